@@ -1,0 +1,40 @@
+# Each target installs what it lacks: system packages, and TensorFlow in the user's cache folder.
+CMAKE_FLAGS ?=
+PYTEST_FLAGS ?=
+
+.PHONY: build demo test matrix models bench lint format clean
+
+build:
+	@tools/install-packages build
+	@[ -f build/build.ninja ] && [ -z "$(CMAKE_FLAGS)" ] || cmake -S . -B build -G Ninja $(CMAKE_FLAGS)
+	@cmake --build build --parallel "$$(nproc)" --target tfreplay
+
+demo: build
+	@python="$$(tools/environment wheel-newest)/bin/python" && examples/demo "$$python"
+
+test: build
+	@cmake --build build --parallel "$$(nproc)"
+	@env="$$(tools/environment wheel-newest)" && \
+	  TFREPLAY_TF="$$env" build/bin/tfreplay_tests --gtest_brief=1 && \
+	  "$$env/bin/python" -m pytest -m "not matrix and not shared" $(PYTEST_FLAGS)
+
+# Old TensorFlows. Needs micromamba, and about 8 GB.
+matrix: build
+	@cmake --build build --parallel "$$(nproc)"
+	@"$$(tools/environment wheel-newest)/bin/python" -m pytest -m matrix $(PYTEST_FLAGS)
+
+# Public models and sample programs, from $TFREPLAY_SHARED or ../shared.
+models: build
+	@"$$(tools/environment wheel-newest)/bin/python" -m pytest -m "shared and not matrix" $(PYTEST_FLAGS)
+
+bench: build
+	@"$$(tools/environment wheel-newest)/bin/python" bench/run.py
+
+lint: build
+	@tools/lint
+
+format:
+	@tools/lint --fix
+
+clean:
+	rm -rf build

@@ -1,0 +1,95 @@
+// One call to TensorFlow, as plain data. TensorFlow's protocol buffers appear as serialised
+// bytes, so that this library can live beside any protobuf runtime.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tfreplay/status.h"
+#include "tfreplay/tensor.h"
+
+namespace tfreplay {
+
+// Calls are numbered from 1, in the order in which they began. A session, an eager context, a
+// callable or a partial run is named by the call that made it.
+enum class CallId : uint64_t { kNone = 0 };
+
+constexpr uint64_t Number(CallId id) { return static_cast<uint64_t>(id); }
+
+// Both ends are included.
+struct CallRange {
+  uint64_t first = 1;
+  uint64_t last = UINT64_MAX;
+
+  [[nodiscard]] bool Contains(CallId id) const { return first <= Number(id) && Number(id) <= last; }
+};
+
+// The numbers are stored in recordings.
+enum class CallKind : int32_t {
+  kUnknown = 0,
+  kNewSession = 1,
+  kCreate = 2,
+  kExtend = 3,
+  kRun = 4,
+  kPRunSetup = 5,
+  kPRun = 6,
+  kMakeCallable = 7,
+  kRunCallable = 8,
+  kReleaseCallable = 9,
+  kListDevices = 10,
+  kReset = 11,
+  kClose = 12,
+  kFinalize = 13,
+  // Eager execution. An eager context stands where a session does.
+  kNewContext = 14,
+  kAddFunction = 15,
+  kExecute = 16,
+  kClearCaches = 17,
+};
+
+// "Run", "MakeCallable", and so on.
+std::string_view CallKindName(CallKind kind);
+
+struct Device {
+  std::string name;
+  std::string type;
+  int64_t memory_bytes = 0;
+};
+
+// Each kind uses the fields that its TensorFlow counterpart takes.
+struct Request {
+  CallKind kind = CallKind::kUnknown;
+  CallId session = CallId::kNone;
+  CallId handle = CallId::kNone;  // The callable or partial run.
+  std::string target;
+  std::string config;  // ConfigProto.
+  // GraphDef. For AddFunction it holds the function; for Execute, the op as its one node.
+  std::string graph;
+  std::optional<std::string> run_options;  // RunOptions.
+  std::string callable_options;            // CallableOptions.
+  std::vector<std::string> feed_names;
+  std::vector<std::string> fetch_names;
+  std::vector<std::string> targets;  // Nodes to run; for Reset, the containers.
+  std::vector<Tensor> feeds;
+  bool wants_metadata = false;
+};
+
+// How much of a call's result its source knows. The numbers are stored in recordings.
+enum class Known : int32_t {
+  kEverything = 0,
+  kOnlyThatItFailed = 1,  // A stock log keeps no error code.
+  kNothing = 2,           // A model's calls have never run.
+};
+
+struct Response {
+  Status status;
+  Known known = Known::kEverything;
+  std::vector<Tensor> outputs;
+  std::string run_metadata;     // RunMetadata.
+  std::vector<Device> devices;  // For NewSession and ListDevices.
+};
+
+}  // namespace tfreplay

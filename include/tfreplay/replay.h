@@ -1,0 +1,115 @@
+// Replays a stream of calls on some TensorFlow, and judges the results against the recorded ones.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tfreplay/recording.h"
+#include "tfreplay/setup.h"
+
+namespace tfreplay {
+
+// From best to worst. The whole gets the worst of its parts.
+enum class Verdict {
+  kIdentical,     // Bit for bit; any NaN equals any NaN.
+  kClose,         // Within tolerance.
+  kDrifted,       // Beyond it, but only after training that was inexact within it.
+  kUnverifiable,  // Something could not be checked.
+  kDiverged,
+  kErrorChanged,
+  kIncompatible,
+  kTimedOut,
+  kCrashed,
+};
+
+// "identical", "error-changed", and so on.
+std::string_view VerdictName(Verdict verdict);
+
+// What is not set stays at the dtype's default.
+struct ToleranceChoice {
+  std::optional<double> rtol;
+  std::optional<double> atol;
+};
+
+struct ReplayOptions {
+  Setup setup;
+  ToleranceChoice tolerance;                                   // For floating-point outputs.
+  std::map<std::string, ToleranceChoice> tolerance_by_output;  // For numbers of any type.
+  CallRange calls;  // Earlier calls run too, for their state, but are not judged.
+  bool fail_fast = false;
+  // For each call. By default a minute, or twenty times what the call took, if that is longer.
+  std::optional<double> timeout_seconds;
+  std::vector<std::filesystem::path> allow_read;
+  // Gets the incompatibilities, if there are any, before the first call runs.
+  std::function<void(const std::vector<std::string>&)> on_incompatibilities;
+};
+
+// One output that is not what was recorded.
+struct Difference {
+  struct Element {
+    std::vector<int64_t> index;
+    std::string recorded;
+    std::string replayed;
+    // Infinite for strings, and where a NaN or an infinity has no match.
+    double absolute_error = 0;
+    double relative_error = 0;
+  };
+
+  CallId call = CallId::kNone;
+  std::string tensor;
+  std::string recorded_type;  // "float32[2,3]".
+  std::string replayed_type;
+  std::optional<Element> worst;  // If the types agree.
+  int64_t elements = 0;
+  int64_t elements_beyond_tolerance = 0;
+  double rtol = 0;
+  double atol = 0;
+};
+
+// One root cause, however many calls it affects.
+struct Finding {
+  Verdict verdict = Verdict::kUnverifiable;
+  std::string message;
+  std::string remedy;
+  CallId call = CallId::kNone;  // The first that it affects. None if it is about the file.
+  std::string call_description;
+  uint64_t affected_calls = 0;
+  std::vector<Difference> differences;  // The first for each tensor.
+};
+
+struct SetupDifference {
+  std::string name;
+  std::string recorded;
+  std::string replayed;
+};
+
+struct ReplayResult {
+  Verdict verdict = Verdict::kUnverifiable;
+  std::vector<Finding> findings;  // Failures first, and otherwise in the order of their calls.
+
+  uint64_t total_calls = 0;  // In the chosen range.
+  std::map<Verdict, uint64_t> calls_by_verdict;
+  uint64_t compared_tensors = 0;
+  uint64_t identical_tensors = 0;
+  uint64_t close_tensors = 0;
+  std::optional<Difference> least_close;  // Of the outputs that are close.
+
+  std::string tensorflow_version;
+  std::vector<SetupDifference> setup_differences;
+  std::vector<std::string> incompatibilities;
+  std::vector<std::filesystem::path> refused_folders;  // For `allow_read`.
+  std::vector<std::string> notes;
+  // Inside TensorFlow, over the runs that were judged. One pass: a hint, not a benchmark.
+  int64_t recorded_ns = 0;
+  int64_t replayed_ns = 0;
+};
+
+// TensorFlow runs in other processes, writes only in a scratch folder and has no network. Throws
+// Error for bad options or a TensorFlow that does not load; all else is a verdict.
+ReplayResult Replay(Recording& source, const ReplayOptions& options);
+
+}  // namespace tfreplay

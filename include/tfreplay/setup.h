@@ -1,0 +1,20 @@
+// Which TensorFlow to run, and with which settings.
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace tfreplay {
+
+struct Setup {
+  // A Python executable, an environment's folder or a libtensorflow*.so. If empty,
+  // $TFREPLAY_TF, else the TensorFlow of the `python` on PATH.
+  std::string tensorflow;
+  // The keys of `--set`: onednn, grappler, grappler.PASS, xla (each "on" or "off"), threads,
+  // inter_threads, gpus and env.NAME. What is not set stays as recorded.
+  std::map<std::string, std::string> settings;
+  // Shows TensorFlow's own log on standard error.
+  bool verbose = false;
+};
+
+}  // namespace tfreplay

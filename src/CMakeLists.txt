@@ -1,0 +1,58 @@
+# One target for each folder. tools/check_layers.py holds which may use which.
+function(folder_library name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  add_library(tfreplay_${name} STATIC ${sources})
+  target_include_directories(tfreplay_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(tfreplay_${name} PUBLIC ${ARGN})
+endfunction()
+
+# These need libc alone, since the hook and the worker link them.
+folder_library(core)
+folder_library(base tfreplay_core Threads::Threads)
+folder_library(ipc tfreplay_base)
+folder_library(abi tfreplay_core ${CMAKE_DL_LIBS})
+set_source_files_properties(base/companion.cc PROPERTIES
+  COMPILE_DEFINITIONS TFREPLAY_BUILT_LIBEXEC="${TFREPLAY_LIBEXEC}")
+
+# Both share a process with a TensorFlow that brings its own C++ runtime, so theirs is private.
+set(private_runtime -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL -Wl,--gc-sections)
+
+file(GLOB hook_sources CONFIGURE_DEPENDS hook/*.cc)
+add_library(tfreplay_hook SHARED ${hook_sources})
+target_link_libraries(tfreplay_hook PRIVATE tfreplay_ipc tfreplay_abi)
+target_link_options(tfreplay_hook PRIVATE ${private_runtime} -Wl,-z,defs -Wl,-z,nodelete
+  -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hook/exports.map)
+set_target_properties(tfreplay_hook PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${TFREPLAY_LIBEXEC}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/hook/exports.map)
+
+file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.cc)
+add_executable(tfreplay-worker ${worker_sources})
+target_link_libraries(tfreplay-worker PRIVATE tfreplay_ipc tfreplay_abi)
+target_link_options(tfreplay-worker PRIVATE ${private_runtime}
+  -Wl,--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/worker/exports.list)
+set_target_properties(tfreplay-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TFREPLAY_LIBEXEC}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/worker/exports.list)
+
+folder_library(tensor tfreplay_base tfreplay_proto fmt::fmt PkgConfig::zip)
+folder_library(graph tfreplay_tensor)
+folder_library(calls tfreplay_graph)
+folder_library(recording tfreplay_calls PkgConfig::zstd PkgConfig::xxhash)
+folder_library(model tfreplay_calls)
+folder_library(runtime tfreplay_recording tfreplay_model tfreplay_ipc)
+folder_library(record tfreplay_runtime)
+folder_library(replay tfreplay_runtime)
+folder_library(report tfreplay_record tfreplay_replay nlohmann_json::nlohmann_json)
+
+# The library behind the headers in include/tfreplay.
+add_library(libtfreplay INTERFACE)
+add_library(tfreplay::tfreplay ALIAS libtfreplay)
+target_link_libraries(libtfreplay INTERFACE tfreplay_report)
+add_dependencies(libtfreplay tfreplay_hook tfreplay-worker)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
+add_executable(tfreplay ${cli_sources})
+target_link_libraries(tfreplay PRIVATE tfreplay::tfreplay CLI11::CLI11)
+set_source_files_properties(cli/parser.cc PROPERTIES
+  COMPILE_DEFINITIONS TFREPLAY_VERSION="${PROJECT_VERSION}")
+# Code that runs once, over heavy headers: optimising it would only slow the build.
+set_source_files_properties(cli/parser.cc report/json.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,158 @@
+#include "abi/layout.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+namespace tfreplay::abi {
+namespace {
+
+using enum Method;
+using Version = std::pair<int, int>;
+
+constexpr std::array kMethodsOf114 = {kDestroy,
+                                      kDelete,
+                                      kCreate,
+                                      kExtend,
+                                      kRun,
+                                      kCreateWithOptions,
+                                      kExtendWithOptions,
+                                      kCloseWithOptions,
+                                      kRunWithOptions,
+                                      kPRunSetup,
+                                      kPRun,
+                                      kListDevices,
+                                      kClose,
+                                      kLocalDeviceManager,
+                                      kMakeCallable,
+                                      kRunCallable,
+                                      kReleaseCallable};
+
+constexpr std::array kMethodsOf115 = {kDestroy,
+                                      kDelete,
+                                      kCreate,
+                                      kCreateMoved,
+                                      kExtend,
+                                      kExtendMoved,
+                                      kRun,
+                                      kCreateWithOptions,
+                                      kExtendWithOptions,
+                                      kCreateMovedWithOptions,
+                                      kExtendMovedWithOptions,
+                                      kCloseWithOptions,
+                                      kRunWithOptions,
+                                      kPRunSetup,
+                                      kPRun,
+                                      kListDevices,
+                                      kClose,
+                                      kLocalDeviceManager,
+                                      kMakeCallable,
+                                      kRunCallable,
+                                      kRunCallableOnPool,
+                                      kReleaseCallable};
+
+constexpr std::array kMethodsOf2 = {kDestroy,
+                                    kDelete,
+                                    kCreate,
+                                    kCreateMoved,
+                                    kExtend,
+                                    kExtendMoved,
+                                    kRun,
+                                    kCreateWithOptions,
+                                    kExtendWithOptions,
+                                    kCreateMovedWithOptions,
+                                    kExtendMovedWithOptions,
+                                    kCloseWithOptions,
+                                    kRunWithOptions,
+                                    kRunOnPool,
+                                    kPRunSetup,
+                                    kPRun,
+                                    kListDevices,
+                                    kClose,
+                                    kLocalDeviceManager,
+                                    kMakeCallable,
+                                    kRunCallable,
+                                    kRunCallableOnPool,
+                                    kReleaseCallable,
+                                    kFinalize};
+
+struct Row {
+  Version first;
+  Version last;
+  std::span<const Method> methods;
+};
+
+// A later release is trusted only on request: a wrong guess would crash the user's program.
+constexpr std::array<Row, 3> kRows = {{
+    {{1, 14}, {1, 14}, kMethodsOf114},
+    {{1, 15}, {1, 15}, kMethodsOf115},
+    {{2, 4}, {2, 22}, kMethodsOf2},
+}};
+
+size_t SlotCount(const Library& library) {
+  constexpr size_t kHeaderWords = 2;
+  void* table = library.Address("_ZTVN10tensorflow7SessionE");
+  Dl_info info{};
+  void* symbol = nullptr;
+  if (table == nullptr || dladdr1(table, &info, &symbol, RTLD_DL_SYMENT) == 0 ||
+      symbol == nullptr) {
+    return 0;
+  }
+  return static_cast<ElfW(Sym)*>(symbol)->st_size / sizeof(void*) - kHeaderWords;
+}
+
+Version ParseVersion(const char* text) {
+  char* rest = nullptr;
+  const auto major = static_cast<int>(std::strtol(text, &rest, 10));
+  return {major, *rest == '.' ? static_cast<int>(std::strtol(rest + 1, nullptr, 10)) : 0};
+}
+
+}  // namespace
+
+int Layout::SlotOf(Method method) const {
+  const auto found = std::ranges::find(methods, method);
+  return found == methods.end() ? -1 : static_cast<int>(found - methods.begin());
+}
+
+Layout DetectLayout(const CApi& api) {
+  const Library& library = api.library;
+  const Version version = ParseVersion(api.version());
+  Layout layout;
+  layout.old_strings =
+      library.Address("_ZNK10tensorflow14ResourceHandle17SerializeAsStringEv") != nullptr;
+  const bool new_strings =
+      library.Address("_ZNK10tensorflow14ResourceHandle17SerializeAsStringB5cxx11Ev") != nullptr;
+  layout.has_tstring = version >= Version{2, 2};
+  layout.c_api_encodes_strings = library.Address("TF_StringEncode") != nullptr;
+  layout.c_api_serialises_resources = version < Version{2, 3};
+  // Neither kind of string means another C++ library than libstdc++.
+  if (!layout.old_strings && !new_strings) return layout;
+  const bool trust_newer = std::getenv(kTrustLayoutVariable) != nullptr;
+  for (const Row& row : kRows) {
+    const bool covered = row.first <= version && (version <= row.last || trust_newer);
+    if (covered && row.methods.size() == SlotCount(library)) {
+      layout.methods = row.methods;
+    }
+  }
+  return layout;
+}
+
+bool MatchesLayout(const Layout& layout, const void* session) {
+  static constexpr std::array<std::pair<Method, std::string_view>, 4> kLandmarks = {{
+      {kRunWithOptions, "3RunE"},
+      {kPRunSetup, "9PRunSetupE"},
+      {kListDevices, "11ListDevicesE"},
+      {kMakeCallable, "12MakeCallableE"},
+  }};
+  return layout.known() && std::ranges::all_of(kLandmarks, [&](const auto& landmark) {
+           void* method = VirtualTable(session)[layout.SlotOf(landmark.first)];
+           Dl_info info{};
+           if (dladdr(method, &info) == 0 || info.dli_saddr != method) return true;
+           return std::string_view(info.dli_sname).find(landmark.second) != std::string_view::npos;
+         });
+}
+
+}  // namespace tfreplay::abi

@@ -1,0 +1,77 @@
+// What differs between TensorFlow builds below the C API. All of it is in this one table.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "abi/c_api.h"
+
+namespace tfreplay::abi {
+
+// The virtual methods of tensorflow::Session that we use.
+enum class Method {
+  kDestroy,
+  kDelete,
+  kCreate,
+  kCreateMoved,
+  kExtend,
+  kExtendMoved,
+  kCreateWithOptions,
+  kCreateMovedWithOptions,
+  kExtendWithOptions,
+  kExtendMovedWithOptions,
+  kRun,
+  kRunWithOptions,
+  kRunOnPool,
+  kPRunSetup,
+  kPRun,
+  kListDevices,
+  kClose,
+  kCloseWithOptions,
+  kLocalDeviceManager,
+  kMakeCallable,
+  kRunCallable,
+  kRunCallableOnPool,
+  kReleaseCallable,
+  kFinalize,
+};
+
+struct Layout {
+  // tensorflow::Session's virtual table, slot by slot. Empty if we do not know this build's.
+  std::span<const Method> methods;
+  // Wheels before 2.9 use libstdc++'s reference-counted std::string.
+  bool old_strings = false;
+  // Inside a string tensor: TF_TString, or std::string.
+  bool has_tstring = false;
+  // Through the C API: an offset table before encoded strings, or TF_TString.
+  bool c_api_encodes_strings = false;
+  // Through the C API: a fetched resource is a serialised proto, or a ResourceHandle.
+  bool c_api_serialises_resources = false;
+
+  [[nodiscard]] bool known() const { return !methods.empty(); }
+  // -1 if this build lacks the method.
+  [[nodiscard]] int SlotOf(Method method) const;
+  [[nodiscard]] size_t string_size() const { return old_strings ? 8 : 32; }
+};
+
+// The same in every build of the table.
+constexpr size_t kTensorSize = 32;
+constexpr size_t kTStringSize = 24;
+constexpr size_t kSessionTargetOffset = 8;
+
+// Set, it lets a release newer than the table use the row with as many slots.
+constexpr const char* kTrustLayoutVariable = "TFREPLAY_TRUST_LAYOUT";
+
+Layout DetectLayout(const CApi& api);
+
+// Whether a live session's methods, where they have names, stand where the layout says.
+bool MatchesLayout(const Layout& layout, const void* session);
+
+inline void* const* VirtualTable(const void* object) {
+  return *static_cast<void* const* const*>(object);
+}
+
+}  // namespace tfreplay::abi

@@ -1,0 +1,79 @@
+// Reads and makes TensorFlow's C++ objects without its headers.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "abi/c_api.h"
+#include "abi/layout.h"
+
+namespace tfreplay::abi {
+
+// A std::vector of anything.
+struct RawVector {
+  char* first = nullptr;
+  char* last = nullptr;
+  char* capacity = nullptr;
+
+  [[nodiscard]] std::vector<const char*> Elements(size_t element_size) const;
+};
+
+std::string_view ReadString(const Layout& layout, const void* string);
+std::vector<std::string> ReadStrings(const Layout& layout, const RawVector& strings);
+std::string_view ReadTString(const char* tstring);
+// Makes a TF_TString that owns a copy of `text`. TensorFlow may replace that copy in place.
+void InitTString(char* tstring, std::string_view text);
+void FreeTString(char* tstring);
+
+// Serialises a tensorflow::ResourceHandle.
+std::string ReadResource(const CApi& api, const Layout& layout, const void* resource);
+
+// One class of TensorFlow's protocol buffers, such as "GraphDef".
+class MessageClass {
+ public:
+  MessageClass(const Library& library, std::string_view name);
+
+  // Throws Error if the message is over protobuf's 2 GiB.
+  [[nodiscard]] std::string Serialise(const void* message) const;
+
+ private:
+  Function<size_t(const void*)> byte_size_;
+  Function<bool(const void*, void*, int)> serialise_;
+};
+
+// An instance of one of TensorFlow's protocol buffers, made with its own constructor.
+class Message {
+ public:
+  // Throws Error if `bytes` do not parse.
+  Message(const Library& library, std::string_view class_name, std::string_view bytes);
+  Message(const Message&) = delete;
+  Message& operator=(const Message&) = delete;
+  ~Message() { destroy_(storage_.data()); }
+
+  [[nodiscard]] const void* get() const { return storage_.data(); }
+
+ private:
+  Function<void(void*)> destroy_;
+  alignas(16) std::array<char, 1024> storage_{};  // Several times the largest that we make.
+};
+
+// Reads tensorflow::Tensor objects.
+class TensorReader {
+ public:
+  TensorReader(const CApi& api, const Layout& layout);
+
+  // The result borrows the object's numbers, and copies its strings.
+  [[nodiscard]] Tensor Read(const void* tensor) const;
+  // Touches none of the elements.
+  [[nodiscard]] Tensor ReadType(const void* tensor) const;
+
+ private:
+  const CApi& api_;
+  const Layout& layout_;
+  Function<int64_t(const void*, int)> dim_size_;
+};
+
+}  // namespace tfreplay::abi

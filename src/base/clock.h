@@ -1,0 +1,27 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace tfreplay {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+// One clock for all processes of the machine, which never steps back.
+inline int64_t MonotonicNs() {
+  return std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
+}
+
+// What to add to MonotonicNs() to get the time since the Unix epoch.
+inline int64_t EpochOffsetNs() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::nanoseconds(now).count() - MonotonicNs();
+}
+
+inline Clock::time_point After(Seconds wait) {
+  constexpr Seconds kLongest{1e9};  // Keeps the sum from overflowing.
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(std::min(wait, kLongest));
+}
+
+}  // namespace tfreplay

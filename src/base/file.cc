@@ -1,0 +1,139 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/descriptor.h"
+#include "tfreplay/status.h"
+
+namespace tfreplay {
+namespace {
+
+class DiskInput : public InputFile {
+ public:
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  explicit DiskInput(const fs::path& path)
+      : name_(path), fd_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    struct stat info {};
+    if (!fd_ || fstat(fd_.get(), &info) != 0) ThrowSystemError("cannot read " + name_);
+    if (S_ISDIR(info.st_mode)) throw Error(name_ + " is a folder; name a file");
+    if (!S_ISREG(info.st_mode)) throw Error(name_ + " is a pipe or a device; save it to a file");
+    size_ = info.st_size;
+  }
+
+  [[nodiscard]] uint64_t size() const override { return size_; }
+
+  void ReadInto(uint64_t offset, char* out, size_t count) const override {
+    while (count > 0) {
+      const ssize_t got =
+          TEMP_FAILURE_RETRY(pread(fd_.get(), out, count, static_cast<off_t>(offset)));
+      if (got < 0) ThrowSystemError("cannot read " + name_);
+      if (got == 0) throw Error(name_ + " became shorter while it was being read");
+      out += got;
+      offset += got;
+      count -= got;
+    }
+  }
+
+ private:
+  std::string name_;
+  Descriptor fd_;
+  uint64_t size_ = 0;
+};
+
+class DiskOutput : public OutputFile {
+ public:
+  DiskOutput(const fs::path& path, std::string name, int flags)
+      : name_(std::move(name)),
+        fd_(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0600)) {
+    if (!fd_) ThrowSystemError("cannot write " + name_);
+    struct stat info {};
+    if (fstat(fd_.get(), &info) == 0 && S_ISREG(info.st_mode)) fchmod(fd_.get(), 0600);
+  }
+
+  void Append(std::string_view bytes) override {
+    if (!WriteAll(fd_.get(), bytes)) ThrowSystemError("cannot write " + name_);
+  }
+
+ private:
+  std::string name_;
+  Descriptor fd_;
+};
+
+bool IsDeviceOrPipe(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
+}
+
+}  // namespace
+
+std::unique_ptr<InputFile> InputFile::Open(const fs::path& path) {
+  return std::make_unique<DiskInput>(path);
+}
+
+std::string InputFile::Read(uint64_t offset, size_t count) const {
+  std::string bytes(offset < size() ? std::min<uint64_t>(count, size() - offset) : 0, '\0');
+  ReadInto(offset, bytes.data(), bytes.size());
+  return bytes;
+}
+
+std::unique_ptr<OutputFile> OutputFile::Create(const fs::path& path, Overwrite overwrite) {
+  CheckOverwrite(path, overwrite);
+  const bool may_exist = overwrite == Overwrite::kAllow || IsDeviceOrPipe(path);
+  return std::make_unique<DiskOutput>(path, path, may_exist ? O_TRUNC : O_EXCL);
+}
+
+StagedFile::StagedFile(fs::path path, Overwrite overwrite) : path_(std::move(path)) {
+  CheckOverwrite(path_, overwrite);
+  std::error_code ignored;
+  if (!IsDeviceOrPipe(path_) && !fs::is_symlink(path_, ignored)) {
+    staged_ = path_.parent_path() / (".tfreplay-" + std::to_string(getpid()) + "-" +
+                                     std::to_string(reinterpret_cast<uintptr_t>(this)));
+  }
+}
+
+StagedFile::~StagedFile() {
+  if (!staged_.empty()) unlink(staged_.c_str());
+}
+
+std::unique_ptr<OutputFile> StagedFile::Create() {
+  if (staged_.empty()) return OutputFile::Create(path_, Overwrite::kAllow);
+  return std::make_unique<DiskOutput>(staged_, path_, O_EXCL);
+}
+
+void StagedFile::Commit() {
+  if (!staged_.empty() && rename(staged_.c_str(), path_.c_str()) != 0) {
+    ThrowSystemError("cannot write " + path_.string());
+  }
+  staged_.clear();
+}
+
+void CheckOverwrite(const fs::path& path, Overwrite overwrite) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) throw Error(path.string() + " is a folder; name a file");
+  if (overwrite == Overwrite::kRefuse && fs::exists(fs::symlink_status(path, ignored)) &&
+      !IsDeviceOrPipe(path)) {
+    throw Error(path.string() + " exists; choose another name, or pass --force to overwrite it");
+  }
+}
+
+std::string ReadFile(const fs::path& path) {
+  const auto file = InputFile::Open(path);
+  return file->Read(0, file->size());
+}
+
+void WriteFile(const fs::path& path, std::string_view bytes, Overwrite overwrite) {
+  StagedFile file(path, overwrite);
+  file.Create()->Append(bytes);
+  file.Commit();
+}
+
+bool IsWithin(std::string_view path, std::string_view folder) {
+  if (folder.ends_with('/')) folder.remove_suffix(1);
+  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
+}
+
+}  // namespace tfreplay

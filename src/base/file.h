@@ -1,0 +1,63 @@
+// Files, behind two small interfaces so that tests can cut, flip and fail them.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace tfreplay {
+
+namespace fs = std::filesystem;
+
+class InputFile {
+ public:
+  static std::unique_ptr<InputFile> Open(const fs::path& path);
+
+  virtual ~InputFile() = default;
+  [[nodiscard]] virtual uint64_t size() const = 0;
+  // Throws Error unless all `count` bytes are there.
+  virtual void ReadInto(uint64_t offset, char* out, size_t count) const = 0;
+
+  // Stops at the end of the file.
+  [[nodiscard]] std::string Read(uint64_t offset, size_t count) const;
+};
+
+enum class Overwrite { kRefuse, kAllow };
+
+// Unbuffered, and readable by its owner alone: tensors are somebody's data.
+class OutputFile {
+ public:
+  static std::unique_ptr<OutputFile> Create(const fs::path& path, Overwrite overwrite);
+
+  virtual ~OutputFile() = default;
+  virtual void Append(std::string_view bytes) = 0;
+};
+
+// A file that appears under its name only once it is whole, so a failure costs no earlier file.
+class StagedFile {
+ public:
+  StagedFile(fs::path path, Overwrite overwrite);
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+  ~StagedFile();
+
+  std::unique_ptr<OutputFile> Create();
+  void Commit();
+
+ private:
+  fs::path path_;
+  fs::path staged_;  // Empty for a device or a pipe, which is written in place.
+};
+
+// Throws Error if writing `path` would replace a file without leave.
+void CheckOverwrite(const fs::path& path, Overwrite overwrite);
+
+std::string ReadFile(const fs::path& path);
+void WriteFile(const fs::path& path, std::string_view bytes, Overwrite overwrite);
+
+// Whether `path` is `folder` or lies below it. Both must be absolute and normal.
+bool IsWithin(std::string_view path, std::string_view folder);
+
+}  // namespace tfreplay

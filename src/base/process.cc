@@ -1,0 +1,145 @@
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <thread>
+
+#include "base/descriptor.h"
+#include "base/text.h"
+#include "tfreplay/status.h"
+
+namespace tfreplay {
+namespace {
+
+std::vector<char*> Pointers(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+class SpawnPlan {
+ public:
+  explicit SpawnPlan(const SpawnOptions& options) {
+    posix_spawn_file_actions_init(&actions_);
+    posix_spawnattr_init(&attributes_);
+    for (const auto& [theirs, ours] : options.descriptors) Connect(theirs, ours);
+    int flags = options.own_process_group ? POSIX_SPAWN_SETPGROUP : 0;
+    if (options.signal_mask) {
+      flags |= POSIX_SPAWN_SETSIGMASK;
+      posix_spawnattr_setsigmask(&attributes_, &*options.signal_mask);
+    }
+    posix_spawnattr_setflags(&attributes_, static_cast<int16_t>(flags));
+  }
+  SpawnPlan(const SpawnPlan&) = delete;
+  SpawnPlan& operator=(const SpawnPlan&) = delete;
+  ~SpawnPlan() {
+    posix_spawn_file_actions_destroy(&actions_);
+    posix_spawnattr_destroy(&attributes_);
+  }
+
+  // Returns 0 or an errno value.
+  int Start(std::vector<std::string> command, std::vector<std::string> environment, pid_t* pid) {
+    return posix_spawnp(pid, command.front().c_str(), &actions_, &attributes_,
+                        Pointers(command).data(), Pointers(environment).data());
+  }
+
+ private:
+  void Connect(int theirs, int ours) {
+    if (ours == SpawnOptions::kDevNull) {
+      posix_spawn_file_actions_addopen(&actions_, theirs, "/dev/null", O_RDWR, 0);
+      return;
+    }
+    // A high copy, so that filling one of the child's numbers cannot close another's source.
+    constexpr int kAboveChildNumbers = 10;
+    copies_.emplace_back(fcntl(ours, F_DUPFD_CLOEXEC, kAboveChildNumbers));
+    posix_spawn_file_actions_adddup2(&actions_, copies_.back().get(), theirs);
+  }
+
+  posix_spawn_file_actions_t actions_{};
+  posix_spawnattr_t attributes_{};
+  std::vector<Descriptor> copies_;
+};
+
+}  // namespace
+
+ExitStatus ExitStatus::FromWait(int wait_status) {
+  if (WIFSIGNALED(wait_status)) return {.signal = WTERMSIG(wait_status)};
+  return {.code = WEXITSTATUS(wait_status)};
+}
+
+std::string ExitStatus::ToString() const {
+  if (signal == 0) return "exit status " + std::to_string(code);
+  return "signal " + std::to_string(signal) + " (" + strsignal(signal) + ")";
+}
+
+pid_t Spawn(const SpawnOptions& options) {
+  std::vector<std::string> environment;
+  for (const auto& [name, value] : options.environment) {
+    environment.push_back(name);
+    environment.back().append("=").append(value);
+  }
+  pid_t pid = 0;
+  SpawnPlan plan(options);
+  int error = plan.Start(options.command, environment, &pid);
+  if (const auto script = FindOnPath(options.command.front()); error == ENOEXEC && script) {
+    // Like a shell, take an executable file with no "#!" line for a script.
+    std::vector<std::string> command = options.command;
+    command.front() = *script;
+    command.insert(command.begin(), "/bin/sh");
+    error = plan.Start(command, environment, &pid);
+  }
+  if (error != 0) {
+    errno = error;
+    ThrowSystemError("cannot run " + options.command.front());
+  }
+  return pid;
+}
+
+ExitStatus ChildProcess::Stop(Seconds patience) {
+  const auto deadline = After(patience);
+  while (!status_) {
+    const bool overdue = Clock::now() >= deadline;
+    if (overdue) kill(pid_, SIGKILL);
+    int wait_status = 0;
+    if (TEMP_FAILURE_RETRY(waitpid(pid_, &wait_status, overdue ? 0 : WNOHANG)) != 0) {
+      status_ = ExitStatus::FromWait(wait_status);
+    } else {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  }
+  return *status_;
+}
+
+CapturedOutput CaptureOutput(const std::vector<std::string>& command, Seconds timeout) {
+  const Pipe output = Pipe::Make();
+  ChildProcess child(
+      {.command = command,
+       .descriptors = {
+           {0, SpawnOptions::kDevNull}, {1, output.write_end.get()}, {2, SpawnOptions::kDevNull}}});
+  const ExitStatus status = child.Stop(timeout);
+  fcntl(output.read_end.get(), F_SETFL, O_NONBLOCK);
+  return {status, ReadToEnd(output.read_end.get())};
+}
+
+std::optional<fs::path> FindOnPath(const std::string& name) {
+  const auto runnable = [](const fs::path& path) {
+    std::error_code ignored;
+    return access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path, ignored);
+  };
+  if (name.find('/') != std::string::npos) {
+    return runnable(name) ? std::optional<fs::path>(name) : std::nullopt;
+  }
+  const char* folders = std::getenv("PATH");
+  for (const std::string& folder : Split(folders != nullptr ? folders : "", ':')) {
+    if (fs::path path = fs::path(folder) / name; runnable(path)) return path;
+  }
+  return std::nullopt;
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "tfreplay/recording.h"
+
+namespace tfreplay {
+
+// What a conversion wrote.
+struct Copied {
+  uint64_t calls = 0;
+  uint64_t earlier_calls = 0;    // Before the chosen range.
+  std::set<std::string> losses;  // The source's own gaps and damage.
+};
+
+// Something that a stream of calls is written to. Throws Error when it cannot write.
+class EventSink {
+ public:
+  virtual ~EventSink() = default;
+
+  // Keeps no reference to the event's tensors, which may be borrowed.
+  virtual void Write(const Event& event) = 0;
+  // Makes all that was written readable.
+  virtual void Flush() = 0;
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "calls/signatures.h"
+#include "tfreplay/recording.h"
+
+namespace tfreplay {
+
+struct WholeCall {
+  CallBegin begin;
+  const Signature* signature = nullptr;
+  std::optional<CallEnd> end;  // Nothing if unfinished.
+
+  [[nodiscard]] const std::vector<std::string>& feed_names() const {
+    return begin.request.kind == CallKind::kRunCallable ? signature->feeds
+                                                        : begin.request.feed_names;
+  }
+  [[nodiscard]] bool failed() const { return end && !end->response.status.ok(); }
+};
+
+// Reads a stream from its start and pairs beginnings with ends. Calls are visited as they end,
+// and the unfinished ones last; every other event goes to `visit_other`.
+void ForEachCall(Recording& source, TensorValues values,
+                 const std::function<void(const WholeCall&)>& visit,
+                 const std::function<void(const Event&)>& visit_other);
+
+// names[index], or "tensor_3" where a damaged stream has lost the name.
+std::string NameAt(const std::vector<std::string>& names, size_t index);
+
+// One sentence about a Gap or a Damage; nothing for other events.
+std::optional<std::string> DescribeLoss(const Event& event);
+
+}  // namespace tfreplay

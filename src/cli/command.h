@@ -1,0 +1,54 @@
+// What a command is. Each has a file of its own, and only parser.cc sees CLI11, which is slow to
+// compile.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace tfreplay::cli {
+
+// The exit statuses of every command but `record`, which passes on the program's.
+enum ExitCode : int { kPassed = 0, kFailed = 1, kBadUsage = 2, kUndecided = 3 };
+
+struct Flag {
+  // A switch, one value, or a value that may be repeated.
+  using Destination = std::variant<bool*, std::string*, std::vector<std::string>*>;
+
+  std::string names;  // "-o,--output", or "SOURCE" for a required positional.
+  std::string value_name;
+  Destination destination;
+  std::string help;
+};
+
+struct Description {
+  std::string name;
+  std::string summary;
+  std::string epilogue;
+  std::vector<Flag> flags;
+  // If set, it receives the words after the flags, or after "--".
+  std::vector<std::string>* command_line = nullptr;
+
+  Description& With(const std::vector<Flag>& more) {
+    flags.insert(flags.end(), more.begin(), more.end());
+    return *this;
+  }
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+  virtual Description Describe() = 0;
+  // Throws Error for bad usage or unreadable input.
+  virtual int Run() = 0;
+};
+
+std::unique_ptr<Command> MakeRecordCommand();
+std::unique_ptr<Command> MakeReplayCommand();
+std::unique_ptr<Command> MakeRunCommand();
+std::unique_ptr<Command> MakeInspectCommand();
+std::unique_ptr<Command> MakeConvertCommand();
+std::unique_ptr<Command> MakeDoctorCommand();
+
+}  // namespace tfreplay::cli

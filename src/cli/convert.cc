@@ -1,0 +1,79 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/shared_flags.h"
+#include "cli/terminal.h"
+#include "recording/recording_writer.h"
+#include "recording/stock_log_writer.h"
+#include "replay/cut.h"
+#include "report/json.h"
+#include "runtime/source.h"
+
+namespace tfreplay::cli {
+namespace {
+
+class ConvertCommand : public Command {
+ public:
+  Description Describe() override {
+    return Description{
+        "convert",
+        "Write a source as a recording, a stock log or JSON Lines",
+        "A stock log holds no settings, versions, threads or error codes.\n\n"
+        "Example:\n  tfreplay convert replay.log --to tfreplay -o run.tfreplay",
+        {SourceFlag(&source_),
+         {"--to", "FORMAT", &format_, "tfreplay, stock-log or jsonl"},
+         {"-o,--output", "FILE", &output_, "The file to write"},
+         calls_.Describe("Only these calls and, except in jsonl, the earlier ones that they need"),
+         force_.Describe()}}
+        .With(model_.Flags());
+  }
+
+  int Run() override {
+    const std::vector<std::string> formats = {"tfreplay", "stock-log", "jsonl"};
+    if (std::ranges::count(formats, format_) == 0) {
+      throw Error((format_.empty() ? "--to is missing" : "--to " + format_ + " is not a format") +
+                  Suggestion(format_, formats));
+    }
+    if (output_.empty()) throw Error("-o is missing; name the file to write");
+    if (std::error_code ignored; fs::equivalent(source_, output_, ignored))
+      throw Error("-o names the source itself; choose another name");
+    const auto source = OpenSource(source_, model_.options());
+    StagedFile file(output_, force_.overwrite());
+    const Copied copied = Write(*source, file.Create());
+    file.Commit();
+
+    for (const std::string& loss : copied.losses) Warn(loss);
+    const std::string earlier =
+        copied.earlier_calls > 0
+            ? fmt::format(", and {} before them that they may need", copied.earlier_calls)
+            : "";
+    Tell(fmt::format("wrote {}: {}{}", output_, Count(copied.calls, "call"), earlier));
+    return kPassed;
+  }
+
+ private:
+  Copied Write(Recording& source, std::unique_ptr<OutputFile> file) const {
+    if (format_ == "jsonl") return WriteJsonLines(source, calls_.range(), *file);
+    if (format_ == "stock-log") {
+      StockLogWriter writer(std::move(file));
+      return CopyCalls(source, calls_.range(), writer);
+    }
+    RecordingWriter writer(std::move(file));
+    return CopyCalls(source, calls_.range(), writer);
+  }
+
+  std::string source_;
+  std::string format_;
+  std::string output_;
+  ModelFlags model_;
+  CallsFlag calls_;
+  ForceFlag force_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeConvertCommand() { return std::make_unique<ConvertCommand>(); }
+
+}  // namespace tfreplay::cli

@@ -1,0 +1,117 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/shared_flags.h"
+#include "cli/terminal.h"
+#include "model/model_file.h"
+#include "recording/open.h"
+#include "report/json.h"
+#include "runtime/source.h"
+#include "tensor/npy_folder.h"
+
+namespace tfreplay::cli {
+namespace {
+
+ModelDescription DescriptionOf(const ModelFile& model) {
+  const tf::MetaGraphDef& meta_graph = model.meta_graph;
+  const auto& info = meta_graph.meta_info_def();
+  ModelDescription description{model.kind,
+                               info.tensorflow_version(),
+                               meta_graph.graph_def().node_size(),
+                               meta_graph.graph_def().library().function_size(),
+                               {info.tags().begin(), info.tags().end()},
+                               SignaturesOf(meta_graph)};
+  if (description.signatures.empty()) description.signatures[""] = GuessSignature(meta_graph);
+  return description;
+}
+
+class InspectCommand : public Command {
+ public:
+  Description Describe() override {
+    return Description{
+        "inspect",
+        "Show what a recording, a stock log or a model holds",
+        "It reads past damage, and reports it. It needs no TensorFlow.\n\n"
+        "Examples:\n  tfreplay inspect run.tfreplay\n  tfreplay inspect run.tfreplay --calls 12 "
+        "--outdir call12",
+        {SourceFlag(&source_),
+         {"--list", "", &list_, "One line for each call, with the nodes that it adds"},
+         calls_.Describe("Only these calls"),
+         {"--outdir", "DIR", &outdir_,
+          "Write outputs as DIR/NAME.npy, and feeds as DIR/feeds/NAME.npy.\n"
+          "For several calls, each has a folder DIR/CALL/"},
+         force_.Describe(),
+         JsonFlag(&json_)}}
+        .With(model_.Flags());
+  }
+
+  int Run() override {
+    Inspection inspection{.path = source_, .summary = {.kind = SourceKind::kModel}};
+    if (const auto source = Open(inspection)) Read(*source, inspection);
+    Print(json_ ? ToJson(inspection) : InspectionText(inspection));
+    if (!outdir_.empty())
+      Tell(fmt::format("wrote {} under {}", Count(files_written_, "tensor"), outdir_));
+    return kPassed;
+  }
+
+ private:
+  // Null for a model of which only a description was asked for, and whose calls take a choice.
+  std::unique_ptr<Recording> Open(Inspection& inspection) const {
+    const ModelOptions options = model_.options();
+    if (HoldsCalls(source_)) return OpenSource(source_, options);
+    const ModelFile model = OpenModel(source_, options);
+    inspection.model = DescriptionOf(model);
+    try {
+      return StreamOf(PlanModel(model, options));
+    } catch (const Error&) {
+      if (list_ || !outdir_.empty() || options.chooses_calls()) throw;
+      return nullptr;
+    }
+  }
+
+  void Read(Recording& source, Inspection& inspection) {
+    const CallRange range = calls_.range();
+    std::vector<ListedCall> calls;
+    inspection.summary = Summarise(source, range, [&](const WholeCall& call, int64_t added_nodes) {
+      if (list_) calls.push_back(ListedCall::Of(call, added_nodes));
+      if (outdir_.empty()) return;
+      const fs::path folder = range.first == range.last
+                                  ? fs::path(outdir_)
+                                  : fs::path(outdir_) / std::to_string(Number(call.begin.id));
+      Export(folder / "feeds", call.feed_names(), call.begin.request.feeds);
+      if (call.end) Export(folder, call.signature->fetches, call.end->response.outputs);
+    });
+    std::ranges::sort(calls, {}, &ListedCall::id);
+    if (list_) inspection.calls = std::move(calls);
+  }
+
+  void Export(const fs::path& path, const std::vector<std::string>& names,
+              const std::vector<Tensor>& tensors) {
+    NpyFolder folder(path, force_.overwrite());
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      if (folder.Write(folder.Reserve(NameAt(names, i)), tensors[i])) {
+        ++files_written_;
+      } else {
+        Warn(fmt::format("{} is a {} whose values are not in the source", NameAt(names, i),
+                         TypeText(tensors[i])));
+      }
+    }
+  }
+
+  std::string source_;
+  ModelFlags model_;
+  CallsFlag calls_;
+  ForceFlag force_;
+  std::string outdir_;
+  bool list_ = false;
+  bool json_ = false;
+  uint64_t files_written_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeInspectCommand() { return std::make_unique<InspectCommand>(); }
+
+}  // namespace tfreplay::cli

@@ -1,0 +1,136 @@
+#include "cli/parser.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "cli/terminal.h"
+#include "report/text_writer.h"
+#include "tfreplay/status.h"
+
+namespace tfreplay::cli {
+namespace {
+
+bool IsPositional(const Flag& flag) { return !flag.names.starts_with('-'); }
+
+std::string Overview(const std::vector<Description>& commands) {
+  std::vector<TextWriter::Row> rows;
+  rows.reserve(commands.size());
+  for (const Description& command : commands) rows.push_back({command.name, command.summary});
+  TextWriter out;
+  out.Paragraph(
+      "Usage: tfreplay COMMAND [options]\n\nRecord a TensorFlow program, replay it on any "
+      "TensorFlow, and learn what changed.\n\nCommands:",
+      0);
+  out.Table(rows, "ll", 2);
+  out.Paragraph(
+      "\nStart with:\n  tfreplay record -o run.tfreplay -- python app.py\n  tfreplay replay "
+      "run.tfreplay --tf other/bin/python\n\n"
+      "`tfreplay COMMAND --help` gives a command's options.",
+      0);
+  return out.text();
+}
+
+std::string Help(const Description& command) {
+  std::string usage = "Usage: tfreplay " + command.name;
+  std::vector<TextWriter::Row> rows;
+  for (const Flag& flag : command.flags) {
+    if (IsPositional(flag)) usage += " " + flag.names;
+    std::string label = Join(Split(flag.names, ','), ", ") + " " + flag.value_name;
+    for (const std::string& line : Split(flag.help, '\n'))
+      rows.push_back({std::exchange(label, ""), line});
+  }
+  TextWriter out;
+  out.Line(usage + (command.command_line != nullptr ? " [options] -- COMMAND..." : " [options]"));
+  out.Paragraph("\n" + command.summary + ".\n\n", 0);
+  out.Table(rows, "ll", 2);
+  out.Paragraph("\n" + command.epilogue, 0);
+  return out.text();
+}
+
+void Declare(const Flag& flag, CLI::App& app) {
+  std::visit(
+      Overloaded{[&](bool* on) { app.add_flag(flag.names, *on); },
+                 [&](std::string* value) { app.add_option(flag.names, *value); },
+                 [&](std::vector<std::string>* values) {
+                   // One by one, as CLI11 would take "[a,b]" for two values.
+                   app.add_option_function<std::string>(flag.names,
+                                                        [](const std::string& /*last*/) {})
+                       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
+                       ->each([values](const std::string& value) { values->push_back(value); });
+                 }},
+      flag.destination);
+}
+
+[[noreturn]] void RejectWord(const std::string& word, const Description& command) {
+  std::vector<std::string> names;
+  for (const Flag& flag : command.flags) {
+    if (!IsPositional(flag)) names.push_back(Split(flag.names, ',').back());
+  }
+  if (!word.starts_with('-'))
+    throw Error("unexpected argument " + word + "; see `tfreplay " + command.name + " --help`");
+  const std::string name = word.substr(0, word.find('='));
+  throw Error(command.name + " has no option " + name + Suggestion(name, names));
+}
+
+// Returns false if help was asked for.
+bool ParseFlags(const Description& command, std::vector<std::string> words) {
+  const auto separator = std::ranges::find(words, "--");
+  if (command.command_line != nullptr && separator != words.end()) {
+    command.command_line->assign(separator + 1, words.end());
+    words.erase(separator, words.end());
+  }
+  CLI::App app;
+  app.allow_extras()->prefix_command(command.command_line != nullptr &&
+                                     command.command_line->empty());
+  for (const Flag& flag : command.flags) Declare(flag, app);
+  try {
+    std::ranges::reverse(words);  // As CLI11 takes them.
+    app.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    return false;
+  } catch (const CLI::ParseError& error) {
+    throw Error(std::string(error.what()) + "; see `tfreplay " + command.name + " --help`");
+  }
+  std::vector<std::string> rest = app.remaining();
+  if (command.command_line == nullptr) std::erase(rest, "--");
+  if (!rest.empty() && (!app.get_prefix_command() || rest.front().starts_with('-')))
+    RejectWord(rest.front(), command);
+  if (!rest.empty()) *command.command_line = rest;
+  for (const Flag& flag : command.flags) {
+    const auto* const* value = std::get_if<std::string*>(&flag.destination);
+    // An unset shell variable must not quietly select a default, least of all for --tf.
+    const bool is_needed = IsPositional(flag) || app.count(Split(flag.names, ',').back()) > 0;
+    if (value != nullptr && is_needed && (*value)->empty()) {
+      throw Error(flag.names + " is missing or empty; see `tfreplay " + command.name + " --help`");
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Command* Parse(const std::vector<std::unique_ptr<Command>>& commands,
+               std::vector<std::string> words) {
+  std::vector<Description> descriptions;
+  std::vector<std::string> names;
+  for (const auto& command : commands)
+    names.push_back(descriptions.emplace_back(command->Describe()).name);
+  if (words.empty())
+    throw Error("name a command: " + Join(names, ", ") + "; see `tfreplay --help`");
+  if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
+  const std::string name = words.front();
+  if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
+    Print(name == "--version" ? "tfreplay " TFREPLAY_VERSION "\n" : Overview(descriptions));
+    return nullptr;
+  }
+  const auto index = static_cast<size_t>(std::ranges::find(names, name) - names.begin());
+  if (index == names.size()) throw Error("there is no command " + name + Suggestion(name, names));
+  if (ParseFlags(descriptions[index], {words.begin() + 1, words.end()}))
+    return commands[index].get();
+  Print(Help(descriptions[index]));
+  return nullptr;
+}
+
+}  // namespace tfreplay::cli

@@ -1,0 +1,79 @@
+#include "cli/shared_flags.h"
+
+#include <cmath>
+
+#include "base/text.h"
+#include "calls/call_range.h"
+
+namespace tfreplay::cli {
+
+std::vector<Flag> SetupFlags::Flags() {
+  return {{"--tf", "TF", &setup_.tensorflow,
+           "A Python executable, an environment's folder or a libtensorflow*.so\n(default: "
+           "$TFREPLAY_TF, else the python on PATH)"},
+          {"--set", "K=V", &settings_,
+           "Change a setting: onednn, grappler, grappler.PASS, xla (on|off),\nthreads, "
+           "inter_threads, gpus, env.NAME"},
+          {"--timeout", "SECONDS", &timeout_, "Stop TensorFlow if one call takes longer"},
+          {"--verbose", "", &setup_.verbose, "Show TensorFlow's own log, and leave nothing out"}};
+}
+
+Setup SetupFlags::setup() const {
+  Setup setup = setup_;
+  for (const std::string& setting : settings_) {
+    const size_t equals = setting.find('=');
+    if (equals == std::string::npos)
+      throw Error("--set " + setting + " has no value; write KEY=VALUE, such as grappler=off");
+    setup.settings[setting.substr(0, equals)] = setting.substr(equals + 1);
+  }
+  return setup;
+}
+
+std::optional<double> SetupFlags::timeout_seconds() const {
+  if (timeout_.empty()) return std::nullopt;
+  const double seconds = ParseAmount("--timeout", timeout_);
+  if (seconds == 0) throw Error("--timeout 0 leaves no time; give a number of seconds above 0");
+  return seconds;
+}
+
+std::vector<Flag> ModelFlags::Flags() {
+  return {
+      {"--signature", "S", &options_.signature,
+       "A model's signature (default: serving_default, or its only one)"},
+      {"--input", "NAME=FILE", &options_.inputs,
+       "A model's input: .npy, .npz, or any file's bytes as a string.\nFILE.npz alone gives one "
+       "for each array. The rest are random"},
+      {"--fetch", "TENSOR", &options_.fetches, "A model's output, by signature key or tensor name"},
+      {"--checkpoint", "PREFIX", &options_.checkpoint,
+       "Restore a model's variables from this checkpoint"},
+      {"--init", "NODE", &options_.init_nodes, "Run this node of a model first"},
+      {"--tags", "A,B", &tags_, "Choose among a SavedModel's graphs (default: serve)"},
+      {"--seed", "N", &seed_, "Seed for a model's random inputs (default: 0)"}};
+}
+
+ModelOptions ModelFlags::options() const {
+  ModelOptions options = options_;
+  options.tags = Split(tags_, ',');
+  const auto seed = seed_.empty() ? 0 : ParseNumber<uint64_t>(seed_);
+  if (!seed) throw Error("--seed " + seed_ + " is no seed; give a whole number from 0 up");
+  options.seed = *seed;
+  return options;
+}
+
+CallRange CallsFlag::range() const { return text_.empty() ? CallRange{} : ParseCallRange(text_); }
+
+Flag JsonFlag(bool* json) { return {"--json", "", json, "Print one JSON object"}; }
+
+Flag SourceFlag(std::string* path) {
+  return {"SOURCE", "", path, "A recording, a TF_REPLAY_LOG_FILE log, or a model"};
+}
+
+double ParseAmount(const std::string& flag, const std::string& text) {
+  const auto value = ParseNumber<double>(text);
+  if (!value || !std::isfinite(*value) || *value < 0) {
+    throw Error(flag + " " + text + " will not do; give a number from 0 up, such as 30 or 1e-4");
+  }
+  return *value;
+}
+
+}  // namespace tfreplay::cli

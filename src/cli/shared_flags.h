@@ -1,0 +1,61 @@
+// Flags that mean the same in every command that has them.
+#pragma once
+
+#include <optional>
+
+#include "cli/command.h"
+#include "model/plan.h"
+#include "tfreplay/setup.h"
+
+namespace tfreplay::cli {
+
+class SetupFlags {
+ public:
+  std::vector<Flag> Flags();
+  [[nodiscard]] Setup setup() const;
+  [[nodiscard]] std::optional<double> timeout_seconds() const;
+
+ private:
+  Setup setup_;
+  std::vector<std::string> settings_;
+  std::string timeout_;
+};
+
+class ModelFlags {
+ public:
+  std::vector<Flag> Flags();
+  [[nodiscard]] ModelOptions options() const;
+
+ private:
+  ModelOptions options_;
+  std::string tags_;
+  std::string seed_;
+};
+
+class CallsFlag {
+ public:
+  Flag Describe(std::string help) { return {"--calls", "A-B", &text_, std::move(help)}; }
+  [[nodiscard]] CallRange range() const;
+
+ private:
+  std::string text_;
+};
+
+class ForceFlag {
+ public:
+  Flag Describe() { return {"--force", "", &force_, "Overwrite existing files"}; }
+  [[nodiscard]] Overwrite overwrite() const {
+    return force_ ? Overwrite::kAllow : Overwrite::kRefuse;
+  }
+
+ private:
+  bool force_ = false;
+};
+
+Flag JsonFlag(bool* json);
+Flag SourceFlag(std::string* path);
+
+// Throws Error unless `text` is a finite number from 0 up.
+double ParseAmount(const std::string& flag, const std::string& text);
+
+}  // namespace tfreplay::cli

@@ -1,0 +1,55 @@
+// A session's graph as it grows, and the part of it that one call runs.
+#pragma once
+
+#include <deque>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/signature.h"
+#include "proto/graph.pb.h"
+
+namespace tfreplay {
+
+// Pointers into it stay valid as it grows.
+class Graph {
+ public:
+  // A name that is already there keeps its first meaning. The values of large constants are
+  // dropped: nothing here needs them, and they can be most of a model.
+  void Add(tf::GraphDef part);
+
+  [[nodiscard]] const tf::NodeDef* FindNode(std::string_view name) const;
+  [[nodiscard]] const tf::FunctionDef* FindFunction(std::string_view name) const;
+  [[nodiscard]] const std::deque<tf::NodeDef>& nodes() const { return nodes_; }
+
+ private:
+  std::deque<tf::NodeDef> nodes_;
+  std::deque<tf::FunctionDef> functions_;
+  std::unordered_map<std::string_view, const tf::NodeDef*> node_by_name_;
+  std::unordered_map<std::string_view, const tf::FunctionDef*> function_by_name_;
+};
+
+// The nodes that a signature needs. Apart from loops, a node comes after its inputs.
+struct Subgraph {
+  static constexpr int kOutside = -1;  // Fed, or not in the graph.
+
+  struct Node {
+    const tf::NodeDef* definition;
+    std::vector<int> inputs;  // One for each data input.
+    std::vector<int> controls;
+  };
+
+  std::vector<Node> nodes;
+  std::vector<int> fetches;
+  std::vector<bool> feed_is_used;
+};
+
+Subgraph Prune(const Graph& graph, const Signature& signature);
+
+// What a node names that may be a function: its op, and its attrs' values.
+std::vector<std::string_view> CalleeNames(const tf::NodeDef& node);
+
+// The functions that a node calls or passes on.
+std::vector<const tf::FunctionDef*> Callees(const Graph& graph, const tf::NodeDef& node);
+
+}  // namespace tfreplay

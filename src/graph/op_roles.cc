@@ -1,0 +1,181 @@
+#include "graph/op_roles.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+namespace tfreplay {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+// "FooV2" and "ExperimentalFoo" play the part of "Foo".
+std::string_view Family(std::string_view op) {
+  constexpr std::string_view kExperimental = "Experimental";
+  if (op.starts_with(kExperimental)) op.remove_prefix(kExperimental.size());
+  if (op.size() > 2 && op[op.size() - 2] == 'V' && op.back() >= '1' && op.back() <= '9')
+    op.remove_suffix(2);
+  return op;
+}
+
+bool IsOneOf(std::string_view op, Names families) {
+  return std::ranges::find(families, Family(op)) != families.end();
+}
+
+bool StartsWithOneOf(std::string_view op, Names prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return op.starts_with(prefix); });
+}
+
+bool OnlyReads(std::string_view op) {
+  return IsOneOf(
+      op, {"ReadVariableOp", "_ReadVariablesOp", "ResourceGather", "ResourceGatherNd",
+           "VariableShape", "VarIsInitializedOp", "IsVariableInitialized", "DisableCopyOnRead",
+           "LookupTableFind", "LookupTableSize", "LookupTableExport", "QueueSize", "QueueIsClosed",
+           "IteratorToStringHandle", "IteratorGetDevice", "SerializeIterator",
+           "ReaderNumRecordsProduced", "ReaderNumWorkUnitsCompleted", "BoostedTreesPredict"});
+}
+
+bool ReadsFiles(std::string_view op) {
+  return IsOneOf(op, {"Restore", "RestoreSlice", "MergeV2Checkpoints", "ReadFile",
+                      "InitializeTableFromTextFile", "LoadAndRemapMatrix", "GenerateVocabRemapping",
+                      "ImmutableConst"});
+}
+
+bool StreamsFiles(std::string_view op) {
+  return IsOneOf(
+      op, {"MatchingFiles", "MatchingFilesDataset", "TextLineDataset", "TFRecordDataset",
+           "FixedLengthRecordDataset", "CSVDataset", "SqlDataset", "LMDBDataset", "LoadDataset",
+           "SnapshotDataset", "ReaderRead", "ReaderReadUpTo", "RecordInput"});
+}
+
+bool WritesFiles(std::string_view op) {
+  return IsOneOf(op, {"Save", "SaveSlices", "MergeV2Checkpoints", "WriteFile", "DatasetToTFRecord",
+                      "SaveDataset", "CreateSummaryFileWriter"});
+}
+
+bool MayBlock(std::string_view op) {
+  return StartsWithOneOf(op, {"QueueEnqueue", "QueueDequeue", "ReaderRead", "BarrierTakeMany",
+                              "Stage", "Unstage", "MapStage", "MapUnstage", "MapPeek", "OrderedMap",
+                              "AccumulatorTakeGradient", "ResourceAccumulatorTakeGradient",
+                              "SparseAccumulatorTakeGradient", "Collective", "MutexLock"});
+}
+
+bool IsSloppy(const tf::NodeDef& node) {
+  const tf::AttrValue* sloppy = FindAttr(node, "sloppy");
+  const tf::AttrValue* deterministic = FindAttr(node, "deterministic");
+  return (sloppy != nullptr && sloppy->b()) ||
+         (deterministic != nullptr && deterministic->s() == "false");
+}
+
+enum class Seeding { kNotRandom, kSeeded, kUnseeded };
+
+// TensorFlow draws a seed of its own when both of an op's seeds are zero.
+template <typename Lookup>
+Seeding SeedingOf(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& lookup) {
+  if (IsOneOf(node.op(), {"NonDeterministicInts"})) return Seeding::kUnseeded;
+  if (FindAttrDef(op, "seed2") != nullptr) {
+    const auto is_set = [&](const char* name) {
+      const tf::AttrValue* value = FindAttr(node, name);
+      return value != nullptr && (value->i() != 0 || value->b());
+    };
+    const bool is_pooling = FindAttrDef(op, "pseudo_random") != nullptr;
+    if (is_set("seed") || is_set("seed2") || (is_pooling && is_set("deterministic")))
+      return Seeding::kSeeded;
+    return Seeding::kUnseeded;
+  }
+  int zeros = 0;
+  for (int i = 0; i < std::min(op.input_arg_size(), node.input_size()); ++i) {
+    if (op.input_arg(i).name() != "seed" && op.input_arg(i).name() != "seed2") continue;
+    const tf::NodeDef* seed =
+        lookup(std::string_view(node.input(i)).substr(0, node.input(i).find(':')));
+    const tf::AttrValue* value =
+        seed != nullptr && seed->op() == "Const" ? FindAttr(*seed, "value") : nullptr;
+    const auto is_zero = [](auto number) { return number == 0; };
+    if (value != nullptr && std::ranges::all_of(value->tensor().int64_val(), is_zero) &&
+        std::ranges::all_of(value->tensor().tensor_content(), is_zero)) {
+      ++zeros;
+    }
+  }
+  return zeros == 2 ? Seeding::kUnseeded : Seeding::kNotRandom;
+}
+
+bool HasHandle(const std::vector<Port>& ports) {
+  return std::ranges::any_of(ports, &Port::is_handle);
+}
+
+}  // namespace
+
+bool CallsPython(std::string_view op) {
+  return IsOneOf(op, {"PyFunc", "PyFuncStateless", "EagerPyFunc"});
+}
+
+bool OnlyForwards(std::string_view op) {
+  if (op.starts_with("Ref")) op.remove_prefix(3);
+  return IsOneOf(op, {"Identity", "IdentityN", "Switch", "Merge", "Enter", "Exit", "NextIteration",
+                      "PlaceholderWithDefault"});
+}
+
+bool ReplacesValue(std::string_view op) { return IsOneOf(op, {"Assign", "AssignVariableOp"}); }
+
+bool YieldsHandleText(std::string_view op) {
+  return IsOneOf(
+      op, {"IteratorToStringHandle", "MultiDeviceIteratorToStringHandle", "GetSessionHandle"});
+}
+
+void Roles::Include(const Roles& other) {
+  for (auto node : {&Roles::unseeded, &Roles::clock, &Roles::sloppy}) {
+    if (this->*node == nullptr) this->*node = other.*node;
+  }
+  for (auto flag :
+       {&Roles::counts_random, &Roles::changes_handles, &Roles::makes_state, &Roles::reads_files,
+        &Roles::streams_files, &Roles::writes_files, &Roles::may_block}) {
+    this->*flag = this->*flag || other.*flag;
+  }
+}
+
+const tf::OpDef* RoleFinder::DefinitionOf(const tf::NodeDef& node) const {
+  const tf::FunctionDef* function = graph_.FindFunction(node.op());
+  return function != nullptr ? &function->signature() : ops_.Find(node.op());
+}
+
+Roles RoleFinder::Of(const tf::NodeDef& node) {
+  return Of(
+      node, [&](std::string_view name) { return graph_.FindNode(name); }, 0);
+}
+
+Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
+  const std::string& op = node.op();
+  Roles roles{.clock = op == "Timestamp" ? &node : nullptr,
+              .sloppy = IsSloppy(node) ? &node : nullptr,
+              .reads_files = ReadsFiles(op) || StreamsFiles(op),
+              .streams_files = StreamsFiles(op),
+              .writes_files = WritesFiles(op),
+              .may_block = MayBlock(op)};
+  const auto callees = Callees(graph_, node);
+  if (const tf::OpDef* definition = DefinitionOf(node)) {
+    const Seeding seeding = SeedingOf(node, *definition, lookup);
+    if (seeding == Seeding::kUnseeded) roles.unseeded = &node;
+    roles.counts_random = seeding == Seeding::kSeeded;
+    const bool takes_handle = HasHandle(InputPorts(node, *definition));
+    roles.changes_handles = takes_handle && callees.empty() && !OnlyForwards(op) && !OnlyReads(op);
+    roles.makes_state =
+        !takes_handle && definition->is_stateful() && HasHandle(OutputPorts(node, *definition));
+  }
+  for (const tf::FunctionDef* callee : callees) roles.Include(OfFunction(*callee, depth + 1));
+  return roles;
+}
+
+const Roles& RoleFinder::OfFunction(const tf::FunctionDef& function, int depth) {
+  constexpr int kDeepestNesting = 500;
+  // The entry is made first, so that a recursive function finds itself and stops.
+  auto [entry, is_new] = functions_.try_emplace(&function);
+  Roles& roles = entry->second;
+  if (!is_new || depth > kDeepestNesting) return roles;
+
+  std::unordered_map<std::string_view, const tf::NodeDef*> nodes;
+  for (const tf::NodeDef& node : function.node_def()) nodes[node.name()] = &node;
+  const Lookup lookup = [&](std::string_view name) { return nodes[name]; };
+  for (const tf::NodeDef& node : function.node_def()) roles.Include(Of(node, lookup, depth));
+  return roles;
+}
+
+}  // namespace tfreplay

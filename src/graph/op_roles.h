@@ -1,0 +1,63 @@
+// What ops do besides computing their outputs. TensorFlow's definitions say only "stateful".
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "graph/graph.h"
+#include "graph/op_table.h"
+
+namespace tfreplay {
+
+// For a node that calls functions, this covers their bodies.
+struct Roles {
+  // Each is a node of that sort, or null.
+  const tf::NodeDef* unseeded = nullptr;
+  const tf::NodeDef* clock = nullptr;
+  const tf::NodeDef* sloppy = nullptr;  // Yields its elements in no fixed order.
+
+  bool counts_random = false;    // Seeded, and further along its sequence after each run.
+  bool changes_handles = false;  // Changes the state that its inputs stand for.
+  bool makes_state = false;      // Its output stands for a variable, queue, table or the like.
+  bool reads_files = false;
+  bool streams_files = false;  // Lists folders, or opens files long after it has run.
+  bool writes_files = false;
+  bool may_block = false;
+
+  void Include(const Roles& other);
+};
+
+// Remembers what it has found out about functions, so it must not outlive the graph.
+class RoleFinder {
+ public:
+  RoleFinder(const Graph& graph, const OpTable& ops) : graph_(graph), ops_(ops) {}
+
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+  // The op's definition, or the signature of the function that it names. Null if unknown.
+  [[nodiscard]] const tf::OpDef* DefinitionOf(const tf::NodeDef& node) const;
+
+  Roles Of(const tf::NodeDef& node);
+
+ private:
+  using Lookup = std::function<const tf::NodeDef*(std::string_view)>;
+
+  Roles Of(const tf::NodeDef& node, const Lookup& lookup, int depth);
+  const Roles& OfFunction(const tf::FunctionDef& function, int depth);
+
+  const Graph& graph_;
+  const OpTable& ops_;
+  std::unordered_map<const tf::FunctionDef*, Roles> functions_;
+};
+
+bool CallsPython(std::string_view op);
+// Identity, Switch, Enter and the like.
+bool OnlyForwards(std::string_view op);
+// Assigns a variable without regard to its old value, which is input 1.
+bool ReplacesValue(std::string_view op);
+// Its output is a string that names something in one process only.
+bool YieldsHandleText(std::string_view op);
+
+}  // namespace tfreplay

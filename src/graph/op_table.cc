@@ -1,0 +1,80 @@
+#include "graph/op_table.h"
+
+#include <algorithm>
+
+namespace tfreplay {
+namespace {
+
+const tf::AttrValue& AttrOrDefault(const tf::NodeDef& node, const tf::OpDef& op,
+                                   const std::string& name) {
+  if (const tf::AttrValue* value = FindAttr(node, name)) return *value;
+  const auto* definition = FindAttrDef(op, name);
+  return definition != nullptr ? definition->default_value() : tf::AttrValue::default_instance();
+}
+
+std::vector<Port> Ports(const tf::NodeDef& node, const tf::OpDef& op,
+                        const google::protobuf::RepeatedPtrField<tf::OpDef::ArgDef>& arguments) {
+  constexpr int64_t kLongestList = 1 << 20;
+  std::vector<Port> ports;
+  for (const auto& argument : arguments) {
+    if (!argument.type_list_attr().empty()) {
+      for (const int type : AttrOrDefault(node, op, argument.type_list_attr()).list().type()) {
+        ports.push_back({static_cast<DType>(type), argument.is_ref()});
+      }
+      continue;
+    }
+    const auto type = argument.type_attr().empty()
+                          ? argument.type()
+                          : AttrOrDefault(node, op, argument.type_attr()).type();
+    const int64_t count =
+        argument.number_attr().empty() ? 1 : AttrOrDefault(node, op, argument.number_attr()).i();
+    ports.insert(ports.end(), std::clamp<int64_t>(count, 0, kLongestList),
+                 {static_cast<DType>(type), argument.is_ref()});
+  }
+  return ports;
+}
+
+}  // namespace
+
+void OpTable::Add(const std::string& op_list) {
+  tf::OpList list;
+  if (!list.ParseFromString(op_list)) return;
+  for (tf::OpDef& op : *list.mutable_op()) ops_[op.name()].Swap(&op);
+}
+
+const tf::OpDef* OpTable::Find(const std::string& op) const {
+  const auto found = ops_.find(op);
+  return found != ops_.end() ? &found->second : nullptr;
+}
+
+std::string OpTable::TakeUsedBy(const std::string& graph) {
+  tf::GraphDef parsed;
+  tf::OpList used;
+  if (!parsed.ParseFromString(graph)) return "";
+  ForEachNode(parsed, [&](const tf::NodeDef& node) {
+    if (auto entry = ops_.extract(node.op())) used.add_op()->Swap(&entry.mapped());
+  });
+  return used.SerializeAsString();
+}
+
+const tf::AttrValue* FindAttr(const tf::NodeDef& node, const std::string& name) {
+  const auto found = node.attr().find(name);
+  return found != node.attr().end() ? &found->second : nullptr;
+}
+
+const tf::OpDef::AttrDef* FindAttrDef(const tf::OpDef& op, const std::string& name) {
+  for (const auto& attr : op.attr()) {
+    if (attr.name() == name) return &attr;
+  }
+  return nullptr;
+}
+
+std::vector<Port> InputPorts(const tf::NodeDef& node, const tf::OpDef& op) {
+  return Ports(node, op, op.input_arg());
+}
+
+std::vector<Port> OutputPorts(const tf::NodeDef& node, const tf::OpDef& op) {
+  return Ports(node, op, op.output_arg());
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,72 @@
+#include "graph/placement.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "graph/op_table.h"
+
+namespace tfreplay {
+namespace {
+
+struct DeviceName {
+  bool is_remote = false;
+  std::string device;  // "GPU:0", "GPU" or empty.
+
+  [[nodiscard]] std::string type() const { return device.substr(0, device.find(':')); }
+};
+
+DeviceName ParseDevice(const std::string& name) {
+  DeviceName parsed;
+  for (std::string part : Split(name, '/')) {
+    if (part.starts_with("job:") || part.starts_with("replica:") || part.starts_with("task:")) {
+      parsed.is_remote |= part != "job:localhost" && !part.ends_with(":0") && !part.ends_with(":*");
+    } else if (!part.empty()) {
+      if (part.starts_with("device:")) part.erase(0, part.find(':') + 1);
+      if (part.ends_with(":*")) part.resize(part.size() - 2);
+      std::ranges::transform(part, part.begin(),
+                             [](char c) { return c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c; });
+      parsed.device = part;
+    }
+  }
+  return parsed;
+}
+
+std::set<std::string> Spellings(const std::vector<Device>& devices) {
+  std::set<std::string> spellings;
+  for (const Device& device : devices) {
+    const DeviceName name = ParseDevice(device.name);
+    spellings.insert({"", name.device, name.type()});
+  }
+  return spellings;
+}
+
+}  // namespace
+
+bool NamesRemoteJob(const std::string& device) { return ParseDevice(device).is_remote; }
+
+DeviceMap::DeviceMap(const std::vector<Device>& recorded, const std::vector<Device>& here)
+    : recorded_(Spellings(recorded)), here_(Spellings(here)) {}
+
+std::string DeviceMap::Map(const std::string& device) const {
+  const DeviceName name = ParseDevice(device);
+  const bool was_lacking =
+      !recorded_.empty() && (name.is_remote || !recorded_.contains(name.device));
+  if (was_lacking || (!name.is_remote && here_.contains(name.device))) return device;
+  if (name.device.empty()) return "";
+  if (here_.contains(name.device)) return "/device:" + name.device;
+  return "/device:" + (here_.contains(name.type()) ? name.type() : "CPU") + ":0";
+}
+
+std::set<std::string> DeviceMap::Apply(tf::GraphDef& graph) const {
+  std::set<std::string> changed;
+  ForEachNode(graph, [&](tf::NodeDef& node) {
+    if (node.device().empty()) return;
+    std::string mapped = Map(node.device());
+    if (mapped == node.device()) return;
+    changed.insert(node.device());
+    node.set_device(std::move(mapped));
+  });
+  return changed;
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,62 @@
+// Fits the graphs of one session to another TensorFlow, so that as much as possible can run.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/op_table.h"
+#include "graph/signature.h"
+
+namespace tfreplay {
+
+// Why a node cannot run here.
+struct Obstacle {
+  enum class Kind { kPython, kMissingOp, kUnknownAttr, kUnsupportedType };
+  Kind kind;
+  std::string node;
+  std::string op;
+  std::string detail;  // The attr, or the dtype.
+
+  // "has no op Foo", and so on.
+  [[nodiscard]] std::string Description() const;
+};
+
+class Porter {
+ public:
+  enum class UnknownAttrs { kRefused, kIgnored };  // By TensorFlow 1 and 2 respectively.
+
+  struct Result {
+    bool changed = false;
+    std::vector<Obstacle> obstacles;      // One for each node that is itself at fault.
+    std::set<std::string> dropped_attrs;  // As "Op.attr", where the value may matter.
+  };
+
+  // `recorded` says which attrs are at their defaults; it may be empty. Both must outlive this.
+  Porter(const OpTable& here, const OpTable& recorded, UnknownAttrs unknown_attrs)
+      : here_(here), recorded_(recorded), unknown_attrs_(unknown_attrs) {}
+
+  // Drops new attrs that are at their defaults. Takes out the nodes that cannot run, with all that
+  // depends on them, since TensorFlow would refuse the whole graph for them.
+  Result Port(tf::GraphDef& part);
+
+  // What keeps a call from running, if anything.
+  [[nodiscard]] const Obstacle* ObstacleTo(const Signature& signature) const;
+
+ private:
+  std::optional<Obstacle> PortNode(tf::NodeDef& node, Result& result) const;
+  void PortFunctions(tf::FunctionDefLibrary& library, Result& result);
+  [[nodiscard]] const Obstacle* ObstacleInCallees(const tf::NodeDef& node) const;
+  void RemoveDependents(tf::GraphDef& part);
+
+  const OpTable& here_;
+  const OpTable& recorded_;
+  UnknownAttrs unknown_attrs_;
+  std::set<std::string> functions_;
+  std::unordered_map<std::string, Obstacle> broken_functions_;
+  std::unordered_map<std::string, Obstacle> removed_;
+};
+
+}  // namespace tfreplay

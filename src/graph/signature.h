@@ -1,0 +1,25 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <vector>
+
+namespace tfreplay {
+
+// What a call feeds, fetches and runs.
+struct Signature {
+  struct Connection {
+    std::string from;
+    std::string to;  // Takes the value of `from` in place of its own.
+    auto operator<=>(const Connection&) const = default;
+  };
+
+  std::vector<std::string> feeds;
+  std::vector<std::string> fetches;
+  std::vector<std::string> targets;
+  std::vector<Connection> connections;
+
+  auto operator<=>(const Signature&) const = default;
+};
+
+}  // namespace tfreplay

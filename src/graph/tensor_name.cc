@@ -1,0 +1,16 @@
+#include "graph/tensor_name.h"
+
+#include "base/text.h"
+
+namespace tfreplay {
+
+TensorName TensorName::Parse(std::string_view text) {
+  if (text.starts_with('^')) return {text.substr(1), kControl};
+  const size_t colon = text.rfind(':');
+  const auto slot =
+      colon == std::string_view::npos ? std::nullopt : ParseNumber<int>(text.substr(colon + 1));
+  if (!slot || *slot < 0) return {text, 0};
+  return {text.substr(0, colon), *slot};
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <string_view>
+
+namespace tfreplay {
+
+// "node", "node:1" or "^node", taken apart. It borrows from the text.
+struct TensorName {
+  static constexpr int kControl = -1;
+
+  std::string_view node;
+  int slot = 0;
+
+  static TensorName Parse(std::string_view text);
+  [[nodiscard]] std::string ToString() const {
+    return std::string(node) + ":" + std::to_string(slot);
+  }
+  auto operator<=>(const TensorName&) const = default;
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,162 @@
+#include "hook/capture.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <utility>
+
+#include "core/varint.h"
+#include "hook/connection.h"
+#include "hook/host.h"
+
+namespace tfreplay::hook {
+namespace {
+
+std::atomic<uint64_t> last_sequence{0};
+
+// Overloads of a method call each other, and pass on their output vector or at least their
+// session. A different call from inside a py_func does not, and is recorded.
+thread_local const void* current_call = nullptr;
+
+// Set once any callable feeds or fetches device memory, which would crash us if read. From then
+// on the tensors of all callables stay opaque: that is rare enough not to keep a table.
+std::atomic<bool> callables_use_device_memory{false};
+
+// Looks through a serialised CallableOptions at feed_devices and fetch_devices.
+bool UsesDeviceMemory(std::string_view options) {
+  constexpr uint64_t kFeedDevices = 6;
+  constexpr uint64_t kFetchDevices = 7;
+  constexpr uint64_t kDelimited = 2;
+  while (const auto tag = TakeVarint(options)) {
+    if ((*tag & 7) != kDelimited) {
+      TakeVarint(options);
+      continue;
+    }
+    const std::string_view field = TakeDelimited(options).value_or("");
+    if (*tag >> 3 != kFeedDevices && *tag >> 3 != kFetchDevices) continue;
+    const std::string_view device = field.substr(field.rfind('/') + 1);
+    if (!device.starts_with("device:CPU:") && !device.starts_with("cpu:")) return true;
+  }
+  return false;
+}
+
+std::vector<Tensor> ReadTensors(const Host& host, CallKind kind, const abi::RawVector& objects) {
+  const bool opaque = kind == CallKind::kRunCallable && callables_use_device_memory;
+  std::vector<Tensor> tensors;
+  for (const char* object : objects.Elements(abi::kTensorSize)) {
+    tensors.push_back(opaque ? host.tensors.ReadType(object) : host.tensors.Read(object));
+  }
+  return tensors;
+}
+
+std::string_view TargetOf(const Host& host, const void* session_options) {
+  return abi::ReadString(host.layout,
+                         static_cast<const char*>(session_options) + abi::kSessionTargetOffset);
+}
+
+Request ReadRequest(const Host& host, const Arguments& from) {
+  const abi::Layout& layout = host.layout;
+  Request request{.kind = from.kind, .wants_metadata = from.run_metadata != nullptr};
+  if (from.session_options != nullptr) {
+    request.target = TargetOf(host, from.session_options);
+    request.config = host.config.Serialise(static_cast<const char*>(from.session_options) +
+                                           abi::kSessionTargetOffset + layout.string_size());
+  }
+  if (from.graph != nullptr) request.graph = host.graph_def.Serialise(from.graph);
+  if (from.run_options != nullptr)
+    request.run_options = host.run_options.Serialise(from.run_options);
+  if (from.callable_options != nullptr) {
+    request.callable_options = host.callable_options.Serialise(from.callable_options);
+    if (UsesDeviceMemory(request.callable_options)) callables_use_device_memory = true;
+  }
+  if (from.feed_names != nullptr) request.feed_names = ReadStrings(layout, *from.feed_names);
+  if (from.fetch_names != nullptr) request.fetch_names = ReadStrings(layout, *from.fetch_names);
+  if (from.targets != nullptr) request.targets = ReadStrings(layout, *from.targets);
+  if (from.feeds != nullptr) request.feeds = ReadTensors(host, from.kind, *from.feeds);
+  if (from.named_feeds != nullptr) {
+    for (const char* pair : from.named_feeds->Elements(layout.string_size() + abi::kTensorSize)) {
+      request.feed_names.emplace_back(ReadString(layout, pair));
+      request.feeds.push_back(host.tensors.Read(pair + layout.string_size()));
+    }
+  }
+  return request;
+}
+
+std::string HandleText(const Host& host, const int64_t* callable, const void* partial_run) {
+  if (callable != nullptr) return std::to_string(*callable);
+  return partial_run != nullptr ? std::string(ReadString(host.layout, partial_run)) : "";
+}
+
+ipc::Ended ReadResult(const Host& host, const Arguments& from, const void* status) {
+  // TF_Status and TF_DeviceList are plain boxes around the C++ objects, in every version, so the
+  // C API reads them for us.
+  ipc::Ended ended;
+  Response& response = ended.response;
+  response.status = ReadStatus(host.api, static_cast<const abi::TfStatus*>(status));
+  if (!response.status.ok()) return ended;
+
+  ended.new_handle = HandleText(host, from.new_callable, from.new_partial_run);
+  if (from.outputs != nullptr) response.outputs = ReadTensors(host, from.kind, *from.outputs);
+  if (from.run_metadata != nullptr)
+    response.run_metadata = host.run_metadata.Serialise(from.run_metadata);
+  if (from.devices != nullptr) {
+    response.devices =
+        ReadDevices(host.api, reinterpret_cast<const abi::TfDeviceList*>(from.devices));
+  }
+  if (from.new_session != nullptr) {
+    ended.new_session = reinterpret_cast<uintptr_t>(*from.new_session);
+    // Asking a remote session would contact its cluster, and create its graph.
+    if (TargetOf(host, from.session_options).empty()) {
+      abi::TfSession session{*from.new_session};
+      response.devices = ListDevices(host.api, &session).devices;
+    }
+  }
+  return ended;
+}
+
+// Keeps our failures, and our errno, from the program.
+template <typename Action>
+void Guarded(const Action& action) noexcept {
+  const int saved_errno = errno;
+  try {
+    action();
+  } catch (const std::exception& error) {
+    ReportMissed(error.what());
+  }
+  errno = saved_errno;
+}
+
+}  // namespace
+
+Ticket CaptureBegin(const Arguments& arguments) noexcept {
+  const void* identity = arguments.outputs != nullptr ? arguments.outputs : arguments.session;
+  Ticket ticket{.outer_call = std::exchange(current_call, identity)};
+  if (identity != nullptr && identity == ticket.outer_call) return ticket;
+  Guarded([&] {
+    const Host& host = *FindHost();
+    const uint64_t sequence = ++last_sequence;
+    Send(ipc::Began{sequence, syscall(SYS_gettid), reinterpret_cast<uintptr_t>(arguments.session),
+                    HandleText(host, arguments.callable, arguments.partial_run),
+                    ReadRequest(host, arguments)});
+    ticket.sequence = sequence;
+  });
+  return ticket;
+}
+
+void CaptureEnd(const Ticket& ticket, const Arguments& arguments, const void* status) noexcept {
+  current_call = ticket.outer_call;
+  if (ticket.sequence == 0) return;
+  Guarded([&] {
+    ipc::Ended ended = ReadResult(*FindHost(), arguments, status);
+    ended.sequence = ticket.sequence;
+    Send(std::move(ended));
+  });
+}
+
+void CaptureDeletion(const void* session) noexcept {
+  Guarded([&] { Send(ipc::Deleted{reinterpret_cast<uintptr_t>(session)}); });
+}
+
+}  // namespace tfreplay::hook

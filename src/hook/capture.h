@@ -1,0 +1,47 @@
+// Copies one call out of the program: the request before it runs, the result after.
+#pragma once
+
+#include <cstdint>
+
+#include "abi/objects.h"
+
+namespace tfreplay::hook {
+
+// The arguments of a call, as TensorFlow's own objects. Those that the call lacks are null.
+// Trivial on purpose: a frame that calls TensorFlow must have nothing to clean up, because
+// Python ends its daemon threads by unwinding them with another unwinder than the hook's.
+struct Arguments {
+  CallKind kind = CallKind::kUnknown;
+  const void* session = nullptr;
+  const void* session_options = nullptr;
+  const void* graph = nullptr;
+  const void* run_options = nullptr;
+  const void* callable_options = nullptr;
+  const int64_t* callable = nullptr;
+  const void* partial_run = nullptr;
+  const abi::RawVector* named_feeds = nullptr;
+  const abi::RawVector* feeds = nullptr;
+  const abi::RawVector* feed_names = nullptr;
+  const abi::RawVector* fetch_names = nullptr;
+  const abi::RawVector* targets = nullptr;
+
+  // Filled in by the call.
+  void* const* new_session = nullptr;
+  const int64_t* new_callable = nullptr;
+  const void* new_partial_run = nullptr;
+  const abi::RawVector* outputs = nullptr;
+  const abi::RawVector* devices = nullptr;
+  const void* run_metadata = nullptr;
+};
+
+struct Ticket {
+  uint64_t sequence = 0;  // 0 if the call is not recorded.
+  const void* outer_call = nullptr;
+};
+
+Ticket CaptureBegin(const Arguments& arguments) noexcept;
+// `status` points at the tensorflow::Status that the call returned.
+void CaptureEnd(const Ticket& ticket, const Arguments& arguments, const void* status) noexcept;
+void CaptureDeletion(const void* session) noexcept;
+
+}  // namespace tfreplay::hook

@@ -1,0 +1,97 @@
+#include "hook/connection.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <filesystem>
+#include <mutex>
+
+#include "hook/host.h"
+#include "ipc/rendezvous.h"
+#include "ipc/ring.h"
+
+namespace tfreplay::hook {
+namespace {
+
+namespace fs = std::filesystem;
+
+// No member has a destructor: calls may come while the process is exiting.
+struct State {
+  std::mutex mutex;
+  bool tried = false;
+  ipc::RingWriter* ring = nullptr;
+};
+
+State state;
+// Copied at start-up, as the program may clear its environment before it uses TensorFlow.
+const std::string* collector_address = nullptr;
+
+__attribute__((constructor)) void Prepare() {
+  const char* address = std::getenv(ipc::kCollectorVariable);
+  if (address == nullptr) return;
+  collector_address = new std::string(address);
+  // The parent's lock may be held by a thread that the child does not have.
+  pthread_atfork(nullptr, nullptr, [] { new (&state) State; });
+}
+
+bool DeterminismIsRequired(const abi::Library& library) {
+  auto* ask = library.Find<bool()>("_ZN3tsl21OpDeterminismRequiredEv");
+  if (ask == nullptr) ask = library.Find<bool()>("_ZN10tensorflow21OpDeterminismRequiredEv");
+  return ask != nullptr && ask();
+}
+
+ipc::Hello Introduction() {
+  std::error_code ignored;
+  ipc::Hello hello{.executable = fs::read_symlink("/proc/self/exe", ignored),
+                   .working_directory = fs::current_path(ignored),
+                   .environment = SteeringPart(CurrentEnvironment())};
+  if (cpu_set_t cpus; sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
+    hello.cores = CPU_COUNT(&cpus);
+  if (const Host* host = FindHost()) {
+    hello.tensorflow_version = host->api.version();
+    hello.op_list = abi::AllOps(host->api);
+    // enable_op_determinism() sets no variable, but this one has the same effect at replay.
+    if (DeterminismIsRequired(host->api.library)) hello.environment["TF_DETERMINISTIC_OPS"] = "1";
+  }
+  return hello;
+}
+
+// The caller holds the lock.
+ipc::RingWriter* Ring() noexcept {
+  if (std::exchange(state.tried, true) || collector_address == nullptr) return state.ring;
+  try {
+    state.ring = new ipc::RingWriter(ipc::RequestRing(*collector_address).get(),
+                                     [] { return ipc::IsListening(*collector_address); });
+    state.ring->Send(ipc::HookMessage(Introduction()));
+  } catch (const std::exception& error) {
+    state.ring = nullptr;
+    dprintf(STDERR_FILENO, "tfreplay: warning: process %d goes on unrecorded: %s\n", getpid(),
+            error.what());
+  }
+  return state.ring;
+}
+
+}  // namespace
+
+bool IsRecording() noexcept {
+  const std::lock_guard lock(state.mutex);
+  return Ring() != nullptr;
+}
+
+void Send(const ipc::HookMessage& message) noexcept {
+  const std::lock_guard lock(state.mutex);
+  if (ipc::RingWriter* ring = Ring()) ring->Send(message);
+}
+
+void ReportMissed(const char* reason) noexcept {
+  try {
+    Send(ipc::Missed{reason});
+  } catch (const std::bad_alloc&) {
+    const std::lock_guard lock(state.mutex);
+    if (state.ring != nullptr) state.ring->CountLost();
+  }
+}
+
+}  // namespace tfreplay::hook

@@ -1,0 +1,111 @@
+#include "ipc/rendezvous.h"
+
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "tfreplay/status.h"
+
+namespace tfreplay::ipc {
+namespace {
+
+constexpr size_t kTokenSize = 24;
+constexpr timeval kCallerPatience{10, 0};
+constexpr timeval kListenerPatience{2, 0};
+
+std::string RandomToken() {
+  std::string token(kTokenSize, '\0');
+  if (getentropy(token.data(), token.size()) != 0) ThrowSystemError("cannot get random bytes");
+  for (char& c : token) c = static_cast<char>('a' + static_cast<uint8_t>(c) % 26);
+  return token;
+}
+
+// Calls bind or connect.
+bool Attach(decltype(connect) attach, int socket, const std::string& name) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const size_t length = name.copy(&address.sun_path[1], sizeof(address.sun_path) - 1);
+  const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
+  return TEMP_FAILURE_RETRY(attach(socket, reinterpret_cast<sockaddr*>(&address), size)) == 0;
+}
+
+void SetPatience(int socket, const timeval& patience) {
+  setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+  setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+}
+
+// A one-byte message with room for one descriptor.
+struct DescriptorMessage {
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{.msg_iov = &data,
+                .msg_iovlen = 1,
+                .msg_control = control.data(),
+                .msg_controllen = control.size()};
+};
+
+std::string NameIn(const std::string& address) { return address.substr(0, address.find(':')); }
+
+}  // namespace
+
+Listener::Listener()
+    : name_("tfreplay-" + RandomToken()),
+      secret_(RandomToken()),
+      socket_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
+  if (!socket_ || !Attach(bind, socket_.get(), name_) || listen(socket_.get(), SOMAXCONN) != 0) {
+    ThrowSystemError("cannot open the recorder's socket");
+  }
+}
+
+std::optional<Listener::Caller> Listener::Accept() {
+  while (Descriptor peer{accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+    SetPatience(peer.get(), kListenerPatience);
+    std::string shown(kTokenSize, '\0');
+    recv(peer.get(), shown.data(), shown.size(), MSG_WAITALL);
+    ucred credentials{};
+    socklen_t size = sizeof(credentials);
+    if (shown == secret_ &&
+        getsockopt(peer.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size) == 0) {
+      return Caller{std::move(peer), credentials.pid};
+    }
+  }
+  return std::nullopt;
+}
+
+void HandOver(const Listener::Caller& caller, int descriptor) {
+  DescriptorMessage message;
+  cmsghdr* control = CMSG_FIRSTHDR(&message.header);
+  control->cmsg_level = SOL_SOCKET;
+  control->cmsg_type = SCM_RIGHTS;
+  control->cmsg_len = CMSG_LEN(sizeof(int));
+  std::memcpy(CMSG_DATA(control), &descriptor, sizeof(int));
+  sendmsg(caller.socket.get(), &message.header, MSG_NOSIGNAL);
+}
+
+Descriptor RequestRing(const std::string& address) {
+  const Descriptor peer(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  SetPatience(peer.get(), kCallerPatience);
+  const std::string secret = address.substr(address.find(':') + 1);
+  DescriptorMessage message;
+  const bool answered =
+      Attach(connect, peer.get(), NameIn(address)) &&
+      send(peer.get(), secret.data(), secret.size(), MSG_NOSIGNAL) > 0 &&
+      TEMP_FAILURE_RETRY(recvmsg(peer.get(), &message.header, MSG_CMSG_CLOEXEC)) == 1;
+  const cmsghdr* control = answered ? CMSG_FIRSTHDR(&message.header) : nullptr;
+  if (control == nullptr) throw Error("the recorder does not answer");
+  int descriptor = -1;
+  std::memcpy(&descriptor, CMSG_DATA(control), sizeof(int));
+  return Descriptor(descriptor);
+}
+
+bool IsListening(const std::string& address) {
+  const Descriptor peer(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  return Attach(connect, peer.get(), NameIn(address)) || errno != ECONNREFUSED;
+}
+
+}  // namespace tfreplay::ipc

@@ -1,0 +1,43 @@
+// How a recorded process gets its ring: it connects to an abstract Unix socket, shows a secret,
+// receives a descriptor and hangs up. It keeps no descriptor, so the program may close or reuse
+// any, and nothing is left on disk.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "base/descriptor.h"
+
+namespace tfreplay::ipc {
+
+class Listener {
+ public:
+  struct Caller {
+    Descriptor socket;
+    pid_t pid;
+  };
+
+  Listener();
+
+  // The value for kCollectorVariable.
+  [[nodiscard]] std::string address() const { return name_ + ":" + secret_; }
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+
+  // The next waiting caller that knows the secret.
+  std::optional<Caller> Accept();
+
+ private:
+  std::string name_;
+  std::string secret_;
+  Descriptor socket_;
+};
+
+void HandOver(const Listener::Caller& caller, int descriptor);
+
+// Throws Error if the collector does not answer in time.
+Descriptor RequestRing(const std::string& address);
+bool IsListening(const std::string& address);
+
+}  // namespace tfreplay::ipc

@@ -1,0 +1,94 @@
+// A queue of messages in shared memory, from one recorded process to the collector.
+//
+// The memory outlives a killed writer, and only whole frames are ever published. It is mapped
+// twice in a row, so that a frame is contiguous even where it wraps. A message takes one frame
+// unless it is over half the ring. Neither side is thread-safe.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/descriptor.h"
+#include "ipc/wire.h"
+
+namespace tfreplay::ipc {
+
+struct RingHeader;
+
+class RingMemory {
+ public:
+  // A new, empty ring, as large as this process's limits allow.
+  static Descriptor Create();
+
+  // Does not keep `descriptor`. A forked child does not inherit the mapping.
+  explicit RingMemory(int descriptor);
+  RingMemory(const RingMemory&) = delete;
+  RingMemory& operator=(const RingMemory&) = delete;
+  ~RingMemory();
+
+  [[nodiscard]] RingHeader& header() const { return *reinterpret_cast<RingHeader*>(base_); }
+  [[nodiscard]] size_t capacity() const { return capacity_; }
+  [[nodiscard]] char* At(uint64_t position) const;
+
+ private:
+  char* base_ = nullptr;
+  size_t capacity_ = 0;
+};
+
+class RingWriter : private Sink {
+ public:
+  // While the ring is full, `keep_waiting` is asked now and then whether there is any point.
+  RingWriter(int descriptor, std::function<bool()> keep_waiting);
+
+  // Drops the message, and counts it as lost, if the reader stalls or is gone.
+  template <typename Message>
+  void Send(const Message& message) {
+    StartMessage();
+    Encoder{*this}(message);
+    FinishMessage();
+  }
+  void CountLost();
+
+ private:
+  void StartMessage();
+  void Put(std::string_view bytes) override;
+  void FinishMessage();
+  void PublishFrame(uint32_t flags);
+  bool WaitForRoom(size_t payload_size);
+
+  RingMemory memory_;
+  std::function<bool()> keep_waiting_;
+  uint64_t frame_start_ = 0;
+  size_t payload_size_ = 0;
+  uint32_t flags_ = 0;
+  bool dropping_ = false;
+  std::optional<uint64_t> stalled_at_;  // Where the reader stood when we last gave up on it.
+};
+
+class RingReader {
+ public:
+  struct Message {
+    std::string_view bytes;  // Valid until Pop().
+    int64_t time_ns;         // When it was published, on the monotonic clock.
+    uint64_t lost_before;    // All messages dropped so far.
+  };
+
+  explicit RingReader(int descriptor) : memory_(descriptor) {}
+
+  // The oldest whole message. Throws Error if the ring holds nonsense.
+  std::optional<Message> Peek();
+  void Pop();
+  [[nodiscard]] uint64_t lost() const;
+
+ private:
+  void Release();
+
+  RingMemory memory_;
+  uint64_t position_ = 0;
+  std::string assembled_;
+  std::optional<Message> front_;
+};
+
+}  // namespace tfreplay::ipc

@@ -1,0 +1,62 @@
+// Messages over a stream socket. Large tensors go straight between the socket and their own
+// memory. Neither class owns the socket or is thread-safe.
+#pragma once
+
+#include <vector>
+
+#include "base/clock.h"
+#include "ipc/wire.h"
+
+namespace tfreplay::ipc {
+
+class SocketWriter : private Sink {
+ public:
+  explicit SocketWriter(int socket) : socket_(socket) {}
+
+  enum class Result { kSent, kPeerGone, kStalled };
+
+  // The peer has stalled if it takes nothing for as long as `patience`. A failure is final.
+  template <typename Message>
+  Result Send(const Message& message, Seconds patience = Seconds::max()) {
+    patience_ = patience;
+    Encoder{*this}(message);
+    Flush();
+    return result_;
+  }
+
+ private:
+  void Put(std::string_view bytes) override;
+  void Flush();
+  void Transmit(std::string_view bytes);
+
+  int socket_;
+  Seconds patience_{};
+  std::string buffer_;
+  Result result_ = Result::kSent;
+};
+
+class SocketReader : private Source {
+ public:
+  explicit SocketReader(int socket);
+
+  // Blocks. Returns nothing once the peer is gone or talks nonsense.
+  template <typename Message>
+  std::optional<Message> Receive() {
+    try {
+      return Decoder(*this).Next<Message>();
+    } catch (const std::exception&) {
+      return std::nullopt;
+    }
+  }
+
+ private:
+  void Get(char* out, size_t count) override;
+  Bytes Take(size_t count) override;
+  size_t ReadSome(char* out, size_t most) const;
+
+  int socket_;
+  std::vector<char> buffer_;
+  std::string_view unread_;
+};
+
+}  // namespace tfreplay::ipc

@@ -1,0 +1,39 @@
+#include "ipc/wire.h"
+
+#include <cstring>
+
+namespace tfreplay::ipc {
+
+void MemorySource::Get(char* out, size_t count) {
+  std::memcpy(out, Take(count).view.data(), count);
+}
+
+Bytes MemorySource::Take(size_t count) {
+  if (count > rest_.size()) throw Error("a message ends too early");
+  const std::string_view bytes = rest_.substr(0, count);
+  rest_.remove_prefix(count);
+  return {bytes, nullptr};
+}
+
+void Encoder::Write(std::string_view text) {
+  Write(text.size());
+  if (!text.empty()) sink_.Put(text);
+}
+
+void Encoder::Write(const Tensor& tensor) {
+  (*this)(tensor.dtype(), tensor.shape(), tensor.has_value());
+  if (tensor.has_value()) Write(tensor.bytes());
+}
+
+void Decoder::Read(std::string& text) {
+  if (const auto size = Next<size_t>(); size > 0) text = source_.Take(size).view;
+}
+
+void Decoder::Read(Tensor& tensor) {
+  const auto dtype = Next<DType>();
+  auto shape = Next<Shape>();
+  tensor = Next<bool>() ? Tensor(dtype, std::move(shape), source_.Take(Next<size_t>()))
+                        : Tensor::Opaque(dtype, std::move(shape));
+}
+
+}  // namespace tfreplay::ipc

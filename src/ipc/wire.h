@@ -1,0 +1,156 @@
+// The encoding of messages between our programs. Both ends are of one build and on one machine,
+// so it has no tags and no versions; it exists because the hook and the worker cannot link
+// protobuf.
+//
+// A struct takes part through a `Fields(message, visit)` overload that lists its members.
+#pragma once
+
+#include <concepts>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include "tfreplay/call.h"
+
+namespace tfreplay::ipc {
+
+class Sink {
+ public:
+  virtual ~Sink() = default;
+  virtual void Put(std::string_view bytes) = 0;
+};
+
+// Throws Error when it runs out.
+class Source {
+ public:
+  virtual ~Source() = default;
+  virtual void Get(char* out, size_t count) = 0;
+  virtual Bytes Take(size_t count) = 0;
+};
+
+// Decoded tensors borrow from `bytes`.
+class MemorySource : public Source {
+ public:
+  explicit MemorySource(std::string_view bytes) : rest_(bytes) {}
+  void Get(char* out, size_t count) override;
+  Bytes Take(size_t count) override;
+
+ private:
+  std::string_view rest_;
+};
+
+template <typename T>
+concept Scalar = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+
+// Matches `Struct` and `const Struct`.
+template <typename T, typename Struct>
+concept Is = std::same_as<std::remove_const_t<T>, Struct>;
+
+void Fields(Is<Status> auto& m, auto& visit) { visit(m.code, m.message); }
+void Fields(Is<Device> auto& m, auto& visit) { visit(m.name, m.type, m.memory_bytes); }
+void Fields(Is<Request> auto& m, auto& visit) {
+  visit(m.kind, m.session, m.handle, m.target, m.config, m.graph, m.run_options, m.callable_options,
+        m.feed_names, m.fetch_names, m.targets, m.feeds, m.wants_metadata);
+}
+void Fields(Is<Response> auto& m, auto& visit) {
+  visit(m.status, m.outputs, m.run_metadata, m.devices);
+}
+
+class Encoder {
+ public:
+  explicit Encoder(Sink& sink) : sink_(sink) {}
+
+  void operator()(const auto&... values) { (Write(values), ...); }
+
+ private:
+  void Write(std::string_view text);
+  void Write(const std::string& text) { Write(std::string_view(text)); }
+  void Write(const Tensor& tensor);
+
+  template <typename T>
+  void Write(const T& value) {
+    if constexpr (Scalar<T>) {
+      sink_.Put({reinterpret_cast<const char*>(&value), sizeof(value)});
+    } else {
+      Fields(value, *this);
+    }
+  }
+  template <typename T>
+  void Write(const std::vector<T>& values) {
+    Write(values.size());
+    for (const T& value : values) Write(value);
+  }
+  template <typename K, typename V>
+  void Write(const std::map<K, V>& entries) {
+    Write(entries.size());
+    for (const auto& [key, value] : entries) (*this)(key, value);
+  }
+  template <typename T>
+  void Write(const std::optional<T>& value) {
+    Write(value.has_value());
+    if (value) Write(*value);
+  }
+  template <typename... T>
+  void Write(const std::variant<T...>& value) {
+    Write(value.index());
+    std::visit(*this, value);
+  }
+
+  Sink& sink_;
+};
+
+// Containers grow as their elements arrive, so a wrong count cannot claim much memory.
+class Decoder {
+ public:
+  explicit Decoder(Source& source) : source_(source) {}
+
+  void operator()(auto&... values) { (Read(values), ...); }
+
+  template <typename T>
+  T Next() {
+    T value{};
+    Read(value);
+    return value;
+  }
+
+ private:
+  void Read(bool& value) { value = Next<uint8_t>() != 0; }
+  void Read(std::string& text);
+  void Read(Tensor& tensor);
+
+  template <typename T>
+  void Read(T& value) {
+    if constexpr (Scalar<T>) {
+      source_.Get(reinterpret_cast<char*>(&value), sizeof(value));
+    } else {
+      Fields(value, *this);
+    }
+  }
+  template <typename T>
+  void Read(std::vector<T>& values) {
+    for (auto left = Next<size_t>(); left > 0; --left) Read(values.emplace_back());
+  }
+  template <typename K, typename V>
+  void Read(std::map<K, V>& entries) {
+    for (auto left = Next<size_t>(); left > 0; --left) Read(entries[Next<K>()]);
+  }
+  template <typename T>
+  void Read(std::optional<T>& value) {
+    if (Next<bool>()) Read(value.emplace());
+  }
+  template <typename... T>
+  void Read(std::variant<T...>& value) {
+    const auto index = Next<size_t>();
+    if (index >= sizeof...(T)) throw Error("a message of an unknown kind arrived");
+    size_t candidate = 0;
+    ((candidate++ == index ? Read(value.template emplace<T>()) : void()), ...);
+  }
+
+  Source& source_;
+};
+
+}  // namespace tfreplay::ipc

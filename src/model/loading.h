@@ -1,0 +1,21 @@
+// The calls that bring a model's variables, assets and tables to life.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/model_file.h"
+#include "tfreplay/call.h"
+
+namespace tfreplay {
+
+struct Loading {
+  std::vector<Request> calls;
+  std::vector<fs::path> folders;  // What those calls read.
+};
+
+// `checkpoint` is a prefix, one of its files or its folder. If empty, it is a SavedModel's own
+// variables, or the checkpoint beside a MetaGraph. Throws Error.
+Loading PlanLoading(const ModelFile& model, const std::string& checkpoint);
+
+}  // namespace tfreplay

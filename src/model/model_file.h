@@ -1,0 +1,24 @@
+// Loads a SavedModel, a MetaGraph or a GraphDef, binary or text.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "proto/model.pb.h"
+
+namespace tfreplay {
+
+struct ModelFile {
+  std::string kind;  // "SavedModel", "MetaGraph" or "GraphDef".
+  fs::path path;     // Absolute.
+  tf::MetaGraphDef meta_graph;
+};
+
+// `path` is the file, a SavedModel's folder, or a folder of numbered versions, of which the
+// highest is taken. `tags` choose among a SavedModel's graphs; by default it is the only one, or
+// the one for serving. Nothing for a file that is no model; other faults throw Error.
+std::optional<ModelFile> LoadModelFile(const fs::path& path, const std::vector<std::string>& tags);
+
+}  // namespace tfreplay

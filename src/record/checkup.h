@@ -1,0 +1,24 @@
+// Tries a TensorFlow for real: loads it, runs a graph, and records that run.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtime/installation.h"
+#include "tfreplay/call.h"
+
+namespace tfreplay {
+
+struct Checkup {
+  Installation installation;
+  std::string version;
+  std::vector<Device> devices;
+  bool landlock = false;
+  // Empty if it works.
+  std::string replay_problem;
+  std::string record_problem;
+};
+
+Checkup CheckInstallation(const Installation& installation);
+
+}  // namespace tfreplay

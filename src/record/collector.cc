@@ -1,0 +1,131 @@
+#include "record/collector.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/companion.h"
+#include "base/text.h"
+#include "runtime/machine.h"
+
+namespace tfreplay {
+namespace {
+
+void AppendToList(std::string& list, const std::string& item) {
+  list += (list.empty() ? "" : ":") + item;
+}
+
+bool IsGone(pid_t pid) { return kill(pid, 0) != 0 && errno == ESRCH; }
+
+bool FileHolds(const fs::path& path, const std::string& text) {
+  return ReadToEnd(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)).get()).find(text) !=
+         std::string::npos;
+}
+
+// The running processes that were started for this collector and have TensorFlow loaded.
+std::vector<pid_t> Survivors(const std::string& address) {
+  std::vector<pid_t> survivors;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator("/proc", ignored)) {
+    const auto pid = ParseNumber<pid_t>(entry.path().filename().native());
+    if (pid && FileHolds(entry.path() / "environ", address) &&
+        FileHolds(entry.path() / "maps", "libtensorflow")) {
+      survivors.push_back(*pid);
+    }
+  }
+  return survivors;
+}
+
+}  // namespace
+
+Collector::Collector(std::function<void(const Event&)> emit)
+    : shared_{std::move(emit), ThisMachine(), EpochOffsetNs()} {}
+
+void Collector::Prepare(Environment& environment) const {
+  fs::path hook = FindCompanion("libtfreplay_hook.so");
+  // The loader splits LD_PRELOAD at spaces too, and offers no way to escape them.
+  if (hook.native().find(' ') != std::string::npos) {
+    AppendToList(environment["LD_LIBRARY_PATH"], hook.parent_path());
+    hook = hook.filename();
+  }
+  AppendToList(environment["LD_PRELOAD"], hook);
+  environment[ipc::kCollectorVariable] = listener_.address();
+}
+
+bool Collector::Poll() {
+  constexpr Seconds kRollCallInterval{0.1};
+  AcceptProcesses();
+  if (Clock::now() >= next_roll_call_) {
+    Retire([](const ProcessStream& stream) { return IsGone(stream.pid()); });
+    next_roll_call_ = After(kRollCallInterval);
+  }
+  return Drain();
+}
+
+void Collector::AcceptProcesses() {
+  while (const auto caller = listener_.Accept()) {
+    // A process calls again only after an exec.
+    Retire([&](const ProcessStream& stream) { return stream.pid() == caller->pid; });
+    try {
+      const Descriptor ring = ipc::RingMemory::Create();
+      streams_.emplace_back(caller->pid, ring.get(), shared_);
+      HandOver(*caller, ring.get());
+    } catch (const Error& error) {
+      shared_.emit(
+          Gap{.reason = fmt::format("process {} was not recorded: {}", caller->pid, error.what())});
+    }
+  }
+}
+
+bool Collector::Drain() {
+  // Whatever was sent before this moment is visible by now, in every ring. So taking only that,
+  // oldest first, never puts one process's call ahead of another's that it waited for.
+  const int64_t horizon = MonotonicNs();
+  bool worked = false;
+  while (true) {
+    ProcessStream* oldest = nullptr;
+    int64_t oldest_time = horizon;
+    for (ProcessStream& stream : streams_) {
+      auto time = stream.NextTime();
+      // A process in another time namespace may be ahead of us for good.
+      if (time && *time > horizon && *time > MonotonicNs()) time = horizon;
+      if (time && *time <= oldest_time) {
+        oldest = &stream;
+        oldest_time = *time;
+      }
+    }
+    if (oldest == nullptr) return worked;
+    oldest->TranslateNext();
+    worked = true;
+  }
+}
+
+void Collector::Retire(const std::function<bool(const ProcessStream&)>& is_over) {
+  for (auto stream = streams_.begin(); stream != streams_.end();) {
+    if (!is_over(*stream)) {
+      ++stream;
+      continue;
+    }
+    Drain();
+    stream->Finish();
+    stream = streams_.erase(stream);
+  }
+}
+
+void Collector::Finish() {
+  AcceptProcesses();
+  std::vector<pid_t> running = Survivors(listener_.address());
+  for (const ProcessStream& stream : streams_) {
+    if (!IsGone(stream.pid()) && std::ranges::count(running, stream.pid()) == 0)
+      running.push_back(stream.pid());
+  }
+  Retire([](const ProcessStream& /*stream*/) { return true; });
+  for (const pid_t pid : running) {
+    shared_.emit(
+        Gap{.reason = fmt::format("process {} outlived the recording; raise --wait", pid)});
+  }
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <unordered_map>
+
+#include "calls/handle_names.h"
+#include "ipc/hook_messages.h"
+#include "ipc/ring.h"
+#include "tfreplay/recording.h"
+
+namespace tfreplay {
+
+class OpTable;
+
+// Turns one recorded process's messages into events.
+class ProcessStream {
+ public:
+  // What all processes of a recording share.
+  struct Shared {
+    std::function<void(const Event&)> emit;
+    Machine machine;
+    int64_t epoch_offset_ns = 0;
+    uint64_t calls = 0;
+    uint32_t processes = 0;
+  };
+
+  ProcessStream(pid_t pid, int ring_descriptor, Shared& shared);
+  ~ProcessStream();
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+  // When the next message was sent, if there is one.
+  std::optional<int64_t> NextTime();
+  void TranslateNext();
+  void ReportGap(const std::string& reason);
+  // After the last message.
+  void Finish();
+
+ private:
+  struct OpenCall {
+    CallId id;
+    CallId session;
+  };
+
+  void Translate(ipc::Hello& hello, int64_t time_ns);
+  void Translate(ipc::Began& began, int64_t time_ns);
+  void Translate(ipc::Ended& ended, int64_t time_ns);
+  void Translate(ipc::Deleted& deleted, int64_t time_ns);
+  void Translate(ipc::Missed& missed, int64_t time_ns);
+  void NoteLosses(uint64_t lost);
+
+  pid_t pid_;
+  ipc::RingReader ring_;
+  Shared& shared_;
+  ProcessId id_ = ProcessId::kNone;
+  std::unique_ptr<OpTable> unwritten_ops_;
+  HandleNames names_;
+  std::unordered_map<uint64_t, OpenCall> open_;
+  uint64_t lost_ = 0;
+  std::string last_gap_;
+  bool unreadable_ = false;
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,81 @@
+#include "recording/recording_writer.h"
+
+#include "core/varint.h"
+#include "proto/records.pb.h"
+
+namespace tfreplay {
+namespace {
+
+constexpr size_t kLargestInlineBlob = size_t{4} << 10;
+constexpr size_t kRecordsPerBlock = size_t{256} << 10;
+// Pieces are of no use without the records that name them, so those must not lag far behind.
+constexpr size_t kMostUnflushed = size_t{8} << 20;
+constexpr size_t kLargeWrite = size_t{64} << 10;
+constexpr size_t kPiecesPerGeneration = size_t{1} << 17;
+
+}  // namespace
+
+RecordingWriter::RecordingWriter(std::unique_ptr<OutputFile> file)
+    : file_(std::move(file)), size_(kFileHeaderSize) {
+  file_->Append(FileHeader());
+}
+
+void RecordingWriter::Write(const Event& event) {
+  const std::string record = EncodeRecord(event, *this);
+  if (record.size() > kLargestBlock - 2 * kRecordsPerBlock)
+    throw Error("a call has over 1 GiB of names and small tensors");
+  AppendVarint(records_, record.size());
+  records_ += record;
+  if (records_.size() >= kRecordsPerBlock || size_ - flushed_size_ >= kMostUnflushed) Flush();
+}
+
+void RecordingWriter::Flush() {
+  if (!records_.empty()) AppendBlock(BlockKind::kRecords, records_, ContentHash::Of(records_), 1);
+  records_.clear();
+  WritePending();
+  flushed_size_ = size_;
+}
+
+void RecordingWriter::Store(std::string_view bytes, uint8_t shuffle_width, stored::Blob& blob) {
+  if (bytes.size() <= kLargestInlineBlob) {
+    blob.mutable_content()->assign(bytes);
+    return;
+  }
+  blob.set_pieces_size(bytes.size());
+  for (size_t at = 0; at < bytes.size(); at += kPieceSize) {
+    blob.add_piece_offsets(StorePiece(bytes.substr(at, kPieceSize), shuffle_width));
+  }
+}
+
+uint64_t RecordingWriter::StorePiece(std::string_view piece, uint8_t shuffle_width) {
+  if (recent_pieces_.size() >= kPiecesPerGeneration)
+    older_pieces_ = std::exchange(recent_pieces_, {});
+  const ContentHash hash = ContentHash::Of(piece);
+  const auto older = older_pieces_.find(hash);
+  const bool is_older = older != older_pieces_.end();
+  const auto [entry, is_new] = recent_pieces_.try_emplace(hash, is_older ? older->second : size_);
+  if (is_new && !is_older) AppendBlock(BlockKind::kPiece, piece, hash, shuffle_width);
+  return entry->second;
+}
+
+void RecordingWriter::AppendBlock(BlockKind kind, std::string_view content, ContentHash hash,
+                                  uint8_t shuffle_width) {
+  BlockHeader header{.kind = kind, .checksum = hash.low};
+  const std::string_view stored = codec_.Pack(content, shuffle_width, header);
+  pending_ += header.Encode(size_);
+  size_ += kBlockHeaderSize + stored.size();
+  if (stored.size() < kLargeWrite) {
+    pending_ += stored;
+    if (pending_.size() >= kLargeWrite) WritePending();
+  } else {
+    WritePending();
+    file_->Append(stored);
+  }
+}
+
+void RecordingWriter::WritePending() {
+  file_->Append(pending_);
+  pending_.clear();
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "base/file.h"
+#include "calls/handle_names.h"
+#include "recording/stock_call.h"
+#include "tfreplay/recording.h"
+
+namespace tfreplay {
+
+// Reads a TF_REPLAY_LOG_FILE log. The log holds one record for each call, written as it ended, so
+// the file is scanned once for their times to put beginnings and ends in order. That takes about
+// 50 bytes a call.
+class StockLogReader : public Recording {
+ public:
+  static bool Recognises(const InputFile& file);
+
+  // Throws Error if the records are not calls.
+  explicit StockLogReader(std::unique_ptr<InputFile> file);
+
+  [[nodiscard]] SourceKind kind() const override { return SourceKind::kStockLog; }
+  std::optional<Event> Next() override;
+  void Rewind(TensorValues values) override;
+
+ private:
+  struct Step {
+    int64_t time_ns;
+    uint64_t offset;
+    bool is_end;
+  };
+
+  void Scan();
+  [[nodiscard]] uint64_t NextSoundRecord(uint64_t damaged) const;
+  void Begin(const Step& step);
+  void Emit(const Step& step, StockCall call);
+
+  std::unique_ptr<InputFile> file_;
+  std::vector<Step> steps_;
+  int64_t first_time_ns_ = 0;
+  std::map<uint64_t, Event> losses_;  // By offset.
+
+  size_t next_step_ = 0;
+  uint64_t calls_ = 0;
+  HandleNames names_;
+  CallId newest_session_ = CallId::kNone;
+  std::map<uint64_t, CallEnd> open_;  // By offset.
+  std::deque<Event> ready_;
+};
+
+}  // namespace tfreplay

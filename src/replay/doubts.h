@@ -1,0 +1,46 @@
+// Why a value might not be what was recorded. Doubts start at an op or a call, and flow with the
+// data: into outputs, into state, and from there into later calls.
+#pragma once
+
+#include <array>
+
+#include "replay/findings.h"
+
+namespace tfreplay {
+
+// In the order in which they are blamed.
+enum class Doubt {
+  kBroken,        // An earlier call has failed its check.
+  kUnrepeatable,  // A match would be luck: an unseeded op, or a call that was not run.
+  kFiles,         // Came from a file. Counts only once the replay has been refused one.
+  kMaybe,         // A match is a real check, but a mismatch proves nothing: a race, say.
+  kDrift,         // Trained through calls that were inexact.
+};
+
+// One cause for each kind of doubt is enough to judge by.
+class Doubts {
+ public:
+  [[nodiscard]] CauseId operator[](Doubt kind) const { return causes_[static_cast<size_t>(kind)]; }
+
+  void Add(Doubt kind, CauseId cause) {
+    CauseId& own = causes_[static_cast<size_t>(kind)];
+    if (own == CauseId::kNone) own = cause;
+  }
+
+  void Add(const Doubts& other) {
+    for (size_t i = 0; i < causes_.size(); ++i) Add(static_cast<Doubt>(i), other.causes_[i]);
+  }
+
+ private:
+  std::array<CauseId, 5> causes_{};
+};
+
+// What is known about one variable, queue, table or the like.
+struct State {
+  Doubts doubts;
+  bool seen_inexact = false;  // An output that read it was close, but not identical.
+  // A call that blocks on it was given up. Later ones would only block too.
+  CauseId abandoned = CauseId::kNone;
+};
+
+}  // namespace tfreplay

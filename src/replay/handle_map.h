@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+
+#include "tfreplay/tensor.h"
+
+namespace tfreplay {
+
+// Iterator handles, tensor handles and resources differ on each run. This swaps a recorded one
+// that the program feeds back for the one that the replay got.
+class HandleMap {
+ public:
+  void Learn(const Tensor& recorded, const Tensor& replayed);
+  void Translate(Tensor& feed) const;
+
+ private:
+  std::unordered_map<std::string, std::string> replacements_;
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,180 @@
+#include "replay/scheduler.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "calls/signatures.h"
+
+namespace tfreplay {
+namespace {
+
+constexpr size_t kMostCallsAhead = 64;
+constexpr size_t kMostBytesAhead = size_t{32} << 20;
+constexpr Seconds kDefaultLimit{60};
+constexpr Seconds kShortestGrace{2};
+
+Seconds RecordedDuration(const RunningCall& call) {
+  return call.recorded ? std::chrono::nanoseconds(call.recorded->time_ns - call.begin_ns)
+                       : Seconds(0);
+}
+
+size_t BytesOf(const RunningCall& call) {
+  size_t bytes = call.feed_bytes;
+  if (!call.recorded) return bytes;
+  for (const Tensor& output : call.recorded->response.outputs) bytes += output.bytes().size();
+  return bytes;
+}
+
+// Whether no later call needs its reply, and it cannot be waiting for one.
+bool CanRunAhead(const RunningCall& call) {
+  if (!call.recorded || (call.kind != CallKind::kRun && call.kind != CallKind::kRunCallable))
+    return false;
+  const Effects& effects = call.plan->effects();
+  return !effects.may_block && !effects.yields_handles;
+}
+
+bool Interfere(const RunningCall& a, const RunningCall& b) {
+  const auto disturbs = [](const RunningCall& first, const RunningCall& second) {
+    if (first.kind == CallKind::kReset) return first.process == second.process;
+    if (first.kind == CallKind::kReleaseCallable) return first.handle == second.handle;
+    return first.kind == CallKind::kClose && first.session == second.session;
+  };
+  return disturbs(a, b) || disturbs(b, a) || a.plan->ConflictsWith(*b.plan);
+}
+
+}  // namespace
+
+Seconds Scheduler::LimitFor(const RunningCall& call) const {
+  if (options_.timeout_seconds) return Seconds(*options_.timeout_seconds);
+  return std::max(kDefaultLimit, 20 * RecordedDuration(call));
+}
+
+void Scheduler::NoteRaces(RunningCall& call) {
+  for (auto& [id, other] : open_) {
+    if (!Interfere(call, other)) continue;
+    const CauseId race = findings_.Cause(
+        Verdict::kUnverifiable, "depends on a race between calls on different threads",
+        "order those calls in the program, or make them from one thread");
+    call.doubts.Add(Doubt::kMaybe, race);
+    other.doubts.Add(Doubt::kMaybe, race);
+  }
+}
+
+std::optional<Response> Scheduler::Begin(RunningCall call, Request request) {
+  NoteRaces(call);
+  const bool runs_ahead = CanRunAhead(call);
+  if (!runs_ahead || (!ahead_.empty() && ahead_.back().process != call.process)) Drain();
+  while (!ahead_.empty() &&
+         (ahead_.size() >= kMostCallsAhead ||
+          bytes_ahead_ + BytesOf(call) > kMostBytesAhead + BytesOf(ahead_.front()))) {
+    FinishOldest();
+  }
+  if (call.process->death != CauseId::kNone) {
+    Skip(call, call.process->death);
+    return std::nullopt;
+  }
+  // The worker reads nothing while it runs an earlier call, so sending may wait for all of those.
+  Seconds patience = LimitFor(call);
+  if (!ahead_.empty()) patience = std::max(patience, longest_ahead_);
+  longest_ahead_ = patience;
+  call.process->worker->Send(ipc::Call{call.id, runs_ahead, std::move(request)}, patience);
+
+  if (runs_ahead) {
+    bytes_ahead_ += BytesOf(call);
+    ahead_.push_back(std::move(call));
+  } else if (call.recorded) {
+    return Finish(call, judge_.Excuse(call));
+  } else {
+    open_.emplace(call.id, std::move(call));
+  }
+  return std::nullopt;
+}
+
+void Scheduler::Skip(const RunningCall& call, CauseId cause) {
+  Drain();
+  judge_.NotAnswered(call, cause);
+}
+
+std::optional<std::pair<RunningCall, Response>> Scheduler::End(CallEnd end) {
+  auto entry = open_.extract(end.id);
+  if (!entry) return std::nullopt;
+  Drain();
+  RunningCall& call = entry.mapped();
+  call.recorded = std::move(end);
+  auto response = Finish(call, judge_.Excuse(call));
+  if (!response) return std::nullopt;
+  return std::pair(std::move(call), std::move(*response));
+}
+
+void Scheduler::FinishOldest() {
+  bytes_ahead_ -= BytesOf(ahead_.front());
+  if (!options_.fail_fast || !judge_.has_failed()) Finish(ahead_.front(), CauseId::kNone);
+  ahead_.pop_front();
+}
+
+void Scheduler::Drain() {
+  while (!ahead_.empty()) FinishOldest();
+}
+
+void Scheduler::FinishProcess(const ReplayedProcess& process, Ending ending) {
+  Drain();
+  for (auto entry = open_.begin(); entry != open_.end();) {
+    const RunningCall& call = entry->second;
+    if (call.process != &process) {
+      ++entry;
+      continue;
+    }
+    // A program may well exit with threads still blocked. One that died in a call may have hung.
+    const CauseId left_behind = findings_.Cause(
+        Verdict::kUnverifiable, "never finished in the program, which ended with it still running",
+        "", "left behind");
+    Finish(call, ending == Ending::kOrderly ? left_behind : judge_.Excuse(call));
+    entry = open_.erase(entry);
+  }
+}
+
+std::optional<Response> Scheduler::Finish(const RunningCall& call, CauseId if_it_blocks) {
+  // A call that waits on a doubted queue may wait for good, through no fault of TensorFlow's.
+  const bool may_give_up = if_it_blocks != CauseId::kNone && call.plan->effects().may_block;
+  Seconds limit = LimitFor(call);
+  if (may_give_up) limit = std::min(limit, std::max(kShortestGrace, 3 * RecordedDuration(call)));
+  if (may_give_up && call.plan->abandoned() != CauseId::kNone) limit = kShortestGrace / 10;
+
+  Worker& worker = *call.process->worker;
+  if (auto reply = worker.Await(call.id, limit)) {
+    judge_.Answered(call, *reply);
+    return std::move(reply->response);
+  }
+  if (may_give_up && !worker.death()) {
+    call.plan->Abandon(if_it_blocks);
+    judge_.NotAnswered(call, if_it_blocks);
+  } else {
+    judge_.NotAnswered(call, CauseOfDeath(call, limit));
+  }
+  return std::nullopt;
+}
+
+CauseId Scheduler::CauseOfDeath(const RunningCall& call, Seconds limit) {
+  ReplayedProcess& process = *call.process;
+  if (process.death != CauseId::kNone) return process.death;
+  if (!process.worker->death()) process.worker->KillAsHung();
+  const Worker::Death death = process.worker->death().value_or(Worker::Death{});
+
+  std::string message =
+      death.hung ? fmt::format("did not finish within {:g} s", limit.count()) : death.description;
+  if (!call.recorded) message += "\nit never finished in the program either";
+  std::vector<std::string> others;
+  for (const auto& [id, other] : open_) {
+    if (other.process == &process && id != call.id) others.push_back(std::to_string(Number(id)));
+  }
+  if (!others.empty()) message += "\nother calls were running too: " + JoinSome(others, 8);
+  process.death = findings_.Cause(death.hung ? Verdict::kTimedOut : Verdict::kCrashed, message,
+                                  death.hung ? "if it is only slow, raise --timeout"
+                                             : "see TensorFlow's whole log with --verbose",
+                                  std::to_string(Number(call.id)));
+  return process.death;
+}
+
+}  // namespace tfreplay

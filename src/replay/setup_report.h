@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "runtime/settings.h"
+#include "tfreplay/replay.h"
+
+namespace tfreplay {
+
+// Gathers how the replay's setup differs from the recorded one, each difference once.
+class SetupReport {
+ public:
+  explicit SetupReport(SourceKind source) : source_(source) {}
+
+  void CompareProcess(const ProcessBegin& recorded, const std::string& version_here);
+  void CompareSettings(const Settings::Values& recorded, const Settings::Values& here);
+  void CompareDevices(const std::vector<Device>& recorded, const std::vector<Device>& here);
+  void NoteRemoteTarget(const std::string& target) { Add("target", target, "this machine"); }
+  void NoteMovedDevices(const std::set<std::string>& devices) {
+    moved_.insert(devices.begin(), devices.end());
+  }
+
+  std::vector<SetupDifference> Finish();
+
+ private:
+  void Add(const std::string& name, const std::string& recorded, const std::string& replayed);
+
+  SourceKind source_;
+  std::vector<SetupDifference> differences_;
+  std::set<std::string> moved_;
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,30 @@
+// A first pass over a source, before any call runs.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "replay/target.h"
+#include "tfreplay/recording.h"
+
+namespace tfreplay {
+
+struct Survey {
+  uint64_t last_call = 0;
+  uint64_t calls_in_range = 0;
+  std::set<std::string> output_names;  // As "node:0".
+  std::set<CallId> refused_graphs;     // The Creates and Extends that failed.
+  std::optional<ProgramEnd> program_end;
+  OpTable recorded_ops;
+  std::vector<std::string> incompatibilities;
+  std::set<std::string> dropped_attrs;
+};
+
+// `target` is asked for once, when the first process is known.
+Survey SurveySource(Recording& source, const CallRange& range,
+                    const std::function<const Target&(const ProcessBegin&)>& target);
+
+}  // namespace tfreplay

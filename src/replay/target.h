@@ -1,0 +1,28 @@
+// The TensorFlow that a replay runs on, as graphs see it.
+#pragma once
+
+#include <string>
+
+#include "graph/porter.h"
+#include "ipc/worker_messages.h"
+
+namespace tfreplay {
+
+struct Target {
+  std::string version;
+  OpTable ops;
+
+  explicit Target(const ipc::Ready& ready) : version(ready.version), ops(ready.op_list) {}
+
+  [[nodiscard]] Porter PorterFrom(const OpTable& recorded) const {
+    return {ops, recorded,
+            version.starts_with("1.") ? Porter::UnknownAttrs::kRefused
+                                      : Porter::UnknownAttrs::kIgnored};
+  }
+
+  [[nodiscard]] std::string Describe(const Obstacle& obstacle) const {
+    return "TensorFlow " + version + " " + obstacle.Description();
+  }
+};
+
+}  // namespace tfreplay

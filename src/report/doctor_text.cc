@@ -1,0 +1,33 @@
+#include "report/doctor_text.h"
+
+#include "base/text.h"
+#include "report/text_writer.h"
+
+namespace tfreplay {
+
+std::string CheckupText(const Checkup& checkup) {
+  const auto answer = [](const std::string& problem) {
+    return problem.empty() ? "yes" : "no: " + problem;
+  };
+  std::vector<std::string> devices;
+  devices.reserve(checkup.devices.size());
+  for (const Device& device : checkup.devices)
+    devices.push_back(device.name.substr(device.name.rfind('/') + 1));
+  std::vector<TextWriter::Row> rows = {{"library", checkup.installation.library},
+                                       {"replay", answer(checkup.replay_problem)},
+                                       {"record", answer(checkup.record_problem)}};
+  if (checkup.replay_problem.empty()) {
+    rows.push_back({"devices", Join(devices, ", ")});
+    rows.push_back(
+        {"sandbox", checkup.landlock
+                        ? "file redirection, Landlock, no network"
+                        : "file redirection and no network; this kernel has no Landlock"});
+  }
+  TextWriter out;
+  out.Line("TensorFlow " + (checkup.version.empty() ? "?" : checkup.version) + ": --tf " +
+           ShellQuoted(checkup.installation.name));
+  out.Table(rows, "ll", 2);
+  return out.text();
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+#include "record/checkup.h"
+
+namespace tfreplay {
+
+std::string CheckupText(const Checkup& checkup);
+
+}  // namespace tfreplay

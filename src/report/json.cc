@@ -1,0 +1,203 @@
+#include "report/json.h"
+
+#include "report/json_parts.h"
+#include "runtime/settings.h"
+
+namespace tfreplay {
+namespace {
+
+template <typename Items, typename Convert>
+Json ListOf(const Items& items, const Convert& convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+double Microseconds(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1000; }
+
+Json DifferenceJson(const Difference& difference) {
+  Json worst;
+  if (const auto& element = difference.worst) {
+    worst = {{"index", element->index},
+             {"recorded", element->recorded},
+             {"replayed", element->replayed},
+             {"absolute_error", NumberJson(element->absolute_error)},
+             {"relative_error", NumberJson(element->relative_error)}};
+  }
+  return {{"call", Number(difference.call)},
+          {"tensor", difference.tensor},
+          {"recorded_type", difference.recorded_type},
+          {"replayed_type", difference.replayed_type},
+          {"elements", difference.elements},
+          {"elements_beyond_tolerance", difference.elements_beyond_tolerance},
+          {"rtol", difference.rtol},
+          {"atol", difference.atol},
+          {"worst", worst}};
+}
+
+Json FindingJson(const Finding& finding) {
+  return {
+      {"call", finding.call == CallId::kNone ? Json() : Json(Number(finding.call))},
+      {"verdict", VerdictName(finding.verdict)},
+      {"description", OrNull(finding.call_description)},
+      {"tensor", finding.differences.empty() ? Json() : Json(finding.differences.front().tensor)},
+      {"message", finding.message},
+      {"remedy", OrNull(finding.remedy)},
+      {"affected_calls", finding.affected_calls},
+      {"differences", ListOf(finding.differences, DifferenceJson)}};
+}
+
+Json ProcessJson(const ProcessBegin& process) {
+  return {{"process", static_cast<uint32_t>(process.process)},
+          {"pid", process.pid},
+          {"executable", OrNull(process.executable)},
+          {"working_directory", OrNull(process.working_directory)},
+          {"tensorflow", OrNull(process.tensorflow_version)},
+          {"environment", process.environment},
+          {"cpu", OrNull(process.machine.cpu_model)},
+          {"cpu_features", process.machine.cpu_features},
+          {"cores", process.machine.cores}};
+}
+
+Json SessionJson(const Summary::Session& session) {
+  return {{"session", Number(session.id)},
+          {"target", session.target},
+          {"nodes", session.nodes},
+          {"nodes_added_after_first_run", session.late_nodes},
+          {"devices", DevicesJson(session.devices)},
+          {"settings", Settings::Describe(session.config, {})}};
+}
+
+Json SignatureJson(const Summary::SignatureUse& use) {
+  return {{"feeds", use.signature.feeds},
+          {"fetches", use.signature.fetches},
+          {"targets", use.signature.targets},
+          {"calls", use.calls},
+          {"failed", use.failed},
+          {"total_us", Microseconds(use.total_ns)}};
+}
+
+Json SlotJson(const TensorSlot& slot) {
+  return {{"name", slot.key},
+          {"tensor", slot.tensor},
+          {"dtype", slot.dtype == DType::kInvalid ? Json() : Json(DTypeName(slot.dtype))},
+          {"shape", slot.shape ? Json(*slot.shape) : Json()}};
+}
+
+Json ModelJson(const ModelDescription& model) {
+  const auto signature_json = [](const auto& entry) {
+    return Json{{"name", OrNull(entry.first)},
+                {"inputs", ListOf(entry.second.inputs, SlotJson)},
+                {"outputs", ListOf(entry.second.outputs, SlotJson)}};
+  };
+  return {{"kind", model.kind},   {"tensorflow", OrNull(model.tensorflow_version)},
+          {"nodes", model.nodes}, {"functions", model.functions},
+          {"tags", model.tags},   {"signatures", ListOf(model.signatures, signature_json)}};
+}
+
+Json OutputJson(const RunReport::Output& output) {
+  constexpr int64_t kMostValues = 10000;
+  const Tensor& value = output.value;
+  return {
+      {"name", output.key},
+      {"tensor", output.tensor},
+      {"dtype", DTypeName(value.dtype())},
+      {"shape", value.shape()},
+      {"file", OrNull(output.file)},
+      {"values", value.element_count() <= kMostValues ? Json::parse(ValuesJson(value)) : Json()}};
+}
+
+Json CheckupJson(const Checkup& checkup) {
+  return {{"tf", checkup.installation.name},
+          {"library", checkup.installation.library.native()},
+          {"version", OrNull(checkup.version)},
+          {"devices", DevicesJson(checkup.devices)},
+          {"can_replay", checkup.replay_problem.empty()},
+          {"can_record", checkup.record_problem.empty()},
+          {"replay_problem", OrNull(checkup.replay_problem)},
+          {"record_problem", OrNull(checkup.record_problem)},
+          {"landlock", checkup.landlock}};
+}
+
+}  // namespace
+
+std::string ToJson(const ReplayResult& result) {
+  Json calls = {{"total", result.total_calls}};
+  for (int i = 0; i <= static_cast<int>(Verdict::kCrashed); ++i) {
+    const auto found = result.calls_by_verdict.find(static_cast<Verdict>(i));
+    calls[std::string(VerdictName(static_cast<Verdict>(i)))] =
+        found != result.calls_by_verdict.end() ? found->second : 0;
+  }
+  const auto setup_json = [](const SetupDifference& difference) {
+    return Json{{"name", difference.name},
+                {"recorded", difference.recorded},
+                {"replayed", difference.replayed}};
+  };
+  return Document({
+      {"verdict", VerdictName(result.verdict)},
+      {"tensorflow", OrNull(result.tensorflow_version)},
+      {"calls", calls},
+      {"tensors",
+       {{"compared", result.compared_tensors},
+        {"identical", result.identical_tensors},
+        {"close", result.close_tensors}}},
+      {"first_failure", result.findings.empty() ? Json() : FindingJson(result.findings.front())},
+      {"findings", ListOf(result.findings, FindingJson)},
+      {"least_close", result.least_close ? DifferenceJson(*result.least_close) : Json()},
+      {"incompatibilities", result.incompatibilities},
+      {"setup_differences", ListOf(result.setup_differences, setup_json)},
+      {"allow_read",
+       ListOf(result.refused_folders, [](const fs::path& folder) { return folder.native(); })},
+      {"notes", result.notes},
+      {"time",
+       {{"recorded_us", Microseconds(result.recorded_ns)},
+        {"replayed_us", Microseconds(result.replayed_ns)}}},
+  });
+}
+
+std::string ToJson(const Inspection& inspection) {
+  const Summary& summary = inspection.summary;
+  Json by_kind = Json::object();
+  for (const auto& [kind, count] : summary.calls_by_kind)
+    by_kind[std::string(CallKindName(kind))] = count;
+  Json json = {
+      {"source", SourceKindName(summary.kind)},
+      {"complete", summary.complete()},
+      {"losses", summary.losses},
+      {"calls",
+       {{"total", summary.calls},
+        {"failed", summary.failed},
+        {"unfinished", summary.unfinished.size()},
+        {"by_kind", by_kind}}},
+      {"processes", summary.processes.size()},
+      {"threads", summary.threads},
+      {"duration_us", Microseconds(summary.last_ns - summary.first_ns)},
+      {"bytes", {{"fed", summary.fed_bytes}, {"fetched", summary.fetched_bytes}}},
+      {"program", summary.program_end ? Json{{"exit_code", summary.program_end->exit_code},
+                                             {"signal", summary.program_end->signal}}
+                                      : Json()},
+      {"process_list", ListOf(summary.processes, ProcessJson)},
+      {"sessions", ListOf(summary.sessions, SessionJson)},
+      {"signatures", ListOf(summary.signatures, SignatureJson)},
+  };
+  if (inspection.model) json["model"] = ModelJson(*inspection.model);
+  if (inspection.calls) json["list"] = ListOf(*inspection.calls, CallJson);
+  return Document(json);
+}
+
+std::string ToJson(const RunReport& report) {
+  return Document({{"status", CodeName(report.status.code)},
+                   {"message", OrNull(report.status.message)},
+                   {"tensorflow", report.tensorflow_version},
+                   {"duration_us", Microseconds(report.duration_ns)},
+                   {"outputs", ListOf(report.outputs, OutputJson)},
+                   {"random_inputs", ListOf(report.random_inputs, SlotJson)}});
+}
+
+std::string ToJson(const std::vector<Checkup>& checkups) {
+  return Document({{"tensorflows", ListOf(checkups, CheckupJson)}});
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,179 @@
+#include "runtime/installation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/process.h"
+#include "base/text.h"
+#include "tfreplay/status.h"
+
+namespace tfreplay {
+namespace {
+
+constexpr std::string_view kWhatTfIs =
+    "--tf takes a Python executable, an environment's folder or a libtensorflow*.so";
+
+// Finds the package without importing it, which would take seconds.
+constexpr const char* kProbe = R"(
+import sys
+sys.path[:] = [entry for entry in sys.path if entry]
+import importlib.util, os, sysconfig
+spec = importlib.util.find_spec("tensorflow_core") or importlib.util.find_spec("tensorflow")
+folders = list(spec.submodule_search_locations or []) if spec else []
+library = "libpython%s.so.1.0" % sysconfig.get_config_var("LDVERSION")
+places = [sysconfig.get_config_var("LIBDIR") or "", os.path.join(sys.base_prefix, "lib"), "/usr/lib/x86_64-linux-gnu"]
+found = [path for path in (os.path.join(place, library) for place in places) if os.path.exists(path)]
+answer = ["", "tfreplay", folders[0] if folders else "", found[0] if found else "", sys.prefix, ""]
+sys.stdout.buffer.write(os.fsencode("\n".join(answer)))
+)";
+
+std::string Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::vector<fs::path> Children(const fs::path& folder) {
+  std::vector<fs::path> children;
+  std::error_code ignored;
+  for (const auto& child : fs::directory_iterator(folder, ignored))
+    children.push_back(child.path());
+  std::ranges::sort(children);
+  return children;
+}
+
+std::optional<fs::path> LibraryIn(const fs::path& folder) {
+  const auto children = Children(folder);
+  for (const char* stem : {"libtensorflow_cc.so", "libtensorflow.so"}) {
+    const auto found = std::ranges::find_if(children, [&](const fs::path& child) {
+      return child.filename().native().starts_with(stem);
+    });
+    if (found != children.end()) return *found;
+  }
+  return std::nullopt;
+}
+
+Installation FromLibrary(const std::string& name, const fs::path& library) {
+  std::error_code error;
+  const fs::path real = fs::canonical(library, error);
+  if (error)
+    throw Error(fmt::format("cannot use {}: {}; {}", library.native(), error.message(), kWhatTfIs));
+  return {name, real, {}, real.parent_path()};
+}
+
+// Nothing if this Python has no TensorFlow.
+std::optional<Installation> FromPython(const std::string& name, const fs::path& python) {
+  const CapturedOutput output = CaptureOutput({python, "-c", kProbe}, Seconds(30));
+  const std::vector<std::string> lines = Split(output.text, '\n');
+  const auto mark = std::ranges::find(lines, "tfreplay");
+  if (lines.end() - mark < 4)
+    throw Error(fmt::format("{} is not a working Python 3; {}", name, kWhatTfIs));
+  const fs::path package = mark[1];
+  if (package.empty()) return std::nullopt;
+
+  const auto library = LibraryIn(package);
+  const fs::path extension = package / "python/_pywrap_tensorflow_internal.so";
+  if (!library && !fs::exists(extension)) return std::nullopt;
+  Installation installation = FromLibrary(name, library.value_or(extension));
+  installation.root =
+      IsWithin(package.native(), mark[3]) ? fs::path(mark[3]) : package.parent_path();
+  if (!library) installation.python_library = mark[2];
+  if (!library && mark[2].empty()) {
+    throw Error(fmt::format(
+        "the TensorFlow of {} needs Python's shared library, which is missing; install libpython "
+        "for that Python, or use one built with --enable-shared",
+        name));
+  }
+  return installation;
+}
+
+[[noreturn]] void ThrowNoTensorFlow(const std::string& name) {
+  throw Error(fmt::format(
+      "{} has no TensorFlow; install one there (pip install tensorflow-cpu), or name another "
+      "with --tf (`tfreplay doctor` lists them)",
+      name));
+}
+
+Installation FromFolder(const std::string& name) {
+  const fs::path folder = name;
+  for (const char* python : {"bin/python", "bin/python3"}) {
+    if (!FindOnPath(folder / python)) continue;
+    if (auto installation = FromPython(name, folder / python)) return *installation;
+    break;
+  }
+  for (const fs::path& place : {folder / "lib", folder}) {
+    if (const auto library = LibraryIn(place)) return FromLibrary(name, *library);
+  }
+  ThrowNoTensorFlow(name);
+}
+
+Installation FromName(const std::string& name) {
+  std::error_code ignored;
+  if (fs::is_directory(name, ignored)) return FromFolder(name);
+  const std::string file = fs::path(name).filename();
+  if (file.starts_with("libtensorflow_framework.so")) {
+    if (const auto library = LibraryIn(fs::absolute(name).parent_path()))
+      return FromLibrary(name, *library);
+  }
+  if (file.ends_with(".so") || file.find(".so.") != std::string::npos)
+    return FromLibrary(name, name);
+  const auto python = FindOnPath(name);
+  if (!python) {
+    throw Error(fmt::format("{} {}; {}", name,
+                            fs::exists(name, ignored) ? "is not executable" : "does not exist",
+                            kWhatTfIs));
+  }
+  if (auto installation = FromPython(name, *python)) return *installation;
+  ThrowNoTensorFlow(name);
+}
+
+std::vector<std::string> UsualPlaces() {
+  std::vector<std::string> places = {
+      "", Variable("VIRTUAL_ENV"), Variable("CONDA_PREFIX"), "python3", "./.venv", "./venv"};
+  const fs::path home = Variable("HOME");
+  const fs::path cache =
+      Variable("XDG_CACHE_HOME").empty() ? home / ".cache" : fs::path(Variable("XDG_CACHE_HOME"));
+  for (const fs::path& parent : {cache / "tfreplay/envs", home / ".virtualenvs"}) {
+    for (const fs::path& child : Children(parent)) places.push_back(child);
+  }
+  std::error_code ignored;
+  if (const fs::path list = home / ".conda/environments.txt"; fs::is_regular_file(list, ignored)) {
+    for (const std::string& line : Split(ReadFile(list), '\n')) places.push_back(line);
+  }
+  places.insert(places.end(), {"/usr/local/lib", "/usr/lib", "/usr/lib/x86_64-linux-gnu"});
+  return places;
+}
+
+}  // namespace
+
+Installation FindInstallation(const std::string& tensorflow) {
+  if (!tensorflow.empty()) return FromName(tensorflow);
+  if (const std::string chosen = Variable("TFREPLAY_TF"); !chosen.empty()) {
+    try {
+      return FromName(chosen);
+    } catch (const Error& error) {
+      throw Error(std::string("TFREPLAY_TF: ") + error.what());
+    }
+  }
+  for (const char* python : {"python", "python3"}) {
+    if (const auto path = FindOnPath(python)) return FromName(*path);
+  }
+  throw Error(fmt::format("there is no python on PATH to find TensorFlow with; {}", kWhatTfIs));
+}
+
+std::vector<Installation> DiscoverInstallations() {
+  std::vector<Installation> found;
+  std::set<fs::path> libraries;
+  for (const std::string& place : UsualPlaces()) {
+    try {
+      Installation installation = FindInstallation(place);
+      if (libraries.insert(installation.library).second) found.push_back(std::move(installation));
+    } catch (const Error&) {
+      continue;  // Most of these places hold no TensorFlow.
+    }
+  }
+  return found;
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,24 @@
+// Finds the library behind a Python executable, an environment's folder or a .so file.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+
+namespace tfreplay {
+
+struct Installation {
+  std::string name;         // As the user would give it to --tf.
+  fs::path library;         // Holds the C API.
+  fs::path python_library;  // Needed first where the C API is inside a Python extension.
+  fs::path root;            // What the library may load more from.
+};
+
+// An empty `tensorflow` means the default; see Setup. Throws Error.
+Installation FindInstallation(const std::string& tensorflow);
+
+// The default, then environments in the usual places, each library once.
+std::vector<Installation> DiscoverInstallations();
+
+}  // namespace tfreplay

@@ -1,0 +1,160 @@
+#include "runtime/settings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "base/text.h"
+#include "proto/config.pb.h"
+#include "tfreplay/status.h"
+
+namespace tfreplay {
+namespace {
+
+namespace pb = google::protobuf;
+
+constexpr std::string_view kEnvironmentPrefix = "env.";
+constexpr std::string_view kPassPrefix = "grappler.";
+constexpr const char* kOneDnnVariable = "TF_ENABLE_ONEDNN_OPTS";
+
+// A switch in RewriterConfig. Each is named after its field, less any "disable_".
+struct Switch {
+  std::string key;
+  const pb::FieldDescriptor* field;
+  int on;
+  int off;
+
+  void Set(tf::RewriterConfig& config, bool enabled) const {
+    const int value = enabled ? on : off;
+    if (field->type() == pb::FieldDescriptor::TYPE_BOOL) {
+      tf::RewriterConfig::GetReflection()->SetBool(&config, field, value != 0);
+    } else {
+      tf::RewriterConfig::GetReflection()->SetInt32(&config, field, value);
+    }
+  }
+
+  [[nodiscard]] int Get(const tf::RewriterConfig& config) const {
+    return field->type() == pb::FieldDescriptor::TYPE_BOOL
+               ? static_cast<int>(tf::RewriterConfig::GetReflection()->GetBool(config, field))
+               : tf::RewriterConfig::GetReflection()->GetInt32(config, field);
+  }
+};
+
+std::vector<Switch> GrapplerSwitches() {
+  constexpr std::string_view kDisable = "disable_";
+  std::vector<Switch> switches;
+  const pb::Descriptor& message = *tf::RewriterConfig::descriptor();
+  for (int i = 0; i < message.field_count(); ++i) {
+    const pb::FieldDescriptor* field = message.field(i);
+    const std::string name(field->name());
+    if (name == "disable_meta_optimizer") {
+      switches.push_back({"grappler", field, 0, 1});
+    } else if (name.starts_with(kDisable)) {
+      switches.push_back({std::string(kPassPrefix) + name.substr(kDisable.size()), field, 0, 1});
+    } else {
+      const bool is_memory = name == "memory_optimization";
+      switches.push_back(
+          {std::string(kPassPrefix) + name, field, is_memory ? 0 : 1, is_memory ? 1 : 2});
+    }
+  }
+  return switches;
+}
+
+bool IsCount(const std::string& key) {
+  return key == "threads" || key == "inter_threads" || key == "gpus";
+}
+
+void Check(const std::string& key, const std::string& value) {
+  constexpr int kMostThreads = 4096;
+  if (key.starts_with(kEnvironmentPrefix) && key.size() > kEnvironmentPrefix.size()) return;
+  std::vector<std::string> keys = {"onednn", "xla",      "threads", "inter_threads",
+                                   "gpus",   "grappler", "env.NAME"};
+  for (const Switch& entry : GrapplerSwitches()) {
+    if (entry.key != "grappler") keys.push_back(entry.key);
+  }
+  if (std::ranges::count(keys, key) == 0) {
+    throw Error(fmt::format("--set {} is not a setting{}", key, Suggestion(key, keys)));
+  }
+  if (!IsCount(key)) {
+    if (value != "on" && value != "off")
+      throw Error(fmt::format("--set {}={}: write on or off", key, value));
+    return;
+  }
+  // -1 runs each call's ops on the calling thread.
+  const int lowest = key == "inter_threads" ? -1 : 0;
+  const auto count = ParseNumber<int>(value);
+  if (!count || *count < lowest || *count > kMostThreads) {
+    throw Error(fmt::format("--set {}={}: write a whole number from {} to {}", key, value, lowest,
+                            kMostThreads));
+  }
+}
+
+}  // namespace
+
+Settings::Settings(Values values) : values_(std::move(values)) {
+  for (const auto& [key, value] : values_) Check(key, value);
+}
+
+void Settings::ApplyTo(Environment& environment) const {
+  for (const auto& [key, value] : values_) {
+    if (key.starts_with(kEnvironmentPrefix))
+      environment[key.substr(kEnvironmentPrefix.size())] = value;
+    if (key == "onednn") environment[kOneDnnVariable] = value == "on" ? "1" : "0";
+    if (key == "xla") {
+      // The config alone never reaches the CPU, and cannot override a recorded flag.
+      std::string& flags = environment["TF_XLA_FLAGS"];
+      flags += flags.empty() ? "" : " ";
+      flags +=
+          value == "on" ? "--tf_xla_auto_jit=1 --tf_xla_cpu_global_jit" : "--tf_xla_auto_jit=-1";
+    }
+  }
+}
+
+std::string Settings::ApplyToConfig(const std::string& config) const {
+  tf::ConfigProto proto;
+  if (values_.empty() || !proto.ParseFromString(config)) return config;
+  for (const auto& [key, value] : values_) {
+    const int count = ParseNumber<int>(value).value_or(0);
+    if (key == "threads") proto.set_intra_op_parallelism_threads(count);
+    if (key == "inter_threads") proto.set_inter_op_parallelism_threads(count);
+    if (key == "gpus") (*proto.mutable_device_count())["GPU"] = count;
+    if (key == "xla")
+      proto.mutable_graph_options()->mutable_optimizer_options()->set_global_jit_level(
+          value == "on" ? 1 : -1);
+  }
+  for (const Switch& entry : GrapplerSwitches()) {
+    const auto chosen = values_.find(entry.key);
+    if (chosen != values_.end())
+      entry.Set(*proto.mutable_graph_options()->mutable_rewrite_options(), chosen->second == "on");
+  }
+  return proto.SerializeAsString();
+}
+
+Settings::Values Settings::Describe(const std::string& config, const Environment& environment) {
+  Values values;
+  for (const auto& [name, value] : environment) {
+    if (name == kOneDnnVariable) {
+      values["onednn"] = value == "0" || value == "false" ? "off" : "on";
+    } else {
+      values[std::string(kEnvironmentPrefix) + name] = value;
+    }
+  }
+  tf::ConfigProto proto;
+  if (!proto.ParseFromString(config)) return values;
+  if (const int count = proto.intra_op_parallelism_threads())
+    values["threads"] = std::to_string(count);
+  if (const int count = proto.inter_op_parallelism_threads())
+    values["inter_threads"] = std::to_string(count);
+  if (proto.device_count().count("GPU") > 0)
+    values["gpus"] = std::to_string(proto.device_count().at("GPU"));
+  if (const int level = proto.graph_options().optimizer_options().global_jit_level())
+    values["xla"] = level > 0 ? "on" : "off";
+  for (const Switch& entry : GrapplerSwitches()) {
+    if (const int value = entry.Get(proto.graph_options().rewrite_options()))
+      values[entry.key] = value == entry.off ? "off" : "on";
+  }
+  return values;
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,29 @@
+// The keys of `--set`, and how each reaches TensorFlow.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/environment.h"
+
+namespace tfreplay {
+
+class Settings {
+ public:
+  using Values = std::map<std::string, std::string>;
+
+  // Throws Error for an unknown key or a bad value.
+  explicit Settings(Values values);
+
+  void ApplyTo(Environment& environment) const;
+  // Takes and returns a serialised ConfigProto.
+  [[nodiscard]] std::string ApplyToConfig(const std::string& config) const;
+
+  // The settings that a ConfigProto and an environment amount to. Defaults are left out.
+  static Values Describe(const std::string& config, const Environment& environment);
+
+ private:
+  Values values_;
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "model/plan.h"
+#include "tfreplay/recording.h"
+
+namespace tfreplay {
+
+// Throws Error unless `path` is a model.
+ModelFile OpenModel(const fs::path& path, const ModelOptions& options);
+
+// A recording, a stock log, or a model with inputs, told apart by content. Throws Error.
+std::unique_ptr<Recording> OpenSource(const fs::path& path, const ModelOptions& options);
+
+}  // namespace tfreplay

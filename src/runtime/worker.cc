@@ -1,0 +1,196 @@
+#include "runtime/worker.h"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/companion.h"
+#include "base/text.h"
+#include "calls/signatures.h"
+
+namespace tfreplay {
+namespace {
+
+constexpr Seconds kLoadLimit{300};  // A gigabyte of libraries may be on a slow network disk.
+
+std::pair<Descriptor, Descriptor> SocketPair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    ThrowSystemError("cannot make a socket");
+  constexpr int kBufferSize = 4 << 20;  // The kernel may grant less.
+  for (const int end : ends)
+    setsockopt(end, SOL_SOCKET, SO_SNDBUF, &kBufferSize, sizeof(kBufferSize));
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+ipc::Start StartMessage(const WorkerOptions& options) {
+  ipc::Start start{options.installation.library, options.installation.python_library};
+  if (options.scratch == nullptr) return start;
+  ipc::Confinement& confinement = start.confinement.emplace();
+  confinement.scratch = options.scratch->path();
+  confinement.working_directory =
+      options.working_directory.empty() ? fs::current_path().native() : options.working_directory;
+  for (const fs::path& path : options.readable)
+    confinement.readable.push_back(fs::weakly_canonical(fs::absolute(path)));
+  confinement.installation = {options.installation.root};
+  if (const auto search = options.environment.find("LD_LIBRARY_PATH");
+      search != options.environment.end()) {
+    for (const std::string& folder : Split(search->second, ':')) {
+      if (folder.starts_with('/')) confinement.installation.push_back(folder);
+    }
+  }
+  return start;
+}
+
+// The line of TensorFlow's log that best says why it died.
+std::string LastWords(const std::string& log) {
+  std::string words;
+  for (const std::string& line : Split(log, '\n')) {
+    const bool is_fatal = line.starts_with("F0") || line.starts_with("F1") ||
+                          line.find(": F ") != std::string::npos ||
+                          line.find("what():") != std::string::npos ||
+                          line.find("error while loading") != std::string::npos;
+    if (is_fatal) words = line;
+  }
+  return Abridged(words, 400);
+}
+
+}  // namespace
+
+bool NeedsUnknownLayout(const ipc::Ready& worker, const Request& request) {
+  return !worker.known_layout && request.kind == CallKind::kMakeCallable &&
+         !Signatures().Of({.request = request}).connections.empty();
+}
+
+Worker::Worker(const WorkerOptions& options) {
+  Start(options);
+  writer_->Send(StartMessage(options), kLoadLimit);
+  reply_thread_ = std::thread([this] { ReadReplies(); });
+  log_thread_ = std::thread([this, verbose = options.verbose] { ReadLog(verbose); });
+
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, After(kLoadLimit), [&] { return ready_ || death_; });
+  if (ready_ && ready_->error.empty()) {
+    info_ = std::move(*ready_);
+    return;
+  }
+  const std::string reason =
+      ready_ ? ready_->error : (death_ ? death_->description : "loading it hung");
+  lock.unlock();
+  Shutdown();
+  throw Error(fmt::format(
+      "cannot load the TensorFlow of {}: {}; check that it works by itself, or name another "
+      "with --tf",
+      options.installation.name, reason));
+}
+
+void Worker::Start(const WorkerOptions& options) {
+  auto [ours, theirs] = SocketPair();
+  // A socket rather than a pipe, so that shutting it down wakes its reader.
+  auto [log_ours, log_theirs] = SocketPair();
+  SpawnOptions spawn{.command = {FindCompanion("tfreplay-worker")},
+                     .environment = options.environment,
+                     .descriptors = {{0, SpawnOptions::kDevNull},
+                                     {1, log_theirs.get()},
+                                     {2, log_theirs.get()},
+                                     {ipc::kWorkerSocket, theirs.get()}},
+                     .own_process_group = true};
+  if (options.scratch != nullptr) {
+    spawn.descriptors[ipc::kWorkerSocket + 1] = options.scratch->lease();
+    spawn.environment["TMPDIR"] = options.scratch->path();
+  }
+  process_.emplace(spawn);
+  socket_ = std::move(ours);
+  log_pipe_ = std::move(log_ours);
+  writer_.emplace(socket_.get());
+}
+
+Worker::~Worker() { Shutdown(); }
+
+void Worker::Shutdown() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  shutdown(socket_.get(), SHUT_RDWR);
+  reply_thread_.join();
+  shutdown(log_pipe_.get(), SHUT_RDWR);
+  log_thread_.join();
+}
+
+void Worker::Send(const ipc::Command& command, Seconds patience) {
+  const std::lock_guard lock(send_mutex_);
+  if (writer_->Send(command, patience) == ipc::SocketWriter::Result::kStalled) KillAsHung();
+}
+
+std::optional<ipc::Reply> Worker::Await(CallId call, Seconds longest) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, After(longest), [&] { return replies_.contains(call) || death_; });
+  auto entry = replies_.extract(call);
+  return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
+}
+
+void Worker::KillAsHung() {
+  std::unique_lock lock(mutex_);
+  hung_ = stopping_ = true;
+  shutdown(socket_.get(), SHUT_RDWR);
+  changed_.wait(lock, [&] { return death_.has_value(); });
+}
+
+std::optional<Worker::Death> Worker::death() const {
+  const std::lock_guard lock(mutex_);
+  return death_;
+}
+
+void Worker::ReadReplies() {
+  ipc::SocketReader reader(socket_.get());
+  if (auto ready = reader.Receive<ipc::Ready>()) {
+    const std::lock_guard lock(mutex_);
+    ready_ = std::move(ready);
+    changed_.notify_all();
+  }
+  while (auto reply = reader.Receive<ipc::Reply>()) {
+    std::unique_lock lock(mutex_);
+    replies_[reply->id] = std::move(*reply);
+    lock.unlock();
+    changed_.notify_all();
+  }
+  const std::string description = DescribeExit();
+  const std::lock_guard lock(mutex_);
+  death_ = {hung_, description};
+  changed_.notify_all();
+}
+
+std::string Worker::DescribeExit() {
+  constexpr Seconds kTimeToDie{5};
+  std::unique_lock lock(mutex_);
+  const bool stopping = stopping_;
+  lock.unlock();
+  const ExitStatus status = process_->Stop(stopping ? Seconds(0) : kTimeToDie);
+  if (stopping) return "TensorFlow was stopped";
+  lock.lock();
+  changed_.wait_until(lock, After(Seconds(1)), [&] { return log_ended_; });
+  const std::string words = LastWords(log_tail_);
+  return "TensorFlow died with " + status.ToString() + (words.empty() ? "" : ": " + words);
+}
+
+void Worker::ReadLog(bool verbose) {
+  constexpr size_t kKept = size_t{64} << 10;
+  std::array<char, 4096> chunk;
+  while (true) {
+    const ssize_t got = TEMP_FAILURE_RETRY(read(log_pipe_.get(), chunk.data(), chunk.size()));
+    if (got <= 0) break;
+    const std::string_view text(chunk.data(), got);
+    if (verbose) WriteAll(STDERR_FILENO, PrintableLines(text));
+    const std::lock_guard lock(mutex_);
+    if (log_tail_.size() > 2 * kKept) log_tail_.erase(0, kKept);
+    log_tail_ += text;
+  }
+  const std::lock_guard lock(mutex_);
+  log_ended_ = true;
+  changed_.notify_all();
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,126 @@
+#include "tensor/compare.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "tensor/elements.h"
+
+namespace tfreplay {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// Gathers the elements that are not identical, which must come in order.
+class Tally {
+ public:
+  explicit Tally(Tolerance tolerance) : tolerance_(tolerance) {}
+
+  template <typename Real>
+  void Add(int64_t element, Real actual, Real expected) {
+    if (actual == expected ? std::signbit(actual) == std::signbit(expected)
+                           : std::isnan(actual) && std::isnan(expected)) {
+      return;
+    }
+    if (!std::isfinite(actual) || !std::isfinite(expected)) return AddMismatch(element);
+    const auto error = static_cast<double>(std::abs(actual - expected));
+    const auto size = static_cast<double>(std::abs(expected));
+    const double allowed = tolerance_.atol + tolerance_.rtol * size;
+    // With no tolerance to scale by, the largest error is the worst.
+    Note(element, error > allowed, allowed > 0 ? error / allowed : error, error, size);
+  }
+
+  void AddMismatch(int64_t element) { Note(element, true, kInfinity, kInfinity, 1); }
+
+  [[nodiscard]] const Comparison& result() const { return result_; }
+
+ private:
+  void Note(int64_t element, bool beyond, double badness, double error, double size) {
+    if (beyond && std::exchange(last_beyond_, element) != element) ++result_.beyond_tolerance;
+    if (result_.worst >= 0 && std::pair(beyond, badness) <= worst_) return;
+    worst_ = {beyond, badness};
+    result_.agreement = beyond ? Agreement::kValuesDiffer : Agreement::kClose;
+    result_.worst = element;
+    result_.share_of_tolerance = badness;
+    result_.absolute_error = error;
+    result_.relative_error = error > 0 ? error / size : 0;
+  }
+
+  Tolerance tolerance_;
+  Comparison result_;
+  std::pair<bool, double> worst_;
+  int64_t last_beyond_ = -1;
+};
+
+template <typename Float>
+void CompareNative(const Tensor& actual, const Tensor& expected, Tally& tally) {
+  const int shift = PartsPerElement(actual.dtype()) - 1;
+  const size_t count = actual.bytes().size() / sizeof(Float);
+  for (size_t i = 0; i < count; ++i) {
+    Float ours;
+    Float theirs;
+    std::memcpy(&ours, &actual.bytes()[i * sizeof(Float)], sizeof(Float));
+    std::memcpy(&theirs, &expected.bytes()[i * sizeof(Float)], sizeof(Float));
+    tally.Add<double>(static_cast<int64_t>(i >> shift), ours, theirs);
+  }
+}
+
+void CompareDecoded(const Tensor& actual, const Tensor& expected, Tally& tally) {
+  const size_t size = DTypeSize(actual.dtype());
+  const int64_t count = actual.element_count();
+  for (int64_t i = 0; i < count; ++i) {
+    if (actual.bytes().substr(i * size, size) != expected.bytes().substr(i * size, size)) {
+      tally.Add(i, PartAt(actual, i), PartAt(expected, i));
+    }
+  }
+}
+
+void CompareStrings(const Tensor& actual, const Tensor& expected, Tally& tally) {
+  const auto ours = actual.Strings();
+  const auto theirs = expected.Strings();
+  for (size_t i = 0; i < ours.size(); ++i) {
+    if (ours[i] != theirs[i]) tally.AddMismatch(static_cast<int64_t>(i));
+  }
+}
+
+}  // namespace
+
+Tolerance DefaultTolerance(DType dtype) {
+  switch (dtype) {
+    case DType::kFloat32:
+    case DType::kComplex64:
+      return {1e-4, 1e-5};
+    case DType::kFloat64:
+    case DType::kComplex128:
+      return {1e-8, 1e-10};
+    case DType::kFloat16:
+      return {1e-3, 1e-3};
+    case DType::kBfloat16:
+      return {1e-2, 1e-2};
+    default:
+      return {};
+  }
+}
+
+Comparison Compare(const Tensor& actual, const Tensor& expected, Tolerance tolerance) {
+  if (actual.dtype() != expected.dtype()) return {Agreement::kTypesDiffer};
+  if (actual.shape() != expected.shape()) return {Agreement::kShapesDiffer};
+  if (!actual.has_value() || !expected.has_value()) return {Agreement::kNoValue};
+  if (actual.bytes() == expected.bytes()) return {};
+
+  Tally tally(tolerance);
+  const DType dtype = actual.dtype();
+  if (actual.holds_strings()) {
+    CompareStrings(actual, expected, tally);
+  } else if (dtype == DType::kFloat32 || dtype == DType::kComplex64) {
+    CompareNative<float>(actual, expected, tally);
+  } else if (dtype == DType::kFloat64 || dtype == DType::kComplex128) {
+    CompareNative<double>(actual, expected, tally);
+  } else {
+    CompareDecoded(actual, expected, tally);
+  }
+  return tally.result();
+}
+
+}  // namespace tfreplay

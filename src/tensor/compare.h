@@ -1,0 +1,40 @@
+// Whether two tensors agree, and where they agree least.
+#pragma once
+
+#include <cstdint>
+
+#include "tfreplay/tensor.h"
+
+namespace tfreplay {
+
+// Finite values are close when |actual - expected| <= atol + rtol * |expected|.
+struct Tolerance {
+  double rtol = 0;
+  double atol = 0;
+};
+
+Tolerance DefaultTolerance(DType dtype);
+
+enum class Agreement {
+  kIdentical,  // Bit for bit, except that any NaN equals any NaN.
+  kClose,
+  kValuesDiffer,
+  kShapesDiffer,
+  kTypesDiffer,
+  kNoValue,  // One side is opaque.
+};
+
+struct Comparison {
+  Agreement agreement = Agreement::kIdentical;
+  int64_t beyond_tolerance = 0;  // Elements.
+  // The element that is furthest out for its tolerance. Its errors are infinite for a string, and
+  // where a NaN or an infinity has no match.
+  int64_t worst = -1;
+  double absolute_error = 0;
+  double relative_error = 0;
+  double share_of_tolerance = 0;
+};
+
+Comparison Compare(const Tensor& actual, const Tensor& expected, Tolerance tolerance);
+
+}  // namespace tfreplay

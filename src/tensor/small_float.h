@@ -1,0 +1,17 @@
+// Floating-point formats of 16 bits or fewer.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+#include "tfreplay/tensor.h"
+
+namespace tfreplay {
+
+double DecodeSmallFloat(DType dtype, uint16_t bits);
+
+// Rounds to the nearest, ties to even. Overflow gives an infinity, or NaN where there is none.
+uint16_t EncodeSmallFloat(DType dtype, double value);
+
+}  // namespace tfreplay

@@ -1,0 +1,101 @@
+#include "worker/kernel_sandbox.h"
+
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/landlock.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstddef>
+
+#include "base/descriptor.h"
+
+namespace tfreplay::worker {
+namespace {
+
+constexpr uint64_t kRead = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR;
+constexpr uint64_t kExecute = LANDLOCK_ACCESS_FS_EXECUTE;
+constexpr uint64_t kWriteFile = LANDLOCK_ACCESS_FS_WRITE_FILE;
+
+// All rights that this version of Landlock knows, up to truncation.
+uint64_t AllRights(int64_t version) {
+  const int count = version >= 3 ? 15 : (version == 2 ? 14 : 13);
+  return (uint64_t{1} << count) - 1;
+}
+
+void Permit(int ruleset, const std::string& path, uint64_t rights) {
+  // The system call itself, since open() would go through the overlay.
+  const Descriptor target(
+      static_cast<int>(syscall(SYS_openat, AT_FDCWD, path.c_str(), O_PATH | O_CLOEXEC)));
+  struct stat info {};
+  if (!target || fstat(target.get(), &info) != 0) return;
+  if (!S_ISDIR(info.st_mode)) rights &= LANDLOCK_ACCESS_FS_READ_FILE | kExecute | kWriteFile;
+  const landlock_path_beneath_attr rule{rights, target.get()};
+  syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+}
+
+bool RestrictFiles(const ipc::Confinement& confinement) {
+  const int64_t version =
+      syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+  // The first version forbids moving a file to another folder, which every sharded Save does.
+  if (version < 2) return false;
+  const uint64_t handled = AllRights(version);
+  const Descriptor ruleset(
+      static_cast<int>(syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0)));
+  if (!ruleset) return false;
+
+  Permit(ruleset.get(), confinement.scratch, handled & ~kExecute);
+  for (const std::string& path : confinement.readable) Permit(ruleset.get(), path, kRead);
+  for (const std::string& path : confinement.installation)
+    Permit(ruleset.get(), path, kRead | kExecute);
+  for (const char* path : {"/usr", "/lib", "/lib64", "/bin"})
+    Permit(ruleset.get(), path, kRead | kExecute);
+  for (const char* path :
+       {"/proc", "/sys", "/dev/urandom", "/dev/random", "/etc/ld.so.cache", "/etc/localtime"}) {
+    Permit(ruleset.get(), path, kRead);
+  }
+  for (const char* path : {"/dev/null", "/dev/nvidiactl", "/dev/nvidia-uvm",
+                           "/dev/nvidia-uvm-tools", "/dev/nvidia-caps"}) {
+    Permit(ruleset.get(), path, kRead | kWriteFile);
+  }
+  constexpr int kMostGpus = 64;
+  for (int gpu = 0; gpu < kMostGpus; ++gpu) {
+    Permit(ruleset.get(), "/dev/nvidia" + std::to_string(gpu), kRead | kWriteFile);
+  }
+  return syscall(SYS_landlock_restrict_self, ruleset.get(), 0) == 0;
+}
+
+// Refuses connect() and every socket() but a local one, which GPU drivers make.
+void RestrictNetwork() {
+  constexpr uint32_t kLocalFamily = 1;
+  std::array<sock_filter, 7> filter = {{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_connect, 3, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, kLocalFamily, 1, 0),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  }};
+  const sock_fprog program{filter.size(), filter.data()};
+  // Without this flag some kernels turn on a speculation barrier, which would skew timings.
+  syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
+}
+
+}  // namespace
+
+bool EnterKernelSandbox(const ipc::Confinement& confinement) {
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  RestrictNetwork();
+  return RestrictFiles(confinement);
+}
+
+}  // namespace tfreplay::worker

@@ -1,0 +1,133 @@
+// tfreplay-worker: loads one TensorFlow and runs the calls that its client sends.
+#include <dlfcn.h>
+#include <malloc.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <cstdio>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "base/overloaded.h"
+#include "ipc/socket_stream.h"
+#include "ipc/worker_messages.h"
+#include "worker/engine.h"
+#include "worker/kernel_sandbox.h"
+#include "worker/overlay.h"
+
+namespace tfreplay::worker {
+namespace {
+
+// Gives each task a thread at once, since any of them may block on another.
+class GrowingPool {
+ public:
+  void Start(std::function<void()> task) {
+    const std::lock_guard lock(mutex_);
+    tasks_.push_back(std::move(task));
+    if (tasks_.size() > idle_) {
+      std::thread([this] { Serve(); }).detach();
+    } else {
+      wake_.notify_one();
+    }
+  }
+
+ private:
+  void Serve() {
+    while (true) Take()();
+  }
+
+  std::function<void()> Take() {
+    std::unique_lock lock(mutex_);
+    ++idle_;
+    wake_.wait(lock, [&] { return !tasks_.empty(); });
+    --idle_;
+    auto task = std::move(tasks_.front());
+    tasks_.pop_front();
+    return task;
+  }
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<std::function<void()>> tasks_;
+  size_t idle_ = 0;
+};
+
+abi::CApi Load(const ipc::Start& start) {
+  const auto load = [](const std::string& path, int scope) {
+    void* handle = dlopen(path.c_str(), RTLD_NOW | scope);
+    if (handle == nullptr) throw Error(dlerror());
+    return handle;
+  };
+  if (!start.python_library.empty()) load(start.python_library, RTLD_GLOBAL);
+  return {abi::Library(load(start.library, RTLD_LOCAL))};
+}
+
+// A hung kernel must not outlive its client. PR_SET_PDEATHSIG would not do: it follows the
+// thread that started us, not the process.
+void ExitWithClient() {
+  std::thread([] {
+    pollfd client{ipc::kWorkerSocket, POLLRDHUP, 0};
+    TEMP_FAILURE_RETRY(poll(&client, 1, -1));
+    _exit(0);
+  }).detach();
+}
+
+[[noreturn]] void Serve(Engine& engine, ipc::SocketReader& reader, ipc::SocketWriter& writer) {
+  std::mutex writer_mutex;
+  const auto answer = [&](const std::function<Response()>& call, CallId id) {
+    const int64_t start = MonotonicNs();
+    ipc::Reply reply{.id = id, .response = call()};
+    reply.duration_ns = MonotonicNs() - start;
+    if (Overlay* overlay = Overlay::Active()) reply.refusals = overlay->TakeRefusals();
+    const std::lock_guard lock(writer_mutex);
+    writer.Send(reply);
+  };
+  GrowingPool pool;
+  const Overloaded handle{
+      [&](ipc::Call& call) {
+        auto bound = engine.Bind(call.id, std::move(call.request));
+        if (call.in_order) return answer(bound, call.id);
+        pool.Start([&answer, bound = std::move(bound), id = call.id] { answer(bound, id); });
+      },
+      [&](ipc::DeleteSession& deletion) {
+        // A session's destructor waits for its kernels, which may never end.
+        pool.Start([session = engine.Forget(deletion.session)] {});
+      }};
+  while (auto command = reader.Receive<ipc::Command>()) std::visit(handle, *command);
+  _exit(0);  // TensorFlow's static destructors may hang or crash, and save nothing.
+}
+
+int Main() {
+  ipc::SocketReader reader(ipc::kWorkerSocket);
+  ipc::SocketWriter writer(ipc::kWorkerSocket);
+  const auto start = reader.Receive<ipc::Start>();
+  if (!start) {
+    std::fputs("tfreplay-worker is started by tfreplay, not by hand.\n", stderr);
+    return 2;
+  }
+  ExitWithClient();
+  try {
+    Engine engine(Load(*start));
+    ipc::Ready ready{.version = engine.api().version(),
+                     .op_list = abi::AllOps(engine.api()),
+                     .known_layout = engine.layout().known()};
+    if (start->confinement) {
+      Overlay::Activate(*start->confinement);
+      ready.landlock = EnterKernelSandbox(*start->confinement);
+    }
+    writer.Send(ready);
+    Serve(engine, reader, writer);
+  } catch (const std::exception& error) {
+    writer.Send(ipc::Ready{.error = error.what()});
+    _exit(1);
+  }
+}
+
+}  // namespace
+}  // namespace tfreplay::worker
+
+int main() { return tfreplay::worker::Main(); }

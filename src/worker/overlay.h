@@ -1,0 +1,52 @@
+// The file system as a replayed graph sees it.
+//
+// Everything that it writes lands under SCRATCH/files, at its original path. A read finds that
+// first, then a real file that the user allowed, and otherwise nothing. Thread-safe.
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "ipc/worker_messages.h"
+
+namespace tfreplay::worker {
+
+class Overlay {
+ public:
+  static void Activate(const ipc::Confinement& confinement);
+  // Null if the worker is not confined, and while this thread is inside the overlay, whose own
+  // file operations must reach the real system.
+  static Overlay* Active();
+
+  // Each returns the real path to use in place of `path`.
+  // Nothing means that the caller should fail with ENOENT.
+  std::optional<std::string> ForReading(const char* path, ipc::Refusal::Kind kind);
+  std::optional<std::string> ForListing(const char* path);
+  enum class Contents { kKeep, kDiscard };
+  std::string ForWriting(const char* path, Contents contents);
+  std::string ForRemoving(const char* path);
+
+  std::vector<ipc::Refusal> TakeRefusals();
+
+ private:
+  class Entry;
+
+  explicit Overlay(const ipc::Confinement& confinement);
+  [[nodiscard]] fs::path Absolute(const char* path) const;
+  [[nodiscard]] fs::path Written(const fs::path& absolute) const;
+  [[nodiscard]] std::optional<fs::path> Allowed(const fs::path& absolute) const;
+  void Refuse(const fs::path& absolute, ipc::Refusal::Kind kind);
+  fs::path PrepareWrite(const fs::path& absolute, Contents contents);
+
+  const ipc::Confinement confinement_;
+  std::mutex mutex_;
+  std::set<fs::path> removed_;  // Real files that the graph believes it has deleted.
+  std::vector<ipc::Refusal> refusals_;
+  uint64_t listings_ = 0;
+};
+
+}  // namespace tfreplay::worker

@@ -1,0 +1,66 @@
+"""Checks that each folder of src/ includes only from the rows above its own."""
+
+import re
+import sys
+from pathlib import Path
+
+ROWS = [
+    ["core"],
+    ["base"],
+    ["ipc", "abi"],
+    ["hook", "worker"],
+    ["proto"],
+    ["tensor"],
+    ["graph"],
+    ["calls"],
+    ["recording", "model"],
+    ["runtime"],
+    ["record", "replay"],
+    ["report"],
+    ["cli"],
+]
+PROGRAMS = {"hook", "worker"}
+ROW_OF = {folder: number for number, row in enumerate(ROWS) for folder in row}
+
+# The folder that implements each public header. The others hold plain data, which any may use.
+PUBLIC_HOMES = {"session.h": "runtime", "replay.h": "replay"}
+
+# The hook, the worker and all above them share a process with TensorFlow, so they use libc alone.
+LIBRARIES = re.compile(r"<(fmt/|google/|nlohmann/|CLI/|zstd|xxhash|zip)")
+INCLUDE = re.compile(r'^#include ("(\w+)/([^"]+)"|<.+>)', re.MULTILINE)
+
+
+def violations(folder: str, text: str) -> list[str]:
+    """The includes in `text` that a file of `folder` may not have."""
+    found = []
+    for whole, used, name in INCLUDE.findall(text):
+        home = PUBLIC_HOMES.get(name, "core") if used == "tfreplay" else used
+        if not used:
+            allowed = ROW_OF[folder] > ROW_OF["hook"] or not LIBRARIES.match(whole)
+        else:
+            is_above = ROW_OF.get(home, len(ROWS)) < ROW_OF[folder]
+            allowed = home == folder or (is_above and home not in PROGRAMS)
+        if not allowed:
+            found.append(whole)
+    return found
+
+
+def check(root: Path) -> list[str]:
+    problems = []
+    for path in sorted((root / "src").glob("*/*")):
+        if path.parent.name not in ROW_OF:
+            problems.append(f"{path}: its folder is in no row")
+        elif path.suffix in (".cc", ".h"):
+            wrong = violations(path.parent.name, path.read_text())
+            problems += [f"{path}: may not include {include}" for include in wrong]
+    for path in sorted((root / "include/tfreplay").glob("*.h")):
+        for whole, used, _ in INCLUDE.findall(path.read_text()):
+            if used not in ("", "tfreplay") or LIBRARIES.match(whole):
+                problems.append(f"{path}: a public header may not include {whole}")
+    return problems
+
+
+if __name__ == "__main__":
+    found = check(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent.parent)
+    print("\n".join(found) or "The layers hold.")
+    sys.exit(bool(found))

@@ -1,0 +1,55 @@
+"""Runs clang-tidy on each source file whose content, headers or checks changed since it passed."""
+
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tfreplay/tidy"
+TIDY = ["clang-tidy-14", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
+
+
+def fingerprint(entry: dict[str, str]) -> str:
+    """Covers the command and the text of every file read, wherever the checkout is."""
+    command = shlex.split(entry["command"])
+    del command[command.index("-o") : command.index("-o") + 2]
+    rule = subprocess.check_output([*command, "-M"], cwd=entry["directory"], text=True)
+    inputs = [Path(entry["directory"], name) for name in shlex.split(rule.replace("\\\n", ""))[1:]]
+    digest = hashlib.sha256(shlex.join(TIDY + command).replace(str(ROOT), "").encode())
+    for path in [*sorted(ROOT.glob("*/.clang-tidy")), ROOT / ".clang-tidy", *inputs]:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def passes(entry: dict[str, str]) -> bool:
+    stamp = PASSED / fingerprint(entry)
+    if stamp.exists():
+        return True
+    result = subprocess.run(
+        [*TIDY, "-p", str(BUILD), entry["file"]], capture_output=True, text=True, check=False
+    )
+    if result.returncode == 0:
+        stamp.touch()
+    else:
+        print(result.stdout or result.stderr, flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    PASSED.mkdir(parents=True, exist_ok=True)
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    ours = [entry for entry in entries if not Path(entry["file"]).is_relative_to(BUILD)]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        failed = list(pool.map(passes, ours)).count(False)
+    print(f"clang-tidy: {failed} of {len(ours)} files have findings.")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
