@@ -40,10 +40,18 @@ RunReport Execute(Session& session, const ModelPlan& plan, std::string* metadata
   }
   std::vector<Tensor> values;
   const int64_t start = MonotonicNs();
-  if (report.status.ok()) report.status = RunRequest(session, plan.main, &values, metadata);
+  const bool has_work = !plan.main.fetch_names.empty() || !plan.main.targets.empty();
+  if (report.status.ok() && has_work)
+    report.status = RunRequest(session, plan.main, &values, metadata);
   report.duration_ns = MonotonicNs() - start;
-  for (size_t i = 0; i < values.size(); ++i)
-    report.outputs.push_back({plan.output_keys[i], plan.main.fetch_names[i], values[i], ""});
+  if (!report.status.ok()) return report;
+
+  std::map<std::string, Tensor> by_name;
+  for (size_t i = 0; i < values.size(); ++i) by_name[plan.main.fetch_names[i]] = values[i];
+  for (size_t i = 0; i < plan.main.feeds.size(); ++i)
+    by_name[plan.main.feed_names[i]] = plan.main.feeds[i];
+  for (const TensorSlot& slot : plan.outputs)
+    report.outputs.push_back({slot.key, slot.tensor, by_name[slot.tensor], ""});
   return report;
 }
 
@@ -109,8 +117,8 @@ class RunCommand : public Command {
   std::vector<fs::path> ReserveFiles(const ModelPlan& plan, NpyFolder& folder) const {
     if (!metadata_.empty()) CheckOverwrite(metadata_, force_.overwrite());
     std::vector<fs::path> files;
-    for (const std::string& key : plan.output_keys) {
-      if (!outdir_.empty()) files.push_back(folder.Reserve(key));
+    for (const TensorSlot& output : plan.outputs) {
+      if (!outdir_.empty()) files.push_back(folder.Reserve(output.key));
     }
     return files;
   }

@@ -53,10 +53,11 @@ bool WritesFiles(std::string_view op) {
 }
 
 bool MayBlock(std::string_view op) {
-  return StartsWithOneOf(op, {"QueueEnqueue", "QueueDequeue", "ReaderRead", "BarrierTakeMany",
-                              "Stage", "Unstage", "MapStage", "MapUnstage", "MapPeek", "OrderedMap",
-                              "AccumulatorTakeGradient", "ResourceAccumulatorTakeGradient",
-                              "SparseAccumulatorTakeGradient", "Collective", "MutexLock"});
+  return StartsWithOneOf(
+      op, {"QueueEnqueue", "QueueDequeue", "QueueClose", "ReaderRead", "BarrierTakeMany",
+           "BarrierClose", "Stage", "Unstage", "MapStage", "MapUnstage", "MapPeek", "OrderedMap",
+           "AccumulatorTakeGradient", "ResourceAccumulatorTakeGradient",
+           "SparseAccumulatorTakeGradient", "Collective", "MutexLock"});
 }
 
 bool IsSloppy(const tf::NodeDef& node) {

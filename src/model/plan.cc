@@ -54,7 +54,7 @@ class Planner {
         plan_.main.targets.push_back(node->name());
       } else {
         plan_.main.fetch_names.push_back(output.tensor);
-        plan_.output_keys.push_back(output.key);
+        plan_.outputs.push_back(output);
       }
     }
   }
@@ -73,6 +73,7 @@ class Planner {
     for (const auto& [name, value] : given.by_tensor) {
       plan_.main.feed_names.push_back(name);
       plan_.main.feeds.push_back(value);
+      std::erase(plan_.main.fetch_names, name);
     }
   }
 

@@ -34,7 +34,8 @@ struct ModelPlan {
   std::string graph;             // GraphDef.
   std::vector<Request> loading;  // Restores the variables, and runs the init ops.
   Request main;
-  std::vector<std::string> output_keys;   // One for each fetch of `main`.
+  // `main` fetches those that it does not feed: TensorFlow refuses to do both.
+  std::vector<TensorSlot> outputs;
   std::vector<TensorSlot> random_inputs;  // With the shapes that they were given.
   std::vector<fs::path> folders;          // What the model may read.
   std::vector<std::string> warnings;

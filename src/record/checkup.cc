@@ -21,8 +21,13 @@ std::vector<Request> TrialCalls() {
     node.set_op("Placeholder");
     (*node.mutable_attr())["dtype"].set_type(static_cast<tf::DataType>(feed.dtype()));
     run.feed_names.push_back(node.name());
+    tf::NodeDef& copy = *graph.add_node();
+    copy.set_name(node.name() + "_copy");
+    copy.set_op("Identity");
+    copy.add_input(node.name());
+    (*copy.mutable_attr())["T"] = node.attr().at("dtype");
+    run.fetch_names.push_back(copy.name());
   }
-  run.fetch_names = run.feed_names;
   return {{.kind = CallKind::kNewSession},
           {.kind = CallKind::kExtend, .session = CallId{1}, .graph = graph.SerializeAsString()},
           run};

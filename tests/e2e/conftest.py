@@ -1,0 +1,20 @@
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Workspace  # noqa: E402
+
+
+@pytest.fixture
+def work(tmp_path):
+    workspace = Workspace(tmp_path)
+    yield workspace
+    assert not list(workspace.scratch.glob("tfreplay-*")), "a scratch folder was left behind"
+
+
+@pytest.fixture(scope="session")
+def session_calls(tmp_path_factory):
+    """A recording of session_calls.py, which tests must not change."""
+    workspace = Workspace(tmp_path_factory.mktemp("session_calls"))
+    workspace.record("session_calls.py", flags=["--strict"])
+    return workspace / "run.tfreplay"

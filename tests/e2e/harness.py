@@ -1,0 +1,126 @@
+"""Runs the built tfreplay, and real TensorFlow programs, in a folder of the test's own."""
+
+import functools
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+TFREPLAY = ROOT / "build/bin/tfreplay"
+PROGRAMS = ROOT / "tests/programs"
+SHARED = Path(os.environ.get("TFREPLAY_SHARED", ROOT.parent / "shared"))
+
+NEWEST = "wheel-newest"
+OLD_PYTHONS = ["wheel-2.13", "wheel-2.4", "wheel-1.15", "conda-2.19", "conda-1.14"]
+LIBRARIES = ["lib-2.15", "lib-2.8"]
+
+needs_shared = [
+    pytest.mark.shared,
+    pytest.mark.skipif(
+        not SHARED.is_dir(), reason=f"the public models and programs are not in {SHARED}"
+    ),
+]
+
+
+def matrix(*names):
+    """Parameters for these TensorFlows; all but the newest belong to `make matrix`."""
+    return [
+        pytest.param(name, marks=[] if name == NEWEST else pytest.mark.matrix) for name in names
+    ]
+
+
+@functools.cache
+def environment(name):
+    if name == NEWEST:
+        return Path(sys.prefix)
+    return Path(subprocess.check_output([ROOT / "tools/environment", name], text=True).strip())
+
+
+def python(name=NEWEST):
+    return environment(name) / "bin/python"
+
+
+class Workspace:
+    def __init__(self, folder):
+        self.folder = folder
+        self.scratch = folder / "tmp"
+        self.scratch.mkdir()
+
+    def __truediv__(self, name):
+        return self.folder / name
+
+    def options(self, env=None):
+        variables = {
+            "TFREPLAY_TF": python(),
+            "TMPDIR": self.scratch,
+            "TF_CPP_MIN_LOG_LEVEL": 3,
+            **(env or {}),
+        }
+        return {
+            "cwd": self.folder,
+            "text": True,
+            "env": {**os.environ, **{k: str(v) for k, v in variables.items()}},
+        }
+
+    def execute(self, *command, status=0, env=None, **more):
+        result = subprocess.run(
+            [str(word) for word in command],
+            capture_output=True,
+            timeout=300,
+            check=False,
+            **self.options(env),
+            **more,
+        )
+        allowed = status if isinstance(status, tuple) else (status,)
+        assert result.returncode in allowed, (
+            f"exit {result.returncode}\n{result.stdout}\n{result.stderr}"
+        )
+        return result
+
+    def tfreplay(self, *arguments, **options):
+        return self.execute(TFREPLAY, *arguments, **options)
+
+    def start(self, *arguments):
+        pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
+        return subprocess.Popen(
+            [str(word) for word in (TFREPLAY, *arguments)], **pipes, **self.options()
+        )
+
+    def json(self, *arguments, **options):
+        report = json.loads(self.tfreplay(*arguments, "--json", **options).stdout)
+        assert report["schema"] == 1
+        return report
+
+    def refused(self, *arguments, **options):
+        """The one message of a command that must exit 2."""
+        result = self.tfreplay(*arguments, status=2, **options)
+        assert result.stdout == ""
+        assert result.stderr.startswith("tfreplay: error: ")
+        assert result.stderr.count("\n") == 1
+        return result.stderr
+
+    def record(self, program, *arguments, tf=NEWEST, output="run.tfreplay", flags=(), **options):
+        command = [python(tf), PROGRAMS / program, *arguments]
+        return self.tfreplay("record", "-o", output, *flags, "--", *command, **options)
+
+    def stock_log(self, program, *arguments, tf=NEWEST, prefix=()):
+        log = {"TF_REPLAY_LOG_FILE": self / "stock.log"}
+        return self.execute(*prefix, python(tf), PROGRAMS / program, *arguments, env=log)
+
+    def replay(self, verdict, *flags, source="run.tfreplay", tf=NEWEST):
+        """Replays, and insists on the verdict and the exit status that goes with it."""
+        status = {"identical": 0, "close": 0, "drifted": 3, "unverifiable": 3}.get(verdict, 1)
+        report = self.json("replay", source, "--tf", environment(tf), *flags, status=status)
+        assert report["verdict"] == verdict, report["findings"]
+        assert (report["first_failure"] is None) == (status == 0)
+        if verdict == "identical":
+            assert report["tensors"]["identical"] == report["tensors"]["compared"]
+            assert report["calls"]["identical"] == report["calls"]["total"]
+        return report
+
+    def calls(self, source="run.tfreplay"):
+        return self.json("inspect", source, "--list")["list"]

@@ -1,0 +1,39 @@
+"""The checks and the generated docs do their jobs."""
+
+import pytest
+from harness import LIBRARIES, OLD_PYTHONS, ROOT, environment, matrix, python
+
+
+@pytest.mark.parametrize(
+    ("path", "include"),
+    [
+        ("src/base/a.cc", '"graph/graph.h"'),
+        ("src/record/a.cc", '"replay/judge.h"'),
+        ("src/cli/a.cc", '"hook/host.h"'),
+        ("src/hook/a.cc", "<fmt/core.h>"),
+        ("src/graph/a.cc", '"tfreplay/session.h"'),
+        ("include/tfreplay/a.h", '"base/file.h"'),
+    ],
+)
+def test_the_layer_check_catches_a_wrong_include(work, path, include):
+    (work / path).parent.mkdir(parents=True)
+    (work / path).write_text(f"#include {include}\n")
+    assert include in work.execute(python(), ROOT / "tools/check_layers.py", ".", status=1).stdout
+
+
+def test_the_command_reference_is_current(work):
+    generated = work.execute(python(), ROOT / "tools/command_reference.py").stdout
+    assert generated == (ROOT / "docs/commands.md").read_text(), (
+        "run tools/command_reference.py > docs/commands.md"
+    )
+
+
+@pytest.mark.parametrize("tf", matrix(*OLD_PYTHONS, *LIBRARIES))
+def test_the_public_api_on_old_versions(work, tf):
+    tests = ROOT / "build/bin/tfreplay_tests"
+    assert (
+        "PASSED"
+        in work.execute(
+            tests, "--gtest_filter=SessionTest.*", env={"TFREPLAY_TF": environment(tf)}
+        ).stdout
+    )

@@ -1,0 +1,116 @@
+"""Public models and sample programs that others wrote."""
+
+import json
+
+import numpy as np
+import pytest
+from harness import NEWEST, OLD_PYTHONS, PROGRAMS, SHARED, matrix, needs_shared, python
+
+pytestmark = needs_shared
+MODELS = SHARED / "models"
+
+
+def every_model():
+    saved = {path.parent for path in MODELS.rglob("saved_model.pb*")}
+    patterns = ("*.pb", "*.graphdef", "*.meta", "graph.pbtxt")
+    graphs = {path for pattern in patterns for path in MODELS.rglob(pattern)}
+    not_graphs = ("saved_model.pb", "fingerprint.pb", "saved_model_config.pb")
+    return sorted(saved | {path for path in graphs if path.name not in not_graphs})
+
+
+def choices_for(work, model):
+    """The flags of each run that the model offers."""
+    if model.parent.name == "arm-kws":
+        return [
+            ["--input", f"wav_data={model.parent / 'silence.wav'}", "--fetch", "labels_softmax:0"]
+        ]
+    signatures = work.json("inspect", model)["model"]["signatures"]
+    if signatures[0]["name"] is not None:
+        return [["--signature", signature["name"]] for signature in signatures]
+    return [[] if signatures[0]["outputs"] else ["--fetch", "w"]]
+
+
+def test_every_model_gives_what_the_python_api_gives(work):
+    jobs, results = [], []
+    for model in every_model():
+        for flags in choices_for(work, model):
+            folder = work / str(len(jobs))
+            report = work.json("run", model, *flags, "--outdir", folder, status=(0, 1))
+            main = work.json("inspect", model, *flags, "--list")["list"][-1]
+            work.tfreplay("inspect", model, *flags, "--calls", main["call"], "--outdir", folder)
+            stems = {
+                feed["name"]: feed["name"].removesuffix(":0").replace("/", "_").replace(":", "_")
+                for feed in main["feeds"]
+            }
+            raw = {"wav_data:0": str(model.parent / "silence.wav")} if "wav_data:0" in stems else {}
+            jobs.append(
+                {
+                    "model": str(model),
+                    "fetches": main["fetches"],
+                    "result": str(folder / "reference.npz"),
+                    "raw_feeds": raw,
+                    "feeds": {
+                        name: str(folder / "feeds" / f"{stem}.npy") for name, stem in stems.items()
+                    },
+                }
+            )
+            folder.mkdir(exist_ok=True)
+            results.append(report)
+    (work / "jobs.json").write_text(json.dumps(jobs))
+    work.execute(python(), PROGRAMS / "model_reference.py", "jobs.json")
+
+    for job, report in zip(jobs, results, strict=True):
+        reference = np.load(job["result"])
+        if "error" in reference:
+            assert report["status"] + "Error" == reference["error"], job
+            continue
+        assert report["status"] == "OK", (job, report["message"])
+        for output, expected in zip(report["outputs"], reference.values(), strict=True):
+            np.testing.assert_array_equal(np.load(output["file"]), expected, err_msg=str(job))
+    assert {job["model"] for job in jobs} == {str(model) for model in every_model()}
+    assert sum(report["status"] == "OK" for report in results) > len(results) * 0.9
+
+
+@pytest.mark.parametrize(
+    "model", ["tensorflow/half_plus_two_pbtxt", "tf-serving/saved_model_half_plus_two_tf2_cpu"]
+)
+def test_half_plus_two(work, model):
+    np.save(work / "x.npy", [1, 2, 5])
+    assert work.json("run", MODELS / model, "--input", "x=x.npy")["outputs"][0]["values"] == [
+        2.5,
+        3,
+        4.5,
+    ]
+
+
+@pytest.mark.parametrize("tf", matrix(NEWEST, *OLD_PYTHONS))
+def test_gp_callables_and_serving_loop(work, tf):
+    work.record(SHARED / "programs/gp_callables.py", tf=tf, flags=["--strict"])
+    assert work.replay("identical", tf=tf)["tensors"]["compared"] > 100
+    work.record(SHARED / "programs/serving_loop.py", tf=tf, output="serving", flags=["--strict"])
+    suggested = work.replay("unverifiable", source="serving", tf=tf)["allow_read"]
+    flags = [word for folder in suggested for word in ("--allow-read", folder)]
+    assert work.replay("identical", *flags, source="serving", tf=tf)["tensors"]["compared"] >= 58
+
+
+@pytest.mark.parametrize("tf", matrix(NEWEST, "conda-1.14"))
+def test_their_stock_logs(work, tf):
+    for program in ("gp_callables.py", "serving_loop.py"):
+        work.stock_log(SHARED / "programs" / program, tf=tf)
+        work.replay("identical", "--allow-read", work.scratch, source="stock.log", tf=tf)
+
+
+@pytest.mark.parametrize("tf", matrix(NEWEST, "conda-1.14"))
+@pytest.mark.parametrize(
+    ("program", "reason"), [("cnn_training.py", "no seed"), ("queue_pipeline.py", "Python code")]
+)
+def test_programs_that_cannot_be_repeated_raise_no_false_alarm(work, tf, program, reason):
+    work.record(SHARED / "programs" / program, tf=tf)
+    for flags in ([], ["--allow-read", work.scratch]):
+        findings = work.replay("unverifiable", *flags, tf=tf)["findings"]
+        assert any(reason in finding["message"] for finding in findings)
+
+
+def test_seeded_training(work):
+    work.record(SHARED / "programs/cnn_training.py", env={"SEED": 1})
+    work.replay("identical")

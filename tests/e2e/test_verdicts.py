@@ -1,0 +1,198 @@
+"""What replay says when results differ, or cannot be checked."""
+
+import pytest
+from harness import NEWEST, PROGRAMS, environment, matrix, python
+
+OLD, NEW = "conda-1.14", "conda-2.19"
+
+
+def worst_of(report):
+    worst = report["first_failure"]["differences"][0]["worst"]
+    return worst["recorded"], worst["replayed"]
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize(
+    ("case", "verdict", "on_old", "on_new"),
+    [
+        ("cholesky", "error-changed", "error", "nan"),
+        ("max_of_nan", "diverged", "2.0", "nan"),
+        ("integer_mean", "diverged", "-1073741824", "1073741824"),
+    ],
+)
+def test_real_differences_between_versions(work, case, verdict, on_old, on_new):
+    assert work.record("real_differences.py", case, tf=OLD, output="old").stdout.strip() == on_old
+    assert work.record("real_differences.py", case, tf=NEW, output="new").stdout.strip() == on_new
+    work.replay("identical", source="old", tf=OLD)
+    work.replay("identical", source="new", tf=NEW)
+    work.replay(verdict, source="old", tf=NEW)
+    work.replay(verdict, source="new", tf=OLD)
+
+
+@pytest.mark.parametrize("tf", matrix(NEWEST, NEW))
+@pytest.mark.parametrize(
+    ("case", "culprit", "values"),
+    [
+        ("log_softmax", "arithmetic_optimization", ("-200", "-inf")),
+        ("cancellation", "constant_folding", ("1", "0")),
+    ],
+)
+def test_real_differences_that_grappler_makes(work, tf, case, culprit, values):
+    work.record("real_differences.py", case, tf=tf)
+    report = work.replay("diverged", "--set", "grappler=off", tf=tf)
+    assert worst_of(report) == values
+    assert report["first_failure"]["tensor"] == "result:0"
+    assert report["setup_differences"] == [
+        {"name": "grappler", "recorded": "default", "replayed": "off"}
+    ]
+    work.replay("diverged", "--set", f"grappler.{culprit}=off", tf=tf)
+    work.replay("identical", "--set", "grappler.loop_optimization=off", tf=tf)
+
+
+def test_recorded_settings_are_kept_until_they_are_set(work):
+    work.record("real_differences.py", "cancellation", "grappler=off")
+    work.replay("identical")
+    assert worst_of(work.replay("diverged", "--set", "grappler=on")) == ("0", "1")
+
+
+@pytest.mark.matrix
+def test_the_real_difference_that_onednn_makes(work):
+    recorded = work.record(
+        "real_differences.py", "conv_on_nan", tf=NEW, env={"TF_ENABLE_ONEDNN_OPTS": 1}
+    )
+    assert recorded.stdout == "0.0\n"
+    work.replay("identical", tf=NEW)
+    for setting in ("onednn=off", "grappler=off"):
+        assert worst_of(work.replay("diverged", "--set", setting, tf=NEW)) == ("0", "nan")
+
+
+@pytest.mark.parametrize("setting", ["0", "1"])
+def test_onednn_agrees_with_what_the_program_itself_gets(work, setting):
+    work.record("real_differences.py", "conv_on_nan", env={"TF_ENABLE_ONEDNN_OPTS": setting})
+    work.replay("identical")
+    program = (python(), PROGRAMS / "real_differences.py", "conv_on_nan")
+    seen = {work.execute(*program, env={"TF_ENABLE_ONEDNN_OPTS": value}).stdout for value in "01"}
+    flipped = "onednn=off" if setting == "1" else "onednn=on"
+    work.replay("identical" if len(seen) == 1 else "diverged", "--set", flipped)
+
+
+def test_tolerances(work):
+    work.record("real_differences.py", "cancellation")
+    off = ("--set", "grappler=off")
+    difference = work.replay("diverged", *off, "--atol", "0.99", "--rtol", "0")["first_failure"][
+        "differences"
+    ][0]
+    assert (difference["worst"]["absolute_error"], difference["worst"]["relative_error"]) == (1, 1)
+    for flags in (
+        ("--atol", "1"),
+        ("--rtol", "1"),
+        ("--atol", "result:1"),
+        ("--rtol", "result:0:1"),
+    ):
+        work.replay("close", *off, *flags)
+    work.replay("diverged", *off, "--atol", "1", "--atol", "result:0.5")
+    assert "did you mean result:0?" in work.refused("replay", "run.tfreplay", "--atol", "resolt:1")
+
+
+def test_amplified_rounding_is_drift(work):
+    work.record("training.py", "small")
+    report = work.replay("drifted", "--set", "grappler=off")
+    assert len(report["findings"]) == 1
+    work.replay(
+        "close", "--set", "grappler=off", "--calls", f"1-{report['first_failure']['call'] - 1}"
+    )
+
+
+def test_a_root_cause_is_reported_once(work):
+    work.record("training.py", "large")
+    report = work.replay("diverged", "--set", "grappler=off")
+    (finding,) = report["findings"]
+    assert finding["affected_calls"] == report["calls"]["diverged"] == 101
+    assert work.calls()[finding["call"] - 1]["fetches"] == ["step:0"]
+    assert work.replay("diverged", "--set", "grappler=off", "--fail-fast")["calls"]["diverged"] == 1
+    assert (
+        work.replay("diverged", "--set", "grappler=off", "--calls", "50-51")["calls"]["total"] == 2
+    )
+    assert work.replay("identical", "--calls", "50-51")["tensors"]["compared"] == 2
+
+
+@pytest.mark.parametrize(
+    ("case", "reason"),
+    [
+        ("unseeded", "noise/RandomUniform (RandomUniform), a random op with no seed"),
+        ("lucky", "a random op with no seed"),
+        ("shuffled", "a random op with no seed"),
+        ("python", "callback (PyFunc) calls the program's Python code"),
+        ("clock", "now (Timestamp), which reads the clock"),
+        ("left_blocked", "never finished in the program"),
+    ],
+)
+def test_what_cannot_be_repeated_is_unverifiable_and_hides_nothing(work, case, reason):
+    work.record("doubts.py", case, flags=["--no-seed"])
+    (finding,) = work.replay("unverifiable")["findings"]
+    assert reason in finding["message"]
+    assert (
+        work.replay("diverged", "--set", "grappler=off")["first_failure"]["tensor"] == "cancelled:0"
+    )
+
+
+@pytest.mark.parametrize("case", ["overwritten", "seeded"])
+def test_randomness_that_does_not_matter(work, case):
+    work.record("doubts.py", case, flags=["--no-seed"])
+    work.replay("identical")
+
+
+def test_a_race_is_no_false_alarm(work):
+    work.record("doubts.py", "race")
+    report = work.json("replay", "run.tfreplay", status=(0, 3))
+    assert all("race" in finding["message"] for finding in report["findings"])
+
+
+def test_nothing_to_compare_is_no_pass(work, session_calls):
+    assert (
+        "nothing to compare"
+        in work.replay("unverifiable", "--calls", "1-2", source=session_calls)["first_failure"][
+            "message"
+        ]
+    )
+
+
+def test_eager_code_beside_a_session_is_a_gap(work):
+    assert "eager" in work.record("mixed_eager.py", flags=["--strict"], status=3).stderr
+    work.replay("unverifiable")
+
+
+@pytest.mark.matrix
+def test_every_incompatibility_is_listed_first(work):
+    work.record("new_ops.py")
+    report = work.replay("incompatible", tf=OLD)
+    assert [text.split(" (")[0] for text in report["incompatibilities"]] == [
+        "TensorFlow 1.14.0 has no op Erfinv",
+        "TensorFlow 1.14.0 has no op Xlog1py",
+    ]
+    assert len(report["findings"]) == 1
+    assert report["tensors"]["compared"] == 2
+    warnings = work.tfreplay(
+        "replay", "run.tfreplay", "--tf", environment(OLD), "--fail-fast", status=1
+    ).stderr
+    assert "Erfinv" in warnings
+    assert "Xlog1py" in warnings
+
+
+def test_xla_and_thread_settings_reach_tensorflow(work):
+    work.record("training.py", "small")
+    report = work.json(
+        "replay",
+        "run.tfreplay",
+        "--set",
+        "threads=1",
+        "--set",
+        "inter_threads=1",
+        "--set",
+        "xla=off",
+    )
+    assert {"threads", "inter_threads", "xla"} <= {
+        entry["name"] for entry in report["setup_differences"]
+    }
+    unknown_flag = work.replay("crashed", "--set", "env.TF_XLA_FLAGS=--no_such_flag")
+    assert "no_such_flag" in unknown_flag["first_failure"]["message"]
