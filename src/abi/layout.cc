@@ -127,7 +127,6 @@ Layout DetectLayout(const CApi& api) {
       library.Address("_ZNK10tensorflow14ResourceHandle17SerializeAsStringB5cxx11Ev") != nullptr;
   layout.has_tstring = version >= Version{2, 2};
   layout.c_api_encodes_strings = library.Address("TF_StringEncode") != nullptr;
-  layout.c_api_serialises_resources = version < Version{2, 3};
   // Neither kind of string means another C++ library than libstdc++.
   if (!layout.old_strings && !new_strings) return layout;
   const bool trust_newer = std::getenv(kTrustLayoutVariable) != nullptr;

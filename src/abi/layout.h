@@ -48,8 +48,6 @@ struct Layout {
   bool has_tstring = false;
   // Through the C API: an offset table before encoded strings, or TF_TString.
   bool c_api_encodes_strings = false;
-  // Through the C API: a fetched resource is a serialised proto, or a ResourceHandle.
-  bool c_api_serialises_resources = false;
 
   [[nodiscard]] bool known() const { return !methods.empty(); }
   // -1 if this build lacks the method.

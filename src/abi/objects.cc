@@ -118,9 +118,13 @@ Message::Message(const Library& library, std::string_view class_name, std::strin
     : destroy_(library, "_ZN" + Mangled(class_name) + "D1Ev") {
   const Function<bool(void*, const void*, int)> parse(
       library, "_ZN6google8protobuf11MessageLite14ParseFromArrayEPKvi");
-  // Some protobuf versions add a flag to the constructor; the others ignore the spare argument.
-  std::string constructor = "_ZN" + Mangled(class_name) + "C1EPN6google8protobuf5ArenaE";
-  if (library.Address(constructor) == nullptr) constructor += 'b';
+  // Old protobufs export the plain constructor, and their other one needs an arena. New ones export
+  // only that, some with a flag. Each ignores the arguments that it has no use for.
+  const std::string stem = "_ZN" + Mangled(class_name) + "C1E";
+  std::string constructor = stem + "v";
+  for (const char* parameters : {"PN6google8protobuf5ArenaE", "PN6google8protobuf5ArenaEb"}) {
+    if (library.Address(constructor) == nullptr) constructor = stem + parameters;
+  }
   Function<void(void*, void* arena, bool)>(library, constructor)(storage_.data(), nullptr, false);
   if (bytes.size() > INT_MAX ||
       !parse(storage_.data(), bytes.data(), static_cast<int>(bytes.size()))) {

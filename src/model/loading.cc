@@ -81,7 +81,7 @@ Request WithAssets(const ModelFile& model) {
   return request;
 }
 
-std::vector<std::string> InitNodes(const ModelFile& model) {
+std::vector<std::string> InitNodes(const ModelFile& model, Tables tables) {
   const tf::MetaGraphDef& meta_graph = model.meta_graph;
   std::vector<std::string> nodes;
   if (const auto init = meta_graph.signature_def().find("__saved_model_init_op");
@@ -90,7 +90,8 @@ std::vector<std::string> InitNodes(const ModelFile& model) {
       nodes.emplace_back(TensorName::Parse(info.name()).node);
   }
   std::vector<std::string> collections = {"saved_model_main_op", "legacy_init_op"};
-  if (model.kind != "SavedModel") collections.emplace_back("table_initializer");
+  if (model.kind != "SavedModel" && tables == Tables::kNeeded)
+    collections.emplace_back("table_initializer");
   for (const std::string& collection : collections) {
     if (!nodes.empty()) break;
     for (const std::string& name : Collection(meta_graph, collection).node_list().value())
@@ -101,7 +102,7 @@ std::vector<std::string> InitNodes(const ModelFile& model) {
 
 }  // namespace
 
-Loading PlanLoading(const ModelFile& model, const std::string& checkpoint) {
+Loading PlanLoading(const ModelFile& model, const std::string& checkpoint, Tables tables) {
   Loading loading{.folders = {model.path.parent_path()}};
   const Request with_assets = WithAssets(model);
   const auto prefix = checkpoint.empty() ? OwnCheckpoint(model) : CheckpointPrefix(checkpoint);
@@ -113,7 +114,7 @@ Loading PlanLoading(const ModelFile& model, const std::string& checkpoint) {
     restore.targets = {std::string(TensorName::Parse(saver.restore_op_name()).node)};
     loading.folders.push_back(prefix->parent_path());
   }
-  if (auto nodes = InitNodes(model); !nodes.empty())
+  if (auto nodes = InitNodes(model, tables); !nodes.empty())
     loading.calls.emplace_back(with_assets).targets = std::move(nodes);
   return loading;
 }

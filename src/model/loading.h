@@ -14,8 +14,11 @@ struct Loading {
   std::vector<fs::path> folders;  // What those calls read.
 };
 
+// A MetaGraph names its tables' files by their old paths, so they are read only if need be.
+enum class Tables { kNeeded, kUnused };
+
 // `checkpoint` is a prefix, one of its files or its folder. If empty, it is a SavedModel's own
 // variables, or the checkpoint beside a MetaGraph. Throws Error.
-Loading PlanLoading(const ModelFile& model, const std::string& checkpoint);
+Loading PlanLoading(const ModelFile& model, const std::string& checkpoint, Tables tables);
 
 }  // namespace tfreplay

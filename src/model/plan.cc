@@ -40,6 +40,15 @@ class Planner {
     const auto chosen = ChooseSignature(model.meta_graph, options);
     signature_ = chosen ? *chosen : GuessSignature(model.meta_graph);
     plan_.main.kind = CallKind::kRun;
+    // Old exporters leave a signature's shapes out, or empty.
+    for (TensorSlot& input : signature_.inputs) {
+      const TensorName name = TensorName::Parse(input.tensor);
+      const tf::NodeDef* node = graph_.FindNode(name.node);
+      if (node != nullptr && (!input.shape || input.shape->empty())) {
+        if (auto shape = SlotOf(*node, std::max(name.slot, 0)).shape)
+          input.shape = std::move(shape);
+      }
+    }
   }
 
   void PlanFetches() {
@@ -83,6 +92,15 @@ class Planner {
       request.targets.emplace_back(TensorName::Parse(Find(name, {}).tensor).node);
     }
     return request;
+  }
+
+  [[nodiscard]] Tables NeededTables() const {
+    const Subgraph needed =
+        Prune(graph_, {plan_.main.feed_names, plan_.main.fetch_names, plan_.main.targets, {}});
+    const auto is_table = [](const Subgraph::Node& node) {
+      return node.definition->op().find("Table") != std::string::npos;
+    };
+    return std::ranges::any_of(needed.nodes, is_table) ? Tables::kNeeded : Tables::kUnused;
   }
 
   ModelPlan Take() { return std::move(plan_); }
@@ -183,9 +201,8 @@ ModelPlan PlanModel(const ModelFile& model, const ModelOptions& options) {
   planner.PlanFetches();
   planner.PlanFeeds();
   const Request init = planner.InitRequest();
+  Loading loading = PlanLoading(model, options.checkpoint, planner.NeededTables());
   ModelPlan plan = planner.Take();
-
-  Loading loading = PlanLoading(model, options.checkpoint);
   plan.loading = std::move(loading.calls);
   plan.folders = std::move(loading.folders);
   if (!init.targets.empty()) plan.loading.push_back(init);

@@ -190,7 +190,7 @@ class Replayer {
       next_ = source_.Next();
     }
     Request& request = event.request;
-    if (IsRefusedOverload(request, call)) return judge_.Void(call);
+    if (WasRefusedOutright(request, call)) return judge_.Void(call);
     if (const CauseId obstacle = ObstacleTo(call, request); obstacle != CauseId::kNone)
       return scheduler_.Skip(call, obstacle);
     Adapt(request, call);
@@ -225,10 +225,14 @@ class Replayer {
     return call;
   }
 
-  // A local session has these overloads only to say that it has not.
-  static bool IsRefusedOverload(const Request& request, const RunningCall& call) {
-    return request.run_options && !RunsGraph(request.kind) && call.recorded &&
-           call.recorded->response.status.code == Code::kUnimplemented;
+  // Refusals that only C++ can provoke, and that change nothing: a local session has overloads with
+  // RunOptions only to say that it has not, and the C API turns off the mode that forbids Extend.
+  static bool WasRefusedOutright(const Request& request, const RunningCall& call) {
+    if (!call.recorded || RunsGraph(request.kind)) return false;
+    const Status& status = call.recorded->response.status;
+    return (request.run_options && status.code == Code::kUnimplemented) ||
+           (status.code == Code::kFailedPrecondition &&
+            status.message.find("disable_optimize_for_static_graph") != std::string::npos);
   }
 
   CauseId ObstacleTo(const RunningCall& call, const Request& request) {

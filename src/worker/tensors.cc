@@ -106,9 +106,11 @@ Tensor TensorArray::Adopt(abi::TfTensor* tensor) const {
   if (dtype == DType::kString)
     return Tensor::FromStrings(shape, DecodeStrings(layout_, bytes, count));
   if (dtype == DType::kResource && count == 1) {
-    const std::string handle = layout_.c_api_serialises_resources
-                                   ? std::string(bytes)
-                                   : abi::ReadResource(api_, layout_, bytes.data());
+    // Old versions give a serialised proto, which starts with a tag. New ones give the object,
+    // which starts with an aligned pointer.
+    const bool is_serialised = bytes.empty() || bytes.front() % alignof(void*) != 0;
+    const std::string handle =
+        is_serialised ? std::string(bytes) : abi::ReadResource(api_, layout_, bytes.data());
     return Tensor::FromStrings(shape, {{handle}}, dtype);
   }
   return Tensor::Opaque(dtype, shape);

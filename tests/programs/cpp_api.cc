@@ -2,6 +2,7 @@
 #include <iostream>
 #include <memory>
 
+#include "tensorflow/core/platform/threadpool_options.h"
 #include "tensorflow/core/public/session.h"
 
 namespace tf = tensorflow;
@@ -28,8 +29,16 @@ tf::GraphDef OneNode(const char* name, const char* op, const char* type_attr, co
 }  // namespace
 
 int main() {
-  const std::unique_ptr<tf::Session> session(tf::NewSession(tf::SessionOptions()));
   const tf::GraphDef input = OneNode("x", "Placeholder", "dtype", nullptr);
+  // By default, recent versions let a C++ session have one graph only.
+  const std::unique_ptr<tf::Session> fixed(tf::NewSession(tf::SessionOptions()));
+  Expect(true, fixed->Create(input));
+  fixed->Extend(OneNode("y", "Square", "T", "x")).IgnoreError();
+
+  // experimental.disable_optimize_for_static_graph, as bytes, since old headers lack the field.
+  tf::SessionOptions extensible;
+  if (!extensible.config.ParseFromString("\x82\x01\x03\xc0\x01\x01")) return 1;
+  const std::unique_ptr<tf::Session> session(tf::NewSession(extensible));
   Expect(false, session->Create(tf::RunOptions(), input));
   Expect(true, session->Create(input));
   Expect(false, session->Create(input));
