@@ -11,6 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
+DATABASE = BUILD / "tidy"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tfreplay/tidy"
 TIDY = ["clang-tidy-14", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
 
@@ -32,7 +33,7 @@ def passes(entry: dict[str, str]) -> bool:
     if stamp.exists():
         return True
     result = subprocess.run(
-        [*TIDY, "-p", str(BUILD), entry["file"]], capture_output=True, text=True, check=False
+        [*TIDY, "-p", str(DATABASE), entry["file"]], capture_output=True, text=True, check=False
     )
     if result.returncode == 0:
         stamp.touch()
@@ -41,10 +42,26 @@ def passes(entry: dict[str, str]) -> bool:
     return result.returncode == 0
 
 
+def program_entries() -> list[dict[str, str]]:
+    """The C and C++ test programs, which the tests compile against TensorFlow's own headers."""
+    wheel = subprocess.check_output([ROOT / "tools/environment", "wheel-newest"], text=True).strip()
+    includes = next(Path(wheel).glob("lib/python3.*/site-packages/tensorflow/include"))
+    compilers = {"c_api.c": ["gcc"], "cpp_api.cc": ["g++", "-std=c++17"]}
+    entries = []
+    for name, compiler in compilers.items():
+        source = str(ROOT / "tests/programs" / name)
+        command = shlex.join([*compiler, "-isystem", str(includes), "-o", "unused.o", "-c", source])
+        entries.append({"directory": str(BUILD), "file": source, "command": command})
+    return entries
+
+
 def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     entries = json.loads((BUILD / "compile_commands.json").read_text())
     ours = [entry for entry in entries if not Path(entry["file"]).is_relative_to(BUILD)]
+    ours += program_entries()
+    DATABASE.mkdir(exist_ok=True)
+    (DATABASE / "compile_commands.json").write_text(json.dumps(ours))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         failed = list(pool.map(passes, ours)).count(False)
     print(f"clang-tidy: {failed} of {len(ours)} files have findings.")

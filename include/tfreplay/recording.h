@@ -38,6 +38,11 @@ struct ProcessEnd {
   ProcessId process = ProcessId::kNone;
 };
 
+struct DirectoryChanged {
+  ProcessId process = ProcessId::kNone;
+  std::string working_directory;
+};
+
 // How the recorded TensorFlow defines the ops that the next graph brings in.
 struct OpDefinitions {
   ProcessId process = ProcessId::kNone;
@@ -84,8 +89,9 @@ struct Damage {
   std::string reason;
 };
 
-using Event = std::variant<ProcessBegin, ProcessEnd, OpDefinitions, CallBegin, CallEnd,
-                           SessionDeleted, Gap, ProgramEnd, Damage>;
+// Later versions add kinds of event, so look for those that you need and pass over the rest.
+using Event = std::variant<ProcessBegin, ProcessEnd, DirectoryChanged, OpDefinitions, CallBegin,
+                           CallEnd, SessionDeleted, Gap, ProgramEnd, Damage>;
 
 enum class SourceKind { kRecording, kStockLog, kModel };
 

@@ -57,6 +57,7 @@ struct Difference {
     // Infinite for strings, and where a NaN or an infinity has no match.
     double absolute_error = 0;
     double relative_error = 0;
+    std::string label;  // For a number inside a summary, its tag.
   };
 
   CallId call = CallId::kNone;

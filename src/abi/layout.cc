@@ -139,6 +139,16 @@ Layout DetectLayout(const CApi& api) {
   return layout;
 }
 
+Query FindOneDnnQuery(const Library& library) {
+  return library.Find<bool()>("_ZN10tensorflow12IsMKLEnabledEv");
+}
+
+Query FindDeterminismQuery(const Library& library) {
+  const Query query = library.Find<bool()>("_ZN3tsl21OpDeterminismRequiredEv");
+  return query != nullptr ? query
+                          : library.Find<bool()>("_ZN10tensorflow21OpDeterminismRequiredEv");
+}
+
 bool MatchesLayout(const Layout& layout, const void* session) {
   static constexpr std::array<std::pair<Method, std::string_view>, 4> kLandmarks = {{
       {kRunWithOptions, "3RunE"},

@@ -65,6 +65,11 @@ constexpr const char* kTrustLayoutVariable = "TFREPLAY_TRUST_LAYOUT";
 
 Layout DetectLayout(const CApi& api);
 
+// TensorFlow's own answers, which it settles once. Null in versions that have no such switch.
+using Query = bool (*)();
+Query FindOneDnnQuery(const Library& library);
+Query FindDeterminismQuery(const Library& library);
+
 // Whether a live session's methods, where they have names, stand where the layout says.
 bool MatchesLayout(const Layout& layout, const void* session);
 

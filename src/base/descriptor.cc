@@ -1,6 +1,7 @@
 #include "base/descriptor.h"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
@@ -39,6 +40,16 @@ Descriptor::~Descriptor() {
 Pipe Pipe::Make() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) ThrowSystemError("cannot make a pipe");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::pair<Descriptor, Descriptor> MakeSocketPair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    ThrowSystemError("cannot make a socket");
+  constexpr int kBufferSize = 4 << 20;  // The kernel may grant less.
+  for (const int end : ends)
+    setsockopt(end, SOL_SOCKET, SO_SNDBUF, &kBufferSize, sizeof(kBufferSize));
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 

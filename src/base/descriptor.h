@@ -32,6 +32,8 @@ struct Pipe {
   static Pipe Make();
 };
 
+std::pair<Descriptor, Descriptor> MakeSocketPair();
+
 // Throws Error: "`what`: No such file or directory", with a remedy where errno suggests one.
 [[noreturn]] void ThrowSystemError(const std::string& what);
 

@@ -10,7 +10,7 @@ namespace tfreplay {
 // What a conversion wrote.
 struct Copied {
   uint64_t calls = 0;
-  uint64_t earlier_calls = 0;    // Before the chosen range.
+  uint64_t other_calls = 0;      // Outside the chosen range.
   std::set<std::string> losses;  // The source's own gaps and damage.
 };
 

@@ -45,11 +45,10 @@ class ConvertCommand : public Command {
     file.Commit();
 
     for (const std::string& loss : copied.losses) Warn(loss);
-    const std::string earlier =
-        copied.earlier_calls > 0
-            ? fmt::format(", and {} before them that they may need", copied.earlier_calls)
-            : "";
-    Tell(fmt::format("wrote {}: {}{}", output_, Count(copied.calls, "call"), earlier));
+    const std::string others =
+        copied.other_calls > 0 ? fmt::format(", and {} more that they may need", copied.other_calls)
+                               : "";
+    Tell(fmt::format("wrote {}: {}{}", output_, Count(copied.calls, "call"), others));
     return kPassed;
   }
 

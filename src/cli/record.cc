@@ -21,7 +21,7 @@ fs::path UnusedName() {
 bool Report(const RecordResult& result, const fs::path& output) {
   for (const std::string& gap : result.gaps) Warn("not everything was recorded: " + gap);
   if (result.left_children)
-    Warn("some of the program's children are still running; --wait gives them longer");
+    Warn("some of the program's children are still running, and go on unrecorded; raise --wait");
   if (result.write_failed) {
     Warn(output.string() + " is missing or incomplete, as it could not be written");
     return false;
@@ -40,7 +40,7 @@ bool Report(const RecordResult& result, const fs::path& output) {
   Tell(fmt::format("recorded {}{} from {} in {} ({})\n  next: tfreplay replay {}",
                    Count(result.calls, "call"), unfinished, Count(result.processes, "process"),
                    output.native(), ByteText(result.file_bytes), ShellQuoted(output.native())));
-  return result.gaps.empty();
+  return result.gaps.empty() && !result.left_children;
 }
 
 class RecordCommand : public Command {

@@ -76,7 +76,7 @@ class EffectFinder {
     const Roles& roles = roles_.emplace_back(finder_.Of(definition));
     for (const auto& [culprit, kind] :
          {std::pair(roles.unseeded, Kind::kUnseeded), std::pair(roles.clock, Kind::kClock),
-          std::pair(roles.sloppy, Kind::kUnordered)}) {
+          std::pair(roles.sloppy, Kind::kSloppy)}) {
       if (culprit != nullptr) Enter(node, kind, culprit->name(), culprit->op());
     }
     effects_.may_block |= roles.may_block;
@@ -209,7 +209,12 @@ class EffectFinder {
       values.Set(entry.node, entry.influence);
       edges.emplace_back(first_state_row + entry.influence, entry.node);
     }
-    for (int node = 0; node < size_; ++node) AddEdges(subgraph_.nodes[node].inputs, node, edges);
+    for (int node = 0; node < size_; ++node) {
+      AddEdges(subgraph_.nodes[node].inputs, node, edges);
+      for (const int control : subgraph_.nodes[node].controls) {
+        if (Decides(control)) edges.emplace_back(control, node);
+      }
+    }
     for (int row = size_; const int fetch : subgraph_.fetches) AddEdges({fetch}, row++, edges);
     for (const Use& write : writes_)
       edges.emplace_back(write.node, first_state_row + write.influence);
@@ -219,9 +224,9 @@ class EffectFinder {
 
   void Conclude(const BitRows& values) {
     for (int row = size_; const int fetch : subgraph_.fetches) {
-      effects_.outputs.push_back({values.Members(row++), IsHandleText(fetch)});
+      effects_.outputs.push_back({values.Members(row++), RoleOf(fetch)});
       effects_.yields_handles |=
-          effects_.outputs.back().is_handle ||
+          effects_.outputs.back().role == OutputRole::kHandle ||
           (fetch != Subgraph::kOutside &&
            std::ranges::count(Ports(fetch, OutputPorts), DType::kResource, &Port::dtype) > 0);
     }
@@ -234,18 +239,31 @@ class EffectFinder {
       const bool replaces = ReplacesValue(Definition(node).op()) && writer_counts[state] == 1 &&
                             inputs.size() == 2 && inputs[0] != Subgraph::kOutside &&
                             roles_[inputs[0]].makes_state;
-      effects_.writes.push_back({state, values.Members(replaces ? inputs[1] : node), replaces});
+      effects_.writes.push_back({state, values.Members(replaces ? inputs[1] : node), replaces,
+                                 Definition(node).op() == "MakeIterator"});
     }
   }
 
-  [[nodiscard]] bool IsHandleText(int node) const {
+  // The op behind any Identity nodes.
+  [[nodiscard]] std::string_view OriginOf(int node) const {
     for (int steps = 0; node != Subgraph::kOutside && steps < size_; ++steps) {
-      if (Definition(node).op() != "Identity" || subgraph_.nodes[node].inputs.empty()) {
-        return YieldsHandleText(Definition(node).op());
-      }
+      if (Definition(node).op() != "Identity" || subgraph_.nodes[node].inputs.empty())
+        return Definition(node).op();
       node = subgraph_.nodes[node].inputs.front();
     }
-    return false;
+    return "";
+  }
+
+  [[nodiscard]] OutputRole RoleOf(int fetch) const {
+    const std::string_view op = OriginOf(fetch);
+    if (YieldsHandleText(op)) return OutputRole::kHandle;
+    return op.ends_with("Summary") ? OutputRole::kSummary : OutputRole::kValue;
+  }
+
+  // A branch's constants hang on its condition by a control edge alone.
+  [[nodiscard]] bool Decides(int node) const {
+    const std::string_view op = OriginOf(node);
+    return op.ends_with("Switch") || op == "_SwitchN" || op == "Merge" || op == "LoopCond";
   }
 
   static void AddEdges(const std::vector<int>& sources, int to, std::vector<Edge>& edges) {

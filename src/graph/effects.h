@@ -22,6 +22,7 @@ struct Influence {
     // What no replay can repeat.
     kUnseeded,
     kClock,
+    kSloppy,
     kUnordered,  // Two ops of the call use the same state in no fixed order.
   };
 
@@ -32,20 +33,27 @@ struct Influence {
   [[nodiscard]] bool is_state() const { return kind <= Kind::kFiles; }
 };
 
+enum class OutputRole {
+  kValue,
+  kHandle,   // To be mapped, never compared.
+  kSummary,  // A string that holds numbers.
+};
+
 struct Effects {
   // Influences are named by their place in this list.
   std::vector<Influence> influences;
 
   struct Output {
     std::vector<int> influences;
-    bool is_handle = false;  // To be mapped, never compared.
+    OutputRole role = OutputRole::kValue;
   };
   std::vector<Output> outputs;
 
   struct Write {
     int state;
     std::vector<int> influences;
-    bool replaces = false;  // The old value plays no part.
+    bool replaces = false;       // The old value plays no part.
+    bool keeps_reading = false;  // Later changes to its influences reach it too.
   };
   std::vector<Write> writes;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <optional>
 
 namespace tfreplay {
 namespace {
@@ -60,11 +61,46 @@ bool MayBlock(std::string_view op) {
            "SparseAccumulatorTakeGradient", "Collective", "MutexLock"});
 }
 
-bool IsSloppy(const tf::NodeDef& node) {
+// Whether the named input is a constant zero, or false. Nothing if it is absent or computed.
+template <typename Lookup>
+std::optional<bool> InputIsZero(const tf::NodeDef& node, const tf::OpDef& op, std::string_view name,
+                                const Lookup& lookup) {
+  // Lists come first in these ops, so the position is counted from the end.
+  const auto& arguments = op.input_arg();
+  const auto from_end =
+      arguments.end() - std::ranges::find_if(arguments, [&](const auto& argument) {
+        return argument.name() == name;
+      });
+  const auto data_inputs = std::ranges::count_if(
+      node.input(), [](const std::string& input) { return !input.starts_with('^'); });
+  if (from_end == 0 || from_end > data_inputs) return std::nullopt;
+  const std::string_view input = node.input(static_cast<int>(data_inputs - from_end));
+  const tf::NodeDef* source = lookup(input.substr(0, input.find(':')));
+  const tf::AttrValue* value =
+      source != nullptr && source->op() == "Const" ? FindAttr(*source, "value") : nullptr;
+  if (value == nullptr) return std::nullopt;
+  const auto all_zero = [](const auto& values) {
+    return std::ranges::all_of(values, [](auto one) { return one == 0; });
+  };
+  return all_zero(value->tensor().int64_val()) && all_zero(value->tensor().bool_val()) &&
+         all_zero(value->tensor().tensor_content());
+}
+
+template <typename Lookup>
+bool IsSloppy(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& lookup) {
   const tf::AttrValue* sloppy = FindAttr(node, "sloppy");
   const tf::AttrValue* deterministic = FindAttr(node, "deterministic");
+  const tf::AttrValue* initialised = FindAttr(node, "init");
   return (sloppy != nullptr && sloppy->b()) ||
-         (deterministic != nullptr && deterministic->s() == "false");
+         (deterministic != nullptr && deterministic->s() == "false") ||
+         InputIsZero(node, op, "sloppy", lookup) == false ||
+         (node.op() == "Empty" && (initialised == nullptr || !initialised->b()));
+}
+
+bool RunsFunctionInParallel(std::string_view op) {
+  return op.find("Dataset") != std::string_view::npos &&
+         (op.find("Parallel") != std::string_view::npos ||
+          op.find("MapAndBatch") != std::string_view::npos);
 }
 
 enum class Seeding { kNotRandom, kSeeded, kUnseeded };
@@ -83,20 +119,9 @@ Seeding SeedingOf(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& lo
       return Seeding::kSeeded;
     return Seeding::kUnseeded;
   }
-  int zeros = 0;
-  for (int i = 0; i < std::min(op.input_arg_size(), node.input_size()); ++i) {
-    if (op.input_arg(i).name() != "seed" && op.input_arg(i).name() != "seed2") continue;
-    const tf::NodeDef* seed =
-        lookup(std::string_view(node.input(i)).substr(0, node.input(i).find(':')));
-    const tf::AttrValue* value =
-        seed != nullptr && seed->op() == "Const" ? FindAttr(*seed, "value") : nullptr;
-    const auto is_zero = [](auto number) { return number == 0; };
-    if (value != nullptr && std::ranges::all_of(value->tensor().int64_val(), is_zero) &&
-        std::ranges::all_of(value->tensor().tensor_content(), is_zero)) {
-      ++zeros;
-    }
-  }
-  return zeros == 2 ? Seeding::kUnseeded : Seeding::kNotRandom;
+  const bool both_zero = InputIsZero(node, op, "seed", lookup) == true &&
+                         InputIsZero(node, op, "seed2", lookup) == true;
+  return both_zero ? Seeding::kUnseeded : Seeding::kNotRandom;
 }
 
 bool HasHandle(const std::vector<Port>& ports) {
@@ -146,7 +171,6 @@ Roles RoleFinder::Of(const tf::NodeDef& node) {
 Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
   const std::string& op = node.op();
   Roles roles{.clock = op == "Timestamp" ? &node : nullptr,
-              .sloppy = IsSloppy(node) ? &node : nullptr,
               .reads_files = ReadsFiles(op) || StreamsFiles(op),
               .streams_files = StreamsFiles(op),
               .writes_files = WritesFiles(op),
@@ -156,12 +180,16 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
     const Seeding seeding = SeedingOf(node, *definition, lookup);
     if (seeding == Seeding::kUnseeded) roles.unseeded = &node;
     roles.counts_random = seeding == Seeding::kSeeded;
+    if (IsSloppy(node, *definition, lookup)) roles.sloppy = &node;
     const bool takes_handle = HasHandle(InputPorts(node, *definition));
     roles.changes_handles = takes_handle && callees.empty() && !OnlyForwards(op) && !OnlyReads(op);
     roles.makes_state =
         !takes_handle && definition->is_stateful() && HasHandle(OutputPorts(node, *definition));
   }
   for (const tf::FunctionDef* callee : callees) roles.Include(OfFunction(*callee, depth + 1));
+  // The function's invocations race for the next random number, or for a variable.
+  if (RunsFunctionInParallel(op) && (roles.counts_random || roles.changes_handles))
+    roles.sloppy = &node;
   return roles;
 }
 

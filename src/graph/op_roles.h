@@ -17,7 +17,7 @@ struct Roles {
   // Each is a node of that sort, or null.
   const tf::NodeDef* unseeded = nullptr;
   const tf::NodeDef* clock = nullptr;
-  const tf::NodeDef* sloppy = nullptr;  // Yields its elements in no fixed order.
+  const tf::NodeDef* sloppy = nullptr;  // Its result depends on timing, or on what was in memory.
 
   bool counts_random = false;    // Seeded, and further along its sequence after each run.
   bool changes_handles = false;  // Changes the state that its inputs stand for.

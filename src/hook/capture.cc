@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <climits>
 #include <utility>
 
 #include "core/varint.h"
@@ -116,6 +117,12 @@ ipc::Ended ReadResult(const Host& host, const Arguments& from, const void* statu
   return ended;
 }
 
+// Empty if it has been deleted.
+std::string WorkingDirectory() {
+  std::array<char, PATH_MAX> path;
+  return getcwd(path.data(), path.size()) != nullptr ? path.data() : "";
+}
+
 // Keeps our failures, and our errno, from the program.
 template <typename Action>
 void Guarded(const Action& action) noexcept {
@@ -138,7 +145,7 @@ Ticket CaptureBegin(const Arguments& arguments) noexcept {
     const Host& host = *FindHost();
     const uint64_t sequence = ++last_sequence;
     Send(ipc::Began{sequence, syscall(SYS_gettid), reinterpret_cast<uintptr_t>(arguments.session),
-                    HandleText(host, arguments.callable, arguments.partial_run),
+                    HandleText(host, arguments.callable, arguments.partial_run), WorkingDirectory(),
                     ReadRequest(host, arguments)});
     ticket.sequence = sequence;
   });

@@ -36,10 +36,19 @@ __attribute__((constructor)) void Prepare() {
   pthread_atfork(nullptr, nullptr, [] { new (&state) State; });
 }
 
-bool DeterminismIsRequired(const abi::Library& library) {
-  auto* ask = library.Find<bool()>("_ZN3tsl21OpDeterminismRequiredEv");
-  if (ask == nullptr) ask = library.Find<bool()>("_ZN10tensorflow21OpDeterminismRequiredEv");
-  return ask != nullptr && ask();
+// Makes the variables say what is in effect, which is what a replay must repeat.
+void CorrectEnvironment(const abi::Library& library, Environment& environment) {
+  // enable_op_determinism() sets no variable.
+  if (const abi::Query required = FindDeterminismQuery(library);
+      required != nullptr && required()) {
+    environment["TF_DETERMINISTIC_OPS"] = "1";
+  }
+  // Programs often set this one after importing TensorFlow, which is too late.
+  const auto chosen = environment.find("TF_ENABLE_ONEDNN_OPTS");
+  if (const abi::Query enabled = FindOneDnnQuery(library);
+      enabled != nullptr && chosen != environment.end()) {
+    chosen->second = enabled() ? "1" : "0";
+  }
 }
 
 ipc::Hello Introduction() {
@@ -52,8 +61,7 @@ ipc::Hello Introduction() {
   if (const Host* host = FindHost()) {
     hello.tensorflow_version = host->api.version();
     hello.op_list = abi::AllOps(host->api);
-    // enable_op_determinism() sets no variable, but this one has the same effect at replay.
-    if (DeterminismIsRequired(host->api.library)) hello.environment["TF_DETERMINISTIC_OPS"] = "1";
+    CorrectEnvironment(host->api.library, hello.environment);
   }
   return hello;
 }

@@ -26,6 +26,7 @@ struct Began {
   int64_t thread = 0;
   uint64_t session = 0;
   std::string handle;
+  std::string working_directory;
   Request request;
 };
 
@@ -50,7 +51,7 @@ void Fields(Is<Hello> auto& m, auto& visit) {
   visit(m.executable, m.working_directory, m.tensorflow_version, m.environment, m.op_list, m.cores);
 }
 void Fields(Is<Began> auto& m, auto& visit) {
-  visit(m.sequence, m.thread, m.session, m.handle, m.request);
+  visit(m.sequence, m.thread, m.session, m.handle, m.working_directory, m.request);
 }
 void Fields(Is<Ended> auto& m, auto& visit) {
   visit(m.sequence, m.new_session, m.new_handle, m.response);

@@ -27,6 +27,7 @@ struct Ready {
   std::string op_list;
   bool known_layout = false;
   bool landlock = false;
+  bool has_onednn_switch = false;
 };
 
 struct Call {
@@ -41,20 +42,37 @@ struct DeleteSession {
   CallId session = CallId::kNone;
 };
 
-using Command = std::variant<Call, DeleteSession>;
-
-// A path that TensorFlow wanted, and was told does not exist.
-struct Refusal {
-  enum class Kind : uint8_t { kProbe, kFile, kFolder };
-  Kind kind = Kind::kProbe;
+struct ChangeDirectory {
   std::string path;
 };
 
+using Command = std::variant<Call, DeleteSession, ChangeDirectory>;
+
+// A real path that a confined TensorFlow asked for.
+struct FileNote {
+  enum class Kind : uint8_t {
+    // Not allowed, and so said not to exist.
+    kRefusedProbe,
+    kRefusedFile,
+    kRefusedFolder,
+    // Allowed.
+    kMissing,
+    kRead,
+    kListed,
+  };
+  Kind kind = Kind::kRefusedProbe;
+  std::string path;
+  int64_t modified_ns = 0;
+
+  bool operator==(const FileNote&) const = default;
+};
+
+// With no id, it brings only the notes of calls that are taking long.
 struct Reply {
   CallId id = CallId::kNone;
   int64_t duration_ns = 0;
   Response response;
-  std::vector<Refusal> refusals;  // Since the previous reply.
+  std::vector<FileNote> file_notes;  // Since the previous reply.
 };
 
 void Fields(Is<Confinement> auto& m, auto& visit) {
@@ -62,11 +80,14 @@ void Fields(Is<Confinement> auto& m, auto& visit) {
 }
 void Fields(Is<Start> auto& m, auto& visit) { visit(m.library, m.python_library, m.confinement); }
 void Fields(Is<Ready> auto& m, auto& visit) {
-  visit(m.error, m.version, m.op_list, m.known_layout, m.landlock);
+  visit(m.error, m.version, m.op_list, m.known_layout, m.landlock, m.has_onednn_switch);
 }
 void Fields(Is<Call> auto& m, auto& visit) { visit(m.id, m.in_order, m.request); }
 void Fields(Is<DeleteSession> auto& m, auto& visit) { visit(m.session); }
-void Fields(Is<Refusal> auto& m, auto& visit) { visit(m.kind, m.path); }
-void Fields(Is<Reply> auto& m, auto& visit) { visit(m.id, m.duration_ns, m.response, m.refusals); }
+void Fields(Is<ChangeDirectory> auto& m, auto& visit) { visit(m.path); }
+void Fields(Is<FileNote> auto& m, auto& visit) { visit(m.kind, m.path, m.modified_ns); }
+void Fields(Is<Reply> auto& m, auto& visit) {
+  visit(m.id, m.duration_ns, m.response, m.file_notes);
+}
 
 }  // namespace tfreplay::ipc

@@ -40,14 +40,13 @@ class Planner {
     const auto chosen = ChooseSignature(model.meta_graph, options);
     signature_ = chosen ? *chosen : GuessSignature(model.meta_graph);
     plan_.main.kind = CallKind::kRun;
-    // Old exporters leave a signature's shapes out, or empty.
+    // Old exporters leave a signature's shapes out, and some get its dtypes wrong.
     for (TensorSlot& input : signature_.inputs) {
       const TensorName name = TensorName::Parse(input.tensor);
       const tf::NodeDef* node = graph_.FindNode(name.node);
-      if (node != nullptr && (!input.shape || input.shape->empty())) {
-        if (auto shape = SlotOf(*node, std::max(name.slot, 0)).shape)
-          input.shape = std::move(shape);
-      }
+      const TensorSlot actual = node != nullptr ? SlotOf(*node, std::max(name.slot, 0)) : input;
+      if (actual.dtype != DType::kInvalid) input.dtype = actual.dtype;
+      if (actual.shape && (!input.shape || input.shape->empty())) input.shape = actual.shape;
     }
   }
 

@@ -42,6 +42,7 @@ void ProcessStream::TranslateNext() {
 void ProcessStream::Translate(ipc::Hello& hello, int64_t /*time_ns*/) {
   id_ = ProcessId{++shared_.processes};
   unwritten_ops_->Add(hello.op_list);
+  working_directory_ = hello.working_directory;
   Machine machine = shared_.machine;
   machine.cores = hello.cores;
   shared_.emit(ProcessBegin{id_, pid_, hello.executable, hello.working_directory,
@@ -60,6 +61,10 @@ void ProcessStream::Translate(ipc::Began& began, int64_t time_ns) {
       ReportGap("a forked process used its parent's session; make the session after the fork");
     }
     return;
+  }
+  if (!began.working_directory.empty() && began.working_directory != working_directory_) {
+    working_directory_ = began.working_directory;
+    shared_.emit(DirectoryChanged{id_, working_directory_});
   }
   if (!request.graph.empty()) {
     if (std::string ops = unwritten_ops_->TakeUsedBy(request.graph); !ops.empty())

@@ -58,6 +58,7 @@ class ProcessStream {
   HandleNames names_;
   std::unordered_map<uint64_t, OpenCall> open_;
   uint64_t lost_ = 0;
+  std::string working_directory_;
   std::string last_gap_;
   bool unreadable_ = false;
 };

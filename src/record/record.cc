@@ -9,6 +9,7 @@
 #include <array>
 
 #include "record/collector.h"
+#include "record/group_witness.h"
 #include "recording/recording_writer.h"
 
 namespace tfreplay {
@@ -79,6 +80,7 @@ class Family {
     sigprocmask(SIG_BLOCK, &signals, &original_mask_);
     signals_ = Descriptor(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
     if (!signals_) ThrowSystemError("cannot watch for signals");
+    witness_.emplace(signals);
     // Orphans become ours, so that we know when the last of them is gone.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
   }
@@ -105,10 +107,9 @@ class Family {
     const auto number = static_cast<int>(signal.ssi_signo);
     if (number == SIGCHLD) return Reap();
     if (number == SIGPIPE || number == SIGXFSZ) return;
-    // The terminal signals its whole foreground group, and so does a program that signals us.
-    const bool reached_program =
-        (signal.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT)) ||
-        static_cast<pid_t>(signal.ssi_pid) == program_;
+    // A second Ctrl-C would interrupt the program while it is saving its work.
+    const bool reached_program = (witness_->AlsoGot(number) && getpgid(program_) == getpgrp()) ||
+                                 static_cast<pid_t>(signal.ssi_pid) == program_;
     if (status_) {
       deadline_ = Clock::now();
     } else if (!reached_program) {
@@ -129,6 +130,7 @@ class Family {
 
   sigset_t original_mask_{};
   Descriptor signals_;
+  std::optional<GroupWitness> witness_;
   pid_t program_ = 0;
   Seconds patience_{};
   std::optional<ExitStatus> status_;

@@ -76,6 +76,10 @@ class Encoder {
   void operator()(const ProcessEnd& event) const {
     record_.mutable_process_end()->set_process(static_cast<uint32_t>(event.process));
   }
+  void operator()(const DirectoryChanged& event) const {
+    record_.mutable_directory_changed()->set_process(static_cast<uint32_t>(event.process));
+    record_.mutable_directory_changed()->set_working_directory(event.working_directory);
+  }
   void operator()(const OpDefinitions& event) const {
     record_.mutable_op_definitions()->set_process(static_cast<uint32_t>(event.process));
     record_.mutable_op_definitions()->set_op_list(event.op_list);
@@ -201,6 +205,9 @@ std::optional<Event> DecodeRecord(std::string_view bytes, BlobReader& blobs) {
       return Decode(*record.mutable_call_end(), blobs);
     case stored::Record::kProcessEnd:
       return ProcessEnd{ProcessId{record.process_end().process()}};
+    case stored::Record::kDirectoryChanged:
+      return DirectoryChanged{ProcessId{record.directory_changed().process()},
+                              record.directory_changed().working_directory()};
     case stored::Record::kOpDefinitions:
       return OpDefinitions{ProcessId{record.op_definitions().process()},
                            record.op_definitions().op_list()};

@@ -1,6 +1,7 @@
 #include "recording/stock_log_writer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "recording/stock_call.h"
 #include "recording/tfrecord.h"
@@ -13,8 +14,14 @@ void StockLogWriter::Write(const Event& event) {
   } else if (const auto* end = std::get_if<CallEnd>(&event)) {
     if (auto entry = open_.extract(end->id)) WriteCall(std::move(entry.mapped()), *end);
   } else if (std::holds_alternative<Gap>(event) || std::holds_alternative<Damage>(event)) {
-    lost_something_ = true;
+    has_unmarked_loss_ = true;
   }
+  MarkLoss();
+}
+
+// Where it happened, so that later calls are doubted, but never first: a log is known by its start.
+void StockLogWriter::MarkLoss() {
+  if (has_session_ && std::exchange(has_unmarked_loss_, false)) AppendTfRecord(*file_, "");
 }
 
 void StockLogWriter::WriteCall(CallBegin begin, const CallEnd& end) {
@@ -30,7 +37,7 @@ void StockLogWriter::WriteCall(CallBegin begin, const CallEnd& end) {
   };
   if (kind >= CallKind::kNewContext || std::ranges::any_of(begin.request.feeds, is_lost) ||
       std::ranges::any_of(end.response.outputs, is_lost)) {
-    lost_something_ = true;
+    has_unmarked_loss_ = true;
     return;
   }
   const bool makes_handle = kind == CallKind::kMakeCallable || kind == CallKind::kPRunSetup;
@@ -48,7 +55,8 @@ void StockLogWriter::WriteCall(CallBegin begin, const CallEnd& end) {
 void StockLogWriter::Flush() {
   if (!has_session_)
     throw Error("the source has no Session calls, and a stock log holds nothing else");
-  if (lost_something_ || !open_.empty()) AppendTfRecord(*file_, "");
+  has_unmarked_loss_ = !open_.empty();
+  MarkLoss();
 }
 
 }  // namespace tfreplay

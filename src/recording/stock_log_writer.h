@@ -23,10 +23,12 @@ class StockLogWriter : public EventSink {
  private:
   void WriteCall(CallBegin begin, const CallEnd& end);
 
+  void MarkLoss();
+
   std::unique_ptr<OutputFile> file_;
   std::map<CallId, CallBegin> open_;
   bool has_session_ = false;
-  bool lost_something_ = false;
+  bool has_unmarked_loss_ = false;
 };
 
 }  // namespace tfreplay

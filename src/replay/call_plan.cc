@@ -23,16 +23,19 @@ CallPlan::CallPlan(Effects effects, std::vector<Input> inputs)
   std::ranges::sort(written_);
 }
 
-bool CallPlan::OutputIsHandle(size_t output) const {
-  return output < effects_.outputs.size() && effects_.outputs[output].is_handle;
+void CallPlan::Input::AddTo(Doubts& all) const {
+  if (state == nullptr) return all.Add(doubts);
+  all.Add(state->doubts);
+  for (const State* read : state->reads) all.Add(read->doubts);
+}
+
+OutputRole CallPlan::RoleOf(size_t output) const {
+  return output < effects_.outputs.size() ? effects_.outputs[output].role : OutputRole::kValue;
 }
 
 Doubts CallPlan::Of(const std::vector<int>& influences) const {
   Doubts doubts;
-  for (const int influence : influences) {
-    const Input& input = inputs_[influence];
-    doubts.Add(input.state != nullptr ? input.state->doubts : input.doubts);
-  }
+  for (const int influence : influences) inputs_[influence].AddTo(doubts);
   return doubts;
 }
 
@@ -42,8 +45,7 @@ Doubts CallPlan::OfOutput(size_t output) const {
 
 Doubts CallPlan::OfCall() const {
   Doubts doubts;
-  for (const Input& input : inputs_)
-    doubts.Add(input.state != nullptr ? input.state->doubts : input.doubts);
+  for (const Input& input : inputs_) input.AddTo(doubts);
   return doubts;
 }
 
@@ -70,6 +72,11 @@ void CallPlan::ApplyWrites(const Doubts& own, Completion completion, CauseId dri
     State& state = *inputs_[effects_.writes[i].state].state;
     if (effects_.writes[i].replaces && completion == Completion::kWhole) state = {};
     state.doubts.Add(written[i]);
+    if (!effects_.writes[i].keeps_reading) continue;
+    state.reads.clear();
+    for (const int influence : effects_.writes[i].influences) {
+      if (inputs_[influence].state != nullptr) state.reads.push_back(inputs_[influence].state);
+    }
   }
 }
 

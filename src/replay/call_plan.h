@@ -14,6 +14,8 @@ class CallPlan {
   struct Input {
     State* state = nullptr;
     Doubts doubts;
+
+    void AddTo(Doubts& all) const;
   };
 
   CallPlan() = default;
@@ -21,7 +23,7 @@ class CallPlan {
 
   [[nodiscard]] const Effects& effects() const { return effects_; }
   [[nodiscard]] bool uses_state() const { return !used_.empty(); }
-  [[nodiscard]] bool OutputIsHandle(size_t output) const;
+  [[nodiscard]] OutputRole RoleOf(size_t output) const;
 
   [[nodiscard]] Doubts OfOutput(size_t output) const;
   [[nodiscard]] Doubts OfCall() const;

@@ -67,12 +67,13 @@ Copied CopyCalls(Recording& source, const CallRange& range, EventSink& sink) {
     if (const auto* begin = std::get_if<CallBegin>(&*event)) {
       last_call = Number(begin->id);
       const bool is_needed = last_call < range.first && traces.MayLeaveTrace(*begin);
-      copied.earlier_calls += is_needed ? 1 : 0;
-      copied.calls += range.Contains(begin->id) ? 1 : 0;
       // A later call that overlaps a kept one may be what unblocks it.
       keep = is_needed || range.Contains(begin->id) ||
              (last_call >= range.first && !open.empty() && Number(*open.begin()) <= range.last);
-      if (keep) open.insert(begin->id);
+      if (keep) {
+        open.insert(begin->id);
+        ++(range.Contains(begin->id) ? copied.calls : copied.other_calls);
+      }
     } else if (const auto* end = std::get_if<CallEnd>(&*event)) {
       keep = open.erase(end->id) > 0;
     } else if (const auto* ops = std::get_if<OpDefinitions>(&*event);

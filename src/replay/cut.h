@@ -4,8 +4,8 @@
 
 namespace tfreplay {
 
-// Copies a stream, keeping of the calls before `range` only those that the calls in it may need,
-// and none of those after it. Calls keep their numbers.
+// Copies a stream. Of the calls outside `range` it keeps those that the calls in it may need:
+// earlier ones that leave a trace, and later ones that overlap. Calls keep their numbers.
 Copied CopyCalls(Recording& source, const CallRange& range, EventSink& sink);
 
 }  // namespace tfreplay

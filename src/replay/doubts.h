@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
 #include "replay/findings.h"
 
@@ -11,10 +12,12 @@ namespace tfreplay {
 // In the order in which they are blamed.
 enum class Doubt {
   kBroken,        // An earlier call has failed its check.
-  kUnrepeatable,  // A match would be luck: an unseeded op, or a call that was not run.
-  kFiles,         // Came from a file. Counts only once the replay has been refused one.
-  kMaybe,         // A match is a real check, but a mismatch proves nothing: a race, say.
-  kDrift,         // Trained through calls that were inexact.
+  kUnrepeatable,  // A match would be luck: an unseeded op, or the clock.
+  // For these a match is a real check, but a mismatch proves nothing.
+  kFiles,    // Came from a file. Counts only once one has been refused, or found changed.
+  kMissing,  // Something that the program did was not repeated.
+  kRace,
+  kDrift,  // Trained through calls that were inexact.
 };
 
 // One cause for each kind of doubt is enough to judge by.
@@ -32,13 +35,14 @@ class Doubts {
   }
 
  private:
-  std::array<CauseId, 5> causes_{};
+  std::array<CauseId, 6> causes_{};
 };
 
 // What is known about one variable, queue, table or the like.
 struct State {
   Doubts doubts;
-  bool seen_inexact = false;  // An output that read it was close, but not identical.
+  std::vector<const State*> reads;  // For an iterator: what its dataset goes on reading.
+  bool seen_inexact = false;        // An output that read it was close, but not identical.
   // A call that blocks on it was given up. Later ones would only block too.
   CauseId abandoned = CauseId::kNone;
 };

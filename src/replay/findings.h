@@ -20,6 +20,8 @@ class Findings {
                 const std::string& key = "");
   [[nodiscard]] Verdict VerdictOf(CauseId cause) const { return At(cause).finding.verdict; }
 
+  [[nodiscard]] const Finding& Of(CauseId cause) const { return At(cause).finding; }
+
   // Returns whether this is the first call blamed on it, and so needs describing.
   bool Blame(CauseId cause, CallId call);
   void Describe(CauseId cause, std::string call_description);

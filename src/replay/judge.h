@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "replay/running_call.h"
+#include "replay/excuses.h"
 #include "tensor/compare.h"
 
 namespace tfreplay {
@@ -12,18 +12,13 @@ namespace tfreplay {
 class Judge {
  public:
   // Counts into `result`. All arguments must outlive the judge.
-  Judge(const ReplayOptions& options, Findings& findings, ReplayResult& result);
-
-  [[nodiscard]] State& files() { return files_; }
+  Judge(const ReplayOptions& options, Findings& findings, Excuses& excuses, ReplayResult& result);
 
   void Answered(const RunningCall& call, const ipc::Reply& reply);
   // The call was not run, or never came back, for this reason.
   void NotAnswered(const RunningCall& call, CauseId cause);
   // The call did nothing when it was recorded, so there is nothing to repeat.
   void Void(const RunningCall& call) { Conclude(call, {}); }
-
-  // What would explain it if this call went differently, if anything.
-  [[nodiscard]] CauseId Excuse(const RunningCall& call) const;
 
   [[nodiscard]] bool has_failed() const { return has_failed_; }
   void Finish();
@@ -34,27 +29,32 @@ class Judge {
     std::set<CauseId> causes;
   };
 
+  // Two tensors, or the numbers in two summaries, which then have labels.
+  struct Compared {
+    const Tensor& recorded;
+    const Tensor& replayed;
+    const std::vector<std::string>* labels = nullptr;
+  };
+
   void Blame(Outcome& outcome, CauseId cause) const;
   void Conclude(const RunningCall& call, const Outcome& outcome);
-  [[nodiscard]] CauseId Excuse(const Doubts& doubts) const;
-  [[nodiscard]] Doubts Spoiled(const RunningCall& call, CauseId cause, Doubt if_unverifiable) const;
-  bool NoteRefusals(const RunningCall& call, const ipc::Reply& reply);
-  CauseId CauseOfChangedError(const RunningCall& call, const Response& recorded,
-                              const Status& replayed);
+  [[nodiscard]] Doubts Spoiled(const RunningCall& call, CauseId cause) const;
+  void JudgeSameError(const RunningCall& call, Code code);
   void JudgeOutput(const RunningCall& call, size_t index, const Tensor& recorded,
                    const Tensor& replayed, Outcome& outcome, std::vector<size_t>& inexact);
+  void JudgeValue(const RunningCall& call, size_t index, const Compared& compared, Outcome& outcome,
+                  std::vector<size_t>& inexact);
   void JudgeOutputs(const RunningCall& call, const Response& recorded, const Response& replayed);
   [[nodiscard]] Tolerance ToleranceFor(const std::string& name, DType dtype) const;
 
   const ReplayOptions& options_;
   Findings& findings_;
+  Excuses& excuses_;
   ReplayResult& result_;
-  State files_;
-  CauseId refusal_;
   CauseId drift_;
-  std::set<fs::path> refused_folders_;
   double least_closeness_ = -1;
   uint64_t matched_errors_ = 0;
+  uint64_t successful_runs_ = 0;
   bool has_failed_ = false;
 };
 

@@ -17,6 +17,8 @@
 namespace tfreplay {
 namespace {
 
+constexpr Seconds kSendLimit{60};
+
 void CheckOptions(const ReplayOptions& options) {
   const auto check = [](const ToleranceChoice& choice) {
     for (const double value : {choice.rtol.value_or(0), choice.atol.value_or(0)}) {
@@ -55,8 +57,9 @@ class Replayer {
         settings_(options.setup.settings),
         installation_(FindInstallation(options.setup.tensorflow)),
         setups_(source.kind()),
-        judge_(options, findings_, result_),
-        scheduler_(options, findings_, judge_) {}
+        excuses_(findings_),
+        judge_(options, findings_, excuses_, result_),
+        scheduler_(options, findings_, excuses_, judge_) {}
 
   ReplayResult Run() {
     Prepare();
@@ -90,6 +93,7 @@ class Replayer {
                             survey_.program_end->signal == 0;
     ending_ = ended_well || !survey_.program_end ? Scheduler::Ending::kOrderly
                                                  : Scheduler::Ending::kAbrupt;
+    excuses_.SetRecordedErrors(survey_.error_codes);
     result_.total_calls = survey_.calls_in_range;
     result_.incompatibilities = survey_.incompatibilities;
     if (!survey_.incompatibilities.empty() && options_.on_incompatibilities)
@@ -123,6 +127,10 @@ class Replayer {
     if (target_) return;
     target_.emplace(info);
     result_.tensorflow_version = info.version;
+    if (options_.setup.settings.contains("onednn") && !info.has_onednn_switch) {
+      result_.notes.emplace_back(
+          "this TensorFlow has no switch for oneDNN, so `onednn` had no effect");
+    }
     if (!info.landlock) {
       result_.notes.emplace_back(
           "this kernel has no Landlock, so only the redirection of libc's file functions confined "
@@ -143,11 +151,18 @@ class Replayer {
     processes_.erase(found);
   }
 
+  void Handle(DirectoryChanged& event) {
+    const auto process = processes_.find(event.process);
+    if (process == processes_.end()) return;
+    scheduler_.Drain();
+    process->second.worker->Send(ipc::ChangeDirectory{event.working_directory}, kSendLimit);
+  }
+
   void Handle(SessionDeleted& event) {
     const auto process = processes_.find(event.process);
     if (sessions_.erase(event.session) == 0 || process == processes_.end()) return;
     scheduler_.Drain();
-    process->second.worker->Send(ipc::DeleteSession{event.session}, Seconds(60));
+    process->second.worker->Send(ipc::DeleteSession{event.session}, kSendLimit);
   }
 
   void Handle(Gap& event) {
@@ -155,7 +170,7 @@ class Replayer {
     const CauseId cause = ReportLoss(event);
     if (const auto found = processes_.find(event.process); found != processes_.end())
       found->second.gap = cause;
-    judge_.files().doubts.Add(Doubt::kMaybe, cause);
+    excuses_.files().doubts.Add(Doubt::kMissing, cause);
   }
 
   void Handle(Damage& event) {
@@ -214,14 +229,14 @@ class Replayer {
     if (request.kind == CallKind::kNewSession && target_) {
       call.session_id = event.id;
       const ReplayedSession::Context context{*target_, survey_.recorded_ops, findings_,
-                                             judge_.files()};
+                                             excuses_.files()};
       sessions_[event.id] = {event.process,
                              std::make_shared<ReplayedSession>(context, !request.target.empty())};
     }
     if (const auto found = sessions_.find(call.session_id); found != sessions_.end())
       call.session = found->second.session;
     if (call.session && RunsGraph(call.kind)) call.plan = &call.session->PlanFor(*call.signature);
-    if (call.plan->uses_state()) call.doubts.Add(Doubt::kMaybe, process.gap);
+    if (call.plan->uses_state()) call.doubts.Add(Doubt::kMissing, process.gap);
     return call;
   }
 
@@ -285,6 +300,7 @@ class Replayer {
 
   void NoteReply(const RunningCall& call, const Response& response) {
     if (call.kind != CallKind::kNewSession || !call.recorded || !response.status.ok()) return;
+    settings_.CheckDevices(response.devices);
     call.session->SetDevices(call.recorded->response.devices, response.devices);
     setups_.CompareDevices(call.recorded->response.devices, response.devices);
   }
@@ -304,6 +320,7 @@ class Replayer {
   SetupReport setups_;
   ReplayResult result_;
   Findings findings_;
+  Excuses excuses_;
   Judge judge_;
   Signatures signatures_;
   std::map<ProcessId, ReplayedProcess> processes_;

@@ -78,7 +78,7 @@ CallPlan::Input ReplayedSession::InputFor(const Influence& influence) {
     doubts.Add(kind, context_.findings.Cause(
                          Verdict::kUnverifiable,
                          fmt::format("depends on {} ({}), {}", influence.name, influence.op, what),
-                         remedy));
+                         remedy, what));
     return doubts;
   };
   switch (influence.kind) {
@@ -89,10 +89,14 @@ CallPlan::Input ReplayedSession::InputFor(const Influence& influence) {
     case Kind::kClock:
       return {.doubts =
                   doubted(Doubt::kUnrepeatable, "which reads the clock", "feed the time instead")};
+    case Kind::kSloppy:
+      return {.doubts = doubted(
+                  Doubt::kRace, "whose result varies from run to run",
+                  "make it deterministic, as by dropping `sloppy` or `num_parallel_calls`")};
     case Kind::kUnordered:
       return {.doubts = doubted(
-                  Doubt::kMaybe, "which one call uses in no fixed order",
-                  "order its reads and writes with control dependencies, or use separate calls")};
+                  Doubt::kRace, "which this call both changes and reads, in no fixed order",
+                  "fetch it in a call of its own, or order the two with control dependencies")};
     case Kind::kTemporary:
       return {};
     case Kind::kFiles:
@@ -103,7 +107,7 @@ CallPlan::Input ReplayedSession::InputFor(const Influence& influence) {
   const auto [entry, is_new] = states_.try_emplace(influence.name);
   if (is_new && was_remote_) {
     entry->second.doubts =
-        doubted(Doubt::kMaybe, "which lived on the cluster, where other sessions could change it",
+        doubted(Doubt::kMissing, "which lived on the cluster, where other sessions could change it",
                 "record a program that initialises or restores it in the same session");
   }
   return {.state = &entry->second};

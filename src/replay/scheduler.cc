@@ -57,8 +57,8 @@ void Scheduler::NoteRaces(RunningCall& call) {
     const CauseId race = findings_.Cause(
         Verdict::kUnverifiable, "depends on a race between calls on different threads",
         "order those calls in the program, or make them from one thread");
-    call.doubts.Add(Doubt::kMaybe, race);
-    other.doubts.Add(Doubt::kMaybe, race);
+    call.doubts.Add(Doubt::kRace, race);
+    other.doubts.Add(Doubt::kRace, race);
   }
 }
 
@@ -85,7 +85,7 @@ std::optional<Response> Scheduler::Begin(RunningCall call, Request request) {
     bytes_ahead_ += BytesOf(call);
     ahead_.push_back(std::move(call));
   } else if (call.recorded) {
-    return Finish(call, judge_.Excuse(call));
+    return Finish(call, excuses_.ForBlocking(call));
   } else {
     open_.emplace(call.id, std::move(call));
   }
@@ -103,7 +103,7 @@ std::optional<std::pair<RunningCall, Response>> Scheduler::End(CallEnd end) {
   Drain();
   RunningCall& call = entry.mapped();
   call.recorded = std::move(end);
-  auto response = Finish(call, judge_.Excuse(call));
+  auto response = Finish(call, excuses_.ForBlocking(call));
   if (!response) return std::nullopt;
   return std::pair(std::move(call), std::move(*response));
 }
@@ -130,7 +130,7 @@ void Scheduler::FinishProcess(const ReplayedProcess& process, Ending ending) {
     const CauseId left_behind = findings_.Cause(
         Verdict::kUnverifiable, "never finished in the program, which ended with it still running",
         "", "left behind");
-    Finish(call, ending == Ending::kOrderly ? left_behind : judge_.Excuse(call));
+    Finish(call, ending == Ending::kOrderly ? left_behind : excuses_.ForBlocking(call));
     entry = open_.erase(entry);
   }
 }
@@ -143,7 +143,7 @@ std::optional<Response> Scheduler::Finish(const RunningCall& call, CauseId if_it
   if (may_give_up && call.plan->abandoned() != CauseId::kNone) limit = kShortestGrace / 10;
 
   Worker& worker = *call.process->worker;
-  if (auto reply = worker.Await(call.id, limit)) {
+  if (auto reply = Await(call, limit)) {
     judge_.Answered(call, *reply);
     return std::move(reply->response);
   }
@@ -153,6 +153,23 @@ std::optional<Response> Scheduler::Finish(const RunningCall& call, CauseId if_it
   } else {
     judge_.NotAnswered(call, CauseOfDeath(call, limit));
   }
+  return std::nullopt;
+}
+
+std::optional<ipc::Reply> Scheduler::Await(const RunningCall& call, Seconds limit) {
+  Worker& worker = *call.process->worker;
+  const Seconds first_wait = std::min(limit, std::max(kShortestGrace, 20 * RecordedDuration(call)));
+  if (auto reply = worker.Await(call.id, first_wait)) return reply;
+  // A dataset that ignores errors asks for a refused file again and again. Nothing can stop that
+  // but the end of the process.
+  const bool may_retry = !worker.death() && !call.plan->effects().may_block &&
+                         call.plan->OfCall()[Doubt::kFiles] != CauseId::kNone;
+  const CauseId lacks_file =
+      may_retry ? excuses_.NoteFiles(call, worker.TakeFileNotes(), Excuses::Progress::kStuck)
+                : CauseId::kNone;
+  if (lacks_file == CauseId::kNone) return worker.Await(call.id, limit - first_wait);
+  call.process->death = lacks_file;
+  worker.KillAsHung();
   return std::nullopt;
 }
 

@@ -14,8 +14,8 @@ namespace tfreplay {
 // overlap with TensorFlow's work.
 class Scheduler {
  public:
-  Scheduler(const ReplayOptions& options, Findings& findings, Judge& judge)
-      : options_(options), findings_(findings), judge_(judge) {}
+  Scheduler(const ReplayOptions& options, Findings& findings, Excuses& excuses, Judge& judge)
+      : options_(options), findings_(findings), excuses_(excuses), judge_(judge) {}
 
   // `call.recorded` is set already if nothing happened between its beginning and its end. A call
   // that yields something for later ones is then finished on return, with its reply.
@@ -40,11 +40,13 @@ class Scheduler {
   void NoteRaces(RunningCall& call);
   void FinishOldest();
   std::optional<Response> Finish(const RunningCall& call, CauseId if_it_blocks);
+  std::optional<ipc::Reply> Await(const RunningCall& call, Seconds limit);
   CauseId CauseOfDeath(const RunningCall& call, Seconds limit);
   [[nodiscard]] Seconds LimitFor(const RunningCall& call) const;
 
   const ReplayOptions& options_;
   Findings& findings_;
+  Excuses& excuses_;
   Judge& judge_;
   std::map<CallId, RunningCall> open_;  // Begun, and not yet ended in the recording.
   std::deque<RunningCall> ahead_;

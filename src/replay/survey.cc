@@ -32,6 +32,7 @@ class Surveyor {
       for (const std::string& name : call.signature->fetches)
         survey_.output_names.insert(TensorName::Parse(name).ToString());
     }
+    if (call.failed()) survey_.error_codes.insert(call.end->response.status.code);
     const Request& request = call.begin.request;
     if (!request.graph.empty() && call.failed()) survey_.refused_graphs.insert(id);
     if (!request.graph.empty() && !call.failed() && target_ != nullptr && Number(id) <= range_.last)
@@ -41,7 +42,7 @@ class Surveyor {
   Survey Finish() {
     for (const auto& [description, nodes] : obstacles_) {
       survey_.incompatibilities.push_back(
-          fmt::format("{} (needed by {})", description, JoinSome(nodes, 3)));
+          fmt::format("{} (needed by {})", description, JoinSome({nodes.begin(), nodes.end()}, 3)));
     }
     porters_.clear();
     return std::move(survey_);
@@ -58,7 +59,7 @@ class Surveyor {
     survey_.dropped_attrs.merge(result.dropped_attrs);
     for (const Obstacle& obstacle : result.obstacles) {
       if (obstacle.kind != Obstacle::Kind::kPython)
-        obstacles_[target_->Describe(obstacle)].push_back(obstacle.node);
+        obstacles_[target_->Describe(obstacle)].insert(obstacle.node);
     }
   }
 
@@ -68,7 +69,7 @@ class Surveyor {
   Survey survey_;
   std::set<const Signature*> signatures_;
   std::map<CallId, Porter> porters_;
-  std::map<std::string, std::vector<std::string>> obstacles_;
+  std::map<std::string, std::set<std::string>> obstacles_;
 };
 
 }  // namespace

@@ -17,6 +17,7 @@ struct Survey {
   uint64_t calls_in_range = 0;
   std::set<std::string> output_names;  // As "node:0".
   std::set<CallId> refused_graphs;     // The Creates and Extends that failed.
+  std::set<Code> error_codes;
   std::optional<ProgramEnd> program_end;
   OpTable recorded_ops;
   std::vector<std::string> incompatibilities;

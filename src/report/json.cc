@@ -21,6 +21,7 @@ Json DifferenceJson(const Difference& difference) {
   Json worst;
   if (const auto& element = difference.worst) {
     worst = {{"index", element->index},
+             {"label", OrNull(element->label)},
              {"recorded", element->recorded},
              {"replayed", element->replayed},
              {"absolute_error", NumberJson(element->absolute_error)},

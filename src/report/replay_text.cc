@@ -14,8 +14,9 @@ constexpr size_t kFindingsShown = 10;
 constexpr size_t kTensorsShown = 5;
 
 std::string ElementLine(const Difference& difference, const Difference::Element& worst) {
+  const std::string position = worst.index.empty() ? "" : ShapeText(worst.index);
   return fmt::format("{}{} is {}, and was {}", difference.tensor,
-                     worst.index.empty() ? "" : ShapeText(worst.index), worst.replayed,
+                     worst.label.empty() ? position : " (" + worst.label + ")", worst.replayed,
                      worst.recorded);
 }
 

@@ -169,10 +169,11 @@ Status Session::New(const SessionOptions& options, std::unique_ptr<Session>* ses
   session->reset();
   try {
     std::unique_ptr<Session> made(new Session(std::make_unique<Impl>(options)));
-    Status status =
-        made->impl_->Call(made->impl_->WithOptions(CallKind::kNewSession)).response.status;
-    if (status.ok()) *session = std::move(made);
-    return status;
+    const Response response =
+        made->impl_->Call(made->impl_->WithOptions(CallKind::kNewSession)).response;
+    Settings(options.setup.settings).CheckDevices(response.devices);
+    if (response.status.ok()) *session = std::move(made);
+    return response.status;
   } catch (const std::exception& error) {
     return {Code::kInvalidArgument, error.what()};
   }

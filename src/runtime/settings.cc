@@ -131,6 +131,17 @@ std::string Settings::ApplyToConfig(const std::string& config) const {
   return proto.SerializeAsString();
 }
 
+void Settings::CheckDevices(const std::vector<Device>& devices) const {
+  const auto wanted = values_.find("gpus");
+  const auto found = std::ranges::count(devices, "GPU", &Device::type);
+  if (wanted != values_.end() && !devices.empty() &&
+      found < ParseNumber<int>(wanted->second).value_or(0)) {
+    throw Error(fmt::format(
+        "--set gpus={}, but this TensorFlow sees {}; `tfreplay doctor` lists its devices",
+        wanted->second, Count(found, "GPU")));
+  }
+}
+
 Settings::Values Settings::Describe(const std::string& config, const Environment& environment) {
   Values values;
   for (const auto& [name, value] : environment) {

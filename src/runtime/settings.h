@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/environment.h"
+#include "tfreplay/call.h"
 
 namespace tfreplay {
 
@@ -18,6 +19,10 @@ class Settings {
   void ApplyTo(Environment& environment) const;
   // Takes and returns a serialised ConfigProto.
   [[nodiscard]] std::string ApplyToConfig(const std::string& config) const;
+
+  // Throws Error if a session has fewer GPUs than were asked for. TensorFlow would quietly use the
+  // CPU, and a pass would seem to vouch for the GPU.
+  void CheckDevices(const std::vector<Device>& devices) const;
 
   // The settings that a ConfigProto and an environment amount to. Defaults are left out.
   static Values Describe(const std::string& config, const Environment& environment);

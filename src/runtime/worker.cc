@@ -15,16 +15,6 @@ namespace {
 
 constexpr Seconds kLoadLimit{300};  // A gigabyte of libraries may be on a slow network disk.
 
-std::pair<Descriptor, Descriptor> SocketPair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    ThrowSystemError("cannot make a socket");
-  constexpr int kBufferSize = 4 << 20;  // The kernel may grant less.
-  for (const int end : ends)
-    setsockopt(end, SOL_SOCKET, SO_SNDBUF, &kBufferSize, sizeof(kBufferSize));
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
 ipc::Start StartMessage(const WorkerOptions& options) {
   ipc::Start start{options.installation.library, options.installation.python_library};
   if (options.scratch == nullptr) return start;
@@ -87,9 +77,9 @@ Worker::Worker(const WorkerOptions& options) {
 }
 
 void Worker::Start(const WorkerOptions& options) {
-  auto [ours, theirs] = SocketPair();
+  auto [ours, theirs] = MakeSocketPair();
   // A socket rather than a pipe, so that shutting it down wakes its reader.
-  auto [log_ours, log_theirs] = SocketPair();
+  auto [log_ours, log_theirs] = MakeSocketPair();
   SpawnOptions spawn{.command = {FindCompanion("tfreplay-worker")},
                      .environment = options.environment,
                      .descriptors = {{0, SpawnOptions::kDevNull},
@@ -132,6 +122,11 @@ std::optional<ipc::Reply> Worker::Await(CallId call, Seconds longest) {
   return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
 }
 
+std::vector<ipc::FileNote> Worker::TakeFileNotes() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(file_notes_, {});
+}
+
 void Worker::KillAsHung() {
   std::unique_lock lock(mutex_);
   hung_ = stopping_ = true;
@@ -153,6 +148,13 @@ void Worker::ReadReplies() {
   }
   while (auto reply = reader.Receive<ipc::Reply>()) {
     std::unique_lock lock(mutex_);
+    file_notes_.insert(file_notes_.end(), reply->file_notes.begin(), reply->file_notes.end());
+    if (reply->id == CallId::kNone) {
+      constexpr size_t kMostKept = 1024;
+      file_notes_.resize(std::min(file_notes_.size(), kMostKept));
+      continue;
+    }
+    reply->file_notes = std::exchange(file_notes_, {});
     replies_[reply->id] = std::move(*reply);
     lock.unlock();
     changed_.notify_all();

@@ -56,6 +56,9 @@ class Worker {
   // Nothing if the worker has died, or if the wait is over and it is still running the call.
   std::optional<ipc::Reply> Await(CallId call, Seconds longest);
 
+  // Those that have come since the last reply, from calls that are still running.
+  std::vector<ipc::FileNote> TakeFileNotes();
+
   void KillAsHung();
   [[nodiscard]] std::optional<Death> death() const;
 
@@ -78,6 +81,7 @@ class Worker {
   std::condition_variable changed_;
   std::optional<ipc::Ready> ready_;
   std::unordered_map<CallId, ipc::Reply> replies_;
+  std::vector<ipc::FileNote> file_notes_;
   std::string log_tail_;
   bool log_ended_ = false;
   bool stopping_ = false;

@@ -1,8 +1,6 @@
 // tfreplay-worker: loads one TensorFlow and runs the calls that its client sends.
 #include <dlfcn.h>
-#include <malloc.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <condition_variable>
@@ -82,16 +80,30 @@ void ExitWithClient() {
     const int64_t start = MonotonicNs();
     ipc::Reply reply{.id = id, .response = call()};
     reply.duration_ns = MonotonicNs() - start;
-    if (Overlay* overlay = Overlay::Active()) reply.refusals = overlay->TakeRefusals();
     const std::lock_guard lock(writer_mutex);
+    if (Overlay* overlay = Overlay::Active()) reply.file_notes = overlay->TakeNotes();
     writer.Send(reply);
   };
+  // A call may retry a refused file for ever, and the client must learn why it is stuck.
+  if (Overlay* overlay = Overlay::Active()) {
+    std::thread([&, overlay] {
+      while (true) {
+        std::this_thread::sleep_for(std::chrono::seconds(1));
+        const std::lock_guard lock(writer_mutex);
+        if (const ipc::Reply notes{.file_notes = overlay->TakeNotes()}; !notes.file_notes.empty())
+          writer.Send(notes);
+      }
+    }).detach();
+  }
   GrowingPool pool;
   const Overloaded handle{
       [&](ipc::Call& call) {
         auto bound = engine.Bind(call.id, std::move(call.request));
         if (call.in_order) return answer(bound, call.id);
         pool.Start([&answer, bound = std::move(bound), id = call.id] { answer(bound, id); });
+      },
+      [&](ipc::ChangeDirectory& change) {
+        if (Overlay* overlay = Overlay::Active()) overlay->ChangeDirectory(change.path);
       },
       [&](ipc::DeleteSession& deletion) {
         // A session's destructor waits for its kernels, which may never end.
@@ -114,7 +126,8 @@ int Main() {
     Engine engine(Load(*start));
     ipc::Ready ready{.version = engine.api().version(),
                      .op_list = abi::AllOps(engine.api()),
-                     .known_layout = engine.layout().known()};
+                     .known_layout = engine.layout().known(),
+                     .has_onednn_switch = abi::FindOneDnnQuery(engine.api().library) != nullptr};
     if (start->confinement) {
       Overlay::Activate(*start->confinement);
       ready.landlock = EnterKernelSandbox(*start->confinement);

@@ -1,5 +1,6 @@
 #include "worker/overlay.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -80,21 +81,40 @@ std::optional<fs::path> Overlay::Allowed(const fs::path& absolute) const {
   return std::nullopt;
 }
 
-void Overlay::Refuse(const fs::path& absolute, ipc::Refusal::Kind kind) {
-  constexpr size_t kMostRefusals = 256;
-  if (refusals_.size() >= kMostRefusals || removed_.contains(absolute)) return;
+void Overlay::Note(ipc::FileNote note) {
+  constexpr size_t kMostNotes = 256;
+  if (notes_.size() < kMostNotes && std::ranges::count(notes_, note) == 0)
+    notes_.push_back(std::move(note));
+}
+
+void Overlay::NoteAllowed(const fs::path& real, std::optional<ipc::FileNote::Kind> kind_if_there) {
+  if (DescribesMachine(real.native())) return;
+  struct stat info {};
+  if (stat(real.c_str(), &info) != 0) {
+    Note({ipc::FileNote::Kind::kMissing, real});
+  } else if (kind_if_there) {
+    Note({*kind_if_there, real, info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec});
+  }
+}
+
+void Overlay::Refuse(const fs::path& absolute, ipc::FileNote::Kind kind) {
+  if (removed_.contains(absolute)) return;
   // Name the link's target, since that is what the user would have to allow.
   std::error_code error;
   const fs::path real = fs::weakly_canonical(absolute, error);
-  refusals_.push_back({kind, error ? absolute : real});
+  Note({kind, error ? absolute : real});
 }
 
-std::optional<std::string> Overlay::ForReading(const char* path, ipc::Refusal::Kind kind) {
+std::optional<std::string> Overlay::ForReading(const char* path, ipc::FileNote::Kind kind) {
   const Entry entry(*this);
   if (*path == '\0') return std::nullopt;
   const fs::path absolute = Absolute(path);
   if (fs::path written = Written(absolute); Exists(written)) return written;
-  if (auto real = Allowed(absolute)) return real;
+  if (auto real = Allowed(absolute)) {
+    const bool opens = kind == ipc::FileNote::Kind::kRefusedFile;
+    NoteAllowed(*real, opens ? std::optional(ipc::FileNote::Kind::kRead) : std::nullopt);
+    return real;
+  }
   Refuse(absolute, kind);
   return std::nullopt;
 }
@@ -105,7 +125,9 @@ std::optional<std::string> Overlay::ForListing(const char* path) {
   const fs::path written = Written(absolute);
   auto real = Allowed(absolute);
   if (!real)
-    Refuse(absolute, Exists(written) ? ipc::Refusal::Kind::kProbe : ipc::Refusal::Kind::kFolder);
+    Refuse(absolute, Exists(written) ? ipc::FileNote::Kind::kRefusedProbe
+                                     : ipc::FileNote::Kind::kRefusedFolder);
+  if (real && (Exists(*real) || !Exists(written))) NoteAllowed(*real, ipc::FileNote::Kind::kListed);
   if (!Exists(written)) return real;
   if (!real || *real == written) return written;
 
@@ -149,9 +171,14 @@ std::string Overlay::ForRemoving(const char* path) {
   return written;
 }
 
-std::vector<ipc::Refusal> Overlay::TakeRefusals() {
+void Overlay::ChangeDirectory(const std::string& path) {
   const std::lock_guard lock(mutex_);
-  return std::exchange(refusals_, {});
+  confinement_.working_directory = path;
+}
+
+std::vector<ipc::FileNote> Overlay::TakeNotes() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(notes_, {});
 }
 
 }  // namespace tfreplay::worker

@@ -24,13 +24,14 @@ class Overlay {
 
   // Each returns the real path to use in place of `path`.
   // Nothing means that the caller should fail with ENOENT.
-  std::optional<std::string> ForReading(const char* path, ipc::Refusal::Kind kind);
+  std::optional<std::string> ForReading(const char* path, ipc::FileNote::Kind kind);
   std::optional<std::string> ForListing(const char* path);
   enum class Contents { kKeep, kDiscard };
   std::string ForWriting(const char* path, Contents contents);
   std::string ForRemoving(const char* path);
 
-  std::vector<ipc::Refusal> TakeRefusals();
+  void ChangeDirectory(const std::string& path);
+  std::vector<ipc::FileNote> TakeNotes();
 
  private:
   class Entry;
@@ -39,13 +40,15 @@ class Overlay {
   [[nodiscard]] fs::path Absolute(const char* path) const;
   [[nodiscard]] fs::path Written(const fs::path& absolute) const;
   [[nodiscard]] std::optional<fs::path> Allowed(const fs::path& absolute) const;
-  void Refuse(const fs::path& absolute, ipc::Refusal::Kind kind);
+  void Refuse(const fs::path& absolute, ipc::FileNote::Kind kind);
+  void NoteAllowed(const fs::path& real, std::optional<ipc::FileNote::Kind> kind_if_there);
+  void Note(ipc::FileNote note);
   fs::path PrepareWrite(const fs::path& absolute, Contents contents);
 
-  const ipc::Confinement confinement_;
+  ipc::Confinement confinement_;
   std::mutex mutex_;
   std::set<fs::path> removed_;  // Real files that the graph believes it has deleted.
-  std::vector<ipc::Refusal> refusals_;
+  std::vector<ipc::FileNote> notes_;
   uint64_t listings_ = 0;
 };
 

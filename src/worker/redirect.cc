@@ -15,12 +15,12 @@
 namespace tfreplay::worker {
 namespace {
 
-using Kind = ipc::Refusal::Kind;
+using Kind = ipc::FileNote::Kind;
 using Contents = Overlay::Contents;
 using RealPath = std::optional<std::string>;
 
 RealPath ToProbe(Overlay& overlay, const char* path) {
-  return overlay.ForReading(path, Kind::kProbe);
+  return overlay.ForReading(path, Kind::kRefusedProbe);
 }
 RealPath ToList(Overlay& overlay, const char* path) { return overlay.ForListing(path); }
 RealPath ToCreate(Overlay& overlay, const char* path) {
@@ -31,7 +31,7 @@ RealPath ToRemove(Overlay& overlay, const char* path) { return overlay.ForRemovi
 auto ToOpen(int flags) {
   return [flags](Overlay& overlay, const char* path) -> RealPath {
     if ((flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == O_RDONLY)
-      return overlay.ForReading(path, Kind::kFile);
+      return overlay.ForReading(path, Kind::kRefusedFile);
     return overlay.ForWriting(path, (flags & O_TRUNC) != 0 ? Contents::kDiscard : Contents::kKeep);
   };
 }

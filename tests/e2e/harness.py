@@ -87,7 +87,10 @@ class Workspace:
     def start(self, *arguments):
         pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
         return subprocess.Popen(
-            [str(word) for word in (TFREPLAY, *arguments)], **pipes, **self.options()
+            [str(word) for word in (TFREPLAY, *arguments)],
+            start_new_session=True,
+            **pipes,
+            **self.options(),
         )
 
     def json(self, *arguments, **options):

@@ -48,6 +48,7 @@ def test_tfrecords_of_examples_are_not_a_log(work):
         (["--set", "onednn=maybe"], "write on or off"),
         (["--set", "threads=-2"], "whole number"),
         (["--set", "xla"], "KEY=VALUE"),
+        (["--set", "gpus=1"], "sees 0 GPUs"),
         (["--rtol", "nan"], "a number from 0 up"),
         (["--atol", "0,5"], "a number from 0 up"),
         (["--timeout", "0"], "above 0"),

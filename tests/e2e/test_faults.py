@@ -1,5 +1,6 @@
 """Whatever goes wrong, the program is not harmed, and what it did is not lost."""
 
+import os
 import resource
 import shutil
 import signal
@@ -45,6 +46,20 @@ def test_a_hanging_program_can_be_inspected_and_signalled(work):
         recorder.terminate()
     assert recorder.returncode == 128 + signal.SIGTERM
     assert_three_runs_and_the_fatal_one(work)
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_reaches_the_program_once(work, send):
+    count = (
+        "import signal\n"
+        "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM]); print(flush=True)\n"
+        "signal.sigwait([signal.SIGTERM]); print(signal.sigtimedwait([signal.SIGTERM], 1))"
+    )
+    with work.start("record", "--", python(), "-c", count) as recorder:
+        recorder.stdout.readline()
+        send(recorder.pid, signal.SIGTERM)
+        assert recorder.stdout.read() == "None\n"
+    assert recorder.returncode == 0
 
 
 def test_a_killed_replay_leaves_nothing_behind(work):
@@ -116,6 +131,11 @@ def test_children_that_outlive_the_program(work):
     )
     work.tfreplay("record", "--strict", "--wait", "100", "--", *background)
     work.replay("identical")
+    sleeper = ("sh", "-c", '"$@"; sleep 2 >/dev/null 2>&1 &', *background[3:])
+    assert (
+        "still running"
+        in work.tfreplay("record", "--strict", "--wait", "0.1", "--", *sleeper, status=3).stderr
+    )
 
 
 def test_secrets_in_the_environment_are_not_recorded(work):

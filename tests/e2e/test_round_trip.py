@@ -118,7 +118,7 @@ def test_cpp_program(work, tf):
     compile_against(work, tf, ["g++", "-std=c++17", "-DNDEBUG"], "cpp_api.cc")
     assert work.tfreplay("record", "--strict", "--", "./program").stdout == "9\n"
     summary = work.json("inspect", "run.tfreplay")
-    assert (summary["calls"]["total"], summary["calls"]["failed"]) == (20, 8 if tf == NEWEST else 7)
+    assert (summary["calls"]["total"], summary["calls"]["failed"]) == (21, 8)
     assert work.replay("identical", tf=tf)["tensors"]["compared"] == 4
 
 

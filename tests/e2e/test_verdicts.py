@@ -121,6 +121,8 @@ def test_a_root_cause_is_reported_once(work):
     [
         ("unseeded", "noise/RandomUniform (RandomUniform), a random op with no seed"),
         ("lucky", "a random op with no seed"),
+        ("branch", "a random op with no seed"),
+        ("captured", "a random op with no seed"),
         ("shuffled", "a random op with no seed"),
         ("python", "callback (PyFunc) calls the program's Python code"),
         ("clock", "now (Timestamp), which reads the clock"),
@@ -157,6 +159,35 @@ def test_nothing_to_compare_is_no_pass(work, session_calls):
     )
 
 
+def test_a_loop_that_shows_only_its_closing_error_is_no_pass(work):
+    program = (
+        "from v1 import tf\n"
+        "step = tf.data.make_one_shot_iterator(tf.data.Dataset.range(3)).get_next().op\n"
+        "session = tf.Session()\n"
+        "while True: session.run(step)"
+    )
+    work.tfreplay("record", "--", python(), "-c", program, env={"PYTHONPATH": PROGRAMS}, status=1)
+    assert work.json("inspect", "run.tfreplay")["calls"]["failed"] == 1
+    work.replay("unverifiable")
+
+
+def test_the_numbers_in_summaries_have_a_tolerance(work):
+    work.record("rounding_in_summaries.py")
+    work.replay("close", "--set", "grappler=off")
+    work.record("rounding_in_summaries.py", "large", output="large")
+    report = work.replay("diverged", "--set", "grappler=off", source="large")
+    assert report["first_failure"]["differences"][0]["worst"]["label"].startswith(
+        ("loss", "spread")
+    )
+
+
+def test_a_variable_that_was_set_too_late_is_recorded_as_it_took_effect(work):
+    program = "import os, runpy, tensorflow; os.environ['TF_ENABLE_ONEDNN_OPTS'] = '0'; runpy.run_module('real_differences')"
+    variables = {"PYTHONPATH": PROGRAMS, "TF_ENABLE_ONEDNN_OPTS": 1}
+    work.tfreplay("record", "--", python(), "-c", program, "conv_on_nan", env=variables)
+    work.replay("identical")
+
+
 def test_eager_code_beside_a_session_is_a_gap(work):
     assert "eager" in work.record("mixed_eager.py", flags=["--strict"], status=3).stderr
     work.replay("unverifiable")
@@ -172,6 +203,8 @@ def test_every_incompatibility_is_listed_first(work):
     ]
     assert len(report["findings"]) == 1
     assert report["tensors"]["compared"] == 2
+    last_run = max(call["call"] for call in work.calls() if call["kind"] == "Run")
+    work.replay("incompatible", "--calls", last_run, tf=OLD)
     warnings = work.tfreplay(
         "replay", "run.tfreplay", "--tf", environment(OLD), "--fail-fast", status=1
     ).stderr

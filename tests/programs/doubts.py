@@ -23,6 +23,22 @@ def lucky():
     session.run(tf.random.uniform([], name="noise") < 2)
 
 
+def branch():
+    session.run(
+        tf.cond(tf.random.uniform([]) < 2, lambda: tf.constant(1.0), lambda: tf.constant(2.0))
+    )
+
+
+def captured():
+    shift = tf.Variable(0.0, use_resource=True)
+    iterator = tf.data.make_initializable_iterator(
+        tf.data.Dataset.from_tensors(1.0).map(lambda one: one + shift)
+    )
+    session.run([shift.initializer, iterator.initializer])
+    session.run(shift.assign(tf.random.uniform([])).op)
+    session.run(iterator.get_next())
+
+
 def overwritten():
     weights = tf.Variable(tf.random.uniform([2]), name="weights")
     session.run(weights.initializer)

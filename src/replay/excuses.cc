@@ -1,0 +1,188 @@
+#include "replay/excuses.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace tfreplay {
+namespace {
+
+using NoteKind = ipc::FileNote::Kind;
+
+// What outside TensorFlow the two statuses may depend on, if anything.
+std::string OutsideInfluence(const RunningCall& call, const Response& recorded,
+                             const Status& replayed) {
+  const Code code = recorded.status.code;
+  if (code == Code::kDeadlineExceeded || replayed.code == Code::kDeadlineExceeded) {
+    return "the program's own timeout makes this depend on the machine's speed";
+  }
+  if (code == Code::kUnavailable) return "the recorded error may have come from the network";
+  const bool is_about_files = code == Code::kNotFound || code == Code::kPermissionDenied ||
+                              code == Code::kFailedPrecondition ||
+                              code == Code::kResourceExhausted || code == Code::kUnknown;
+  if (is_about_files && call.plan->effects().uses_files)
+    return "the recorded error may have depended on the files that were there";
+  const bool may_be_placement =
+      recorded.known == Known::kOnlyThatItFailed || code == Code::kInvalidArgument;
+  if (may_be_placement && call.session && call.session->guessed_devices()) {
+    return "the recorded error may have depended on devices, which the source does not list";
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string StatusText(const Status& status, Known known) {
+  if (status.ok()) return "succeeded";
+  if (known == Known::kOnlyThatItFailed) return "failed";
+  // Where several ops failed, TensorFlow's first line only counts them.
+  const size_t first_error = status.message.find("(0) ");
+  const std::string message =
+      first_error == std::string::npos ? status.message : status.message.substr(first_error + 4);
+  return "failed with " + Abridged(Status{status.code, message}.ToString(), 300);
+}
+
+std::string CauseKeyOf(const RunningCall& call) {
+  return fmt::format("{} {} {}", Number(call.session_id), CallKindName(call.kind),
+                     static_cast<const void*>(call.signature));
+}
+
+Excuses::Excuses(Findings& findings)
+    : findings_(findings),
+      refusal_(findings.Cause(Verdict::kUnverifiable, "needs files that the source does not hold",
+                              "let the replay read their folders with --allow-read")) {
+  files_.doubts.Add(Doubt::kFiles, refusal_);
+}
+
+CauseId Excuses::NoteFiles(const RunningCall& call, const std::vector<ipc::FileNote>& notes,
+                           Progress progress) {
+  const bool succeeded = progress == Progress::kSucceeded;
+  // Notes come with whichever call ends next, so they wait for one that can have to do with files.
+  constexpr size_t kMostUnclaimed = 1024;
+  if (unclaimed_notes_.size() < kMostUnclaimed)
+    unclaimed_notes_.insert(unclaimed_notes_.end(), notes.begin(), notes.end());
+  if (unclaimed_notes_.empty() ||
+      (succeeded && call.plan->OfCall()[Doubt::kFiles] == CauseId::kNone))
+    return CauseId::kNone;
+
+  CauseId reason = CauseId::kNone;
+  for (const ipc::FileNote& note : std::exchange(unclaimed_notes_, {})) {
+    const CauseId cause = CauseOf(call, note, progress);
+    if (cause == CauseId::kNone) continue;
+    if (file_trouble_ != refusal_) file_trouble_ = cause;
+    if (!succeeded && reason != refusal_ && note.kind != NoteKind::kRead &&
+        note.kind != NoteKind::kListed)
+      reason = cause;
+  }
+  return reason;
+}
+
+CauseId Excuses::CauseOf(const RunningCall& call, const ipc::FileNote& note, Progress progress) {
+  // Saving and restoring look at many paths that are not there. That matters only if they fail.
+  const bool probes_matter = progress == Progress::kFailed || call.plan->effects().streams_files ||
+                             !call.plan->effects().uses_files;
+  const auto altered = [&](const char* how) {
+    return findings_.Cause(
+        Verdict::kUnverifiable,
+        fmt::format("depends on {}, which {} since it was recorded", note.path, how),
+        "put the original file back, with its original time (cp -p), or record again",
+        "altered file");
+  };
+  const bool was_ok = call.recorded && call.recorded->response.known == Known::kEverything &&
+                      call.recorded->response.status.ok();
+  const bool is_newer =
+      call.recorded && call.recorded->time_ns != 0 && note.modified_ns > call.recorded->time_ns;
+  switch (note.kind) {
+    case NoteKind::kRead:
+      return is_newer ? altered("has been written to") : CauseId::kNone;
+    case NoteKind::kListed:
+      return is_newer && call.plan->effects().streams_files ? altered("has been written to")
+                                                            : CauseId::kNone;
+    case NoteKind::kMissing:
+      return probes_matter && was_ok ? altered("has gone") : CauseId::kNone;
+    case NoteKind::kRefusedProbe:
+      if (!probes_matter) return CauseId::kNone;
+      break;
+    default:
+      break;
+  }
+  std::error_code ignored;
+  const bool is_folder =
+      note.kind == NoteKind::kRefusedFolder || fs::is_directory(note.path, ignored);
+  refused_folders_.insert(is_folder ? fs::path(note.path) : fs::path(note.path).parent_path());
+  return refusal_;
+}
+
+Doubts Excuses::DoubtsOf(const RunningCall& call) {
+  Doubts doubts = call.plan->OfCall();
+  doubts.Add(call.doubts);
+  doubts.Add(Doubt::kMissing, call.process->gap);
+  return doubts;
+}
+
+CauseId Excuses::FirstOf(const Doubts& doubts, std::initializer_list<Doubt> kinds) const {
+  for (const Doubt kind : kinds) {
+    const CauseId cause =
+        kind == Doubt::kFiles && doubts[kind] != CauseId::kNone ? file_trouble_ : doubts[kind];
+    if (cause != CauseId::kNone) return cause;
+  }
+  return CauseId::kNone;
+}
+
+CauseId Excuses::ForValue(const Doubts& doubts) const {
+  return FirstOf(
+      doubts, {Doubt::kBroken, Doubt::kUnrepeatable, Doubt::kFiles, Doubt::kMissing, Doubt::kRace});
+}
+
+// Another order, or other random numbers, can end a queue early or move one of the program's own
+// errors to another call. It hardly makes a new kind of error.
+bool Excuses::ChanceCouldCause(Code code) const {
+  return code == Code::kOk || code == Code::kOutOfRange || code == Code::kCancelled ||
+         code == Code::kAborted || code == Code::kFailedPrecondition ||
+         recorded_errors_.contains(code) || recorded_errors_.contains(Code::kUnknown);
+}
+
+CauseId Excuses::CauseOfChangedError(const RunningCall& call, const Response& recorded,
+                                     const Status& replayed) {
+  const Doubts doubts = DoubtsOf(call);
+  if (const CauseId root = FirstOf(doubts, {Doubt::kBroken, Doubt::kMissing});
+      root != CauseId::kNone)
+    return root;
+  if (FirstOf(doubts, {Doubt::kFiles}) == refusal_) return refusal_;
+
+  const std::string message =
+      fmt::format("the recorded call {}\nthe replayed call {}",
+                  StatusText(recorded.status, recorded.known), StatusText(replayed));
+  const std::string key = fmt::format("{} {} {}", CauseKeyOf(call), CodeName(recorded.status.code),
+                                      CodeName(replayed.code));
+  CauseId excuse = FirstOf(doubts, {Doubt::kFiles});
+  if (excuse == CauseId::kNone && ChanceCouldCause(replayed.code))
+    excuse = FirstOf(doubts, {Doubt::kUnrepeatable, Doubt::kRace});
+  if (excuse != CauseId::kNone) {
+    const Finding reason = findings_.Of(excuse);
+    return findings_.Cause(Verdict::kUnverifiable, message + "\nbut it " + reason.message,
+                           reason.remedy, key);
+  }
+  if (const std::string influence = OutsideInfluence(call, recorded, replayed);
+      !influence.empty()) {
+    return findings_.Cause(Verdict::kUnverifiable, message + "\n" + influence, "", key);
+  }
+  if (replayed.message.find("No OpKernel was registered") != std::string::npos) {
+    return findings_.Cause(Verdict::kIncompatible, message,
+                           "replay on a TensorFlow that has this kernel; op libraries that the "
+                           "program loaded are not loaded",
+                           Abridged(replayed.message, 80));
+  }
+  return findings_.Cause(Verdict::kErrorChanged, message, "", key);
+}
+
+std::vector<fs::path> Excuses::RefusedFolders() const {
+  std::vector<fs::path> folders;
+  for (const fs::path& folder : refused_folders_) {
+    const bool is_covered = !folders.empty() && IsWithin(folder.native(), folders.back().native());
+    if (!is_covered && findings_.IsReported(refusal_)) folders.push_back(folder);
+  }
+  return folders;
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,23 @@
+// A fetched summary is a string, but what it holds are floats, and they round like any others.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tfreplay/tensor.h"
+
+namespace tfreplay {
+
+struct SummaryNumbers {
+  // Each scalar, and each histogram's minimum, maximum, mean and root mean square. Buckets are
+  // left out, since the least rounding can move a value from one to the next.
+  Tensor values;
+  std::vector<std::string> labels;
+  std::string rest;  // All else, such as tags and images, which must match exactly.
+};
+
+// Nothing unless the tensor is one serialised Summary.
+std::optional<SummaryNumbers> NumbersIn(const Tensor& summary);
+
+}  // namespace tfreplay
