@@ -134,9 +134,9 @@ def peak_megabytes() -> dict[str, float]:
 
 
 def memory_row() -> Row:
-    recorded("run", Load("", 2, 5_000))
+    recorded("slice", Load("", 2, 5_000))
     tensorflow_alone = peak_megabytes()["tfreplay-worker"]
-    recorded("run", Load("", LARGE.floats, 105))
+    recorded("slice", Load("", LARGE.floats, 105))
     peaks = peak_megabytes()
     ours = peaks["tfreplay"] + peaks["tfreplay-worker"] - tensorflow_alone
     return Row(

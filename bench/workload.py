@@ -1,10 +1,11 @@
 """The program that the benchmark records. It prints the mean seconds per call.
 
-Usage: workload.py callable|run|reload FLOATS CALLS
+Usage: workload.py callable|run|reload|slice FLOATS CALLS
 
-`callable` has the least overhead of its own, so it shows best what a recorder adds. `run` is a
-plain Session.run loop. `reload` is a replay written by hand: it reads each feed from a file, runs
-it and checks the result.
+`callable` runs on the calling thread: handing a call to another takes longer, and varies more, than
+all that a recorder adds. `run` is a plain Session.run loop. `reload` is a replay written by hand: it
+reads each feed from a file, runs it and checks the result. `slice` is `run` on a graph for which
+TensorFlow needs no memory of its own.
 """
 
 import sys
@@ -36,11 +37,14 @@ def main(mode: str, floats: int, calls: int) -> None:
     feed = np.array(np.random.RandomState(0).standard_normal(shape), np.float32)
     x = tf.placeholder(tf.float32, shape)
     y = tf.reduce_sum(x * x) if shape else x + 1
-    with tf.Session() as session:
+    if mode == "slice":
+        y = x[0]
+    config = tf.ConfigProto(inter_op_parallelism_threads=-1 if mode == "callable" else 0)
+    with tf.Session(config=config) as session:
         if mode == "callable":
             options = config_pb2.CallableOptions(feed=[x.name], fetch=[y.name])
             print(seconds_per_call(session._make_callable_from_options(options), feed, calls))
-        elif mode == "run":
+        elif mode in ("run", "slice"):
             print(seconds_per_call(lambda value: session.run(y, {x: value}), feed, calls))
         else:
             np.save("feed.npy", feed)

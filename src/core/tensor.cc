@@ -1,8 +1,5 @@
 #include "tfreplay/tensor.h"
 
-#include <cstdlib>
-#include <new>
-
 #include "core/varint.h"
 #include "tfreplay/status.h"
 
@@ -10,7 +7,6 @@ namespace tfreplay {
 namespace {
 
 constexpr int64_t kMaxElements = int64_t{1} << 48;
-constexpr size_t kTensorFlowAlignment = 64;
 
 // Returns the elements' bytes, or nothing if the lengths before them do not add up.
 std::optional<std::string_view> SkipLengths(std::string_view bytes, int64_t count) {
@@ -48,20 +44,6 @@ std::string ShapeText(const Shape& shape) {
 
 std::string TypeText(const Tensor& tensor) {
   return DTypeName(tensor.dtype()) + ShapeText(tensor.shape());
-}
-
-Bytes Bytes::Own(std::string text) {
-  auto owner = std::make_shared<const std::string>(std::move(text));
-  return {*owner, owner};
-}
-
-Bytes Bytes::Allocate(size_t size, char** writable) {
-  // Aligning by hand keeps small tensors on malloc's fast path, which memalign leaves.
-  void* block = size < SIZE_MAX / 2 ? std::malloc(size + kTensorFlowAlignment) : nullptr;
-  if (block == nullptr) throw std::bad_alloc();
-  const size_t misalignment = reinterpret_cast<uintptr_t>(block) % kTensorFlowAlignment;
-  *writable = static_cast<char*>(block) + (kTensorFlowAlignment - misalignment);
-  return {{*writable, size}, std::shared_ptr<void>(block, std::free)};
 }
 
 Tensor::Tensor(DType dtype, Shape shape, Bytes bytes)
