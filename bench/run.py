@@ -1,4 +1,4 @@
-"""Measures recording and replay beside their peers, in one run. docs/performance.md has the method."""
+"""Measures recording and replay beside their peers, in one run; see docs/performance.md."""
 
 import contextlib
 import os
@@ -44,7 +44,8 @@ class Row:
             if self.target is None
             else f"{self.target:g}: {'met' if ratio <= self.target else 'MISSED'}"
         )
-        return f"| {self.what} | {self.ours:,.1f} {self.unit} | {self.peer:,.1f} {self.unit} | {ratio:.2f} | {goal} |"
+        amounts = (f"{amount:,.1f} {self.unit}" for amount in (self.ours, self.peer))
+        return "| " + " | ".join((self.what, *amounts, f"{ratio:.2f}", goal)) + " |"
 
 
 def workload(mode: str, load: Load, *prefix: str) -> float:

@@ -3,8 +3,8 @@
 Usage: workload.py callable|run|reload|slice FLOATS CALLS
 
 `callable` runs on the calling thread: handing a call to another takes longer, and varies more, than
-all that a recorder adds. `run` is a plain Session.run loop. `reload` is a replay written by hand: it
-reads each feed from a file, runs it and checks the result. `slice` is `run` on a graph for which
+all that a recorder adds. `run` is a plain Session.run loop. `reload` is a replay written by hand:
+it reads each feed from a file, runs it and checks the result. `slice` is `run` on a graph for which
 TensorFlow needs no memory of its own.
 """
 

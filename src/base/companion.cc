@@ -11,7 +11,7 @@ fs::path FindCompanion(const std::string& name) {
   const char* chosen = std::getenv("TFREPLAY_LIBEXEC");
   const fs::path beside_us =
       fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib/tfreplay";
-  const fs::path expected = (chosen != nullptr ? fs::absolute(chosen) : beside_us) / name;
+  fs::path expected = (chosen != nullptr ? fs::absolute(chosen) : beside_us) / name;
   if (fs::exists(expected, ignored)) return expected;
   if (fs::path built = fs::path(TFREPLAY_BUILT_LIBEXEC) / name;
       chosen == nullptr && fs::exists(built, ignored)) {

@@ -115,6 +115,7 @@ Command* Parse(const std::vector<std::unique_ptr<Command>>& commands,
                std::vector<std::string> words) {
   std::vector<Description> descriptions;
   std::vector<std::string> names;
+  names.reserve(commands.size());
   for (const auto& command : commands)
     names.push_back(descriptions.emplace_back(command->Describe()).name);
   if (words.empty())

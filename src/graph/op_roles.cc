@@ -93,7 +93,7 @@ bool IsSloppy(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& lookup
   const tf::AttrValue* initialised = FindAttr(node, "init");
   return (sloppy != nullptr && sloppy->b()) ||
          (deterministic != nullptr && deterministic->s() == "false") ||
-         InputIsZero(node, op, "sloppy", lookup) == false ||
+         !InputIsZero(node, op, "sloppy", lookup).value_or(true) ||
          (node.op() == "Empty" && (initialised == nullptr || !initialised->b()));
 }
 
@@ -119,8 +119,8 @@ Seeding SeedingOf(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& lo
       return Seeding::kSeeded;
     return Seeding::kUnseeded;
   }
-  const bool both_zero = InputIsZero(node, op, "seed", lookup) == true &&
-                         InputIsZero(node, op, "seed2", lookup) == true;
+  const bool both_zero = InputIsZero(node, op, "seed", lookup).value_or(false) &&
+                         InputIsZero(node, op, "seed2", lookup).value_or(false);
   return both_zero ? Seeding::kUnseeded : Seeding::kNotRandom;
 }
 

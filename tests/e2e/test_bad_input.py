@@ -106,7 +106,8 @@ def test_torn_and_damaged_recordings_do_not_pass(work):
 
 def test_names_from_a_source_stay_text(work):
     (work / "graph.pbtxt").write_text(
-        r'node { name: "../\033[2Jx" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }'
+        r'node { name: "../\033[2Jx" op: "Placeholder" '
+        "attr { key: 'dtype' value { type: DT_FLOAT } } }"
     )
     flags = ("graph.pbtxt", "--fetch", "../\x1b[2Jx")
     assert (

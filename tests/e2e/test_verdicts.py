@@ -182,7 +182,11 @@ def test_the_numbers_in_summaries_have_a_tolerance(work):
 
 
 def test_a_variable_that_was_set_too_late_is_recorded_as_it_took_effect(work):
-    program = "import os, runpy, tensorflow; os.environ['TF_ENABLE_ONEDNN_OPTS'] = '0'; runpy.run_module('real_differences')"
+    program = (
+        "import os, runpy, tensorflow\n"
+        "os.environ['TF_ENABLE_ONEDNN_OPTS'] = '0'\n"
+        "runpy.run_module('real_differences')"
+    )
     variables = {"PYTHONPATH": PROGRAMS, "TF_ENABLE_ONEDNN_OPTS": 1}
     work.tfreplay("record", "--", python(), "-c", program, "conv_on_nan", env=variables)
     work.replay("identical")
