@@ -59,14 +59,15 @@ CauseId Excuses::NoteFiles(const RunningCall& call, const std::vector<ipc::FileN
   const bool succeeded = progress == Progress::kSucceeded;
   // Notes come with whichever call ends next, so they wait for one that can have to do with files.
   constexpr size_t kMostUnclaimed = 1024;
+  if (notes.empty() && unclaimed_notes_.empty()) return CauseId::kNone;
+  const bool uses_files = call.plan->OfCall()[Doubt::kFiles] != CauseId::kNone;
   if (unclaimed_notes_.size() < kMostUnclaimed)
     unclaimed_notes_.insert(unclaimed_notes_.end(), notes.begin(), notes.end());
-  if (unclaimed_notes_.empty() ||
-      (succeeded && call.plan->OfCall()[Doubt::kFiles] == CauseId::kNone))
-    return CauseId::kNone;
+  if (succeeded && !uses_files) return CauseId::kNone;
 
+  // An op that is not known to read files answers only for what came with its own failure.
   CauseId reason = CauseId::kNone;
-  for (const ipc::FileNote& note : std::exchange(unclaimed_notes_, {})) {
+  for (const ipc::FileNote& note : uses_files ? std::exchange(unclaimed_notes_, {}) : notes) {
     const CauseId cause = CauseOf(call, note, progress);
     if (cause == CauseId::kNone) continue;
     if (file_trouble_ != refusal_) file_trouble_ = cause;

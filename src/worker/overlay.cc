@@ -102,7 +102,12 @@ void Overlay::Refuse(const fs::path& absolute, ipc::FileNote::Kind kind) {
   // Name the link's target, since that is what the user would have to allow.
   std::error_code error;
   const fs::path real = fs::weakly_canonical(absolute, error);
-  Note({kind, error ? absolute : real});
+  // TensorFlow looks at its own process, and for optional kernels beside the executable.
+  const fs::path executable = fs::read_symlink("/proc/self/exe", error);
+  if (IsWithin(real.native(), "/proc") ||
+      IsWithin(real.native(), executable.parent_path().native()))
+    return;
+  Note({kind, real.empty() ? absolute : real});
 }
 
 std::optional<std::string> Overlay::ForReading(const char* path, ipc::FileNote::Kind kind) {
