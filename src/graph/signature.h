@@ -11,6 +11,7 @@ struct Signature {
   struct Connection {
     std::string from;
     std::string to;  // Takes the value of `from` in place of its own.
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated body.
     auto operator<=>(const Connection&) const = default;
   };
 
@@ -19,6 +20,7 @@ struct Signature {
   std::vector<std::string> targets;
   std::vector<Connection> connections;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated body.
   auto operator<=>(const Signature&) const = default;
 };
 

@@ -17,6 +17,7 @@ struct TensorName {
   [[nodiscard]] std::string ToString() const {
     return std::string(node) + ":" + std::to_string(slot);
   }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated body.
   auto operator<=>(const TensorName&) const = default;
 };
 

@@ -18,6 +18,22 @@ def every_model():
     return sorted(saved | {path for path in graphs if path.name not in not_graphs})
 
 
+def example_flags(work, signature):
+    """A made-up string lacks the feature that the half_plus models require."""
+    from tensorflow.core.example.example_pb2 import Example
+
+    example = Example()
+    for feature in ("x", "x2"):
+        example.features.feature[feature].float_list.value.append(1.1)
+    np.save(work / "example.npy", np.array([example.SerializeToString()]))
+    keys = [
+        slot["name"]
+        for slot in signature["inputs"]
+        if slot["tensor"] == "tf_example:0" or (slot["name"], slot["dtype"]) == ("inputs", "string")
+    ]
+    return [word for key in keys for word in ("--input", f"{key}=example.npy")]
+
+
 def choices_for(work, model):
     """The flags of each run that the model offers."""
     if model.parent.name == "arm-kws":
@@ -26,7 +42,10 @@ def choices_for(work, model):
         ]
     signatures = work.json("inspect", model)["model"]["signatures"]
     if signatures[0]["name"] is not None:
-        return [["--signature", signature["name"]] for signature in signatures]
+        return [
+            ["--signature", signature["name"], *example_flags(work, signature)]
+            for signature in signatures
+        ]
     return [[] if signatures[0]["outputs"] else ["--fetch", "w"]]
 
 
