@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,11 +20,19 @@ enum class CallId : uint64_t { kNone = 0 };
 
 constexpr uint64_t Number(CallId id) { return static_cast<uint64_t>(id); }
 
+// A resource or variant that an eager op made, and that the program holds. Unique in its process.
+enum class HandleId : uint64_t { kNone = 0 };
+
+constexpr HandleId Offset(HandleId first, size_t index) {
+  return HandleId{static_cast<uint64_t>(first) + index};
+}
+
 // Both ends are included.
 struct CallRange {
   uint64_t first = 1;
   uint64_t last = UINT64_MAX;
 
+  bool operator==(const CallRange&) const = default;
   [[nodiscard]] bool Contains(CallId id) const { return first <= Number(id) && Number(id) <= last; }
 };
 
@@ -48,6 +57,8 @@ enum class CallKind : int32_t {
   kAddFunction = 15,
   kExecute = 16,
   kClearCaches = 17,
+  kRemoveFunction = 18,
+  kConfigure = 19,
 };
 
 // "Run", "MakeCallable", and so on.
@@ -66,15 +77,26 @@ struct Request {
   CallId handle = CallId::kNone;  // The callable or partial run.
   std::string target;
   std::string config;  // ConfigProto.
-  // GraphDef. For AddFunction it holds the function; for Execute, the op as its one node.
+  // GraphDef. For AddFunction it holds the functions; for Execute, the op as its one node.
   std::string graph;
   std::optional<std::string> run_options;  // RunOptions.
   std::string callable_options;            // CallableOptions.
   std::vector<std::string> feed_names;
   std::vector<std::string> fetch_names;
-  std::vector<std::string> targets;  // Nodes to run; for Reset, the containers.
+  std::vector<std::string> targets;  // Nodes to run; Reset's containers; an eager op or function.
   std::vector<Tensor> feeds;
   bool wants_metadata = false;
+
+  // For Execute. A feed that has a handle is opaque. The list is empty, or as long as `feeds`.
+  std::vector<HandleId> feed_handles;
+  int32_t output_count = 0;
+  HandleId first_output = HandleId::kNone;  // Its name, if it is a handle. Later outputs count up.
+
+  std::map<std::string, bool> switches;  // For Configure.
+
+  [[nodiscard]] HandleId FeedHandle(size_t index) const {
+    return index < feed_handles.size() ? feed_handles[index] : HandleId::kNone;
+  }
 };
 
 // How much of a call's result its source knows. The numbers are stored in recordings.
@@ -89,7 +111,7 @@ struct Response {
   Known known = Known::kEverything;
   std::vector<Tensor> outputs;
   std::string run_metadata;     // RunMetadata.
-  std::vector<Device> devices;  // For NewSession and ListDevices.
+  std::vector<Device> devices;  // For NewSession, NewContext and ListDevices.
 };
 
 }  // namespace tfreplay

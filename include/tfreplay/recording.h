@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tfreplay/call.h"
+#include "tfreplay/outside_value.h"
 
 namespace tfreplay {
 
@@ -23,6 +24,13 @@ struct Machine {
   int32_t cores = 0;
 };
 
+// What a source holds of a process besides its calls.
+struct Captures {
+  bool values = false;  // Every OutsideValue but draws.
+  bool draws = false;
+  bool files = false;
+};
+
 // Comes before a process's first call. What a source does not know is empty.
 struct ProcessBegin {
   ProcessId process = ProcessId::kNone;
@@ -32,10 +40,12 @@ struct ProcessBegin {
   std::string tensorflow_version;
   std::map<std::string, std::string> environment;  // Only what steers TensorFlow.
   Machine machine;
+  Captures captures;
 };
 
 struct ProcessEnd {
   ProcessId process = ProcessId::kNone;
+  uint64_t stateless_ops = 0;  // Eager ops that touched no state, and were left out.
 };
 
 struct DirectoryChanged {
@@ -69,6 +79,78 @@ struct SessionDeleted {
   CallId session = CallId::kNone;
 };
 
+// An op took a value from outside its graph.
+struct ValueTaken {
+  ProcessId process = ProcessId::kNone;
+  CallId call =
+      CallId::kNone;  // None if it may be any call that is running, or a dataset's thread.
+  OutsideValue value;
+};
+
+// The program has let go of these.
+struct HandlesReleased {
+  ProcessId process = ProcessId::kNone;
+  CallId session = CallId::kNone;
+  std::vector<HandleId> handles;
+};
+
+// State that the recorder read between two calls. A large one comes in several events.
+struct Snapshot {
+  // The numbers are stored in recordings.
+  enum class Use : int32_t { kCompare = 0, kRestore = 1 };
+  struct Entry {
+    std::string name;  // In a Session, the tensor that was fetched.
+    HandleId handle = HandleId::kNone;
+    std::vector<Tensor> values;  // A variable's value, or a table's keys and values.
+  };
+
+  ProcessId process = ProcessId::kNone;
+  CallId session = CallId::kNone;
+  Use use = Use::kCompare;
+  bool raced = false;  // Other calls ran meanwhile.
+  std::vector<Entry> entries;
+};
+
+// Calls that changed this session's state were left out before this point, on request. Recorded
+// values stand in for its iterators, queues and random counters, and a Snapshot for its variables.
+struct CallsLeftOut {
+  ProcessId process = ProcessId::kNone;
+  CallId session = CallId::kNone;
+  bool wrote_variables = false;
+};
+
+// What TensorFlow found at a path. It comes again whenever that has changed.
+struct FileSeen {
+  // The numbers are stored in recordings.
+  enum class Kind : int32_t {
+    kAbsent = 0,
+    kUnread = 1,  // A file that was only looked at.
+    kBundled = 2,
+    kHashed = 3,  // Too large to bundle.
+    kFolder = 4,
+    kListed = 5,
+  };
+
+  uint64_t id = 0;
+  std::string path;  // Absolute.
+  Kind kind = Kind::kAbsent;
+  uint64_t size = 0;
+  bool written_by_calls = false;   // An earlier call wrote it, and nothing else has since.
+  std::vector<std::string> names;  // Of a listed folder.
+};
+
+// The next part of a bundled file, or the XXH3-128 of a hashed one.
+struct FileContent {
+  uint64_t file = 0;
+  Bytes bytes;
+};
+
+// The program loaded a library of ops.
+struct LibraryLoaded {
+  ProcessId process = ProcessId::kNone;
+  std::string path;
+};
+
 // Something happened in the program that the stream does not hold.
 struct Gap {
   ProcessId process = ProcessId::kNone;
@@ -90,8 +172,10 @@ struct Damage {
 };
 
 // Later versions add kinds of event, so look for those that you need and pass over the rest.
-using Event = std::variant<ProcessBegin, ProcessEnd, DirectoryChanged, OpDefinitions, CallBegin,
-                           CallEnd, SessionDeleted, Gap, ProgramEnd, Damage>;
+using Event =
+    std::variant<ProcessBegin, ProcessEnd, DirectoryChanged, OpDefinitions, CallBegin, CallEnd,
+                 SessionDeleted, Gap, ProgramEnd, Damage, ValueTaken, HandlesReleased, Snapshot,
+                 CallsLeftOut, FileSeen, FileContent, LibraryLoaded>;
 
 enum class SourceKind { kRecording, kStockLog, kModel };
 

@@ -44,6 +44,9 @@ struct ReplayOptions {
   // For each call. By default a minute, or twenty times what the call took, if that is longer.
   std::optional<double> timeout_seconds;
   std::vector<std::filesystem::path> allow_read;
+  // Libraries of custom ops. They run with all the rights of the user.
+  std::vector<std::filesystem::path> load_libraries;
+
   // Gets the incompatibilities, if there are any, before the first call runs.
   std::function<void(const std::vector<std::string>&)> on_incompatibilities;
 };
@@ -97,6 +100,10 @@ struct ReplayResult {
   uint64_t compared_tensors = 0;
   uint64_t identical_tensors = 0;
   uint64_t close_tensors = 0;
+  uint64_t compared_variables = 0;  // Those of the compared tensors that are variables' values.
+  // How often a recorded value stood in for a kernel, or for its random draws.
+  std::map<OutsideKind, uint64_t> substituted;
+  uint64_t stateless_ops = 0;             // Eager ops that the recording leaves out.
   std::optional<Difference> least_close;  // Of the outputs that are close.
 
   std::string tensorflow_version;

@@ -54,6 +54,11 @@ std::string DTypeName(DType dtype);
 // Bytes per element; 0 for strings, resources, variants and unknown types.
 size_t DTypeSize(DType dtype);
 
+// Resources and variants stand for something inside TensorFlow.
+constexpr bool IsHandle(DType dtype) {
+  return dtype == DType::kResource || dtype == DType::kVariant;
+}
+
 using Shape = std::vector<int64_t>;
 
 // Throws Error for a negative dimension or an absurd size.
@@ -76,7 +81,7 @@ class Tensor {
   Tensor() = default;
   // Numbers are little-endian, in row-major order. Strings, and resources (as serialised
   // ResourceHandleProtos), are each element's length as a varint, then all elements' bytes.
-  // Throws Error if the bytes do not fit the shape.
+  // A variant is in TensorFlow's own encoding. Throws Error if the bytes do not fit the shape.
   Tensor(DType dtype, Shape shape, Bytes bytes);
 
   // A tensor whose elements are not at hand: a variant, GPU memory, or a value left unread.

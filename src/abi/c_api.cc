@@ -42,4 +42,11 @@ std::string AllOps(const CApi& api) {
   return {static_cast<const char*>(buffer->data), buffer->length};
 }
 
+std::vector<const char*> CStrings(const std::vector<std::string>& strings) {
+  std::vector<const char*> pointers;
+  pointers.reserve(strings.size());
+  for (const std::string& text : strings) pointers.push_back(text.c_str());
+  return pointers;
+}
+
 }  // namespace tfreplay::abi

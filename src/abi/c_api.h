@@ -136,6 +136,9 @@ inline auto NewStatus(const CApi& api) { return Own(api.new_status(), api.delete
 Status ReadStatus(const CApi& api, const TfStatus* status);
 std::vector<Device> ReadDevices(const CApi& api, const TfDeviceList* list);
 Response ListDevices(const CApi& api, TfSession* session);
+// Pointers to `strings`.
+std::vector<const char*> CStrings(const std::vector<std::string>& strings);
+
 // A serialised OpList.
 std::string AllOps(const CApi& api);
 

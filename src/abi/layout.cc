@@ -79,30 +79,24 @@ constexpr std::array kMethodsOf2 = {kDestroy,
                                     kReleaseCallable,
                                     kFinalize};
 
+constexpr KernelLayout kKernelsOf1 = {"_ZN10tensorflow15OpKernelContext5inputEi",
+                                      "22FunctionLibraryRuntimeERKNS_7NodeDefE", false};
+constexpr KernelLayout kKernelsOf2 = {"_ZNK10tensorflow15OpKernelContext5inputEi",
+                                      "11ResourceMgrERKSt10shared_ptr", true};
+
 struct Row {
   Version first;
   Version last;
   std::span<const Method> methods;
+  KernelLayout kernels;
 };
 
 // A later release is trusted only on request: a wrong guess would crash the user's program.
 constexpr std::array<Row, 3> kRows = {{
-    {{1, 14}, {1, 14}, kMethodsOf114},
-    {{1, 15}, {1, 15}, kMethodsOf115},
-    {{2, 4}, {2, 22}, kMethodsOf2},
+    {{1, 14}, {1, 14}, kMethodsOf114, kKernelsOf1},
+    {{1, 15}, {1, 15}, kMethodsOf115, kKernelsOf1},
+    {{2, 4}, {2, 22}, kMethodsOf2, kKernelsOf2},
 }};
-
-size_t SlotCount(const Library& library) {
-  constexpr size_t kHeaderWords = 2;
-  void* table = library.Address("_ZTVN10tensorflow7SessionE");
-  Dl_info info{};
-  void* symbol = nullptr;
-  if (table == nullptr || dladdr1(table, &info, &symbol, RTLD_DL_SYMENT) == 0 ||
-      symbol == nullptr) {
-    return 0;
-  }
-  return static_cast<ElfW(Sym)*>(symbol)->st_size / sizeof(void*) - kHeaderWords;
-}
 
 Version ParseVersion(const char* text) {
   char* rest = nullptr;
@@ -115,6 +109,18 @@ Version ParseVersion(const char* text) {
 int Layout::SlotOf(Method method) const {
   const auto found = std::ranges::find(methods, method);
   return found == methods.end() ? -1 : static_cast<int>(found - methods.begin());
+}
+
+std::span<void* const> ExportedTable(const Library& library, const char* symbol) {
+  constexpr size_t kHeaderWords = 2;
+  void* table = library.Address(symbol);
+  Dl_info info{};
+  void* entry = nullptr;
+  if (table == nullptr || dladdr1(table, &info, &entry, RTLD_DL_SYMENT) == 0 || entry == nullptr)
+    return {};
+  return std::span(static_cast<void**>(table),
+                   static_cast<ElfW(Sym)*>(entry)->st_size / sizeof(void*))
+      .subspan(kHeaderWords);
 }
 
 Layout DetectLayout(const CApi& api) {
@@ -132,8 +138,10 @@ Layout DetectLayout(const CApi& api) {
   const bool trust_newer = std::getenv(kTrustLayoutVariable) != nullptr;
   for (const Row& row : kRows) {
     const bool covered = row.first <= version && (version <= row.last || trust_newer);
-    if (covered && row.methods.size() == SlotCount(library)) {
+    if (covered &&
+        row.methods.size() == ExportedTable(library, "_ZTVN10tensorflow7SessionE").size()) {
       layout.methods = row.methods;
+      layout.kernels = row.kernels;
     }
   }
   return layout;

@@ -39,9 +39,18 @@ enum class Method {
   kFinalize,
 };
 
+// How kernels are made, and read their inputs. Offsets are measured instead: see KernelApi.
+struct KernelLayout {
+  const char* input_symbol = "";
+  // The overload of CreateOpKernel that executors use, by part of its mangled name.
+  const char* create_parameters = "";
+  bool creates_from_properties = false;
+};
+
 struct Layout {
   // tensorflow::Session's virtual table, slot by slot. Empty if we do not know this build's.
   std::span<const Method> methods;
+  KernelLayout kernels;
   // Wheels before 2.9 use libstdc++'s reference-counted std::string.
   bool old_strings = false;
   // Inside a string tensor: TF_TString, or std::string.
@@ -64,6 +73,9 @@ constexpr size_t kSessionTargetOffset = 8;
 constexpr const char* kTrustLayoutVariable = "TFREPLAY_TRUST_LAYOUT";
 
 Layout DetectLayout(const CApi& api);
+
+// The slots of the virtual table that has this symbol. Empty if there is none.
+std::span<void* const> ExportedTable(const Library& library, const char* symbol);
 
 // TensorFlow's own answers, which it settles once. Null in versions that have no such switch.
 using Query = bool (*)();

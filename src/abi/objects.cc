@@ -6,13 +6,6 @@
 namespace tfreplay::abi {
 namespace {
 
-template <typename Field>
-Field FieldAt(const void* object, ptrdiff_t offset) {
-  Field field;
-  std::memcpy(&field, static_cast<const char*>(object) + offset, sizeof(Field));
-  return field;
-}
-
 // The reference-counted string keeps its length, capacity and count before its characters.
 constexpr ptrdiff_t kOldStringHeader = 24;
 

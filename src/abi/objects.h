@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,13 @@
 #include "abi/layout.h"
 
 namespace tfreplay::abi {
+
+template <typename Field>
+Field FieldAt(const void* object, ptrdiff_t offset) {
+  Field field;
+  std::memcpy(&field, static_cast<const char*>(object) + offset, sizeof(Field));
+  return field;
+}
 
 // A std::vector of anything.
 struct RawVector {
@@ -36,6 +44,7 @@ class MessageClass {
  public:
   MessageClass(const Library& library, std::string_view name);
 
+  [[nodiscard]] size_t SizeOf(const void* message) const { return byte_size_(message); }
   // Throws Error if the message is over protobuf's 2 GiB.
   [[nodiscard]] std::string Serialise(const void* message) const;
 

@@ -5,6 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
+#include <cstring>
 
 #include "base/descriptor.h"
 #include "tfreplay/status.h"
@@ -134,6 +137,41 @@ void WriteFile(const fs::path& path, std::string_view bytes, Overwrite overwrite
 bool IsWithin(std::string_view path, std::string_view folder) {
   if (folder.ends_with('/')) folder.remove_suffix(1);
   return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
+}
+
+fs::path AbsoluteByName(const fs::path& working_directory, const fs::path& path) {
+  fs::path absolute = (fs::path("/") / working_directory / path).lexically_normal();
+  return absolute.has_filename() ? absolute : absolute.parent_path();
+}
+
+std::string WorkingDirectory() {
+  std::array<char, PATH_MAX> path;
+  return getcwd(path.data(), path.size()) != nullptr ? path.data() : "";
+}
+
+bool DescribesMachine(std::string_view path) {
+  static constexpr auto kPrefixes = std::to_array<std::string_view>(
+      {"/sys/", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/sys/vm/",
+       "/proc/driver/nvidia", "/proc/modules", "/proc/devices", "/proc/self/maps",
+       "/proc/self/cgroup", "/proc/self/stat", "/proc/self/auxv", "/dev/urandom", "/dev/random",
+       "/usr/share/zoneinfo/", "/etc/localtime", "/usr/local/cuda"});
+  return std::ranges::any_of(kPrefixes, [&](auto prefix) { return path.starts_with(prefix); });
+}
+
+int OpenFlagsOf(const char* mode) {
+  if (*mode == 'w') return O_WRONLY | O_TRUNC;
+  return *mode == 'r' && std::strchr(mode, '+') == nullptr ? O_RDONLY : O_RDWR;
+}
+
+Descriptor OpenRegularFile(const fs::path& path) {
+  Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat info {};
+  return file && fstat(file.get(), &info) == 0 && S_ISREG(info.st_mode) ? std::move(file)
+                                                                        : Descriptor();
+}
+
+int64_t ModifiedNs(const struct stat& info) {
+  return info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec;
 }
 
 }  // namespace tfreplay

@@ -1,11 +1,15 @@
 // Files, behind two small interfaces so that tests can cut, flip and fail them.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string>
 #include <string_view>
+
+#include "base/descriptor.h"
 
 namespace tfreplay {
 
@@ -59,5 +63,22 @@ void WriteFile(const fs::path& path, std::string_view bytes, Overwrite overwrite
 
 // Whether `path` is `folder` or lies below it. Both must be absolute and normal.
 bool IsWithin(std::string_view path, std::string_view folder);
+
+// Resolved by name alone, so ".." stops at the root, and no link is followed.
+fs::path AbsoluteByName(const fs::path& working_directory, const fs::path& path);
+
+// Empty if it has been deleted.
+std::string WorkingDirectory();
+
+// What TensorFlow and its drivers read for themselves. These hold none of the user's data.
+bool DescribesMachine(std::string_view path);
+
+// The flags for open() that a mode for fopen() amounts to.
+int OpenFlagsOf(const char* mode);
+
+// For reading. Empty if it cannot be opened, or is a pipe or a device, which might never end.
+Descriptor OpenRegularFile(const fs::path& path);
+
+int64_t ModifiedNs(const struct stat& info);
 
 }  // namespace tfreplay

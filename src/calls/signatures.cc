@@ -1,6 +1,7 @@
 #include "calls/signatures.h"
 
 #include "base/text.h"
+#include "calls/whole_calls.h"
 #include "proto/config.pb.h"
 
 namespace tfreplay {
@@ -33,6 +34,10 @@ const Signature& Signatures::Of(const CallBegin& call) {
 
   Signature signature{request.feed_names, request.fetch_names, request.targets, {}};
   if (request.kind == CallKind::kMakeCallable) signature = SignatureOf(OptionsOf(request));
+  if (request.kind == CallKind::kExecute && signature.fetches.empty()) {
+    for (int i = 0; i < request.output_count; ++i)
+      signature.fetches.push_back(NameAt(request.targets, 0) + ":" + std::to_string(i));
+  }
   if (request.kind == CallKind::kPRun && earlier != nullptr) {
     signature.feeds = earlier->feeds;
     signature.targets = earlier->targets;
@@ -45,11 +50,17 @@ const Signature& Signatures::Of(const CallBegin& call) {
 }
 
 bool RunsGraph(CallKind kind) {
-  return kind == CallKind::kRun || kind == CallKind::kPRun || kind == CallKind::kRunCallable;
+  return kind == CallKind::kRun || kind == CallKind::kPRun || kind == CallKind::kRunCallable ||
+         kind == CallKind::kExecute;
+}
+
+bool MakesSession(CallKind kind) {
+  return kind == CallKind::kNewSession || kind == CallKind::kNewContext;
 }
 
 std::string DescribeCall(CallKind kind, const Signature& signature) {
-  std::vector<std::string> names = signature.fetches;
+  std::vector<std::string> names =
+      kind == CallKind::kExecute ? std::vector<std::string>{} : signature.fetches;
   names.insert(names.end(), signature.targets.begin(), signature.targets.end());
   return std::string(CallKindName(kind)) + (names.empty() ? "" : " " + JoinSome(names, 4));
 }

@@ -23,6 +23,8 @@ class Signatures {
 
 // Whether calls of this kind run part of a graph.
 bool RunsGraph(CallKind kind);
+// A session, or an eager context.
+bool MakesSession(CallKind kind);
 
 // "Run loss:0, train".
 std::string DescribeCall(CallKind kind, const Signature& signature);

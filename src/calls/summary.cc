@@ -1,6 +1,7 @@
 #include "calls/summary.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "calls/call_range.h"
@@ -15,27 +16,59 @@ uint64_t ByteCount(const std::vector<Tensor>& tensors) {
   return total;
 }
 
+// How much a sight of this kind gives away.
+int Disclosure(FileSeen::Kind kind) {
+  using enum FileSeen::Kind;
+  constexpr std::array kOrder = {kAbsent, kFolder, kUnread, kHashed, kListed, kBundled};
+  return static_cast<int>(std::ranges::find(kOrder, kind) - kOrder.begin());
+}
+
 class Summariser {
  public:
   void AddOther(const Event& event) {
     if (const auto* process = std::get_if<ProcessBegin>(&event))
       summary_.processes.push_back(*process);
     if (const auto* end = std::get_if<ProgramEnd>(&event)) summary_.program_end = *end;
+    if (const auto* end = std::get_if<ProcessEnd>(&event))
+      summary_.stateless_ops += end->stateless_ops;
+    if (const auto* library = std::get_if<LibraryLoaded>(&event))
+      summary_.libraries.insert(library->path);
+    summary_.leaves_out_calls |= std::holds_alternative<CallsLeftOut>(event);
+    if (const auto* taken = std::get_if<ValueTaken>(&event)) {
+      Summary::Data& data = summary_.outside_values[taken->value.kind];
+      ++data.count;
+      data.bytes += ByteCount(taken->value.inputs) + ByteCount(taken->value.outputs) +
+                    taken->value.draws.size();
+    }
+    if (const auto* snapshot = std::get_if<Snapshot>(&event)) {
+      summary_.variables.count += snapshot->entries.size();
+      for (const auto& entry : snapshot->entries)
+        summary_.variables.bytes += ByteCount(entry.values);
+    }
+    if (const auto* file = std::get_if<FileSeen>(&event)) {
+      FileSeen& known = summary_.files[file->path];
+      if (Disclosure(file->kind) >= Disclosure(known.kind)) known = *file;
+    }
     const auto loss = DescribeLoss(event);
     if (loss && losses_.insert(*loss).second) summary_.losses.push_back(*loss);
   }
 
   void FollowSession(const WholeCall& call, int64_t added_nodes) {
     const Request& request = call.begin.request;
-    if (request.kind == CallKind::kNewSession && !call.failed()) {
-      sessions_[call.begin.id] = {call.begin.id, request.target, request.config,
-                                  call.end ? call.end->response.devices : std::vector<Device>{}};
+    if (MakesSession(request.kind) && !call.failed()) {
+      sessions_[call.begin.id] = {
+          .id = call.begin.id,
+          .target = request.target,
+          .config = request.config,
+          .devices = call.end ? call.end->response.devices : std::vector<Device>{},
+          .is_eager = request.kind == CallKind::kNewContext};
     }
     const auto found = sessions_.find(request.session);
     if (found == sessions_.end()) return;
     Summary::Session& session = found->second;
     session.nodes += added_nodes;
-    if (session.has_run && added_nodes > 0) {
+    session.functions += request.kind == CallKind::kAddFunction ? 1 : 0;
+    if (session.has_run && added_nodes > 0 && !session.is_eager) {
       ++session.late_extensions;
       session.late_nodes += added_nodes;
     }
@@ -58,7 +91,7 @@ class Summariser {
     if (!RunsGraph(begin.request.kind)) return;
 
     const auto [entry, is_new] = places_.try_emplace(call.signature, summary_.signatures.size());
-    if (is_new) summary_.signatures.push_back({*call.signature});
+    if (is_new) summary_.signatures.push_back({begin.request.kind, *call.signature});
     Summary::SignatureUse& use = summary_.signatures[entry->second];
     ++use.calls;
     use.failed += call.failed() ? 1 : 0;
@@ -86,9 +119,15 @@ class Summariser {
 }  // namespace
 
 int64_t AddedNodes(const WholeCall& call) {
-  if (call.begin.request.graph.empty() || call.failed()) return 0;
+  const Request& request = call.begin.request;
   tf::GraphDef graph;
-  return graph.ParseFromString(call.begin.request.graph) ? graph.node_size() : 0;
+  if (request.graph.empty() || request.kind == CallKind::kExecute || call.failed() ||
+      !graph.ParseFromString(request.graph))
+    return 0;
+  int64_t nodes = graph.node_size();
+  for (const auto& function : graph.library().function())
+    nodes += request.kind == CallKind::kAddFunction ? function.node_def_size() : 0;
+  return nodes;
 }
 
 Summary Summarise(Recording& source, const CallRange& range,

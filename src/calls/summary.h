@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,9 +23,18 @@ struct Summary {
     int64_t late_extensions = 0;
     int64_t late_nodes = 0;
     bool has_run = false;
+    bool is_eager = false;
+    int64_t functions = 0;
+  };
+
+  // How much of one sort of data the source holds, before repeats are taken out.
+  struct Data {
+    uint64_t count = 0;
+    uint64_t bytes = 0;
   };
 
   struct SignatureUse {
+    CallKind kind = CallKind::kRun;
     Signature signature;
     int64_t calls = 0;
     int64_t failed = 0;
@@ -46,13 +56,20 @@ struct Summary {
   uint64_t fed_bytes = 0;
   uint64_t fetched_bytes = 0;
 
+  std::map<OutsideKind, Data> outside_values;
+  Data variables;
+  std::map<std::string, FileSeen> files;  // By path; the most telling sight of each.
+  std::set<std::string> libraries;
+  uint64_t stateless_ops = 0;
+  bool leaves_out_calls = false;
+
   std::vector<Session> sessions;
   std::vector<SignatureUse> signatures;  // The most time first.
 
   [[nodiscard]] bool complete() const { return losses.empty(); }
 };
 
-// How much the call made its session's graph grow.
+// How much the call made its session's graph, or its context's functions, grow.
 int64_t AddedNodes(const WholeCall& call);
 
 // Reads, and so checks, the whole source. Only calls in `range` are counted, and passed to `visit`

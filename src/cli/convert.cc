@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "calls/cut.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "recording/recording_writer.h"
 #include "recording/stock_log_writer.h"
-#include "replay/cut.h"
 #include "report/json.h"
 #include "runtime/source.h"
 

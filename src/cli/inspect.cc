@@ -38,6 +38,7 @@ class InspectCommand : public Command {
         "--outdir call12",
         {SourceFlag(&source_),
          {"--list", "", &list_, "One line for each call, with the nodes that it adds"},
+         {"--files", "", &files_, "Every path that the recording holds or names"},
          calls_.Describe("Only these calls"),
          {"--outdir", "DIR", &outdir_,
           "Write outputs as DIR/NAME.npy, and feeds as DIR/feeds/NAME.npy.\n"
@@ -48,7 +49,8 @@ class InspectCommand : public Command {
   }
 
   int Run() override {
-    Inspection inspection{.path = source_, .summary = {.kind = SourceKind::kModel}};
+    Inspection inspection{
+        .path = source_, .summary = {.kind = SourceKind::kModel}, .lists_files = files_};
     if (const auto source = Open(inspection)) Read(*source, inspection);
     Print(json_ ? ToJson(inspection) : InspectionText(inspection));
     if (!outdir_.empty())
@@ -91,6 +93,7 @@ class InspectCommand : public Command {
               const std::vector<Tensor>& tensors) {
     NpyFolder folder(path, force_.overwrite());
     for (size_t i = 0; i < tensors.size(); ++i) {
+      if (IsHandle(tensors[i].dtype()) && !tensors[i].has_value()) continue;
       if (folder.Write(folder.Reserve(NameAt(names, i)), tensors[i])) {
         ++files_written_;
       } else {
@@ -106,6 +109,7 @@ class InspectCommand : public Command {
   ForceFlag force_;
   std::string outdir_;
   bool list_ = false;
+  bool files_ = false;
   bool json_ = false;
   uint64_t files_written_ = 0;
 };

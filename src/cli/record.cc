@@ -1,8 +1,12 @@
 #include "record/record.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
 
 #include "base/text.h"
+#include "calls/call_range.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 
@@ -26,6 +30,20 @@ bool Report(const RecordResult& result, const fs::path& output) {
     Warn(output.string() + " is missing or incomplete, as it could not be written");
     return false;
   }
+  if (result.missed_window && result.program_calls > 0) {
+    Warn(
+        fmt::format("the program ended after {}, before recording started; choose lower --calls, "
+                    "or send the signal sooner",
+                    Count(result.program_calls, "call")));
+    return false;
+  }
+  if (result.runs == 0 && result.stateless_ops > 0) {
+    Warn(
+        fmt::format("the program ran only stateless eager ops ({}), which are left out; record it "
+                    "with --all-ops",
+                    result.stateless_ops));
+    return false;
+  }
   if (result.calls == 0) {
     if (result.gaps.empty()) {
       Warn(
@@ -35,12 +53,33 @@ bool Report(const RecordResult& result, const fs::path& output) {
     }
     return false;
   }
+  if (!result.hashed_files.empty()) {
+    Warn("past --bundle-bytes, only a hash is kept of " +
+         JoinSome({result.hashed_files.begin(), result.hashed_files.end()}, 3) +
+         "; a replay needs the files themselves, and --allow-read");
+  }
+  std::string details;
+  if (result.calls < result.program_calls)
+    details += fmt::format("\n  the program made {} in all", Count(result.program_calls, "call"));
+  if (result.stateless_ops > 0)
+    details += fmt::format("\n  left out {} (--all-ops keeps them)",
+                           Count(result.stateless_ops, "stateless eager op"));
+  if (!result.bundled_files.empty())
+    details += fmt::format("\n  bundled {} (`tfreplay inspect --files` lists them)",
+                           Count(result.bundled_files.size(), "file"));
   const std::string unfinished =
       result.unfinished_calls > 0 ? fmt::format(" ({} unfinished)", result.unfinished_calls) : "";
-  Tell(fmt::format("recorded {}{} from {} in {} ({})\n  next: tfreplay replay {}",
+  Tell(fmt::format("recorded {}{} from {} in {} ({}){}\n  next: tfreplay replay {}",
                    Count(result.calls, "call"), unfinished, Count(result.processes, "process"),
-                   output.native(), ByteText(result.file_bytes), ShellQuoted(output.native())));
+                   output.native(), ByteText(result.file_bytes), details,
+                   ShellQuoted(output.native())));
   return result.gaps.empty() && !result.left_children;
+}
+
+int ParseSignal(const std::string& text) {
+  if (text == "USR1" || text == "SIGUSR1") return SIGUSR1;
+  if (text == "USR2" || text == "SIGUSR2") return SIGUSR2;
+  throw Error("--signal " + text + " will not do; write USR1 or USR2");
 }
 
 class RecordCommand : public Command {
@@ -49,12 +88,26 @@ class RecordCommand : public Command {
     return {"record",
             "Run a program, unmodified, and record its TensorFlow calls",
             "Exits with the program's own status, or 128 plus the signal that ended it.\n\n"
-            "Example:\n  tfreplay record -o run.tfreplay -- python app.py --epochs 1",
+            "Examples:\n  tfreplay record -o run.tfreplay -- python app.py --epochs 1\n  tfreplay "
+            "record --last 500 -- python train.py",
             {{"-o,--output", "FILE", &output_,
               "The recording (default: run.tfreplay, or the next free name)"},
              {"--strict", "", &strict_, "Exit 3 if nothing, or not everything, was captured"},
-             {"--no-seed", "", &no_seed_,
-              "Leave unseeded random ops unseeded (at present they always are)"},
+             {"--no-seed", "", &no_seed_, "Do not record the seeds that random ops draw"},
+             {"--all-ops", "", &all_ops_, "Record stateless eager ops too"},
+             {"--variables-every", "N", &variables_every_,
+              "Read the variables after every N calls that write them; 0 is never\n(default: ever "
+              "more seldom, and at the end)"},
+             {"--bundle-bytes", "SIZE", &bundle_bytes_,
+              "Bundle this much of the files that each process reads, and\nhash the rest (default: "
+              "512MB)"},
+             calls_.Describe("Only these calls, and the state that they start from"),
+             {"--signal", "USR1|USR2", &signal_,
+              "Start paused. Each such signal to tfreplay starts or stops recording"},
+             {"--last", "N", &last_,
+              "Keep only the latest N calls, and the state that they start from"},
+             {"--max-bytes", "SIZE", &max_bytes_,
+              "Stop recording before the file is larger, such as 2GB"},
              {"--wait", "SECONDS", &wait_,
               "How long to wait for children that outlive the program (default: 10)"},
              force_.Describe()},
@@ -69,7 +122,11 @@ class RecordCommand : public Command {
     RecordOptions options{.command = command_,
                           .output = output_.empty() ? UnusedName() : fs::path(output_),
                           .overwrite = force_.overwrite(),
+                          .capture = {.all_ops = all_ops_, .draws = !no_seed_},
+                          .calls = calls_.range(),
+                          .tell = Tell,
                           .warn = Warn};
+    ReadLimits(options);
     if (!wait_.empty()) options.wait_for_children = Seconds(ParseAmount("--wait", wait_));
     const RecordResult result = RecordProgram(options);
     const bool captured_all = Report(result, options.output);
@@ -77,7 +134,35 @@ class RecordCommand : public Command {
   }
 
  private:
+  void ReadLimits(RecordOptions& options) const {
+    constexpr uint64_t kSmallestFile = 1000;
+    if (!variables_every_.empty())
+      options.capture.variables_every = ParseCount("--variables-every", variables_every_, 0);
+    if (!bundle_bytes_.empty())
+      options.capture.bundle_bytes = ParseBytes("--bundle-bytes", bundle_bytes_);
+    if (!last_.empty()) options.last_calls = ParseCount("--last", last_, 1);
+    if (!max_bytes_.empty()) options.max_bytes = ParseBytes("--max-bytes", max_bytes_);
+    if (!signal_.empty()) options.toggle_signal = ParseSignal(signal_);
+    CheckRange(options.calls, UINT64_MAX);
+    if (options.max_bytes < kSmallestFile)
+      throw Error("--max-bytes " + max_bytes_ + " holds no recording; give a unit, as in 500MB");
+    if (int{options.calls != CallRange{}} + int{!signal_.empty()} + int{!last_.empty()} > 1)
+      throw Error("--calls, --signal and --last each choose the calls; give only one");
+    if (!last_.empty() && !max_bytes_.empty())
+      throw Error("--max-bytes would stop before the last calls; lower --last instead");
+    if (!signal_.empty())
+      Tell(fmt::format("recording is paused; start and stop it with: kill -{} {}",
+                       options.toggle_signal == SIGUSR1 ? "USR1" : "USR2", getpid()));
+  }
+
   std::vector<std::string> command_;
+  CallsFlag calls_;
+  std::string variables_every_;
+  std::string bundle_bytes_;
+  std::string signal_;
+  std::string last_;
+  std::string max_bytes_;
+  bool all_ops_ = false;
   std::string output_;
   std::string wait_;
   bool strict_ = false;

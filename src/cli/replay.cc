@@ -44,6 +44,8 @@ class ReplayCommand : public Command {
                calls_.Describe("Judge only these calls; earlier ones still run"),
                {"--fail-fast", "", &fail_fast_, "Stop at the first failure"},
                {"--allow-read", "DIR", &allow_read_, "Let the graphs read files in this folder"},
+               {"--load-library", "FILE", &libraries_,
+                "Load this library of custom ops, which runs with your rights"},
                JsonFlag(&json_)})
         .With(model_.Flags());
   }
@@ -54,6 +56,7 @@ class ReplayCommand : public Command {
                           .fail_fast = fail_fast_,
                           .timeout_seconds = setup_.timeout_seconds(),
                           .allow_read = {allow_read_.begin(), allow_read_.end()},
+                          .load_libraries = {libraries_.begin(), libraries_.end()},
                           .on_incompatibilities = [](const std::vector<std::string>& list) {
                             for (const std::string& text : list) Warn(text);
                           }};
@@ -73,6 +76,7 @@ class ReplayCommand : public Command {
   std::vector<std::string> rtol_;
   std::vector<std::string> atol_;
   std::vector<std::string> allow_read_;
+  std::vector<std::string> libraries_;
   bool fail_fast_ = false;
   bool json_ = false;
 };

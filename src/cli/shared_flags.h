@@ -57,5 +57,9 @@ Flag SourceFlag(std::string* path);
 
 // Throws Error unless `text` is a finite number from 0 up.
 double ParseAmount(const std::string& flag, const std::string& text);
+// Throws Error unless `text` is a whole number from `least` up.
+uint64_t ParseCount(const std::string& flag, const std::string& text, uint64_t least);
+// "4096", "1.5GB", "64 MiB". Throws Error.
+uint64_t ParseBytes(const std::string& flag, const std::string& text);
 
 }  // namespace tfreplay::cli

@@ -5,10 +5,11 @@
 namespace tfreplay {
 
 std::string_view CallKindName(CallKind kind) {
-  static constexpr std::array<std::string_view, 18> kNames = {
-      "Unknown", "NewSession",   "Create",      "Extend",          "Run",         "PRunSetup",
-      "PRun",    "MakeCallable", "RunCallable", "ReleaseCallable", "ListDevices", "Reset",
-      "Close",   "Finalize",     "NewContext",  "AddFunction",     "Execute",     "ClearCaches"};
+  static constexpr std::array<std::string_view, 20> kNames = {
+      "Unknown",     "NewSession", "Create",       "Extend",         "Run",
+      "PRunSetup",   "PRun",       "MakeCallable", "RunCallable",    "ReleaseCallable",
+      "ListDevices", "Reset",      "Close",        "Finalize",       "NewContext",
+      "AddFunction", "Execute",    "ClearCaches",  "RemoveFunction", "Configure"};
   const auto index = static_cast<size_t>(kind);
   return kNames[index < kNames.size() ? index : 0];
 }

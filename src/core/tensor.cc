@@ -53,7 +53,7 @@ Tensor::Tensor(DType dtype, Shape shape, Bytes bytes)
   const bool fits = holds_strings()
                         ? SkipLengths(bytes_.view, count).has_value()
                         : width * count == bytes_.view.size() && (width > 0 || count == 0);
-  if (!fits) {
+  if (!fits && dtype_ != DType::kVariant) {
     throw Error(std::to_string(bytes_.view.size()) + " bytes do not make a " + TypeText(*this));
   }
 }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/dtype.h"
+#include "core/op_names.h"
 #include "graph/bit_rows.h"
 #include "graph/op_roles.h"
 #include "graph/tensor_name.h"
@@ -17,15 +18,6 @@ using Edge = BitRows::Edge;
 std::string SharedName(const tf::NodeDef& node) {
   const tf::AttrValue* shared = FindAttr(node, "shared_name");
   return shared != nullptr && !shared->s().empty() ? shared->s() : node.name();
-}
-
-Kind KindOfState(const tf::NodeDef& node) {
-  const std::string& op = node.op();
-  if (op.starts_with("TensorArray") || op.starts_with("Stack") || op == "TemporaryVariable")
-    return Kind::kTemporary;
-  const tf::AttrValue* dtype = op.starts_with("Var") ? FindAttr(node, "dtype") : nullptr;
-  return dtype != nullptr && IsFloating(static_cast<DType>(dtype->type())) ? Kind::kFloatVariable
-                                                                           : Kind::kOtherState;
 }
 
 bool IsIterator(const std::string& op) {
@@ -74,14 +66,8 @@ class EffectFinder {
   void Classify(int node) {
     const tf::NodeDef& definition = Definition(node);
     const Roles& roles = roles_.emplace_back(finder_.Of(definition));
-    for (const auto& [culprit, kind] :
-         {std::pair(roles.unseeded, Kind::kUnseeded), std::pair(roles.clock, Kind::kClock),
-          std::pair(roles.sloppy, Kind::kSloppy)}) {
-      if (culprit != nullptr) Enter(node, kind, culprit->name(), culprit->op());
-    }
-    effects_.may_block |= roles.may_block;
-    effects_.streams_files |= roles.streams_files;
-    effects_.uses_files |= roles.reads_files || roles.writes_files;
+    for (const Influence& influence : effects_.Include(roles))
+      Enter(node, influence.kind, influence.name, influence.op);
     if (roles.reads_files || roles.writes_files) {
       const int files = Enter(node, Kind::kFiles, "files", definition.op());
       if (roles.writes_files) writes_.push_back({node, files});
@@ -108,7 +94,9 @@ class EffectFinder {
     // function makes for itself.
     const bool is_staging = roles.may_block && FindAttr(definition, "shared_name") != nullptr;
     if (roles.counts_random || is_staging || (roles.makes_state && roles.changes_handles)) {
-      writes_.push_back({node, Enter(node, Kind::kOtherState, SharedName(definition), op)});
+      Kind kind = is_staging ? Kind::kQueue : Kind::kOtherState;
+      if (roles.counts_random && !roles.makes_state && !is_staging) kind = Kind::kRandomCounter;
+      writes_.push_back({node, Enter(node, kind, SharedName(definition), op)});
     } else if (op.starts_with("GetSession")) {
       const int tensors = Enter(node, Kind::kOtherState, "session tensors", op);
       if (op != "GetSessionTensor") writes_.push_back({node, tensors});
@@ -180,7 +168,8 @@ class EffectFinder {
         if (std::any_of(first, last,
                         [&](const auto& entry) { return !is_ordered(entry.second); })) {
           const Influence raced = effects_.influences[state];
-          Enter(node, Kind::kUnordered, raced.name, raced.op);
+          const int race = Enter(node, Kind::kUnordered, raced.name, raced.op);
+          effects_.influences[race].raced = raced.kind;
         }
       }
     };
@@ -224,7 +213,7 @@ class EffectFinder {
 
   void Conclude(const BitRows& values) {
     for (int row = size_; const int fetch : subgraph_.fetches) {
-      effects_.outputs.push_back({values.Members(row++), RoleOf(fetch)});
+      effects_.outputs.push_back({values.Members(row++), RoleOfOutput(OriginOf(fetch))});
       effects_.yields_handles |=
           effects_.outputs.back().role == OutputRole::kHandle ||
           (fetch != Subgraph::kOutside &&
@@ -254,12 +243,6 @@ class EffectFinder {
     return "";
   }
 
-  [[nodiscard]] OutputRole RoleOf(int fetch) const {
-    const std::string_view op = OriginOf(fetch);
-    if (YieldsHandleText(op)) return OutputRole::kHandle;
-    return op.ends_with("Summary") ? OutputRole::kSummary : OutputRole::kValue;
-  }
-
   // A branch's constants hang on its condition by a control edge alone.
   [[nodiscard]] bool Decides(int node) const {
     const std::string_view op = OriginOf(node);
@@ -284,6 +267,41 @@ class EffectFinder {
 };
 
 }  // namespace
+
+std::vector<Influence> Effects::Include(const Roles& roles) {
+  may_block |= roles.may_block;
+  streams_files |= roles.streams_files;
+  uses_files |= roles.reads_files || roles.writes_files;
+  takes_values |= roles.takes_values;
+  std::vector<Influence> found;
+  for (const auto& [culprit, kind] :
+       {std::pair(roles.unseeded, Kind::kUnseeded), std::pair(roles.clock, Kind::kClock),
+        std::pair(roles.sloppy, Kind::kSloppy), std::pair(roles.pipeline, Kind::kPipeline),
+        std::pair(roles.compiled_random, Kind::kCompiledRandom)}) {
+    if (culprit != nullptr) found.push_back({kind, culprit->name(), culprit->op()});
+  }
+  return found;
+}
+
+Kind KindOfState(const tf::NodeDef& node) {
+  const std::string& op = node.op();
+  if (StartsWithOneOf(op, {"TensorArray", "Stack", "TemporaryVariable"})) return Kind::kTemporary;
+  if (const tf::AttrValue* dtype = op.starts_with("Var") ? FindAttr(node, "dtype") : nullptr) {
+    return IsFloating(static_cast<DType>(dtype->type())) ? Kind::kFloatVariable
+                                                         : Kind::kOtherVariable;
+  }
+  const auto mentions = [&](const char* word) { return op.find(word) != std::string::npos; };
+  if (mentions("Iterator")) return Kind::kIterator;
+  if (mentions("Queue") || mentions("Reader") || mentions("Barrier") ||
+      mentions("ConditionalAccumulator"))
+    return Kind::kQueue;
+  return MakesMutableTable(op) ? Kind::kMutableTable : Kind::kOtherState;
+}
+
+OutputRole RoleOfOutput(std::string_view op) {
+  if (YieldsHandleText(op)) return OutputRole::kHandle;
+  return op.ends_with("Summary") ? OutputRole::kSummary : OutputRole::kValue;
+}
 
 Effects FindEffects(RoleFinder& roles, const Signature& signature) {
   return EffectFinder(roles, signature).Take();

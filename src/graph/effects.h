@@ -9,20 +9,32 @@
 
 namespace tfreplay {
 
+namespace tf {
+class NodeDef;
+}
 class RoleFinder;
+struct Roles;
 
 struct Influence {
   enum class Kind {
     // State, which lasts from call to call.
     kFloatVariable,
+    kOtherVariable,
+    kMutableTable,
+    kIterator,
+    kQueue,
+    kRandomCounter,
+    kVariant,  // In eager code: a dataset, an optional or a list, which one call hands to the next.
     kOtherState,
     kFiles,
     // The same within one call only, such as a TensorArray.
     kTemporary,
-    // What no replay can repeat.
+    // What a graph alone does not repeat.
     kUnseeded,
     kClock,
     kSloppy,
+    kPipeline,
+    kCompiledRandom,
     kUnordered,  // Two ops of the call use the same state in no fixed order.
   };
 
@@ -30,7 +42,10 @@ struct Influence {
   std::string name;  // For state, what the session knows it by. Otherwise the node.
   std::string op;
 
+  Kind raced = Kind::kOtherState;  // For kUnordered, what sort of state it is.
+
   [[nodiscard]] bool is_state() const { return kind <= Kind::kFiles; }
+  [[nodiscard]] bool is_variable() const { return kind <= Kind::kOtherVariable; }
 };
 
 enum class OutputRole {
@@ -47,7 +62,7 @@ struct Effects {
     std::vector<int> influences;
     OutputRole role = OutputRole::kValue;
   };
-  std::vector<Output> outputs;
+  std::vector<Output> outputs;  // One that is not listed depends on everything.
 
   struct Write {
     int state;
@@ -56,6 +71,7 @@ struct Effects {
     bool keeps_reading = false;  // Later changes to its influences reach it too.
   };
   std::vector<Write> writes;
+  std::vector<int> shared_influences;  // Every write has these too.
 
   bool yields_handles = false;
   // False if the answer may change as the graph grows.
@@ -63,7 +79,16 @@ struct Effects {
   bool may_block = false;
   bool streams_files = false;
   bool uses_files = false;
+  bool takes_values = false;
+
+  // Takes in a node's flags, and returns those of its influences that are no state.
+  std::vector<Influence> Include(const Roles& roles);
 };
+
+// What the handle that a node makes stands for.
+Influence::Kind KindOfState(const tf::NodeDef& node);
+
+OutputRole RoleOfOutput(std::string_view op);
 
 Effects FindEffects(RoleFinder& roles, const Signature& signature);
 

@@ -84,6 +84,7 @@ class Pruner {
 }  // namespace
 
 void Graph::Add(tf::GraphDef part) {
+  if (part.has_versions()) versions_ = part.versions();
   for (tf::NodeDef& node : *part.mutable_node()) {
     if (node_by_name_.contains(node.name())) continue;
     DropLargeConstant(node);
@@ -91,10 +92,9 @@ void Graph::Add(tf::GraphDef part) {
     node_by_name_[added.name()] = &added;
   }
   for (tf::FunctionDef& function : *part.mutable_library()->mutable_function()) {
-    if (function_by_name_.contains(function.signature().name())) continue;
     for (tf::NodeDef& node : *function.mutable_node_def()) DropLargeConstant(node);
-    const tf::FunctionDef& added = functions_.emplace_back(std::move(function));
-    function_by_name_[added.signature().name()] = &added;
+    std::string name = function.signature().name();
+    functions_.try_emplace(std::move(name), std::move(function));
   }
 }
 
@@ -104,8 +104,8 @@ const tf::NodeDef* Graph::FindNode(std::string_view name) const {
 }
 
 const tf::FunctionDef* Graph::FindFunction(std::string_view name) const {
-  const auto found = function_by_name_.find(name);
-  return found != function_by_name_.end() ? found->second : nullptr;
+  const auto found = functions_.find(name);
+  return found != functions_.end() ? &found->second : nullptr;
 }
 
 Subgraph Prune(const Graph& graph, const Signature& signature) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -18,15 +19,19 @@ class Graph {
   // dropped: nothing here needs them, and they can be most of a model.
   void Add(tf::GraphDef part);
 
+  // Pointers into that function become invalid.
+  void RemoveFunction(const std::string& name) { functions_.erase(name); }
+
   [[nodiscard]] const tf::NodeDef* FindNode(std::string_view name) const;
   [[nodiscard]] const tf::FunctionDef* FindFunction(std::string_view name) const;
   [[nodiscard]] const std::deque<tf::NodeDef>& nodes() const { return nodes_; }
+  [[nodiscard]] const tf::VersionDef& versions() const { return versions_; }
 
  private:
+  tf::VersionDef versions_;
   std::deque<tf::NodeDef> nodes_;
-  std::deque<tf::FunctionDef> functions_;
+  std::map<std::string, tf::FunctionDef, std::less<>> functions_;
   std::unordered_map<std::string_view, const tf::NodeDef*> node_by_name_;
-  std::unordered_map<std::string_view, const tf::FunctionDef*> function_by_name_;
 };
 
 // The nodes that a signature needs. Apart from loops, a node comes after its inputs.

@@ -1,52 +1,14 @@
 #include "graph/op_roles.h"
 
 #include <algorithm>
+#include <array>
 #include <initializer_list>
 #include <optional>
 
+#include "core/op_names.h"
+
 namespace tfreplay {
 namespace {
-
-using Names = std::initializer_list<std::string_view>;
-
-// "FooV2" and "ExperimentalFoo" play the part of "Foo".
-std::string_view Family(std::string_view op) {
-  constexpr std::string_view kExperimental = "Experimental";
-  if (op.starts_with(kExperimental)) op.remove_prefix(kExperimental.size());
-  if (op.size() > 2 && op[op.size() - 2] == 'V' && op.back() >= '1' && op.back() <= '9')
-    op.remove_suffix(2);
-  return op;
-}
-
-bool IsOneOf(std::string_view op, Names families) {
-  return std::ranges::find(families, Family(op)) != families.end();
-}
-
-bool StartsWithOneOf(std::string_view op, Names prefixes) {
-  return std::ranges::any_of(prefixes, [&](auto prefix) { return op.starts_with(prefix); });
-}
-
-bool OnlyReads(std::string_view op) {
-  return IsOneOf(
-      op, {"ReadVariableOp", "_ReadVariablesOp", "ResourceGather", "ResourceGatherNd",
-           "VariableShape", "VarIsInitializedOp", "IsVariableInitialized", "DisableCopyOnRead",
-           "LookupTableFind", "LookupTableSize", "LookupTableExport", "QueueSize", "QueueIsClosed",
-           "IteratorToStringHandle", "IteratorGetDevice", "SerializeIterator",
-           "ReaderNumRecordsProduced", "ReaderNumWorkUnitsCompleted", "BoostedTreesPredict"});
-}
-
-bool ReadsFiles(std::string_view op) {
-  return IsOneOf(op, {"Restore", "RestoreSlice", "MergeV2Checkpoints", "ReadFile",
-                      "InitializeTableFromTextFile", "LoadAndRemapMatrix", "GenerateVocabRemapping",
-                      "ImmutableConst"});
-}
-
-bool StreamsFiles(std::string_view op) {
-  return IsOneOf(
-      op, {"MatchingFiles", "MatchingFilesDataset", "TextLineDataset", "TFRecordDataset",
-           "FixedLengthRecordDataset", "CSVDataset", "SqlDataset", "LMDBDataset", "LoadDataset",
-           "SnapshotDataset", "ReaderRead", "ReaderReadUpTo", "RecordInput"});
-}
 
 bool WritesFiles(std::string_view op) {
   return IsOneOf(op, {"Save", "SaveSlices", "MergeV2Checkpoints", "WriteFile", "DatasetToTFRecord",
@@ -91,6 +53,9 @@ bool IsSloppy(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& lookup
   const tf::AttrValue* sloppy = FindAttr(node, "sloppy");
   const tf::AttrValue* deterministic = FindAttr(node, "deterministic");
   const tf::AttrValue* initialised = FindAttr(node, "init");
+  // tf.data.Options start with `deterministic`, if that is set.
+  const tf::AttrValue* options = FindAttr(node, "serialized_options");
+  if (options != nullptr && options->s().starts_with(std::string_view("\x08\x00", 2))) return true;
   return (sloppy != nullptr && sloppy->b()) ||
          (deterministic != nullptr && deterministic->s() == "false") ||
          !InputIsZero(node, op, "sloppy", lookup).value_or(true) ||
@@ -110,18 +75,17 @@ template <typename Lookup>
 Seeding SeedingOf(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& lookup) {
   if (IsOneOf(node.op(), {"NonDeterministicInts"})) return Seeding::kUnseeded;
   if (FindAttrDef(op, "seed2") != nullptr) {
-    const auto is_set = [&](const char* name) {
-      const tf::AttrValue* value = FindAttr(node, name);
-      return value != nullptr && (value->i() != 0 || value->b());
-    };
-    const bool is_pooling = FindAttrDef(op, "pseudo_random") != nullptr;
-    if (is_set("seed") || is_set("seed2") || (is_pooling && is_set("deterministic")))
-      return Seeding::kSeeded;
-    return Seeding::kUnseeded;
+    return HasSeed(node) ? Seeding::kSeeded : Seeding::kUnseeded;
   }
   const bool both_zero = InputIsZero(node, op, "seed", lookup).value_or(false) &&
                          InputIsZero(node, op, "seed2", lookup).value_or(false);
   return both_zero ? Seeding::kUnseeded : Seeding::kNotRandom;
+}
+
+template <typename Attrs>
+bool MustCompile(const Attrs& attrs) {
+  const auto found = attrs.find("_XlaMustCompile");
+  return found != attrs.end() && found->second.b();
 }
 
 bool HasHandle(const std::vector<Port>& ports) {
@@ -130,8 +94,11 @@ bool HasHandle(const std::vector<Port>& ports) {
 
 }  // namespace
 
-bool CallsPython(std::string_view op) {
-  return IsOneOf(op, {"PyFunc", "PyFuncStateless", "EagerPyFunc"});
+bool HasSeed(const tf::NodeDef& node) {
+  return std::ranges::any_of(std::array{"seed", "seed2"}, [&](const char* name) {
+    const tf::AttrValue* value = FindAttr(node, name);
+    return value != nullptr && value->i() != 0;
+  });
 }
 
 bool OnlyForwards(std::string_view op) {
@@ -143,17 +110,19 @@ bool OnlyForwards(std::string_view op) {
 bool ReplacesValue(std::string_view op) { return IsOneOf(op, {"Assign", "AssignVariableOp"}); }
 
 bool YieldsHandleText(std::string_view op) {
-  return IsOneOf(
-      op, {"IteratorToStringHandle", "MultiDeviceIteratorToStringHandle", "GetSessionHandle"});
+  return IsOneOf(op, {"IteratorToStringHandle", "MultiDeviceIteratorToStringHandle",
+                      "GetSessionHandle", "DatasetToGraph", "IteratorGetModelProto"});
 }
 
 void Roles::Include(const Roles& other) {
-  for (auto node : {&Roles::unseeded, &Roles::clock, &Roles::sloppy}) {
+  for (auto node :
+       {&Roles::unseeded, &Roles::clock, &Roles::sloppy, &Roles::pipeline, &Roles::random,
+        &Roles::compiled_random, &Roles::python, &Roles::variable_use}) {
     if (this->*node == nullptr) this->*node = other.*node;
   }
   for (auto flag :
-       {&Roles::counts_random, &Roles::changes_handles, &Roles::makes_state, &Roles::reads_files,
-        &Roles::streams_files, &Roles::writes_files, &Roles::may_block}) {
+       {&Roles::takes_values, &Roles::counts_random, &Roles::changes_handles, &Roles::makes_state,
+        &Roles::reads_files, &Roles::streams_files, &Roles::writes_files, &Roles::may_block}) {
     this->*flag = this->*flag || other.*flag;
   }
 }
@@ -171,7 +140,13 @@ Roles RoleFinder::Of(const tf::NodeDef& node) {
 Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
   const std::string& op = node.op();
   Roles roles{.clock = op == "Timestamp" ? &node : nullptr,
-              .reads_files = ReadsFiles(op) || StreamsFiles(op),
+              .python = OutsideKindOf(op) == OutsideKind::kPython ? &node : nullptr,
+              .variable_use =
+                  op.ends_with("VariableOp") || op.starts_with("Resource") || op == "RngReadAndSkip"
+                      ? &node
+                      : nullptr,
+              .takes_values = OutsideKindOf(op) != OutsideKind::kNone,
+              .reads_files = ReadsFiles(op),
               .streams_files = StreamsFiles(op),
               .writes_files = WritesFiles(op),
               .may_block = MayBlock(op)};
@@ -180,21 +155,33 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
     const Seeding seeding = SeedingOf(node, *definition, lookup);
     if (seeding == Seeding::kUnseeded) roles.unseeded = &node;
     roles.counts_random = seeding == Seeding::kSeeded;
+    if (seeding != Seeding::kNotRandom) {
+      roles.random = &node;
+      roles.takes_values = true;
+    }
     if (IsSloppy(node, *definition, lookup)) roles.sloppy = &node;
     const bool takes_handle = HasHandle(InputPorts(node, *definition));
     roles.changes_handles = takes_handle && callees.empty() && !OnlyForwards(op) && !OnlyReads(op);
     roles.makes_state =
         !takes_handle && definition->is_stateful() && HasHandle(OutputPorts(node, *definition));
   }
-  for (const tf::FunctionDef* callee : callees) roles.Include(OfFunction(*callee, depth + 1));
+  Roles called;
+  for (const tf::FunctionDef* callee : callees) called.Include(OfFunction(*callee, depth + 1));
+  if (MustCompile(node.attr())) called.compiled_random = called.random;
+  if (IsPipelineStage(op)) {
+    for (const tf::NodeDef* culprit :
+         {called.variable_use, called.clock, called.unseeded, called.python}) {
+      if (culprit != nullptr) roles.pipeline = culprit;
+    }
+  }
+  roles.Include(called);
   // The function's invocations race for the next random number, or for a variable.
-  if (RunsFunctionInParallel(op) && (roles.counts_random || roles.changes_handles))
+  if (RunsFunctionInParallel(op) && (called.counts_random || called.changes_handles))
     roles.sloppy = &node;
   return roles;
 }
 
 const Roles& RoleFinder::OfFunction(const tf::FunctionDef& function, int depth) {
-  constexpr int kDeepestNesting = 500;
   // The entry is made first, so that a recursive function finds itself and stops.
   auto [entry, is_new] = functions_.try_emplace(&function);
   Roles& roles = entry->second;
@@ -204,7 +191,13 @@ const Roles& RoleFinder::OfFunction(const tf::FunctionDef& function, int depth) 
   for (const tf::NodeDef& node : function.node_def()) nodes[node.name()] = &node;
   const Lookup lookup = [&](std::string_view name) { return nodes[name]; };
   for (const tf::NodeDef& node : function.node_def()) roles.Include(Of(node, lookup, depth));
+  if (MustCompile(function.attr())) roles.compiled_random = roles.random;
   return roles;
+}
+
+void RoleFinder::Forget() {
+  functions_.clear();
+  written_arguments_.clear();
 }
 
 }  // namespace tfreplay

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -19,6 +20,14 @@ struct Roles {
   const tf::NodeDef* clock = nullptr;
   const tf::NodeDef* sloppy = nullptr;  // Its result depends on timing, or on what was in memory.
 
+  // A dataset's function that calls Python, draws unseeded numbers or uses variables.
+  const tf::NodeDef* pipeline = nullptr;
+  const tf::NodeDef* random = nullptr;           // Seeded or not.
+  const tf::NodeDef* compiled_random = nullptr;  // XLA has a generator of its own.
+  const tf::NodeDef* python = nullptr;
+  const tf::NodeDef* variable_use = nullptr;
+
+  bool takes_values = false;     // See OutsideValue.
   bool counts_random = false;    // Seeded, and further along its sequence after each run.
   bool changes_handles = false;  // Changes the state that its inputs stand for.
   bool makes_state = false;      // Its output stands for a variable, queue, table or the like.
@@ -41,18 +50,31 @@ class RoleFinder {
 
   Roles Of(const tf::NodeDef& node);
 
+  // Whether the node may change the resource that is its data input number `input`.
+  bool Writes(const tf::NodeDef& node, int input);
+
+  // Must follow the removal of a function from the graph.
+  void Forget();
+
  private:
   using Lookup = std::function<const tf::NodeDef*(std::string_view)>;
 
   Roles Of(const tf::NodeDef& node, const Lookup& lookup, int depth);
   const Roles& OfFunction(const tf::FunctionDef& function, int depth);
 
+  bool Writes(const tf::NodeDef& node, int input, int depth);
+  const std::set<int>& WrittenArguments(const tf::FunctionDef& function, int depth);
+
   const Graph& graph_;
   const OpTable& ops_;
   std::unordered_map<const tf::FunctionDef*, Roles> functions_;
+  std::unordered_map<const tf::FunctionDef*, std::set<int>> written_arguments_;
 };
 
-bool CallsPython(std::string_view op);
+// Functions that call each other more deeply are not looked into.
+constexpr int kDeepestNesting = 500;
+// For an op whose seeds are attrs.
+bool HasSeed(const tf::NodeDef& node);
 // Identity, Switch, Enter and the like.
 bool OnlyForwards(std::string_view op);
 // Assigns a variable without regard to its old value, which is input 1.

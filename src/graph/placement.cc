@@ -50,7 +50,7 @@ DeviceMap::DeviceMap(const std::vector<Device>& recorded, const std::vector<Devi
 std::string DeviceMap::Map(const std::string& device) const {
   const DeviceName name = ParseDevice(device);
   const bool was_lacking =
-      !recorded_.empty() && (name.is_remote || !recorded_.contains(name.device));
+      !recorded_.empty() && (name.is_remote ? !had_remote_jobs_ : !recorded_.contains(name.device));
   if (was_lacking || (!name.is_remote && here_.contains(name.device))) return device;
   if (name.device.empty()) return "";
   if (here_.contains(name.device)) return "/device:" + name.device;

@@ -21,12 +21,16 @@ class DeviceMap {
   // left alone, so that the program's error is repeated.
   std::set<std::string> Apply(tf::GraphDef& graph) const;
 
+  // An eager context joins a cluster after it is made, so its devices do not show that.
+  void AssumeRemoteJobs() { had_remote_jobs_ = true; }
+
  private:
   [[nodiscard]] std::string Map(const std::string& device) const;
 
   // Each device as "GPU:0" and as "GPU".
   std::set<std::string> recorded_;
   std::set<std::string> here_;
+  bool had_remote_jobs_ = false;
 };
 
 // Whether a device name mentions a job other than this process.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/op_names.h"
 #include "graph/op_roles.h"
 #include "graph/tensor_name.h"
 
@@ -63,9 +64,20 @@ Porter::Result Porter::Port(tf::GraphDef& part) {
   return result;
 }
 
+std::optional<Obstacle> Porter::PortOp(tf::NodeDef& op, Result& result) const {
+  if (const Obstacle* inherited = ObstacleInCallees(op)) return *inherited;
+  return PortNode(op, result);
+}
+
+void Porter::RemoveFunction(const std::string& name) {
+  functions_.erase(name);
+  broken_functions_.erase(name);
+}
+
 std::optional<Obstacle> Porter::PortNode(tf::NodeDef& node, Result& result) const {
   using enum Obstacle::Kind;
-  if (CallsPython(node.op())) return Obstacle{kPython, node.name(), node.op(), ""};
+  if (python_ == Python::kLacking && OutsideKindOf(node.op()) == OutsideKind::kPython)
+    return Obstacle{kPython, node.name(), node.op(), ""};
   if (functions_.contains(node.op())) return std::nullopt;
   const tf::OpDef* op = here_.Find(node.op());
   // Internal ops are registered, but some versions leave them out of their list.

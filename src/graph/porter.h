@@ -28,6 +28,8 @@ class Porter {
  public:
   enum class UnknownAttrs { kRefused, kIgnored };  // By TensorFlow 1 and 2 respectively.
 
+  enum class Python { kLacking, kSupplied };
+
   struct Result {
     bool changed = false;
     std::vector<Obstacle> obstacles;      // One for each node that is itself at fault.
@@ -35,12 +37,17 @@ class Porter {
   };
 
   // `recorded` says which attrs are at their defaults; it may be empty. Both must outlive this.
-  Porter(const OpTable& here, const OpTable& recorded, UnknownAttrs unknown_attrs)
-      : here_(here), recorded_(recorded), unknown_attrs_(unknown_attrs) {}
+  Porter(const OpTable& here, const OpTable& recorded, UnknownAttrs unknown_attrs,
+         Python python = Python::kLacking)
+      : here_(here), recorded_(recorded), unknown_attrs_(unknown_attrs), python_(python) {}
 
   // Drops new attrs that are at their defaults. Takes out the nodes that cannot run, with all that
   // depends on them, since TensorFlow would refuse the whole graph for them.
   Result Port(tf::GraphDef& part);
+
+  // The same for an eager op, which is no part of any graph. Returns what keeps it from running.
+  std::optional<Obstacle> PortOp(tf::NodeDef& op, Result& result) const;
+  void RemoveFunction(const std::string& name);
 
   // What keeps a call from running, if anything.
   [[nodiscard]] const Obstacle* ObstacleTo(const Signature& signature) const;
@@ -54,6 +61,7 @@ class Porter {
   const OpTable& here_;
   const OpTable& recorded_;
   UnknownAttrs unknown_attrs_;
+  Python python_;
   std::set<std::string> functions_;
   std::unordered_map<std::string, Obstacle> broken_functions_;
   std::unordered_map<std::string, Obstacle> removed_;

@@ -8,14 +8,16 @@
 #include <climits>
 #include <utility>
 
-#include "core/varint.h"
+#include "core/proto_fields.h"
+#include "hook/bundler.h"
 #include "hook/connection.h"
 #include "hook/host.h"
+#include "hook/session_variables.h"
 
 namespace tfreplay::hook {
 namespace {
 
-std::atomic<uint64_t> last_sequence{0};
+thread_local const void* current_session = nullptr;
 
 // Overloads of a method call each other, and pass on their output vector or at least their
 // session. A different call from inside a py_func does not, and is recorded.
@@ -27,18 +29,13 @@ std::atomic<bool> callables_use_device_memory{false};
 
 // Looks through a serialised CallableOptions at feed_devices and fetch_devices.
 bool UsesDeviceMemory(std::string_view options) {
-  constexpr uint64_t kFeedDevices = 6;
-  constexpr uint64_t kFetchDevices = 7;
-  constexpr uint64_t kDelimited = 2;
-  while (const auto tag = TakeVarint(options)) {
-    if ((*tag & 7) != kDelimited) {
-      TakeVarint(options);
-      continue;
+  constexpr uint32_t kFeedDevices = 6;
+  constexpr uint32_t kFetchDevices = 7;
+  for (const uint32_t number : {kFeedDevices, kFetchDevices}) {
+    for (const std::string_view entry : RepeatedField(options, number)) {
+      const std::string_view device = entry.substr(entry.rfind('/') + 1);
+      if (!device.starts_with("device:CPU:") && !device.starts_with("cpu:")) return true;
     }
-    const std::string_view field = TakeDelimited(options).value_or("");
-    if (*tag >> 3 != kFeedDevices && *tag >> 3 != kFetchDevices) continue;
-    const std::string_view device = field.substr(field.rfind('/') + 1);
-    if (!device.starts_with("device:CPU:") && !device.starts_with("cpu:")) return true;
   }
   return false;
 }
@@ -112,58 +109,55 @@ ipc::Ended ReadResult(const Host& host, const Arguments& from, const void* statu
     if (TargetOf(host, from.session_options).empty()) {
       abi::TfSession session{*from.new_session};
       response.devices = ListDevices(host.api, &session).devices;
+      FollowSession(*from.new_session);
     }
   }
   return ended;
 }
 
-// Empty if it has been deleted.
-std::string WorkingDirectory() {
-  std::array<char, PATH_MAX> path;
-  return getcwd(path.data(), path.size()) != nullptr ? path.data() : "";
-}
-
-// Keeps our failures, and our errno, from the program.
-template <typename Action>
-void Guarded(const Action& action) noexcept {
-  const int saved_errno = errno;
-  try {
-    action();
-  } catch (const std::exception& error) {
-    ReportMissed(error.what());
-  }
-  errno = saved_errno;
-}
-
 }  // namespace
 
-Ticket CaptureBegin(const Arguments& arguments) noexcept {
+SessionTicket CaptureBegin(const Arguments& arguments) noexcept {
   const void* identity = arguments.outputs != nullptr ? arguments.outputs : arguments.session;
-  Ticket ticket{.outer_call = std::exchange(current_call, identity)};
-  if (identity != nullptr && identity == ticket.outer_call) return ticket;
+  SessionTicket ticket{.outer_call = std::exchange(current_call, identity),
+                       .outer_session = std::exchange(current_session, arguments.session)};
+  if ((identity != nullptr && identity == ticket.outer_call) || IsReadingVariables()) return ticket;
   Guarded([&] {
     const Host& host = *FindHost();
-    const uint64_t sequence = ++last_sequence;
-    Send(ipc::Began{sequence, syscall(SYS_gettid), reinterpret_cast<uintptr_t>(arguments.session),
-                    HandleText(host, arguments.callable, arguments.partial_run), WorkingDirectory(),
-                    ReadRequest(host, arguments)});
-    ticket.sequence = sequence;
+    Request request = ReadRequest(host, arguments);
+    if (arguments.graph != nullptr) NoteGraph(arguments.session, request.graph);
+    if (arguments.kind == CallKind::kClose) BeforeSessionEnds(arguments.session);
+    BeforeSessionCall(arguments.session);
+    ticket.call =
+        BeginCall(arguments.session, HandleText(host, arguments.callable, arguments.partial_run),
+                  std::move(request), &arguments);
   });
   return ticket;
 }
 
-void CaptureEnd(const Ticket& ticket, const Arguments& arguments, const void* status) noexcept {
+void CaptureEnd(const SessionTicket& ticket, const Arguments& arguments,
+                const void* status) noexcept {
   current_call = ticket.outer_call;
-  if (ticket.sequence == 0) return;
+  current_session = ticket.outer_session;
+  if (ticket.call.sequence == 0) return;
+  LeaveCall(ticket.call);
   Guarded([&] {
     ipc::Ended ended = ReadResult(*FindHost(), arguments, status);
-    ended.sequence = ticket.sequence;
+    ended.sequence = ticket.call.sequence;
     Send(std::move(ended));
+    SettleWrites();
+    if (arguments.kind == CallKind::kRun || arguments.kind == CallKind::kRunCallable)
+      AfterSessionRun(arguments.session);
   });
 }
 
 void CaptureDeletion(const void* session) noexcept {
-  Guarded([&] { Send(ipc::Deleted{reinterpret_cast<uintptr_t>(session)}); });
+  Guarded([&] {
+    BeforeSessionEnds(session);
+    Send(ipc::Deleted{reinterpret_cast<uintptr_t>(session)});
+  });
 }
+
+const void* CurrentSession() noexcept { return current_session; }
 
 }  // namespace tfreplay::hook

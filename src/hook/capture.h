@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "abi/objects.h"
+#include "hook/open_calls.h"
 
 namespace tfreplay::hook {
 
@@ -34,14 +35,20 @@ struct Arguments {
   const void* run_metadata = nullptr;
 };
 
-struct Ticket {
-  uint64_t sequence = 0;  // 0 if the call is not recorded.
+struct SessionTicket {
+  Ticket call;
   const void* outer_call = nullptr;
+  const void* outer_session = nullptr;
 };
 
-Ticket CaptureBegin(const Arguments& arguments) noexcept;
+// `arguments` must be on the caller's stack.
+SessionTicket CaptureBegin(const Arguments& arguments) noexcept;
 // `status` points at the tensorflow::Status that the call returned.
-void CaptureEnd(const Ticket& ticket, const Arguments& arguments, const void* status) noexcept;
+void CaptureEnd(const SessionTicket& ticket, const Arguments& arguments,
+                const void* status) noexcept;
 void CaptureDeletion(const void* session) noexcept;
+
+// The session whose call this thread is in, if any.
+const void* CurrentSession() noexcept;
 
 }  // namespace tfreplay::hook

@@ -7,33 +7,44 @@
 #include <atomic>
 #include <filesystem>
 #include <mutex>
+#include <utility>
 
+#include "base/file.h"
+#include "hook/file_watch.h"
 #include "hook/host.h"
+#include "hook/per_process.h"
+#include "hook/value_taps.h"
 #include "ipc/rendezvous.h"
 #include "ipc/ring.h"
 
 namespace tfreplay::hook {
-namespace {
 
-namespace fs = std::filesystem;
+uint64_t forks = 0;
+namespace {
 
 // No member has a destructor: calls may come while the process is exiting.
 struct State {
   std::mutex mutex;
   bool tried = false;
-  ipc::RingWriter* ring = nullptr;
+  std::atomic<ipc::RingWriter*> ring = nullptr;
 };
 
 State state;
 // Copied at start-up, as the program may clear its environment before it uses TensorFlow.
 const std::string* collector_address = nullptr;
+// A forked child has its parent's too.
+std::vector<std::string>* libraries = nullptr;
 
 __attribute__((constructor)) void Prepare() {
   const char* address = std::getenv(ipc::kCollectorVariable);
   if (address == nullptr) return;
   collector_address = new std::string(address);
   // The parent's lock may be held by a thread that the child does not have.
-  pthread_atfork(nullptr, nullptr, [] { new (&state) State; });
+  pthread_atfork(nullptr, nullptr, [] {
+    new (&state) State;
+    ++forks;
+  });
+  libraries = new std::vector<std::string>;
 }
 
 // Makes the variables say what is in effect, which is what a replay must repeat.
@@ -62,6 +73,7 @@ ipc::Hello Introduction() {
     hello.tensorflow_version = host->api.version();
     hello.op_list = abi::AllOps(host->api);
     CorrectEnvironment(host->api.library, hello.environment);
+    if (host->layout.known()) hello.captures = {.values = TapValues(*host), .files = WatchFiles()};
   }
   return hello;
 }
@@ -70,11 +82,12 @@ ipc::Hello Introduction() {
 ipc::RingWriter* Ring() noexcept {
   if (std::exchange(state.tried, true) || collector_address == nullptr) return state.ring;
   try {
-    state.ring = new ipc::RingWriter(ipc::RequestRing(*collector_address).get(),
+    auto* ring = new ipc::RingWriter(ipc::RequestRing(*collector_address).get(),
                                      [] { return ipc::IsListening(*collector_address); });
-    state.ring->Send(ipc::HookMessage(Introduction()));
+    ring->Send(ipc::HookMessage(Introduction()));
+    for (const std::string& path : *libraries) ring->Send(ipc::HookMessage(ipc::Loaded{path}));
+    state.ring = ring;
   } catch (const std::exception& error) {
-    state.ring = nullptr;
     dprintf(STDERR_FILENO, "tfreplay: warning: process %d goes on unrecorded: %s\n", getpid(),
             error.what());
   }
@@ -84,6 +97,7 @@ ipc::RingWriter* Ring() noexcept {
 }  // namespace
 
 bool IsRecording() noexcept {
+  if (state.ring != nullptr) return true;
   const std::lock_guard lock(state.mutex);
   return Ring() != nullptr;
 }
@@ -98,8 +112,26 @@ void ReportMissed(const char* reason) noexcept {
     Send(ipc::Missed{reason});
   } catch (const std::bad_alloc&) {
     const std::lock_guard lock(state.mutex);
-    if (state.ring != nullptr) state.ring->CountLost();
+    if (ipc::RingWriter* ring = state.ring) ring->CountLost();
   }
+}
+
+ipc::Control& Orders() noexcept {
+  static constinit ipc::Control blank{};
+  ipc::RingWriter* ring = state.ring;
+  return ring != nullptr ? ring->control() : blank;
+}
+
+void NoteLibrary(const char* path) noexcept {
+  if (libraries == nullptr) return;
+  Guarded([&] {
+    const std::lock_guard lock(state.mutex);
+    libraries->push_back(AbsoluteByName(WorkingDirectory(), path));
+    ipc::RingWriter* ring = state.ring;
+    if (ring == nullptr) return;
+    ring->Send(ipc::HookMessage(ipc::Loaded{libraries->back()}));
+    if (const Host* host = FindHost()) TapValues(*host);
+  });
 }
 
 }  // namespace tfreplay::hook

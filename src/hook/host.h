@@ -1,9 +1,11 @@
 // The TensorFlow that the recorded program has loaded.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "abi/c_api.h"
+#include "abi/eager_api.h"
 #include "abi/layout.h"
 #include "abi/objects.h"
 
@@ -12,6 +14,16 @@ namespace tfreplay::hook {
 // The definition of `symbol` that ours hides. RTLD_NEXT cannot find it under Python, which loads
 // TensorFlow locally.
 void* Original(const char* symbol) noexcept;
+
+// Starts the definition of `function` under TensorFlow's `symbol`. The definition that it hides is
+// Original<function>().
+#define TFREPLAY_INTERPOSE(Result, function, symbol, parameters)                             \
+  Result function parameters __asm__(symbol);                                                \
+  static auto* Original##function() {                                                        \
+    static auto* const original = reinterpret_cast<decltype(&(function))>(Original(symbol)); \
+    return original;                                                                         \
+  }                                                                                          \
+  Result function parameters
 
 // Lives until the process ends, since calls may still come while static objects are destroyed.
 struct Host {
@@ -23,6 +35,14 @@ struct Host {
   abi::MessageClass run_options{api.library, "RunOptions"};
   abi::MessageClass run_metadata{api.library, "RunMetadata"};
   abi::MessageClass callable_options{api.library, "CallableOptions"};
+
+  std::optional<abi::Eager> eager = abi::Eager::Find(api, layout);
+  // Each is null in versions that lack it.
+  abi::Query is_deterministic = abi::FindDeterminismQuery(api.library);
+  bool (*runs_ops_as_functions)(abi::TfContext*) = api.library.Find<bool(abi::TfContext*)>(
+      "_ZNK10tensorflow12EagerContext20RunEagerOpAsFunctionEv");
+  bool (*compiles_ops)(abi::TfContext*) = api.library.Find<bool(abi::TfContext*)>(
+      "_ZNK10tensorflow12EagerContext17JitCompileRewriteEv");
 };
 
 // Null if this TensorFlow does not export what we need.

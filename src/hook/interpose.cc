@@ -14,13 +14,6 @@
 
 namespace tfreplay::hook {
 
-void* NewSession(void* status, const void* options, void** session) __asm__(TFREPLAY_NEW_SESSION);
-void* Reset(void* status, const void* options,
-            const abi::RawVector* containers) __asm__(TFREPLAY_RESET);
-void* OldReset(void* status, const void* options,
-               const abi::RawVector* containers) __asm__(TFREPLAY_OLD_RESET);
-void Execute(void* op, void** results, int* count, void* status) __asm__("TFE_Execute");
-
 namespace {
 
 bool CanRecord() noexcept {
@@ -31,12 +24,14 @@ bool CanRecord() noexcept {
   return false;
 }
 
-void* RecordReset(decltype(Reset)* original, void* status, const void* options,
+using ResetFunction = void*(void* status, const void* options, const abi::RawVector* containers);
+
+void* RecordReset(ResetFunction* original, void* status, const void* options,
                   const abi::RawVector* containers) {
   if (!CanRecord()) return original(status, options, containers);
   const Arguments arguments{
       .kind = CallKind::kReset, .session_options = options, .targets = containers};
-  const Ticket ticket = CaptureBegin(arguments);
+  const SessionTicket ticket = CaptureBegin(arguments);
   original(status, options, containers);
   CaptureEnd(ticket, arguments, status);
   return status;
@@ -44,37 +39,33 @@ void* RecordReset(decltype(Reset)* original, void* status, const void* options,
 
 }  // namespace
 
-void* NewSession(void* status, const void* options, void** session) {
-  static auto* const original =
-      reinterpret_cast<decltype(NewSession)*>(Original(TFREPLAY_NEW_SESSION));
-  if (!CanRecord()) return original(status, options, session);
+TFREPLAY_INTERPOSE(void*, NewSession, TFREPLAY_NEW_SESSION,
+                   (void* status, const void* options, void** session)) {
+  if (!CanRecord()) return OriginalNewSession()(status, options, session);
   const Arguments arguments{
       .kind = CallKind::kNewSession, .session_options = options, .new_session = session};
-  const Ticket ticket = CaptureBegin(arguments);
-  original(status, options, session);
+  const SessionTicket ticket = CaptureBegin(arguments);
+  OriginalNewSession()(status, options, session);
   CaptureEnd(ticket, arguments, status);
   if (FindHost()->api.get_code(static_cast<abi::TfStatus*>(status)) == 0) PatchSession(*session);
   return status;
 }
 
-void* Reset(void* status, const void* options, const abi::RawVector* containers) {
-  static auto* const original = reinterpret_cast<decltype(Reset)*>(Original(TFREPLAY_RESET));
-  return RecordReset(original, status, options, containers);
+TFREPLAY_INTERPOSE(void*, Reset, TFREPLAY_RESET,
+                   (void* status, const void* options, const abi::RawVector* containers)) {
+  return RecordReset(OriginalReset(), status, options, containers);
 }
 
-void* OldReset(void* status, const void* options, const abi::RawVector* containers) {
-  static auto* const original = reinterpret_cast<decltype(Reset)*>(Original(TFREPLAY_OLD_RESET));
-  return RecordReset(original, status, options, containers);
+TFREPLAY_INTERPOSE(void*, OldReset, TFREPLAY_OLD_RESET,
+                   (void* status, const void* options, const abi::RawVector* containers)) {
+  return RecordReset(OriginalOldReset(), status, options, containers);
 }
 
-// Without this gap, a program that mixes Sessions and eager code would pass on its Sessions alone.
-void Execute(void* op, void** results, int* count, void* status) {
-  static auto* const original = reinterpret_cast<decltype(Execute)*>(Original("TFE_Execute"));
-  static std::atomic<bool> reported{false};
-  if (!reported.exchange(true)) {
-    ReportMissed("the program ran eager ops or tf.functions, and only Session calls are recorded");
-  }
-  original(op, results, count, status);
+TFREPLAY_INTERPOSE(void*, LoadLibrary, "TF_LoadLibrary",
+                   (const char* path, abi::TfStatus* status)) {
+  void* library = OriginalLoadLibrary()(path, status);
+  if (library != nullptr) NoteLibrary(path);
+  return library;
 }
 
 }  // namespace tfreplay::hook

@@ -40,7 +40,7 @@ template <typename... Rest>
 void* Forward(Method method, Arguments arguments, void* status, void* self, Rest... rest) {
   auto* original = reinterpret_cast<void* (*)(void*, void*, Rest...)>(OriginalMethod(self, method));
   arguments.session = self;
-  const Ticket ticket = CaptureBegin(arguments);
+  const SessionTicket ticket = CaptureBegin(arguments);
   original(status, self, rest...);
   CaptureEnd(ticket, arguments, status);
   return status;

@@ -3,6 +3,7 @@
 
 #include "core/environment.h"
 #include "ipc/wire.h"
+#include "tfreplay/recording.h"
 
 namespace tfreplay::ipc {
 
@@ -17,10 +18,11 @@ struct Hello {
   Environment environment;
   std::string op_list;
   int32_t cores = 0;
+  Captures captures;
 };
 
-// The hook keeps no tables: it names sessions and handles as TensorFlow does, and the collector
-// turns those into call numbers.
+// The hook names sessions, contexts, callables and partial runs as TensorFlow does, and the
+// collector turns those into call numbers.
 struct Began {
   uint64_t sequence = 0;  // Pairs this with its Ended.
   int64_t thread = 0;
@@ -45,10 +47,37 @@ struct Missed {
   std::string reason;
 };
 
-using HookMessage = std::variant<Hello, Began, Ended, Deleted, Missed>;
+struct Took {
+  uint64_t sequence = 0;  // 0 if the call is not known.
+  OutsideValue value;
+};
+
+struct Released {
+  uint64_t session = 0;
+  HandleId handle = HandleId::kNone;
+};
+
+struct StateRead {
+  uint64_t session = 0;
+  Snapshot snapshot;
+};
+
+// A file's id counts within its process.
+struct Saw {
+  FileSeen file;
+  int64_t modified_ns = 0;
+};
+
+struct Loaded {
+  std::string path;
+};
+
+using HookMessage = std::variant<Hello, Began, Ended, Deleted, Missed, Took, Released, StateRead,
+                                 Saw, FileContent, Loaded>;
 
 void Fields(Is<Hello> auto& m, auto& visit) {
-  visit(m.executable, m.working_directory, m.tensorflow_version, m.environment, m.op_list, m.cores);
+  visit(m.executable, m.working_directory, m.tensorflow_version, m.environment, m.op_list, m.cores,
+        m.captures.values, m.captures.draws, m.captures.files);
 }
 void Fields(Is<Began> auto& m, auto& visit) {
   visit(m.sequence, m.thread, m.session, m.handle, m.working_directory, m.request);
@@ -58,5 +87,17 @@ void Fields(Is<Ended> auto& m, auto& visit) {
 }
 void Fields(Is<Deleted> auto& m, auto& visit) { visit(m.session); }
 void Fields(Is<Missed> auto& m, auto& visit) { visit(m.reason); }
+void Fields(Is<Took> auto& m, auto& visit) { visit(m.sequence, m.value); }
+void Fields(Is<Released> auto& m, auto& visit) { visit(m.session, m.handle); }
+void Fields(Is<Snapshot::Entry> auto& m, auto& visit) { visit(m.name, m.handle, m.values); }
+void Fields(Is<StateRead> auto& m, auto& visit) {
+  visit(m.session, m.snapshot.use, m.snapshot.raced, m.snapshot.entries);
+}
+void Fields(Is<Saw> auto& m, auto& visit) {
+  auto& file = m.file;
+  visit(file.id, file.path, file.kind, file.size, file.written_by_calls, file.names, m.modified_ns);
+}
+void Fields(Is<FileContent> auto& m, auto& visit) { visit(m.file, m.bytes); }
+void Fields(Is<Loaded> auto& m, auto& visit) { visit(m.path); }
 
 }  // namespace tfreplay::ipc

@@ -19,6 +19,7 @@ struct RingHeader {
   alignas(64) std::atomic<uint64_t> published;
   std::atomic<uint64_t> lost;
   alignas(64) std::atomic<uint64_t> consumed;
+  alignas(64) Control control;
 };
 
 namespace {
@@ -79,6 +80,8 @@ RingMemory::RingMemory(int descriptor) {
 }
 
 RingMemory::~RingMemory() { munmap(base_, HeaderSize() + 2 * capacity_); }
+
+Control& RingMemory::control() const { return header().control; }
 
 char* RingMemory::At(uint64_t position) const {
   return base_ + HeaderSize() + (position & (capacity_ - 1));

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "base/descriptor.h"
+#include "ipc/control.h"
 #include "ipc/wire.h"
 
 namespace tfreplay::ipc {
@@ -29,6 +30,7 @@ class RingMemory {
   ~RingMemory();
 
   [[nodiscard]] RingHeader& header() const { return *reinterpret_cast<RingHeader*>(base_); }
+  [[nodiscard]] Control& control() const;
   [[nodiscard]] size_t capacity() const { return capacity_; }
   [[nodiscard]] char* At(uint64_t position) const;
 
@@ -50,6 +52,7 @@ class RingWriter : private Sink {
     FinishMessage();
   }
   void CountLost();
+  [[nodiscard]] Control& control() const { return memory_.control(); }
 
  private:
   void StartMessage();
@@ -81,6 +84,7 @@ class RingReader {
   std::optional<Message> Peek();
   void Pop();
   [[nodiscard]] uint64_t lost() const;
+  [[nodiscard]] Control& control() const { return memory_.control(); }
 
  private:
   void Release();

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "tfreplay/call.h"
+#include "tfreplay/outside_value.h"
 
 namespace tfreplay::ipc {
 
@@ -54,7 +55,12 @@ void Fields(Is<Status> auto& m, auto& visit) { visit(m.code, m.message); }
 void Fields(Is<Device> auto& m, auto& visit) { visit(m.name, m.type, m.memory_bytes); }
 void Fields(Is<Request> auto& m, auto& visit) {
   visit(m.kind, m.session, m.handle, m.target, m.config, m.graph, m.run_options, m.callable_options,
-        m.feed_names, m.fetch_names, m.targets, m.feeds, m.wants_metadata);
+        m.feed_names, m.fetch_names, m.targets, m.feeds, m.wants_metadata, m.feed_handles,
+        m.output_count, m.first_output, m.switches);
+}
+void Fields(Is<OutsideValue> auto& m, auto& visit) {
+  visit(m.kind, m.node, m.op, m.token, m.direct, m.iteration, m.status, m.inputs, m.outputs,
+        m.draws);
 }
 void Fields(Is<Response> auto& m, auto& visit) {
   visit(m.status, m.outputs, m.run_metadata, m.devices);
@@ -69,6 +75,7 @@ class Encoder {
  private:
   void Write(std::string_view text);
   void Write(const std::string& text) { Write(std::string_view(text)); }
+  void Write(const Bytes& bytes) { Write(bytes.view); }
   void Write(const Tensor& tensor);
 
   template <typename T>
@@ -120,6 +127,7 @@ class Decoder {
  private:
   void Read(bool& value) { value = Next<uint8_t>() != 0; }
   void Read(std::string& text);
+  void Read(Bytes& bytes) { bytes = source_.Take(Next<size_t>()); }
   void Read(Tensor& tensor);
 
   template <typename T>

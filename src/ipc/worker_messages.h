@@ -8,6 +8,12 @@ namespace tfreplay::ipc {
 // The worker's end of the socket.
 constexpr int kWorkerSocket = 3;
 
+// The folders under the scratch folder that stand for the root, in the order in which a graph's
+// paths are looked up.
+constexpr const char* kWrittenTree = "files";
+constexpr const char* kBundledTree = "bundled";
+constexpr const char* kSeenTree = "seen";  // Empty stand-ins, for listings and probes.
+
 struct Confinement {
   std::string scratch;
   std::string working_directory;          // What the graphs' relative paths start from.
@@ -19,6 +25,8 @@ struct Start {
   std::string library;
   std::string python_library;  // Loaded first, if TensorFlow needs it.
   std::optional<Confinement> confinement;
+  std::vector<std::string> op_libraries;
+  bool takes_supplies = false;  // Whether calls may come with a Supply.
 };
 
 struct Ready {
@@ -28,6 +36,51 @@ struct Ready {
   bool known_layout = false;
   bool landlock = false;
   bool has_onednn_switch = false;
+  bool takes_supplies = false;
+  bool has_eager = false;
+};
+
+// The recorded values that one call may take from outside its graph. Python's results, readings
+// and the draws of unseeded ops are always given; the rest on request. Calls with supplies must
+// not overlap.
+struct Supply {
+  std::vector<OutsideValue> values;
+  bool gives_draws = false;
+  bool gives_seeded_draws = false;
+  bool gives_iterators = false;
+  bool gives_queues = false;
+  bool is_unfinished = false;  // Where the values end, the real kernels take over.
+
+  [[nodiscard]] bool Gives(const OutsideValue& value) const {
+    switch (value.kind) {
+      case OutsideKind::kIterator:
+        return gives_iterators;
+      case OutsideKind::kQueue:
+        return gives_queues;
+      case OutsideKind::kDraws:
+        return gives_draws;
+      // A dataset that runs for real keeps its own count.
+      case OutsideKind::kSeededDraws:
+        return gives_seeded_draws && (value.direct || gives_iterators);
+      default:
+        return true;
+    }
+  }
+};
+
+struct SupplyUse {
+  struct Taken {
+    uint64_t value = 0;          // Its place in the supply.
+    std::vector<Tensor> inputs;  // Empty if they are bit for bit the recorded ones.
+  };
+  struct Op {
+    std::string node;
+    std::string op;
+  };
+
+  std::vector<Taken> taken;
+  std::optional<Op> unsupplied;  // It failed for want of a value.
+  std::optional<Op> guessed;     // It may have got another value than it had.
 };
 
 struct Call {
@@ -36,6 +89,12 @@ struct Call {
   // back to back with no round trip between them.
   bool in_order = false;
   Request request;
+  std::optional<Supply> supply;
+};
+
+struct ReleaseHandles {
+  CallId session = CallId::kNone;
+  std::vector<HandleId> handles;
 };
 
 struct DeleteSession {
@@ -46,7 +105,7 @@ struct ChangeDirectory {
   std::string path;
 };
 
-using Command = std::variant<Call, DeleteSession, ChangeDirectory>;
+using Command = std::variant<Call, DeleteSession, ChangeDirectory, ReleaseHandles>;
 
 // A real path that a confined TensorFlow asked for.
 struct FileNote {
@@ -63,6 +122,7 @@ struct FileNote {
   Kind kind = Kind::kRefusedProbe;
   std::string path;
   int64_t modified_ns = 0;
+  std::string asked;  // The path as the graph gave it, made absolute.
 
   bool operator==(const FileNote&) const = default;
 };
@@ -73,21 +133,33 @@ struct Reply {
   int64_t duration_ns = 0;
   Response response;
   std::vector<FileNote> file_notes;  // Since the previous reply.
+  SupplyUse supply_use;
 };
 
 void Fields(Is<Confinement> auto& m, auto& visit) {
   visit(m.scratch, m.working_directory, m.readable, m.installation);
 }
-void Fields(Is<Start> auto& m, auto& visit) { visit(m.library, m.python_library, m.confinement); }
-void Fields(Is<Ready> auto& m, auto& visit) {
-  visit(m.error, m.version, m.op_list, m.known_layout, m.landlock, m.has_onednn_switch);
+void Fields(Is<Start> auto& m, auto& visit) {
+  visit(m.library, m.python_library, m.confinement, m.op_libraries, m.takes_supplies);
 }
-void Fields(Is<Call> auto& m, auto& visit) { visit(m.id, m.in_order, m.request); }
+void Fields(Is<Ready> auto& m, auto& visit) {
+  visit(m.error, m.version, m.op_list, m.known_layout, m.landlock, m.has_onednn_switch,
+        m.takes_supplies, m.has_eager);
+}
+void Fields(Is<Supply> auto& m, auto& visit) {
+  visit(m.values, m.gives_draws, m.gives_seeded_draws, m.gives_iterators, m.gives_queues,
+        m.is_unfinished);
+}
+void Fields(Is<SupplyUse::Taken> auto& m, auto& visit) { visit(m.value, m.inputs); }
+void Fields(Is<SupplyUse::Op> auto& m, auto& visit) { visit(m.node, m.op); }
+void Fields(Is<SupplyUse> auto& m, auto& visit) { visit(m.taken, m.unsupplied, m.guessed); }
+void Fields(Is<ReleaseHandles> auto& m, auto& visit) { visit(m.session, m.handles); }
+void Fields(Is<Call> auto& m, auto& visit) { visit(m.id, m.in_order, m.request, m.supply); }
 void Fields(Is<DeleteSession> auto& m, auto& visit) { visit(m.session); }
 void Fields(Is<ChangeDirectory> auto& m, auto& visit) { visit(m.path); }
-void Fields(Is<FileNote> auto& m, auto& visit) { visit(m.kind, m.path, m.modified_ns); }
+void Fields(Is<FileNote> auto& m, auto& visit) { visit(m.kind, m.path, m.modified_ns, m.asked); }
 void Fields(Is<Reply> auto& m, auto& visit) {
-  visit(m.id, m.duration_ns, m.response, m.file_notes);
+  visit(m.id, m.duration_ns, m.response, m.file_notes, m.supply_use);
 }
 
 }  // namespace tfreplay::ipc

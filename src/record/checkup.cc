@@ -1,5 +1,6 @@
 #include "record/checkup.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include "abi/layout.h"
@@ -93,7 +94,9 @@ Checkup CheckInstallation(const Installation& installation) {
   bool known_layout = false;
   try {
     const ScratchFolder scratch;
-    Worker worker({.installation = installation, .scratch = &scratch});
+    Worker worker({.installation = installation, .scratch = &scratch, .takes_supplies = true});
+    checkup.has_eager = worker.info().has_eager;
+    checkup.takes_supplies = worker.info().takes_supplies;
     checkup.version = worker.info().version;
     checkup.landlock = worker.info().landlock;
     known_layout = worker.info().known_layout;

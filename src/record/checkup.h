@@ -14,6 +14,8 @@ struct Checkup {
   std::string version;
   std::vector<Device> devices;
   bool landlock = false;
+  bool has_eager = false;
+  bool takes_supplies = false;
   // Empty if it works.
   std::string replay_problem;
   std::string record_problem;

@@ -40,8 +40,19 @@ std::vector<pid_t> Survivors(const std::string& address) {
 
 }  // namespace
 
-Collector::Collector(std::function<void(const Event&)> emit)
-    : shared_{std::move(emit), ThisMachine(), EpochOffsetNs()} {}
+Collector::Collector(std::function<void(const Event&)> emit, const ipc::CaptureOptions& capture,
+                     const CallRange& window)
+    : capture_(capture),
+      window_(window),
+      shared_{std::move(emit), ThisMachine(), EpochOffsetNs()} {}
+
+void Collector::RequestSnapshots() {
+  for (ProcessStream& stream : streams_) stream.RequestSnapshot();
+}
+
+void Collector::EmitHashes(FileHasher::Wait wait) {
+  for (const FileContent& hash : shared_.hasher.TakeFinished(wait)) shared_.emit(hash);
+}
 
 void Collector::Prepare(Environment& environment) const {
   fs::path hook = FindCompanion("libtfreplay_hook.so");
@@ -61,6 +72,7 @@ bool Collector::Poll() {
     Retire([](const ProcessStream& stream) { return IsGone(stream.pid()); });
     next_roll_call_ = After(kRollCallInterval);
   }
+  EmitHashes(FileHasher::Wait::kNo);
   return Drain();
 }
 
@@ -70,7 +82,13 @@ void Collector::AcceptProcesses() {
     Retire([&](const ProcessStream& stream) { return stream.pid() == caller->pid; });
     try {
       const Descriptor ring = ipc::RingMemory::Create();
-      streams_.emplace_back(caller->pid, ring.get(), shared_);
+      ipc::Control& control = streams_.emplace_back(caller->pid, ring.get(), shared_).control();
+      control.options = capture_;
+      // These are exact if no other process makes calls meanwhile.
+      if (window_.first > shared_.calls + 1)
+        control.snapshot_from[0] = window_.first - shared_.calls;
+      if (window_.last != UINT64_MAX && window_.last > shared_.calls)
+        control.snapshot_from[1] = window_.last + 1 - shared_.calls;
       HandOver(*caller, ring.get());
     } catch (const Error& error) {
       shared_.emit(
@@ -97,7 +115,10 @@ bool Collector::Drain() {
       }
     }
     if (oldest == nullptr) return worked;
+    const uint64_t calls_before = shared_.calls;
     oldest->TranslateNext();
+    if (shared_.processes > 1 && shared_.calls != calls_before && shared_.calls == window_.first)
+      RequestSnapshots();
     worked = true;
   }
 }
@@ -122,6 +143,7 @@ void Collector::Finish() {
       running.push_back(stream.pid());
   }
   Retire([](const ProcessStream& /*stream*/) { return true; });
+  EmitHashes(FileHasher::Wait::kForAll);
   for (const pid_t pid : running) {
     shared_.emit(
         Gap{.reason = fmt::format("process {} outlived the recording; raise --wait", pid)});

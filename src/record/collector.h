@@ -14,7 +14,12 @@ namespace tfreplay {
 class Collector {
  public:
   // `emit` must not throw, and must not keep the events' tensors, which are in shared memory.
-  explicit Collector(std::function<void(const Event&)> emit);
+  // Snapshots are taken at both ends of `window`.
+  explicit Collector(std::function<void(const Event&)> emit,
+                     const ipc::CaptureOptions& capture = {}, const CallRange& window = {});
+
+  // Has every session read its state before its next call.
+  void RequestSnapshots();
 
   // Adds the hook, and the way to this collector.
   void Prepare(Environment& environment) const;
@@ -33,6 +38,10 @@ class Collector {
   bool Drain();
   void Retire(const std::function<bool(const ProcessStream&)>& is_over);
 
+  void EmitHashes(FileHasher::Wait wait);
+
+  ipc::CaptureOptions capture_;
+  CallRange window_;
   ipc::Listener listener_;
   ProcessStream::Shared shared_;
   std::list<ProcessStream> streams_;

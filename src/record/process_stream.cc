@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "graph/op_table.h"
 
 namespace tfreplay {
@@ -45,11 +47,20 @@ void ProcessStream::Translate(ipc::Hello& hello, int64_t /*time_ns*/) {
   working_directory_ = hello.working_directory;
   Machine machine = shared_.machine;
   machine.cores = hello.cores;
-  shared_.emit(ProcessBegin{id_, pid_, hello.executable, hello.working_directory,
-                            hello.tensorflow_version, hello.environment, machine});
+  shared_.emit(
+      ProcessBegin{id_,
+                   pid_,
+                   hello.executable,
+                   hello.working_directory,
+                   hello.tensorflow_version,
+                   hello.environment,
+                   machine,
+                   {hello.captures.values, hello.captures.values && control().options.draws,
+                    hello.captures.files}});
 }
 
 void ProcessStream::Translate(ipc::Began& began, int64_t time_ns) {
+  last_sequence_ = std::max(last_sequence_, began.sequence);
   Request& request = began.request;
   request.session = names_.Session(std::to_string(began.session));
   request.handle = names_.Handle(request.session, began.handle);
@@ -66,13 +77,19 @@ void ProcessStream::Translate(ipc::Began& began, int64_t time_ns) {
     working_directory_ = began.working_directory;
     shared_.emit(DirectoryChanged{id_, working_directory_});
   }
-  if (!request.graph.empty()) {
-    if (std::string ops = unwritten_ops_->TakeUsedBy(request.graph); !ops.empty())
-      shared_.emit(OpDefinitions{id_, std::move(ops)});
-  }
+  DefineOps(request);
   const CallId id{++shared_.calls};
   open_[began.sequence] = {id, request.session};
   shared_.emit(CallBegin{id, id_, began.thread, time_ns, std::move(request)});
+}
+
+void ProcessStream::DefineOps(const Request& request) {
+  // An eager op's graph need not be parsed to see that its one op has been defined.
+  const bool is_defined = request.kind == CallKind::kExecute && !request.targets.empty() &&
+                          unwritten_ops_->Find(request.targets.front()) == nullptr;
+  if (request.graph.empty() || is_defined) return;
+  if (std::string ops = unwritten_ops_->TakeUsedBy(request.graph); !ops.empty())
+    shared_.emit(OpDefinitions{id_, std::move(ops)});
 }
 
 void ProcessStream::Translate(ipc::Ended& ended, int64_t time_ns) {
@@ -95,6 +112,38 @@ void ProcessStream::Translate(ipc::Missed& missed, int64_t /*time_ns*/) {
   ReportGap(missed.reason);
 }
 
+void ProcessStream::Translate(ipc::Took& took, int64_t /*time_ns*/) {
+  const auto call = open_.find(took.sequence);
+  if (call == open_.end() && (took.sequence != 0 || open_.empty())) return;
+  shared_.emit(ValueTaken{id_, call != open_.end() ? call->second.id : CallId::kNone,
+                          std::move(took.value)});
+}
+
+void ProcessStream::Translate(ipc::Released& released, int64_t /*time_ns*/) {
+  shared_.emit(
+      HandlesReleased{id_, names_.Session(std::to_string(released.session)), {released.handle}});
+}
+
+void ProcessStream::Translate(ipc::StateRead& read, int64_t /*time_ns*/) {
+  read.snapshot.process = id_;
+  read.snapshot.session = names_.Session(std::to_string(read.session));
+  shared_.emit(std::move(read.snapshot));
+}
+
+void ProcessStream::Translate(ipc::Saw& saw, int64_t /*time_ns*/) {
+  saw.file.id = FileId(saw.file.id);
+  if (saw.file.kind == FileSeen::Kind::kHashed) shared_.hasher.Add(saw.file, saw.modified_ns);
+  shared_.emit(std::move(saw.file));
+}
+
+void ProcessStream::Translate(FileContent& content, int64_t /*time_ns*/) {
+  shared_.emit(FileContent{FileId(content.file), content.bytes});
+}
+
+void ProcessStream::Translate(ipc::Loaded& loaded, int64_t /*time_ns*/) {
+  shared_.emit(LibraryLoaded{id_, loaded.path});
+}
+
 void ProcessStream::NoteLosses(uint64_t lost) {
   if (std::exchange(lost_, lost) == lost) return;
   ReportGap(fmt::format(
@@ -110,7 +159,7 @@ void ProcessStream::Finish() {
   if (id_ == ProcessId::kNone) {
     ReportGap(fmt::format("process {} used TensorFlow, but nothing of it arrived", pid_));
   } else {
-    shared_.emit(ProcessEnd{id_});
+    shared_.emit(ProcessEnd{id_, control().stateless_ops});
   }
 }
 

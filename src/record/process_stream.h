@@ -7,6 +7,7 @@
 #include "calls/handle_names.h"
 #include "ipc/hook_messages.h"
 #include "ipc/ring.h"
+#include "record/file_hasher.h"
 #include "tfreplay/recording.h"
 
 namespace tfreplay {
@@ -23,12 +24,16 @@ class ProcessStream {
     int64_t epoch_offset_ns = 0;
     uint64_t calls = 0;
     uint32_t processes = 0;
+    FileHasher hasher;
   };
 
   ProcessStream(pid_t pid, int ring_descriptor, Shared& shared);
   ~ProcessStream();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
+
+  [[nodiscard]] ipc::Control& control() const { return ring_.control(); }
+  void RequestSnapshot() { control().snapshot_from[0] = last_sequence_ + 1; }
 
   // When the next message was sent, if there is one.
   std::optional<int64_t> NextTime();
@@ -48,6 +53,17 @@ class ProcessStream {
   void Translate(ipc::Ended& ended, int64_t time_ns);
   void Translate(ipc::Deleted& deleted, int64_t time_ns);
   void Translate(ipc::Missed& missed, int64_t time_ns);
+  void Translate(ipc::Took& took, int64_t time_ns);
+  void Translate(ipc::Released& released, int64_t time_ns);
+  void Translate(ipc::StateRead& read, int64_t time_ns);
+  void Translate(ipc::Saw& saw, int64_t time_ns);
+  void Translate(FileContent& content, int64_t time_ns);
+  void Translate(ipc::Loaded& loaded, int64_t time_ns);
+  void DefineOps(const Request& request);
+  // Unique in the recording.
+  [[nodiscard]] uint64_t FileId(uint64_t own_id) const {
+    return own_id << 24 | static_cast<uint64_t>(id_);
+  }
   void NoteLosses(uint64_t lost);
 
   pid_t pid_;
@@ -57,6 +73,7 @@ class ProcessStream {
   std::unique_ptr<OpTable> unwritten_ops_;
   HandleNames names_;
   std::unordered_map<uint64_t, OpenCall> open_;
+  uint64_t last_sequence_ = 0;
   uint64_t lost_ = 0;
   std::string working_directory_;
   std::string last_gap_;

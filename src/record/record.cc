@@ -10,65 +10,17 @@
 
 #include "record/collector.h"
 #include "record/group_witness.h"
-#include "recording/recording_writer.h"
+#include "record/output.h"
 
 namespace tfreplay {
 namespace {
 
-// The file, and what is known about it. No failure here reaches the program.
-class Output {
- public:
-  Output(const RecordOptions& options, RecordResult& result) : options_(options), result_(result) {}
-
-  void Open() {
-    Try([&] { writer_.emplace(OutputFile::Create(options_.output, options_.overwrite)); });
-  }
-
-  void Write(const Event& event) {
-    if (std::holds_alternative<CallBegin>(event)) {
-      ++result_.calls;
-      ++result_.unfinished_calls;
-    }
-    if (std::holds_alternative<CallEnd>(event)) --result_.unfinished_calls;
-    if (std::holds_alternative<ProcessBegin>(event)) ++result_.processes;
-    if (const auto* gap = std::get_if<Gap>(&event)) result_.gaps.push_back(gap->reason);
-    if (!flush_due_) flush_due_ = After(kFlushDelay);
-    if (writer_) Try([&] { writer_->Write(event); });
-  }
-
-  void FlushIfDue() {
-    if (flush_due_ && Clock::now() >= *flush_due_) Flush();
-  }
-
-  void Flush() {
-    flush_due_.reset();
-    if (writer_) Try([&] { writer_->Flush(); });
-    if (writer_) result_.file_bytes = writer_->size();
-  }
-
- private:
-  static constexpr Seconds kFlushDelay{0.1};
-
-  void Try(const std::function<void()>& action) {
-    try {
-      action();
-    } catch (const std::exception& error) {
-      writer_.reset();
-      result_.write_failed = true;
-      options_.warn(std::string(error.what()) + ". The program goes on unrecorded");
-    }
-  }
-
-  const RecordOptions& options_;
-  RecordResult& result_;
-  std::optional<RecordingWriter> writer_;
-  std::optional<Clock::time_point> flush_due_;
-};
-
 // The program and all that it starts.
 class Family {
  public:
-  Family() {
+  // `toggle_signal`, unless it is 0, calls `toggle` and does not reach the program.
+  Family(int toggle_signal, std::function<void()> toggle)
+      : toggle_signal_(toggle_signal), toggle_(std::move(toggle)) {
     sigset_t signals;
     sigemptyset(&signals);
     // The last two would end us over a closed terminal or a file size limit.
@@ -106,6 +58,7 @@ class Family {
   void Handle(const signalfd_siginfo& signal) {
     const auto number = static_cast<int>(signal.ssi_signo);
     if (number == SIGCHLD) return Reap();
+    if (number == toggle_signal_) return toggle_();
     if (number == SIGPIPE || number == SIGXFSZ) return;
     // A second Ctrl-C would interrupt the program while it is saving its work.
     const bool reached_program = (witness_->AlsoGot(number) && getpgid(program_) == getpgrp()) ||
@@ -128,6 +81,8 @@ class Family {
     has_children_ = child == 0;
   }
 
+  int toggle_signal_;
+  std::function<void()> toggle_;
   sigset_t original_mask_{};
   Descriptor signals_;
   std::optional<GroupWitness> witness_;
@@ -153,11 +108,17 @@ RecordResult RecordProgram(const RecordOptions& options) {
   CheckOverwrite(options.output, options.overwrite);
   RecordResult result;
   Output output(options, result);
-  Collector collector([&](const Event& event) { output.Write(event); });
+  ipc::CaptureOptions capture = options.capture;
+  capture.snapshot_every = options.last_calls;
+  Collector collector([&](const Event& event) { output.Add(event); }, capture, options.calls);
   SpawnOptions spawn{.command = options.command};
   collector.Prepare(spawn.environment);
 
-  Family family;
+  Family family(options.toggle_signal, [&] {
+    collector.Poll();  // What came before the signal belongs before it.
+    output.Toggle();
+    collector.RequestSnapshots();
+  });
   family.Start(spawn, options.wait_for_children);
   output.Open();  // Only now, so that a mistyped command costs no earlier recording.
   for (auto last_work = Clock::now(); family.Update(); Nap(collector, family, last_work)) {
@@ -167,8 +128,7 @@ RecordResult RecordProgram(const RecordOptions& options) {
   collector.Finish();
   result.program = family.status();
   result.left_children = family.has_children();
-  output.Write(ProgramEnd{result.program.code, result.program.signal});
-  output.Flush();
+  output.Finish({result.program.code, result.program.signal});
   return result;
 }
 

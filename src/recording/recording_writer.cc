@@ -1,5 +1,7 @@
 #include "recording/recording_writer.h"
 
+#include <utility>
+
 #include "core/varint.h"
 #include "proto/records.pb.h"
 
@@ -24,6 +26,7 @@ void RecordingWriter::Write(const Event& event) {
   const std::string record = EncodeRecord(event, *this);
   if (record.size() > kLargestBlock - 2 * kRecordsPerBlock)
     throw Error("a call has over 1 GiB of names and small tensors");
+  CheckRoom(record.size());
   AppendVarint(records_, record.size());
   records_ += record;
   if (records_.size() >= kRecordsPerBlock || size_ - flushed_size_ >= kMostUnflushed) Flush();
@@ -53,6 +56,7 @@ uint64_t RecordingWriter::StorePiece(std::string_view piece, uint8_t shuffle_wid
   const ContentHash hash = ContentHash::Of(piece);
   const auto older = older_pieces_.find(hash);
   const bool is_older = older != older_pieces_.end();
+  if (!is_older && !recent_pieces_.contains(hash)) CheckRoom(piece.size());
   const auto [entry, is_new] = recent_pieces_.try_emplace(hash, is_older ? older->second : size_);
   if (is_new && !is_older) AppendBlock(BlockKind::kPiece, piece, hash, shuffle_width);
   return entry->second;
@@ -71,6 +75,15 @@ void RecordingWriter::AppendBlock(BlockKind kind, std::string_view content, Cont
     WritePending();
     file_->Append(stored);
   }
+}
+
+void RecordingWriter::CheckRoom(size_t bytes) {
+  const auto fits = [&] {
+    return size_ + records_.size() + bytes + 3 * kBlockHeaderSize <= limit_;
+  };
+  if (fits()) return;
+  Flush();  // The open records shrink.
+  if (!fits()) throw LimitReached{};
 }
 
 void RecordingWriter::WritePending() {

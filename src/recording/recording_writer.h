@@ -21,6 +21,10 @@ class RecordingWriter : public EventSink, private BlobWriter {
 
   [[nodiscard]] uint64_t size() const { return size_; }
 
+  // An event that would take the file past the limit is not written, and all before it stay whole.
+  struct LimitReached {};
+  void SetLimit(uint64_t bytes) { limit_ = bytes; }
+
  private:
   struct LowBits {
     size_t operator()(const ContentHash& hash) const { return hash.low; }
@@ -32,11 +36,14 @@ class RecordingWriter : public EventSink, private BlobWriter {
   void AppendBlock(BlockKind kind, std::string_view content, ContentHash hash,
                    uint8_t shuffle_width);
   void WritePending();
+  // Throws LimitReached.
+  void CheckRoom(size_t bytes);
 
   std::unique_ptr<OutputFile> file_;
   BlockCodec codec_;
   uint64_t size_ = 0;
   uint64_t flushed_size_ = 0;
+  uint64_t limit_ = UINT64_MAX;
   std::string records_;  // The open block.
   std::string pending_;  // Small blocks, gathered into one write.
   // Two generations keep memory flat: a piece is forgotten only if it goes long unused.

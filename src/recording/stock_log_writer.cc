@@ -13,7 +13,8 @@ void StockLogWriter::Write(const Event& event) {
     open_[begin->id] = *begin;
   } else if (const auto* end = std::get_if<CallEnd>(&event)) {
     if (auto entry = open_.extract(end->id)) WriteCall(std::move(entry.mapped()), *end);
-  } else if (std::holds_alternative<Gap>(event) || std::holds_alternative<Damage>(event)) {
+  } else if (std::holds_alternative<Gap>(event) || std::holds_alternative<Damage>(event) ||
+             std::holds_alternative<CallsLeftOut>(event)) {
     has_unmarked_loss_ = true;
   }
   MarkLoss();

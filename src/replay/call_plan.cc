@@ -1,107 +1,192 @@
 #include "replay/call_plan.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace tfreplay {
 namespace {
+
+using Kind = Influence::Kind;
 
 bool Overlap(const std::vector<State*>& few, const std::vector<State*>& sorted) {
   return std::ranges::any_of(
       few, [&](State* state) { return std::ranges::binary_search(sorted, state); });
 }
 
+void MarkInexact(State& state) { state.seen_inexact |= state.kind == Kind::kFloatVariable; }
+
 }  // namespace
 
-CallPlan::CallPlan(Effects effects, std::vector<Input> inputs)
-    : effects_(std::move(effects)), inputs_(std::move(inputs)) {
-  for (const Input& input : inputs_) {
-    if (input.state != nullptr) used_.push_back(input.state);
-  }
-  for (const Effects::Write& write : effects_.writes)
-    written_.push_back(inputs_[write.state].state);
-  std::ranges::sort(used_);
-  std::ranges::sort(written_);
+CallPlan::CallPlan() {
+  static const auto kNoEffects = std::make_shared<const Body>();
+  body_ = kNoEffects;
+}
+
+CallPlan::CallPlan(Effects effects, std::vector<Input> inputs) {
+  auto body = std::make_shared<Body>(Body{std::move(effects), std::move(inputs)});
+  body->all.resize(body->inputs.size());
+  std::iota(body->all.begin(), body->all.end(), 0);
+  // State for which recorded values always stand in is not followed.
+  std::erase_if(body->effects.writes,
+                [&](const Effects::Write& write) { return !body->inputs[write.state].state; });
+  const auto add = [](const Input& input, std::vector<State*>& list) {
+    if (input.state && input.stream == Stream::kNone) list.push_back(input.state.get());
+  };
+  for (const Input& input : body->inputs) add(input, body->used);
+  for (const Effects::Write& write : body->effects.writes)
+    add(body->inputs[write.state], body->written);
+  std::ranges::sort(body->used);
+  std::ranges::sort(body->written);
+  body_ = std::move(body);
 }
 
 void CallPlan::Input::AddTo(Doubts& all) const {
-  if (state == nullptr) return all.Add(doubts);
+  if (!state) return all.Add(doubts);
   all.Add(state->doubts);
-  for (const State* read : state->reads) all.Add(read->doubts);
+  for (const auto& read : state->reads) all.Add(read->doubts);
+}
+
+bool CallPlan::writes_variables() const {
+  return std::ranges::any_of(
+      body_->written, [](const State* state) { return state->kind <= Kind::kOtherVariable; });
+}
+
+bool CallPlan::Input::IsPartOf(Stream whole) const {
+  // A function may make an iterator of its own from a dataset that it is given.
+  return stream == whole || (whole == Stream::kIterator && state && state->kind == Kind::kVariant);
+}
+
+bool CallPlan::Uses(Stream stream) const {
+  return std::ranges::any_of(body_->inputs,
+                             [&](const Input& input) { return input.IsPartOf(stream); });
 }
 
 OutputRole CallPlan::RoleOf(size_t output) const {
-  return output < effects_.outputs.size() ? effects_.outputs[output].role : OutputRole::kValue;
+  return output < effects().outputs.size() ? effects().outputs[output].role : OutputRole::kValue;
+}
+
+const std::vector<int>& CallPlan::InfluencesOf(size_t output) const {
+  return output < effects().outputs.size() ? effects().outputs[output].influences : body_->all;
 }
 
 Doubts CallPlan::Of(const std::vector<int>& influences) const {
   Doubts doubts;
-  for (const int influence : influences) inputs_[influence].AddTo(doubts);
+  for (const int influence : influences) {
+    if (const Input& input = body_->inputs[influence]; !Substitutes(input.stream))
+      input.AddTo(doubts);
+  }
   return doubts;
 }
 
-Doubts CallPlan::OfOutput(size_t output) const {
-  return output < effects_.outputs.size() ? Of(effects_.outputs[output].influences) : OfCall();
-}
+Doubts CallPlan::OfOutput(size_t output) const { return Of(InfluencesOf(output)); }
 
-Doubts CallPlan::OfCall() const {
+Doubts CallPlan::OfCall() const { return Of(body_->all); }
+
+CauseId CallPlan::Distrusts(Stream stream) const {
   Doubts doubts;
-  for (const Input& input : inputs_) input.AddTo(doubts);
-  return doubts;
+  for (const Input& input : body_->inputs) {
+    if (input.IsPartOf(stream)) input.AddTo(doubts);
+  }
+  for (const Doubt kind : {Doubt::kPipeline, Doubt::kRace, Doubt::kMissing, Doubt::kUnrepeatable}) {
+    if (doubts[kind] != CauseId::kNone) return doubts[kind];
+  }
+  return CauseId::kNone;
 }
 
-bool CallPlan::ConflictsWith(const CallPlan& other) const {
-  return Overlap(written_, other.used_) || Overlap(other.written_, used_);
+void CallPlan::Substitute(Stream stream, CauseId cause) {
+  substituted_ |= Bit(stream);
+  substitution_ = cause;
 }
 
-bool CallPlan::IsVariable(int influence) const {
-  return effects_.influences[influence].kind == Influence::Kind::kFloatVariable;
+bool CallPlan::RaceWith(const CallPlan& other, CauseId race) const {
+  for (const Input& input : body_->inputs) {
+    if (input.state && input.stream != Stream::kNone &&
+        std::ranges::count(other.body_->inputs, input.state, &Input::state) > 0) {
+      input.state->doubts.Add(Doubt::kRace, race);
+    }
+  }
+  return Overlap(body_->written, other.body_->used) || Overlap(other.body_->written, body_->used);
 }
 
 void CallPlan::ApplyWrites(const Doubts& own, Completion completion, CauseId drift) const {
+  const std::vector<Effects::Write>& writes = effects().writes;
+  if (writes.empty()) return;
   // All reads come before any write. What flows between them within the call is in the effects.
-  std::vector<Doubts> written(effects_.writes.size(), own);
-  for (size_t i = 0; i < written.size(); ++i) {
-    const Effects::Write& write = effects_.writes[i];
+  Doubts shared = own;
+  shared.Add(Of(effects().shared_influences));
+  std::vector<Doubts> written(writes.size(), shared);
+  for (size_t i = 0; i < writes.size(); ++i) {
+    const Effects::Write& write = writes[i];
+    const Input& input = body_->inputs[write.state];
     written[i].Add(Of(write.influences));
     const bool builds_on_itself =
         !write.replaces || std::ranges::binary_search(write.influences, write.state);
-    if (inputs_[write.state].state->seen_inexact && builds_on_itself)
-      written[i].Add(Doubt::kDrift, drift);
+    if (input.state->seen_inexact && builds_on_itself) written[i].Add(Doubt::kDrift, drift);
+    if (Substitutes(input.stream)) written[i].Add(Doubt::kPipeline, substitution_);
   }
-  for (size_t i = 0; i < written.size(); ++i) {
-    State& state = *inputs_[effects_.writes[i].state].state;
-    if (effects_.writes[i].replaces && completion == Completion::kWhole) state = {};
+  for (size_t i = 0; i < writes.size(); ++i) {
+    State& state = *body_->inputs[writes[i].state].state;
+    if (writes[i].replaces && completion == Completion::kWhole) state = {state.kind};
     state.doubts.Add(written[i]);
-    if (!effects_.writes[i].keeps_reading) continue;
+    if (!writes[i].keeps_reading) continue;
     state.reads.clear();
-    for (const int influence : effects_.writes[i].influences) {
-      if (inputs_[influence].state != nullptr) state.reads.push_back(inputs_[influence].state);
-    }
+    AddReads(writes[i].influences, state);
+    AddReads(effects().shared_influences, state);
   }
 }
 
-void CallPlan::NoteInexact(size_t output) const {
-  if (output >= effects_.outputs.size()) return;
-  for (const int influence : effects_.outputs[output].influences) {
-    if (IsVariable(influence)) inputs_[influence].state->seen_inexact = true;
+void CallPlan::AddReads(const std::vector<int>& influences, State& reader) const {
+  for (const int influence : influences) {
+    const Input& input = body_->inputs[influence];
+    if (!input.state || input.state->kind == Kind::kIterator || Substitutes(input.stream)) continue;
+    // Neither an iterator nor a variant is ever listed, so states cannot hold each other in a ring.
+    if (input.state->kind != Kind::kVariant) reader.reads.insert(input.state);
+    reader.reads.insert(input.state->reads.begin(), input.state->reads.end());
   }
-  for (const Effects::Write& write : effects_.writes) {
-    if (IsVariable(write.state)) inputs_[write.state].state->seen_inexact = true;
+}
+
+void CallPlan::Bequeath(const Doubts& own, State& made) const {
+  made.doubts = own;
+  made.doubts.Add(OfCall());
+  if (made.kind == Kind::kVariant) AddReads(body_->all, made);
+}
+
+void CallPlan::NoteInexact(size_t output) const {
+  for (const int influence : InfluencesOf(output)) {
+    const auto& state = body_->inputs[influence].state;
+    if (!state) continue;
+    MarkInexact(*state);
+    // Keras returns a step's loss inside a variant.
+    for (const auto& read : state->reads) MarkInexact(*read);
+  }
+  for (State* state : body_->written) MarkInexact(*state);
+}
+
+void CallPlan::NoteVerified(size_t output) const {
+  for (const int influence : InfluencesOf(output)) {
+    const auto& state = body_->inputs[influence].state;
+    if (state && effects().influences[influence].is_variable()) *state = {state->kind};
   }
 }
 
 void CallPlan::Abandon(CauseId cause) const {
-  for (const Effects::Write& write : effects_.writes) {
-    if (effects_.influences[write.state].kind == Influence::Kind::kOtherState)
-      inputs_[write.state].state->abandoned = cause;
+  for (State* state : body_->written) {
+    if (state->kind == Kind::kQueue || state->kind == Kind::kOtherState) state->abandoned = cause;
   }
 }
 
 CauseId CallPlan::abandoned() const {
-  if (!effects_.may_block) return CauseId::kNone;
-  const auto found = std::ranges::find_if(
-      used_, [](const State* state) { return state->abandoned != CauseId::kNone; });
-  return found != used_.end() ? (*found)->abandoned : CauseId::kNone;
+  for (const State* state : body_->used) {
+    if (effects().may_block && state->abandoned != CauseId::kNone) return state->abandoned;
+  }
+  return CauseId::kNone;
+}
+
+CauseId CallPlan::absent() const {
+  for (const Input& input : body_->inputs) {
+    if (input.state && input.state->absent != CauseId::kNone) return input.state->absent;
+  }
+  return CauseId::kNone;
 }
 
 }  // namespace tfreplay

@@ -3,8 +3,11 @@
 #pragma once
 
 #include <array>
+#include <memory>
+#include <set>
 #include <vector>
 
+#include "graph/effects.h"
 #include "replay/findings.h"
 
 namespace tfreplay {
@@ -17,7 +20,8 @@ enum class Doubt {
   kFiles,    // Came from a file. Counts only once one has been refused, or found changed.
   kMissing,  // Something that the program did was not repeated.
   kRace,
-  kDrift,  // Trained through calls that were inexact.
+  kPipeline,  // From a dataset that cannot be run again as it ran.
+  kDrift,     // Trained through calls that were inexact.
 };
 
 // One cause for each kind of doubt is enough to judge by.
@@ -35,16 +39,19 @@ class Doubts {
   }
 
  private:
-  std::array<CauseId, 6> causes_{};
+  std::array<CauseId, 7> causes_{};
 };
 
 // What is known about one variable, queue, table or the like.
 struct State {
+  Influence::Kind kind = Influence::Kind::kOtherState;
   Doubts doubts;
-  std::vector<const State*> reads;  // For an iterator: what its dataset goes on reading.
-  bool seen_inexact = false;        // An output that read it was close, but not identical.
+  // For an iterator or a variant: the state that it comes from, or goes on reading.
+  std::set<std::shared_ptr<State>> reads;
+  bool seen_inexact = false;  // An output that read it was close, but not identical.
   // A call that blocks on it was given up. Later ones would only block too.
   CauseId abandoned = CauseId::kNone;
+  CauseId absent = CauseId::kNone;  // The eager call that should have made it did not.
 };
 
 }  // namespace tfreplay

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/text.h"
 
 namespace tfreplay {
@@ -20,7 +22,7 @@ std::string OutsideInfluence(const RunningCall& call, const Response& recorded,
   const bool is_about_files = code == Code::kNotFound || code == Code::kPermissionDenied ||
                               code == Code::kFailedPrecondition ||
                               code == Code::kResourceExhausted || code == Code::kUnknown;
-  if (is_about_files && call.plan->effects().uses_files)
+  if (is_about_files && call.plan.effects().uses_files)
     return "the recorded error may have depended on the files that were there";
   const bool may_be_placement =
       recorded.known == Known::kOnlyThatItFailed || code == Code::kInvalidArgument;
@@ -43,15 +45,17 @@ std::string StatusText(const Status& status, Known known) {
 }
 
 std::string CauseKeyOf(const RunningCall& call) {
+  if (call.is_ours()) return fmt::format("{} variables", Number(call.session_id));
   return fmt::format("{} {} {}", Number(call.session_id), CallKindName(call.kind),
                      static_cast<const void*>(call.signature));
 }
 
-Excuses::Excuses(Findings& findings)
+Excuses::Excuses(Findings& findings, FileBundle& bundle)
     : findings_(findings),
+      bundle_(bundle),
       refusal_(findings.Cause(Verdict::kUnverifiable, "needs files that the source does not hold",
                               "let the replay read their folders with --allow-read")) {
-  files_.doubts.Add(Doubt::kFiles, refusal_);
+  files_->doubts.Add(Doubt::kFiles, refusal_);
 }
 
 CauseId Excuses::NoteFiles(const RunningCall& call, const std::vector<ipc::FileNote>& notes,
@@ -60,7 +64,7 @@ CauseId Excuses::NoteFiles(const RunningCall& call, const std::vector<ipc::FileN
   // Notes come with whichever call ends next, so they wait for one that can have to do with files.
   constexpr size_t kMostUnclaimed = 1024;
   if (notes.empty() && unclaimed_notes_.empty()) return CauseId::kNone;
-  const bool uses_files = call.plan->OfCall()[Doubt::kFiles] != CauseId::kNone;
+  const bool uses_files = call.plan.OfCall()[Doubt::kFiles] != CauseId::kNone;
   if (unclaimed_notes_.size() < kMostUnclaimed)
     unclaimed_notes_.insert(unclaimed_notes_.end(), notes.begin(), notes.end());
   if (succeeded && !uses_files) return CauseId::kNone;
@@ -78,10 +82,32 @@ CauseId Excuses::NoteFiles(const RunningCall& call, const std::vector<ipc::FileN
   return reason;
 }
 
+// A changed file is reported even if the results happen to be the same.
+CauseId Excuses::CheckHash(const FileSeen& recorded, const ipc::FileNote& note) {
+  const FileBundle::Match match = bundle_.Check(recorded, note.path);
+  if (match == FileBundle::Match::kSame) return CauseId::kNone;
+  const CauseId cause = findings_.Cause(
+      Verdict::kUnverifiable,
+      fmt::format("depends on {}, which {}", note.path,
+                  match == FileBundle::Match::kDiffers
+                      ? "has changed since it was recorded"
+                      : "changed or went before the recorder could hash it"),
+      "put the original file back, or record again with a larger --bundle-bytes", "changed file");
+  findings_.BlameFile(cause);
+  return cause;
+}
+
 CauseId Excuses::CauseOf(const RunningCall& call, const ipc::FileNote& note, Progress progress) {
+  const FileSeen* recorded = bundle_.Find(note.asked);
+  if (recorded != nullptr && recorded->kind == FileSeen::Kind::kAbsent &&
+      note.kind != NoteKind::kRead)
+    return CauseId::kNone;
+  if (recorded != nullptr && recorded->kind == FileSeen::Kind::kHashed &&
+      note.kind == NoteKind::kRead)
+    return CheckHash(*recorded, note);
   // Saving and restoring look at many paths that are not there. That matters only if they fail.
-  const bool probes_matter = progress == Progress::kFailed || call.plan->effects().streams_files ||
-                             !call.plan->effects().uses_files;
+  const bool probes_matter = progress == Progress::kFailed || call.plan.effects().streams_files ||
+                             !call.plan.effects().uses_files;
   const auto altered = [&](const char* how) {
     return findings_.Cause(
         Verdict::kUnverifiable,
@@ -97,8 +123,8 @@ CauseId Excuses::CauseOf(const RunningCall& call, const ipc::FileNote& note, Pro
     case NoteKind::kRead:
       return is_newer ? altered("has been written to") : CauseId::kNone;
     case NoteKind::kListed:
-      return is_newer && call.plan->effects().streams_files ? altered("has been written to")
-                                                            : CauseId::kNone;
+      return is_newer && call.plan.effects().streams_files ? altered("has been written to")
+                                                           : CauseId::kNone;
     case NoteKind::kMissing:
       return probes_matter && was_ok ? altered("has gone") : CauseId::kNone;
     case NoteKind::kRefusedProbe:
@@ -115,7 +141,7 @@ CauseId Excuses::CauseOf(const RunningCall& call, const ipc::FileNote& note, Pro
 }
 
 Doubts Excuses::DoubtsOf(const RunningCall& call) {
-  Doubts doubts = call.plan->OfCall();
+  Doubts doubts = call.plan.OfCall();
   doubts.Add(call.doubts);
   doubts.Add(Doubt::kMissing, call.process->gap);
   return doubts;
@@ -131,8 +157,8 @@ CauseId Excuses::FirstOf(const Doubts& doubts, std::initializer_list<Doubt> kind
 }
 
 CauseId Excuses::ForValue(const Doubts& doubts) const {
-  return FirstOf(
-      doubts, {Doubt::kBroken, Doubt::kUnrepeatable, Doubt::kFiles, Doubt::kMissing, Doubt::kRace});
+  return FirstOf(doubts, {Doubt::kBroken, Doubt::kUnrepeatable, Doubt::kFiles, Doubt::kMissing,
+                          Doubt::kRace, Doubt::kPipeline});
 }
 
 // Another order, or other random numbers, can end a queue early or move one of the program's own
@@ -158,7 +184,7 @@ CauseId Excuses::CauseOfChangedError(const RunningCall& call, const Response& re
                                       CodeName(replayed.code));
   CauseId excuse = FirstOf(doubts, {Doubt::kFiles});
   if (excuse == CauseId::kNone && ChanceCouldCause(replayed.code))
-    excuse = FirstOf(doubts, {Doubt::kUnrepeatable, Doubt::kRace});
+    excuse = FirstOf(doubts, {Doubt::kUnrepeatable, Doubt::kRace, Doubt::kPipeline});
   if (excuse != CauseId::kNone) {
     const Finding reason = findings_.Of(excuse);
     return findings_.Cause(Verdict::kUnverifiable, message + "\nbut it " + reason.message,
@@ -169,10 +195,10 @@ CauseId Excuses::CauseOfChangedError(const RunningCall& call, const Response& re
     return findings_.Cause(Verdict::kUnverifiable, message + "\n" + influence, "", key);
   }
   if (replayed.message.find("No OpKernel was registered") != std::string::npos) {
-    return findings_.Cause(Verdict::kIncompatible, message,
-                           "replay on a TensorFlow that has this kernel; op libraries that the "
-                           "program loaded are not loaded",
-                           Abridged(replayed.message, 80));
+    return findings_.Cause(
+        Verdict::kIncompatible, message,
+        "replay on a TensorFlow that has this kernel, or name its library with --load-library",
+        Abridged(replayed.message, 80));
   }
   return findings_.Cause(Verdict::kErrorChanged, message, "", key);
 }

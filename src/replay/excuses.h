@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "replay/file_bundle.h"
 #include "replay/running_call.h"
 
 namespace tfreplay {
@@ -10,10 +11,11 @@ namespace tfreplay {
 // excuse turns a failure into `unverifiable`, so each is kept as narrow as the evidence.
 class Excuses {
  public:
-  explicit Excuses(Findings& findings);
+  // Both must outlive this.
+  Excuses(Findings& findings, FileBundle& bundle);
 
   // The file system, as one piece of state that all sessions share.
-  [[nodiscard]] State& files() { return files_; }
+  [[nodiscard]] const std::shared_ptr<State>& files() const { return files_; }
   void SetRecordedErrors(std::set<Code> codes) { recorded_errors_ = std::move(codes); }
 
   enum class Progress { kSucceeded, kFailed, kStuck };
@@ -41,8 +43,11 @@ class Excuses {
   [[nodiscard]] bool ChanceCouldCause(Code code) const;
   CauseId CauseOf(const RunningCall& call, const ipc::FileNote& note, Progress progress);
 
+  CauseId CheckHash(const FileSeen& recorded, const ipc::FileNote& note);
+
   Findings& findings_;
-  State files_;
+  FileBundle& bundle_;
+  std::shared_ptr<State> files_ = std::make_shared<State>(State{Influence::Kind::kFiles});
   CauseId refusal_;
   CauseId file_trouble_ = CauseId::kNone;  // What Doubt::kFiles stands for, once there is any.
   std::vector<ipc::FileNote> unclaimed_notes_;

@@ -18,7 +18,6 @@ class Findings {
   // Causes with the same verdict and key are one; the message is the key unless another is given.
   CauseId Cause(Verdict verdict, const std::string& message, const std::string& remedy = "",
                 const std::string& key = "");
-  [[nodiscard]] Verdict VerdictOf(CauseId cause) const { return At(cause).finding.verdict; }
 
   [[nodiscard]] const Finding& Of(CauseId cause) const { return At(cause).finding; }
 

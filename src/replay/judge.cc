@@ -45,7 +45,7 @@ Judge::Judge(const ReplayOptions& options, Findings& findings, Excuses& excuses,
 
 void Judge::Blame(Outcome& outcome, CauseId cause) const {
   outcome.causes.insert(cause);
-  outcome.verdict = std::max(outcome.verdict, findings_.VerdictOf(cause));
+  outcome.verdict = std::max(outcome.verdict, findings_.Of(cause).verdict);
 }
 
 void Judge::Conclude(const RunningCall& call, const Outcome& outcome) {
@@ -54,29 +54,42 @@ void Judge::Conclude(const RunningCall& call, const Outcome& outcome) {
     if (call.incompatibility != CauseId::kNone) findings_.BlameFile(call.incompatibility);
     return;
   }
-  ++result_.calls_by_verdict[outcome.verdict];
+  // A snapshot can only make the verdict of the call before it worse.
+  auto* writer = call.session ? &call.session->judged_writer : nullptr;
+  if (!call.is_ours()) {
+    ++result_.calls_by_verdict[outcome.verdict];
+    if (writer != nullptr && (writer->first == CallId::kNone || call.plan.writes_variables()))
+      *writer = {call.id, outcome.verdict};
+  } else if (writer != nullptr && writer->first == call.id && writer->second < outcome.verdict) {
+    if (--result_.calls_by_verdict[writer->second] == 0)
+      result_.calls_by_verdict.erase(writer->second);
+    ++result_.calls_by_verdict[writer->second = outcome.verdict];
+  }
   has_failed_ |= outcome.verdict >= Verdict::kDiverged;
   for (const CauseId cause : outcome.causes) {
     if (findings_.Blame(cause, call.id))
-      findings_.Describe(cause, DescribeCall(call.kind, *call.signature));
+      findings_.Describe(cause, call.is_ours() ? "the variables after it"
+                                               : DescribeCall(call.kind, *call.signature));
   }
 }
 
 Doubts Judge::Spoiled(const RunningCall& call, CauseId cause) const {
   Doubts doubts = call.doubts;
-  doubts.Add(findings_.VerdictOf(cause) >= Verdict::kDiverged ? Doubt::kBroken : Doubt::kMissing,
+  doubts.Add(findings_.Of(cause).verdict >= Verdict::kDiverged ? Doubt::kBroken : Doubt::kMissing,
              cause);
   return doubts;
 }
 
-void Judge::NotAnswered(const RunningCall& call, CauseId cause) {
-  Outcome outcome;
+void Judge::NotAnswered(const RunningCall& call, CauseId cause, Outcome outcome) {
+  for (const auto& made : call.made) made->absent = cause;
   Blame(outcome, cause);
-  call.plan->ApplyWrites(Spoiled(call, cause), Completion::kPartial, drift_);
-  if (call.session && call.kind != CallKind::kRun && call.kind != CallKind::kRunCallable) {
+  call.plan.ApplyWrites(Spoiled(call, cause), Completion::kPartial, drift_);
+  if (call.session && call.kind != CallKind::kRun && call.kind != CallKind::kRunCallable &&
+      call.kind != CallKind::kExecute) {
     // What this call should have made, or carried on, is missing from now on.
-    const bool shapes_session = call.kind == CallKind::kNewSession ||
-                                call.kind == CallKind::kCreate || call.kind == CallKind::kExtend;
+    const bool shapes_session = MakesSession(call.kind) || call.kind == CallKind::kCreate ||
+                                call.kind == CallKind::kExtend ||
+                                call.kind == CallKind::kAddFunction;
     if (shapes_session && call.session->broken == CauseId::kNone) call.session->broken = cause;
     call.session->broken_handles.emplace(call.kind == CallKind::kPRun ? call.handle : call.id,
                                          cause);
@@ -84,11 +97,44 @@ void Judge::NotAnswered(const RunningCall& call, CauseId cause) {
   Conclude(call, outcome);
 }
 
-void Judge::Answered(const RunningCall& call, const ipc::Reply& reply) {
+// What a graph hands to Python or to a queue is a result like any other. Without this check, the
+// recorded values that come back would hide every difference before them.
+Judge::Outcome Judge::JudgeSupplyUse(RunningCall& call, const ipc::SupplyUse& use) {
+  if (use.guessed) {
+    call.doubts.Add(
+        Doubt::kMissing,
+        findings_.Cause(
+            Verdict::kUnverifiable,
+            fmt::format("depends on {} ({}), which could not be matched with its recorded values",
+                        use.guessed->node, use.guessed->op),
+            "give it a seed, or a name of its own; keep `xla` and the inlining of functions as "
+            "recorded",
+            "guessed"));
+  }
+  Outcome outcome;
+  for (const auto& [index, inputs] : use.taken) {
+    if (index >= call.values.size()) continue;
+    const OutsideValue& value = call.values[index];
+    if (options_.calls.Contains(call.id)) ++result_.substituted[value.kind];
+    const std::vector<Tensor>& replayed = inputs.empty() ? value.inputs : inputs;
+    for (size_t i = 0; i < std::min(value.inputs.size(), replayed.size()); ++i) {
+      if (IsHandle(value.inputs[i].dtype())) continue;
+      Compared compared{fmt::format("input {} of {}", i, value.node), call.plan.OfCall(),
+                        value.inputs[i], replayed[i]};
+      if (JudgeValue(call, compared, outcome) == Agreement::kClose) call.plan.NoteInexact(SIZE_MAX);
+    }
+  }
+  return outcome;
+}
+
+void Judge::Answered(RunningCall& call, const ipc::Reply& reply) {
   const Status& status = reply.response.status;
   const CauseId lacks_file =
       excuses_.NoteFiles(call, reply.file_notes,
                          status.ok() ? Excuses::Progress::kSucceeded : Excuses::Progress::kFailed);
+  if (const CauseId absent = call.plan.absent(); absent != CauseId::kNone)
+    return NotAnswered(call, absent);
+  const Outcome outcome = JudgeSupplyUse(call, reply.supply_use);
   if (!call.recorded) {
     return NotAnswered(
         call,
@@ -96,46 +142,61 @@ void Judge::Answered(const RunningCall& call, const ipc::Reply& reply) {
             Verdict::kUnverifiable,
             "never finished in the program, so there is nothing to compare; in the replay it " +
                 StatusText(status),
-            "", "unfinished"));
+            "", "unfinished"),
+        outcome);
   }
-  if (lacks_file != CauseId::kNone) return NotAnswered(call, lacks_file);
+  if (lacks_file != CauseId::kNone) return NotAnswered(call, lacks_file, outcome);
+  if (const auto& op = reply.supply_use.unsupplied; op && !status.ok()) {
+    CauseId cause = excuses_.ForBlocking(call);
+    if (cause == CauseId::kNone) {
+      cause = findings_.Cause(
+          Verdict::kUnverifiable,
+          fmt::format("runs {} ({}), for which the recording holds no result here", op->node,
+                      op->op),
+          "the replay may have taken another branch; if not, record with the op on the CPU",
+          "unsupplied");
+    }
+    return NotAnswered(call, cause, outcome);
+  }
+
   const Response& recorded = call.recorded->response;
   const bool same_status = recorded.known == Known::kOnlyThatItFailed
                                ? !status.ok()
                                : status.code == recorded.status.code;
   if (recorded.known >= Known::kNothing) {
-    if (status.ok() && !RunsGraph(call.kind)) return JudgeOutputs(call, recorded, reply.response);
+    if (status.ok() && !RunsGraph(call.kind))
+      return JudgeOutputs(call, recorded, reply.response, outcome);
     return NotAnswered(
         call,
         findings_.Cause(Verdict::kUnverifiable,
                         "has no recorded result to compare with; here it " + StatusText(status),
                         "record the model first, with `tfreplay run MODEL -o FILE`"));
   }
-  if (!same_status) return NotAnswered(call, excuses_.CauseOfChangedError(call, recorded, status));
+  if (!same_status)
+    return NotAnswered(call, excuses_.CauseOfChangedError(call, recorded, status), outcome);
 
-  if (RunsGraph(call.kind) && options_.calls.Contains(call.id)) {
+  if (RunsGraph(call.kind) && !call.is_ours() && options_.calls.Contains(call.id)) {
     result_.recorded_ns += call.recorded->time_ns - call.begin_ns;
     result_.replayed_ns += reply.duration_ns;
     ++(status.ok() ? successful_runs_ : matched_errors_);
   }
-  if (status.ok()) return JudgeOutputs(call, recorded, reply.response);
-  JudgeSameError(call, status.code);
+  if (status.ok()) return JudgeOutputs(call, recorded, reply.response, outcome);
+  JudgeSameError(call, status.code, outcome);
 }
 
-void Judge::JudgeSameError(const RunningCall& call, Code code) {
+void Judge::JudgeSameError(const RunningCall& call, Code code, const Outcome& outcome) {
   Doubts doubts = call.doubts;
   if (code == Code::kDeadlineExceeded || code == Code::kCancelled) {
     doubts.Add(Doubt::kRace,
                findings_.Cause(Verdict::kUnverifiable,
                                "depends on how far an earlier call got before it was cut off"));
   }
-  call.plan->ApplyWrites(doubts, Completion::kPartial, drift_);
-  Conclude(call, {});
+  call.plan.ApplyWrites(doubts, Completion::kPartial, drift_);
+  Conclude(call, outcome);
 }
 
 void Judge::JudgeOutputs(const RunningCall& call, const Response& recorded,
-                         const Response& replayed) {
-  Outcome outcome;
+                         const Response& replayed, Outcome outcome) {
   std::vector<size_t> inexact;
   if (call.incompatibility != CauseId::kNone) Blame(outcome, call.incompatibility);
   // A C++ program may pass no vector for outputs that it has no use for.
@@ -143,40 +204,52 @@ void Judge::JudgeOutputs(const RunningCall& call, const Response& recorded,
     Blame(outcome, findings_.Cause(Verdict::kUnverifiable, "its outputs were not recorded"));
   }
   for (size_t i = 0; i < std::min(recorded.outputs.size(), replayed.outputs.size()); ++i) {
-    JudgeOutput(call, i, recorded.outputs[i], replayed.outputs[i], outcome, inexact);
+    const auto agreement = JudgeOutput(call, i, recorded.outputs[i], replayed.outputs[i], outcome);
+    if (agreement == Agreement::kClose) inexact.push_back(i);
+    if (agreement == Agreement::kIdentical && call.is_ours()) call.plan.NoteVerified(i);
+    if (agreement && call.is_ours() && options_.calls.Contains(call.id))
+      ++result_.compared_variables;
   }
-  for (const size_t output : inexact) call.plan->NoteInexact(output);
+  for (const size_t output : inexact) call.plan.NoteInexact(output);
   Doubts own = call.doubts;
   for (const CauseId cause : outcome.causes) {
-    if (findings_.VerdictOf(cause) >= Verdict::kDiverged) own.Add(Doubt::kBroken, cause);
+    if (findings_.Of(cause).verdict >= Verdict::kDiverged) own.Add(Doubt::kBroken, cause);
   }
-  call.plan->ApplyWrites(own, Completion::kWhole, drift_);
+  call.plan.ApplyWrites(own, Completion::kWhole, drift_);
+  for (const auto& made : call.made) call.plan.Bequeath(own, *made);
   Conclude(call, outcome);
 }
 
-void Judge::JudgeOutput(const RunningCall& call, size_t index, const Tensor& recorded,
-                        const Tensor& replayed, Outcome& outcome, std::vector<size_t>& inexact) {
-  const bool is_handle =
-      recorded.dtype() == DType::kResource || call.plan->RoleOf(index) == OutputRole::kHandle;
-  if (is_handle && recorded.dtype() == replayed.dtype())
-    return call.process->handles.Learn(recorded, replayed);
-
-  if (call.plan->RoleOf(index) == OutputRole::kSummary && recorded.bytes() != replayed.bytes()) {
+std::optional<Agreement> Judge::JudgeOutput(const RunningCall& call, size_t index,
+                                            const Tensor& recorded, const Tensor& replayed,
+                                            Outcome& outcome) {
+  const OutputRole role = call.plan.RoleOf(index);
+  if (recorded.dtype() == replayed.dtype()) {
+    // The worker keeps an eager call's handles, and what is in them shows when they are used.
+    if (call.kind == CallKind::kExecute && IsHandle(recorded.dtype())) return std::nullopt;
+    if (recorded.dtype() == DType::kResource || role == OutputRole::kHandle) {
+      call.process->handles.Learn(recorded, replayed);
+      return std::nullopt;
+    }
+  }
+  const std::string name = NameAt(call.signature->fetches, index);
+  if (role == OutputRole::kSummary && recorded.bytes() != replayed.bytes()) {
     const auto before = NumbersIn(recorded);
     const auto after = NumbersIn(replayed);
     if (before && after && before->rest == after->rest) {
-      return JudgeValue(call, index, {before->values, after->values, &before->labels}, outcome,
-                        inexact);
+      return JudgeValue(
+          call, {name, call.plan.OfOutput(index), before->values, after->values, &before->labels},
+          outcome);
     }
   }
-  JudgeValue(call, index, {recorded, replayed}, outcome, inexact);
+  return JudgeValue(call, {name, call.plan.OfOutput(index), recorded, replayed}, outcome);
 }
 
-void Judge::JudgeValue(const RunningCall& call, size_t index, const Compared& compared,
-                       Outcome& outcome, std::vector<size_t>& inexact) {
+std::optional<Agreement> Judge::JudgeValue(const RunningCall& call, const Compared& compared,
+                                           Outcome& outcome) {
   const Tensor& recorded = compared.recorded;
   const Tensor& replayed = compared.replayed;
-  const std::string name = NameAt(call.signature->fetches, index);
+  const std::string& name = compared.name;
   const Tolerance tolerance = ToleranceFor(name, recorded.dtype());
   Comparison comparison = Compare(replayed, recorded, tolerance);
   // A summary's bytes differ, even where its chief numbers do not.
@@ -188,30 +261,29 @@ void Judge::JudgeValue(const RunningCall& call, size_t index, const Compared& co
       difference.worst->label = (*compared.labels)[comparison.worst];
     return difference;
   };
-  Doubts doubts = call.plan->OfOutput(index);
+  Doubts doubts = compared.doubts;
   doubts.Add(call.doubts);
   const bool agrees = comparison.agreement <= Agreement::kClose;
-  if (comparison.agreement == Agreement::kNoValue) {
-    return Blame(outcome,
-                 findings_.Cause(Verdict::kUnverifiable,
-                                 fmt::format("{} is a {} whose elements cannot be recorded", name,
-                                             DTypeName(recorded.dtype())),
-                                 "fetch its contents as ordinary tensors"));
-  }
-  if (agrees && doubts[Doubt::kUnrepeatable] != CauseId::kNone)
-    return Blame(outcome, doubts[Doubt::kUnrepeatable]);
-
   CauseId cause = agrees || comparison.agreement == Agreement::kTypesDiffer
                       ? CauseId::kNone
                       : excuses_.ForValue(doubts);
-  if (cause != CauseId::kNone && findings_.VerdictOf(cause) == Verdict::kUnverifiable)
-    return Blame(outcome, cause);
+  if (agrees) cause = doubts[Doubt::kUnrepeatable];
+  if (comparison.agreement == Agreement::kNoValue) {
+    cause = findings_.Cause(Verdict::kUnverifiable,
+                            fmt::format("{} is a {} whose elements cannot be recorded", name,
+                                        DTypeName(recorded.dtype())),
+                            "fetch its contents as ordinary tensors");
+  }
+  if (cause != CauseId::kNone && findings_.Of(cause).verdict == Verdict::kUnverifiable) {
+    Blame(outcome, cause);
+    return std::nullopt;
+  }
+
   const uint64_t counts = options_.calls.Contains(call.id) ? 1 : 0;
   result_.compared_tensors += counts;
   if (comparison.agreement == Agreement::kIdentical) {
     result_.identical_tensors += counts;
   } else if (agrees) {
-    inexact.push_back(index);
     result_.close_tensors += counts;
     outcome.verdict = std::max(outcome.verdict, Verdict::kClose);
     if (counts > 0 && comparison.share_of_tolerance > least_closeness_) {
@@ -229,6 +301,7 @@ void Judge::JudgeValue(const RunningCall& call, size_t index, const Compared& co
       findings_.Show(cause, describe());
     }
   }
+  return comparison.agreement;
 }
 
 Tolerance Judge::ToleranceFor(const std::string& name, DType dtype) const {
@@ -247,15 +320,17 @@ void Judge::Finish() {
   // An error that repeats is a result, but not if it only ends a loop whose steps show nothing.
   const bool only_errors = matched_errors_ > 0 && successful_runs_ == 0;
   if (result_.compared_tensors == 0 && !only_errors && findings_.Reported().empty()) {
-    findings_.BlameFile(findings_.Cause(
-        Verdict::kUnverifiable, "there is nothing to compare: no call fetched a tensor",
-        "record a program that fetches its results, or widen --calls"));
+    findings_.BlameFile(findings_.Cause(Verdict::kUnverifiable,
+                                        "there is nothing to compare: no call fetched a tensor",
+                                        "record a program that fetches its results, widen --calls, "
+                                        "or record eager code with --all-ops"));
   }
   result_.findings = findings_.Reported();
   result_.verdict = result_.calls_by_verdict.empty() ? Verdict::kIdentical
                                                      : result_.calls_by_verdict.rbegin()->first;
   for (const Finding& finding : result_.findings)
     result_.verdict = std::max(result_.verdict, finding.verdict);
+  if (result_.close_tensors > 0) result_.verdict = std::max(result_.verdict, Verdict::kClose);
   result_.refused_folders = excuses_.RefusedFolders();
 }
 

@@ -14,9 +14,11 @@ class Judge {
   // Counts into `result`. All arguments must outlive the judge.
   Judge(const ReplayOptions& options, Findings& findings, Excuses& excuses, ReplayResult& result);
 
-  void Answered(const RunningCall& call, const ipc::Reply& reply);
+  void Answered(RunningCall& call, const ipc::Reply& reply);
   // The call was not run, or never came back, for this reason.
-  void NotAnswered(const RunningCall& call, CauseId cause);
+  void NotAnswered(const RunningCall& call, CauseId cause) { NotAnswered(call, cause, {}); }
+  // The program cancelled it by closing its session, and it is not run.
+  void CutOff(const RunningCall& call) { JudgeSameError(call, Code::kCancelled, {}); }
   // The call did nothing when it was recorded, so there is nothing to repeat.
   void Void(const RunningCall& call) { Conclude(call, {}); }
 
@@ -31,6 +33,8 @@ class Judge {
 
   // Two tensors, or the numbers in two summaries, which then have labels.
   struct Compared {
+    std::string name;
+    Doubts doubts;
     const Tensor& recorded;
     const Tensor& replayed;
     const std::vector<std::string>* labels = nullptr;
@@ -39,12 +43,17 @@ class Judge {
   void Blame(Outcome& outcome, CauseId cause) const;
   void Conclude(const RunningCall& call, const Outcome& outcome);
   [[nodiscard]] Doubts Spoiled(const RunningCall& call, CauseId cause) const;
-  void JudgeSameError(const RunningCall& call, Code code);
-  void JudgeOutput(const RunningCall& call, size_t index, const Tensor& recorded,
-                   const Tensor& replayed, Outcome& outcome, std::vector<size_t>& inexact);
-  void JudgeValue(const RunningCall& call, size_t index, const Compared& compared, Outcome& outcome,
-                  std::vector<size_t>& inexact);
-  void JudgeOutputs(const RunningCall& call, const Response& recorded, const Response& replayed);
+  void NotAnswered(const RunningCall& call, CauseId cause, Outcome outcome);
+  Outcome JudgeSupplyUse(RunningCall& call, const ipc::SupplyUse& use);
+  void JudgeSameError(const RunningCall& call, Code code, const Outcome& outcome);
+  void JudgeOutputs(const RunningCall& call, const Response& recorded, const Response& replayed,
+                    Outcome outcome);
+  // Each returns how the tensors agree, if that counts.
+  std::optional<Agreement> JudgeOutput(const RunningCall& call, size_t index,
+                                       const Tensor& recorded, const Tensor& replayed,
+                                       Outcome& outcome);
+  std::optional<Agreement> JudgeValue(const RunningCall& call, const Compared& compared,
+                                      Outcome& outcome);
   [[nodiscard]] Tolerance ToleranceFor(const std::string& name, DType dtype) const;
 
   const ReplayOptions& options_;

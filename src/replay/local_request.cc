@@ -22,15 +22,20 @@ void DropWatches(std::string& run_options) {
 
 }  // namespace
 
-void MakeLocal(Request& request) {
-  request.target.clear();
-  Edit<tf::ConfigProto>(request.config, [](tf::ConfigProto& config) {
+std::string LocalConfig(std::string bytes) {
+  Edit<tf::ConfigProto>(bytes, [](tf::ConfigProto& config) {
     config.clear_cluster_def();
     config.clear_device_filters();
     if (!config.has_gpu_options()) return;
     config.mutable_gpu_options()->clear_visible_device_list();
     config.mutable_gpu_options()->clear_experimental();
   });
+  return bytes;
+}
+
+void MakeLocal(Request& request) {
+  request.target.clear();
+  request.config = LocalConfig(std::move(request.config));
   Edit<tf::CallableOptions>(request.callable_options, [](tf::CallableOptions& options) {
     options.clear_feed_devices();
     options.clear_fetch_devices();

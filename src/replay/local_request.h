@@ -7,5 +7,7 @@ namespace tfreplay {
 
 // Targets, clusters, choices of GPU, and debug watches with their URLs.
 void MakeLocal(Request& request);
+// The same for a serialised ConfigProto.
+std::string LocalConfig(std::string bytes);
 
 }  // namespace tfreplay

@@ -4,14 +4,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "base/overloaded.h"
 #include "base/text.h"
 #include "calls/call_range.h"
 #include "calls/whole_calls.h"
 #include "graph/tensor_name.h"
-#include "replay/local_request.h"
+#include "replay/call_preparer.h"
 #include "replay/scheduler.h"
 #include "replay/setup_report.h"
+#include "replay/snapshot_calls.h"
 #include "replay/survey.h"
 
 namespace tfreplay {
@@ -31,10 +34,37 @@ void CheckOptions(const ReplayOptions& options) {
   for (const auto& [name, choice] : options.tolerance_by_output) check(choice);
   if (!(options.timeout_seconds.value_or(1) > 0))
     throw Error("--timeout must be more than 0 seconds");
-  for (const fs::path& path : options.allow_read) {
-    if (std::error_code ignored; !fs::exists(path, ignored))
-      throw Error(fmt::format("--allow-read {} does not exist; check the path", path.native()));
+  for (const auto& [flag, paths] : {std::pair("--allow-read", &options.allow_read),
+                                    std::pair("--load-library", &options.load_libraries)}) {
+    for (const fs::path& path : *paths) {
+      if (std::error_code ignored; !fs::exists(path, ignored))
+        throw Error(fmt::format("{} {} does not exist; check the path", flag, path.native()));
+    }
   }
+}
+
+// Refusals that only C++ can provoke, and that change nothing: a local session has overloads with
+// RunOptions only to say that it has not, and the C API turns off the mode that forbids Extend.
+bool WasRefusedOutright(const Request& request, const RunningCall& call) {
+  if (!call.recorded || RunsGraph(request.kind)) return false;
+  const Status& status = call.recorded->response.status;
+  return (request.run_options && status.code == Code::kUnimplemented) ||
+         (status.code == Code::kFailedPrecondition &&
+          status.message.find("disable_optimize_for_static_graph") != std::string::npos);
+}
+
+// A program may make an eager context and never use it. That needs nothing of this TensorFlow.
+bool IsIdleContextCall(const RunningCall& call) {
+  const bool only_sets_up = call.kind == CallKind::kNewContext ||
+                            call.kind == CallKind::kConfigure ||
+                            call.kind == CallKind::kClearCaches;
+  return only_sets_up && !call.process->worker->info().has_eager;
+}
+
+// Whether the event may come between a call's beginning and its end, and yet no other call does.
+bool ComesWithinCalls(const Event& event) {
+  return std::holds_alternative<ValueTaken>(event) || std::holds_alternative<FileSeen>(event) ||
+         std::holds_alternative<FileContent>(event) || std::holds_alternative<CallEnd>(event);
 }
 
 void CheckOutputNames(const ReplayOptions& options, const std::set<std::string>& outputs) {
@@ -47,8 +77,7 @@ void CheckOutputNames(const ReplayOptions& options, const std::set<std::string>&
   }
 }
 
-// Follows the stream: keeps track of processes and sessions, and readies each call for the
-// scheduler.
+// Follows the stream, and keeps a worker for each of its processes.
 class Replayer {
  public:
   Replayer(Recording& source, const ReplayOptions& options)
@@ -56,23 +85,28 @@ class Replayer {
         options_(options),
         settings_(options.setup.settings),
         installation_(FindInstallation(options.setup.tensorflow)),
+        files_(scratch_.path()),
         setups_(source.kind()),
-        excuses_(findings_),
+        excuses_(findings_, files_),
         judge_(options, findings_, excuses_, result_),
-        scheduler_(options, findings_, excuses_, judge_) {}
+        scheduler_(options, findings_, excuses_, judge_, files_) {}
 
   ReplayResult Run() {
     Prepare();
     source_.Rewind(TensorValues::kRead);
-    next_ = source_.Next();
-    while (next_ && !stopped_ && !(options_.fail_fast && judge_.has_failed())) {
-      Event event = std::move(*next_);
-      next_ = source_.Next();
-      std::visit([&](auto& content) { Handle(content); }, event);
-      stopped_ |= began_last_call_ && !scheduler_.AnyOpenUpTo(options_.calls.last);
+    std::optional<Event> event;
+    while (!stopped_ && !(options_.fail_fast && judge_.has_failed()) && (event = source_.Next())) {
+      if (!ComesWithinCalls(*event)) SubmitPending();
+      // After the last call that is judged, only its snapshot matters.
+      stopped_ = last_call_ >= options_.calls.last && !pending_ &&
+                 !scheduler_.AnyOpenUpTo(options_.calls.last) &&
+                 !std::holds_alternative<Snapshot>(*event) &&
+                 !std::holds_alternative<HandlesReleased>(*event);
+      if (!stopped_) std::visit([&](auto& content) { Handle(content); }, *event);
     }
+    if (!event) SubmitPending();
     scheduler_.Drain();
-    if (!next_ && !stopped_) {
+    if (!event) {
       for (auto& [id, process] : processes_) scheduler_.FinishProcess(process, ending_);
     }
     judge_.Finish();
@@ -82,11 +116,11 @@ class Replayer {
 
  private:
   void Prepare() {
-    survey_ =
-        SurveySource(source_, options_.calls, [&](const ProcessBegin& first) -> const Target& {
-          StartProcess(first);
-          return *target_;
-        });
+    survey_ = SurveySource(source_, options_.calls, files_,
+                           [&](const ProcessBegin& first) -> const Target& {
+                             StartProcess(first);
+                             return *target_;
+                           });
     CheckRange(options_.calls, survey_.last_call);
     CheckOutputNames(options_, survey_.output_names);
     const bool ended_well = survey_.program_end && survey_.program_end->exit_code == 0 &&
@@ -94,6 +128,15 @@ class Replayer {
     ending_ = ended_well || !survey_.program_end ? Scheduler::Ending::kOrderly
                                                  : Scheduler::Ending::kAbrupt;
     excuses_.SetRecordedErrors(survey_.error_codes);
+    if (target_)
+      preparer_.emplace(CallPreparer::Context{*target_, survey_, settings_, findings_, setups_,
+                                              excuses_.files()});
+    if (target_ && !survey_.libraries.empty()) {
+      target_->remedy +=
+          ". If you trust them, add --load-library for the op libraries that the program loaded: " +
+          JoinSome({survey_.libraries.begin(), survey_.libraries.end()}, 4);
+    }
+    result_.stateless_ops = survey_.stateless_ops;
     result_.total_calls = survey_.calls_in_range;
     result_.incompatibilities = survey_.incompatibilities;
     if (!survey_.incompatibilities.empty() && options_.on_incompatibilities)
@@ -119,9 +162,9 @@ class Replayer {
 
     std::vector<fs::path> readable = source_.own_folders();
     readable.insert(readable.end(), options_.allow_read.begin(), options_.allow_read.end());
-    process.worker =
-        std::make_unique<Worker>(WorkerOptions{installation_, environment, options_.setup.verbose,
-                                               &scratch_, readable, recorded.working_directory});
+    process.worker = std::make_unique<Worker>(WorkerOptions{
+        installation_, environment, options_.setup.verbose, &scratch_, readable,
+        recorded.working_directory, options_.load_libraries, recorded.captures.values});
     const ipc::Ready& info = process.worker->info();
     setups_.CompareProcess(recorded, info.version);
     if (target_) return;
@@ -133,21 +176,76 @@ class Replayer {
     }
     if (!info.landlock) {
       result_.notes.emplace_back(
-          "this kernel has no Landlock, so only the redirection of libc's file functions confined "
-          "the replay");
+          "this kernel has no Landlock. TensorFlow's files were still redirected and the network "
+          "was closed, but nothing stops a library or an exploit that goes around libc");
     }
   }
 
   void Handle(ProcessBegin& event) { StartProcess(event); }
   void Handle(OpDefinitions& /*event*/) {}
   void Handle(ProgramEnd& /*event*/) {}
+  void Handle(FileContent& /*event*/) {}
+  void Handle(LibraryLoaded& /*event*/) {}
+  void Handle(FileSeen& event) { files_.Queue(std::move(event)); }
+
+  void Handle(ValueTaken& event) {
+    const bool may_be_pending =
+        pending_ && pending_->call.process->recorded.process == event.process;
+    if (may_be_pending && (event.call == CallId::kNone || event.call == pending_->call.id))
+      pending_->call.AddValue(event.value);
+    scheduler_.AddValue(event);
+  }
+
+  void Handle(HandlesReleased& event) {
+    const auto [process, session] = Find(event.process, event.session);
+    if (!session) return;
+    for (const HandleId handle : event.handles) session->Release(handle);
+    scheduler_.SendInOrder(*process, ipc::ReleaseHandles{event.session, std::move(event.handles)});
+  }
+
+  void Handle(CallsLeftOut& event) {
+    scheduler_.Drain();
+    if (const auto session = Find(event.process, event.session).second) session->NoteLeftOut(event);
+    const std::string note =
+        "the recording leaves out earlier calls, so recorded values stood in for iterators, queues "
+        "and random counters";
+    if (std::ranges::count(result_.notes, note) == 0) result_.notes.push_back(note);
+  }
+
+  void Handle(Snapshot& event) {
+    const auto [process, session] = Find(event.process, event.session);
+    if (!session) return;
+    const bool raced = event.raced;
+    for (auto& [request, expected] : CallsFor(std::move(event), session->model(), own_calls_)) {
+      CallBegin begin{CallId{UINT64_MAX - own_calls_++}, process->recorded.process, 0, 0,
+                      std::move(request)};
+      RunningCall call = preparer_->Prepare(begin, *process);
+      call.id = session->last_writer;
+      if (raced)
+        call.doubts.Add(
+            Doubt::kRace,
+            findings_.Cause(
+                Verdict::kUnverifiable,
+                "depends on a snapshot that was taken while other threads were in calls",
+                "record the program from its start"));
+      call.End({call.ticket, 0, std::move(expected)});
+      scheduler_.Begin(std::move(call), std::move(begin.request));
+    }
+  }
+
+  // Both are null unless both are known.
+  std::pair<ReplayedProcess*, std::shared_ptr<ReplayedSession>> Find(ProcessId process_id,
+                                                                     CallId session_id) {
+    const auto process = processes_.find(process_id);
+    auto session = process != processes_.end() ? preparer_->Find(session_id) : nullptr;
+    return {session ? &process->second : nullptr, session};
+  }
 
   void Handle(ProcessEnd& event) {
     const auto found = processes_.find(event.process);
     if (found == processes_.end()) return;
     scheduler_.FinishProcess(found->second, ending_);
-    std::erase_if(sessions_,
-                  [&](const auto& entry) { return entry.second.process == event.process; });
+    preparer_->RemoveSessionsOf(event.process);
     processes_.erase(found);
   }
 
@@ -160,7 +258,7 @@ class Replayer {
 
   void Handle(SessionDeleted& event) {
     const auto process = processes_.find(event.process);
-    if (sessions_.erase(event.session) == 0 || process == processes_.end()) return;
+    if (process == processes_.end() || !preparer_->Remove(event.session)) return;
     scheduler_.Drain();
     process->second.worker->Send(ipc::DeleteSession{event.session}, kSendLimit);
   }
@@ -170,7 +268,7 @@ class Replayer {
     const CauseId cause = ReportLoss(event);
     if (const auto found = processes_.find(event.process); found != processes_.end())
       found->second.gap = cause;
-    excuses_.files().doubts.Add(Doubt::kMissing, cause);
+    excuses_.files()->doubts.Add(Doubt::kMissing, cause);
   }
 
   void Handle(Damage& event) {
@@ -186,128 +284,46 @@ class Replayer {
   }
 
   void Handle(CallEnd& event) {
+    if (pending_ && pending_->call.id == event.id) {
+      pending_->call.End(std::move(event));
+      return SubmitPending();
+    }
+    SubmitPending();
     if (const auto finished = scheduler_.End(std::move(event)))
-      NoteReply(finished->first, finished->second);
+      preparer_->NoteReply(finished->first, finished->second);
   }
 
   void Handle(CallBegin& event) {
-    began_last_call_ |= Number(event.id) >= options_.calls.last;
     const auto process = processes_.find(event.process);
     if (process == processes_.end() ||
         Number(event.id) <= std::exchange(last_call_, Number(event.id))) {
       Damage damage{.reason = "a call is out of place"};
       return Handle(damage);
     }
-    RunningCall call = Identify(event, process->second);
-    if (auto* end = next_ ? std::get_if<CallEnd>(&*next_) : nullptr;
-        end != nullptr && end->id == call.id) {
-      call.recorded = std::move(*end);
-      next_ = source_.Next();
+    RunningCall call = preparer_->Prepare(event, process->second);
+    pending_ = {std::move(call), std::move(event.request)};
+  }
+
+  void SubmitPending() {
+    if (!pending_) return;
+    auto [call, request] = std::move(*pending_);
+    pending_.reset();
+    if (call.kind == CallKind::kClose && call.session)
+      call.session->stays_open |= scheduler_.HoldsCallsOf(*call.session);
+    if (WasRefusedOutright(request, call) || IsIdleContextCall(call) ||
+        (call.kind == CallKind::kClose && call.session && call.session->stays_open)) {
+      scheduler_.Drain();
+      return judge_.Void(call);
     }
-    Request& request = event.request;
-    if (WasRefusedOutright(request, call)) return judge_.Void(call);
-    if (const CauseId obstacle = ObstacleTo(call, request); obstacle != CauseId::kNone)
-      return scheduler_.Skip(call, obstacle);
-    Adapt(request, call);
-    const RunningCall identity = call.kind == CallKind::kNewSession ? call : RunningCall{};
+    const RunningCall identity = MakesSession(call.kind) ? call : RunningCall{};
     if (const auto response = scheduler_.Begin(std::move(call), std::move(request)))
-      NoteReply(identity, *response);
+      preparer_->NoteReply(identity, *response);
   }
 
-  RunningCall Identify(const CallBegin& event, ReplayedProcess& process) {
-    static const CallPlan kNoEffects;
-    const Request& request = event.request;
-    RunningCall call{.id = event.id,
-                     .kind = request.kind,
-                     .session_id = request.session,
-                     .handle = request.handle,
-                     .begin_ns = event.time_ns,
-                     .process = &process,
-                     .signature = &signatures_.Of(event),
-                     .plan = &kNoEffects};
-    for (const Tensor& feed : request.feeds) call.feed_bytes += feed.bytes().size();
-    if (request.kind == CallKind::kNewSession && target_) {
-      call.session_id = event.id;
-      const ReplayedSession::Context context{*target_, survey_.recorded_ops, findings_,
-                                             excuses_.files()};
-      sessions_[event.id] = {event.process,
-                             std::make_shared<ReplayedSession>(context, !request.target.empty())};
-    }
-    if (const auto found = sessions_.find(call.session_id); found != sessions_.end())
-      call.session = found->second.session;
-    if (call.session && RunsGraph(call.kind)) call.plan = &call.session->PlanFor(*call.signature);
-    if (call.plan->uses_state()) call.doubts.Add(Doubt::kMissing, process.gap);
-    return call;
-  }
-
-  // Refusals that only C++ can provoke, and that change nothing: a local session has overloads with
-  // RunOptions only to say that it has not, and the C API turns off the mode that forbids Extend.
-  static bool WasRefusedOutright(const Request& request, const RunningCall& call) {
-    if (!call.recorded || RunsGraph(request.kind)) return false;
-    const Status& status = call.recorded->response.status;
-    return (request.run_options && status.code == Code::kUnimplemented) ||
-           (status.code == Code::kFailedPrecondition &&
-            status.message.find("disable_optimize_for_static_graph") != std::string::npos);
-  }
-
-  CauseId ObstacleTo(const RunningCall& call, const Request& request) {
-    const auto unverifiable = [&](const std::string& why, const std::string& remedy) {
-      return findings_.Cause(Verdict::kUnverifiable, why, remedy);
-    };
-    if (call.kind <= CallKind::kUnknown || call.kind > CallKind::kFinalize) {
-      return unverifiable("is a kind of call that this tfreplay cannot replay", "upgrade tfreplay");
-    }
-    if (call.kind == CallKind::kReset) return CauseId::kNone;
-    if (!call.session)
-      return unverifiable("uses a session that the source does not hold",
-                          "record the program from its start");
-    ReplayedSession& session = *call.session;
-    if (session.broken != CauseId::kNone) return session.broken;
-    if (const auto broken = session.broken_handles.find(call.handle);
-        broken != session.broken_handles.end())
-      return broken->second;
-    if (const CauseId obstacle = session.ObstacleTo(*call.signature); obstacle != CauseId::kNone)
-      return obstacle;
-    if (NeedsUnknownLayout(call.process->worker->info(), request))
-      return findings_.Cause(Verdict::kIncompatible, kNoTensorConnections);
-    if (const auto feed = std::ranges::find(request.feeds, false, &Tensor::has_value);
-        feed != request.feeds.end()) {
-      return unverifiable(
-          "feeds a " + DTypeName(feed->dtype()) + " tensor whose elements could not be recorded",
-          "feed ordinary tensors from host memory");
-    }
-    return call.plan->abandoned();
-  }
-
-  void Adapt(Request& request, RunningCall& call) {
-    if (request.kind == CallKind::kNewSession && !request.target.empty())
-      setups_.NoteRemoteTarget(request.target);
-    MakeLocal(request);
-    for (Tensor& feed : request.feeds) call.process->handles.Translate(feed);
-    if (request.kind == CallKind::kNewSession) {
-      const ReplayedProcess& process = *call.process;
-      const auto before = Settings::Describe(request.config, process.recorded.environment);
-      request.config = settings_.ApplyToConfig(request.config);
-      setups_.CompareSettings(before, Settings::Describe(request.config, process.settings));
-    }
-    // A graph that the program's TensorFlow refused is offered as it was, and not learnt.
-    if (!request.graph.empty() && call.session && !survey_.refused_graphs.contains(call.id)) {
-      const ReplayedSession::Adapted adapted = call.session->AddGraph(request.graph);
-      call.incompatibility = adapted.incompatibility;
-      setups_.NoteMovedDevices(adapted.moved_devices);
-    }
-  }
-
-  void NoteReply(const RunningCall& call, const Response& response) {
-    if (call.kind != CallKind::kNewSession || !call.recorded || !response.status.ok()) return;
-    settings_.CheckDevices(response.devices);
-    call.session->SetDevices(call.recorded->response.devices, response.devices);
-    setups_.CompareDevices(call.recorded->response.devices, response.devices);
-  }
-
-  struct OwnedSession {
-    ProcessId process;
-    std::shared_ptr<ReplayedSession> session;
+  // The latest call, until it is known whether another begins before it ends.
+  struct Pending {
+    RunningCall call;
+    Request request;
   };
 
   Recording& source_;
@@ -315,6 +331,7 @@ class Replayer {
   const Settings settings_;
   const Installation installation_;
   const ScratchFolder scratch_;
+  FileBundle files_;
   std::optional<Target> target_;
   Survey survey_;
   SetupReport setups_;
@@ -322,15 +339,13 @@ class Replayer {
   Findings findings_;
   Excuses excuses_;
   Judge judge_;
-  Signatures signatures_;
   std::map<ProcessId, ReplayedProcess> processes_;
-  std::map<CallId, OwnedSession> sessions_;
+  std::optional<CallPreparer> preparer_;  // Set if the source has any process.
   Scheduler scheduler_;
-
-  std::optional<Event> next_;
+  std::optional<Pending> pending_;
   Scheduler::Ending ending_ = Scheduler::Ending::kOrderly;
   uint64_t last_call_ = 0;
-  bool began_last_call_ = false;
+  uint64_t own_calls_ = 0;
   bool stopped_ = false;
 };
 

@@ -4,34 +4,56 @@
 
 #include <algorithm>
 
-#include "graph/tensor_name.h"
-
 namespace tfreplay {
+namespace {
 
-ReplayedSession::ReplayedSession(const Context& context, bool was_remote)
-    : context_(context),
-      was_remote_(was_remote),
-      porter_(context.target.PorterFrom(context.recorded_ops)),
-      roles_(graph_, context.target.ops) {}
+using Kind = Influence::Kind;
+
+bool ComesFromSnapshots(Kind kind) { return kind <= Kind::kMutableTable; }
+
+}  // namespace
+
+ReplayedSession::ReplayedSession(Context context, const Request& maker)
+    : context_(std::move(context)),
+      is_eager_(maker.kind == CallKind::kNewContext),
+      was_remote_(!maker.target.empty()),
+      porter_(context_.target.PorterFrom(context_.recorded_ops, context_.supplied.values
+                                                                    ? Porter::Python::kSupplied
+                                                                    : Porter::Python::kLacking)),
+      model_(context_.target.ops) {}
 
 void ReplayedSession::SetDevices(const std::vector<Device>& recorded,
                                  const std::vector<Device>& here) {
   knows_devices_ = !recorded.empty();
   devices_ = DeviceMap(recorded, here);
+  if (is_eager_) devices_.AssumeRemoteJobs();
+}
+
+bool ReplayedSession::AdaptConfigs(tf::GraphDef& graph) const {
+  bool changed = false;
+  ForEachNode(graph, [&](tf::NodeDef& node) {
+    const tf::AttrValue* config = is_eager_ ? FindAttr(node, "config_proto") : nullptr;
+    if (config == nullptr || config->s().empty()) return;
+    (*node.mutable_attr())["config_proto"].set_s(context_.adapt_config(config->s()));
+    changed = true;
+  });
+  return changed;
 }
 
 ReplayedSession::Adapted ReplayedSession::AddGraph(std::string& graph) {
   tf::GraphDef part;
   if (!part.ParseFromString(graph)) return {};
   Adapted adapted{.moved_devices = devices_.Apply(part)};
-  was_remote_ |= std::ranges::any_of(adapted.moved_devices, NamesRemoteJob);
+  was_remote_ |= !is_eager_ && std::ranges::any_of(adapted.moved_devices, NamesRemoteJob);
   guessed_devices_ |= !knows_devices_ && !adapted.moved_devices.empty();
+
   // The whole graph is learnt, so that what a skipped call would have written is known.
   tf::GraphDef whole = part;
   const Porter::Result ported = porter_.Port(part);
-  if (ported.changed || !adapted.moved_devices.empty()) graph = part.SerializeAsString();
-  graph_.Add(std::move(whole));
-  for (const Signature* signature : std::exchange(unsettled_, {})) current_plans_.erase(signature);
+  if (AdaptConfigs(part) || ported.changed || !adapted.moved_devices.empty())
+    graph = part.SerializeAsString();
+  model_.AddGraph(std::move(whole));
+  std::erase_if(plans_, [](const auto& entry) { return !entry.second.effects().is_settled; });
 
   has_obstacles_ |= !ported.obstacles.empty();
   for (const Obstacle& obstacle : ported.obstacles) {
@@ -40,18 +62,43 @@ ReplayedSession::Adapted ReplayedSession::AddGraph(std::string& graph) {
   return adapted;
 }
 
+const ReplayedSession::Adapted& ReplayedSession::AdaptOp(std::string& graph) {
+  constexpr size_t kMostRemembered = 4096;
+  if (adapted_ops_.size() >= kMostRemembered) adapted_ops_.clear();
+  const auto [entry, is_new] = adapted_ops_.try_emplace(graph, graph, Adapted{});
+  auto& [adapted_graph, adapted] = entry->second;
+  if (tf::GraphDef op; is_new && op.ParseFromString(graph) && op.node_size() == 1) {
+    adapted.moved_devices = devices_.Apply(op);
+    Porter::Result ported;
+    if (const auto obstacle = porter_.PortOp(*op.mutable_node(0), ported))
+      adapted.incompatibility = CauseOf(*obstacle);
+    AdaptConfigs(op);
+    adapted_graph = op.SerializeAsString();
+  }
+  graph = adapted_graph;
+  return adapted;
+}
+
+void ReplayedSession::RemoveFunction(const std::string& name) {
+  model_.RemoveFunction(name);
+  porter_.RemoveFunction(name);
+  adapted_ops_.clear();
+}
+
 CauseId ReplayedSession::CauseOf(const Obstacle& obstacle) {
   if (obstacle.kind == Obstacle::Kind::kPython) {
     return context_.findings.Cause(
         Verdict::kUnverifiable,
-        fmt::format("{} ({}) calls the program's Python code, which a replay does not have",
-                    obstacle.node, obstacle.op),
-        "compute that value outside the graph, and feed it");
+        fmt::format(
+            "{} ({}) calls the program's Python code, whose results this replay cannot give",
+            obstacle.node, obstacle.op),
+        "record with `tfreplay record`, and replay on a TensorFlow that `tfreplay doctor` says can "
+        "be recorded");
   }
   return context_.findings.Cause(
       Verdict::kIncompatible,
       fmt::format("TensorFlow {} cannot load this graph", context_.target.version),
-      "replay on a TensorFlow that has what is listed under incompatibilities");
+      context_.target.remedy);
 }
 
 CauseId ReplayedSession::ObstacleTo(const Signature& signature) {
@@ -59,58 +106,65 @@ CauseId ReplayedSession::ObstacleTo(const Signature& signature) {
   return obstacle != nullptr ? CauseOf(*obstacle) : CauseId::kNone;
 }
 
-const CallPlan& ReplayedSession::PlanFor(const Signature& signature) {
-  const CallPlan*& plan = current_plans_[&signature];
-  if (plan != nullptr) return *plan;
-  Effects effects = FindEffects(roles_, signature);
-  if (!effects.is_settled) unsettled_.insert(&signature);
+CallPlan ReplayedSession::PlanFor(const Signature& signature) {
+  const auto [entry, is_new] = plans_.try_emplace(&signature);
+  if (is_new) entry->second = PlanFor(model_.EffectsOf(signature));
+  return entry->second;
+}
+
+CallPlan ReplayedSession::PlanFor(Effects effects) {
   std::vector<CallPlan::Input> inputs;
   inputs.reserve(effects.influences.size());
   for (const Influence& influence : effects.influences) inputs.push_back(InputFor(influence));
-  plan = &plans_.emplace_back(std::move(effects), std::move(inputs));
-  return *plan;
+  return {std::move(effects), std::move(inputs)};
 }
 
 CallPlan::Input ReplayedSession::InputFor(const Influence& influence) {
-  using Kind = Influence::Kind;
-  const auto doubted = [&](Doubt kind, const std::string& what, const std::string& remedy) {
-    Doubts doubts;
-    doubts.Add(kind, context_.findings.Cause(
-                         Verdict::kUnverifiable,
-                         fmt::format("depends on {} ({}), {}", influence.name, influence.op, what),
-                         remedy, what));
-    return doubts;
-  };
-  switch (influence.kind) {
-    case Kind::kUnseeded:
-      return {.doubts = doubted(
-                  Doubt::kUnrepeatable, "a random op with no seed",
-                  "set a seed in the program (tf.compat.v1.set_random_seed), and record again")};
-    case Kind::kClock:
-      return {.doubts =
-                  doubted(Doubt::kUnrepeatable, "which reads the clock", "feed the time instead")};
-    case Kind::kSloppy:
-      return {.doubts = doubted(
-                  Doubt::kRace, "whose result varies from run to run",
-                  "make it deterministic, as by dropping `sloppy` or `num_parallel_calls`")};
-    case Kind::kUnordered:
-      return {.doubts = doubted(
-                  Doubt::kRace, "which this call both changes and reads, in no fixed order",
-                  "fetch it in a call of its own, or order the two with control dependencies")};
-    case Kind::kTemporary:
-      return {};
-    case Kind::kFiles:
-      return {.state = &context_.files};
-    default:
-      break;
+  if (!influence.is_state()) return InputForNonState(influence, supplied(), context_.findings);
+  if (influence.kind == Kind::kFiles) return {context_.files};
+  if (influence.kind == Kind::kQueue && supplied().queues) return {};
+  return {.state = StateFor(influence), .stream = StreamOf(influence.kind, supplied())};
+}
+
+const std::shared_ptr<State>& ReplayedSession::StateFor(const Influence& influence) {
+  std::shared_ptr<State>& state = states_[influence.name];
+  if (state) return state;
+  state = std::make_shared<State>(State{influence.kind});
+  if (was_remote_) {
+    state->doubts.Add(
+        Doubt::kMissing,
+        DependenceOn(influence, "which lived on the cluster, where other sessions could change it",
+                     "record a program that initialises or restores it in the same session",
+                     context_.findings));
   }
-  const auto [entry, is_new] = states_.try_emplace(influence.name);
-  if (is_new && was_remote_) {
-    entry->second.doubts =
-        doubted(Doubt::kMissing, "which lived on the cluster, where other sessions could change it",
-                "record a program that initialises or restores it in the same session");
+  // A Session's variable may have been used by none but the missing calls.
+  if (lacks_writes_ && !is_eager_ && influence.is_variable())
+    state->doubts.Add(Doubt::kMissing, left_out_);
+  return state;
+}
+
+std::vector<std::shared_ptr<State>> ReplayedSession::AddOutputs(
+    const HandleMaker& maker, const std::vector<Tensor>& outputs) {
+  std::vector<std::shared_ptr<State>> made;
+  for (const Influence& state : model_.AddOutputs(maker, outputs)) made.push_back(StateFor(state));
+  return made;
+}
+
+void ReplayedSession::Release(HandleId handle) {
+  if (const auto name = model_.Release(handle)) states_.erase(*name);
+}
+
+void ReplayedSession::NoteLeftOut(const CallsLeftOut& left_out) {
+  left_out_ = context_.findings.Cause(
+      Verdict::kUnverifiable,
+      "depends on calls that were left out of the recording, and on state that no snapshot holds",
+      "record from an earlier call");
+  lacks_writes_ |= left_out.wrote_variables;
+  for (const auto& [name, state] : states_) {
+    const bool is_written =
+        is_eager_ ? ComesFromSnapshots(state->kind) : state->kind <= Kind::kOtherVariable;
+    if (left_out.wrote_variables && is_written) state->doubts.Add(Doubt::kMissing, left_out_);
   }
-  return {.state = &entry->second};
 }
 
 }  // namespace tfreplay

@@ -1,43 +1,63 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
 
-#include "graph/op_roles.h"
+#include "calls/session_model.h"
 #include "graph/placement.h"
-#include "replay/call_plan.h"
+#include "replay/influence_doubts.h"
 #include "replay/target.h"
 
 namespace tfreplay {
 
-// What a replay knows about one session: its graph, and the doubts about its state.
+// What a replay knows about one session or eager context: its graph, and the doubts about its
+// state.
 class ReplayedSession {
  public:
-  // All must outlive the session.
+  // The references must outlive the session.
   struct Context {
     const Target& target;
     const OpTable& recorded_ops;
     Findings& findings;
-    State& files;
+    std::shared_ptr<State> files;
+    Supplied supplied;
+    // Fits a serialised ConfigProto to the setup. An eager call carries its own.
+    std::function<std::string(const std::string&)> adapt_config;
   };
-
   struct Adapted {
     CauseId incompatibility = CauseId::kNone;
     std::set<std::string> moved_devices;
   };
 
-  ReplayedSession(const Context& context, bool was_remote);
+  ReplayedSession(Context context, const Request& maker);
+
+  [[nodiscard]] const Supplied& supplied() const { return context_.supplied; }
+  [[nodiscard]] SessionModel& model() { return model_; }
 
   void SetDevices(const std::vector<Device>& recorded, const std::vector<Device>& here);
 
   // Fits a serialised GraphDef to this TensorFlow and this machine, in place, and learns it.
   Adapted AddGraph(std::string& graph);
+  // The same for an Execute's, which is not learnt. An incompatibility keeps it from running.
+  const Adapted& AdaptOp(std::string& graph);
+  void RemoveFunction(const std::string& name);
 
   // Why calls with this signature cannot run, if they cannot.
   CauseId ObstacleTo(const Signature& signature);
-  // Lives as long as the session.
-  const CallPlan& PlanFor(const Signature& signature);
+
+  CallPlan PlanFor(const Signature& signature);
+  CallPlan PlanFor(Effects effects);
+
+  std::vector<std::shared_ptr<State>> AddOutputs(const HandleMaker& maker,
+                                                 const std::vector<Tensor>& outputs);
+  void Release(HandleId handle);
+
+  // Calls that changed its state are missing from the source.
+  void NoteLeftOut(const CallsLeftOut& left_out);
+  // Why recorded values must stand in for all of its streams, if they must.
+  [[nodiscard]] CauseId left_out() const { return left_out_; }
 
   // Whether the graph names devices that the program may have lacked too.
   [[nodiscard]] bool guessed_devices() const { return guessed_devices_; }
@@ -45,26 +65,33 @@ class ReplayedSession {
   // Why the session, or one of its callables or partial runs, does not exist as it did.
   CauseId broken = CauseId::kNone;
   std::map<CallId, CauseId> broken_handles;
+  // The program closed it under calls that run later here, so it stays open.
+  bool stays_open = false;
+  // The call that answers for what a snapshot shows, and its verdict once it has one.
+  CallId last_writer = CallId::kNone;
+  std::pair<CallId, Verdict> judged_writer;
 
  private:
   CauseId CauseOf(const Obstacle& obstacle);
   CallPlan::Input InputFor(const Influence& influence);
+  const std::shared_ptr<State>& StateFor(const Influence& influence);
+  bool AdaptConfigs(tf::GraphDef& graph) const;
 
   Context context_;
+  bool is_eager_;
   bool was_remote_;
   bool knows_devices_ = false;
   bool guessed_devices_ = false;
   bool has_obstacles_ = false;
+  bool lacks_writes_ = false;
+  CauseId left_out_ = CauseId::kNone;
   Porter porter_;
   DeviceMap devices_{{}, {}};
-  Graph graph_;
-  RoleFinder roles_;
-  std::map<std::string, State> states_;
-  // Plans are made anew when the graph grows, as a name may have come to mean something. Calls in
-  // flight still use the old ones.
-  std::deque<CallPlan> plans_;
-  std::map<const Signature*, const CallPlan*> current_plans_;
-  std::set<const Signature*> unsettled_;
+  SessionModel model_;
+  std::map<std::string, std::shared_ptr<State>> states_;
+  std::unordered_map<std::string, std::pair<std::string, Adapted>> adapted_ops_;
+  // Plans are made anew when the graph grows, if a name may have come to mean something.
+  std::map<const Signature*, CallPlan> plans_;
 };
 
 }  // namespace tfreplay

@@ -21,7 +21,9 @@ struct ReplayedProcess {
 
 // A call from its beginning to its verdict. It keeps no feeds.
 struct RunningCall {
+  // Of the program's call that gets the verdict. That is an earlier one if this call is our own.
   CallId id = CallId::kNone;
+  CallId ticket = CallId::kNone;  // What the worker knows it by.
   CallKind kind = CallKind::kUnknown;
   CallId session_id = CallId::kNone;
   CallId handle = CallId::kNone;
@@ -30,10 +32,36 @@ struct RunningCall {
   ReplayedProcess* process = nullptr;
   std::shared_ptr<ReplayedSession> session;  // Null for Reset, and where it is not known.
   const Signature* signature = nullptr;
-  const CallPlan* plan = nullptr;  // Empty for a call that runs no graph.
-  Doubts doubts;                   // Of this one call.
+  CallPlan plan;  // Empty for a call that runs no graph.
+  Doubts doubts;  // Of this one call.
   CauseId incompatibility = CauseId::kNone;
-  std::optional<CallEnd> recorded;  // Nothing until it has ended.
+  CauseId obstacle = CauseId::kNone;  // Why it cannot run.
+  std::optional<CallEnd> recorded;    // Nothing until it has ended.
+  std::vector<OutsideValue> values;
+  HandleMaker maker;
+  std::vector<std::shared_ptr<State>> made;
+
+  // It compares or restores a snapshot.
+  [[nodiscard]] bool is_ours() const { return id != ticket; }
+  [[nodiscard]] bool takes_supply() const {
+    return session && session->supplied().values && plan.effects().takes_values;
+  }
+
+  void AddValue(const OutsideValue& value) {
+    if (!takes_supply()) return;
+    values.push_back(value);
+    for (const auto* tensors : {&value.inputs, &value.outputs}) {
+      for (const Tensor& tensor : *tensors) feed_bytes += tensor.bytes().size();
+    }
+  }
+
+  void End(CallEnd end) {
+    if (session && kind == CallKind::kExecute)
+      made = session->AddOutputs(maker, end.response.outputs);
+    if (session && !is_ours() && (session->last_writer == CallId::kNone || plan.writes_variables()))
+      session->last_writer = id;
+    recorded = std::move(end);
+  }
 };
 
 }  // namespace tfreplay

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "calls/signatures.h"
+#include "replay/supply.h"
 
 namespace tfreplay {
 namespace {
@@ -29,19 +30,29 @@ size_t BytesOf(const RunningCall& call) {
 
 // Whether no later call needs its reply, and it cannot be waiting for one.
 bool CanRunAhead(const RunningCall& call) {
-  if (!call.recorded || (call.kind != CallKind::kRun && call.kind != CallKind::kRunCallable))
+  if (!call.recorded || call.obstacle != CauseId::kNone) return false;
+  if (call.kind != CallKind::kRun && call.kind != CallKind::kRunCallable &&
+      call.kind != CallKind::kExecute)
     return false;
-  const Effects& effects = call.plan->effects();
-  return !effects.may_block && !effects.yields_handles;
+  const Effects& effects = call.plan.effects();
+  // Whether an iterator can be trusted is known only once all earlier calls are judged.
+  return !effects.may_block && !effects.yields_handles &&
+         !(call.takes_supply() && call.plan.Uses(Stream::kIterator));
 }
 
-bool Interfere(const RunningCall& a, const RunningCall& b) {
+bool MustBeHeld(const RunningCall& call) {
+  return call.obstacle != CauseId::kNone || call.takes_supply() ||
+         (call.plan.effects().uses_files && call.process->recorded.captures.files &&
+          !call.plan.effects().may_block);
+}
+
+bool Interfere(const RunningCall& a, const RunningCall& b, CauseId race) {
   const auto disturbs = [](const RunningCall& first, const RunningCall& second) {
     if (first.kind == CallKind::kReset) return first.process == second.process;
     if (first.kind == CallKind::kReleaseCallable) return first.handle == second.handle;
     return first.kind == CallKind::kClose && first.session == second.session;
   };
-  return disturbs(a, b) || disturbs(b, a) || a.plan->ConflictsWith(*b.plan);
+  return a.plan.RaceWith(b.plan, race) || disturbs(a, b) || disturbs(b, a);
 }
 
 }  // namespace
@@ -53,10 +64,10 @@ Seconds Scheduler::LimitFor(const RunningCall& call) const {
 
 void Scheduler::NoteRaces(RunningCall& call) {
   for (auto& [id, other] : open_) {
-    if (!Interfere(call, other)) continue;
     const CauseId race = findings_.Cause(
         Verdict::kUnverifiable, "depends on a race between calls on different threads",
         "order those calls in the program, or make them from one thread");
+    if (!Interfere(call, other, race)) continue;
     call.doubts.Add(Doubt::kRace, race);
     other.doubts.Add(Doubt::kRace, race);
   }
@@ -64,37 +75,74 @@ void Scheduler::NoteRaces(RunningCall& call) {
 
 std::optional<Response> Scheduler::Begin(RunningCall call, Request request) {
   NoteRaces(call);
+  if (!call.recorded) {
+    Drain();
+    const CallId ticket = call.ticket;
+    if (MustBeHeld(call)) {
+      held_.emplace(ticket, std::move(request));
+    } else if (!Start(call, std::move(request), false)) {
+      return std::nullopt;
+    }
+    open_.emplace(ticket, std::move(call));
+    return std::nullopt;
+  }
+
   const bool runs_ahead = CanRunAhead(call);
   if (!runs_ahead || (!ahead_.empty() && ahead_.back().process != call.process)) Drain();
   while (!ahead_.empty() &&
          (ahead_.size() >= kMostCallsAhead ||
-          bytes_ahead_ + BytesOf(call) > kMostBytesAhead + BytesOf(ahead_.front()))) {
+          bytes_ahead_ + BytesOf(call) > kMostBytesAhead + BytesOf(ahead_.front())))
     FinishOldest();
+  if (!Start(call, std::move(request), runs_ahead)) return std::nullopt;
+  if (!runs_ahead) return Finish(call, excuses_.ForBlocking(call));
+  bytes_ahead_ += BytesOf(call);
+  ahead_.push_back(std::move(call));
+  return std::nullopt;
+}
+
+bool Scheduler::Start(RunningCall& call, Request request, bool in_order) {
+  if (call.obstacle == CauseId::kNone) call.obstacle = call.process->death;
+  const bool was_cancelled = call.session && call.session->stays_open && call.recorded &&
+                             call.recorded->response.status.code == Code::kCancelled;
+  if (call.obstacle != CauseId::kNone || was_cancelled) {
+    Drain();
+    was_cancelled ? judge_.CutOff(call) : judge_.NotAnswered(call, call.obstacle);
+    return false;
   }
-  if (call.process->death != CauseId::kNone) {
-    Skip(call, call.process->death);
-    return std::nullopt;
+  if (files_.has_queued()) {
+    Drain();
+    files_.ApplyQueued();
   }
   // The worker reads nothing while it runs an earlier call, so sending may wait for all of those.
   Seconds patience = LimitFor(call);
   if (!ahead_.empty()) patience = std::max(patience, longest_ahead_);
   longest_ahead_ = patience;
-  call.process->worker->Send(ipc::Call{call.id, runs_ahead, std::move(request)}, patience);
-
-  if (runs_ahead) {
-    bytes_ahead_ += BytesOf(call);
-    ahead_.push_back(std::move(call));
-  } else if (call.recorded) {
-    return Finish(call, excuses_.ForBlocking(call));
-  } else {
-    open_.emplace(call.id, std::move(call));
-  }
-  return std::nullopt;
+  call.process->worker->Send(ipc::Call{call.ticket, in_order, std::move(request), TakeSupply(call)},
+                             patience);
+  return true;
 }
 
-void Scheduler::Skip(const RunningCall& call, CauseId cause) {
-  Drain();
-  judge_.NotAnswered(call, cause);
+bool Scheduler::Resume(RunningCall& call) {
+  auto held = held_.extract(call.ticket);
+  return !held || Start(call, std::move(held.mapped()), false);
+}
+
+void Scheduler::SendInOrder(ReplayedProcess& process, const ipc::Command& command) const {
+  process.worker->Send(command, std::max(kDefaultLimit, longest_ahead_));
+}
+
+void Scheduler::AddValue(const ValueTaken& taken) {
+  if (const auto call = open_.find(taken.call); call != open_.end())
+    return call->second.AddValue(taken.value);
+  for (auto& [id, call] : open_) {
+    if (taken.call == CallId::kNone && call.process->recorded.process == taken.process)
+      call.AddValue(taken.value);
+  }
+}
+
+bool Scheduler::HoldsCallsOf(const ReplayedSession& session) const {
+  return std::ranges::any_of(
+      held_, [&](const auto& held) { return open_.at(held.first).session.get() == &session; });
 }
 
 std::optional<std::pair<RunningCall, Response>> Scheduler::End(CallEnd end) {
@@ -102,7 +150,8 @@ std::optional<std::pair<RunningCall, Response>> Scheduler::End(CallEnd end) {
   if (!entry) return std::nullopt;
   Drain();
   RunningCall& call = entry.mapped();
-  call.recorded = std::move(end);
+  call.End(std::move(end));
+  if (!Resume(call)) return std::nullopt;
   auto response = Finish(call, excuses_.ForBlocking(call));
   if (!response) return std::nullopt;
   return std::pair(std::move(call), std::move(*response));
@@ -121,7 +170,7 @@ void Scheduler::Drain() {
 void Scheduler::FinishProcess(const ReplayedProcess& process, Ending ending) {
   Drain();
   for (auto entry = open_.begin(); entry != open_.end();) {
-    const RunningCall& call = entry->second;
+    RunningCall& call = entry->second;
     if (call.process != &process) {
       ++entry;
       continue;
@@ -130,17 +179,18 @@ void Scheduler::FinishProcess(const ReplayedProcess& process, Ending ending) {
     const CauseId left_behind = findings_.Cause(
         Verdict::kUnverifiable, "never finished in the program, which ended with it still running",
         "", "left behind");
-    Finish(call, ending == Ending::kOrderly ? left_behind : excuses_.ForBlocking(call));
+    if (Resume(call))
+      Finish(call, ending == Ending::kOrderly ? left_behind : excuses_.ForBlocking(call));
     entry = open_.erase(entry);
   }
 }
 
-std::optional<Response> Scheduler::Finish(const RunningCall& call, CauseId if_it_blocks) {
+std::optional<Response> Scheduler::Finish(RunningCall& call, CauseId if_it_blocks) {
   // A call that waits on a doubted queue may wait for good, through no fault of TensorFlow's.
-  const bool may_give_up = if_it_blocks != CauseId::kNone && call.plan->effects().may_block;
+  const bool may_give_up = if_it_blocks != CauseId::kNone && call.plan.effects().may_block;
   Seconds limit = LimitFor(call);
   if (may_give_up) limit = std::min(limit, std::max(kShortestGrace, 3 * RecordedDuration(call)));
-  if (may_give_up && call.plan->abandoned() != CauseId::kNone) limit = kShortestGrace / 10;
+  if (may_give_up && call.plan.abandoned() != CauseId::kNone) limit = kShortestGrace / 10;
 
   Worker& worker = *call.process->worker;
   if (auto reply = Await(call, limit)) {
@@ -148,7 +198,7 @@ std::optional<Response> Scheduler::Finish(const RunningCall& call, CauseId if_it
     return std::move(reply->response);
   }
   if (may_give_up && !worker.death()) {
-    call.plan->Abandon(if_it_blocks);
+    call.plan.Abandon(if_it_blocks);
     judge_.NotAnswered(call, if_it_blocks);
   } else {
     judge_.NotAnswered(call, CauseOfDeath(call, limit));
@@ -159,15 +209,15 @@ std::optional<Response> Scheduler::Finish(const RunningCall& call, CauseId if_it
 std::optional<ipc::Reply> Scheduler::Await(const RunningCall& call, Seconds limit) {
   Worker& worker = *call.process->worker;
   const Seconds first_wait = std::min(limit, std::max(kShortestGrace, 20 * RecordedDuration(call)));
-  if (auto reply = worker.Await(call.id, first_wait)) return reply;
+  if (auto reply = worker.Await(call.ticket, first_wait)) return reply;
   // A dataset that ignores errors asks for a refused file again and again. Nothing can stop that
   // but the end of the process.
-  const bool may_retry = !worker.death() && !call.plan->effects().may_block &&
-                         call.plan->OfCall()[Doubt::kFiles] != CauseId::kNone;
+  const bool may_retry = !worker.death() && !call.plan.effects().may_block &&
+                         call.plan.OfCall()[Doubt::kFiles] != CauseId::kNone;
   const CauseId lacks_file =
       may_retry ? excuses_.NoteFiles(call, worker.TakeFileNotes(), Excuses::Progress::kStuck)
                 : CauseId::kNone;
-  if (lacks_file == CauseId::kNone) return worker.Await(call.id, limit - first_wait);
+  if (lacks_file == CauseId::kNone) return worker.Await(call.ticket, limit - first_wait);
   call.process->death = lacks_file;
   worker.KillAsHung();
   return std::nullopt;
@@ -184,7 +234,8 @@ CauseId Scheduler::CauseOfDeath(const RunningCall& call, Seconds limit) {
   if (!call.recorded) message += "\nit never finished in the program either";
   std::vector<std::string> others;
   for (const auto& [id, other] : open_) {
-    if (other.process == &process && id != call.id) others.push_back(std::to_string(Number(id)));
+    if (other.process == &process && id != call.ticket && !held_.contains(id))
+      others.push_back(std::to_string(Number(id)));
   }
   if (!others.empty()) message += "\nother calls were running too: " + JoinSome(others, 8);
   process.death = findings_.Cause(death.hung ? Verdict::kTimedOut : Verdict::kCrashed, message,

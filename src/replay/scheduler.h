@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "replay/file_bundle.h"
 #include "replay/judge.h"
 
 namespace tfreplay {
@@ -12,18 +13,26 @@ namespace tfreplay {
 //
 // Plain calls that follow each other are sent ahead, so that reading the next and judging the last
 // overlap with TensorFlow's work.
+//
+// A call that takes recorded values or files cannot start before the stream has brought them, so it
+// is held until its end. Nothing waits for it meanwhile, as recorded values stand in for queues.
 class Scheduler {
  public:
-  Scheduler(const ReplayOptions& options, Findings& findings, Excuses& excuses, Judge& judge)
-      : options_(options), findings_(findings), excuses_(excuses), judge_(judge) {}
+  Scheduler(const ReplayOptions& options, Findings& findings, Excuses& excuses, Judge& judge,
+            FileBundle& files)
+      : options_(options), findings_(findings), excuses_(excuses), judge_(judge), files_(files) {}
 
   // `call.recorded` is set already if nothing happened between its beginning and its end. A call
   // that yields something for later ones is then finished on return, with its reply.
   std::optional<Response> Begin(RunningCall call, Request request);
-  // The call is not run, for this reason.
-  void Skip(const RunningCall& call, CauseId cause);
+  // For the open calls that it may belong to.
+  void AddValue(const ValueTaken& taken);
+  [[nodiscard]] bool HoldsCallsOf(const ReplayedSession& session) const;
   // Returns the call and its reply, if it has one.
   std::optional<std::pair<RunningCall, Response>> End(CallEnd end);
+
+  // For a command that need not wait for the calls that were sent ahead to be judged.
+  void SendInOrder(ReplayedProcess& process, const ipc::Command& command) const;
 
   // Finishes the calls that were sent ahead.
   void Drain();
@@ -38,8 +47,12 @@ class Scheduler {
 
  private:
   void NoteRaces(RunningCall& call);
+  // Sends it, and returns true, or else judges it as not run.
+  bool Start(RunningCall& call, Request request, bool in_order);
+  // Likewise, for an open call that may have been held.
+  bool Resume(RunningCall& call);
   void FinishOldest();
-  std::optional<Response> Finish(const RunningCall& call, CauseId if_it_blocks);
+  std::optional<Response> Finish(RunningCall& call, CauseId if_it_blocks);
   std::optional<ipc::Reply> Await(const RunningCall& call, Seconds limit);
   CauseId CauseOfDeath(const RunningCall& call, Seconds limit);
   [[nodiscard]] Seconds LimitFor(const RunningCall& call) const;
@@ -48,7 +61,9 @@ class Scheduler {
   Findings& findings_;
   Excuses& excuses_;
   Judge& judge_;
+  FileBundle& files_;
   std::map<CallId, RunningCall> open_;  // Begun, and not yet ended in the recording.
+  std::map<CallId, Request> held_;
   std::deque<RunningCall> ahead_;
   size_t bytes_ahead_ = 0;
   Seconds longest_ahead_{};  // Of the limits of the calls that were sent ahead.

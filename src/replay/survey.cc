@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "calls/whole_calls.h"
+#include "graph/op_roles.h"
 #include "graph/tensor_name.h"
 
 namespace tfreplay {
@@ -20,6 +21,16 @@ class Surveyor {
       survey_.recorded_ops.Add(ops->op_list);
     if (const auto* end = std::get_if<ProgramEnd>(&event)) survey_.program_end = *end;
     if (const auto* deleted = std::get_if<SessionDeleted>(&event)) porters_.erase(deleted->session);
+    if (const auto* end = std::get_if<ProcessEnd>(&event))
+      survey_.stateless_ops += end->stateless_ops;
+    if (const auto* library = std::get_if<LibraryLoaded>(&event))
+      survey_.libraries.insert(library->path);
+    if (const auto* left_out = std::get_if<CallsLeftOut>(&event))
+      survey_.unrepeatable_queues.insert(left_out->session);
+    if (const auto* snapshot = std::get_if<Snapshot>(&event)) {
+      for (const auto& entry : snapshot->entries)
+        survey_.output_names.insert(TensorName::Parse(entry.name).ToString());
+    }
     const auto* process = std::get_if<ProcessBegin>(&event);
     if (process != nullptr && target_ == nullptr) target_ = &find_target_(*process);
   }
@@ -28,15 +39,20 @@ class Surveyor {
     const CallId id = call.begin.id;
     survey_.last_call = std::max(survey_.last_call, Number(id));
     survey_.calls_in_range += range_.Contains(id) ? 1 : 0;
-    if (signatures_.insert(call.signature).second) {
+    const bool is_new = signatures_.insert(call.signature).second;
+    if (is_new) {
       for (const std::string& name : call.signature->fetches)
         survey_.output_names.insert(TensorName::Parse(name).ToString());
     }
     if (call.failed()) survey_.error_codes.insert(call.end->response.status.code);
     const Request& request = call.begin.request;
-    if (!request.graph.empty() && call.failed()) survey_.refused_graphs.insert(id);
-    if (!request.graph.empty() && !call.failed() && target_ != nullptr && Number(id) <= range_.last)
-      CheckGraph(request);
+    if (RunsGraph(request.kind)) NoteOverlap(call);
+    const bool is_op = request.kind == CallKind::kExecute;
+    if (request.graph.empty() ||
+        (is_op && !is_new && !NameAt(request.targets, 0).starts_with("RandomShuffleQueue")))
+      return;
+    if (call.failed() && !is_op) survey_.refused_graphs.insert(id);
+    if (!call.failed() && target_ != nullptr && Number(id) <= range_.last) CheckGraph(request);
   }
 
   Survey Finish() {
@@ -49,17 +65,36 @@ class Surveyor {
   }
 
  private:
+  // Calls come in the order in which they ended.
+  void NoteOverlap(const WholeCall& call) {
+    int64_t& last_end = last_ends_[call.begin.request.session];
+    if (call.begin.time_ns < last_end)
+      survey_.unrepeatable_queues.insert(call.begin.request.session);
+    if (call.end) last_end = call.end->time_ns;
+  }
+
   void CheckGraph(const Request& request) {
     tf::GraphDef graph;
     if (!graph.ParseFromString(request.graph)) return;
+    ForEachNode(graph, [&](const tf::NodeDef& node) {
+      if (node.op().starts_with("RandomShuffleQueue") && !HasSeed(node))
+        survey_.unrepeatable_queues.insert(request.session);
+    });
     Porter& porter =
-        porters_.try_emplace(request.session, target_->PorterFrom(survey_.recorded_ops))
+        porters_
+            .try_emplace(request.session,
+                         target_->PorterFrom(survey_.recorded_ops, Porter::Python::kSupplied))
             .first->second;
-    Porter::Result result = porter.Port(graph);
+    Porter::Result result;
+    if (request.kind != CallKind::kExecute) {
+      result = porter.Port(graph);
+    } else if (graph.node_size() == 1) {
+      if (const auto obstacle = porter.PortOp(*graph.mutable_node(0), result))
+        result.obstacles.push_back(*obstacle);
+    }
     survey_.dropped_attrs.merge(result.dropped_attrs);
     for (const Obstacle& obstacle : result.obstacles) {
-      if (obstacle.kind != Obstacle::Kind::kPython)
-        obstacles_[target_->Describe(obstacle)].insert(obstacle.node);
+      obstacles_[target_->Describe(obstacle)].insert(obstacle.node);
     }
   }
 
@@ -69,17 +104,21 @@ class Surveyor {
   Survey survey_;
   std::set<const Signature*> signatures_;
   std::map<CallId, Porter> porters_;
+  std::map<CallId, int64_t> last_ends_;
   std::map<std::string, std::set<std::string>> obstacles_;
 };
 
 }  // namespace
 
-Survey SurveySource(Recording& source, const CallRange& range,
+Survey SurveySource(Recording& source, const CallRange& range, FileBundle& files,
                     const std::function<const Target&(const ProcessBegin&)>& target) {
   Surveyor surveyor(range, target);
   ForEachCall(
       source, TensorValues::kSkip, [&](const WholeCall& call) { surveyor.AddCall(call); },
-      [&](const Event& event) { surveyor.AddOther(event); });
+      [&](const Event& event) {
+        surveyor.AddOther(event);
+        files.Survey(event);
+      });
   return surveyor.Finish();
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "replay/file_bundle.h"
 #include "replay/target.h"
 #include "tfreplay/recording.h"
 
@@ -18,6 +19,11 @@ struct Survey {
   std::set<std::string> output_names;  // As "node:0".
   std::set<CallId> refused_graphs;     // The Creates and Extends that failed.
   std::set<Code> error_codes;
+  // Sessions whose queues were raced for, shuffled without a seed, or used by calls that are left
+  // out.
+  std::set<CallId> unrepeatable_queues;
+  std::set<std::string> libraries;
+  uint64_t stateless_ops = 0;
   std::optional<ProgramEnd> program_end;
   OpTable recorded_ops;
   std::vector<std::string> incompatibilities;
@@ -25,7 +31,7 @@ struct Survey {
 };
 
 // `target` is asked for once, when the first process is known.
-Survey SurveySource(Recording& source, const CallRange& range,
+Survey SurveySource(Recording& source, const CallRange& range, FileBundle& files,
                     const std::function<const Target&(const ProcessBegin&)>& target);
 
 }  // namespace tfreplay

@@ -17,6 +17,14 @@ std::string CheckupText(const Checkup& checkup) {
                                        {"replay", answer(checkup.replay_problem)},
                                        {"record", answer(checkup.record_problem)}};
   if (checkup.replay_problem.empty()) {
+    rows.push_back({"eager code", checkup.has_eager
+                                      ? "yes"
+                                      : "no: its C API cannot describe an eager op before 2.4"});
+    rows.push_back(
+        {"outside values",
+         checkup.takes_supplies
+             ? "yes"
+             : "no: its kernels cannot be tapped, so py_func and unseeded ops are unverifiable"});
     rows.push_back({"devices", Join(devices, ", ")});
     rows.push_back(
         {"sandbox", checkup.landlock

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/process.h"
 #include "base/text.h"
+#include "calls/signatures.h"
 #include "report/text_writer.h"
 #include "runtime/settings.h"
 
@@ -46,6 +48,23 @@ std::string Details(const ListedCall& call) {
       parts.push_back(name + " " + DTypeName(dtype) + ShapeText(shape));
     return parts;
   };
+  if (call.kind == CallKind::kExecute) {
+    const auto types = [](const std::vector<ListedCall::NamedType>& list) {
+      std::vector<std::string> parts;
+      parts.reserve(list.size());
+      for (const auto& type : list)
+        parts.push_back(DTypeName(type.dtype) +
+                        (IsHandle(type.dtype) ? "" : ShapeText(type.shape)));
+      return JoinSome(parts, 4);
+    };
+    const std::string result =
+        call.message.empty() ? types(call.outputs) : Abridged(call.message, 100);
+    return fmt::format("{}({}){}{}", NameAt(call.targets, 0), types(call.feeds),
+                       result.empty() ? "" : " -> ", result);
+  }
+  if (call.kind >= CallKind::kNewContext)
+    return Join(call.targets, ", ") +
+           (call.added_nodes > 0 ? " +" + Count(call.added_nodes, "node") : "");
   std::string text =
       call.added_nodes > 0
           ? "+" + Count(call.added_nodes, "node")
@@ -86,6 +105,7 @@ void AddSessions(const Summary& summary, Rows& rows) {
   for (size_t i = 0; i < std::min(summary.sessions.size(), kRowsShown); ++i) {
     const Summary::Session& session = summary.sessions[i];
     std::vector<std::string> parts = {Count(session.nodes, "node")};
+    if (session.is_eager) parts[0] = Count(session.functions, "function") + " of " + parts[0];
     if (session.late_nodes > 0) {
       parts[0] += fmt::format(" ({} added after its first run, in {})", session.late_nodes,
                               Count(session.late_extensions, "step"));
@@ -96,10 +116,55 @@ void AddSessions(const Summary& summary, Rows& rows) {
     if (std::string settings = SettingsText(Settings::Describe(session.config, {}));
         !settings.empty())
       parts.push_back(std::move(settings));
-    rows.push_back({fmt::format("session {}", Number(session.id)), Join(parts, ", ")});
+    rows.push_back(
+        {fmt::format("{} {}", session.is_eager ? "context" : "session", Number(session.id)),
+         Join(parts, ", ")});
   }
   if (summary.sessions.size() > kRowsShown)
     rows.push_back({"", "and " + Count(summary.sessions.size() - kRowsShown, "more session")});
+}
+
+void AddData(const Summary& summary, Rows& rows) {
+  if (summary.variables.count > 0)
+    rows.push_back({"variables", Count(summary.variables.count, "value") + ", " +
+                                     ByteText(summary.variables.bytes)});
+  std::vector<std::string> parts;
+  for (const auto& [kind, data] : summary.outside_values)
+    parts.push_back(
+        fmt::format("{} {} ({})", data.count, OutsideKindName(kind), ByteText(data.bytes)));
+  if (!parts.empty()) rows.push_back({"outside values", Join(parts, ", ")});
+  if (summary.stateless_ops > 0)
+    rows.push_back({"left out", Count(summary.stateless_ops, "stateless eager op")});
+  if (summary.leaves_out_calls)
+    rows.push_back({"left out", "earlier calls; a snapshot and recorded values stand in for them"});
+  for (const std::string& library : summary.libraries)
+    rows.push_back({"op library", library + " (not bundled)"});
+}
+
+// With `all`, also the paths that TensorFlow only looked at.
+void WriteFiles(const Summary& summary, bool all, TextWriter& out) {
+  using enum FileSeen::Kind;
+  Rows rows = {{"file", "size", "path"}};
+  size_t unshown = 0;
+  for (const auto& [path, file] : summary.files) {
+    const bool has_size = file.kind == kBundled || file.kind == kHashed;
+    if (!all && ((!has_size && file.kind != kListed) || rows.size() > kRowsShown)) {
+      ++unshown;
+      continue;
+    }
+    rows.push_back({std::string(FileKindName(file.kind)),
+                    file.kind == kListed ? Count(file.names.size(), "name")
+                                         : (has_size ? ByteText(file.size) : ""),
+                    path});
+    for (const std::string& name : all ? file.names : std::vector<std::string>{})
+      rows.push_back({"", "", "  " + name});
+  }
+  if (all && rows.size() == 1) return out.Line("The source holds no files.");
+  if (rows.size() == 1) return;
+  if (unshown > 0)
+    rows.push_back({"", "", fmt::format("and {}; --files shows all", Count(unshown, "more path"))});
+  if (!all) out.Line();
+  out.Table(rows, "lrl");
 }
 
 void WriteSummary(const Inspection& inspection, TextWriter& out) {
@@ -122,6 +187,7 @@ void WriteSummary(const Inspection& inspection, TextWriter& out) {
   rows.push_back({"time", span});
   rows.push_back({"tensors", fmt::format("{} fed, {} fetched", ByteText(summary.fed_bytes),
                                          ByteText(summary.fetched_bytes))});
+  AddData(summary, rows);
   if (const auto& end = summary.program_end)
     rows.push_back({"program", "ended with " + ExitStatus{end->exit_code, end->signal}.ToString()});
   AddProcesses(summary, rows);
@@ -134,9 +200,11 @@ void WriteSignatures(const Summary& summary, TextWriter& out) {
   if (summary.signatures.empty()) return;
   Rows rows = {{"runs", "failed", "time", "feeds -> fetches, ^targets"}};
   for (size_t i = 0; i < std::min(summary.signatures.size(), kRowsShown); ++i) {
-    const auto& [signature, calls, failed, total_ns] = summary.signatures[i];
+    const auto& [kind, signature, calls, failed, total_ns] = summary.signatures[i];
     rows.push_back({std::to_string(calls), std::to_string(failed), DurationText(total_ns),
-                    Flow(signature.feeds, signature.fetches, signature.targets)});
+                    kind == CallKind::kExecute
+                        ? Join(signature.targets, ", ")
+                        : Flow(signature.feeds, signature.fetches, signature.targets)});
   }
   if (summary.signatures.size() > kRowsShown)
     rows.push_back(
@@ -148,12 +216,12 @@ void WriteSignatures(const Summary& summary, TextWriter& out) {
 void WriteCalls(const std::vector<ListedCall>& calls, int64_t first_ns, TextWriter& out) {
   Rows rows = {{"call", "at", "took", "process", "thread", "session", "kind", "status", ""}};
   for (const ListedCall& call : calls) {
-    rows.push_back(
-        {std::to_string(Number(call.id)), DurationText(call.begin_ns - first_ns),
-         call.duration_ns ? DurationText(*call.duration_ns) : "",
-         std::to_string(static_cast<uint32_t>(call.process)), std::to_string(call.thread),
-         std::to_string(Number(call.kind == CallKind::kNewSession ? call.id : call.session)),
-         std::string(CallKindName(call.kind)), call.status, Details(call)});
+    rows.push_back({std::to_string(Number(call.id)), DurationText(call.begin_ns - first_ns),
+                    call.duration_ns ? DurationText(*call.duration_ns) : "",
+                    std::to_string(static_cast<uint32_t>(call.process)),
+                    std::to_string(call.thread),
+                    std::to_string(Number(MakesSession(call.kind) ? call.id : call.session)),
+                    std::string(CallKindName(call.kind)), call.status, Details(call)});
   }
   out.Table(rows, "rrrrrrlll");
 }
@@ -205,6 +273,20 @@ std::string_view SourceKindName(SourceKind kind) {
   return kind == SourceKind::kStockLog ? "stock-log" : "model";
 }
 
+std::string_view FileKindName(FileSeen::Kind kind) {
+  static constexpr std::array<std::string_view, 6> kNames = {"absent", "unread", "bundled",
+                                                             "hashed", "folder", "listed"};
+  const auto index = static_cast<size_t>(kind);
+  return index < kNames.size() ? kNames[index] : "unknown";
+}
+
+std::string_view OutsideKindName(OutsideKind kind) {
+  static constexpr std::array<std::string_view, 7> kNames = {
+      "unknown", "python", "iterator", "queue", "reading", "random", "seeded"};
+  const auto index = static_cast<size_t>(kind);
+  return kNames[index < kNames.size() ? index : 0];
+}
+
 std::string SlotTypeText(const TensorSlot& slot) {
   return (slot.dtype == DType::kInvalid ? "" : DTypeName(slot.dtype)) +
          (slot.shape ? ShapeText(*slot.shape) : "");
@@ -215,11 +297,14 @@ std::string InspectionText(const Inspection& inspection) {
   if (inspection.calls) {
     WriteCalls(*inspection.calls, inspection.summary.first_ns, out);
     for (const std::string& loss : inspection.summary.losses) out.Line(loss);
+  } else if (inspection.lists_files) {
+    WriteFiles(inspection.summary, true, out);
   } else if (inspection.model) {
     WriteModel(inspection.path, *inspection.model, out);
   } else {
     WriteSummary(inspection, out);
     WriteSignatures(inspection.summary, out);
+    WriteFiles(inspection.summary, false, out);
   }
   return out.text();
 }

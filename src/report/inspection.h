@@ -51,11 +51,16 @@ struct Inspection {
   Summary summary;
   std::optional<std::vector<ListedCall>> calls;
   std::optional<ModelDescription> model;
+  bool lists_files = false;  // All of them, and nothing else.
 };
 
 std::string InspectionText(const Inspection& inspection);
 
 std::string_view SourceKindName(SourceKind kind);
+// "bundled", "hashed", and so on.
+std::string_view FileKindName(FileSeen::Kind kind);
+// "python", "iterator", and so on.
+std::string_view OutsideKindName(OutsideKind kind);
 
 // "float32[?,3]".
 std::string SlotTypeText(const TensorSlot& slot);

@@ -65,6 +65,8 @@ Json ProcessJson(const ProcessBegin& process) {
 Json SessionJson(const Summary::Session& session) {
   return {{"session", Number(session.id)},
           {"target", session.target},
+          {"eager", session.is_eager},
+          {"functions", session.functions},
           {"nodes", session.nodes},
           {"nodes_added_after_first_run", session.late_nodes},
           {"devices", DevicesJson(session.devices)},
@@ -78,6 +80,27 @@ Json SignatureJson(const Summary::SignatureUse& use) {
           {"calls", use.calls},
           {"failed", use.failed},
           {"total_us", Microseconds(use.total_ns)}};
+}
+
+Json FileJson(const std::pair<const std::string, FileSeen>& entry) {
+  const FileSeen& file = entry.second;
+  return {{"path", file.path},
+          {"kind", FileKindName(file.kind)},
+          {"bytes", file.size},
+          {"names", file.names}};
+}
+
+Json DataJson(const Summary::Data& data) { return {{"count", data.count}, {"bytes", data.bytes}}; }
+
+// An object with every kind as a key.
+template <typename Value, typename Convert>
+Json ByOutsideKind(std::map<OutsideKind, Value> values, const Convert& convert) {
+  Json json = Json::object();
+  for (int i = 1; i <= static_cast<int>(OutsideKind::kSeededDraws); ++i) {
+    const auto kind = static_cast<OutsideKind>(i);
+    json[std::string(OutsideKindName(kind))] = convert(values[kind]);
+  }
+  return json;
 }
 
 Json SlotJson(const TensorSlot& slot) {
@@ -117,6 +140,8 @@ Json CheckupJson(const Checkup& checkup) {
           {"devices", DevicesJson(checkup.devices)},
           {"can_replay", checkup.replay_problem.empty()},
           {"can_record", checkup.record_problem.empty()},
+          {"can_record_eager", checkup.record_problem.empty() && checkup.has_eager},
+          {"can_substitute", checkup.takes_supplies},
           {"replay_problem", OrNull(checkup.replay_problem)},
           {"record_problem", OrNull(checkup.record_problem)},
           {"landlock", checkup.landlock}};
@@ -143,7 +168,10 @@ std::string ToJson(const ReplayResult& result) {
       {"tensors",
        {{"compared", result.compared_tensors},
         {"identical", result.identical_tensors},
-        {"close", result.close_tensors}}},
+        {"close", result.close_tensors},
+        {"variables", result.compared_variables}}},
+      {"substituted", ByOutsideKind(result.substituted, [](uint64_t count) { return count; })},
+      {"stateless_ops", result.stateless_ops},
       {"first_failure", result.findings.empty() ? Json() : FindingJson(result.findings.front())},
       {"findings", ListOf(result.findings, FindingJson)},
       {"least_close", result.least_close ? DifferenceJson(*result.least_close) : Json()},
@@ -182,6 +210,12 @@ std::string ToJson(const Inspection& inspection) {
       {"process_list", ListOf(summary.processes, ProcessJson)},
       {"sessions", ListOf(summary.sessions, SessionJson)},
       {"signatures", ListOf(summary.signatures, SignatureJson)},
+      {"variables", DataJson(summary.variables)},
+      {"outside_values", ByOutsideKind(summary.outside_values, DataJson)},
+      {"files", ListOf(summary.files, FileJson)},
+      {"libraries", summary.libraries},
+      {"stateless_ops", summary.stateless_ops},
+      {"leaves_out_calls", summary.leaves_out_calls},
   };
   if (inspection.model) json["model"] = ModelJson(*inspection.model);
   if (inspection.calls) json["list"] = ListOf(*inspection.calls, CallJson);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "calls/signatures.h"
 #include "tensor/elements.h"
 
 namespace tfreplay {
@@ -75,7 +76,7 @@ Json CallJson(const ListedCall& call) {
           {"kind", CallKindName(call.kind)},
           {"process", static_cast<uint32_t>(call.process)},
           {"thread", call.thread},
-          {"session", Number(call.kind == CallKind::kNewSession ? call.id : call.session)},
+          {"session", Number(MakesSession(call.kind) ? call.id : call.session)},
           {"begin_us", call.begin_ns / 1000},
           {"duration_us",
            call.duration_ns ? Json(static_cast<double>(*call.duration_ns) / 1000) : Json()},

@@ -83,12 +83,33 @@ std::string Headline(const ReplayResult& result) {
                      breakdown, version);
 }
 
+// What the verdict does not speak for.
+void WriteUnchecked(const ReplayResult& result, TextWriter& out) {
+  static const std::map<OutsideKind, std::string_view> kNouns = {
+      {OutsideKind::kPython, "Python result"},
+      {OutsideKind::kIterator, "dataset element"},
+      {OutsideKind::kQueue, "queue op"},
+      {OutsideKind::kReading, "clock or entropy reading"}};
+  std::vector<std::string> parts;
+  for (const auto& [kind, count] : result.substituted) {
+    if (kNouns.contains(kind)) parts.push_back(Count(count, kNouns.at(kind)));
+  }
+  if (!parts.empty()) out.Line("taken from the recording, not computed: " + Join(parts, ", "), 2);
+  if (result.stateless_ops > 0)
+    out.Line("not recorded: " + Count(result.stateless_ops, "stateless eager op") +
+                 " (record --all-ops keeps them)",
+             2);
+}
+
 void WriteTotals(const ReplayResult& result, TextWriter& out) {
   std::string tensors =
       fmt::format("{} compared, {} identical", Count(result.compared_tensors, "tensor"),
                   result.identical_tensors);
   if (result.close_tensors > 0) tensors += fmt::format(", {} close", result.close_tensors);
+  if (result.compared_variables > 0)
+    tensors += fmt::format("; {} of them variables", result.compared_variables);
   out.Line(tensors, 2);
+  WriteUnchecked(result, out);
   if (result.verdict == Verdict::kClose && result.least_close && result.least_close->worst) {
     const Difference& difference = *result.least_close;
     out.Line(fmt::format("least close: in call {}, {}", Number(difference.call),

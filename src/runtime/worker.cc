@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <utility>
 
 #include "base/companion.h"
 #include "base/text.h"
@@ -17,6 +18,9 @@ constexpr Seconds kLoadLimit{300};  // A gigabyte of libraries may be on a slow 
 
 ipc::Start StartMessage(const WorkerOptions& options) {
   ipc::Start start{options.installation.library, options.installation.python_library};
+  for (const fs::path& library : options.op_libraries)
+    start.op_libraries.push_back(fs::absolute(library));
+  start.takes_supplies = options.takes_supplies;
   if (options.scratch == nullptr) return start;
   ipc::Confinement& confinement = start.confinement.emplace();
   confinement.scratch = options.scratch->path();
@@ -93,7 +97,7 @@ void Worker::Start(const WorkerOptions& options) {
   }
   process_.emplace(spawn);
   socket_ = std::move(ours);
-  log_pipe_ = std::move(log_ours);
+  log_socket_ = std::move(log_ours);
   writer_.emplace(socket_.get());
 }
 
@@ -106,7 +110,7 @@ void Worker::Shutdown() {
   }
   shutdown(socket_.get(), SHUT_RDWR);
   reply_thread_.join();
-  shutdown(log_pipe_.get(), SHUT_RDWR);
+  shutdown(log_socket_.get(), SHUT_RDWR);
   log_thread_.join();
 }
 
@@ -182,7 +186,7 @@ void Worker::ReadLog(bool verbose) {
   constexpr size_t kKept = size_t{64} << 10;
   std::array<char, 4096> chunk;
   while (true) {
-    const ssize_t got = TEMP_FAILURE_RETRY(read(log_pipe_.get(), chunk.data(), chunk.size()));
+    const ssize_t got = TEMP_FAILURE_RETRY(read(log_socket_.get(), chunk.data(), chunk.size()));
     if (got <= 0) break;
     const std::string_view text(chunk.data(), got);
     if (verbose) WriteAll(STDERR_FILENO, PrintableLines(text));

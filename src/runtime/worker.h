@@ -25,6 +25,9 @@ struct WorkerOptions {
   const ScratchFolder* scratch = nullptr;
   std::vector<fs::path> readable;
   std::string working_directory;
+
+  std::vector<fs::path> op_libraries;
+  bool takes_supplies = false;
 };
 
 // Without TensorFlow's own callables, a worker can stand in for all of them but those that rewire
@@ -70,7 +73,7 @@ class Worker {
   std::string DescribeExit();
 
   Descriptor socket_;
-  Descriptor log_pipe_;
+  Descriptor log_socket_;
   std::optional<ChildProcess> process_;  // Once started, only the reply thread touches it.
   ipc::Ready info_;
 

@@ -1,30 +1,85 @@
 #include "worker/engine.h"
 
+#include <algorithm>
+
+#include "base/clock.h"
+#include "core/op_names.h"
+
 namespace tfreplay::worker {
 
-std::function<Response()> Engine::Bind(CallId id, Request request) {
+void Engine::LoadOps(const std::string& library) const {
+  const auto status = NewStatus(api_);
+  abi::Function<void*(const char*, abi::TfStatus*)>(api_.library, "TF_LoadLibrary")(library.c_str(),
+                                                                                    status.get());
+  if (api_.get_code(status.get()) != 0)
+    throw Error(std::string("--load-library: ") + api_.message(status.get()));
+}
+
+Engine::Live Engine::Find(CallId session) {
   const std::lock_guard lock(mutex_);
-  const auto found = sessions_.find(request.session);
-  auto session = found != sessions_.end() ? found->second : nullptr;
-  return [this, id, session = std::move(session), request = std::move(request)]() -> Response {
-    try {
-      if (request.kind == CallKind::kNewSession || request.kind == CallKind::kReset) {
-        return NewSessionOrReset(id, request);
-      }
-      if (!session) return {{Code::kFailedPrecondition, "The session does not exist"}};
-      return session->Execute(id, request);
-    } catch (const Error& error) {
-      return {{Code::kInvalidArgument, error.what()}};
-    } catch (const std::bad_alloc&) {
-      return {{Code::kResourceExhausted, "Out of memory"}};
-    }
+  const auto found = sessions_.find(session);
+  return found != sessions_.end() ? found->second : Live{};
+}
+
+std::function<ipc::Reply()> Engine::Bind(ipc::Call call) {
+  Live live = Find(call.request.session);
+  auto handles =
+      live.context ? live.context->HandlesFor(call.request) : std::vector<abi::Eager::Handle>{};
+  return [this, call = std::move(call), live = std::move(live),
+          handles = std::move(handles)]() mutable {
+    const Request& request = call.request;
+    abi::MakeDirectKernels(request.kind != CallKind::kExecute ||
+                           std::ranges::none_of(request.targets, DrivesPipeline));
+    if (call.supply) supplier_.Open(call.id, std::move(*call.supply));
+    const int64_t start = MonotonicNs();
+    ipc::Reply reply{.id = call.id, .response = Run(call, live, std::move(handles))};
+    reply.duration_ns = MonotonicNs() - start;
+    if (call.supply) reply.supply_use = supplier_.Close(call.id);
+    return reply;
   };
 }
 
-std::shared_ptr<LiveSession> Engine::Forget(CallId session) {
+Response Engine::Run(const ipc::Call& call, const Live& live,
+                     std::vector<abi::Eager::Handle> handles) {
+  const Request& request = call.request;
+  try {
+    if (request.kind == CallKind::kNewSession || request.kind == CallKind::kReset)
+      return NewSessionOrReset(call.id, request);
+    if (request.kind == CallKind::kNewContext) return NewContext(call.id, request);
+    if (live.context) return live.context->Execute(request, std::move(handles));
+    if (live.session) return live.session->Execute(call.id, request);
+    return {{Code::kFailedPrecondition, "The session does not exist"}};
+  } catch (const Error& error) {
+    return {{Code::kInvalidArgument, error.what()}};
+  } catch (const std::bad_alloc&) {
+    return {{Code::kResourceExhausted, "Out of memory"}};
+  }
+}
+
+void Engine::Release(const ipc::ReleaseHandles& release) {
+  if (const Live live = Find(release.session); live.context) live.context->Release(release.handles);
+}
+
+std::shared_ptr<void> Engine::Forget(CallId session) {
   const std::lock_guard lock(mutex_);
   auto entry = sessions_.extract(session);
-  return entry ? std::move(entry.mapped()) : nullptr;
+  return entry ? std::make_shared<Live>(std::move(entry.mapped())) : nullptr;
+}
+
+Response Engine::NewContext(CallId id, const Request& request) {
+  if (!eager_) return {{Code::kUnimplemented, "This TensorFlow cannot run recorded eager calls"}};
+  const abi::EagerApi& eager = eager_->api();
+  const auto status = NewStatus(api_);
+  const auto options = Own(eager.new_options(), eager.delete_options);
+  eager.set_config(options.get(), request.config.data(), request.config.size(), status.get());
+  abi::TfContext* made =
+      api_.get_code(status.get()) == 0 ? eager.new_context(options.get(), status.get()) : nullptr;
+  Response response{ReadStatus(api_, status.get())};
+  if (made == nullptr) return response;
+  response.devices = eager_->Devices(made);
+  const std::lock_guard lock(mutex_);
+  sessions_[id].context = std::make_shared<LiveContext>(api_, *eager_, made);
+  return response;
 }
 
 Response Engine::NewSessionOrReset(CallId id, const Request& request) {
@@ -35,7 +90,7 @@ Response Engine::NewSessionOrReset(CallId id, const Request& request) {
   if (Status parsed = ReadStatus(api_, status.get()); !parsed.ok()) return {std::move(parsed)};
 
   if (request.kind == CallKind::kReset) {
-    api_.reset(options.get(), CStrings(request.targets).data(),
+    api_.reset(options.get(), abi::CStrings(request.targets).data(),
                static_cast<int>(request.targets.size()), status.get());
     return {ReadStatus(api_, status.get())};
   }
@@ -45,7 +100,7 @@ Response Engine::NewSessionOrReset(CallId id, const Request& request) {
   auto session = std::make_shared<LiveSession>(api_, layout_, made);
   if (request.target.empty()) response.devices = ListDevices(api_, made).devices;
   const std::lock_guard lock(mutex_);
-  sessions_[id] = std::move(session);
+  sessions_[id].session = std::move(session);
   return response;
 }
 

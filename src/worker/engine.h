@@ -1,4 +1,4 @@
-// The worker's TensorFlow and its sessions. Thread-safe.
+// The worker's TensorFlow, with its sessions and eager contexts. Thread-safe.
 #pragma once
 
 #include <functional>
@@ -6,33 +6,53 @@
 #include <memory>
 #include <mutex>
 
-#include "abi/c_api.h"
-#include "abi/layout.h"
+#include "ipc/worker_messages.h"
+#include "worker/live_context.h"
 #include "worker/live_session.h"
+#include "worker/supplier.h"
 
 namespace tfreplay::worker {
 
 class Engine {
  public:
-  explicit Engine(const abi::CApi& api) : api_(api), layout_(DetectLayout(api_)) {}
+  explicit Engine(const abi::CApi& api)
+      : api_(api), layout_(DetectLayout(api_)), eager_(abi::Eager::Find(api_, layout_)) {}
 
   [[nodiscard]] const abi::CApi& api() const { return api_; }
   [[nodiscard]] const abi::Layout& layout() const { return layout_; }
+  [[nodiscard]] bool has_eager() const { return eager_.has_value(); }
 
-  // Returns the call, ready to run on any thread. It holds on to its session from now, so a
+  // Throws Error if it does not load.
+  void LoadOps(const std::string& library) const;
+  // Returns whether this TensorFlow can.
+  bool TakeSupplies() { return supplier_.Install(api_, layout_); }
+
+  // Returns the call, ready to run once on any thread. It holds on to its session from now, so a
   // deletion that comes later in the stream cannot overtake it.
-  std::function<Response()> Bind(CallId id, Request request);
+  std::function<ipc::Reply()> Bind(ipc::Call call);
 
-  // The session is deleted once the result, and every call bound to it, is gone.
-  std::shared_ptr<LiveSession> Forget(CallId session);
+  void Release(const ipc::ReleaseHandles& release);
+
+  // The session or context is deleted once the result, and every call bound to it, is gone.
+  std::shared_ptr<void> Forget(CallId session);
 
  private:
+  struct Live {
+    std::shared_ptr<LiveSession> session;
+    std::shared_ptr<LiveContext> context;
+  };
+
+  Live Find(CallId session);
+  Response Run(const ipc::Call& call, const Live& live, std::vector<abi::Eager::Handle> handles);
   Response NewSessionOrReset(CallId id, const Request& request);
+  Response NewContext(CallId id, const Request& request);
 
   const abi::CApi api_;
   const abi::Layout layout_;
+  const std::optional<abi::Eager> eager_;
+  Supplier supplier_;
   std::mutex mutex_;
-  std::map<CallId, std::shared_ptr<LiveSession>> sessions_;
+  std::map<CallId, Live> sessions_;
 };
 
 }  // namespace tfreplay::worker

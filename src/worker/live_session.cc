@@ -1,6 +1,6 @@
 #include "worker/live_session.h"
 
-#include "worker/tensors.h"
+#include "abi/tensor_array.h"
 
 namespace tfreplay::worker {
 namespace {
@@ -10,13 +10,6 @@ Response Invalid(std::string message) { return {{Code::kInvalidArgument, std::mo
 int Size(const std::vector<std::string>& names) { return static_cast<int>(names.size()); }
 
 }  // namespace
-
-std::vector<const char*> CStrings(const std::vector<std::string>& strings) {
-  std::vector<const char*> pointers;
-  pointers.reserve(strings.size());
-  for (const std::string& text : strings) pointers.push_back(text.c_str());
-  return pointers;
-}
 
 LiveSession::LiveSession(const abi::CApi& api, const abi::Layout& layout, abi::TfSession* session)
     : api_(api),
@@ -96,9 +89,9 @@ Response LiveSession::ReleaseCallable(CallId id) {
 
 void LiveSession::SetUpPartialRun(CallId id, const Request& request, abi::TfStatus* status) {
   const char* handle = nullptr;
-  api_.prun_setup(session_, CStrings(request.feed_names).data(), Size(request.feed_names),
-                  CStrings(request.fetch_names).data(), Size(request.fetch_names),
-                  CStrings(request.targets).data(), Size(request.targets), &handle, status);
+  api_.prun_setup(session_, abi::CStrings(request.feed_names).data(), Size(request.feed_names),
+                  abi::CStrings(request.fetch_names).data(), Size(request.fetch_names),
+                  abi::CStrings(request.targets).data(), Size(request.targets), &handle, status);
   if (!ReadStatus(api_, status).ok()) return;
   const std::lock_guard lock(mutex_);
   partial_runs_[id] = handle;
@@ -116,10 +109,10 @@ Response LiveSession::Run(abi::TfSession* session, const Request& names, const R
     return Invalid("Expected " + std::to_string(names.feed_names.size()) +
                    " feed tensors, but got " + std::to_string(values.feeds.size()));
   }
-  TensorArray feeds(api_, layout_, values.feeds);
-  TensorArray outputs(api_, layout_, names.fetch_names.size());
-  auto feed_names = CStrings(names.feed_names);
-  auto fetch_names = CStrings(names.fetch_names);
+  abi::TensorArray feeds(api_, layout_, values.feeds);
+  abi::TensorArray outputs(api_, layout_, names.fetch_names.size());
+  auto feed_names = abi::CStrings(names.feed_names);
+  auto fetch_names = abi::CStrings(names.fetch_names);
   const auto status = NewStatus(api_);
   const auto metadata =
       Own(values.wants_metadata ? api_.new_buffer() : nullptr, api_.delete_buffer);
@@ -132,7 +125,8 @@ Response LiveSession::Run(abi::TfSession* session, const Request& names, const R
     if (names.run_options) options = {names.run_options->data(), names.run_options->size()};
     api_.run(session, names.run_options ? &options : nullptr, feed_names.data(), feeds.data(),
              feeds.size(), fetch_names.data(), outputs.data(), outputs.size(),
-             CStrings(names.targets).data(), Size(names.targets), metadata.get(), status.get());
+             abi::CStrings(names.targets).data(), Size(names.targets), metadata.get(),
+             status.get());
   }
   Response response{ReadStatus(api_, status.get())};
   if (!response.status.ok()) return response;

@@ -48,7 +48,4 @@ class LiveSession {
   std::map<CallId, std::string> partial_runs_;
 };
 
-// Pointers to `strings`, for the C API.
-std::vector<const char*> CStrings(const std::vector<std::string>& strings);
-
 }  // namespace tfreplay::worker

@@ -76,10 +76,8 @@ void ExitWithClient() {
 
 [[noreturn]] void Serve(Engine& engine, ipc::SocketReader& reader, ipc::SocketWriter& writer) {
   std::mutex writer_mutex;
-  const auto answer = [&](const std::function<Response()>& call, CallId id) {
-    const int64_t start = MonotonicNs();
-    ipc::Reply reply{.id = id, .response = call()};
-    reply.duration_ns = MonotonicNs() - start;
+  const auto answer = [&](const std::function<ipc::Reply()>& call) {
+    ipc::Reply reply = call();
     const std::lock_guard lock(writer_mutex);
     if (Overlay* overlay = Overlay::Active()) reply.file_notes = overlay->TakeNotes();
     writer.Send(reply);
@@ -96,19 +94,21 @@ void ExitWithClient() {
     }).detach();
   }
   GrowingPool pool;
-  const Overloaded handle{
-      [&](ipc::Call& call) {
-        auto bound = engine.Bind(call.id, std::move(call.request));
-        if (call.in_order) return answer(bound, call.id);
-        pool.Start([&answer, bound = std::move(bound), id = call.id] { answer(bound, id); });
-      },
-      [&](ipc::ChangeDirectory& change) {
-        if (Overlay* overlay = Overlay::Active()) overlay->ChangeDirectory(change.path);
-      },
-      [&](ipc::DeleteSession& deletion) {
-        // A session's destructor waits for its kernels, which may never end.
-        pool.Start([session = engine.Forget(deletion.session)] {});
-      }};
+  const Overloaded handle{[&](ipc::Call& call) {
+                            const bool in_order = call.in_order;
+                            auto bound = engine.Bind(std::move(call));
+                            if (in_order) return answer(bound);
+                            pool.Start([&answer, bound = std::move(bound)] { answer(bound); });
+                          },
+                          [&](ipc::ReleaseHandles& release) { engine.Release(release); },
+                          [&](ipc::ChangeDirectory& change) {
+                            if (Overlay* overlay = Overlay::Active())
+                              overlay->ChangeDirectory(change.path);
+                          },
+                          [&](ipc::DeleteSession& deletion) {
+                            // A session's destructor waits for its kernels, which may never end.
+                            pool.Start([session = engine.Forget(deletion.session)] {});
+                          }};
   while (auto command = reader.Receive<ipc::Command>()) std::visit(handle, *command);
   _exit(0);  // TensorFlow's static destructors may hang or crash, and save nothing.
 }
@@ -124,10 +124,13 @@ int Main() {
   ExitWithClient();
   try {
     Engine engine(Load(*start));
+    for (const std::string& library : start->op_libraries) engine.LoadOps(library);
     ipc::Ready ready{.version = engine.api().version(),
                      .op_list = abi::AllOps(engine.api()),
                      .known_layout = engine.layout().known(),
-                     .has_onednn_switch = abi::FindOneDnnQuery(engine.api().library) != nullptr};
+                     .has_onednn_switch = abi::FindOneDnnQuery(engine.api().library) != nullptr,
+                     .takes_supplies = start->takes_supplies && engine.TakeSupplies(),
+                     .has_eager = engine.has_eager()};
     if (start->confinement) {
       Overlay::Activate(*start->confinement);
       ready.landlock = EnterKernelSandbox(*start->confinement);

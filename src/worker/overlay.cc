@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <utility>
 
 #include "base/descriptor.h"
 
@@ -14,16 +15,6 @@ namespace {
 
 std::atomic<Overlay*> active{nullptr};
 thread_local bool inside = false;
-
-// What TensorFlow and its drivers read for themselves. These hold none of the user's data.
-bool DescribesMachine(std::string_view path) {
-  static constexpr auto kPrefixes = std::to_array<std::string_view>(
-      {"/sys/", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/sys/vm/",
-       "/proc/driver/nvidia", "/proc/modules", "/proc/devices", "/proc/self/maps",
-       "/proc/self/cgroup", "/proc/self/stat", "/proc/self/auxv", "/dev/urandom", "/dev/random",
-       "/usr/share/zoneinfo/", "/etc/localtime", "/usr/local/cuda"});
-  return std::ranges::any_of(kPrefixes, [&](auto prefix) { return path.starts_with(prefix); });
-}
 
 bool IsUsableDevice(std::string_view path) {
   return path == "/dev/null" || path.starts_with("/dev/nvidia");
@@ -54,15 +45,19 @@ void Overlay::Activate(const ipc::Confinement& confinement) { active = new Overl
 Overlay* Overlay::Active() { return inside ? nullptr : active.load(); }
 
 fs::path Overlay::Absolute(const char* path) const {
-  // Resolved by name alone, so ".." stops at the root and cannot climb out of the scratch folder.
-  fs::path absolute = (fs::path("/") / confinement_.working_directory / path).lexically_normal();
-  return absolute.has_filename() ? absolute : absolute.parent_path();
+  // By name alone, so that ".." cannot climb out of the scratch folder.
+  return AbsoluteByName(confinement_.working_directory, path);
 }
 
 fs::path Overlay::Written(const fs::path& absolute) const {
   if (IsWithin(absolute.native(), confinement_.scratch) || IsUsableDevice(absolute.native()))
     return absolute;
-  return fs::path(confinement_.scratch) / "files" / absolute.relative_path();
+  return fs::path(confinement_.scratch) / ipc::kWrittenTree / absolute.relative_path();
+}
+
+std::optional<fs::path> Overlay::Recorded(const char* tree, const fs::path& absolute) const {
+  fs::path recorded = fs::path(confinement_.scratch) / tree / absolute.relative_path();
+  return !removed_.contains(absolute) && Exists(recorded) ? std::optional(recorded) : std::nullopt;
 }
 
 std::optional<fs::path> Overlay::Allowed(const fs::path& absolute) const {
@@ -87,13 +82,14 @@ void Overlay::Note(ipc::FileNote note) {
     notes_.push_back(std::move(note));
 }
 
-void Overlay::NoteAllowed(const fs::path& real, std::optional<ipc::FileNote::Kind> kind_if_there) {
+void Overlay::NoteAllowed(const fs::path& absolute, const fs::path& real,
+                          std::optional<ipc::FileNote::Kind> kind_if_there) {
   if (DescribesMachine(real.native())) return;
   struct stat info {};
   if (stat(real.c_str(), &info) != 0) {
-    Note({ipc::FileNote::Kind::kMissing, real});
+    Note({ipc::FileNote::Kind::kMissing, real, 0, absolute});
   } else if (kind_if_there) {
-    Note({*kind_if_there, real, info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec});
+    Note({*kind_if_there, real, ModifiedNs(info), absolute});
   }
 }
 
@@ -107,32 +103,42 @@ void Overlay::Refuse(const fs::path& absolute, ipc::FileNote::Kind kind) {
   if (IsWithin(real.native(), "/proc") ||
       IsWithin(real.native(), executable.parent_path().native()))
     return;
-  Note({kind, real.empty() ? absolute : real});
+  Note({kind, real.empty() ? absolute : real, 0, absolute});
 }
 
-std::optional<std::string> Overlay::ForReading(const char* path, ipc::FileNote::Kind kind) {
+std::optional<std::string> Overlay::ForReading(const char* path, Reading reading) {
   const Entry entry(*this);
   if (*path == '\0') return std::nullopt;
+  const bool opens = reading == Reading::kOpen;
   const fs::path absolute = Absolute(path);
   if (fs::path written = Written(absolute); Exists(written)) return written;
-  if (auto real = Allowed(absolute)) {
-    const bool opens = kind == ipc::FileNote::Kind::kRefusedFile;
-    NoteAllowed(*real, opens ? std::optional(ipc::FileNote::Kind::kRead) : std::nullopt);
-    return real;
+  if (auto bundled = Recorded(ipc::kBundledTree, absolute)) return bundled;
+
+  auto real = Allowed(absolute);
+  auto stand_in = opens ? std::nullopt : Recorded(ipc::kSeenTree, absolute);
+  if (stand_in && (!real || !Exists(*real))) return stand_in;
+  if (real) {
+    NoteAllowed(absolute, *real, opens ? std::optional(ipc::FileNote::Kind::kRead) : std::nullopt);
+  } else {
+    Refuse(absolute,
+           opens ? ipc::FileNote::Kind::kRefusedFile : ipc::FileNote::Kind::kRefusedProbe);
   }
-  Refuse(absolute, kind);
-  return std::nullopt;
+  return real;
 }
 
 std::optional<std::string> Overlay::ForListing(const char* path) {
   const Entry entry(*this);
   const fs::path absolute = Absolute(path);
   const fs::path written = Written(absolute);
-  auto real = Allowed(absolute);
-  if (!real)
-    Refuse(absolute, Exists(written) ? ipc::FileNote::Kind::kRefusedProbe
-                                     : ipc::FileNote::Kind::kRefusedFolder);
-  if (real && (Exists(*real) || !Exists(written))) NoteAllowed(*real, ipc::FileNote::Kind::kListed);
+  auto real = Recorded(ipc::kSeenTree, absolute);
+  if (!real) {
+    real = Allowed(absolute);
+    if (!real)
+      Refuse(absolute, Exists(written) ? ipc::FileNote::Kind::kRefusedProbe
+                                       : ipc::FileNote::Kind::kRefusedFolder);
+    if (real && (Exists(*real) || !Exists(written)))
+      NoteAllowed(absolute, *real, ipc::FileNote::Kind::kListed);
+  }
   if (!Exists(written)) return real;
   if (!real || *real == written) return written;
 
@@ -157,8 +163,9 @@ fs::path Overlay::PrepareWrite(const fs::path& absolute, Contents contents) {
   // The program made its folders outside TensorFlow, where no recording sees it.
   fs::create_directories(written.parent_path(), error);
   if (contents == Contents::kKeep && !Exists(written)) {
-    if (const auto real = Allowed(absolute))
-      fs::copy(*real, written, fs::copy_options::none, error);
+    auto real = Recorded(ipc::kBundledTree, absolute);
+    if (!real) real = Allowed(absolute);
+    if (real) fs::copy(*real, written, fs::copy_options::none, error);
   }
   return written;
 }

@@ -1,7 +1,8 @@
 // The file system as a replayed graph sees it.
 //
 // Everything that it writes lands under SCRATCH/files, at its original path. A read finds that
-// first, then a real file that the user allowed, and otherwise nothing. Thread-safe.
+// first, then a bundled file, then a real one that the user allowed, and otherwise nothing.
+// Thread-safe.
 #pragma once
 
 #include <mutex>
@@ -24,7 +25,8 @@ class Overlay {
 
   // Each returns the real path to use in place of `path`.
   // Nothing means that the caller should fail with ENOENT.
-  std::optional<std::string> ForReading(const char* path, ipc::FileNote::Kind kind);
+  enum class Reading { kProbe, kOpen };
+  std::optional<std::string> ForReading(const char* path, Reading reading);
   std::optional<std::string> ForListing(const char* path);
   enum class Contents { kKeep, kDiscard };
   std::string ForWriting(const char* path, Contents contents);
@@ -39,9 +41,12 @@ class Overlay {
   explicit Overlay(const ipc::Confinement& confinement);
   [[nodiscard]] fs::path Absolute(const char* path) const;
   [[nodiscard]] fs::path Written(const fs::path& absolute) const;
+  // What the recording holds for the path, in one of its trees.
+  [[nodiscard]] std::optional<fs::path> Recorded(const char* tree, const fs::path& absolute) const;
   [[nodiscard]] std::optional<fs::path> Allowed(const fs::path& absolute) const;
   void Refuse(const fs::path& absolute, ipc::FileNote::Kind kind);
-  void NoteAllowed(const fs::path& real, std::optional<ipc::FileNote::Kind> kind_if_there);
+  void NoteAllowed(const fs::path& absolute, const fs::path& real,
+                   std::optional<ipc::FileNote::Kind> kind_if_there);
   void Note(ipc::FileNote note);
   fs::path PrepareWrite(const fs::path& absolute, Contents contents);
 

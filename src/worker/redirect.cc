@@ -15,12 +15,12 @@
 namespace tfreplay::worker {
 namespace {
 
-using Kind = ipc::FileNote::Kind;
+using Reading = Overlay::Reading;
 using Contents = Overlay::Contents;
 using RealPath = std::optional<std::string>;
 
 RealPath ToProbe(Overlay& overlay, const char* path) {
-  return overlay.ForReading(path, Kind::kRefusedProbe);
+  return overlay.ForReading(path, Reading::kProbe);
 }
 RealPath ToList(Overlay& overlay, const char* path) { return overlay.ForListing(path); }
 RealPath ToCreate(Overlay& overlay, const char* path) {
@@ -31,14 +31,9 @@ RealPath ToRemove(Overlay& overlay, const char* path) { return overlay.ForRemovi
 auto ToOpen(int flags) {
   return [flags](Overlay& overlay, const char* path) -> RealPath {
     if ((flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == O_RDONLY)
-      return overlay.ForReading(path, Kind::kRefusedFile);
+      return overlay.ForReading(path, Reading::kOpen);
     return overlay.ForWriting(path, (flags & O_TRUNC) != 0 ? Contents::kDiscard : Contents::kKeep);
   };
-}
-
-int FlagsOf(const char* mode) {
-  if (*mode == 'w') return O_WRONLY | O_TRUNC;
-  return *mode == 'r' && std::strchr(mode, '+') == nullptr ? O_RDONLY : O_RDWR;
 }
 
 // Calls `call` with the real path for `path`.
@@ -81,10 +76,10 @@ TFREPLAY_REDIRECT(int, open64, (const char* path, int flags, mode_t mode), ToOpe
                   flags, mode)
 TFREPLAY_REDIRECT(int, creat, (const char* path, mode_t mode), ToCreate, real, mode)
 TFREPLAY_REDIRECT(int, creat64, (const char* path, mode_t mode), ToCreate, real, mode)
-TFREPLAY_REDIRECT(void*, fopen, (const char* path, const char* mode), ToOpen(FlagsOf(mode)), real,
-                  mode)
-TFREPLAY_REDIRECT(void*, fopen64, (const char* path, const char* mode), ToOpen(FlagsOf(mode)), real,
-                  mode)
+TFREPLAY_REDIRECT(void*, fopen, (const char* path, const char* mode), ToOpen(OpenFlagsOf(mode)),
+                  real, mode)
+TFREPLAY_REDIRECT(void*, fopen64, (const char* path, const char* mode), ToOpen(OpenFlagsOf(mode)),
+                  real, mode)
 TFREPLAY_REDIRECT(void*, opendir, (const char* path), ToList, real)
 TFREPLAY_REDIRECT(int, access, (const char* path, int mode), ToProbe, real, mode)
 TFREPLAY_REDIRECT(int, stat, (const char* path, void* info), ToProbe, real, info)

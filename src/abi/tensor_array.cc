@@ -1,11 +1,11 @@
-#include "worker/tensors.h"
+#include "abi/tensor_array.h"
 
 #include <utility>
 
 #include "abi/objects.h"
 #include "core/varint.h"
 
-namespace tfreplay::worker {
+namespace tfreplay::abi {
 namespace {
 
 // The old C encoding: an offset for each element, then each as a length and its bytes.
@@ -21,30 +21,29 @@ std::string WithOffsetTable(const std::vector<std::string_view>& elements) {
   return bytes;
 }
 
-std::vector<std::string_view> DecodeStrings(const abi::Layout& layout, std::string_view bytes,
+std::vector<std::string_view> DecodeStrings(const Layout& layout, std::string_view bytes,
                                             size_t count) {
   std::vector<std::string_view> elements(count);
   if (layout.c_api_encodes_strings) bytes.remove_prefix(count * sizeof(uint64_t));
   for (size_t i = 0; i < count; ++i) {
     elements[i] = layout.c_api_encodes_strings ? TakeDelimited(bytes).value_or("")
-                                               : abi::ReadTString(&bytes[i * abi::kTStringSize]);
+                                               : ReadTString(&bytes[i * abi::kTStringSize]);
   }
   return elements;
 }
 
 }  // namespace
 
-TensorArray::TensorArray(const abi::CApi& api, const abi::Layout& layout, size_t count)
+TensorArray::TensorArray(const CApi& api, const Layout& layout, size_t count)
     : api_(api), layout_(layout), tensors_(count) {}
 
-TensorArray::TensorArray(const abi::CApi& api, const abi::Layout& layout,
-                         const std::vector<Tensor>& feeds)
+TensorArray::TensorArray(const CApi& api, const Layout& layout, const std::vector<Tensor>& feeds)
     : TensorArray(api, layout, feeds.size()) {
   for (size_t i = 0; i < feeds.size(); ++i) tensors_[i] = Make(feeds[i]);
 }
 
 TensorArray::~TensorArray() {
-  for (abi::TfTensor* tensor : tensors_) {
+  for (TfTensor* tensor : tensors_) {
     if (tensor != nullptr) api_.delete_tensor(tensor);
   }
 }
@@ -52,7 +51,7 @@ TensorArray::~TensorArray() {
 std::vector<Tensor> TensorArray::Release() {
   std::vector<Tensor> tensors;
   tensors.reserve(tensors_.size());
-  for (abi::TfTensor*& tensor : tensors_) tensors.push_back(Adopt(std::exchange(tensor, nullptr)));
+  for (TfTensor*& tensor : tensors_) tensors.push_back(Adopt(std::exchange(tensor, nullptr)));
   return tensors;
 }
 
@@ -65,15 +64,15 @@ Bytes TensorArray::EncodeStrings(const Tensor& tensor) const {
   char* tstrings = nullptr;
   const Bytes storage = Bytes::Allocate(elements.size() * abi::kTStringSize, &tstrings);
   for (size_t i = 0; i < elements.size(); ++i) {
-    abi::InitTString(tstrings + i * abi::kTStringSize, elements[i]);
+    InitTString(tstrings + i * abi::kTStringSize, elements[i]);
   }
   const auto release = [storage, count = elements.size()](char* first) {
-    for (size_t i = 0; i < count; ++i) abi::FreeTString(first + i * abi::kTStringSize);
+    for (size_t i = 0; i < count; ++i) FreeTString(first + i * abi::kTStringSize);
   };
   return {storage.view, std::shared_ptr<char>(tstrings, release)};
 }
 
-abi::TfTensor* TensorArray::Make(const Tensor& tensor) const {
+TfTensor* TensorArray::Make(const Tensor& tensor) const {
   const bool is_resource = tensor.dtype() == DType::kResource;
   if (!tensor.has_value() || (is_resource && !tensor.shape().empty())) {
     throw Error("a " + TypeText(tensor) + " cannot be fed from outside TensorFlow");
@@ -82,7 +81,7 @@ abi::TfTensor* TensorArray::Make(const Tensor& tensor) const {
   if (tensor.dtype() == DType::kString) *bytes = EncodeStrings(tensor);
   if (is_resource) bytes->view = tensor.Strings().front();
   const std::string_view view = bytes->view;
-  abi::TfTensor* made = api_.new_tensor(
+  TfTensor* made = api_.new_tensor(
       tensor.dtype(), tensor.shape().data(), static_cast<int>(tensor.shape().size()),
       const_cast<char*>(view.data()), view.size(),
       [](void* /*data*/, size_t /*size*/, void* owner) { delete static_cast<Bytes*>(owner); },
@@ -91,8 +90,8 @@ abi::TfTensor* TensorArray::Make(const Tensor& tensor) const {
   return made;
 }
 
-Tensor TensorArray::Adopt(abi::TfTensor* tensor) const {
-  const std::shared_ptr<abi::TfTensor> owner(tensor, api_.delete_tensor);
+Tensor TensorArray::Adopt(TfTensor* tensor) const {
+  const std::shared_ptr<TfTensor> owner(tensor, api_.delete_tensor);
   const DType dtype = api_.tensor_type(tensor);
   Shape shape(api_.num_dims(tensor));
   for (int i = 0; int64_t & size : shape) size = api_.dim(tensor, i++);
@@ -110,10 +109,10 @@ Tensor TensorArray::Adopt(abi::TfTensor* tensor) const {
     // which starts with an aligned pointer.
     const bool is_serialised = bytes.empty() || bytes.front() % alignof(void*) != 0;
     const std::string handle =
-        is_serialised ? std::string(bytes) : abi::ReadResource(api_, layout_, bytes.data());
+        is_serialised ? std::string(bytes) : ReadResource(api_, layout_, bytes.data());
     return Tensor::FromStrings(shape, {{handle}}, dtype);
   }
   return Tensor::Opaque(dtype, shape);
 }
 
-}  // namespace tfreplay::worker
+}  // namespace tfreplay::abi

@@ -1,7 +1,7 @@
-#include "recording/record_codec.h"
-
+// The writing half of record_codec.h.
 #include "core/dtype.h"
 #include "proto/records.pb.h"
+#include "recording/record_codec.h"
 
 namespace tfreplay {
 namespace {
@@ -28,6 +28,9 @@ class Encoder {
     to.set_cpu_model(event.machine.cpu_model);
     Put(event.machine.cpu_features, *to.mutable_cpu_features());
     to.set_cores(event.machine.cores);
+    to.set_captures_values(event.captures.values);
+    to.set_captures_draws(event.captures.draws);
+    to.set_captures_files(event.captures.files);
   }
 
   void operator()(const CallBegin& event) const {
@@ -50,6 +53,17 @@ class Encoder {
     if (!request.callable_options.empty()) to.set_callable_options(request.callable_options);
     if (!request.target.empty()) to.set_target(request.target);
     if (!request.config.empty()) to.set_config(request.config);
+    for (const HandleId handle : request.feed_handles)
+      to.add_feed_handles(static_cast<uint64_t>(handle));
+    if (request.output_count > 0) {
+      to.set_output_count(request.output_count);
+      to.set_first_output(static_cast<uint64_t>(request.first_output));
+    }
+    for (const auto& [name, on] : request.switches) {
+      stored::Switch* added = to.add_switches();
+      added->set_name(name);
+      added->set_on(on);
+    }
   }
 
   void operator()(const CallEnd& event) const {
@@ -75,6 +89,73 @@ class Encoder {
 
   void operator()(const ProcessEnd& event) const {
     record_.mutable_process_end()->set_process(static_cast<uint32_t>(event.process));
+    record_.mutable_process_end()->set_stateless_ops(event.stateless_ops);
+  }
+
+  void operator()(const ValueTaken& event) const {
+    const OutsideValue& value = event.value;
+    stored::ValueTaken& to = *record_.mutable_value_taken();
+    to.set_process(static_cast<uint32_t>(event.process));
+    to.set_call(Number(event.call));
+    to.set_kind(static_cast<int32_t>(value.kind));
+    to.set_node(value.node);
+    to.set_op(value.op);
+    to.set_token(value.token);
+    to.set_direct(value.direct);
+    to.set_iteration(value.iteration);
+    to.set_code(static_cast<int32_t>(value.status.code));
+    to.set_message(value.status.message);
+    Put(value.inputs, *to.mutable_inputs());
+    Put(value.outputs, *to.mutable_outputs());
+    to.set_draws(value.draws);
+  }
+
+  void operator()(const HandlesReleased& event) const {
+    stored::HandlesReleased& to = *record_.mutable_handles_released();
+    to.set_process(static_cast<uint32_t>(event.process));
+    to.set_session(Number(event.session));
+    for (const HandleId handle : event.handles) to.add_handles(static_cast<uint64_t>(handle));
+  }
+
+  void operator()(const Snapshot& event) const {
+    stored::Snapshot& to = *record_.mutable_snapshot();
+    to.set_process(static_cast<uint32_t>(event.process));
+    to.set_session(Number(event.session));
+    to.set_use(static_cast<int32_t>(event.use));
+    to.set_raced(event.raced);
+    for (const Snapshot::Entry& entry : event.entries) {
+      stored::Snapshot::Entry* added = to.add_entries();
+      added->set_name(entry.name);
+      added->set_handle(static_cast<uint64_t>(entry.handle));
+      Put(entry.values, *added->mutable_values());
+    }
+  }
+
+  void operator()(const CallsLeftOut& event) const {
+    stored::CallsLeftOut& to = *record_.mutable_calls_left_out();
+    to.set_process(static_cast<uint32_t>(event.process));
+    to.set_session(Number(event.session));
+    to.set_wrote_variables(event.wrote_variables);
+  }
+
+  void operator()(const FileSeen& event) const {
+    stored::FileSeen& to = *record_.mutable_file_seen();
+    to.set_id(event.id);
+    to.set_path(event.path);
+    to.set_kind(static_cast<int32_t>(event.kind));
+    to.set_size(event.size);
+    to.set_written_by_calls(event.written_by_calls);
+    Put(event.names, *to.mutable_names());
+  }
+
+  void operator()(const FileContent& event) const {
+    record_.mutable_file_content()->set_file(event.file);
+    blobs_.Store(event.bytes.view, 1, *record_.mutable_file_content()->mutable_bytes());
+  }
+
+  void operator()(const LibraryLoaded& event) const {
+    record_.mutable_library_loaded()->set_process(static_cast<uint32_t>(event.process));
+    record_.mutable_library_loaded()->set_path(event.path);
   }
   void operator()(const DirectoryChanged& event) const {
     record_.mutable_directory_changed()->set_process(static_cast<uint32_t>(event.process));
@@ -122,106 +203,12 @@ class Encoder {
   BlobWriter& blobs_;
 };
 
-std::vector<std::string> Take(List<std::string>& texts) {
-  return {std::make_move_iterator(texts.begin()), std::make_move_iterator(texts.end())};
-}
-
-std::vector<Tensor> Take(List<stored::Tensor>& stored, BlobReader& blobs) {
-  std::vector<Tensor> tensors;
-  for (stored::Tensor& tensor : stored) {
-    const auto dtype = static_cast<DType>(tensor.dtype());
-    Shape shape(tensor.shape().begin(), tensor.shape().end());
-    auto bytes = tensor.has_value() ? blobs.Load(*tensor.mutable_value(), BlobReader::Use::kTensor)
-                                    : std::nullopt;
-    tensors.push_back(bytes ? Tensor(dtype, std::move(shape), std::move(*bytes))
-                            : Tensor::Opaque(dtype, std::move(shape)));
-  }
-  return tensors;
-}
-
-std::string Take(stored::Blob& blob, BlobReader& blobs) {
-  return std::string(blobs.Load(blob, BlobReader::Use::kOther).value_or(Bytes{}).view);
-}
-
-ProcessBegin Decode(stored::ProcessBegin& from) {
-  ProcessBegin event{ProcessId{from.process()},
-                     from.pid(),
-                     from.executable(),
-                     from.working_directory(),
-                     from.tensorflow_version(),
-                     {},
-                     {from.cpu_model(), Take(*from.mutable_cpu_features()), from.cores()}};
-  for (const auto& variable : from.environment())
-    event.environment[variable.name()] = variable.value();
-  return event;
-}
-
-CallBegin Decode(stored::CallBegin& from, BlobReader& blobs) {
-  Request request{.kind = static_cast<CallKind>(from.kind()),
-                  .session = CallId{from.session()},
-                  .handle = CallId{from.handle()},
-                  .target = from.target(),
-                  .config = from.config(),
-                  .callable_options = from.callable_options(),
-                  .feed_names = Take(*from.mutable_feed_names()),
-                  .fetch_names = Take(*from.mutable_fetch_names()),
-                  .targets = Take(*from.mutable_targets()),
-                  .feeds = Take(*from.mutable_feeds(), blobs),
-                  .wants_metadata = from.wants_metadata()};
-  if (from.has_graph()) request.graph = Take(*from.mutable_graph(), blobs);
-  if (from.has_run_options()) request.run_options = from.run_options();
-  return {CallId{from.id()}, ProcessId{from.process()}, from.thread(), from.time_ns(),
-          std::move(request)};
-}
-
-CallEnd Decode(stored::CallEnd& from, BlobReader& blobs) {
-  Response response{.status = {static_cast<Code>(from.code()), from.message()},
-                    .known = static_cast<Known>(from.known()),
-                    .outputs = Take(*from.mutable_outputs(), blobs)};
-  if (from.has_run_metadata()) response.run_metadata = Take(*from.mutable_run_metadata(), blobs);
-  for (const auto& device : from.devices())
-    response.devices.push_back({device.name(), device.type(), device.memory_bytes()});
-  return {CallId{from.id()}, from.time_ns(), std::move(response)};
-}
-
 }  // namespace
 
 std::string EncodeRecord(const Event& event, BlobWriter& blobs) {
   stored::Record record;
   std::visit(Encoder(record, blobs), event);
   return record.SerializeAsString();
-}
-
-std::optional<Event> DecodeRecord(std::string_view bytes, BlobReader& blobs) {
-  stored::Record record;
-  if (!record.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
-    throw Error("a record does not parse");
-  switch (record.kind_case()) {
-    case stored::Record::kProcessBegin:
-      return Decode(*record.mutable_process_begin());
-    case stored::Record::kCallBegin:
-      return Decode(*record.mutable_call_begin(), blobs);
-    case stored::Record::kCallEnd:
-      return Decode(*record.mutable_call_end(), blobs);
-    case stored::Record::kProcessEnd:
-      return ProcessEnd{ProcessId{record.process_end().process()}};
-    case stored::Record::kDirectoryChanged:
-      return DirectoryChanged{ProcessId{record.directory_changed().process()},
-                              record.directory_changed().working_directory()};
-    case stored::Record::kOpDefinitions:
-      return OpDefinitions{ProcessId{record.op_definitions().process()},
-                           record.op_definitions().op_list()};
-    case stored::Record::kSessionDeleted:
-      return SessionDeleted{ProcessId{record.session_deleted().process()},
-                            CallId{record.session_deleted().session()}};
-    case stored::Record::kGap:
-      return Gap{ProcessId{record.gap().process()}, record.gap().reason()};
-    case stored::Record::kProgramEnd:
-      return ProgramEnd{record.program_end().exit_code(), record.program_end().signal()};
-    case stored::Record::KIND_NOT_SET:
-      break;
-  }
-  return std::nullopt;
 }
 
 }  // namespace tfreplay

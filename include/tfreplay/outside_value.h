@@ -1,0 +1,39 @@
+// What one run of one op took from outside its graph, so that a replay can give it again.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tfreplay/status.h"
+#include "tfreplay/tensor.h"
+
+namespace tfreplay {
+
+// The numbers are stored in recordings.
+enum class OutsideKind : int32_t {
+  kNone = 0,
+  kPython = 1,    // py_func, numpy_function, py_function, a generator.
+  kIterator = 2,  // A dataset's next element.
+  kQueue = 3,     // A queue, reader, staging area, barrier or accumulator.
+  kReading = 4,   // The clock, or the system's entropy.
+  // The state of a random op's generator. The op itself runs, on these draws.
+  kDraws = 5,
+  kSeededDraws = 6,
+};
+
+struct OutsideValue {
+  OutsideKind kind = OutsideKind::kNone;
+  std::string node;  // As TensorFlow named it after optimising.
+  std::string op;
+  std::string token;  // Names a Python function, whatever becomes of its node.
+  // Its kernel was made for the call's own graph, and not for a dataset's function.
+  bool direct = false;
+  int64_t iteration = -1;  // Of the loop around it; -1 where TensorFlow does not say.
+  Status status;
+  std::vector<Tensor> inputs;  // What the graph handed out. A replay compares these.
+  std::vector<Tensor> outputs;
+  std::string draws;
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,120 @@
+#include "abi/kernel_context.h"
+
+#include <array>
+
+#include "core/proto_fields.h"
+
+namespace tfreplay::abi {
+namespace {
+
+constexpr size_t kContextWords = 128;
+// Among the parameters, the step container comes six words after the kernel.
+constexpr ptrdiff_t kKernelToContainer = 48;
+constexpr ptrdiff_t kLatestKernelOffset = 64;
+
+constexpr uint32_t kDType = 1, kShape = 2, kContent = 4, kShapeDimension = 2, kDimensionSize = 1;
+
+// A tensor's bytes are TensorFlow's tensor_content, for every dtype.
+std::string ProtoOf(const Tensor& tensor) {
+  std::string shape;
+  for (const int64_t size : tensor.shape()) {
+    std::string dimension;
+    AppendIntegerField(dimension, kDimensionSize, size);
+    AppendBytesField(shape, kShapeDimension, dimension);
+  }
+  std::string proto;
+  AppendIntegerField(proto, kDType, static_cast<uint64_t>(tensor.dtype()));
+  AppendBytesField(proto, kShape, shape);
+  AppendBytesField(proto, kContent, tensor.bytes());
+  return proto;
+}
+
+}  // namespace
+
+// Each hands one of the C API's plain getters a made-up context whose every word gives itself away.
+ptrdiff_t KernelApi::MeasureParametersOffset() const {
+  std::array<int64_t, kContextWords> step_ids{};
+  std::array<const int64_t*, kContextWords> context{};
+  for (size_t word = 0; word < kContextWords; ++word) {
+    step_ids[word] = static_cast<int64_t>(word * sizeof(void*));
+    context[word] = &step_ids[word];
+  }
+  return Function<int64_t(void*)>(library, "TF_StepId")(context.data());
+}
+
+ptrdiff_t KernelApi::MeasureOutputsOffset() const {
+  std::array<size_t, kContextWords> context{};
+  for (size_t word = 0; word < kContextWords; ++word) context[word] = 2 * word * sizeof(void*);
+  return output_count(context.data());
+}
+
+Status KernelContext::status() const { return ReadStatus(api_.api, status_box()); }
+
+int64_t KernelContext::iteration() const {
+  return api_.iteration != nullptr ? api_.iteration(context_) : -1;
+}
+
+int64_t KernelContext::step_id() const { return FieldAt<int64_t>(parameters(), 0); }
+
+uintptr_t KernelContext::step_container() const {
+  // From the end, since an unset deadline before the kernel may hold anything.
+  for (ptrdiff_t offset = kLatestKernelOffset; offset > 0; offset -= sizeof(void*)) {
+    if (FieldAt<const void*>(parameters(), offset) == kernel_)
+      return FieldAt<uintptr_t>(parameters(), offset + kKernelToContainer);
+  }
+  return 0;
+}
+
+std::vector<Tensor> KernelContext::InputsFrom(int first) const {
+  std::vector<Tensor> inputs;
+  for (int i = first; i < api_.input_count(context_); ++i)
+    inputs.push_back(api_.tensors.Read(api_.input(context_, i)));
+  return inputs;
+}
+
+std::vector<Tensor> KernelContext::Outputs() const {
+  // An inlined vector: twice its size, plus one if it is on the heap. Each element is a mutex for
+  // references, and a tensor.
+  const char* vector = static_cast<const char*>(context_) + api_.outputs_offset;
+  const auto tag = FieldAt<size_t>(vector, 0);
+
+  const char* elements = vector + sizeof(tag);
+  if (tag % 2 != 0) {
+    // Builds differ in whether the pointer or the capacity comes first.
+    elements = std::max(FieldAt<const char*>(elements, 0), FieldAt<const char*>(elements, 8));
+  }
+  std::vector<Tensor> outputs;
+  for (size_t i = 0; i < tag / 2; ++i)
+    outputs.push_back(ReadOutput(FieldAt<const void*>(elements, 16 * i + 8)));
+  return outputs;
+}
+
+Tensor KernelContext::ReadOutput(const void* tensor) const {
+  if (tensor == nullptr) return {};
+  Tensor read = api_.tensors.Read(tensor);
+  if (read.dtype() != DType::kVariant || read.has_value()) return read;
+  const Message proto(api_.library, "TensorProto", "");
+  api_.to_proto(tensor, proto.get());
+  const std::string bytes = api_.tensor_proto.Serialise(proto.get());
+  return {DType::kVariant, read.shape(), Bytes::Own(std::string(BytesField(bytes, kContent)))};
+}
+
+void KernelContext::Fail(const Status& status) const {
+  api_.set_status(status_box(), status.code, status.message.c_str());
+}
+
+void KernelContext::SetOutputs(const std::vector<Tensor>& outputs) const {
+  if (outputs.size() != static_cast<size_t>(api_.output_count(context_)))
+    throw Error("it has another number of outputs");
+  for (int index = 0; const Tensor& output : outputs) {
+    const Message proto(api_.library, "TensorProto", ProtoOf(output));
+    alignas(8) std::array<char, kTensorSize> tensor{};
+    api_.make_tensor(tensor.data());
+    const bool is_made = output.has_value() && api_.from_proto(tensor.data(), proto.get());
+    if (is_made) api_.set_output(context_, index++, tensor.data());
+    api_.destroy_tensor(tensor.data());
+    if (!is_made) throw Error("its " + TypeText(output) + " cannot be made again");
+  }
+}
+
+}  // namespace tfreplay::abi

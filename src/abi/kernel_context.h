@@ -1,0 +1,82 @@
+// A running kernel's tensorflow::OpKernelContext, read and written without its header.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "abi/c_api.h"
+#include "abi/layout.h"
+#include "abi/objects.h"
+
+namespace tfreplay::abi {
+
+// Made as `KernelApi{api, layout}`, which throws Error if this build lacks a part.
+struct KernelApi {
+  const CApi& api;
+  const Layout& layout;
+  const Library& library = api.library;
+
+  TensorReader tensors{api, layout};
+  MessageClass node_def{library, "NodeDef"};
+  MessageClass tensor_proto{library, "TensorProto"};
+  Function<int(void*)> input_count{library, "TF_NumInputs"};
+  Function<int(void*)> output_count{library, "TF_NumOutputs"};
+  Function<const void*(void*, int)> input{library, layout.kernels.input_symbol};
+  Function<void(void*, int, const void*)> set_output{
+      library, "_ZN10tensorflow15OpKernelContext10set_outputEiRKNS_6TensorE"};
+  Function<void(TfStatus*, Code, const char*)> set_status{library, "TF_SetStatus"};
+  Function<void(void*)> make_tensor{library, "_ZN10tensorflow6TensorC1Ev"};
+  Function<void(void*)> destroy_tensor{library, "_ZN10tensorflow6TensorD1Ev"};
+  Function<bool(void*, const void*)> from_proto{
+      library, "_ZN10tensorflow6Tensor9FromProtoERKNS_11TensorProtoE"};
+  Function<void(const void*, const void*)> to_proto{
+      library, "_ZNK10tensorflow6Tensor20AsProtoTensorContentEPNS_11TensorProtoE"};
+  int64_t (*iteration)(void*) = library.Find<int64_t(void*)>("TF_GetIterId");
+
+  // Where a context keeps these moves from version to version.
+  ptrdiff_t parameters_offset = MeasureParametersOffset();
+  ptrdiff_t outputs_offset = MeasureOutputsOffset();
+
+  [[nodiscard]] ptrdiff_t MeasureParametersOffset() const;
+  [[nodiscard]] ptrdiff_t MeasureOutputsOffset() const;
+};
+
+// Valid until the kernel is done. Tensors must be in host memory, and those read borrow from it.
+class KernelContext {
+ public:
+  KernelContext(const KernelApi& api, const void* kernel, void* context)
+      : api_(api), kernel_(kernel), context_(context) {}
+
+  [[nodiscard]] Status status() const;
+  // -1 if this build does not say.
+  [[nodiscard]] int64_t iteration() const;
+  [[nodiscard]] int64_t step_id() const;
+  // The address of the step's resources. A Session keeps them on the calling thread's stack.
+  [[nodiscard]] uintptr_t step_container() const;
+
+  // None of them may be a reference.
+  [[nodiscard]] std::vector<Tensor> InputsFrom(int first) const;
+  // A variant comes in TensorFlow's own encoding.
+  [[nodiscard]] std::vector<Tensor> Outputs() const;
+
+  void Fail(const Status& status) const;
+  // Throws Error if TensorFlow does not take them.
+  void SetOutputs(const std::vector<Tensor>& outputs) const;
+
+ private:
+  [[nodiscard]] const void* parameters() const {
+    return FieldAt<const void*>(context_, api_.parameters_offset);
+  }
+  // It comes just before the parameters.
+  [[nodiscard]] TfStatus* status_box() const {
+    return reinterpret_cast<TfStatus*>(static_cast<char*>(context_) + api_.parameters_offset -
+                                       sizeof(void*));
+  }
+  [[nodiscard]] Tensor ReadOutput(const void* tensor) const;
+
+  const KernelApi& api_;
+  const void* kernel_;
+  void* context_;
+};
+
+}  // namespace tfreplay::abi

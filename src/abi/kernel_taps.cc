@@ -1,0 +1,257 @@
+#include "abi/kernel_taps.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <functional>
+#include <utility>
+
+#include "abi/imports.h"
+#include "core/op_names.h"
+#include "core/proto_fields.h"
+
+// As in the hook, a frame that calls a kernel has nothing to clean up: a py_func's thread may be
+// unwound by Python.
+namespace tfreplay::abi {
+namespace {
+
+constexpr size_t kDeleteSlot = 1, kComputeSlot = 2, kAsAsyncSlot = 3;
+constexpr size_t kMostSlots = 24;
+constexpr size_t kPhiloxSize = 24;
+
+struct Taps {
+  KernelApi api;
+  TapHandler& handler;
+  // ComputeAsync is its last slot.
+  std::span<void* const> async_table =
+      ExportedTable(api.library, "_ZTVN10tensorflow13AsyncOpKernelE");
+  void* blocking_compute =
+      api.library.RequiredAddress("_ZN10tensorflow13AsyncOpKernel7ComputeEPNS_15OpKernelContextE");
+  void* create = nullptr;
+  void* reserve_samples = nullptr;
+  void* new_number = nullptr;
+
+  bool sees_dataset_seeds = false;
+};
+Taps* taps = nullptr;
+
+thread_local bool makes_direct_kernels = false;
+thread_local KernelRun* drawing = nullptr;
+
+// One for each tapped kernel, which points at `slots`.
+struct TappedKernel {
+  OutsideValue* identity;
+  void* const* original;
+  std::array<void*, 2> type_information;
+  std::array<void*, kMostSlots> slots;
+
+  static TappedKernel* Of(void* kernel) {
+    return reinterpret_cast<TappedKernel*>(*static_cast<char**>(kernel) -
+                                           offsetof(TappedKernel, slots));
+  }
+};
+
+bool Draws(OutsideKind kind) {
+  return kind == OutsideKind::kDraws || kind == OutsideKind::kSeededDraws;
+}
+
+// Null if the kernel is not to run.
+KernelRun* Begin(void* kernel, void* context) noexcept {
+  auto* run =
+      new KernelRun{KernelContext(taps->api, kernel, context), *TappedKernel::Of(kernel)->identity};
+  run->value.iteration = run->context.iteration();
+  if (taps->handler.Before(*run)) return run;
+  delete run;
+  return nullptr;
+}
+
+void End(KernelRun* run) noexcept {
+  taps->handler.After(*run);
+  delete run;
+}
+
+void Compute(void* kernel, void* context) {
+  KernelRun* run = Begin(kernel, context);
+  if (run == nullptr) return;
+  KernelRun* outer = std::exchange(drawing, Draws(run->value.kind) ? run : nullptr);
+  reinterpret_cast<void (*)(void*, void*)>(TappedKernel::Of(kernel)->original[kComputeSlot])(
+      kernel, context);
+  drawing = outer;
+  End(run);
+}
+
+// std::function is laid out alike in every libstdc++.
+void ComputeAsync(void* kernel, void* context, std::function<void()> done) {
+  KernelRun* run = Begin(kernel, context);
+  if (run == nullptr) return done();
+  void* original = TappedKernel::Of(kernel)->original[taps->async_table.size() - 1];
+  reinterpret_cast<void (*)(void*, void*, std::function<void()>)>(original)(
+      kernel, context, [run, done = std::move(done)] {
+        End(run);
+        done();
+      });
+}
+
+void Delete(void* kernel) {
+  TappedKernel* tapped = TappedKernel::Of(kernel);
+  reinterpret_cast<void (*)(void*)>(tapped->original[kDeleteSlot])(kernel);
+  delete tapped->identity;
+  delete tapped;
+}
+
+void Wrap(void* kernel, OutsideValue identity) {
+  void* const* original = VirtualTable(kernel);
+  auto* tapped = new TappedKernel{
+      new OutsideValue(std::move(identity)), original, {original[-2], original[-1]}, {}};
+  std::copy_n(original, kMostSlots, tapped->slots.begin());
+  tapped->slots[kDeleteSlot] = reinterpret_cast<void*>(&Delete);
+  // An asynchronous kernel's usual Compute only waits for its ComputeAsync.
+  if (original[kComputeSlot] != taps->blocking_compute)
+    tapped->slots[kComputeSlot] = reinterpret_cast<void*>(&Compute);
+  if (reinterpret_cast<void* (*)(void*)>(original[kAsAsyncSlot])(kernel) != nullptr) {
+    tapped->slots[taps->async_table.size() - 1] = reinterpret_cast<void*>(&ComputeAsync);
+  }
+  *static_cast<void**>(kernel) = tapped->slots.data();
+}
+
+OutsideKind KindOf(const NodeView& node) {
+  if (!node.attrs.contains("seed2")) return OutsideKindOf(node.op);
+  const auto is_set = [&](const char* name) {
+    return IntegerField(node.Attr(name), field::kAttrInteger) != 0;
+  };
+  return OutsideKindOf(node.op,
+                       is_set("seed") || is_set("seed2") ? SeedAttrs::kSet : SeedAttrs::kZero);
+}
+
+void Consider(const void* status, bool on_host, const void* node_def,
+              void* const* kernel) noexcept {
+  constexpr size_t kLargestNode = size_t{64} << 10;  // Only constants are larger.
+  const KernelApi& api = taps->api;
+  if (api.api.get_code(static_cast<const TfStatus*>(status)) != 0 ||
+      api.node_def.SizeOf(node_def) > kLargestNode)
+    return;
+  try {
+    const std::string bytes = api.node_def.Serialise(node_def);
+    const NodeView node = NodeView::Of(bytes);
+    taps->handler.Made(node);
+    OutsideValue identity{KindOf(node), std::string(node.name), std::string(node.op),
+                          std::string(BytesField(node.Attr("token"), field::kAttrString)),
+                          makes_direct_kernels};
+    if (Draws(OutsideKindOf(node.op)) && !taps->sees_dataset_seeds) identity.draws = kUnseenDraws;
+    // Draws are made on the host wherever the kernel runs.
+    if (identity.kind != OutsideKind::kNone && (on_host || Draws(identity.kind)))
+      Wrap(*kernel, std::move(identity));
+  } catch (const std::exception&) {
+    // The kernel stays as it is, and a replay finds its values lacking.
+  }
+}
+
+// A DeviceType holds its name, and is gone once the kernel is made.
+bool IsHost(const void* device_type) noexcept {
+  return ReadString(taps->api.layout, device_type) == "CPU";
+}
+
+void* CreateFromNode(void* status, void* type, void* device, void* allocator, void* functions,
+                     const void* node, int version, void** kernel) {
+  const bool on_host = IsHost(type);
+  reinterpret_cast<decltype(CreateFromNode)*>(taps->create)(status, type, device, allocator,
+                                                            functions, node, version, kernel);
+  Consider(status, on_host, node, kernel);
+  return status;
+}
+
+// NodeProperties hold a pointer, and then the NodeDef.
+void* CreateFromProperties(void* status, void* type, void* device, void* allocator, void* functions,
+                           void* resources, const char* const* properties, int version,
+                           void** kernel) {
+  const bool on_host = IsHost(type);
+  reinterpret_cast<decltype(CreateFromProperties)*>(taps->create)(
+      status, type, device, allocator, functions, resources, properties, version, kernel);
+  Consider(status, on_host, *properties + sizeof(void*), kernel);
+  return status;
+}
+
+// Notes a draw, after putting the given one in its place.
+void Draw(KernelRun& run, void* bytes, size_t size) noexcept {
+  std::string& draws = run.value.draws;
+  if (run.given_draws && run.given_draws->size() >= draws.size() + size) {
+    std::memcpy(bytes, run.given_draws->data() + draws.size(), size);
+  }
+  draws.append(static_cast<const char*>(bytes), size);
+}
+
+void* ReserveSamples(void* generator, void* self, int64_t count) {
+  reinterpret_cast<decltype(ReserveSamples)*>(taps->reserve_samples)(generator, self, count);
+  if (drawing != nullptr) Draw(*drawing, generator, kPhiloxSize);
+  return generator;
+}
+
+uint64_t NewNumber() {
+  uint64_t number = reinterpret_cast<decltype(NewNumber)*>(taps->new_number)();
+  if (drawing != nullptr) {
+    Draw(*drawing, &number, sizeof(number));
+  } else {
+    taps->handler.Drew(number);
+  }
+  return number;
+}
+
+template <typename Function>
+void* Replace(void*& original, const char* symbol, Function* replacement) {
+  if (original == nullptr) original = taps->api.library.Address(symbol);
+  return original != nullptr ? reinterpret_cast<void*>(replacement) : nullptr;
+}
+
+}  // namespace
+
+bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler) {
+  if (!layout.known()) return false;
+  try {
+    if (taps == nullptr) taps = new Taps{{api, layout}, handler};
+  } catch (const Error&) {
+    return false;
+  }
+  const std::span<void* const> table = taps->async_table;
+  if (table.size() <= kAsAsyncSlot || table.size() > kMostSlots ||
+      table[kComputeSlot] != taps->blocking_compute)
+    return false;
+
+  // The loader's lock is held while imports are visited, so symbols are looked up between visits.
+  std::string create, reserve_samples, new_number;
+  std::string_view kernel_library;
+  std::vector<std::string_view> drawing_libraries;
+  RedirectImports([&](std::string_view library, std::string_view symbol) {
+    if (symbol.starts_with("_ZN10tensorflow14CreateOpKernelE") &&
+        symbol.find(layout.kernels.create_parameters) != std::string_view::npos)
+      create = symbol;
+    if (symbol.starts_with("_ZN10tensorflow19GuardedPhiloxRandom17ReserveSamples128E") &&
+        library.find("tensorflow") != std::string_view::npos) {
+      reserve_samples = symbol;
+      kernel_library = library;
+    }
+    if (symbol == "_ZN3tsl6random5New64Ev" || symbol == "_ZN10tensorflow6random5New64Ev") {
+      new_number = symbol;
+      drawing_libraries.push_back(library);
+    }
+    return nullptr;
+  });
+  // Some builds link their kernels to a private copy.
+  taps->sees_dataset_seeds = std::ranges::count(drawing_libraries, kernel_library) > 0;
+
+  void* create_tap = layout.kernels.creates_from_properties
+                         ? Replace(taps->create, create.c_str(), &CreateFromProperties)
+                         : Replace(taps->create, create.c_str(), &CreateFromNode);
+  void* reserve_tap = Replace(taps->reserve_samples, reserve_samples.c_str(), &ReserveSamples);
+  void* number_tap = Replace(taps->new_number, new_number.c_str(), &NewNumber);
+  if (create_tap == nullptr || reserve_tap == nullptr) return false;
+  RedirectImports([&](std::string_view /*library*/, std::string_view symbol) {
+    if (symbol == create) return create_tap;
+    if (symbol == reserve_samples) return reserve_tap;
+    return symbol == new_number ? number_tap : nullptr;
+  });
+  return true;
+}
+
+bool MakeDirectKernels(bool direct) noexcept { return std::exchange(makes_direct_kernels, direct); }
+
+}  // namespace tfreplay::abi

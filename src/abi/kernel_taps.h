@@ -1,0 +1,47 @@
+// Wraps the kernels that take values from outside the graph. The hook records through these taps,
+// and the worker gives the values back through them, so neither changes a graph.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "abi/kernel_context.h"
+#include "abi/node_view.h"
+#include "tfreplay/outside_value.h"
+
+namespace tfreplay::abi {
+
+// Stands for the draws of a kernel that makes them where no tap can see.
+constexpr std::string_view kUnseenDraws = "?";
+
+struct KernelRun {
+  KernelContext context;
+  OutsideValue value;  // It starts with what tells the kernel from others. Draws are added.
+  std::optional<std::string> given_draws;  // If set, the kernel gets these for its own.
+};
+
+// Called from any of TensorFlow's threads.
+class TapHandler {
+ public:
+  // For every kernel, tapped or not, on the thread that makes it.
+  virtual void Made(const NodeView& /*node*/) noexcept {}
+  // Returns whether the kernel is to run. If not, the handler has set its result.
+  virtual bool Before(KernelRun& run) noexcept = 0;
+  virtual void After(KernelRun& run) noexcept = 0;
+  // TensorFlow drew a number for no kernel's use, such as a step's id.
+  virtual void Drew(uint64_t /*number*/) noexcept {}
+
+ protected:
+  ~TapHandler() = default;
+};
+
+// Taps the kernels that are made from now on, and returns whether it can. Calling it again covers
+// the libraries that have been loaded since. All arguments must live for good. Not thread-safe.
+bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler);
+
+// Says whether the kernels that this thread makes belong to a call's own graph. Returns what held
+// before.
+bool MakeDirectKernels(bool direct) noexcept;
+
+}  // namespace tfreplay::abi

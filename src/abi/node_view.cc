@@ -1,0 +1,59 @@
+#include "abi/node_view.h"
+
+#include "core/proto_fields.h"
+
+namespace tfreplay::abi {
+namespace {
+
+constexpr uint32_t kNodeName = 1, kNodeOp = 2, kNodeInput = 3, kNodeDevice = 4, kNodeAttr = 5;
+constexpr uint32_t kKey = 1, kValue = 2;
+
+}  // namespace
+
+Attrs AttrsIn(std::string_view message, uint32_t number) {
+  Attrs attrs;
+  for (const std::string_view entry : RepeatedField(message, number)) {
+    attrs[BytesField(entry, kKey)] = BytesField(entry, kValue);
+  }
+  return attrs;
+}
+
+NodeView NodeView::Of(std::string_view node) {
+  return {BytesField(node, kNodeName), BytesField(node, kNodeOp), BytesField(node, kNodeDevice),
+          RepeatedField(node, kNodeInput), AttrsIn(node, kNodeAttr)};
+}
+
+std::string_view NodeView::Attr(std::string_view key) const {
+  const auto found = attrs.find(key);
+  return found != attrs.end() ? found->second : "";
+}
+
+std::vector<std::string_view> NodeView::CalleeNames() const {
+  std::vector<std::string_view> names = {op};
+  for (const auto& [key, value] : attrs) {
+    auto functions = RepeatedField(BytesField(value, field::kAttrList), field::kListFunction);
+    functions.push_back(BytesField(value, field::kAttrFunction));
+    for (const std::string_view function : functions) {
+      if (!function.empty()) names.push_back(BytesField(function, field::kName));
+    }
+  }
+  return names;
+}
+
+std::string NodeView::AsGraph() const {
+  std::string node;
+  AppendBytesField(node, kNodeName, name);
+  AppendBytesField(node, kNodeOp, op);
+  if (!device.empty()) AppendBytesField(node, kNodeDevice, device);
+  for (const auto& [key, value] : attrs) {
+    std::string entry;
+    AppendBytesField(entry, kKey, key);
+    AppendBytesField(entry, kValue, value);
+    AppendBytesField(node, kNodeAttr, entry);
+  }
+  std::string graph;
+  AppendBytesField(graph, field::kGraphNode, node);
+  return graph;
+}
+
+}  // namespace tfreplay::abi

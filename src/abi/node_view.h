@@ -1,0 +1,45 @@
+// A serialised NodeDef, taken apart without protobuf. It borrows from the bytes.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tfreplay::abi {
+
+// Field numbers of TensorFlow's messages.
+namespace field {
+constexpr uint32_t kGraphNode = 1, kGraphLibrary = 2, kLibraryFunction = 1;
+constexpr uint32_t kFunctionSignature = 1, kFunctionNode = 3;
+constexpr uint32_t kAttrList = 1, kAttrString = 2, kAttrInteger = 3, kAttrType = 6,
+                   kAttrFunction = 10;
+constexpr uint32_t kListFunction = 9;
+constexpr uint32_t kName = 1;  // Of a NameAttrList or an OpDef.
+constexpr uint32_t kNamedAttr = 2;
+}  // namespace field
+
+// Names, and serialised AttrValues.
+using Attrs = std::map<std::string_view, std::string_view>;
+
+// The entries of a map of attrs.
+Attrs AttrsIn(std::string_view message, uint32_t number);
+
+struct NodeView {
+  std::string_view name;
+  std::string_view op;
+  std::string_view device;
+  std::vector<std::string_view> inputs;
+  Attrs attrs;
+
+  static NodeView Of(std::string_view node);
+  // Empty if absent.
+  [[nodiscard]] std::string_view Attr(std::string_view key) const;
+  // Its op, and the values of its attrs that may name functions.
+  [[nodiscard]] std::vector<std::string_view> CalleeNames() const;
+  // A GraphDef with this node alone, less its inputs. Equal nodes give equal bytes.
+  [[nodiscard]] std::string AsGraph() const;
+};
+
+}  // namespace tfreplay::abi

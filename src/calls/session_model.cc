@@ -1,0 +1,83 @@
+#include "calls/session_model.h"
+
+#include <algorithm>
+
+#include "graph/eager_effects.h"
+
+namespace tfreplay {
+namespace {
+
+// Two handles of one resource have one name.
+std::string ResourceName(const Tensor& handle) {
+  tf::ResourceHandleProto resource;
+  const auto elements =
+      handle.dtype() == DType::kResource ? handle.Strings() : std::vector<std::string_view>{};
+  if (elements.size() != 1 || !resource.ParseFromString(std::string(elements.front()))) return "";
+  return resource.container() + "/" + resource.name();
+}
+
+}  // namespace
+
+tf::NodeDef OpOf(const Request& execute) {
+  tf::GraphDef graph;
+  if (!graph.ParseFromString(execute.graph) || graph.node_size() != 1) return {};
+  return std::move(*graph.mutable_node(0));
+}
+
+void SessionModel::RemoveFunction(const std::string& name) {
+  roles_.Forget();
+  graph_.RemoveFunction(name);
+}
+
+SessionModel::EagerCall SessionModel::Describe(const Request& execute) {
+  const tf::NodeDef op = OpOf(execute);
+  std::vector<const Influence*> inputs;
+  inputs.reserve(execute.feed_handles.size());
+  for (const HandleId handle : execute.feed_handles) inputs.push_back(StateOf(handle));
+  const bool is_function = graph_.FindFunction(op.op()) != nullptr;
+  Influence::Kind kind = is_function ? Influence::Kind::kOtherState : KindOfState(op);
+  if (kind == Influence::Kind::kTemporary)
+    kind = Influence::Kind::kOtherState;  // The program holds it.
+  return {FindEagerEffects(roles_, op, inputs), {execute.first_output, kind, op.op()}};
+}
+
+std::vector<Influence> SessionModel::AddOutputs(const HandleMaker& maker,
+                                                const std::vector<Tensor>& outputs) {
+  std::vector<Influence> made;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const HandleId id = Offset(maker.first_output, i);
+    if (!IsHandle(outputs[i].dtype()) || handles_.contains(id)) continue;
+    std::string name = ResourceName(outputs[i]);
+    if (name.empty()) name = "handle " + std::to_string(static_cast<uint64_t>(id));
+    const Influence::Kind kind =
+        outputs[i].dtype() == DType::kVariant ? Influence::Kind::kVariant : maker.kind;
+    const auto [entry, is_new] = states_.try_emplace(name, Shared{{kind, name, maker.op}});
+    ++entry->second.handles;
+    handles_[id] = entry;
+    if (is_new) made.push_back(entry->second.state);
+  }
+  return made;
+}
+
+std::optional<std::string> SessionModel::Release(HandleId handle) {
+  const auto released = handles_.extract(handle);
+  if (!released || --released.mapped()->second.handles > 0) return std::nullopt;
+  return std::move(states_.extract(released.mapped()).key());
+}
+
+const Influence* SessionModel::StateOf(HandleId handle) const {
+  const auto found = handles_.find(handle);
+  return found != handles_.end() ? &found->second->second.state : nullptr;
+}
+
+std::optional<Influence> SessionModel::StateOf(const Snapshot::Entry& entry) {
+  if (entry.handle != HandleId::kNone) {
+    const Influence* state = StateOf(entry.handle);
+    return state != nullptr ? std::optional(*state) : std::nullopt;
+  }
+  const Effects effects = EffectsOf({.fetches = {entry.name}});
+  const auto variable = std::ranges::find_if(effects.influences, &Influence::is_variable);
+  return variable != effects.influences.end() ? std::optional(*variable) : std::nullopt;
+}
+
+}  // namespace tfreplay

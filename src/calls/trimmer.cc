@@ -1,0 +1,126 @@
+#include "calls/trimmer.h"
+
+#include <utility>
+
+namespace tfreplay {
+namespace {
+
+using Kind = Trace::Kind;
+
+bool IsKept(Keep keep, const Trace& trace) {
+  switch (keep) {
+    case Keep::kAll:
+      // Without its input it cannot run. That loses nothing unless it writes variables.
+      return !trace.lacks_input || !trace.variables.empty();
+    case Keep::kTraces:
+      return !trace.variables.empty() || (trace.kind == Kind::kLasting && !trace.lacks_input);
+    case Keep::kStructure:
+      return trace.kind == Kind::kLasting && !trace.lacks_input;
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+void Trimmer::Write(const Event& event) {
+  if (std::visit([&](const auto& content) { return Takes(content); }, event)) sink_.Write(event);
+  traces_.Note(event);
+}
+
+void Trimmer::Announce(Session& session) {
+  if (const auto left_out = std::exchange(session.unannounced, std::nullopt))
+    sink_.Write(*left_out);
+}
+
+bool Trimmer::Takes(const CallBegin& call) {
+  Keep keep = policy_(call);
+  has_ended_ |= keep == Keep::kNothingMore;
+  Session& session = sessions_[call.request.session];
+  session.is_restoring = false;
+  if (is_over()) {
+    session.is_stale = true;
+    return false;
+  }
+  if (session.is_stale) keep = std::max(keep, Keep::kStructure);
+  Trace trace = traces_.Of(call);
+  if (!IsKept(keep, trace)) {
+    if (trace.kind != Kind::kNone)
+      Takes(CallsLeftOut{call.process, call.request.session, !trace.variables.empty()});
+    return false;
+  }
+  Announce(session);
+  ++(keep == Keep::kAll ? wanted_calls_ : other_calls_);
+  open_[call.id] = {call.request.session, std::move(trace.maker)};
+  return true;
+}
+
+bool Trimmer::Takes(const CallEnd& end) {
+  const auto call = open_.extract(end.id);
+  if (!call) return false;
+  SessionModel* model = traces_.ModelOf(call.mapped().session);
+  if (model != nullptr && call.mapped().maker.first_output != HandleId::kNone)
+    model->AddOutputs(call.mapped().maker, end.response.outputs);
+  return true;
+}
+
+bool Trimmer::Takes(const ValueTaken& taken) const {
+  return taken.call == CallId::kNone ? !open_.empty() : open_.contains(taken.call);
+}
+
+// It is written only once something follows it.
+bool Trimmer::Takes(const CallsLeftOut& left_out) {
+  Session& session = sessions_[left_out.session];
+  session.is_stale |= left_out.wrote_variables;
+  if (!session.unannounced || left_out.wrote_variables) session.unannounced = left_out;
+  return false;
+}
+
+bool Trimmer::Takes(const FileSeen& file) {
+  if (!is_over() && file.kind == FileSeen::Kind::kHashed) unhashed_files_.insert(file.id);
+  return !is_over();
+}
+
+bool Trimmer::Takes(const FileContent& content) {
+  return unhashed_files_.erase(content.file) > 0 || !is_over();
+}
+
+bool Trimmer::Takes(const SessionDeleted& deleted) {
+  sessions_.erase(deleted.session);
+  return !is_over();
+}
+
+bool Trimmer::Takes(const HandlesReleased& released) {
+  SessionModel* model = traces_.ModelOf(released.session);
+  HandlesReleased known{released.process, released.session};
+  for (const HandleId handle : released.handles) {
+    if (model == nullptr || model->StateOf(handle) == nullptr) continue;
+    model->Release(handle);
+    known.handles.push_back(handle);
+  }
+  if (!known.handles.empty()) sink_.Write(known);
+  return false;
+}
+
+bool Trimmer::Takes(const Snapshot& snapshot) {
+  Session& session = sessions_[snapshot.session];
+  const SessionModel* model = traces_.ModelOf(snapshot.session);
+  if (snapshot.use == Snapshot::Use::kRestore && session.is_stale && !has_ended_) {
+    session.is_stale = false;
+    session.is_restoring = true;
+  }
+  const bool restores = session.is_restoring && snapshot.use == Snapshot::Use::kRestore;
+  if (model == nullptr || session.is_stale || (snapshot.raced && !restores)) return false;
+
+  // Where nothing was left out there is nothing to restore, but the values are worth comparing.
+  Snapshot kept = snapshot;
+  kept.use = restores ? Snapshot::Use::kRestore : Snapshot::Use::kCompare;
+  std::erase_if(kept.entries, [&](const Snapshot::Entry& entry) {
+    return entry.handle != HandleId::kNone && model->StateOf(entry.handle) == nullptr;
+  });
+  if (restores) Announce(session);
+  sink_.Write(kept);
+  return false;
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,92 @@
+#include "core/op_names.h"
+
+#include <algorithm>
+
+namespace tfreplay {
+
+bool IsOneOf(std::string_view op, OpNames families) {
+  constexpr std::string_view kExperimental = "Experimental";
+  if (op.starts_with(kExperimental)) op.remove_prefix(kExperimental.size());
+  if (op.size() > 2 && op[op.size() - 2] == 'V' && op.back() >= '1' && op.back() <= '9')
+    op.remove_suffix(2);
+  return std::ranges::find(families, op) != families.end();
+}
+
+bool StartsWithOneOf(std::string_view op, OpNames prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return op.starts_with(prefix); });
+}
+
+bool OnlyReads(std::string_view op) {
+  // Nothing in a graph reads a summary back.
+  if (op == "FlushSummaryWriter" || (op.starts_with("Write") && op.ends_with("Summary")))
+    return true;
+  return IsOneOf(
+      op, {"ReadVariableOp", "_ReadVariablesOp", "ResourceGather", "ResourceGatherNd",
+           "VariableShape", "VarIsInitializedOp", "IsVariableInitialized", "DisableCopyOnRead",
+           "LookupTableFind", "LookupTableSize", "LookupTableExport", "QueueSize", "QueueIsClosed",
+           "IteratorToStringHandle", "IteratorGetDevice", "SerializeIterator",
+           "ReaderNumRecordsProduced", "ReaderNumWorkUnitsCompleted", "BoostedTreesPredict"});
+}
+
+bool DrivesPipeline(std::string_view op) {
+  return OutsideKindOf(op) == OutsideKind::kIterator ||
+         IsOneOf(op, {"MakeIterator", "MultiDeviceIteratorInit", "DeserializeIterator"});
+}
+
+bool IsPipelineStage(std::string_view op) {
+  return (op.find("Dataset") != std::string_view::npos && op != "ReduceDataset") ||
+         op == "OneShotIterator" || op.ends_with("SeedGenerator");
+}
+
+bool MakesMutableTable(std::string_view op) {
+  return StartsWithOneOf(op, {"MutableHashTable", "MutableDenseHashTable", "AnonymousMutable"});
+}
+
+OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds) {
+  using enum OutsideKind;
+  if (IsOneOf(op, {"PyFunc", "PyFuncStateless", "EagerPyFunc"})) return kPython;
+  if (StartsWithOneOf(op, {"IteratorGetNext", "MultiDeviceIteratorGetNext"})) return kIterator;
+  if (IsOneOf(op, {"Timestamp", "NonDeterministicInts"})) return kReading;
+  if (op != "Barrier" &&
+      StartsWithOneOf(
+          op, {"Queue", "Reader", "Barrier", "Stage", "Unstage", "MapStage", "MapUnstage",
+               "MapPeek", "MapSize", "MapIncompleteSize", "MapClear", "OrderedMap", "Accumulator",
+               "ResourceAccumulator", "SparseAccumulator"})) {
+    return kQueue;
+  }
+  // These take their seeds as inputs, and draw others if both are zero.
+  if (IsOneOf(op,
+              {"ShuffleDataset", "ShuffleAndRepeatDataset", "RandomDataset", "GlobalShuffleDataset",
+               "AnonymousSeedGenerator", "AnonymousRandomSeedGenerator"})) {
+    return kDraws;
+  }
+  // These seed themselves as they are made, where no call is running.
+  if (seeds == SeedAttrs::kAbsent || IsOneOf(op, {"RandomShuffleQueue", "Skipgram"})) return kNone;
+  return seeds == SeedAttrs::kSet ? kSeededDraws : kDraws;
+}
+
+std::optional<int> FirstHandedOutInput(std::string_view op) {
+  if (OutsideKindOf(op) == OutsideKind::kPython ||
+      IsOneOf(op, {"Stage", "MapStage", "OrderedMapStage"}))
+    return 0;
+  if (StartsWithOneOf(op, {"QueueEnqueue", "BarrierInsertMany"}) ||
+      op.ends_with("AccumulatorApplyGradient"))
+    return 1;
+  return std::nullopt;
+}
+
+bool ReadsFiles(std::string_view op) {
+  return StreamsFiles(op) ||
+         IsOneOf(op, {"Restore", "RestoreSlice", "MergeV2Checkpoints", "ReadFile",
+                      "InitializeTableFromTextFile", "LoadAndRemapMatrix", "GenerateVocabRemapping",
+                      "ImmutableConst"});
+}
+
+bool StreamsFiles(std::string_view op) {
+  return IsOneOf(
+      op, {"MatchingFiles", "MatchingFilesDataset", "TextLineDataset", "TFRecordDataset",
+           "FixedLengthRecordDataset", "CSVDataset", "SqlDataset", "LMDBDataset", "LoadDataset",
+           "SnapshotDataset", "ReaderRead", "ReaderReadUpTo", "RecordInput"});
+}
+
+}  // namespace tfreplay

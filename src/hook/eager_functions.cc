@@ -1,0 +1,98 @@
+#include "hook/eager_functions.h"
+
+#include <algorithm>
+
+#include "core/op_names.h"
+#include "core/proto_fields.h"
+#include "hook/host.h"
+#include "hook/open_calls.h"
+
+namespace tfreplay::hook {
+namespace {
+
+constexpr uint32_t kListedOp = 1, kInputArgument = 2, kOutputArgument = 3, kIsStateful = 17;
+constexpr uint32_t kArgumentType = 3;
+
+bool HasArgument(std::string_view op, uint32_t direction, DType dtype) {
+  return std::ranges::any_of(RepeatedField(op, direction), [&](std::string_view argument) {
+    return IntegerField(argument, kArgumentType) == static_cast<uint64_t>(dtype);
+  });
+}
+
+EagerFunctions::Traits TraitsOfOp(std::string_view name, std::string_view op) {
+  const bool makes_handle = HasArgument(op, kOutputArgument, DType::kResource) ||
+                            HasArgument(op, kOutputArgument, DType::kVariant);
+  return {.touches_state = makes_handle || IntegerField(op, kIsStateful) != 0 ||
+                           name == "PartitionedCall" || ReadsFiles(name),
+          .writes_resources = HasArgument(op, kInputArgument, DType::kResource) &&
+                              !OnlyReads(name) && !DrivesPipeline(name)};
+}
+
+}  // namespace
+
+std::optional<EagerFunctions::Traits> EagerFunctions::Find(std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  const auto found = known_.find(name);
+  return found != known_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void EagerFunctions::LearnOps() {
+  const std::string ops = AllOps(FindHost()->api);
+  const std::lock_guard lock(mutex_);
+  for (const std::string_view op : RepeatedField(ops, kListedOp)) {
+    const std::string_view name = BytesField(op, abi::field::kName);
+    known_.emplace(name, TraitsOfOp(name, op));
+  }
+}
+
+EagerFunctions::Traits EagerFunctions::Use(std::string_view name) {
+  if (const auto traits = Find(name)) return *traits;
+  Table found;
+  std::string library;
+  const Traits traits = Gather(std::string(name), found, library);
+  if (!library.empty()) {
+    Request request{.kind = CallKind::kAddFunction, .targets = {std::string(name)}};
+    AppendBytesField(request.graph, abi::field::kGraphLibrary, library);
+    RecordInstantCall(context_, std::move(request));
+  }
+  // Only now, or another thread could record a call ahead of its function.
+  const std::lock_guard lock(mutex_);
+  known_.merge(found);
+  return traits;
+}
+
+EagerFunctions::Traits EagerFunctions::Gather(const std::string& name, Table& found,
+                                              std::string& library) {
+  if (const auto traits = Find(name)) return *traits;
+  const auto [entry, is_new] = found.try_emplace(name);
+  Traits& traits = entry->second;
+  if (!is_new) return traits;
+
+  const Host& host = *FindHost();
+  if (host.eager->api().has_function(context_, name.c_str()) == 0) {
+    // A library of ops may have been loaded since. Internal ops are in no list.
+    if (!name.starts_with('_')) LearnOps();
+    if (!name.starts_with('_') || name.starts_with("__")) found.erase(entry);
+    return Find(name).value_or(Traits{});
+  }
+  const auto buffer = Own(host.api.new_buffer(), host.api.delete_buffer);
+  host.eager->api().get_function(context_, name.c_str(), buffer.get(), NewStatus(host.api).get());
+  const std::string_view function(static_cast<const char*>(buffer->data), buffer->length);
+  traits = {.is_function = true, .touches_state = true};
+  for (const std::string_view node : RepeatedField(function, abi::field::kFunctionNode)) {
+    for (const std::string_view callee : abi::NodeView::Of(node).CalleeNames()) {
+      traits.writes_resources |= Gather(std::string(callee), found, library).writes_resources;
+    }
+  }
+  AppendBytesField(library, abi::field::kLibraryFunction, function);
+  return traits;
+}
+
+void EagerFunctions::NoteRemoval(const std::string& name) {
+  if (!Find(name) || FindHost()->eager->api().has_function(context_, name.c_str()) != 0) return;
+  RecordInstantCall(context_, {.kind = CallKind::kRemoveFunction, .targets = {name}});
+  const std::lock_guard lock(mutex_);
+  known_.erase(name);
+}
+
+}  // namespace tfreplay::hook

@@ -1,0 +1,42 @@
+// What the hook knows of a context's ops and functions. A function is recorded when it is first
+// used: Python adds many that never run, and some by a way that cannot be seen.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "abi/eager_api.h"
+
+namespace tfreplay::hook {
+
+// Thread-safe.
+class EagerFunctions {
+ public:
+  struct Traits {
+    bool is_function = false;
+    bool touches_state = false;  // Whatever its inputs are.
+    bool writes_resources = false;
+  };
+
+  explicit EagerFunctions(abi::TfContext* context) : context_(context) {}
+
+  // Records the function, if it is one and is new, with those that it calls.
+  Traits Use(std::string_view name);
+  // Records the removal of a function that was used.
+  void NoteRemoval(const std::string& name);
+
+ private:
+  using Table = std::map<std::string, Traits, std::less<>>;
+
+  std::optional<Traits> Find(std::string_view name);
+  void LearnOps();
+  Traits Gather(const std::string& name, Table& found, std::string& library);
+
+  abi::TfContext* context_;
+  std::mutex mutex_;
+  Table known_;
+};
+
+}  // namespace tfreplay::hook

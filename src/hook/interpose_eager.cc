@@ -1,0 +1,88 @@
+// The functions of the eager C API that the hook stands in for.
+#include "hook/capture.h"
+#include "hook/connection.h"
+#include "hook/eager_capture.h"
+#include "hook/host.h"
+
+namespace tfreplay::hook {
+
+using abi::TfContext;
+using abi::TfHandle;
+using abi::TfStatus;
+
+namespace {
+
+bool KnowsEagerApi() noexcept {
+  const Host* host = FindHost();
+  return host != nullptr && host->layout.known() && host->eager;
+}
+
+}  // namespace
+
+TFREPLAY_INTERPOSE(TfContext*, NewContext, "TFE_NewContext",
+                   (const void* options, TfStatus* status)) {
+  if (!KnowsEagerApi() || !IsRecording()) return OriginalNewContext()(options, status);
+  // A context's options start with a session's.
+  const Arguments arguments{.kind = CallKind::kNewContext, .session_options = options};
+  const SessionTicket ticket = CaptureBegin(arguments);
+  TfContext* context = OriginalNewContext()(options, status);
+  CaptureNewContext(ticket.call, context, status);
+  return context;
+}
+
+TFREPLAY_INTERPOSE(void, DeleteContext, "TFE_DeleteContext", (TfContext * context)) {
+  CaptureContextDeletion(context);
+  OriginalDeleteContext()(context);
+}
+
+TFREPLAY_INTERPOSE(void, Execute, "TFE_Execute",
+                   (abi::TfOp * op, TfHandle** outputs, int* count, TfStatus* status)) {
+  Execution* execution = nullptr;
+  if (!KnowsEagerApi()) {
+    ReportMissed(
+        "the program ran eager ops, which this build of TensorFlow does not let anyone record; "
+        "`tfreplay doctor` says which do");
+  } else if (IsRecording()) {
+    execution = BeginExecution(op, *count, __builtin_frame_address(0));
+  }
+  OriginalExecute()(op, outputs, count, status);
+  if (execution != nullptr) EndExecution(execution, outputs, *count, status);
+}
+
+TFREPLAY_INTERPOSE(void, ClearCaches, "TFE_ContextClearCaches", (TfContext * context)) {
+  OriginalClearCaches()(context);
+  CaptureClearedCaches(context);
+}
+
+TFREPLAY_INTERPOSE(void, RemoveFunction, "TFE_ContextRemoveFunction",
+                   (TfContext * context, const char* name, TfStatus* status)) {
+  OriginalRemoveFunction()(context, name, status);
+  CaptureRemovedFunction(context, name);
+}
+
+TFREPLAY_INTERPOSE(void, SetSoftPlacement, "TFE_ContextSetSoftDevicePlacement",
+                   (TfContext * context, unsigned char on, TfStatus* status)) {
+  OriginalSetSoftPlacement()(context, on, status);
+  CaptureSwitch(context, abi::kSoftPlacement, on != 0);
+}
+
+TFREPLAY_INTERPOSE(TfHandle*, ShareHandle, "TFE_TensorHandleCopySharingTensor",
+                   (TfHandle * handle, TfStatus* status)) {
+  TfHandle* copy = OriginalShareHandle()(handle, status);
+  CaptureHandleCopy(handle, copy);
+  return copy;
+}
+
+TFREPLAY_INTERPOSE(TfHandle*, CopyHandle, "TFE_TensorHandleCopyToDevice",
+                   (TfHandle * handle, TfContext* context, const char* device, TfStatus* status)) {
+  TfHandle* copy = OriginalCopyHandle()(handle, context, device, status);
+  CaptureHandleCopy(handle, copy);
+  return copy;
+}
+
+TFREPLAY_INTERPOSE(void, DeleteHandle, "TFE_DeleteTensorHandle", (TfHandle * handle)) {
+  CaptureHandleDeletion(handle);
+  OriginalDeleteHandle()(handle);
+}
+
+}  // namespace tfreplay::hook

@@ -1,0 +1,128 @@
+#include "hook/open_calls.h"
+
+#include <dlfcn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <utility>
+
+#include "abi/kernel_taps.h"
+#include "base/file.h"
+#include "core/op_names.h"
+#include "hook/connection.h"
+#include "hook/per_process.h"
+
+namespace tfreplay::hook {
+
+struct OpenCall {
+  std::atomic<uint64_t> sequence;  // 0 while the slot is free.
+  std::atomic<uintptr_t> frame;
+  std::array<std::atomic<int64_t>, 4> step_ids;
+  size_t draws;
+};
+
+namespace {
+
+struct Calls {
+  std::atomic<uint64_t> last_sequence;
+  std::atomic<int> open;
+  std::atomic<size_t> slots_used;
+  std::array<OpenCall, 512> slots;
+};
+
+thread_local OpenCall* current = nullptr;
+thread_local int depth = 0;
+thread_local bool has_called = false;
+
+// Null if there are too many calls, whose values then go to whichever is running.
+OpenCall* TakeSlot(Calls& calls, uint64_t sequence) {
+  for (size_t i = 0; i < calls.slots.size(); ++i) {
+    if (uint64_t none = 0; !calls.slots[i].sequence.compare_exchange_strong(none, sequence))
+      continue;
+    for (size_t used = calls.slots_used;
+         used <= i && !calls.slots_used.compare_exchange_weak(used, i + 1);) {
+    }
+    return &calls.slots[i];
+  }
+  return nullptr;
+}
+
+uint64_t SendBeginning(const void* session, std::string handle, Request request) {
+  const uint64_t sequence = ++PerProcess<Calls>().last_sequence;
+  Send(ipc::Began{sequence, syscall(SYS_gettid), reinterpret_cast<uintptr_t>(session),
+                  std::move(handle), WorkingDirectory(), std::move(request)});
+  return sequence;
+}
+
+}  // namespace
+
+Ticket BeginCall(const void* session, std::string handle, Request request, const void* frame) {
+  const bool is_direct =
+      request.kind != CallKind::kExecute || !DrivesPipeline(request.targets.front());
+  Calls& calls = PerProcess<Calls>();
+  Ticket ticket{.sequence = SendBeginning(session, std::move(handle), std::move(request))};
+  ++calls.open;
+  ticket.slot = TakeSlot(calls, ticket.sequence);
+  if (ticket.slot != nullptr) ticket.slot->frame = reinterpret_cast<uintptr_t>(frame);
+  ticket.outer = std::exchange(current, ticket.slot);
+  ticket.outer_was_direct = abi::MakeDirectKernels(is_direct);
+  has_called = true;
+  ++depth;
+  return ticket;
+}
+
+void LeaveCall(const Ticket& ticket) noexcept {
+  --depth;
+  abi::MakeDirectKernels(ticket.outer_was_direct);
+  current = ticket.outer;
+  if (ticket.slot != nullptr) {
+    ticket.slot->frame = 0;
+    for (auto& id : ticket.slot->step_ids) id.store(0, std::memory_order_relaxed);
+    ticket.slot->sequence = 0;
+  }
+  --PerProcess<Calls>().open;
+}
+
+void RecordInstantCall(const void* session, Request request) {
+  Send(ipc::Ended{SendBeginning(session, "", std::move(request))});
+}
+
+uint64_t NextSequence() noexcept { return PerProcess<Calls>().last_sequence + 1; }
+
+bool AnyCallIsOpen() noexcept { return PerProcess<Calls>().open > 0; }
+
+uint64_t CallOf(const abi::KernelContext& kernel) noexcept {
+  const uintptr_t container = kernel.step_container();
+  const int64_t step = kernel.step_id();
+  uintptr_t nearest = uintptr_t{64} << 10;  // Far more than TensorFlow's frames below ours take.
+  uint64_t sequence = 0;
+  Calls& calls = PerProcess<Calls>();
+  for (const OpenCall& call : std::span(calls.slots).first(calls.slots_used)) {
+    if (step < 0 && std::ranges::any_of(call.step_ids, [&](int64_t id) { return id == step; }))
+      return call.sequence;
+    if (const uintptr_t frame = call.frame; frame > container && frame - container < nearest) {
+      nearest = frame - container;
+      sequence = call.sequence;
+    }
+  }
+  return sequence == 0 && current != nullptr ? current->sequence.load() : sequence;
+}
+
+void NoteDrawnNumber(uint64_t number) noexcept {
+  if (current == nullptr) return;
+  const auto id = static_cast<int64_t>(number);
+  current->step_ids[current->draws++ % current->step_ids.size()] = id > 0 ? -id : id;
+}
+
+bool ThreadWorksForCalls() noexcept {
+  static auto* const python_thread =
+      reinterpret_cast<void* (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState"));
+  if (depth > 0) return true;
+  return !has_called && syscall(SYS_gettid) != getpid() &&
+         (python_thread == nullptr || python_thread() == nullptr);
+}
+
+}  // namespace tfreplay::hook

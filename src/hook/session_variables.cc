@@ -1,0 +1,166 @@
+#include "hook/session_variables.h"
+
+#include <map>
+#include <mutex>
+
+#include "abi/tensor_array.h"
+#include "core/op_names.h"
+#include "core/proto_fields.h"
+#include "hook/host.h"
+#include "hook/per_process.h"
+#include "hook/snapshots.h"
+
+namespace tfreplay::hook {
+namespace {
+
+struct Variable {
+  std::string fetch;            // Empty if no node reads it.
+  uint64_t first_assigned = 0;  // By the call before this sequence number; 0 if never.
+};
+
+struct Followed {
+  std::map<std::string, Variable, std::less<>> variables;
+  bool updates = false;  // A session that only loads its variables is not read again.
+  bool has_run_since_check = false;
+  CheckSchedule schedule;
+  SnapshotRequests requests;
+};
+
+struct Sessions {
+  std::mutex mutex;
+  std::map<const void*, Followed> followed;
+};
+
+thread_local bool reading = false;
+
+// Calls `action` under the lock, if the session is followed.
+template <typename Action>
+void With(const void* session, const Action& action) {
+  Sessions& sessions = PerProcess<Sessions>();
+  const std::lock_guard lock(sessions.mutex);
+  if (const auto found = sessions.followed.find(session); found != sessions.followed.end())
+    action(found->second);
+}
+
+enum class Which { kAssigned, kAll };
+
+std::vector<std::string> Fetches(const void* session, Which which) {
+  std::vector<std::string> fetches;
+  With(session, [&](const Followed& followed) {
+    for (const auto& [name, variable] : followed.variables) {
+      if (!variable.fetch.empty() && (which == Which::kAll || variable.first_assigned != 0))
+        fetches.push_back(variable.fetch);
+    }
+  });
+  return fetches;
+}
+
+// Returns whether TensorFlow gave them.
+bool Fetch(const void* session, const std::vector<std::string>& fetches, SnapshotSender& sender) {
+  constexpr uint32_t kTimeoutField = 2;
+  constexpr uint64_t kTimeoutMs = 10'000;
+  if (fetches.empty()) return true;
+  const Host& host = *FindHost();
+  std::string options;
+  AppendIntegerField(options, kTimeoutField, kTimeoutMs);
+  const abi::TfBuffer buffer{options.data(), options.size()};
+  abi::TfSession box{const_cast<void*>(session)};
+  abi::TensorArray outputs(host.api, host.layout, fetches.size());
+  auto names = abi::CStrings(fetches);
+  const auto status = NewStatus(host.api);
+  reading = true;
+  host.api.run(&box, &buffer, nullptr, nullptr, 0, names.data(), outputs.data(), outputs.size(),
+               nullptr, 0, nullptr, status.get());
+  reading = false;
+  if (host.api.get_code(status.get()) != 0) return false;
+  for (size_t i = 0; Tensor & value : outputs.Release())
+    sender.Add({.name = fetches[i++], .values = {std::move(value)}});
+  return true;
+}
+
+void Check(const void* session) {
+  SnapshotSender sender(session, Snapshot::Use::kCompare);
+  Fetch(session, Fetches(session, Which::kAssigned), sender);
+  if (!sender.Finish()) return;
+  With(session, [&](Followed& followed) {
+    followed.schedule.Checked(sender.bytes());
+    followed.has_run_since_check = false;
+  });
+}
+
+}  // namespace
+
+void FollowSession(const void* session) {
+  Sessions& sessions = PerProcess<Sessions>();
+  const std::lock_guard lock(sessions.mutex);
+  sessions.followed[session] = {};
+}
+
+void NoteGraph(const void* session, std::string_view graph) {
+  With(session, [&](Followed& followed) {
+    for (const std::string_view bytes : RepeatedField(graph, abi::field::kGraphNode)) {
+      const auto node = abi::NodeView::Of(bytes);
+      const std::string name(node.name);
+      if (IsOneOf(node.op, {"Variable"})) followed.variables[name].fetch = name + ":0";
+      if (node.op == "VarHandleOp") followed.variables[name];
+      if (node.op != "ReadVariableOp" || node.inputs.size() != 1) continue;
+      const auto read = followed.variables.find(node.inputs.front());
+      if (read != followed.variables.end() && read->second.fetch.empty())
+        read->second.fetch = name + ":0";
+    }
+  });
+}
+
+void NoteKernel(const void* session, const abi::NodeView& node) {
+  const bool assigns = IsOneOf(node.op, {"Assign", "AssignVariableOp"});
+  const bool updates =
+      !assigns &&
+      StartsWithOneOf(
+          node.op, {"Assign", "Apply", "SparseApply", "Scatter", "StridedSliceAssign", "CountUpTo",
+                    "ResourceApply", "ResourceSparseApply", "ResourceScatter",
+                    "ResourceStridedSliceAssign", "ResourceCountUpTo", "_XlaRun", "XlaLaunch"});
+  if ((!assigns && !updates) || node.inputs.empty()) return;
+  With(session, [&](Followed& followed) {
+    followed.updates |= updates;
+    const auto found = followed.variables.find(node.inputs.front());
+    if (!assigns || found == followed.variables.end()) return;
+    uint64_t& first = found->second.first_assigned;
+    if (first == 0) first = NextSequence();
+    followed.updates |= first != NextSequence();
+  });
+}
+
+void BeforeSessionCall(const void* session) {
+  bool is_wanted = false;
+  With(session, [&](Followed& followed) { is_wanted = followed.requests.Take(); });
+  if (!is_wanted) return;
+  // A function may have assigned a variable unseen, but one without a value fails the whole run.
+  SnapshotSender sender(session, Snapshot::Use::kRestore);
+  if (!Fetch(session, Fetches(session, Which::kAll), sender))
+    Fetch(session, Fetches(session, Which::kAssigned), sender);
+  sender.Finish();
+}
+
+void AfterSessionRun(const void* session) {
+  bool is_due = false;
+  With(session, [&](Followed& followed) {
+    followed.has_run_since_check = true;
+    is_due = followed.updates && followed.schedule.CountCall();
+  });
+  if (is_due) Check(session);
+}
+
+void BeforeSessionEnds(const void* session) {
+  bool is_due = false;
+  With(session, [&](const Followed& followed) {
+    is_due = followed.updates && followed.has_run_since_check;
+  });
+  if (is_due && ChecksVariables() && !AnyCallIsOpen()) Check(session);
+  Sessions& sessions = PerProcess<Sessions>();
+  const std::lock_guard lock(sessions.mutex);
+  sessions.followed.erase(session);
+}
+
+bool IsReadingVariables() noexcept { return reading; }
+
+}  // namespace tfreplay::hook

@@ -1,0 +1,25 @@
+// Reads the variables of Sessions, through nodes that their graphs have already. Thread-safe.
+#pragma once
+
+#include <string_view>
+
+#include "abi/node_view.h"
+#include "tfreplay/call.h"
+
+namespace tfreplay::hook {
+
+// Only a session that was announced is ever read.
+void FollowSession(const void* session);
+void NoteGraph(const void* session, std::string_view graph);
+// A kernel is being made for the session. That tells which variables have a value, and change.
+void NoteKernel(const void* session, const abi::NodeView& node);
+
+void BeforeSessionCall(const void* session);
+void AfterSessionRun(const void* session);
+// The last look at its variables.
+void BeforeSessionEnds(const void* session);
+
+// Whether this thread is making one of our own runs.
+bool IsReadingVariables() noexcept;
+
+}  // namespace tfreplay::hook

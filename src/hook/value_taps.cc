@@ -1,0 +1,49 @@
+#include "hook/value_taps.h"
+
+#include "abi/kernel_taps.h"
+#include "core/op_names.h"
+#include "hook/capture.h"
+#include "hook/connection.h"
+#include "hook/open_calls.h"
+#include "hook/session_variables.h"
+
+namespace tfreplay::hook {
+namespace {
+
+class ValueRecorder final : public abi::TapHandler {
+ public:
+  void Made(const abi::NodeView& node) noexcept override {
+    if (const void* session = CurrentSession()) Guarded([&] { NoteKernel(session, node); });
+  }
+
+  bool Before(abi::KernelRun& /*run*/) noexcept override { return true; }
+
+  void After(abi::KernelRun& run) noexcept override {
+    // What a dataset's thread takes between calls reaches a replay through its iterator.
+    if (!AnyCallIsOpen()) return;
+    Guarded([&] {
+      OutsideValue& value = run.value;
+      if (value.kind >= OutsideKind::kDraws) {
+        if (!Orders().options.draws) return;
+      } else {
+        value.status = run.context.status();
+        if (const auto first = FirstHandedOutInput(value.op))
+          value.inputs = run.context.InputsFrom(*first);
+        if (value.status.ok()) value.outputs = run.context.Outputs();
+      }
+      Send(ipc::Took{CallOf(run.context), std::move(value)});
+    });
+  }
+
+  void Drew(uint64_t number) noexcept override { NoteDrawnNumber(number); }
+};
+
+}  // namespace
+
+bool TapValues(const Host& host) {
+  static constinit ValueRecorder recorder;
+
+  return TapKernels(host.api, host.layout, recorder);
+}
+
+}  // namespace tfreplay::hook

@@ -1,0 +1,48 @@
+// Keeps only the latest calls, and the state that they need.
+//
+// At a snapshot it starts a second file, with the structure of the first, and writes to both. Once
+// the second has enough calls it takes the first one's name. So that name always holds a recording
+// that replays, whenever the recorder is killed.
+#pragma once
+
+#include <memory>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "calls/trimmer.h"
+#include "recording/recording_writer.h"
+
+namespace tfreplay {
+
+class FlightRecorder : public EventSink {
+ public:
+  FlightRecorder(const fs::path& path, Overwrite overwrite, uint64_t calls);
+
+  void Write(const Event& event) override;
+  void Flush() override;
+
+  // After the last event: cuts the file down to the calls that were asked for. Returns how many
+  // it then holds.
+  uint64_t Finish();
+
+ private:
+  struct Segment {
+    explicit Segment(std::unique_ptr<OutputFile> file);
+
+    RecordingWriter writer;
+    Trimmer trimmer;
+  };
+
+  void StartNext();
+
+  fs::path path_;
+  uint64_t calls_;
+  uint64_t last_call_ = 0;
+  bool is_in_snapshot_ = false;
+  std::unique_ptr<Segment> current_;
+  std::unique_ptr<Segment> next_;
+  std::optional<StagedFile> next_file_;
+  Clock::time_point next_start_;
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,123 @@
+#include "record/output.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/text.h"
+#include "calls/signatures.h"
+
+namespace tfreplay {
+namespace {
+
+constexpr Seconds kFlushDelay{0.1};
+constexpr uint64_t kRoomForEnding = 512;
+
+}  // namespace
+
+Output::Output(const RecordOptions& options, RecordResult& result)
+    : options_(options), result_(result), is_on_(options.toggle_signal == 0) {
+  if (options.calls != CallRange{} || !is_on_) {
+    trimmer_.emplace(static_cast<EventSink&>(*this),
+                     [this](const CallBegin& call) { return Decide(call); });
+  }
+}
+
+void Output::Open() {
+  Try([&] {
+    if (options_.last_calls > 0) {
+      flight_.emplace(options_.output, options_.overwrite, options_.last_calls);
+    } else {
+      writer_.emplace(OutputFile::Create(options_.output, options_.overwrite));
+      writer_->SetLimit(options_.max_bytes - std::min(options_.max_bytes, kRoomForEnding));
+    }
+  });
+}
+
+Keep Output::Decide(const CallBegin& call) const {
+  if (Number(call.id) > options_.calls.last) return Keep::kNothingMore;
+  return is_on_ && options_.calls.Contains(call.id) ? Keep::kAll : Keep::kStructure;
+}
+
+void Output::Toggle() {
+  is_on_ = !is_on_;
+  options_.tell(is_on_ ? "recording started" : "recording paused");
+}
+
+void Output::Add(const Event& event) {
+  if (const auto* begin = std::get_if<CallBegin>(&event)) result_.program_calls = Number(begin->id);
+  if (const auto* end = std::get_if<ProcessEnd>(&event))
+    result_.stateless_ops += end->stateless_ops;
+  if (!is_full_) Try([&] { trimmer_ ? trimmer_->Write(event) : Write(event); });
+}
+
+void Output::Write(const Event& event) {
+  if (is_full_) return;
+  if (!flush_due_) flush_due_ = After(kFlushDelay);
+  try {
+    if (writer_) writer_->Write(event);
+    if (flight_) flight_->Write(event);
+    Count(event);
+  } catch (const RecordingWriter::LimitReached&) {
+    StopAtLimit();
+  }
+}
+
+void Output::Count(const Event& event) {
+  if (const auto* begin = std::get_if<CallBegin>(&event)) {
+    ++result_.calls;
+    ++result_.unfinished_calls;
+    result_.runs += RunsGraph(begin->request.kind) ? 1 : 0;
+  }
+  if (std::holds_alternative<CallEnd>(event)) --result_.unfinished_calls;
+  if (std::holds_alternative<ProcessBegin>(event)) ++result_.processes;
+  if (const auto* gap = std::get_if<Gap>(&event)) result_.gaps.push_back(gap->reason);
+  if (const auto* file = std::get_if<FileSeen>(&event)) {
+    if (file->kind == FileSeen::Kind::kBundled) result_.bundled_files.insert(file->path);
+    if (file->kind == FileSeen::Kind::kHashed) result_.hashed_files.insert(file->path);
+  }
+}
+
+void Output::StopAtLimit() {
+  writer_->SetLimit(UINT64_MAX);
+  Write(Gap{.reason = fmt::format("it stopped at --max-bytes ({}), and the program went on",
+                                  ByteText(options_.max_bytes))});
+  is_full_ = true;
+}
+
+void Output::FlushIfDue() {
+  if (flush_due_ && Clock::now() >= *flush_due_) Try([&] { Flush(); });
+}
+
+void Output::Flush() {
+  flush_due_.reset();
+  if (writer_) writer_->Flush();
+  if (flight_) flight_->Flush();
+}
+
+void Output::Finish(const ProgramEnd& end) {
+  if (trimmer_) result_.missed_window = trimmer_->wanted_calls() == 0;
+  is_full_ = false;
+  Try([&] {
+    if (writer_) writer_->SetLimit(UINT64_MAX);
+    Write(end);
+    Flush();
+    if (writer_) result_.file_bytes = writer_->size();
+    if (!flight_) return;
+    result_.calls = flight_->Finish();
+    result_.file_bytes = fs::file_size(options_.output);
+  });
+}
+
+void Output::Try(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const std::exception& error) {
+    writer_.reset();
+    flight_.reset();
+    if (!std::exchange(result_.write_failed, true))
+      options_.warn(std::string(error.what()) + ". The program goes on unrecorded");
+  }
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,46 @@
+// The file that `record` writes, and which calls go into it. No failure here reaches the program.
+#pragma once
+
+#include <optional>
+
+#include "calls/trimmer.h"
+#include "record/flight_recorder.h"
+#include "record/record.h"
+#include "recording/recording_writer.h"
+
+namespace tfreplay {
+
+class Output : private EventSink {
+ public:
+  // Counts into `result`. Both must outlive the output.
+  Output(const RecordOptions& options, RecordResult& result);
+
+  void Open();
+  void Add(const Event& event);
+  void FlushIfDue();
+  void Finish(const ProgramEnd& end);
+
+  // Starts or stops a recording that is driven by a signal.
+  void Toggle();
+
+ private:
+  [[nodiscard]] Keep Decide(const CallBegin& call) const;
+  // For the events that are kept.
+  void Write(const Event& event) override;
+  void Flush() override;
+  void Count(const Event& event);
+  void StopAtLimit();
+  void Try(const std::function<void()>& action);
+
+  const RecordOptions& options_;
+  RecordResult& result_;
+  std::optional<Trimmer> trimmer_;
+  // At most one of these is set.
+  std::optional<RecordingWriter> writer_;
+  std::optional<FlightRecorder> flight_;
+  std::optional<Clock::time_point> flush_due_;
+  bool is_on_;
+  bool is_full_ = false;
+};
+
+}  // namespace tfreplay

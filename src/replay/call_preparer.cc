@@ -1,0 +1,149 @@
+#include "replay/call_preparer.h"
+
+#include <fmt/core.h>
+
+#include "calls/whole_calls.h"
+#include "replay/local_request.h"
+
+namespace tfreplay {
+
+std::shared_ptr<ReplayedSession> CallPreparer::Find(CallId session) const {
+  const auto found = sessions_.find(session);
+  return found != sessions_.end() ? found->second.session : nullptr;
+}
+
+void CallPreparer::RemoveSessionsOf(ProcessId process) {
+  std::erase_if(sessions_, [&](const auto& entry) { return entry.second.process == process; });
+}
+
+RunningCall CallPreparer::Prepare(CallBegin& begin, ReplayedProcess& process) {
+  Request& request = begin.request;
+  if (MakesSession(request.kind)) AddSession(begin, process);
+  RunningCall call{.id = begin.id,
+                   .ticket = begin.id,
+                   .kind = request.kind,
+                   .session_id = MakesSession(request.kind) ? begin.id : request.session,
+                   .handle = request.handle,
+                   .begin_ns = begin.time_ns,
+                   .process = &process,
+                   .signature = &signatures_.Of(begin)};
+  call.session = Find(call.session_id);
+  for (const Tensor& feed : request.feeds) call.feed_bytes += feed.bytes().size();
+  if (call.session && RunsGraph(call.kind)) Plan(call, request);
+  call.obstacle = ObstacleTo(call, request);
+  if (call.obstacle == CauseId::kNone) Adapt(request, call);
+  return call;
+}
+
+void CallPreparer::AddSession(const CallBegin& begin, const ReplayedProcess& process) {
+  const bool takes_values = process.worker->info().takes_supplies;
+  const Supplied supplied{takes_values, takes_values && process.recorded.captures.draws,
+                          takes_values && context_.survey.unrepeatable_queues.contains(begin.id)};
+  const auto adapt_config = [&settings = context_.settings](const std::string& config) {
+    return settings.ApplyToConfig(LocalConfig(config));
+  };
+  auto session = std::make_shared<ReplayedSession>(
+      ReplayedSession::Context{context_.target, context_.survey.recorded_ops, context_.findings,
+                               context_.files, supplied, adapt_config},
+      begin.request);
+  if (begin.request.kind == CallKind::kNewContext && !process.worker->info().has_eager) {
+    session->broken = context_.findings.Cause(
+        Verdict::kIncompatible,
+        fmt::format("TensorFlow {} cannot run recorded eager calls", context_.target.version),
+        "replay on TensorFlow 2.4 or later");
+  }
+  sessions_[begin.id] = {begin.process, std::move(session)};
+}
+
+void CallPreparer::Plan(RunningCall& call, const Request& request) const {
+  if (call.kind == CallKind::kExecute) {
+    SessionModel::EagerCall eager = call.session->model().Describe(request);
+    call.maker = std::move(eager.maker);
+    call.plan = call.session->PlanFor(std::move(eager.effects));
+  } else {
+    call.plan = call.session->PlanFor(*call.signature);
+  }
+  if (call.plan.uses_state() || call.plan.effects().takes_values)
+    call.doubts.Add(Doubt::kMissing, call.process->gap);
+}
+
+CauseId CallPreparer::ObstacleTo(const RunningCall& call, const Request& request) {
+  Findings& findings = context_.findings;
+  if (call.kind <= CallKind::kUnknown || call.kind > CallKind::kConfigure) {
+    return findings.Cause(Verdict::kUnverifiable,
+                          "is a kind of call that this tfreplay cannot replay", "upgrade tfreplay");
+  }
+  if (call.kind == CallKind::kReset) return CauseId::kNone;
+  if (!call.session)
+    return findings.Cause(Verdict::kUnverifiable, "uses a session that the source does not hold",
+                          "record the program from its start");
+  ReplayedSession& session = *call.session;
+  if (session.broken != CauseId::kNone) return session.broken;
+  if (const auto broken = session.broken_handles.find(call.handle);
+      broken != session.broken_handles.end())
+    return broken->second;
+  if (const CauseId obstacle = session.ObstacleTo(*call.signature); obstacle != CauseId::kNone)
+    return obstacle;
+  if (NeedsUnknownLayout(call.process->worker->info(), request))
+    return findings.Cause(Verdict::kIncompatible, kNoTensorConnections);
+  if (const CauseId obstacle = ObstacleInFeeds(session, request); obstacle != CauseId::kNone)
+    return obstacle;
+  return call.plan.abandoned();
+}
+
+CauseId CallPreparer::ObstacleInFeeds(ReplayedSession& session, const Request& request) {
+  for (size_t i = 0; i < request.feeds.size(); ++i) {
+    const Tensor& feed = request.feeds[i];
+    if (feed.has_value() || session.model().StateOf(request.FeedHandle(i)) != nullptr) continue;
+    const std::string dtype = DTypeName(feed.dtype());
+    if (request.kind != CallKind::kExecute) {
+      return context_.findings.Cause(
+          Verdict::kUnverifiable,
+          "feeds a " + dtype + " tensor whose elements could not be recorded",
+          "feed ordinary tensors from host memory");
+    }
+    return context_.findings.Cause(
+        Verdict::kUnverifiable,
+        fmt::format("{} takes a {} that no recorded call made", NameAt(request.targets, 0), dtype),
+        "record from an earlier call; a handle from inside tf.py_function, or one packed for "
+        "several devices, cannot be followed",
+        dtype);
+  }
+  return CauseId::kNone;
+}
+
+void CallPreparer::Adapt(Request& request, RunningCall& call) {
+  SetupReport& setups = context_.setups;
+  if (request.kind == CallKind::kNewSession && !request.target.empty())
+    setups.NoteRemoteTarget(request.target);
+  MakeLocal(request);
+  for (Tensor& feed : request.feeds) call.process->handles.Translate(feed);
+  if (MakesSession(request.kind)) {
+    const auto before = Settings::Describe(request.config, call.process->recorded.environment);
+    request.config = context_.settings.ApplyToConfig(request.config);
+    setups.CompareSettings(before, Settings::Describe(request.config, call.process->settings));
+  }
+  if (!call.session) return;
+
+  if (request.kind == CallKind::kRemoveFunction) {
+    for (const std::string& name : request.targets) call.session->RemoveFunction(name);
+  } else if (request.kind == CallKind::kExecute) {
+    const ReplayedSession::Adapted& adapted = call.session->AdaptOp(request.graph);
+    call.obstacle = adapted.incompatibility;
+    setups.NoteMovedDevices(adapted.moved_devices);
+  } else if (!request.graph.empty() && !context_.survey.refused_graphs.contains(call.id)) {
+    // A graph that the program's TensorFlow refused is offered as it was, and not learnt.
+    const ReplayedSession::Adapted adapted = call.session->AddGraph(request.graph);
+    call.incompatibility = adapted.incompatibility;
+    setups.NoteMovedDevices(adapted.moved_devices);
+  }
+}
+
+void CallPreparer::NoteReply(const RunningCall& call, const Response& response) {
+  if (!MakesSession(call.kind) || !call.recorded || !response.status.ok()) return;
+  context_.settings.CheckDevices(response.devices);
+  call.session->SetDevices(call.recorded->response.devices, response.devices);
+  context_.setups.CompareDevices(call.recorded->response.devices, response.devices);
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,52 @@
+// Lays out a recording's files in the scratch folder, where the workers' overlays find them, each
+// as it was at that point of the stream.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "tfreplay/recording.h"
+
+namespace tfreplay {
+
+class FileBundle {
+ public:
+  explicit FileBundle(fs::path scratch) : scratch_(std::move(scratch)) {}
+
+  // In the first pass. Each path starts out as it was first seen, since a dataset's threads may get
+  // to it sooner than they did. Throws Error if the scratch folder is full.
+  void Survey(const Event& event);
+
+  // In the second pass, as they come.
+  void Queue(FileSeen file) { queued_.push_back(std::move(file)); }
+  [[nodiscard]] bool has_queued() const { return !queued_.empty(); }
+  // Before the call during which they came. A path that changed during that call waits for the
+  // next.
+  void ApplyQueued();
+
+  // What the path is now. Null if TensorFlow had not looked at it.
+  [[nodiscard]] const FileSeen* Find(const std::string& path) const;
+
+  enum class Match { kSame, kDiffers, kNoHash };
+  // Checks a real file against the hash of a kHashed one.
+  Match Check(const FileSeen& file, const fs::path& real);
+
+ private:
+  void Apply(const FileSeen& file);
+  void List(const fs::path& folder, const std::vector<std::string>& names) const;
+  [[nodiscard]] fs::path In(const char* tree, const std::string& path) const;
+  [[nodiscard]] fs::path ContentOf(uint64_t file) const {
+    return scratch_ / "contents" / std::to_string(file);
+  }
+
+  fs::path scratch_;
+  std::map<std::string, FileSeen> current_;
+  std::set<std::string> changed_;  // Paths that the first pass has seen change.
+  std::vector<FileSeen> queued_;
+  std::map<uint64_t, Match> checked_;
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,109 @@
+#include "replay/snapshot_calls.h"
+
+#include <fmt/core.h>
+
+#include "graph/tensor_name.h"
+
+namespace tfreplay {
+namespace {
+
+using Entry = Snapshot::Entry;
+using Types = std::initializer_list<std::pair<const char*, DType>>;
+
+tf::NodeDef& AddNode(tf::GraphDef& graph, const std::string& name, const std::string& op,
+                     Types types) {
+  tf::NodeDef& node = *graph.add_node();
+  node.set_name(name);
+  node.set_op(op);
+  for (const auto& [attr, dtype] : types)
+    (*node.mutable_attr())[attr].set_type(static_cast<tf::DataType>(dtype));
+  return node;
+}
+
+Request EagerOp(const Snapshot& snapshot, const Entry& entry, const std::string& op, Types types) {
+  tf::GraphDef graph;
+  AddNode(graph, op, op, types);
+  return {.kind = CallKind::kExecute,
+          .session = snapshot.session,
+          .graph = graph.SerializeAsString(),
+          .targets = {op},
+          .feeds = {Tensor::Opaque(DType::kResource, {})},
+          .feed_handles = {entry.handle}};
+}
+
+OwnCall EagerRead(const Snapshot& snapshot, const Entry& entry) {
+  OwnCall call{EagerOp(snapshot, entry, "ReadVariableOp", {{"dtype", entry.values[0].dtype()}}),
+               {.outputs = entry.values}};
+  call.request.fetch_names = {entry.name};
+  call.request.output_count = 1;
+  return call;
+}
+
+OwnCall EagerWrite(const Snapshot& snapshot, const Entry& entry) {
+  const DType first = entry.values.front().dtype();
+  Request request = entry.values.size() == 1
+                        ? EagerOp(snapshot, entry, "AssignVariableOp", {{"dtype", first}})
+                        : EagerOp(snapshot, entry, "LookupTableImportV2",
+                                  {{"Tin", first}, {"Tout", entry.values.back().dtype()}});
+  request.feeds.insert(request.feeds.end(), entry.values.begin(), entry.values.end());
+  request.feed_handles.resize(request.feeds.size());
+  return {std::move(request)};
+}
+
+OwnCall SessionRead(const Snapshot& snapshot) {
+  OwnCall call{{.kind = CallKind::kRun, .session = snapshot.session}};
+  for (const Entry& entry : snapshot.entries) {
+    call.request.fetch_names.push_back(entry.name);
+    call.expected.outputs.push_back(entry.values[0]);
+  }
+  return call;
+}
+
+std::vector<OwnCall> SessionWrite(const Snapshot& snapshot, const Graph& graph, uint64_t serial) {
+  tf::GraphDef added;
+  Request run{.kind = CallKind::kRun, .session = snapshot.session};
+  for (const Entry& entry : snapshot.entries) {
+    const tf::NodeDef* read = graph.FindNode(TensorName::Parse(entry.name).node);
+    if (read == nullptr) continue;
+    const bool is_resource = read->op() == "ReadVariableOp" && read->input_size() > 0;
+    const DType dtype = entry.values[0].dtype();
+    const std::string name = fmt::format("tfreplay_restore_{}_{}", serial, run.feeds.size());
+    AddNode(added, name + "/value", "Placeholder", {{"dtype", dtype}});
+    tf::NodeDef& assign = AddNode(added, name, is_resource ? "AssignVariableOp" : "Assign",
+                                  {{is_resource ? "dtype" : "T", dtype}});
+    assign.add_input(is_resource ? read->input(0) : read->name());
+    assign.add_input(name + "/value");
+    if (!is_resource) (*assign.mutable_attr())["validate_shape"].set_b(false);
+    run.feed_names.push_back(name + "/value:0");
+    run.feeds.push_back(entry.values[0]);
+    run.targets.push_back(name);
+  }
+  if (run.targets.empty()) return {};
+  *added.mutable_versions() = graph.versions();
+  return {{{.kind = CallKind::kExtend,
+            .session = snapshot.session,
+            .graph = added.SerializeAsString()}},
+          {std::move(run)}};
+}
+
+}  // namespace
+
+std::vector<OwnCall> CallsFor(Snapshot snapshot, const SessionModel& model, uint64_t serial) {
+  const bool restores = snapshot.use == Snapshot::Use::kRestore;
+  // A table comes in no fixed order, so it is only ever restored.
+  std::erase_if(snapshot.entries, [&](const Entry& entry) {
+    return entry.values.empty() || (!restores && entry.values.size() > 1);
+  });
+  if (snapshot.entries.empty()) return {};
+  if (snapshot.entries.front().handle == HandleId::kNone) {
+    return restores ? SessionWrite(snapshot, model.graph(), serial)
+                    : std::vector{SessionRead(snapshot)};
+  }
+  std::vector<OwnCall> calls;
+  calls.reserve(snapshot.entries.size());
+  for (const Entry& entry : snapshot.entries)
+    calls.push_back(restores ? EagerWrite(snapshot, entry) : EagerRead(snapshot, entry));
+  return calls;
+}
+
+}  // namespace tfreplay

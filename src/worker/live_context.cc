@@ -1,0 +1,99 @@
+#include "worker/live_context.h"
+
+#include <map>
+
+#include "core/proto_fields.h"
+
+namespace tfreplay::worker {
+
+std::vector<abi::Eager::Handle> LiveContext::HandlesFor(const Request& request) {
+  std::vector<abi::Eager::Handle> inputs(request.feeds.size());
+  const std::lock_guard lock(mutex_);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (const auto found = handles_.find(request.FeedHandle(i)); found != handles_.end())
+      inputs[i] = found->second;
+  }
+  return inputs;
+}
+
+void LiveContext::Release(const std::vector<HandleId>& handles) {
+  for (const HandleId id : handles) {
+    std::unique_lock lock(mutex_);
+    const auto released = handles_.extract(id);
+    lock.unlock();
+  }
+}
+
+Response LiveContext::Execute(const Request& request, std::vector<abi::Eager::Handle> inputs) {
+  const auto status = NewStatus(api_);
+  switch (request.kind) {
+    case CallKind::kExecute:
+      return RunOp(request, std::move(inputs));
+    case CallKind::kAddFunction:
+      AddFunctions(request.graph, status.get());
+      break;
+    case CallKind::kRemoveFunction:
+      // It may never have been added here, if it cannot run.
+      for (const std::string& name : request.targets)
+        eager_.api().remove_function(context_.get(), name.c_str(), NewStatus(api_).get());
+      break;
+    case CallKind::kClearCaches:
+      eager_.api().clear_caches(context_.get());
+      break;
+    case CallKind::kConfigure:
+      for (const auto& [name, on] : request.switches) SetSwitch(name, on, status.get());
+      break;
+    default:
+      return {{Code::kUnimplemented, "an eager context has no call of this kind"}};
+  }
+  return {ReadStatus(api_, status.get())};
+}
+
+Response LiveContext::RunOp(const Request& request, std::vector<abi::Eager::Handle> inputs) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i]) inputs[i] = eager_.MakeHandle(request.feeds[i]);
+  }
+  const auto node = abi::NodeView::Of(BytesField(request.graph, abi::field::kGraphNode));
+  abi::Eager::Result result = eager_.Execute(context_.get(), node, inputs, request.output_count);
+  Response response{std::move(result.status)};
+  for (size_t i = 0; i < result.outputs.size(); ++i) {
+    if (!IsHandle(response.outputs.emplace_back(eager_.Read(result.outputs[i].get())).dtype()))
+      continue;
+    const std::lock_guard lock(mutex_);
+    if (request.first_output != HandleId::kNone)
+      handles_[Offset(request.first_output, i)] = result.outputs[i];
+  }
+  return response;
+}
+
+void LiveContext::AddFunctions(std::string_view graph, abi::TfStatus* status) {
+  namespace field = abi::field;
+  for (const std::string_view function :
+       RepeatedField(BytesField(graph, field::kGraphLibrary), field::kLibraryFunction)) {
+    const std::string name(
+        BytesField(BytesField(function, field::kFunctionSignature), field::kName));
+    if (api_.get_code(status) == 0 &&
+        eager_.api().has_function(context_.get(), name.c_str()) == 0) {
+      eager_.api().add_function(context_.get(), function.data(), function.size(), status);
+    }
+  }
+}
+
+// A version that lacks a switch goes its own way, which is part of what a replay is to show.
+void LiveContext::SetSwitch(const std::string& name, bool on, abi::TfStatus* status) {
+  static const std::map<std::string_view, const char*> kSetters = {
+      {abi::kOpsAsFunctions, "TFE_ContextSetRunEagerOpAsFunction"},
+      {abi::kCompileOps, "TFE_ContextSetJitCompileRewrite"},
+      {abi::kSoftPlacement, "TFE_ContextSetSoftDevicePlacement"}};
+  if (const auto setter = kSetters.find(name); setter != kSetters.end()) {
+    if (auto* set = api_.library.Find<void(abi::TfContext*, bool, abi::TfStatus*)>(setter->second))
+      set(context_.get(), on, status);
+  } else if (name == abi::kDeterminism) {
+    for (const char* symbol :
+         {"_ZN3tsl19EnableOpDeterminismEb", "_ZN10tensorflow19EnableOpDeterminismEb"}) {
+      if (auto* set = api_.library.Find<void(bool)>(symbol)) set(on);
+    }
+  }
+}
+
+}  // namespace tfreplay::worker

@@ -1,0 +1,207 @@
+#include "worker/supplier.h"
+
+#include <algorithm>
+
+#include "core/op_names.h"
+
+namespace tfreplay::worker {
+namespace {
+
+using enum OutsideKind;
+
+constexpr const char* kLacking = "The recording holds no result for this op";
+
+// Only Python packages of old versions have kernels for these ops. The stand-ins never run: a tap
+// answers for them.
+void RegisterPythonStandIns(const abi::CApi& api) {
+  using Compute = void(void* kernel, void* context);
+  static const abi::Function<void(void*, abi::TfStatus*)> fail(api.library,
+                                                               "TF_OpKernelContext_Failure");
+  static const auto failure = NewStatus(api);
+  abi::Function<void(abi::TfStatus*, Code, const char*)>(api.library, "TF_SetStatus")(
+      failure.get(), Code::kUnavailable, kLacking);
+  const abi::Function<abi::TfBuffer*(const char*, abi::TfStatus*)> kernels_for(
+      api.library, "TF_GetRegisteredKernelsForOp");
+  const abi::Function<void*(const char*, const char*, void*, Compute*, void*)> new_builder(
+      api.library, "TF_NewKernelBuilder");
+  const abi::Function<void(const char*, void*, abi::TfStatus*)> add(api.library,
+                                                                    "TF_RegisterKernelBuilder");
+
+  const auto status = NewStatus(api);
+  for (const char* op : {"PyFunc", "PyFuncStateless", "EagerPyFunc"}) {
+    if (const auto kernels = Own(kernels_for(op, status.get()), api.delete_buffer);
+        kernels && kernels->length > 0)
+      continue;
+    add(op,
+        new_builder(
+            op, "CPU", nullptr,
+            [](void* /*kernel*/, void* context) { fail(context, failure.get()); }, nullptr),
+        status.get());
+  }
+}
+
+bool AreSame(const std::vector<Tensor>& these, const std::vector<Tensor>& those) {
+  return std::ranges::equal(these, those, [](const Tensor& a, const Tensor& b) {
+    return a.dtype() == b.dtype() && a.shape() == b.shape() &&
+           (IsHandle(a.dtype()) || a.bytes() == b.bytes());
+  });
+}
+
+std::vector<Tensor> Copied(std::vector<Tensor> tensors) {
+  for (Tensor& tensor : tensors) {
+    if (tensor.has_value())
+      tensor = {tensor.dtype(), tensor.shape(), Bytes::Own(std::string(tensor.bytes()))};
+  }
+  return tensors;
+}
+
+size_t CommonSuffix(const std::string& a, const std::string& b) {
+  return std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin();
+}
+
+}  // namespace
+
+bool Supplier::Install(const abi::CApi& api, const abi::Layout& layout) {
+  try {
+    if (!TapKernels(api, layout, *this)) return false;
+    RegisterPythonStandIns(api);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+Supplier::Key Supplier::KeyOf(const OutsideValue& value) {
+  return value.token.empty() ? Key{value.op, value.node, value.direct}
+                             : Key{value.op, value.token, true};
+}
+
+void Supplier::Open(CallId call, ipc::Supply supply) {
+  const std::lock_guard lock(mutex_);
+  stock_ = Stock{call, std::move(supply)};
+  for (size_t i = 0; const OutsideValue& value : stock_->supply.values)
+    stock_->shelves[KeyOf(value)].values.push_back(i++);
+}
+
+ipc::SupplyUse Supplier::Close(CallId call) {
+  const std::lock_guard lock(mutex_);
+  if (!stock_ || stock_->call != call) return {};
+  // What is left over was another kernel's, or its kernel has been compiled away.
+  for (const auto& [key, shelf] : stock_->shelves) {
+    if (shelf.values.empty()) continue;
+    const OutsideValue& left = stock_->supply.values[shelf.values.front()];
+    if (left.kind != kPython && Gives(left) && (shelf.used || left.direct)) NoteGuess(left);
+  }
+  ipc::SupplyUse use = std::move(stock_->use);
+  stock_.reset();
+  return use;
+}
+
+void Supplier::NoteGuess(const OutsideValue& value) {
+  if (!stock_->use.guessed) stock_->use.guessed = {value.node, value.op};
+}
+
+Supplier::Shelf* Supplier::ShelfFor(const OutsideValue& wanted) {
+  auto& shelves = stock_->shelves;
+  if (const auto exact = shelves.find(KeyOf(wanted)); exact != shelves.end()) return &exact->second;
+  if (!wanted.token.empty()) return nullptr;
+  // Another setup inlines functions differently, which changes only the front of a name.
+  Shelf* best = nullptr;
+  size_t best_score = 0;
+  bool is_tied = false;
+  for (auto& [key, shelf] : shelves) {
+    const auto& [op, node, direct] = key;
+    if (op != wanted.op || shelf.values.empty()) continue;
+    const size_t score =
+        1 + 2 * CommonSuffix(node, wanted.node) + (direct == wanted.direct ? 1 : 0);
+    if (score >= best_score) is_tied = score == best_score;
+    if (score > best_score ||
+        (is_tied && score == best_score && shelf.values.front() < best->values.front()))
+      best = &shelf;
+    best_score = std::max(best_score, score);
+  }
+  if (is_tied) NoteGuess(wanted);
+  return best;
+}
+
+const OutsideValue* Supplier::Take(const OutsideValue& wanted) {
+  constexpr size_t kMostOutOfOrder = 1024;
+  Shelf* shelf = ShelfFor(wanted);
+  if (shelf == nullptr || shelf->values.empty()) return nullptr;
+  const std::vector<OutsideValue>& values = stock_->supply.values;
+
+  // The iterations of a loop may run in any order.
+  const auto last = shelf->values.begin() + std::min(shelf->values.size(), kMostOutOfOrder);
+  const auto in_same_iteration = [&](size_t i) {
+    return wanted.iteration >= 0 && values[i].iteration == wanted.iteration;
+  };
+  const auto has_same_inputs = [&](size_t i) { return AreSame(values[i].inputs, wanted.inputs); };
+  auto chosen = std::find_if(shelf->values.begin(), last,
+                             [&](size_t i) { return in_same_iteration(i) && has_same_inputs(i); });
+  if (chosen == last && !wanted.inputs.empty())
+    chosen = std::find_if(shelf->values.begin(), last, has_same_inputs);
+  if (chosen == last) chosen = std::find_if(shelf->values.begin(), last, in_same_iteration);
+  if (chosen == last) {
+    chosen = shelf->values.begin();
+    if (shelf->values.size() > 1 && wanted.kind >= kDraws) NoteGuess(wanted);
+  }
+
+  const size_t index = *chosen;
+  shelf->values.erase(chosen);
+  shelf->used = true;
+  stock_->use.taken.push_back(
+      {index, has_same_inputs(index) ? std::vector<Tensor>{} : Copied(wanted.inputs)});
+  return &values[index];
+}
+
+bool Supplier::Lack(abi::KernelRun& run) {
+  const ipc::Supply& supply = stock_->supply;
+  if (supply.is_unfinished && run.value.kind != kPython) return true;
+  // The recorded step may have been aborted, by another such op, before it got here.
+  const auto failed = std::ranges::find_if(supply.values, [&](const OutsideValue& value) {
+    return !value.status.ok() && Gives(value) && value.direct;
+  });
+  if (failed == supply.values.end() && !stock_->use.unsupplied)
+    stock_->use.unsupplied = {run.value.node, run.value.op};
+  run.context.Fail(failed != supply.values.end() ? failed->status
+                                                 : Status{Code::kUnavailable, kLacking});
+  return false;
+}
+
+bool Supplier::Replace(abi::KernelRun& run) {
+  if (const auto first = FirstHandedOutInput(run.value.op))
+    run.value.inputs = run.context.InputsFrom(*first);
+  const OutsideValue* recorded = Take(run.value);
+  if (recorded == nullptr) return Lack(run);
+  recorded->status.ok() ? run.context.SetOutputs(recorded->outputs)
+                        : run.context.Fail(recorded->status);
+  return false;
+}
+
+bool Supplier::Before(abi::KernelRun& run) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (!stock_ && run.value.kind == kPython) run.context.Fail({Code::kUnavailable, kLacking});
+  if (!Gives(run.value)) return run.value.kind != kPython;
+  try {
+    if (run.value.kind < kDraws) return Replace(run);
+    if (const OutsideValue* recorded = Take(run.value)) {
+      run.given_draws = recorded->draws;
+    } else {
+      NoteGuess(run.value);
+    }
+    return true;
+  } catch (const std::exception& error) {
+    stock_->use.unsupplied = {run.value.node, run.value.op};
+    run.context.Fail({Code::kUnavailable, error.what()});
+    return false;
+  }
+}
+
+void Supplier::After(abi::KernelRun& run) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (!stock_ || !run.given_draws) return;
+  if (*run.given_draws != run.value.draws || run.value.draws == abi::kUnseenDraws)
+    NoteGuess(run.value);
+}
+
+}  // namespace tfreplay::worker

@@ -1,0 +1,58 @@
+// Gives tapped kernels the values that they took when they were recorded.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <tuple>
+
+#include "abi/kernel_taps.h"
+#include "ipc/worker_messages.h"
+
+namespace tfreplay::worker {
+
+// Thread-safe.
+class Supplier final : public abi::TapHandler {
+ public:
+  // Returns whether this TensorFlow can be supplied. The supplier must then live for good.
+  bool Install(const abi::CApi& api, const abi::Layout& layout);
+
+  // Around one call. Opening a supply ends the one before, whose call has been given up.
+  void Open(CallId call, ipc::Supply supply);
+  ipc::SupplyUse Close(CallId call);
+
+  bool Before(abi::KernelRun& run) noexcept override;
+  void After(abi::KernelRun& run) noexcept override;
+
+ private:
+  // The op, the node or token, and whether the kernel is direct.
+  using Key = std::tuple<std::string, std::string, bool>;
+  struct Shelf {
+    std::deque<size_t> values;
+    bool used = false;
+  };
+  struct Stock {
+    CallId call;
+    ipc::Supply supply;
+    std::map<Key, Shelf> shelves;
+    ipc::SupplyUse use;
+  };
+
+  static Key KeyOf(const OutsideValue& value);
+  [[nodiscard]] bool Gives(const OutsideValue& wanted) const {
+    return stock_ && stock_->supply.Gives(wanted);
+  }
+  Shelf* ShelfFor(const OutsideValue& wanted);
+  const OutsideValue* Take(const OutsideValue& wanted);
+  // Returns whether the kernel is to run.
+  bool Replace(abi::KernelRun& run);
+  bool Lack(abi::KernelRun& run);
+  void NoteGuess(const OutsideValue& value);
+
+  std::mutex mutex_;
+  std::optional<Stock> stock_;
+};
+
+}  // namespace tfreplay::worker
