@@ -30,6 +30,7 @@ struct Taps {
   void* create = nullptr;
   void* reserve_samples = nullptr;
   void* new_number = nullptr;
+  void* xla_seed = nullptr;
 
   bool sees_dataset_seeds = false;
 };
@@ -196,6 +197,16 @@ uint64_t NewNumber() {
   return number;
 }
 
+uint32_t XlaSeed() {
+  uint32_t seed = reinterpret_cast<decltype(XlaSeed)*>(taps->xla_seed)();
+  OutsideValue value{.kind = OutsideKind::kDraws,
+                     .op = std::string(kXlaSeedOp),
+                     .draws = {reinterpret_cast<const char*>(&seed), sizeof(seed)}};
+  taps->handler.SeedsXla(value);
+  value.draws.copy(reinterpret_cast<char*>(&seed), sizeof(seed));
+  return seed;
+}
+
 template <typename Function>
 void* Replace(void*& original, const char* symbol, Function* replacement) {
   if (original == nullptr) original = taps->api.library.Address(symbol);
@@ -243,9 +254,12 @@ bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler) {
                          : Replace(taps->create, create.c_str(), &CreateFromNode);
   void* reserve_tap = Replace(taps->reserve_samples, reserve_samples.c_str(), &ReserveSamples);
   void* number_tap = Replace(taps->new_number, new_number.c_str(), &NewNumber);
+  constexpr const char* kXlaSeed = "_ZN10tensorflow16GetXLARandomSeedEv";
+  void* xla_tap = Replace(taps->xla_seed, kXlaSeed, &XlaSeed);
   if (create_tap == nullptr || reserve_tap == nullptr) return false;
   RedirectImports([&](std::string_view /*library*/, std::string_view symbol) {
     if (symbol == create) return create_tap;
+    if (symbol == kXlaSeed) return xla_tap;
     if (symbol == reserve_samples) return reserve_tap;
     return symbol == new_number ? number_tap : nullptr;
   });

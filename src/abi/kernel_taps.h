@@ -15,6 +15,9 @@ namespace tfreplay::abi {
 // Stands for the draws of a kernel that makes them where no tap can see.
 constexpr std::string_view kUnseenDraws = "?";
 
+// The op of the values that seed XLA, which has no kernels to tap.
+constexpr std::string_view kXlaSeedOp = "XlaLaunch";
+
 struct KernelRun {
   KernelContext context;
   OutsideValue value;  // It starts with what tells the kernel from others. Draws are added.
@@ -29,6 +32,8 @@ class TapHandler {
   // Returns whether the kernel is to run. If not, the handler has set its result.
   virtual bool Before(KernelRun& run) noexcept = 0;
   virtual void After(KernelRun& run) noexcept = 0;
+  // A compiled program is about to run, with the seed in `value.draws`. That may be changed.
+  virtual void SeedsXla(OutsideValue& value) noexcept = 0;
   // TensorFlow drew a number for no kernel's use, such as a step's id.
   virtual void Drew(uint64_t /*number*/) noexcept {}
 

@@ -86,7 +86,7 @@ bool StreamsFiles(std::string_view op) {
   return IsOneOf(
       op, {"MatchingFiles", "MatchingFilesDataset", "TextLineDataset", "TFRecordDataset",
            "FixedLengthRecordDataset", "CSVDataset", "SqlDataset", "LMDBDataset", "LoadDataset",
-           "SnapshotDataset", "ReaderRead", "ReaderReadUpTo", "RecordInput"});
+           "SnapshotDataset", "CacheDataset", "ReaderRead", "ReaderReadUpTo", "RecordInput"});
 }
 
 }  // namespace tfreplay

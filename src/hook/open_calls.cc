@@ -108,8 +108,10 @@ uint64_t CallOf(const abi::KernelContext& kernel) noexcept {
       sequence = call.sequence;
     }
   }
-  return sequence == 0 && current != nullptr ? current->sequence.load() : sequence;
+  return sequence != 0 ? sequence : CallOfThisThread();
 }
+
+uint64_t CallOfThisThread() noexcept { return current != nullptr ? current->sequence.load() : 0; }
 
 void NoteDrawnNumber(uint64_t number) noexcept {
   if (current == nullptr) return;

@@ -29,6 +29,7 @@ void RecordInstantCall(const void* session, Request request);
 
 // The sequence number of the call that a kernel works for, or 0.
 uint64_t CallOf(const abi::KernelContext& kernel) noexcept;
+uint64_t CallOfThisThread() noexcept;
 // An eager call's step id is a random number that its thread drew.
 void NoteDrawnNumber(uint64_t number) noexcept;
 [[nodiscard]] bool AnyCallIsOpen() noexcept;

@@ -35,6 +35,11 @@ class ValueRecorder final : public abi::TapHandler {
     });
   }
 
+  void SeedsXla(OutsideValue& value) noexcept override {
+    if (AnyCallIsOpen() && Orders().options.draws)
+      Guarded([&] { Send(ipc::Took{CallOfThisThread(), value}); });
+  }
+
   void Drew(uint64_t number) noexcept override { NoteDrawnNumber(number); }
 };
 

@@ -148,6 +148,8 @@ void CallPlan::AddReads(const std::vector<int>& influences, State& reader) const
 void CallPlan::Bequeath(const Doubts& own, State& made) const {
   made.doubts = own;
   made.doubts.Add(OfCall());
+  // A dataset keeps the doubts about its own functions, which this call did not run.
+  for (const Input& input : body_->inputs) made.doubts.Add(input.doubts);
   if (made.kind == Kind::kVariant) AddReads(body_->all, made);
 }
 

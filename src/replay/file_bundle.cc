@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <climits>
+#include <set>
 #include <utility>
 
 #include "ipc/worker_messages.h"
@@ -29,7 +31,8 @@ void MakeFolder(const fs::path& folder) {
   fs::create_directory(folder, error);
 }
 
-void MakeEmptyFile(const fs::path& path) {
+void MakeStandIn(const fs::path& path) {
+  MakeFolder(path.parent_path());
   const Descriptor made(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
 }
 
@@ -46,73 +49,86 @@ void FileBundle::Survey(const Event& event) {
     const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
     if (!file || !WriteAll(file.get(), content->bytes.view))
       ThrowSystemError("cannot unpack the bundled files in " + scratch_.string());
-  } else if (const auto* file = std::get_if<FileSeen>(&event);
-             file != nullptr && !changed_.contains(file->path)) {
-    const FileSeen* earlier = Find(file->path);
-    earlier == nullptr || Refines(*earlier, *file) ? Apply(*file)
-                                                   : void(changed_.insert(file->path));
+  } else if (const auto* file = std::get_if<FileSeen>(&event)) {
+    Apply(file->written_by_calls ? FileSeen{file->id, file->path} : *file, first_sights_);
   }
 }
 
 void FileBundle::ApplyQueued() {
-  std::map<std::string, FileSeen> applied;
-  std::set<std::string> waiting;
+  first_sights_.clear();
+  Batch batch;
   for (FileSeen& file : std::exchange(queued_, {})) {
-    const auto earlier = applied.find(file.path);
-    if (waiting.contains(file.path) ||
-        (earlier != applied.end() && !Refines(earlier->second, file))) {
-      waiting.insert(file.path);
+    if (!Apply(file, batch)) {
       queued_.push_back(std::move(file));
-      continue;
-    }
-    const FileSeen* now = Find(file.path);
-    if (now == nullptr ||
-        (now->id != file.id && !(Refines(file, *now) && !changed_.contains(file.path))))
-      Apply(file);
-    // Otherwise the replay reads what it wrote itself, which checks the writing too.
-    if (std::error_code ignored; file.kind <= Kind::kHashed && !file.written_by_calls)
+    } else if (std::error_code ignored; file.kind <= Kind::kHashed && !file.written_by_calls) {
+      // Otherwise the replay reads what it wrote itself, which checks the writing too.
       fs::remove(In(ipc::kWrittenTree, file.path), ignored);
-    applied[file.path] = std::move(file);
+    }
   }
 }
 
-void FileBundle::Apply(const FileSeen& file) {
+bool FileBundle::Apply(const FileSeen& file, Batch& batch) {
   // No real path is longer, or holds a null. Either would be cut short on its way to the system.
-  if (file.path.size() >= PATH_MAX || file.path.find('\0') != std::string::npos) return;
+  if (file.path.size() >= PATH_MAX || file.path.find('\0') != std::string::npos) return true;
+  const FileSeen sight{file.id, "", file.kind, file.size};
+  const auto [earlier, is_first] = batch.try_emplace(file.path, sight);
+  if (!is_first && (earlier->second.id == 0 || !Refines(earlier->second, file))) {
+    earlier->second.id = 0;  // Nothing after a change refines what came before it.
+    return false;
+  }
+  earlier->second = sight;
+
+  FileSeen& now = current_[file.path];
+  if (file.kind == Kind::kFolder || file.kind == Kind::kListed) {
+    LayOutFolder(file, batch);
+  } else if (now.id >= file.id && now.kind != Kind::kAbsent &&
+             (now.id == file.id || Refines(file, now))) {
+    // The first pass laid it out, and a dataset's thread may be opening it.
+    MakeStandIn(In(ipc::kSeenTree, file.path));
+    return true;
+  } else {
+    LayOutFile(file);
+  }
+  now = sight;
+  return true;
+}
+
+void FileBundle::LayOutFile(const FileSeen& file) const {
   const fs::path bundled = In(ipc::kBundledTree, file.path);
   const fs::path stand_in = In(ipc::kSeenTree, file.path);
-  current_[file.path] = {file.id, "", file.kind, file.size};
   std::error_code error;
-  if (file.kind == Kind::kFolder || file.kind == Kind::kListed) {
-    if (!fs::is_directory(bundled, error)) fs::remove(bundled, error);
-    MakeFolder(stand_in);
-    if (file.kind == Kind::kListed) List(stand_in, file.names);
-    return;
-  }
   fs::remove_all(bundled, error);
   if (file.kind == Kind::kAbsent || fs::is_directory(stand_in, error))
     fs::remove_all(stand_in, error);
-  if (file.kind == Kind::kAbsent) return;
-  MakeFolder(stand_in.parent_path());
-  MakeEmptyFile(stand_in);
+  if (file.kind != Kind::kAbsent) MakeStandIn(stand_in);
   if (file.kind != Kind::kBundled) return;
+  if (file.size == 0) return MakeStandIn(bundled);
   MakeFolder(bundled.parent_path());
-  if (file.size == 0) return MakeEmptyFile(bundled);
   // Part of it may have been lost to a gap.
   if (fs::file_size(ContentOf(file.id), error) == file.size)
     fs::create_hard_link(ContentOf(file.id), bundled, error);
 }
 
-void FileBundle::List(const fs::path& folder, const std::vector<std::string>& names) const {
-  std::set<std::string> wanted(names.begin(), names.end());
-  std::vector<fs::path> gone;
+void FileBundle::LayOutFolder(const FileSeen& folder, const Batch& batch) const {
+  const fs::path stand_in = In(ipc::kSeenTree, folder.path);
   std::error_code error;
-  for (const auto& entry : fs::directory_iterator(folder, error)) {
+  if (const fs::path bundled = In(ipc::kBundledTree, folder.path);
+      !fs::is_directory(bundled, error))
+    fs::remove(bundled, error);
+  MakeFolder(stand_in);
+  if (folder.kind != Kind::kListed) return;
+
+  std::set<std::string> wanted(folder.names.begin(), folder.names.end());
+  std::vector<fs::path> gone;
+  for (const auto& entry : fs::directory_iterator(stand_in, error)) {
     if (wanted.erase(entry.path().filename()) == 0) gone.push_back(entry.path());
   }
   for (const fs::path& path : gone) fs::remove_all(path, error);
   for (const std::string& name : wanted) {
-    if (name.find('/') == std::string::npos) MakeEmptyFile(folder / name);
+    // What was absent a moment before is for the replay itself to write.
+    const auto earlier = batch.find(fs::path(folder.path) / name);
+    const bool was_absent = earlier != batch.end() && earlier->second.kind == Kind::kAbsent;
+    if (!was_absent && name.find('/') == std::string::npos) MakeStandIn(stand_in / name);
   }
 }
 

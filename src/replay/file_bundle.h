@@ -3,7 +3,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -35,8 +34,13 @@ class FileBundle {
   Match Check(const FileSeen& file, const fs::path& real);
 
  private:
-  void Apply(const FileSeen& file);
-  void List(const fs::path& folder, const std::vector<std::string>& names) const;
+  // Sights that are laid out at one moment: the first of each path, or one that refines it.
+  using Batch = std::map<std::string, FileSeen>;
+
+  // Returns false, and does nothing, if the path has changed since its sight in the batch.
+  bool Apply(const FileSeen& file, Batch& batch);
+  void LayOutFile(const FileSeen& file) const;
+  void LayOutFolder(const FileSeen& folder, const Batch& batch) const;
   [[nodiscard]] fs::path In(const char* tree, const std::string& path) const;
   [[nodiscard]] fs::path ContentOf(uint64_t file) const {
     return scratch_ / "contents" / std::to_string(file);
@@ -44,7 +48,7 @@ class FileBundle {
 
   fs::path scratch_;
   std::map<std::string, FileSeen> current_;
-  std::set<std::string> changed_;  // Paths that the first pass has seen change.
+  Batch first_sights_;
   std::vector<FileSeen> queued_;
   std::map<uint64_t, Match> checked_;
 };

@@ -197,6 +197,16 @@ bool Supplier::Before(abi::KernelRun& run) noexcept {
   }
 }
 
+// Most compiled programs have no use for their seed, so a missing or a spare one is no doubt. Those
+// that do are doubted anyway.
+void Supplier::SeedsXla(OutsideValue& value) noexcept {
+  const std::lock_guard lock(mutex_);
+  Shelf* shelf = Gives(value) ? ShelfFor(value) : nullptr;
+  if (shelf == nullptr || shelf->values.empty()) return;
+  value.draws = stock_->supply.values[shelf->values.front()].draws;
+  shelf->values.pop_front();
+}
+
 void Supplier::After(abi::KernelRun& run) noexcept {
   const std::lock_guard lock(mutex_);
   if (!stock_ || !run.given_draws) return;

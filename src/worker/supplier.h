@@ -25,6 +25,7 @@ class Supplier final : public abi::TapHandler {
 
   bool Before(abi::KernelRun& run) noexcept override;
   void After(abi::KernelRun& run) noexcept override;
+  void SeedsXla(OutsideValue& value) noexcept override;
 
  private:
   // The op, the node or token, and whether the kernel is direct.

@@ -4,7 +4,13 @@ import tensorflow as tf
 
 static = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a", "b"], [1, 2]), -1)
 mutable = tf.lookup.experimental.MutableHashTable(tf.string, tf.int32, 0)
-count = tf.function(lambda keys: mutable.insert(keys, mutable.lookup(keys) + static.lookup(keys)))
+
+
+@tf.function
+def count(keys):
+    mutable.insert(keys, mutable.lookup(keys) + static.lookup(keys))
+
+
 for keys in (["a"], ["a", "b"], ["c"]):
     count(tf.constant(keys))
 print(mutable.lookup(tf.constant(["a", "b", "c"])))
