@@ -100,7 +100,9 @@ struct ReplayResult {
   uint64_t compared_tensors = 0;
   uint64_t identical_tensors = 0;
   uint64_t close_tensors = 0;
-  uint64_t compared_variables = 0;  // Those of the compared tensors that are variables' values.
+  // Values in snapshots, which the counts of tensors leave out.
+  uint64_t compared_variables = 0;
+  uint64_t identical_variables = 0;
   // How often a recorded value stood in for a kernel, or for its random draws.
   std::map<OutsideKind, uint64_t> substituted;
   uint64_t stateless_ops = 0;             // Eager ops that the recording leaves out.

@@ -207,8 +207,6 @@ void Judge::JudgeOutputs(const RunningCall& call, const Response& recorded,
     const auto agreement = JudgeOutput(call, i, recorded.outputs[i], replayed.outputs[i], outcome);
     if (agreement == Agreement::kClose) inexact.push_back(i);
     if (agreement == Agreement::kIdentical && call.is_ours()) call.plan.NoteVerified(i);
-    if (agreement && call.is_ours() && options_.calls.Contains(call.id))
-      ++result_.compared_variables;
   }
   for (const size_t output : inexact) call.plan.NoteInexact(output);
   Doubts own = call.doubts;
@@ -280,11 +278,11 @@ std::optional<Agreement> Judge::JudgeValue(const RunningCall& call, const Compar
   }
 
   const uint64_t counts = options_.calls.Contains(call.id) ? 1 : 0;
-  result_.compared_tensors += counts;
+  (call.is_ours() ? result_.compared_variables : result_.compared_tensors) += counts;
   if (comparison.agreement == Agreement::kIdentical) {
-    result_.identical_tensors += counts;
+    (call.is_ours() ? result_.identical_variables : result_.identical_tensors) += counts;
   } else if (agrees) {
-    result_.close_tensors += counts;
+    result_.close_tensors += call.is_ours() ? 0 : counts;
     outcome.verdict = std::max(outcome.verdict, Verdict::kClose);
     if (counts > 0 && comparison.share_of_tolerance > least_closeness_) {
       least_closeness_ = comparison.share_of_tolerance;
@@ -319,7 +317,8 @@ Tolerance Judge::ToleranceFor(const std::string& name, DType dtype) const {
 void Judge::Finish() {
   // An error that repeats is a result, but not if it only ends a loop whose steps show nothing.
   const bool only_errors = matched_errors_ > 0 && successful_runs_ == 0;
-  if (result_.compared_tensors == 0 && !only_errors && findings_.Reported().empty()) {
+  if (result_.compared_tensors + result_.compared_variables == 0 && !only_errors &&
+      findings_.Reported().empty()) {
     findings_.BlameFile(findings_.Cause(Verdict::kUnverifiable,
                                         "there is nothing to compare: no call fetched a tensor",
                                         "record a program that fetches its results, widen --calls, "
@@ -330,7 +329,7 @@ void Judge::Finish() {
                                                      : result_.calls_by_verdict.rbegin()->first;
   for (const Finding& finding : result_.findings)
     result_.verdict = std::max(result_.verdict, finding.verdict);
-  if (result_.close_tensors > 0) result_.verdict = std::max(result_.verdict, Verdict::kClose);
+  if (result_.least_close) result_.verdict = std::max(result_.verdict, Verdict::kClose);
   result_.refused_folders = excuses_.RefusedFolders();
 }
 

@@ -106,9 +106,11 @@ void WriteTotals(const ReplayResult& result, TextWriter& out) {
       fmt::format("{} compared, {} identical", Count(result.compared_tensors, "tensor"),
                   result.identical_tensors);
   if (result.close_tensors > 0) tensors += fmt::format(", {} close", result.close_tensors);
-  if (result.compared_variables > 0)
-    tensors += fmt::format("; {} of them variables", result.compared_variables);
   out.Line(tensors, 2);
+  if (result.compared_variables > 0)
+    out.Line(fmt::format("{} of variables compared, {} identical",
+                         Count(result.compared_variables, "value"), result.identical_variables),
+             2);
   WriteUnchecked(result, out);
   if (result.verdict == Verdict::kClose && result.least_close && result.least_close->worst) {
     const Difference& difference = *result.least_close;

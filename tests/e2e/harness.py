@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -122,8 +123,27 @@ class Workspace:
         assert (report["first_failure"] is None) == (status == 0)
         if verdict == "identical":
             assert report["tensors"]["identical"] == report["tensors"]["compared"]
+            assert report["variables"]["identical"] == report["variables"]["compared"]
             assert report["calls"]["identical"] == report["calls"]["total"]
         return report
+
+    def round_trip(self, program, tf=NEWEST):
+        """Records a copy of the program, deletes it with all that it made, and replays."""
+        home = self / "home"
+        home.mkdir()
+        command = ["env", "-C", home, f"TMPDIR={home}", python(tf), shutil.copy(program, home)]
+        self.tfreplay("record", "--strict", "--", *command)
+        shutil.rmtree(home)
+        report = self.replay("identical", tf=tf)
+        assert not home.exists()
+        return report
+
+    def peak_megabytes(self, *arguments):
+        """The largest resident size of a command that must pass, or of any of its children."""
+        process = self.start(*arguments)
+        _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0, process.communicate()
+        return usage.ru_maxrss / 1000
 
     def calls(self, source="run.tfreplay"):
         return self.json("inspect", source, "--list")["list"]

@@ -103,13 +103,22 @@ def test_half_plus_two(work, model):
 
 
 @pytest.mark.parametrize("tf", matrix(NEWEST, *OLD_PYTHONS))
-def test_gp_callables_and_serving_loop(work, tf):
-    work.record(SHARED / "programs/gp_callables.py", tf=tf, flags=["--strict"])
-    assert work.replay("identical", tf=tf)["tensors"]["compared"] > 100
-    work.record(SHARED / "programs/serving_loop.py", tf=tf, output="serving", flags=["--strict"])
-    suggested = work.replay("unverifiable", source="serving", tf=tf)["allow_read"]
-    flags = [word for folder in suggested for word in ("--allow-read", folder)]
-    assert work.replay("identical", *flags, source="serving", tf=tf)["tensors"]["compared"] >= 58
+@pytest.mark.parametrize(
+    ("program", "least_tensors"),
+    [("gp_callables", 100), ("serving_loop", 58), ("cnn_training", 62), ("queue_pipeline", 18)],
+)
+def test_their_session_programs(work, tf, program, least_tensors):
+    report = work.round_trip(SHARED / f"programs/{program}.py", tf=tf)
+    assert report["tensors"]["compared"] >= least_tensors
+
+
+@pytest.mark.parametrize("tf", matrix(NEWEST, "conda-2.19"))
+@pytest.mark.parametrize("seed", ["keras.utils.set_random_seed(0)", ""], ids=["seeded", "unseeded"])
+def test_their_keras_program(work, tf, seed):
+    source = (SHARED / "programs/keras_fit.py").read_text()
+    assert "keras.utils.set_random_seed(0)" in source
+    (work / "fit.py").write_text(source.replace("keras.utils.set_random_seed(0)", seed))
+    assert work.round_trip(work / "fit.py", tf=tf)["variables"]["compared"] > 0
 
 
 @pytest.mark.parametrize("tf", matrix(NEWEST, "conda-1.14"))
@@ -123,10 +132,10 @@ def test_their_stock_logs(work, tf):
 @pytest.mark.parametrize(
     ("program", "reason"), [("cnn_training.py", "no seed"), ("queue_pipeline.py", "Python code")]
 )
-def test_programs_that_cannot_be_repeated_raise_no_false_alarm(work, tf, program, reason):
-    work.record(SHARED / "programs" / program, tf=tf)
+def test_stock_logs_that_cannot_be_repeated_raise_no_false_alarm(work, tf, program, reason):
+    work.stock_log(SHARED / "programs" / program, tf=tf)
     for flags in ([], ["--allow-read", work.scratch]):
-        findings = work.replay("unverifiable", *flags, tf=tf)["findings"]
+        findings = work.replay("unverifiable", *flags, source="stock.log", tf=tf)["findings"]
         assert any(reason in finding["message"] for finding in findings)
 
 

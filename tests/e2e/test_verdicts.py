@@ -130,12 +130,23 @@ def test_a_root_cause_is_reported_once(work):
     ],
 )
 def test_what_cannot_be_repeated_is_unverifiable_and_hides_nothing(work, case, reason):
-    work.record("doubts.py", case, flags=["--no-seed"])
-    (finding,) = work.replay("unverifiable")["findings"]
+    source = "run.tfreplay"
+    if case in ("captured", "shuffled", "python", "clock"):  # A recording has these values.
+        work.stock_log("doubts.py", case)
+        source = "stock.log"
+    else:
+        work.record("doubts.py", case, flags=["--no-seed"])
+    (finding,) = work.replay("unverifiable", source=source)["findings"]
     assert reason in finding["message"]
-    assert (
-        work.replay("diverged", "--set", "grappler=off")["first_failure"]["tensor"] == "cancelled:0"
-    )
+    report = work.replay("diverged", "--set", "grappler=off", source=source)
+    assert report["first_failure"]["tensor"] == "cancelled:0"
+
+
+@pytest.mark.parametrize("case", ["unseeded", "captured", "python", "clock"])
+def test_recorded_values_hide_nothing(work, case):
+    work.record("doubts.py", case)
+    work.replay("identical")
+    assert work.replay("diverged", "--set", "grappler=off")["first_failure"]["tensor"] == "cancelled:0"
 
 
 @pytest.mark.parametrize("case", ["overwritten", "seeded"])
@@ -192,9 +203,10 @@ def test_a_variable_that_was_set_too_late_is_recorded_as_it_took_effect(work):
     work.replay("identical")
 
 
-def test_eager_code_beside_a_session_is_a_gap(work):
-    assert "eager" in work.record("mixed_eager.py", flags=["--strict"], status=3).stderr
-    work.replay("unverifiable")
+@pytest.mark.matrix
+def test_eager_code_on_tensorflow_1_is_a_gap(work):
+    assert "eager" in work.record("mixed_eager.py", tf=OLD, flags=["--strict"], status=3).stderr
+    work.replay("unverifiable", tf=OLD)
 
 
 @pytest.mark.matrix

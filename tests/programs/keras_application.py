@@ -1,4 +1,4 @@
-"""A keras.applications network with random weights predicts, and trains for a step."""
+"""A keras.applications network with random weights trains for a step, and predicts."""
 
 import keras
 import numpy as np

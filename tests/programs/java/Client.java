@@ -13,8 +13,8 @@ public class Client {
   public static void main(String[] arguments) {
     try (SavedModelBundle model = SavedModelBundle.load(arguments[0], "serve");
         TString words = TString.vectorOf("green", "red")) {
-      TFloat32 rows = (TFloat32) model.function("serving_default").call(Map.of("words", words)).get(0);
-      System.out.println(rows.getFloat(0, 0));
+      var rows = model.function("serving_default").call(Map.of("words", words)).get(0);
+      System.out.println(((TFloat32) rows).getFloat(0, 0));
     }
 
     try (Graph graph = new Graph()) {

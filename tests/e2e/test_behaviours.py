@@ -1,0 +1,40 @@
+"""Each small program, recorded once, replays bit for bit after its folder is gone."""
+
+import pytest
+from harness import NEWEST, PROGRAMS
+
+BEHAVIOURS = sorted(path.stem for path in (PROGRAMS / "behaviours").glob("*.py"))
+ON_OLD_EAGER = ["checkpoint", "control_flow", "dataset_shuffle", "numpy_function", "retracing"]
+
+# What may come from the recording. Everything else must be computed again, or it is not checked.
+SUBSTITUTED = {
+    "clock": {"reading"},
+    "dataset_augmentation": {"iterator"},
+    "dataset_generator": {"iterator"},
+    "keras_augmentation": {"iterator"},
+    "keras_steps_per_execution": {"iterator"},
+    "numpy_function": {"python"},
+    "py_function": {"python"},
+    "random_generator": {"reading"},
+    "random_threads": {"python"},
+    "session_iterators": {"iterator"},
+    "session_py_func": {"python"},
+    "session_racing_queue": {"queue"},
+    "session_shared_iterator": {"iterator"},
+}
+
+
+def cases():
+    for name in BEHAVIOURS:
+        yield pytest.param(name, NEWEST)
+        others = [] if name == "tf_keras_fit" else ["conda-2.19"]
+        others += ["conda-1.14", "wheel-1.15"] if name.startswith("session_") else []
+        others += ["wheel-2.4", "wheel-2.13"] if name in ON_OLD_EAGER else []
+        yield from (pytest.param(name, tf, marks=pytest.mark.matrix) for tf in others)
+
+
+@pytest.mark.parametrize(("name", "tf"), list(cases()))
+def test_behaviour(work, name, tf):
+    report = work.round_trip(PROGRAMS / "behaviours" / f"{name}.py", tf=tf)
+    kinds = {kind for kind, count in report["substituted"].items() if count}
+    assert kinds - {"random", "seeded"} == SUBSTITUTED.get(name, set())

@@ -1,0 +1,151 @@
+"""Recordings of eager code: what a replay catches, and what the other commands make of them."""
+
+import json
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import NEWEST, PROGRAMS, matrix, python
+
+GRAPPLER_OFF = ("--set", "grappler=off")
+
+
+def record_source(work, source, *flags, **options):
+    program = "import tensorflow as tf\n" + source
+    return work.tfreplay("record", *flags, "--", python(), "-c", program, **options)
+
+
+def difference_in(work, case, *flags):
+    work.record("eager_differences.py", case, flags=flags)
+    work.replay("identical")
+    failure = work.replay("diverged", *GRAPPLER_OFF)["first_failure"]
+    return failure, failure["differences"][0]["worst"]
+
+
+def test_a_difference_beside_dropout(work):
+    failure, worst = difference_in(work, "output")
+    assert float(worst["recorded"]) - float(worst["replayed"]) == 1
+    assert failure["differences"][0]["elements_beyond_tolerance"] == 9
+
+
+def test_a_wrong_last_update_behind_right_outputs(work):
+    failure, worst = difference_in(work, "update")
+    assert (failure["tensor"], worst["recorded"], worst["replayed"]) == ("weight", "1", "0")
+    steps = [call["call"] for call in work.calls() if call["targets"][:1] and "step" in call["targets"][0] and call["kind"] == "Execute"]
+    assert failure["call"] == steps[-1]
+    assert work.replay("diverged", *GRAPPLER_OFF)["calls"]["diverged"] == 1
+    work.replay("close", *GRAPPLER_OFF, "--atol", "weight:1")
+
+
+@pytest.mark.parametrize(("every", "values"), [(1, 70), (0, 0)])
+def test_how_often_variables_are_read(work, every, values):
+    work.record("eager_differences.py", "update", flags=["--variables-every", every])
+    assert work.replay("identical")["variables"]["compared"] == values
+
+
+def test_pythons_results_do_not_hide_what_it_was_given(work):
+    failure, worst = difference_in(work, "python_input")
+    assert failure["tensor"].startswith("input 0 of ")
+    assert (worst["recorded"], worst["replayed"]) == ("1", "0")
+
+
+def test_reading_weights_is_not_training(work):
+    difference_in(work, "beside_a_counter")
+
+
+def test_amplified_rounding_is_drift(work):
+    work.record("eager_differences.py", "drift", flags=["--variables-every", "0"])
+    work.replay("drifted", *GRAPPLER_OFF)
+
+
+def test_a_shuffled_pipeline_is_run_again(work):
+    work.record("eager_differences.py", "shuffled_pipeline")
+    assert work.replay("identical")["substituted"]["iterator"] == 0
+
+
+def test_stateless_ops_are_counted_or_recorded(work):
+    source = "x = tf.constant(2.0)\nfor _ in range(7): tf.raw_ops.Sqrt(x=x)"
+    assert "--all-ops" in record_source(work, source, "--strict", status=3).stderr
+    left_out = work.json("inspect", "run.tfreplay")["stateless_ops"]
+    assert left_out >= 7
+    assert work.replay("unverifiable")["stateless_ops"] == left_out
+
+    record_source(work, source, "--strict", "--all-ops", "-o", "all")
+    report = work.replay("identical", source="all")
+    assert (report["stateless_ops"], report["tensors"]["compared"]) == (0, left_out)
+
+
+def test_the_program_stays_as_random_as_it_was(work):
+    source = "f = tf.function(lambda: tf.random.uniform([], dtype=tf.float64))\nprint(float(f()), float(f()), float(tf.random.normal([])))"
+    numbers = [word for name in "ab" for word in record_source(work, source, "-o", name).stdout.split()]
+    assert len(set(numbers)) == 6
+    record_source(work, source, "--no-seed")
+    assert "a random op with no seed" in work.replay("unverifiable")["first_failure"]["message"]
+
+
+def test_a_seeded_program_gets_its_own_numbers(work):
+    program = PROGRAMS / "behaviours/random_reseeded.py"
+    assert work.record(program).stdout == work.execute(python(), program).stdout
+    assert work.replay("identical")["substituted"]["seeded"] == 0
+
+
+@pytest.mark.parametrize("tf", matrix(NEWEST, "conda-2.19", "lib-2.15"))
+def test_draws_and_python_results_reach_another_setup(work, tf):
+    work.record("behaviours/py_function.py", tf=NEWEST)
+    work.replay("identical", *GRAPPLER_OFF, "--set", "threads=1", tf=tf)
+
+
+@pytest.mark.matrix
+def test_keras_across_versions(work):
+    work.record("behaviours/keras_fit.py", tf="conda-2.19")
+    report = work.json("replay", "run.tfreplay", status=(0, 3))
+    assert report["verdict"] in ("identical", "close", "drifted")
+    assert "2.4 or later" in work.replay("incompatible", tf="conda-1.14")["first_failure"]["remedy"]
+
+
+def test_every_command_takes_them(work):
+    work.record("behaviours/eager_variables.py")
+    last = [call for call in work.calls() if call["targets"] == ["ReadVariableOp"]][-1]["call"]
+    assert "ReadVariableOp(resource) -> float32[2]" in work.tfreplay("inspect", "run.tfreplay", "--list").stdout
+    work.tfreplay("inspect", "run.tfreplay", "--calls", last, "--outdir", "out")
+    expected = np.float32([1, 2])
+    for step in range(5):
+        expected += np.sin(expected) * step
+    np.testing.assert_allclose(np.load(work / "out/ReadVariableOp.npy"), expected, rtol=1e-4)
+
+    work.tfreplay("convert", "run.tfreplay", "--to", "tfreplay", "-o", "copy")
+    assert work.replay("identical", source="copy")["tensors"] == work.replay("identical")["tensors"]
+    work.tfreplay("convert", "run.tfreplay", "--to", "jsonl", "-o", "lines")
+    lines = [json.loads(line) for line in (work / "lines").read_text().splitlines()]
+    np.testing.assert_allclose(lines[last - 1]["outputs"][0]["values"], expected, rtol=1e-4)
+    assert "no Session calls" in work.refused("convert", "run.tfreplay", "--to", "stock-log", "-o", "log")
+
+
+def test_handles_are_released_in_the_replay_too(work):
+    # Eight hundred variables of 4 MB would take 3 GB.
+    source = "f = tf.function(lambda: tf.experimental.Optional.from_value(tf.random.uniform([1000, 1000])))\nfor _ in range(800): f().has_value()"
+    record_source(work, source)
+    assert work.peak_megabytes("replay", "run.tfreplay") < 1000
+
+
+def test_a_forked_child_is_a_gap_and_is_not_harmed(work):
+    source = "import os\nv = tf.Variable(1.0)\nif os.fork() == 0:\n    print(float(v), flush=True)\n    os._exit(0)\nos.wait()\nfloat(v)"
+    result = record_source(work, source)
+    assert result.stdout == "1.0\n"
+    assert "forked" in work.replay("unverifiable")["first_failure"]["message"]
+
+
+def test_a_custom_op_is_loaded_only_on_request(work):
+    package = Path(sysconfig.get_path("purelib")) / "tensorflow"
+    libraries = [package / name for name in ("libtensorflow_cc.so.2", "libtensorflow_framework.so.2")]
+    work.execute("cc", "-shared", "-fPIC", PROGRAMS / "custom_op.c", *libraries, "-o", "twice.so")
+    source = "op = tf.load_op_library('./twice.so')\nprint(float(tf.function(op.twice_f)(tf.constant(4.0))))"
+    assert record_source(work, source).stdout == "8.0\n"
+    assert str(work / "twice.so") in work.json("inspect", "run.tfreplay")["libraries"]
+
+    remedy = work.replay("incompatible")["first_failure"]["remedy"]
+    assert "--load-library" in remedy
+    assert "twice.so" in remedy
+    work.replay("identical", "--load-library", "twice.so")
+    assert "--load-library" in work.refused("replay", "run.tfreplay", "--load-library", "run.tfreplay")
