@@ -1,6 +1,7 @@
 # Each target installs what it lacks: system packages, and TensorFlow in the user's cache folder.
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
+BENCH_PARTS ?=
 
 .PHONY: build demo test matrix models bench lint format clean
 
@@ -18,7 +19,7 @@ test: build
 	  TFREPLAY_TF="$$env" build/bin/tfreplay_tests --gtest_brief=1 && \
 	  "$$env/bin/python" -m pytest -m "not matrix and not shared" $(PYTEST_FLAGS)
 
-# Old TensorFlows. Needs micromamba, and about 8 GB.
+# Other TensorFlows, GPflow and Java. Needs micromamba, and about 12 GB.
 matrix: build
 	@cmake --build build --parallel "$$(nproc)"
 	@"$$(tools/environment wheel-newest)/bin/python" -m pytest -m matrix $(PYTEST_FLAGS)
@@ -28,7 +29,7 @@ models: build
 	@"$$(tools/environment wheel-newest)/bin/python" -m pytest -m "shared and not matrix" $(PYTEST_FLAGS)
 
 bench: build
-	@"$$(tools/environment wheel-newest)/bin/python" bench/run.py
+	@"$$(tools/environment wheel-newest)/bin/python" bench/run.py $(BENCH_PARTS)
 
 lint: build
 	@tools/lint

@@ -96,8 +96,10 @@ ipc::RingWriter* Ring() noexcept {
 
 }  // namespace
 
+bool IsConnected() noexcept { return state.ring != nullptr; }
+
 bool IsRecording() noexcept {
-  if (state.ring != nullptr) return true;
+  if (IsConnected()) return true;
   const std::lock_guard lock(state.mutex);
   return Ring() != nullptr;
 }

@@ -13,6 +13,8 @@ namespace tfreplay::hook {
 
 // Whether there is a collector to send to.
 bool IsRecording() noexcept;
+// The same, without trying to connect.
+bool IsConnected() noexcept;
 
 void Send(const ipc::HookMessage& message) noexcept;
 

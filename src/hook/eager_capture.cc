@@ -1,7 +1,6 @@
 #include "hook/eager_capture.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "core/op_names.h"
@@ -32,7 +31,6 @@ struct Context {
 struct Contexts {
   std::mutex mutex;
   std::map<abi::TfContext*, std::shared_ptr<Context>> known;
-  bool reads_at_exit = false;
 };
 
 // Null in a forked child, for its parent's contexts.
@@ -41,17 +39,6 @@ std::shared_ptr<Context> Find(abi::TfContext* pointer) {
   const std::lock_guard lock(contexts.mutex);
   const auto found = contexts.known.find(pointer);
   return found != contexts.known.end() ? found->second : nullptr;
-}
-
-// Registered after TensorFlow's static objects were made, so it runs before they are destroyed.
-void ReadVariablesAtExit() {
-  Guarded([] {
-    Contexts& contexts = PerProcess<Contexts>();
-    std::unique_lock lock(contexts.mutex);
-    const auto known = contexts.known;
-    lock.unlock();
-    for (const auto& [pointer, context] : known) context->variables.Finish();
-  });
 }
 
 // Python sets these through no function that could be seen.
@@ -178,7 +165,6 @@ void CaptureNewContext(const Ticket& ticket, abi::TfContext* context,
     Contexts& contexts = PerProcess<Contexts>();
     const std::lock_guard lock(contexts.mutex);
     contexts.known[context] = std::move(made);
-    if (!std::exchange(contexts.reads_at_exit, true)) std::atexit(ReadVariablesAtExit);
   });
 }
 
@@ -186,9 +172,10 @@ void CaptureContextDeletion(abi::TfContext* pointer) noexcept {
   Guarded([&] {
     const auto context = Find(pointer);
     if (!context) return;
-    context->variables.Finish();
+    context->variables.ReadAllUpdated();
     Send(ipc::Deleted{reinterpret_cast<uintptr_t>(pointer)});
     Contexts& contexts = PerProcess<Contexts>();
+    // The variables' handles go with `context`, after the lock.
     const std::lock_guard lock(contexts.mutex);
     contexts.known.erase(pointer);
   });
@@ -227,6 +214,16 @@ void EndExecution(Execution* execution, abi::TfHandle** outputs, int output_coun
   LeaveCall(execution->ticket);
   Guarded([&] { End(*execution, {outputs, static_cast<size_t>(output_count)}, status); });
   delete execution;
+}
+
+void ReadUpdatedVariablesOfContexts() noexcept {
+  Guarded([] {
+    Contexts& contexts = PerProcess<Contexts>();
+    std::unique_lock lock(contexts.mutex);
+    const auto known = contexts.known;
+    lock.unlock();
+    for (const auto& [pointer, context] : known) context->variables.ReadAllUpdated();
+  });
 }
 
 void CaptureHandleCopy(abi::TfHandle* original, abi::TfHandle* copy) noexcept {

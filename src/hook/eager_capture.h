@@ -20,6 +20,8 @@ Execution* BeginExecution(abi::TfOp* op, int output_count, const void* frame) no
 void EndExecution(Execution* execution, abi::TfHandle** outputs, int output_count,
                   const abi::TfStatus* status) noexcept;
 
+void ReadUpdatedVariablesOfContexts() noexcept;
+
 void CaptureHandleCopy(abi::TfHandle* original, abi::TfHandle* copy) noexcept;
 void CaptureHandleDeletion(abi::TfHandle* handle) noexcept;
 

@@ -139,14 +139,10 @@ void EagerVariables::Drop(HandleId id) {
   lock.unlock();
 }
 
-void EagerVariables::Finish() {
-  if (ChecksVariables() && !AnyCallIsOpen()) {
-    Read(Snapshot::Use::kCompare,
-         [](HandleId, const Resource& resource) { return resource.change == Change::kUpdated; });
-  }
-  std::unique_lock lock(mutex_);
-  const auto dropped = std::exchange(resources_, {});
-  lock.unlock();
+void EagerVariables::ReadAllUpdated() {
+  if (!ChecksVariables() || AnyCallIsOpen()) return;
+  Read(Snapshot::Use::kCompare,
+       [](HandleId, const Resource& resource) { return resource.change == Change::kUpdated; });
 }
 
 }  // namespace tfreplay::hook

@@ -31,7 +31,7 @@ class EagerVariables {
   void Release(HandleId id);
 
   // Reads what has been updated since the last look.
-  void Finish();
+  void ReadAllUpdated();
 
  private:
   // An assigned value was seen as it was fed, so it is read only along with others.

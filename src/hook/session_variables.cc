@@ -161,6 +161,16 @@ void BeforeSessionEnds(const void* session) {
   sessions.followed.erase(session);
 }
 
+void ReadUpdatedVariablesOfSessions() {
+  Sessions& sessions = PerProcess<Sessions>();
+  std::vector<const void*> open;
+  std::unique_lock lock(sessions.mutex);
+  open.reserve(sessions.followed.size());
+  for (const auto& [session, followed] : sessions.followed) open.push_back(session);
+  lock.unlock();
+  for (const void* session : open) BeforeSessionEnds(session);
+}
+
 bool IsReadingVariables() noexcept { return reading; }
 
 }  // namespace tfreplay::hook

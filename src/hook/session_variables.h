@@ -19,6 +19,8 @@ void AfterSessionRun(const void* session);
 // The last look at its variables.
 void BeforeSessionEnds(const void* session);
 
+void ReadUpdatedVariablesOfSessions();
+
 // Whether this thread is making one of our own runs.
 bool IsReadingVariables() noexcept;
 

@@ -1,0 +1,72 @@
+"""The eager programs that the benchmark records. Each prints its mean seconds per step.
+
+Usage: eager_workload.py fit|predict|tiny STEPS
+
+`fit` trains a small convolutional network with Keras on shuffled batches. `predict` runs it on the
+same 20 batches again and again. `tiny` calls a function that takes a dataset's element, draws a
+number, updates a variable and returns a variant.
+"""
+
+import sys
+import time
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+BATCH = 64
+BATCHES = 20
+
+
+def network() -> Any:
+    layers = keras.layers
+    model = keras.Sequential(
+        [
+            keras.Input((32, 32, 3)),
+            layers.Conv2D(16, 3, activation="relu"),
+            layers.MaxPooling2D(),
+            layers.Conv2D(32, 3, activation="relu"),
+            layers.MaxPooling2D(),
+            layers.Flatten(),
+            layers.Dropout(0.2),
+            layers.Dense(256, activation="relu"),
+            layers.Dense(10, activation="softmax"),
+        ]
+    )
+    model.compile("adam", "sparse_categorical_crossentropy")
+    return model
+
+
+def images() -> Any:
+    return np.random.RandomState(0).rand(BATCH * BATCHES, 32, 32, 3).astype("f")
+
+
+def fit(steps: int) -> float:
+    starts: list[float] = []
+    clock = keras.callbacks.LambdaCallback(on_epoch_begin=lambda *_: starts.append(time.perf_counter()))
+    labels = np.arange(BATCH * BATCHES) % 10
+    network().fit(images(), labels, BATCH, 1 + steps // BATCHES, verbose=0, callbacks=[clock])
+    return (time.perf_counter() - starts[1]) / steps  # The first epoch traces the step.
+
+
+def predict(steps: int) -> float:
+    model, data = network(), images()
+    start = time.perf_counter()
+    for _ in range(steps // BATCHES):
+        model.predict(data, BATCH, verbose=0)
+    return (time.perf_counter() - start) / steps
+
+
+def tiny(steps: int) -> float:
+    total = tf.Variable(0.0)
+    numbers = iter(tf.data.Dataset.range(steps, output_type=tf.float32))
+    step = tf.function(lambda: tf.experimental.Optional.from_value(total.assign_add(next(numbers) * tf.random.uniform([]))))
+    start = time.perf_counter()
+    for _ in range(steps):
+        step().get_value()
+    return (time.perf_counter() - start) / steps
+
+
+if __name__ == "__main__":
+    print({"fit": fit, "predict": predict, "tiny": tiny}[sys.argv[1]](int(sys.argv[2])))

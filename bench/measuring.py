@@ -1,0 +1,66 @@
+"""What the benchmark's parts share."""
+
+import contextlib
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+TFREPLAY = str(HERE.parent / "build/bin/tfreplay")
+OURS = Path("run.tfreplay")
+
+
+@dataclass(frozen=True)
+class Row:
+    what: str
+    ours: float
+    peer: float
+    unit: str
+    target: float | None  # The largest ratio that meets it.
+
+    def __str__(self) -> str:
+        ratio = self.ours / self.peer
+        goal = (
+            ""
+            if self.target is None
+            else f"{self.target:g}: {'met' if ratio <= self.target else 'MISSED'}"
+        )
+        amounts = (f"{amount:,.1f} {self.unit}" for amount in (self.ours, self.peer))
+        return "| " + " | ".join((self.what, *amounts, f"{ratio:.2f}", goal)) + " |"
+
+
+def interleaved(*measures: Callable[[], float], rounds: int = 3) -> list[float]:
+    """The median of each measure, taken in turns so that the machine's moods hit all alike."""
+    results = [[measure() for measure in measures] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*results, strict=True)]
+
+
+def start_replay(*flags: str) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [TFREPLAY, "replay", str(OURS), "--tf", sys.executable, *flags], stdout=subprocess.DEVNULL
+    )
+
+
+def peak_megabytes(process: subprocess.Popen[bytes]) -> dict[str, float]:
+    """The peak resident memory of a command that must pass, and of its children, by name."""
+    peaks: dict[str, float] = {}
+    while process.poll() is None:
+        with contextlib.suppress(OSError, KeyError):
+            children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+            for pid in (process.pid, *children):
+                status = dict(
+                    line.split(":\t", 1)
+                    for line in Path(f"/proc/{pid}/status").read_text().splitlines()
+                )
+                peak = int(status["VmHWM"].split()[0]) * 1024 / 1e6
+                peaks[status["Name"]] = max(peak, peaks.get(status["Name"], 0))
+        time.sleep(0.005)
+    if process.returncode != 0:
+        raise RuntimeError("a measured command failed")
+    return peaks
+
+
