@@ -39,7 +39,19 @@ def rows() -> Iterator[Row]:
         lambda: milliseconds("fit", 200), lambda: milliseconds("fit", 200, *RECORD), rounds=7
     )
     yield Row("A recorded Keras training step; not recorded", recorded, plain, "ms", 1.05)
-    yield Row("File of ten passes over the same weights and batches; of one", file_megabytes(200), file_megabytes(20), "MB", 1.05)
+    yield Row(
+        "File of ten passes over the same weights and batches; of one",
+        file_megabytes(200),
+        file_megabytes(20),
+        "MB",
+        1.05,
+    )
     short, long = memory(10_000), memory(100_000)
     for name in long:
-        yield Row(f"Memory of {name} after 100,000 eager calls; after 10,000", long[name], short[name], "MB", 1.05)
+        yield Row(
+            f"Memory of {name} after 100,000 eager calls; after 10,000",
+            long[name],
+            short[name],
+            "MB",
+            1.05,
+        )

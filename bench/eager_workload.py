@@ -44,7 +44,9 @@ def images() -> Any:
 
 def fit(steps: int) -> float:
     starts: list[float] = []
-    clock = keras.callbacks.LambdaCallback(on_epoch_begin=lambda *_: starts.append(time.perf_counter()))
+    clock = keras.callbacks.LambdaCallback(
+        on_epoch_begin=lambda *_: starts.append(time.perf_counter())
+    )
     labels = np.arange(BATCH * BATCHES) % 10
     network().fit(images(), labels, BATCH, 1 + steps // BATCHES, verbose=0, callbacks=[clock])
     return (time.perf_counter() - starts[1]) / steps  # The first epoch traces the step.
@@ -61,7 +63,11 @@ def predict(steps: int) -> float:
 def tiny(steps: int) -> float:
     total = tf.Variable(0.0)
     numbers = iter(tf.data.Dataset.range(steps, output_type=tf.float32))
-    step = tf.function(lambda: tf.experimental.Optional.from_value(total.assign_add(next(numbers) * tf.random.uniform([]))))
+    step = tf.function(
+        lambda: tf.experimental.Optional.from_value(
+            total.assign_add(next(numbers) * tf.random.uniform([]))
+        )
+    )
     start = time.perf_counter()
     for _ in range(steps):
         step().get_value()

@@ -62,5 +62,3 @@ def peak_megabytes(process: subprocess.Popen[bytes]) -> dict[str, float]:
     if process.returncode != 0:
         raise RuntimeError("a measured command failed")
     return peaks
-
-

@@ -32,7 +32,11 @@ def test_a_difference_beside_dropout(work):
 def test_a_wrong_last_update_behind_right_outputs(work):
     failure, worst = difference_in(work, "update")
     assert (failure["tensor"], worst["recorded"], worst["replayed"]) == ("weight", "1", "0")
-    steps = [call["call"] for call in work.calls() if call["targets"][:1] and "step" in call["targets"][0] and call["kind"] == "Execute"]
+    steps = [
+        call["call"]
+        for call in work.calls()
+        if call["targets"][:1] and "step" in call["targets"][0] and call["kind"] == "Execute"
+    ]
     assert failure["call"] == steps[-1]
     assert work.replay("diverged", *GRAPPLER_OFF)["calls"]["diverged"] == 1
     work.replay("close", *GRAPPLER_OFF, "--atol", "weight:1")
@@ -78,7 +82,9 @@ def test_stateless_ops_are_counted_or_recorded(work):
 
 def test_the_program_stays_as_random_as_it_was(work):
     source = "f = tf.function(lambda: tf.random.uniform([], dtype=tf.float64))\nprint(float(f()), float(f()), float(tf.random.normal([])))"
-    numbers = [word for name in "ab" for word in record_source(work, source, "-o", name).stdout.split()]
+    numbers = [
+        word for name in "ab" for word in record_source(work, source, "-o", name).stdout.split()
+    ]
     assert len(set(numbers)) == 6
     record_source(work, source, "--no-seed")
     assert "a random op with no seed" in work.replay("unverifiable")["first_failure"]["message"]
@@ -107,7 +113,10 @@ def test_keras_across_versions(work):
 def test_every_command_takes_them(work):
     work.record("behaviours/eager_variables.py")
     last = [call for call in work.calls() if call["targets"] == ["ReadVariableOp"]][-1]["call"]
-    assert "ReadVariableOp(resource) -> float32[2]" in work.tfreplay("inspect", "run.tfreplay", "--list").stdout
+    assert (
+        "ReadVariableOp(resource) -> float32[2]"
+        in work.tfreplay("inspect", "run.tfreplay", "--list").stdout
+    )
     work.tfreplay("inspect", "run.tfreplay", "--calls", last, "--outdir", "out")
     expected = np.float32([1, 2])
     for step in range(5):
@@ -119,7 +128,9 @@ def test_every_command_takes_them(work):
     work.tfreplay("convert", "run.tfreplay", "--to", "jsonl", "-o", "lines")
     lines = [json.loads(line) for line in (work / "lines").read_text().splitlines()]
     np.testing.assert_allclose(lines[last - 1]["outputs"][0]["values"], expected, rtol=1e-4)
-    assert "no Session calls" in work.refused("convert", "run.tfreplay", "--to", "stock-log", "-o", "log")
+    assert "no Session calls" in work.refused(
+        "convert", "run.tfreplay", "--to", "stock-log", "-o", "log"
+    )
 
 
 def test_handles_are_released_in_the_replay_too(work):
@@ -138,7 +149,9 @@ def test_a_forked_child_is_a_gap_and_is_not_harmed(work):
 
 def test_a_custom_op_is_loaded_only_on_request(work):
     package = Path(sysconfig.get_path("purelib")) / "tensorflow"
-    libraries = [package / name for name in ("libtensorflow_cc.so.2", "libtensorflow_framework.so.2")]
+    libraries = [
+        package / name for name in ("libtensorflow_cc.so.2", "libtensorflow_framework.so.2")
+    ]
     work.execute("cc", "-shared", "-fPIC", PROGRAMS / "custom_op.c", *libraries, "-o", "twice.so")
     source = "op = tf.load_op_library('./twice.so')\nprint(float(tf.function(op.twice_f)(tf.constant(4.0))))"
     assert record_source(work, source).stdout == "8.0\n"
@@ -148,4 +161,6 @@ def test_a_custom_op_is_loaded_only_on_request(work):
     assert "--load-library" in remedy
     assert "twice.so" in remedy
     work.replay("identical", "--load-library", "twice.so")
-    assert "--load-library" in work.refused("replay", "run.tfreplay", "--load-library", "run.tfreplay")
+    assert "--load-library" in work.refused(
+        "replay", "run.tfreplay", "--load-library", "run.tfreplay"
+    )

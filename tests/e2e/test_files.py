@@ -8,7 +8,6 @@ import socket
 import pytest
 from harness import NEWEST, OLD_PYTHONS, PROGRAMS, matrix, python
 
-
 UNBUNDLED = ("--bundle-bytes", "0")
 
 
@@ -69,7 +68,9 @@ def test_a_graph_cannot_write_the_users_files(work, source):
 
     for flags in ([], ["--allow-read", "."]):
         work.replay("identical", *flags, source=source)
-        assert [(path.name, path.read_text()) for path in (work / "mine").iterdir()] == [("precious.txt", "mine")]
+        assert [(path.name, path.read_text()) for path in (work / "mine").iterdir()] == [
+            ("precious.txt", "mine")
+        ]
 
 
 def test_a_recorded_debug_server_is_not_contacted(work):
@@ -88,7 +89,9 @@ def test_a_recorded_debug_server_is_not_contacted(work):
             while True:
                 server.accept()[0].close()
 
-        assert "in the replay it succeeded" in work.replay("unverifiable")["first_failure"]["message"]
+        assert (
+            "in the replay it succeeded" in work.replay("unverifiable")["first_failure"]["message"]
+        )
         with pytest.raises(BlockingIOError):
             server.accept()
 
@@ -151,7 +154,9 @@ def test_a_race_does_not_excuse_a_new_kind_of_error(work):
     os.utime(work / "data/in.txt", (0, 0))  # So the replay takes the error for TensorFlow's own.
     assert (
         "InvalidArgument"
-        in work.replay("error-changed", "--allow-read", "data", source="stock.log")["first_failure"]["message"]
+        in work.replay("error-changed", "--allow-read", "data", source="stock.log")[
+            "first_failure"
+        ]["message"]
     )
 
 

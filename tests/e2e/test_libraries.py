@@ -22,9 +22,16 @@ def test_a_java_client(work):
     work.execute(ROOT / "tools/install-packages", "java")
     project = PROGRAMS / "java"
     listing = work / "classpath"
-    work.execute("mvn", "-q", "-f", project, "dependency:build-classpath", f"-Dmdep.outputFile={listing}")
+    work.execute(
+        "mvn", "-q", "-f", project, "dependency:build-classpath", f"-Dmdep.outputFile={listing}"
+    )
     work.execute(python(), PROGRAMS / "behaviours/saved_model.py")
-    java = ["java", f"-Dorg.bytedeco.javacpp.cachedir={work / 'native'}", "-cp", listing.read_text()]
+    java = [
+        "java",
+        f"-Dorg.bytedeco.javacpp.cachedir={work / 'native'}",
+        "-cp",
+        listing.read_text(),
+    ]
     work.tfreplay("record", "--strict", "--", *java, project / "Client.java", "model")
     (work / "model").rename(work / "elsewhere")
 

@@ -16,7 +16,11 @@ def recorded_losses(work, source="run.tfreplay"):
     work.tfreplay("convert", source, "--to", "jsonl", "-o", "lines", "--force")
     calls = map(json.loads, (work / "lines").read_text().splitlines())
     outputs = (output for call in calls for output in call.get("outputs", []))
-    return [np.float32(output["values"][0]) for output in outputs if output["dtype"] == "float32" and output["shape"] == []]
+    return [
+        np.float32(output["values"][0])
+        for output in outputs
+        if output["dtype"] == "float32" and output["shape"] == []
+    ]
 
 
 def printed_losses(text):
@@ -39,7 +43,9 @@ def test_a_window(work, style):
 
 
 def test_a_window_that_never_comes(work):
-    result = work.record("long_run.py", "session", 3, flags=["--strict", "--calls", "900-"], status=3)
+    result = work.record(
+        "long_run.py", "session", 3, flags=["--strict", "--calls", "900-"], status=3
+    )
     assert "before recording started" in result.stderr
     work.replay("unverifiable")
 
@@ -75,7 +81,9 @@ def test_a_signal_starts_and_stops_it(work, style):
 
 @STYLES
 def test_the_last_calls(work, style):
-    printed = printed_losses(work.record("long_run.py", style, 3000, flags=["--strict", "--last", 50]).stdout)
+    printed = printed_losses(
+        work.record("long_run.py", style, 3000, flags=["--strict", "--last", 50]).stdout
+    )
     kept = recorded_losses(work)
     assert 24 <= len(kept) <= 100
     assert kept[-24:] == printed[-24:]
@@ -109,7 +117,9 @@ def test_a_size_limit(work):
 def test_a_cut_starts_from_the_last_snapshot(work, style):
     work.record("long_run.py", style, 300)
     total = len(numbers(work))
-    work.tfreplay("convert", "run.tfreplay", "--to", "tfreplay", "--calls", f"{total - 9}-", "-o", "cut")
+    work.tfreplay(
+        "convert", "run.tfreplay", "--to", "tfreplay", "--calls", f"{total - 9}-", "-o", "cut"
+    )
     assert recorded_losses(work, "cut")[-4:] == recorded_losses(work)[-4:]
     assert work.replay("identical", source="cut")["variables"]["compared"] > 0
     # No snapshot has the eager program's table, so there each step is needed.
@@ -122,7 +132,10 @@ def test_a_cut_keeps_a_difference(work):
     work.tfreplay("convert", "run.tfreplay", "--to", "tfreplay", "--calls", last_step, "-o", "cut")
     assert len(numbers(work, "cut")) < 15
     work.replay("identical", source="cut")
-    assert work.replay("diverged", "--set", "grappler=off", source="cut")["first_failure"]["call"] == last_step
+    assert (
+        work.replay("diverged", "--set", "grappler=off", source="cut")["first_failure"]["call"]
+        == last_step
+    )
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,9 @@ def test_what_cannot_be_repeated_is_unverifiable_and_hides_nothing(work, case, r
 def test_recorded_values_hide_nothing(work, case):
     work.record("doubts.py", case)
     work.replay("identical")
-    assert work.replay("diverged", "--set", "grappler=off")["first_failure"]["tensor"] == "cancelled:0"
+    assert (
+        work.replay("diverged", "--set", "grappler=off")["first_failure"]["tensor"] == "cancelled:0"
+    )
 
 
 @pytest.mark.parametrize("case", ["overwritten", "seeded"])

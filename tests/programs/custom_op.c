@@ -8,10 +8,12 @@ void* TF_NewOpDefinitionBuilder(const char* name);
 void TF_OpDefinitionBuilderAddInput(void* builder, const char* input);
 void TF_OpDefinitionBuilderAddOutput(void* builder, const char* output);
 void TF_RegisterOpDefinition(void* builder, void* status);
-void* TF_NewKernelBuilder(const char* op, const char* device, void* create, void (*compute)(void*, void*), void* destroy);
+void* TF_NewKernelBuilder(const char* op, const char* device, void* create,
+                          void (*compute)(void*, void*), void* destroy);
 void TF_RegisterKernelBuilder(const char* name, void* builder, void* status);
 void TF_GetInput(void* context, int index, void** tensor, void* status);
-void* TF_AllocateOutput(void* context, int index, int dtype, const int64_t* shape, int rank, size_t size, void* status);
+void* TF_AllocateOutput(void* context, int index, int dtype, const int64_t* shape, int rank,
+                        size_t size, void* status);
 void* TF_TensorData(const void* tensor);
 void TF_DeleteTensor(void* tensor);
 
@@ -33,6 +35,7 @@ __attribute__((constructor)) static void Register(void) {
   TF_OpDefinitionBuilderAddInput(op, "x: float");
   TF_OpDefinitionBuilderAddOutput(op, "y: float");
   TF_RegisterOpDefinition(op, status);
-  TF_RegisterKernelBuilder("TwiceF", TF_NewKernelBuilder("TwiceF", "CPU", NULL, Compute, NULL), status);
+  TF_RegisterKernelBuilder("TwiceF", TF_NewKernelBuilder("TwiceF", "CPU", NULL, Compute, NULL),
+                           status);
   TF_DeleteStatus(status);
 }

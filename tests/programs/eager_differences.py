@@ -60,7 +60,11 @@ def beside_a_counter():
 
 def shuffled_pipeline():
     """The dataset's own function differs."""
-    for element in tf.data.Dataset.from_tensor_slices([1.0, 2.0]).shuffle(2).map(lambda x: tf.math.log(tf.nn.softmax([0.0, 200 * x]))):
+    for element in (
+        tf.data.Dataset.from_tensor_slices([1.0, 2.0])
+        .shuffle(2)
+        .map(lambda x: tf.math.log(tf.nn.softmax([0.0, 200 * x])))
+    ):
         print(element)
 
 

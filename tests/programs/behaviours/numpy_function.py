@@ -6,7 +6,6 @@ import numpy as np
 import tensorflow as tf
 
 
-
 def jitter(x):
     if x[0] < 0:
         raise ValueError("negative")

@@ -6,7 +6,6 @@ import numpy as np
 import tensorflow as tf
 
 
-
 @tf.function
 def noisy(x):
     y = tf.reduce_sum(tf.nn.dropout(tf.ones([150, 150]) @ tf.fill([150, 150], x), 0.5), 0)
