@@ -14,7 +14,7 @@ namespace tfreplay {
 enum class OutsideKind : int32_t {
   kNone = 0,
   kPython = 1,    // py_func, numpy_function, py_function, a generator.
-  kIterator = 2,  // A dataset's next element.
+  kIterator = 2,  // A dataset's next element, or an iterator's saved state.
   kQueue = 3,     // A queue, reader, staging area, barrier or accumulator.
   kReading = 4,   // The clock, or the system's entropy.
   // The state of a random op's generator. The op itself runs, on these draws.

@@ -137,6 +137,7 @@ struct FileSeen {
   uint64_t size = 0;
   bool written_by_calls = false;   // An earlier call wrote it, and nothing else has since.
   std::vector<std::string> names;  // Of a listed folder.
+  std::string written_as;  // The path that the call wrote, if the program has moved the file since.
 };
 
 // The next part of a bundled file, or the XXH3-128 of a hashed one.

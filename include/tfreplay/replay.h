@@ -103,6 +103,7 @@ struct ReplayResult {
   // Values in snapshots, which the counts of tensors leave out.
   uint64_t compared_variables = 0;
   uint64_t identical_variables = 0;
+  uint64_t uncompared_variables = 0;  // And mutable tables, whose last update no snapshot shows.
   // How often a recorded value stood in for a kernel, or for its random draws.
   std::map<OutsideKind, uint64_t> substituted;
   uint64_t stateless_ops = 0;             // Eager ops that the recording leaves out.

@@ -117,4 +117,12 @@ void KernelContext::SetOutputs(const std::vector<Tensor>& outputs) const {
   }
 }
 
+std::vector<Tensor> Owned(std::vector<Tensor> tensors) {
+  for (Tensor& tensor : tensors) {
+    if (tensor.has_value() && !tensor.storage().owner)
+      tensor = {tensor.dtype(), tensor.shape(), Bytes::Own(std::string(tensor.bytes()))};
+  }
+  return tensors;
+}
+
 }  // namespace tfreplay::abi

@@ -79,4 +79,7 @@ class KernelContext {
   void* context_;
 };
 
+// Copies that outlive the kernel.
+std::vector<Tensor> Owned(std::vector<Tensor> tensors);
+
 }  // namespace tfreplay::abi

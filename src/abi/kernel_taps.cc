@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <functional>
+#include <memory>
 #include <utility>
 
 #include "abi/imports.h"
@@ -56,25 +57,32 @@ bool Draws(OutsideKind kind) {
   return kind == OutsideKind::kDraws || kind == OutsideKind::kSeededDraws;
 }
 
-// Null if the kernel is not to run.
-KernelRun* Begin(void* kernel, void* context) noexcept {
-  auto* run =
-      new KernelRun{KernelContext(taps->api, kernel, context), *TappedKernel::Of(kernel)->identity};
-  run->value.iteration = run->context.iteration();
-  if (taps->handler.Before(*run)) return run;
-  delete run;
-  return nullptr;
+struct Begun {
+  KernelRun* run = nullptr;  // Null if there is nothing to end.
+  bool is_replaced = false;
+};
+
+Begun Begin(void* kernel, void* context) noexcept {
+  try {
+    auto run = std::make_unique<KernelRun>(
+        KernelRun{KernelContext(taps->api, kernel, context), *TappedKernel::Of(kernel)->identity});
+    run->value.iteration = run->context.iteration();
+    return taps->handler.Before(*run) ? Begun{run.release()} : Begun{.is_replaced = true};
+  } catch (const std::bad_alloc&) {
+    return {};
+  }
 }
 
 void End(KernelRun* run) noexcept {
-  taps->handler.After(*run);
+  if (run != nullptr) taps->handler.After(*run);
   delete run;
 }
 
 void Compute(void* kernel, void* context) {
-  KernelRun* run = Begin(kernel, context);
-  if (run == nullptr) return;
-  KernelRun* outer = std::exchange(drawing, Draws(run->value.kind) ? run : nullptr);
+  const auto [run, is_replaced] = Begin(kernel, context);
+  if (is_replaced) return;
+  KernelRun* outer =
+      std::exchange(drawing, run != nullptr && Draws(run->value.kind) ? run : nullptr);
   reinterpret_cast<void (*)(void*, void*)>(TappedKernel::Of(kernel)->original[kComputeSlot])(
       kernel, context);
   drawing = outer;
@@ -83,11 +91,11 @@ void Compute(void* kernel, void* context) {
 
 // std::function is laid out alike in every libstdc++.
 void ComputeAsync(void* kernel, void* context, std::function<void()> done) {
-  KernelRun* run = Begin(kernel, context);
-  if (run == nullptr) return done();
+  const Begun begun = Begin(kernel, context);
+  if (begun.is_replaced) return done();
   void* original = TappedKernel::Of(kernel)->original[taps->async_table.size() - 1];
   reinterpret_cast<void (*)(void*, void*, std::function<void()>)>(original)(
-      kernel, context, [run, done = std::move(done)] {
+      kernel, context, [run = begun.run, done = std::move(done)] {
         End(run);
         done();
       });

@@ -31,8 +31,10 @@ class Cutter {
     auto& latest = latest_[snapshot->session];
     for (const Snapshot::Entry& entry : snapshot->entries)
       latest[{entry.handle, entry.handle == HandleId::kNone ? entry.name : ""}] = entry;
+    if (snapshot->raced) raced_.insert(snapshot->session);
     if (point->event != events_) return;
-    Snapshot start{snapshot->process, snapshot->session, Snapshot::Use::kRestore};
+    Snapshot start{snapshot->process, snapshot->session, Snapshot::Use::kRestore,
+                   raced_.contains(snapshot->session)};
     for (auto& [key, entry] : std::exchange(latest, {})) start.entries.push_back(std::move(entry));
     trimmer_.Write(start);
   }
@@ -60,6 +62,7 @@ class Cutter {
   CutPoints points_;
   Trimmer trimmer_;
   uint64_t events_ = 0;
+  std::set<CallId> raced_;
   std::map<CallId, std::map<std::pair<HandleId, std::string>, Snapshot::Entry>> latest_;
 };
 

@@ -35,8 +35,10 @@ const Signature& Signatures::Of(const CallBegin& call) {
   Signature signature{request.feed_names, request.fetch_names, request.targets, {}};
   if (request.kind == CallKind::kMakeCallable) signature = SignatureOf(OptionsOf(request));
   if (request.kind == CallKind::kExecute && signature.fetches.empty()) {
+    constexpr size_t kLongestName = 200;  // It is repeated for each output.
+    const std::string op = NameAt(request.targets, 0).substr(0, kLongestName);
     for (int i = 0; i < request.output_count; ++i)
-      signature.fetches.push_back(NameAt(request.targets, 0) + ":" + std::to_string(i));
+      signature.fetches.push_back(op + ":" + std::to_string(i));
   }
   if (request.kind == CallKind::kPRun && earlier != nullptr) {
     signature.feeds = earlier->feeds;

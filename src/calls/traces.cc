@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/op_names.h"
-
 namespace tfreplay {
 
 void TraceFinder::Note(const Event& event) {
@@ -61,11 +59,13 @@ Trace TraceFinder::OfEagerCall(Session& session, const Request& request) {
     return handle != HandleId::kNone && session.model.StateOf(handle) == nullptr;
   });
   // Resources and datasets are used long after. Other variants go from one call to the next.
-  if (const tf::OpDef* op = ops_.Find(call.maker.op)) {
+  const tf::FunctionDef* function = session.model.graph().FindFunction(call.maker.op);
+  if (const tf::OpDef* op =
+          function != nullptr ? &function->signature() : ops_.Find(call.maker.op)) {
     const auto makes = [&](tf::DataType type) {
       return std::ranges::count(op->output_arg(), type, &tf::OpDef::ArgDef::type) > 0;
     };
-    if (makes(tf::DT_RESOURCE) || (makes(tf::DT_VARIANT) && IsPipelineStage(op->name())))
+    if (makes(tf::DT_RESOURCE) || (makes(tf::DT_VARIANT) && call.effects.builds_pipeline))
       trace.kind = Trace::Kind::kLasting;
   }
   trace.maker = std::move(call.maker);
@@ -86,6 +86,7 @@ Trace TraceFinder::Classify(const Session& session, const Effects& effects, Call
                (state.kind == State::kRandomCounter && session.captures.draws)) {
       own = kStreams;
     } else if (state.kind == State::kFiles && session.captures.files) {
+      trace.writes_files = true;
       own = kNone;  // Whatever a later call reads is bundled.
     }
     trace.kind = std::max(trace.kind, session.is_readable ? own : kLasting);

@@ -21,6 +21,7 @@ struct Trace {
   Kind kind = Kind::kLasting;
   std::vector<std::string> variables;  // Those that it writes, and eager code's mutable tables.
   bool lacks_input = false;            // It takes a handle whose maker was left out.
+  bool writes_files = false;
   HandleMaker maker;
 };
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/op_names.h"
+
 namespace tfreplay {
 namespace {
 
@@ -10,8 +12,10 @@ using Kind = Trace::Kind;
 bool IsKept(Keep keep, const Trace& trace) {
   switch (keep) {
     case Keep::kAll:
-      // Without its input it cannot run. That loses nothing unless it writes variables.
-      return !trace.lacks_input || !trace.variables.empty();
+      // Without its input it cannot run. It stays, for a replay to say so, unless it only unpacks
+      // what was left out or sets up an iterator.
+      return !trace.lacks_input ||
+             !StartsWithOneOf(trace.maker.op, {"Optional", "MakeIterator", "Delete"});
     case Keep::kTraces:
       return !trace.variables.empty() || (trace.kind == Kind::kLasting && !trace.lacks_input);
     case Keep::kStructure:
@@ -39,12 +43,14 @@ bool Trimmer::Takes(const CallBegin& call) {
   Session& session = sessions_[call.request.session];
   session.is_restoring = false;
   if (is_over()) {
-    session.is_stale = true;
+    // A snapshot still shows the chosen calls' work, until a later call writes variables.
+    session.is_stale = session.is_stale || !traces_.Of(call).variables.empty();
     return false;
   }
   if (session.is_stale) keep = std::max(keep, Keep::kStructure);
   Trace trace = traces_.Of(call);
   if (!IsKept(keep, trace)) {
+    lacks_file_writes_ |= trace.writes_files;
     if (trace.kind != Kind::kNone)
       Takes(CallsLeftOut{call.process, call.request.session, !trace.variables.empty()});
     return false;
@@ -77,8 +83,13 @@ bool Trimmer::Takes(const CallsLeftOut& left_out) {
 }
 
 bool Trimmer::Takes(const FileSeen& file) {
-  if (!is_over() && file.kind == FileSeen::Kind::kHashed) unhashed_files_.insert(file.id);
-  return !is_over();
+  if (is_over()) return false;
+  if (file.kind == FileSeen::Kind::kHashed) unhashed_files_.insert(file.id);
+  // What the replay wrote there may be older than what a missing call did.
+  FileSeen kept = file;
+  kept.written_by_calls &= !lacks_file_writes_;
+  sink_.Write(kept);
+  return false;
 }
 
 bool Trimmer::Takes(const FileContent& content) {

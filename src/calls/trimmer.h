@@ -77,6 +77,7 @@ class Trimmer : public EventSink {
   uint64_t wanted_calls_ = 0;
   uint64_t other_calls_ = 0;
   bool has_ended_ = false;
+  bool lacks_file_writes_ = false;
 };
 
 }  // namespace tfreplay

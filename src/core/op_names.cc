@@ -30,10 +30,11 @@ bool OnlyReads(std::string_view op) {
 
 bool DrivesPipeline(std::string_view op) {
   return OutsideKindOf(op) == OutsideKind::kIterator ||
-         IsOneOf(op, {"MakeIterator", "MultiDeviceIteratorInit", "DeserializeIterator"});
+         IsOneOf(op, {"MakeIterator", "MultiDeviceIteratorInit"});
 }
 
 bool IsPipelineStage(std::string_view op) {
+  if (op.find('_') != std::string_view::npos) return false;  // A function, named by its user.
   return (op.find("Dataset") != std::string_view::npos && op != "ReduceDataset") ||
          op == "OneShotIterator" || op.ends_with("SeedGenerator");
 }
@@ -45,7 +46,9 @@ bool MakesMutableTable(std::string_view op) {
 OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds) {
   using enum OutsideKind;
   if (IsOneOf(op, {"PyFunc", "PyFuncStateless", "EagerPyFunc"})) return kPython;
-  if (StartsWithOneOf(op, {"IteratorGetNext", "MultiDeviceIteratorGetNext"})) return kIterator;
+  if (StartsWithOneOf(op, {"IteratorGetNext", "MultiDeviceIteratorGetNext", "SerializeIterator",
+                           "DeserializeIterator"}))
+    return kIterator;
   if (IsOneOf(op, {"Timestamp", "NonDeterministicInts"})) return kReading;
   if (op != "Barrier" &&
       StartsWithOneOf(
@@ -54,10 +57,10 @@ OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds) {
                "ResourceAccumulator", "SparseAccumulator"})) {
     return kQueue;
   }
-  // These take their seeds as inputs, and draw others if both are zero.
-  if (IsOneOf(op,
-              {"ShuffleDataset", "ShuffleAndRepeatDataset", "RandomDataset", "GlobalShuffleDataset",
-               "AnonymousSeedGenerator", "AnonymousRandomSeedGenerator"})) {
+  // These take their seeds as inputs, and draw others if both are zero. Other stages, such as
+  // RandomDataset, draw theirs later, out of sight, so their iterators' elements are substituted.
+  if (IsOneOf(op, {"ShuffleDataset", "ShuffleAndRepeatDataset", "AnonymousSeedGenerator",
+                   "AnonymousRandomSeedGenerator"})) {
     return kDraws;
   }
   // These seed themselves as they are made, where no call is running.

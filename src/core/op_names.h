@@ -27,6 +27,10 @@ bool DrivesPipeline(std::string_view op);
 bool IsPipelineStage(std::string_view op);
 // A table that can be emptied and filled again from its keys and values.
 bool MakesMutableTable(std::string_view op);
+// Such a table exports its empty buckets too, which cannot be looked up, so it is never compared.
+inline bool MakesDenseTable(std::string_view op) {
+  return op.find("DenseHashTable") != std::string_view::npos;
+}
 
 enum class SeedAttrs { kAbsent, kZero, kSet };
 OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds = SeedAttrs::kAbsent);

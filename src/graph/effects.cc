@@ -273,6 +273,7 @@ std::vector<Influence> Effects::Include(const Roles& roles) {
   streams_files |= roles.streams_files;
   uses_files |= roles.reads_files || roles.writes_files;
   takes_values |= roles.takes_values;
+  builds_pipeline |= roles.builds_pipeline;
   std::vector<Influence> found;
   for (const auto& [culprit, kind] :
        {std::pair(roles.unseeded, Kind::kUnseeded), std::pair(roles.clock, Kind::kClock),
@@ -300,6 +301,7 @@ Kind KindOfState(const tf::NodeDef& node) {
 
 OutputRole RoleOfOutput(std::string_view op) {
   if (YieldsHandleText(op)) return OutputRole::kHandle;
+  if (IsOneOf(op, {"Variable", "ReadVariableOp"})) return OutputRole::kVariable;
   return op.ends_with("Summary") ? OutputRole::kSummary : OutputRole::kValue;
 }
 

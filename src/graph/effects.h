@@ -2,6 +2,7 @@
 // towards more dependence.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -50,8 +51,9 @@ struct Influence {
 
 enum class OutputRole {
   kValue,
-  kHandle,   // To be mapped, never compared.
-  kSummary,  // A string that holds numbers.
+  kHandle,    // To be mapped, never compared.
+  kSummary,   // A string that holds numbers.
+  kVariable,  // A variable's whole value.
 };
 
 struct Effects {
@@ -69,6 +71,10 @@ struct Effects {
     std::vector<int> influences;
     bool replaces = false;       // The old value plays no part.
     bool keeps_reading = false;  // Later changes to its influences reach it too.
+
+    [[nodiscard]] bool builds_on_itself() const {
+      return !replaces || std::ranges::binary_search(influences, state);
+    }
   };
   std::vector<Write> writes;
   std::vector<int> shared_influences;  // Every write has these too.
@@ -80,6 +86,7 @@ struct Effects {
   bool streams_files = false;
   bool uses_files = false;
   bool takes_values = false;
+  bool builds_pipeline = false;
 
   // Takes in a node's flags, and returns those of its influences that are no state.
   std::vector<Influence> Include(const Roles& roles);

@@ -120,9 +120,9 @@ void Roles::Include(const Roles& other) {
         &Roles::compiled_random, &Roles::python, &Roles::variable_use}) {
     if (this->*node == nullptr) this->*node = other.*node;
   }
-  for (auto flag :
-       {&Roles::takes_values, &Roles::counts_random, &Roles::changes_handles, &Roles::makes_state,
-        &Roles::reads_files, &Roles::streams_files, &Roles::writes_files, &Roles::may_block}) {
+  for (auto flag : {&Roles::takes_values, &Roles::builds_pipeline, &Roles::counts_random,
+                    &Roles::changes_handles, &Roles::makes_state, &Roles::reads_files,
+                    &Roles::streams_files, &Roles::writes_files, &Roles::may_block}) {
     this->*flag = this->*flag || other.*flag;
   }
 }
@@ -146,6 +146,7 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
                       ? &node
                       : nullptr,
               .takes_values = OutsideKindOf(op) != OutsideKind::kNone,
+              .builds_pipeline = IsPipelineStage(op) || op == "MakeIterator",
               .reads_files = ReadsFiles(op),
               .streams_files = StreamsFiles(op),
               .writes_files = WritesFiles(op),

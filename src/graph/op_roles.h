@@ -27,7 +27,8 @@ struct Roles {
   const tf::NodeDef* python = nullptr;
   const tf::NodeDef* variable_use = nullptr;
 
-  bool takes_values = false;     // See OutsideValue.
+  bool takes_values = false;  // See OutsideValue.
+  bool builds_pipeline = false;
   bool counts_random = false;    // Seeded, and further along its sequence after each run.
   bool changes_handles = false;  // Changes the state that its inputs stand for.
   bool makes_state = false;      // Its output stands for a variable, queue, table or the like.

@@ -27,7 +27,8 @@ struct Stamp {
   int64_t modified_ns = 0;
 
   static Stamp Of(const struct stat& info) { return {info.st_ino, info.st_size, ModifiedNs(info)}; }
-  bool operator==(const Stamp&) const = default;
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated body.
+  auto operator<=>(const Stamp&) const = default;
 };
 
 struct Known {
@@ -42,7 +43,7 @@ struct Files {
   std::map<std::string, Known> known;
   std::set<std::string> being_written;
   std::atomic<bool> any_being_written;
-  std::map<std::string, Stamp> written;
+  std::map<Stamp, std::string> written;  // A file keeps its stamp when the program moves it.
   uint64_t last_id = 0;
   uint64_t bundled_bytes = 0;
 };
@@ -91,10 +92,14 @@ std::optional<ipc::Saw> Learn(const std::string& path, Known now) {
   if (now.kind == Kind::kBundled) files.bundled_bytes += size;
   entry->second = now;
 
-  const auto written = files.written.find(path);
-  const bool is_ours = files.being_written.contains(path) ||
-                       (written != files.written.end() && written->second == now.stamp);
-  return ipc::Saw{{++files.last_id, path, now.kind, size, is_ours}, now.stamp.modified_ns};
+  ipc::Saw saw{{++files.last_id, path, now.kind, size, files.being_written.contains(path)},
+               now.stamp.modified_ns};
+  if (const auto written = files.written.find(now.stamp);
+      written != files.written.end() && !saw.file.written_by_calls) {
+    saw.file.written_by_calls = true;
+    if (written->second != path) saw.file.written_as = std::exchange(written->second, path);
+  }
+  return saw;
 }
 
 // Returns how many bytes there were.
@@ -165,12 +170,25 @@ void NoteWrite(const char* path) noexcept {
   });
 }
 
+void NoteRename(const char* from, const char* to) noexcept {
+  bool is_ours = false;
+  WithPath(from, [&](const std::string& absolute) {
+    Probe(absolute);
+    struct stat info {};
+    if (stat(absolute.c_str(), &info) != 0) return;
+    Files& files = PerProcess<Files>();
+    const std::lock_guard lock(files.mutex);
+    is_ours = files.being_written.contains(absolute) || files.written.erase(Stamp::Of(info)) > 0;
+  });
+  if (is_ours) NoteWrite(to);
+}
+
 void SettleWrites() {
   Files& files = PerProcess<Files>();
   if (!files.any_being_written || AnyCallIsOpen()) return;
   const std::lock_guard lock(files.mutex);
   for (const std::string& path : std::exchange(files.being_written, {})) {
-    if (struct stat info{}; stat(path.c_str(), &info) == 0) files.written[path] = Stamp::Of(info);
+    if (struct stat info{}; stat(path.c_str(), &info) == 0) files.written[Stamp::Of(info)] = path;
   }
   files.any_being_written = false;
 }

@@ -9,6 +9,8 @@ void NoteRead(const char* path, int descriptor) noexcept;
 void NoteProbe(const char* path) noexcept;
 void NoteListing(const char* path) noexcept;
 void NoteWrite(const char* path) noexcept;
+// Before the file is moved.
+void NoteRename(const char* from, const char* to) noexcept;
 
 // A call has ended, so the files that it wrote are as it left them.
 void SettleWrites();

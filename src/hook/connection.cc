@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "hook/file_watch.h"
 #include "hook/host.h"
+#include "hook/last_look.h"
 #include "hook/per_process.h"
 #include "hook/value_taps.h"
 #include "ipc/rendezvous.h"
@@ -73,6 +74,7 @@ ipc::Hello Introduction() {
     hello.tensorflow_version = host->api.version();
     hello.op_list = abi::AllOps(host->api);
     CorrectEnvironment(host->api.library, hello.environment);
+    WatchPythonsExit();
     if (host->layout.known()) hello.captures = {.values = TapValues(*host), .files = WatchFiles()};
   }
   return hello;

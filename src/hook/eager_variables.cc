@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/dtype.h"
 #include "core/op_names.h"
 #include "core/proto_fields.h"
 #include "hook/connection.h"
@@ -17,8 +18,11 @@ void EagerVariables::Add(HandleId id, abi::TfHandle* handle, const abi::NodeView
     if (resource.name.ends_with('/')) resource.name.pop_back();
     if (resource.name.empty()) resource.name = "variable";
     resource.reader_attrs["dtype"] = maker.Attr("dtype");
+    resource.is_floating =
+        IsFloating(static_cast<DType>(IntegerField(maker.Attr("dtype"), abi::field::kAttrType)));
   } else if (MakesMutableTable(maker.op)) {
     resource = {.name = "table", .is_table = true, .has_value = true};
+    resource.is_comparable = !MakesDenseTable(maker.op);
     resource.reader_attrs["Tkeys"] = maker.Attr("key_dtype");
     resource.reader_attrs["Tvalues"] = maker.Attr("value_dtype");
   } else {
@@ -101,11 +105,11 @@ void EagerVariables::AfterWrite(const std::string& op, std::span<const HandleId>
   std::unique_lock lock(mutex_);
   for (const HandleId id : inputs) {
     const auto found = resources_.find(id);
-    if (found == resources_.end() || found->second.is_table) continue;
+    if (found == resources_.end() || !found->second.is_comparable) continue;
     // A function may be passed a variable that has no value yet; reading it then finds nothing.
     Resource& variable = found->second;
     variable.has_value = wrote_variable = true;
-    variable.is_in_pipeline |= IsPipelineStage(op);
+    variable.is_in_pipeline |= IsPipelineStage(op) && !variable.is_floating && !variable.is_table;
     variable.change = variable.is_in_pipeline ? Change::kNone : change;
   }
   if (!wrote_variable || change == Change::kAssigned || !schedules_[op].CountCall()) return;

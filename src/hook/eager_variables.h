@@ -42,7 +42,10 @@ class EagerVariables {
     std::map<std::string, std::string> reader_attrs;
     bool is_table = false;
     bool has_value = false;
-    bool is_in_pipeline = false;  // A dataset's threads write it, at no fixed time.
+    bool is_floating = false;
+    bool is_comparable = true;
+    bool is_in_pipeline =
+        false;  // It may be the state of a dataset's random layer, and never rests.
     Change change = Change::kNone;
   };
   using Choice = std::function<bool(HandleId, const Resource&)>;

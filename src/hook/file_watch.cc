@@ -50,9 +50,8 @@ int Stat(const char* path, struct stat* info) {
 int OldStat(int /*version*/, const char* path, struct stat* info) { return Stat(path, info); }
 
 int Rename(const char* from, const char* to) {
-  const int result = std::rename(from, to);
-  if (result == 0) NoteWrite(to);
-  return result;
+  NoteRename(from, to);
+  return std::rename(from, to);
 }
 
 }  // namespace

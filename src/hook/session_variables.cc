@@ -29,6 +29,8 @@ struct Followed {
 struct Sessions {
   std::mutex mutex;
   std::map<const void*, Followed> followed;
+  // Keeps a session from being deleted under the look that is taken at exit.
+  std::recursive_mutex ending;
 };
 
 thread_local bool reading = false;
@@ -123,6 +125,8 @@ void NoteKernel(const void* session, const abi::NodeView& node) {
   With(session, [&](Followed& followed) {
     followed.updates |= updates;
     const auto found = followed.variables.find(node.inputs.front());
+    // In a loop or a branch, an assignment does not name its variable.
+    followed.updates |= found == followed.variables.end();
     if (!assigns || found == followed.variables.end()) return;
     uint64_t& first = found->second.first_assigned;
     if (first == 0) first = NextSequence();
@@ -151,12 +155,13 @@ void AfterSessionRun(const void* session) {
 }
 
 void BeforeSessionEnds(const void* session) {
+  Sessions& sessions = PerProcess<Sessions>();
+  const std::lock_guard ending(sessions.ending);
   bool is_due = false;
   With(session, [&](const Followed& followed) {
     is_due = followed.updates && followed.has_run_since_check;
   });
   if (is_due && ChecksVariables() && !AnyCallIsOpen()) Check(session);
-  Sessions& sessions = PerProcess<Sessions>();
   const std::lock_guard lock(sessions.mutex);
   sessions.followed.erase(session);
 }

@@ -16,7 +16,13 @@ class ValueRecorder final : public abi::TapHandler {
     if (const void* session = CurrentSession()) Guarded([&] { NoteKernel(session, node); });
   }
 
-  bool Before(abi::KernelRun& /*run*/) noexcept override { return true; }
+  // A Python function may change its arguments in place.
+  bool Before(abi::KernelRun& run) noexcept override {
+    const auto first = FirstHandedOutInput(run.value.op);
+    if (first && AnyCallIsOpen())
+      Guarded([&] { run.value.inputs = abi::Owned(run.context.InputsFrom(*first)); });
+    return true;
+  }
 
   void After(abi::KernelRun& run) noexcept override {
     // What a dataset's thread takes between calls reaches a replay through its iterator.
@@ -27,8 +33,7 @@ class ValueRecorder final : public abi::TapHandler {
         if (!Orders().options.draws) return;
       } else {
         value.status = run.context.status();
-        if (const auto first = FirstHandedOutInput(value.op))
-          value.inputs = run.context.InputsFrom(*first);
+
         if (value.status.ok()) value.outputs = run.context.Outputs();
       }
       Send(ipc::Took{CallOf(run.context), std::move(value)});

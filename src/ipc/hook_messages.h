@@ -95,7 +95,8 @@ void Fields(Is<StateRead> auto& m, auto& visit) {
 }
 void Fields(Is<Saw> auto& m, auto& visit) {
   auto& file = m.file;
-  visit(file.id, file.path, file.kind, file.size, file.written_by_calls, file.names, m.modified_ns);
+  visit(file.id, file.path, file.kind, file.size, file.written_by_calls, file.names,
+        file.written_as, m.modified_ns);
 }
 void Fields(Is<FileContent> auto& m, auto& visit) { visit(m.file, m.bytes); }
 void Fields(Is<Loaded> auto& m, auto& visit) { visit(m.path); }

@@ -69,7 +69,9 @@ void Output::Count(const Event& event) {
     ++result_.unfinished_calls;
     result_.runs += RunsGraph(begin->request.kind) ? 1 : 0;
   }
-  if (std::holds_alternative<CallEnd>(event)) --result_.unfinished_calls;
+  if (const auto* end = std::get_if<CallEnd>(&event);
+      end != nullptr && --result_.unfinished_calls == 0)
+    last_whole_call_ = Number(end->id);
   if (std::holds_alternative<ProcessBegin>(event)) ++result_.processes;
   if (const auto* gap = std::get_if<Gap>(&event)) result_.gaps.push_back(gap->reason);
   if (const auto* file = std::get_if<FileSeen>(&event)) {
@@ -80,8 +82,9 @@ void Output::Count(const Event& event) {
 
 void Output::StopAtLimit() {
   writer_->SetLimit(UINT64_MAX);
-  Write(Gap{.reason = fmt::format("it stopped at --max-bytes ({}), and the program went on",
-                                  ByteText(options_.max_bytes))});
+  Write(Gap{.reason = fmt::format("it stopped at --max-bytes ({}), and the program went on; "
+                                  "`replay --calls 1-{}` judges the part that it holds",
+                                  ByteText(options_.max_bytes), last_whole_call_)});
   is_full_ = true;
 }
 

@@ -39,6 +39,7 @@ class Output : private EventSink {
   std::optional<RecordingWriter> writer_;
   std::optional<FlightRecorder> flight_;
   std::optional<Clock::time_point> flush_due_;
+  uint64_t last_whole_call_ = 1;
   bool is_on_;
   bool is_full_ = false;
 };

@@ -72,7 +72,8 @@ FileSeen Decode(stored::FileSeen& from) {
           static_cast<FileSeen::Kind>(from.kind()),
           from.size(),
           from.written_by_calls(),
-          Take(*from.mutable_names())};
+          Take(*from.mutable_names()),
+          from.written_as()};
 }
 
 FileContent Decode(stored::FileContent& from, BlobReader& blobs) {

@@ -146,6 +146,7 @@ class Encoder {
     to.set_size(event.size);
     to.set_written_by_calls(event.written_by_calls);
     Put(event.names, *to.mutable_names());
+    if (!event.written_as.empty()) to.set_written_as(event.written_as);
   }
 
   void operator()(const FileContent& event) const {

@@ -47,8 +47,8 @@ void CallPlan::Input::AddTo(Doubts& all) const {
 }
 
 bool CallPlan::writes_variables() const {
-  return std::ranges::any_of(
-      body_->written, [](const State* state) { return state->kind <= Kind::kOtherVariable; });
+  return std::ranges::any_of(body_->written,
+                             [](const State* state) { return state->kind <= Kind::kMutableTable; });
 }
 
 bool CallPlan::Input::IsPartOf(Stream whole) const {
@@ -119,9 +119,7 @@ void CallPlan::ApplyWrites(const Doubts& own, Completion completion, CauseId dri
     const Effects::Write& write = writes[i];
     const Input& input = body_->inputs[write.state];
     written[i].Add(Of(write.influences));
-    const bool builds_on_itself =
-        !write.replaces || std::ranges::binary_search(write.influences, write.state);
-    if (input.state->seen_inexact && builds_on_itself) written[i].Add(Doubt::kDrift, drift);
+    if (input.state->seen_inexact && write.builds_on_itself()) written[i].Add(Doubt::kDrift, drift);
     if (Substitutes(input.stream)) written[i].Add(Doubt::kPipeline, substitution_);
   }
   for (size_t i = 0; i < writes.size(); ++i) {
@@ -165,10 +163,22 @@ void CallPlan::NoteInexact(size_t output) const {
 }
 
 void CallPlan::NoteVerified(size_t output) const {
-  for (const int influence : InfluencesOf(output)) {
-    const auto& state = body_->inputs[influence].state;
-    if (state && effects().influences[influence].is_variable()) *state = {state->kind};
+  if (State* variable = StateBehind(output)) *variable = {variable->kind};
+}
+
+void CallPlan::AddUpdated(std::set<const State*>& updated) const {
+  for (const Effects::Write& write : effects().writes) {
+    const State* state = body_->inputs[write.state].state.get();
+    if (state->kind <= Kind::kMutableTable && write.builds_on_itself()) updated.insert(state);
   }
+}
+
+State* CallPlan::StateBehind(size_t output) const {
+  for (const int influence : InfluencesOf(output)) {
+    if (effects().influences[influence].kind <= Kind::kMutableTable)
+      return body_->inputs[influence].state.get();
+  }
+  return nullptr;
 }
 
 void CallPlan::Abandon(CauseId cause) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "graph/effects.h"
@@ -59,6 +60,11 @@ class CallPlan {
   void NoteInexact(size_t output) const;
   // The output is a variable's whole value, and is as recorded.
   void NoteVerified(size_t output) const;
+
+  // The variables and mutable tables whose new values the call works out from their old ones.
+  void AddUpdated(std::set<const State*>& updated) const;
+  // The first variable or mutable table that the output comes from, or null.
+  [[nodiscard]] State* StateBehind(size_t output) const;
 
   void Abandon(CauseId cause) const;
   [[nodiscard]] CauseId abandoned() const;

@@ -1,6 +1,7 @@
 #include "replay/file_bundle.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <climits>
 #include <set>
@@ -13,6 +14,11 @@ namespace tfreplay {
 namespace {
 
 using Kind = FileSeen::Kind;
+
+// No real path is longer, or holds a null. Either would be cut short on its way to the system.
+bool IsPlainPath(const std::string& path) {
+  return !path.empty() && path.size() < PATH_MAX && path.find('\0') == std::string::npos;
+}
 
 // Whether `later` only tells more about the same thing.
 bool Refines(const FileSeen& earlier, const FileSeen& later) {
@@ -29,6 +35,17 @@ void MakeFolder(const fs::path& folder) {
   if (folder.has_relative_path()) MakeFolder(folder.parent_path());
   fs::remove(folder, error);
   fs::create_directory(folder, error);
+}
+
+// Returns the names that the folder lacks.
+std::set<std::string> RemoveAllBut(std::set<std::string> names, const fs::path& folder) {
+  std::vector<fs::path> gone;
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    if (names.erase(entry.path().filename()) == 0) gone.push_back(entry.path());
+  }
+  for (const fs::path& path : gone) fs::remove_all(path, error);
+  return names;
 }
 
 void MakeStandIn(const fs::path& path) {
@@ -50,26 +67,49 @@ void FileBundle::Survey(const Event& event) {
     if (!file || !WriteAll(file.get(), content->bytes.view))
       ThrowSystemError("cannot unpack the bundled files in " + scratch_.string());
   } else if (const auto* file = std::get_if<FileSeen>(&event)) {
+    // A folder that goes later must not take the files that were read from it.
+    if (std::error_code ignored;
+        file->kind == Kind::kAbsent && fs::is_directory(In(ipc::kSeenTree, file->path), ignored))
+      return;
     Apply(file->written_by_calls ? FileSeen{file->id, file->path} : *file, first_sights_);
   }
 }
 
 void FileBundle::ApplyQueued() {
   first_sights_.clear();
+  for (FileSeen& file : overdue_) ApplyTogether({std::move(file)});
+  overdue_ = ApplyTogether(std::exchange(queued_, {}));
+}
+
+std::vector<FileSeen> FileBundle::ApplyTogether(std::vector<FileSeen> files) {
   Batch batch;
-  for (FileSeen& file : std::exchange(queued_, {})) {
+  std::vector<FileSeen> waiting;
+  for (FileSeen& file : files) {
     if (!Apply(file, batch)) {
-      queued_.push_back(std::move(file));
-    } else if (std::error_code ignored; file.kind <= Kind::kHashed && !file.written_by_calls) {
-      // Otherwise the replay reads what it wrote itself, which checks the writing too.
-      fs::remove(In(ipc::kWrittenTree, file.path), ignored);
+      waiting.push_back(std::move(file));
+    } else if (IsPlainPath(file.path)) {
+      UpdateWritten(file);
     }
+  }
+  return waiting;
+}
+
+// What is left stays ahead of the bundled copy, so that reading it back checks the writing too.
+void FileBundle::UpdateWritten(const FileSeen& file) const {
+  const fs::path written = In(ipc::kWrittenTree, file.path);
+  std::error_code ignored;
+  if (file.kind == Kind::kListed) {
+    RemoveAllBut({file.names.begin(), file.names.end()}, written);
+  } else if (file.kind <= Kind::kHashed && !file.written_by_calls) {
+    fs::remove_all(written, ignored);
+  } else if (IsPlainPath(file.written_as)) {
+    MakeFolder(written.parent_path());
+    fs::rename(In(ipc::kWrittenTree, file.written_as), written, ignored);
   }
 }
 
 bool FileBundle::Apply(const FileSeen& file, Batch& batch) {
-  // No real path is longer, or holds a null. Either would be cut short on its way to the system.
-  if (file.path.size() >= PATH_MAX || file.path.find('\0') != std::string::npos) return true;
+  if (!IsPlainPath(file.path)) return true;
   const FileSeen sight{file.id, "", file.kind, file.size};
   const auto [earlier, is_first] = batch.try_emplace(file.path, sight);
   if (!is_first && (earlier->second.id == 0 || !Refines(earlier->second, file))) {
@@ -82,7 +122,9 @@ bool FileBundle::Apply(const FileSeen& file, Batch& batch) {
   if (file.kind == Kind::kFolder || file.kind == Kind::kListed) {
     LayOutFolder(file, batch);
   } else if (now.id >= file.id && now.kind != Kind::kAbsent &&
-             (now.id == file.id || Refines(file, now))) {
+             (now.id == file.id || Refines(file, now)) &&
+             (now.kind != Kind::kBundled ||
+              access(In(ipc::kBundledTree, file.path).c_str(), F_OK) == 0)) {
     // The first pass laid it out, and a dataset's thread may be opening it.
     MakeStandIn(In(ipc::kSeenTree, file.path));
     return true;
@@ -118,13 +160,8 @@ void FileBundle::LayOutFolder(const FileSeen& folder, const Batch& batch) const 
   MakeFolder(stand_in);
   if (folder.kind != Kind::kListed) return;
 
-  std::set<std::string> wanted(folder.names.begin(), folder.names.end());
-  std::vector<fs::path> gone;
-  for (const auto& entry : fs::directory_iterator(stand_in, error)) {
-    if (wanted.erase(entry.path().filename()) == 0) gone.push_back(entry.path());
-  }
-  for (const fs::path& path : gone) fs::remove_all(path, error);
-  for (const std::string& name : wanted) {
+  for (const std::string& name :
+       RemoveAllBut({folder.names.begin(), folder.names.end()}, stand_in)) {
     // What was absent a moment before is for the replay itself to write.
     const auto earlier = batch.find(fs::path(folder.path) / name);
     const bool was_absent = earlier != batch.end() && earlier->second.kind == Kind::kAbsent;

@@ -21,7 +21,7 @@ class FileBundle {
 
   // In the second pass, as they come.
   void Queue(FileSeen file) { queued_.push_back(std::move(file)); }
-  [[nodiscard]] bool has_queued() const { return !queued_.empty(); }
+  [[nodiscard]] bool has_queued() const { return !queued_.empty() || !overdue_.empty(); }
   // Before the call during which they came. A path that changed during that call waits for the
   // next.
   void ApplyQueued();
@@ -39,6 +39,10 @@ class FileBundle {
 
   // Returns false, and does nothing, if the path has changed since its sight in the batch.
   bool Apply(const FileSeen& file, Batch& batch);
+  // Returns those that must wait.
+  std::vector<FileSeen> ApplyTogether(std::vector<FileSeen> files);
+  // Does to the replay's own files what the program did to the recorded ones between calls.
+  void UpdateWritten(const FileSeen& file) const;
   void LayOutFile(const FileSeen& file) const;
   void LayOutFolder(const FileSeen& folder, const Batch& batch) const;
   [[nodiscard]] fs::path In(const char* tree, const std::string& path) const;
@@ -50,6 +54,7 @@ class FileBundle {
   std::map<std::string, FileSeen> current_;
   Batch first_sights_;
   std::vector<FileSeen> queued_;
+  std::vector<FileSeen> overdue_;  // Later sights from the call before.
   std::map<uint64_t, Match> checked_;
 };
 

@@ -42,7 +42,8 @@ CallPlan::Input InputForNonState(const Influence& influence, const Supplied& sup
   switch (influence.kind) {
     case Kind::kUnseeded:
       if (GetsDraws(influence.op, supplied)) return {};
-      return doubted(Doubt::kUnrepeatable, stage, "a random op with no seed",
+      return doubted(stage != Stream::kNone ? Doubt::kPipeline : Doubt::kUnrepeatable, stage,
+                     "a random op with no seed",
                      supplied.draws ? "give it a seed, and record again"
                                     : "record with `tfreplay record` and without --no-seed, or set "
                                       "a seed in the program");

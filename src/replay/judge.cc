@@ -6,6 +6,7 @@
 #include "calls/whole_calls.h"
 #include "core/dtype.h"
 #include "graph/tensor_name.h"
+#include "replay/supply.h"
 #include "tensor/elements.h"
 #include "tensor/summary_numbers.h"
 
@@ -114,7 +115,7 @@ Judge::Outcome Judge::JudgeSupplyUse(RunningCall& call, const ipc::SupplyUse& us
   Outcome outcome;
   for (const auto& [index, inputs] : use.taken) {
     if (index >= call.values.size()) continue;
-    const OutsideValue& value = call.values[index];
+    const OutsideValue& value = call.values[index].value;
     if (options_.calls.Contains(call.id)) ++result_.substituted[value.kind];
     const std::vector<Tensor>& replayed = inputs.empty() ? value.inputs : inputs;
     for (size_t i = 0; i < std::min(value.inputs.size(), replayed.size()); ++i) {
@@ -134,7 +135,7 @@ void Judge::Answered(RunningCall& call, const ipc::Reply& reply) {
                          status.ok() ? Excuses::Progress::kSucceeded : Excuses::Progress::kFailed);
   if (const CauseId absent = call.plan.absent(); absent != CauseId::kNone)
     return NotAnswered(call, absent);
-  const Outcome outcome = JudgeSupplyUse(call, reply.supply_use);
+  Outcome outcome = JudgeSupplyUse(call, reply.supply_use);
   if (!call.recorded) {
     return NotAnswered(
         call,
@@ -180,6 +181,14 @@ void Judge::Answered(RunningCall& call, const ipc::Reply& reply) {
     result_.replayed_ns += reply.duration_ns;
     ++(status.ok() ? successful_runs_ : matched_errors_);
   }
+  if (const OutsideValue* skipped = status.ok() ? SkippedValue(call, reply.supply_use) : nullptr) {
+    Blame(outcome,
+          findings_.Cause(Verdict::kUnverifiable,
+                          fmt::format("did not run {} ({}) as often as the recorded call, so it "
+                                      "may have taken another branch",
+                                      skipped->node, skipped->op),
+                          "return what the branch depends on, and record again", "skipped"));
+  }
   if (status.ok()) return JudgeOutputs(call, recorded, reply.response, outcome);
   JudgeSameError(call, status.code, outcome);
 }
@@ -206,7 +215,11 @@ void Judge::JudgeOutputs(const RunningCall& call, const Response& recorded,
   for (size_t i = 0; i < std::min(recorded.outputs.size(), replayed.outputs.size()); ++i) {
     const auto agreement = JudgeOutput(call, i, recorded.outputs[i], replayed.outputs[i], outcome);
     if (agreement == Agreement::kClose) inexact.push_back(i);
-    if (agreement == Agreement::kIdentical && call.is_ours()) call.plan.NoteVerified(i);
+    if (agreement && (call.is_ours() || call.plan.RoleOf(i) == OutputRole::kVariable))
+      uncompared_.erase(call.plan.StateBehind(i));
+    if (agreement == Agreement::kIdentical && call.is_ours() &&
+        call.plan.RoleOf(i) == OutputRole::kVariable)
+      call.plan.NoteVerified(i);
   }
   for (const size_t output : inexact) call.plan.NoteInexact(output);
   Doubts own = call.doubts;
@@ -214,6 +227,7 @@ void Judge::JudgeOutputs(const RunningCall& call, const Response& recorded,
     if (findings_.Of(cause).verdict >= Verdict::kDiverged) own.Add(Doubt::kBroken, cause);
   }
   call.plan.ApplyWrites(own, Completion::kWhole, drift_);
+  if (options_.calls.Contains(call.id)) call.plan.AddUpdated(uncompared_);
   for (const auto& made : call.made) call.plan.Bequeath(own, *made);
   Conclude(call, outcome);
 }
@@ -330,6 +344,7 @@ void Judge::Finish() {
   for (const Finding& finding : result_.findings)
     result_.verdict = std::max(result_.verdict, finding.verdict);
   if (result_.least_close) result_.verdict = std::max(result_.verdict, Verdict::kClose);
+  result_.uncompared_variables = uncompared_.size();
   result_.refused_folders = excuses_.RefusedFolders();
 }
 

@@ -61,6 +61,7 @@ class Judge {
   Excuses& excuses_;
   ReplayResult& result_;
   CauseId drift_;
+  std::set<const State*> uncompared_;  // Updated since they were last compared. Never followed.
   double least_closeness_ = -1;
   uint64_t matched_errors_ = 0;
   uint64_t successful_runs_ = 0;

@@ -3,15 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
-#include "base/overloaded.h"
 #include "base/text.h"
 #include "calls/call_range.h"
 #include "calls/whole_calls.h"
-#include "graph/tensor_name.h"
 #include "replay/call_preparer.h"
+#include "replay/option_checks.h"
 #include "replay/scheduler.h"
 #include "replay/setup_report.h"
 #include "replay/snapshot_calls.h"
@@ -21,27 +19,6 @@ namespace tfreplay {
 namespace {
 
 constexpr Seconds kSendLimit{60};
-
-void CheckOptions(const ReplayOptions& options) {
-  const auto check = [](const ToleranceChoice& choice) {
-    for (const double value : {choice.rtol.value_or(0), choice.atol.value_or(0)}) {
-      if (!std::isfinite(value) || value < 0)
-        throw Error(
-            fmt::format("{} is no tolerance; give a number from 0 up, such as 1e-4", value));
-    }
-  };
-  check(options.tolerance);
-  for (const auto& [name, choice] : options.tolerance_by_output) check(choice);
-  if (!(options.timeout_seconds.value_or(1) > 0))
-    throw Error("--timeout must be more than 0 seconds");
-  for (const auto& [flag, paths] : {std::pair("--allow-read", &options.allow_read),
-                                    std::pair("--load-library", &options.load_libraries)}) {
-    for (const fs::path& path : *paths) {
-      if (std::error_code ignored; !fs::exists(path, ignored))
-        throw Error(fmt::format("{} {} does not exist; check the path", flag, path.native()));
-    }
-  }
-}
 
 // Refusals that only C++ can provoke, and that change nothing: a local session has overloads with
 // RunOptions only to say that it has not, and the C API turns off the mode that forbids Extend.
@@ -65,16 +42,6 @@ bool IsIdleContextCall(const RunningCall& call) {
 bool ComesWithinCalls(const Event& event) {
   return std::holds_alternative<ValueTaken>(event) || std::holds_alternative<FileSeen>(event) ||
          std::holds_alternative<FileContent>(event) || std::holds_alternative<CallEnd>(event);
-}
-
-void CheckOutputNames(const ReplayOptions& options, const std::set<std::string>& outputs) {
-  for (const auto& [name, choice] : options.tolerance_by_output) {
-    const std::string full = TensorName::Parse(name).ToString();
-    if (!outputs.contains(full)) {
-      throw Error(fmt::format("a tolerance is given for {}, which no call fetches{}", name,
-                              Suggestion(full, {outputs.begin(), outputs.end()})));
-    }
-  }
 }
 
 // Follows the stream, and keeps a worker for each of its processes.
@@ -111,6 +78,13 @@ class Replayer {
     }
     judge_.Finish();
     result_.setup_differences = setups_.Finish();
+    const auto xla = options_.setup.settings.find("xla");
+    if (result_.verdict == Verdict::kDiverged && xla != options_.setup.settings.end() &&
+        survey_.recorded_ops.Find("StatelessRandomGetKeyCounter") != nullptr) {
+      result_.notes.emplace_back(
+          "the graphs have stateless random ops, such as Keras's dropout, for which XLA may give "
+          "other numbers than TensorFlow's kernels; that alone makes results diverge");
+    }
     return std::move(result_);
   }
 
@@ -192,7 +166,7 @@ class Replayer {
     const bool may_be_pending =
         pending_ && pending_->call.process->recorded.process == event.process;
     if (may_be_pending && (event.call == CallId::kNone || event.call == pending_->call.id))
-      pending_->call.AddValue(event.value);
+      pending_->call.AddValue(event);
     scheduler_.AddValue(event);
   }
 

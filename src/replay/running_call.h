@@ -37,7 +37,11 @@ struct RunningCall {
   CauseId incompatibility = CauseId::kNone;
   CauseId obstacle = CauseId::kNone;  // Why it cannot run.
   std::optional<CallEnd> recorded;    // Nothing until it has ended.
-  std::vector<OutsideValue> values;
+  struct Value {
+    OutsideValue value;
+    bool is_own = false;  // It is known to be this call's, and not some other thread's.
+  };
+  std::vector<Value> values;
   HandleMaker maker;
   std::vector<std::shared_ptr<State>> made;
 
@@ -47,9 +51,9 @@ struct RunningCall {
     return session && session->supplied().values && plan.effects().takes_values;
   }
 
-  void AddValue(const OutsideValue& value) {
+  void AddValue(const ValueTaken& taken) {
     if (!takes_supply()) return;
-    values.push_back(value);
+    const OutsideValue& value = values.emplace_back(Value{taken.value, taken.call == id}).value;
     for (const auto* tensors : {&value.inputs, &value.outputs}) {
       for (const Tensor& tensor : *tensors) feed_bytes += tensor.bytes().size();
     }

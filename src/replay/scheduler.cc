@@ -64,9 +64,12 @@ Seconds Scheduler::LimitFor(const RunningCall& call) const {
 
 void Scheduler::NoteRaces(RunningCall& call) {
   for (auto& [id, other] : open_) {
-    const CauseId race = findings_.Cause(
-        Verdict::kUnverifiable, "depends on a race between calls on different threads",
-        "order those calls in the program, or make them from one thread");
+    const CauseId race =
+        findings_.Cause(Verdict::kUnverifiable,
+                        "depends on a race between calls that use the same state: on different "
+                        "threads, or inside and around a tf.py_function",
+                        "order those calls in the program; pass a py_function the values that it "
+                        "needs, and assign its results outside");
     if (!Interfere(call, other, race)) continue;
     call.doubts.Add(Doubt::kRace, race);
     other.doubts.Add(Doubt::kRace, race);
@@ -133,10 +136,10 @@ void Scheduler::SendInOrder(ReplayedProcess& process, const ipc::Command& comman
 
 void Scheduler::AddValue(const ValueTaken& taken) {
   if (const auto call = open_.find(taken.call); call != open_.end())
-    return call->second.AddValue(taken.value);
+    return call->second.AddValue(taken);
   for (auto& [id, call] : open_) {
     if (taken.call == CallId::kNone && call.process->recorded.process == taken.process)
-      call.AddValue(taken.value);
+      call.AddValue(taken);
   }
 }
 

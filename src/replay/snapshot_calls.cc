@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "core/op_names.h"
 #include "graph/tensor_name.h"
 
 namespace tfreplay {
@@ -37,6 +40,37 @@ OwnCall EagerRead(const Snapshot& snapshot, const Entry& entry) {
   call.request.fetch_names = {entry.name};
   call.request.output_count = 1;
   return call;
+}
+
+Tensor FirstRow(const Tensor& rows) {
+  const Shape shape(rows.shape().begin() + 1, rows.shape().end());
+  const auto count = static_cast<size_t>(ElementCount(shape));
+  const std::vector<std::string_view> strings = rows.Strings();
+  if (rows.holds_strings()) return Tensor::FromStrings(shape, std::span(strings).first(count));
+  return {rows.dtype(),
+          shape,
+          {rows.bytes().substr(0, count * DTypeSize(rows.dtype())), rows.storage().owner}};
+}
+
+// A table exports its entries in no fixed order, so they are counted and looked up.
+std::vector<OwnCall> TableReads(const Snapshot& snapshot, const Entry& entry) {
+  const Tensor& keys = entry.values.front();
+  const Tensor& values = entry.values.back();
+  OwnCall size{
+      EagerOp(snapshot, entry, "LookupTableSizeV2", {}),
+      {.outputs = {Tensor::FromValues<int64_t>(DType::kInt64, {}, {keys.element_count()})}}};
+  size.request.fetch_names = {entry.name + " size"};
+  size.request.output_count = 1;
+  if (values.shape().empty() || values.element_count() == 0 || !values.has_value()) return {size};
+
+  OwnCall find{EagerOp(snapshot, entry, "LookupTableFindV2",
+                       {{"Tin", keys.dtype()}, {"Tout", values.dtype()}}),
+               {.outputs = {values}}};
+  find.request.feeds.insert(find.request.feeds.end(), {keys, FirstRow(values)});
+  find.request.feed_handles.resize(find.request.feeds.size());
+  find.request.fetch_names = {entry.name};
+  find.request.output_count = 1;
+  return {size, find};
 }
 
 OwnCall EagerWrite(const Snapshot& snapshot, const Entry& entry) {
@@ -90,19 +124,21 @@ std::vector<OwnCall> SessionWrite(const Snapshot& snapshot, const Graph& graph, 
 
 std::vector<OwnCall> CallsFor(Snapshot snapshot, const SessionModel& model, uint64_t serial) {
   const bool restores = snapshot.use == Snapshot::Use::kRestore;
-  // A table comes in no fixed order, so it is only ever restored.
-  std::erase_if(snapshot.entries, [&](const Entry& entry) {
-    return entry.values.empty() || (!restores && entry.values.size() > 1);
-  });
+  std::erase_if(snapshot.entries, [](const Entry& entry) { return entry.values.empty(); });
   if (snapshot.entries.empty()) return {};
   if (snapshot.entries.front().handle == HandleId::kNone) {
     return restores ? SessionWrite(snapshot, model.graph(), serial)
                     : std::vector{SessionRead(snapshot)};
   }
   std::vector<OwnCall> calls;
-  calls.reserve(snapshot.entries.size());
-  for (const Entry& entry : snapshot.entries)
-    calls.push_back(restores ? EagerWrite(snapshot, entry) : EagerRead(snapshot, entry));
+  for (const Entry& entry : snapshot.entries) {
+    if (restores || entry.values.size() == 1) {
+      calls.push_back(restores ? EagerWrite(snapshot, entry) : EagerRead(snapshot, entry));
+    } else if (const Influence* table = model.StateOf(entry.handle);
+               table != nullptr && !MakesDenseTable(table->op)) {
+      std::ranges::move(TableReads(snapshot, entry), std::back_inserter(calls));
+    }
+  }
   return calls;
 }
 

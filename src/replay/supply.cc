@@ -1,5 +1,9 @@
 #include "replay/supply.h"
 
+#include <set>
+
+#include "core/op_names.h"
+
 namespace tfreplay {
 
 std::optional<ipc::Supply> TakeSupply(RunningCall& call) {
@@ -16,10 +20,26 @@ std::optional<ipc::Supply> TakeSupply(RunningCall& call) {
       .gives_iterators = call.plan.Substitutes(Stream::kIterator),
       .gives_queues = supplied.queues,
       .is_unfinished = !call.recorded};
-  std::erase_if(call.values, [&](const OutsideValue& value) { return !supply.Gives(value); });
-  supply.values = call.values;
-  for (OutsideValue& value : call.values) value.outputs.clear();
+  std::erase_if(call.values,
+                [&](const RunningCall::Value& entry) { return !supply.Gives(entry.value); });
+  for (auto& [value, is_own] : call.values) {
+    supply.values.push_back(value);
+    value.outputs.clear();
+  }
   return supply;
+}
+
+const OutsideValue* SkippedValue(const RunningCall& call, const ipc::SupplyUse& use) {
+  // A dataset that is not run leaves its functions' values over.
+  if (call.plan.Substitutes(Stream::kIterator) && call.plan.effects().builds_pipeline)
+    return nullptr;
+  std::set<uint64_t> taken;
+  for (const ipc::SupplyUse::Taken& one : use.taken) taken.insert(one.value);
+  for (uint64_t index = 0; const auto& [value, is_own] : call.values) {
+    if (!taken.contains(index++) && is_own && value.direct && FirstHandedOutInput(value.op))
+      return &value;
+  }
+  return nullptr;
 }
 
 }  // namespace tfreplay

@@ -11,4 +11,8 @@ namespace tfreplay {
 // call keeps those values without their outputs, in the supply's order.
 std::optional<ipc::Supply> TakeSupply(RunningCall& call);
 
+// A run of a Python function, or a write to a queue, that the recorded call made and the replayed
+// one did not. Null if there is none.
+const OutsideValue* SkippedValue(const RunningCall& call, const ipc::SupplyUse& use);
+
 }  // namespace tfreplay

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/process.h"
 #include "base/text.h"
 #include "calls/signatures.h"
+#include "report/holdings.h"
 #include "report/text_writer.h"
 #include "runtime/settings.h"
 
@@ -124,49 +124,6 @@ void AddSessions(const Summary& summary, Rows& rows) {
     rows.push_back({"", "and " + Count(summary.sessions.size() - kRowsShown, "more session")});
 }
 
-void AddData(const Summary& summary, Rows& rows) {
-  if (summary.variables.count > 0)
-    rows.push_back({"variables", Count(summary.variables.count, "value") + ", " +
-                                     ByteText(summary.variables.bytes)});
-  std::vector<std::string> parts;
-  for (const auto& [kind, data] : summary.outside_values)
-    parts.push_back(
-        fmt::format("{} {} ({})", data.count, OutsideKindName(kind), ByteText(data.bytes)));
-  if (!parts.empty()) rows.push_back({"outside values", Join(parts, ", ")});
-  if (summary.stateless_ops > 0)
-    rows.push_back({"left out", Count(summary.stateless_ops, "stateless eager op")});
-  if (summary.leaves_out_calls)
-    rows.push_back({"left out", "earlier calls; a snapshot and recorded values stand in for them"});
-  for (const std::string& library : summary.libraries)
-    rows.push_back({"op library", library + " (not bundled)"});
-}
-
-// With `all`, also the paths that TensorFlow only looked at.
-void WriteFiles(const Summary& summary, bool all, TextWriter& out) {
-  using enum FileSeen::Kind;
-  Rows rows = {{"file", "size", "path"}};
-  size_t unshown = 0;
-  for (const auto& [path, file] : summary.files) {
-    const bool has_size = file.kind == kBundled || file.kind == kHashed;
-    if (!all && ((!has_size && file.kind != kListed) || rows.size() > kRowsShown)) {
-      ++unshown;
-      continue;
-    }
-    rows.push_back({std::string(FileKindName(file.kind)),
-                    file.kind == kListed ? Count(file.names.size(), "name")
-                                         : (has_size ? ByteText(file.size) : ""),
-                    path});
-    for (const std::string& name : all ? file.names : std::vector<std::string>{})
-      rows.push_back({"", "", "  " + name});
-  }
-  if (all && rows.size() == 1) return out.Line("The source holds no files.");
-  if (rows.size() == 1) return;
-  if (unshown > 0)
-    rows.push_back({"", "", fmt::format("and {}; --files shows all", Count(unshown, "more path"))});
-  if (!all) out.Line();
-  out.Table(rows, "lrl");
-}
-
 void WriteSummary(const Inspection& inspection, TextWriter& out) {
   const Summary& summary = inspection.summary;
   out.Line(fmt::format("{}: {}, {}", inspection.path, SourceKindName(summary.kind),
@@ -187,7 +144,7 @@ void WriteSummary(const Inspection& inspection, TextWriter& out) {
   rows.push_back({"time", span});
   rows.push_back({"tensors", fmt::format("{} fed, {} fetched", ByteText(summary.fed_bytes),
                                          ByteText(summary.fetched_bytes))});
-  AddData(summary, rows);
+  AddHoldings(summary, rows);
   if (const auto& end = summary.program_end)
     rows.push_back({"program", "ended with " + ExitStatus{end->exit_code, end->signal}.ToString()});
   AddProcesses(summary, rows);
@@ -273,20 +230,6 @@ std::string_view SourceKindName(SourceKind kind) {
   return kind == SourceKind::kStockLog ? "stock-log" : "model";
 }
 
-std::string_view FileKindName(FileSeen::Kind kind) {
-  static constexpr std::array<std::string_view, 6> kNames = {"absent", "unread", "bundled",
-                                                             "hashed", "folder", "listed"};
-  const auto index = static_cast<size_t>(kind);
-  return index < kNames.size() ? kNames[index] : "unknown";
-}
-
-std::string_view OutsideKindName(OutsideKind kind) {
-  static constexpr std::array<std::string_view, 7> kNames = {
-      "unknown", "python", "iterator", "queue", "reading", "random", "seeded"};
-  const auto index = static_cast<size_t>(kind);
-  return kNames[index < kNames.size() ? index : 0];
-}
-
 std::string SlotTypeText(const TensorSlot& slot) {
   return (slot.dtype == DType::kInvalid ? "" : DTypeName(slot.dtype)) +
          (slot.shape ? ShapeText(*slot.shape) : "");
@@ -298,13 +241,13 @@ std::string InspectionText(const Inspection& inspection) {
     WriteCalls(*inspection.calls, inspection.summary.first_ns, out);
     for (const std::string& loss : inspection.summary.losses) out.Line(loss);
   } else if (inspection.lists_files) {
-    WriteFiles(inspection.summary, true, out);
+    WriteFiles(inspection.summary, Paths::kAll, out);
   } else if (inspection.model) {
     WriteModel(inspection.path, *inspection.model, out);
   } else {
     WriteSummary(inspection, out);
     WriteSignatures(inspection.summary, out);
-    WriteFiles(inspection.summary, false, out);
+    WriteFiles(inspection.summary, Paths::kChief, out);
   }
   return out.text();
 }

@@ -57,10 +57,6 @@ struct Inspection {
 std::string InspectionText(const Inspection& inspection);
 
 std::string_view SourceKindName(SourceKind kind);
-// "bundled", "hashed", and so on.
-std::string_view FileKindName(FileSeen::Kind kind);
-// "python", "iterator", and so on.
-std::string_view OutsideKindName(OutsideKind kind);
 
 // "float32[?,3]".
 std::string SlotTypeText(const TensorSlot& slot);

@@ -1,5 +1,6 @@
 #include "report/json.h"
 
+#include "report/holdings.h"
 #include "report/json_parts.h"
 #include "runtime/settings.h"
 
@@ -170,7 +171,9 @@ std::string ToJson(const ReplayResult& result) {
         {"identical", result.identical_tensors},
         {"close", result.close_tensors}}},
       {"variables",
-       {{"compared", result.compared_variables}, {"identical", result.identical_variables}}},
+       {{"compared", result.compared_variables},
+        {"identical", result.identical_variables},
+        {"uncompared", result.uncompared_variables}}},
       {"substituted", ByOutsideKind(result.substituted, [](uint64_t count) { return count; })},
       {"stateless_ops", result.stateless_ops},
       {"first_failure", result.findings.empty() ? Json() : FindingJson(result.findings.front())},

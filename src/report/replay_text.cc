@@ -95,6 +95,10 @@ void WriteUnchecked(const ReplayResult& result, TextWriter& out) {
     if (kNouns.contains(kind)) parts.push_back(Count(count, kNouns.at(kind)));
   }
   if (!parts.empty()) out.Line("taken from the recording, not computed: " + Join(parts, ", "), 2);
+  if (result.uncompared_variables > 0)
+    out.Line(fmt::format("not compared after their last update: {} of the variables and tables",
+                         result.uncompared_variables),
+             2);
   if (result.stateless_ops > 0)
     out.Line("not recorded: " + Count(result.stateless_ops, "stateless eager op") +
                  " (record --all-ops keeps them)",

@@ -179,6 +179,11 @@ std::string Overlay::ForRemoving(const char* path) {
   const Entry entry(*this);
   const fs::path absolute = Absolute(path);
   const fs::path written = PrepareWrite(absolute, Contents::kKeep);
+  // A file that was never read has no content here. If it is read after a move, that is bundled.
+  if (const auto stand_in = Recorded(ipc::kSeenTree, absolute); stand_in && !Exists(written)) {
+    std::error_code ignored;
+    fs::copy(*stand_in, written, fs::copy_options::none, ignored);
+  }
   removed_.insert(absolute);
   return written;
 }

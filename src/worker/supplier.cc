@@ -47,14 +47,6 @@ bool AreSame(const std::vector<Tensor>& these, const std::vector<Tensor>& those)
   });
 }
 
-std::vector<Tensor> Copied(std::vector<Tensor> tensors) {
-  for (Tensor& tensor : tensors) {
-    if (tensor.has_value())
-      tensor = {tensor.dtype(), tensor.shape(), Bytes::Own(std::string(tensor.bytes()))};
-  }
-  return tensors;
-}
-
 size_t CommonSuffix(const std::string& a, const std::string& b) {
   return std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin();
 }
@@ -150,7 +142,7 @@ const OutsideValue* Supplier::Take(const OutsideValue& wanted) {
   shelf->values.erase(chosen);
   shelf->used = true;
   stock_->use.taken.push_back(
-      {index, has_same_inputs(index) ? std::vector<Tensor>{} : Copied(wanted.inputs)});
+      {index, has_same_inputs(index) ? std::vector<Tensor>{} : abi::Owned(wanted.inputs)});
   return &values[index];
 }
 

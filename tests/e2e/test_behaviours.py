@@ -11,6 +11,7 @@ SUBSTITUTED = {
     "clock": {"reading"},
     "dataset_augmentation": {"iterator"},
     "dataset_generator": {"iterator"},
+    "dataset_sampling": {"iterator"},
     "keras_augmentation": {"iterator"},
     "keras_steps_per_execution": {"iterator"},
     "numpy_function": {"python"},

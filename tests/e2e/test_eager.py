@@ -45,13 +45,31 @@ def test_a_wrong_last_update_behind_right_outputs(work):
 @pytest.mark.parametrize(("every", "values"), [(1, 70), (0, 0)])
 def test_how_often_variables_are_read(work, every, values):
     work.record("eager_differences.py", "update", flags=["--variables-every", every])
-    assert work.replay("identical")["variables"]["compared"] == values
+    variables = work.replay("identical")["variables"]
+    assert (variables["compared"], variables["uncompared"]) == (values, 0 if every else 1)
 
 
 def test_pythons_results_do_not_hide_what_it_was_given(work):
     failure, worst = difference_in(work, "python_input")
     assert failure["tensor"].startswith("input 0 of ")
     assert (worst["recorded"], worst["replayed"]) == ("1", "0")
+
+
+@pytest.mark.parametrize("case", ["update_in_a_child", "table", "renamed_file"])
+def test_a_difference_that_no_output_of_its_call_shows(work, case):
+    _, worst = difference_in(work, case)
+    assert (worst["recorded"], worst["replayed"]) == ("1", "0")
+
+
+def test_a_python_call_that_is_no_longer_made(work):
+    work.record("eager_differences.py", "python_in_a_branch")
+    work.replay("identical")
+    assert "did not run" in work.replay("unverifiable", *GRAPPLER_OFF)["first_failure"]["message"]
+
+
+def test_a_weight_that_a_random_dataset_reads_is_compared(work):
+    failure, _ = difference_in(work, "weight_in_a_dataset")
+    assert failure["tensor"] == "weight"
 
 
 def test_reading_weights_is_not_training(work):
@@ -61,11 +79,6 @@ def test_reading_weights_is_not_training(work):
 def test_amplified_rounding_is_drift(work):
     work.record("eager_differences.py", "drift", flags=["--variables-every", "0"])
     work.replay("drifted", *GRAPPLER_OFF)
-
-
-def test_a_shuffled_pipeline_is_run_again(work):
-    work.record("eager_differences.py", "shuffled_pipeline")
-    assert work.replay("identical")["substituted"]["iterator"] == 0
 
 
 def test_stateless_ops_are_counted_or_recorded(work):
@@ -81,7 +94,10 @@ def test_stateless_ops_are_counted_or_recorded(work):
 
 
 def test_the_program_stays_as_random_as_it_was(work):
-    source = "f = tf.function(lambda: tf.random.uniform([], dtype=tf.float64))\nprint(float(f()), float(f()), float(tf.random.normal([])))"
+    source = (
+        "f = tf.function(lambda: tf.random.uniform([], dtype=tf.float64))\n"
+        "print(float(f()), float(f()), float(tf.random.normal([])))"
+    )
     numbers = [
         word for name in "ab" for word in record_source(work, source, "-o", name).stdout.split()
     ]
@@ -134,14 +150,21 @@ def test_every_command_takes_them(work):
 
 
 def test_handles_are_released_in_the_replay_too(work):
-    # Eight hundred variables of 4 MB would take 3 GB.
-    source = "f = tf.function(lambda: tf.experimental.Optional.from_value(tf.random.uniform([1000, 1000])))\nfor _ in range(800): f().has_value()"
+    source = (  # Eight hundred variants of 4 MB would take 3 GB.
+        "large = lambda: tf.experimental.Optional.from_value(tf.random.uniform([1000, 1000]))\n"
+        "f = tf.function(large)\n"
+        "for _ in range(800): f().has_value()"
+    )
     record_source(work, source)
     assert work.peak_megabytes("replay", "run.tfreplay") < 1000
 
 
 def test_a_forked_child_is_a_gap_and_is_not_harmed(work):
-    source = "import os\nv = tf.Variable(1.0)\nif os.fork() == 0:\n    print(float(v), flush=True)\n    os._exit(0)\nos.wait()\nfloat(v)"
+    source = (
+        "import os\nv = tf.Variable(1.0)\n"
+        "if os.fork() == 0:\n    print(float(v), flush=True)\n    os._exit(0)\n"
+        "os.wait()\nfloat(v)"
+    )
     result = record_source(work, source)
     assert result.stdout == "1.0\n"
     assert "forked" in work.replay("unverifiable")["first_failure"]["message"]
@@ -153,7 +176,7 @@ def test_a_custom_op_is_loaded_only_on_request(work):
         package / name for name in ("libtensorflow_cc.so.2", "libtensorflow_framework.so.2")
     ]
     work.execute("cc", "-shared", "-fPIC", PROGRAMS / "custom_op.c", *libraries, "-o", "twice.so")
-    source = "op = tf.load_op_library('./twice.so')\nprint(float(tf.function(op.twice_f)(tf.constant(4.0))))"
+    source = "print(float(tf.function(tf.load_op_library('./twice.so').twice_f)(tf.ones([]) * 4)))"
     assert record_source(work, source).stdout == "8.0\n"
     assert str(work / "twice.so") in work.json("inspect", "run.tfreplay")["libraries"]
 

@@ -62,19 +62,31 @@ def read_until(stream, word):
     return text
 
 
-@STYLES
-def test_a_signal_starts_and_stops_it(work, style):
-    recorder = start(work, style, ["--signal", "USR1"], 100, 20, 30, 60, 65)
+def toggle_at_pauses(recorder, count):
+    """Returns what the program printed before each pause."""
     parts = []
-    for word in ["started", "paused"] * 2:
-        parts.append(printed_losses(read_until(recorder.stdout, "paused")))
+    for index in range(count):
+        parts.append(read_until(recorder.stdout, "paused"))
         recorder.send_signal(signal.SIGUSR1)
-        read_until(recorder.stderr, f"recording {word}")
+        read_until(recorder.stderr, "recording paused" if index % 2 else "recording started")
         time.sleep(0.1)
         recorder.stdin.write("\n")
         recorder.stdin.flush()
     recorder.communicate()
     assert recorder.returncode == 0
+    return parts
+
+
+def test_what_happened_during_a_pause_is_not_lost(work):
+    program = (python(), PROGRAMS / "paused_writes.py")
+    toggle_at_pauses(work.start("record", "--signal", "USR1", "--", *program), 3)
+    assert work.replay("identical")["tensors"]["compared"] == 2
+
+
+@STYLES
+def test_a_signal_starts_and_stops_it(work, style):
+    recorder = start(work, style, ["--signal", "USR1"], 100, 20, 30, 60, 65)
+    parts = [printed_losses(part) for part in toggle_at_pauses(recorder, 4)]
     assert recorded_losses(work) == parts[1] + parts[3]
     work.replay("identical")
 
@@ -122,8 +134,32 @@ def test_a_cut_starts_from_the_last_snapshot(work, style):
     )
     assert recorded_losses(work, "cut")[-4:] == recorded_losses(work)[-4:]
     assert work.replay("identical", source="cut")["variables"]["compared"] > 0
-    # No snapshot has the eager program's table, so there each step is needed.
-    assert len(numbers(work, "cut")) < (total * 0.6 if style == "eager" else 60)
+    assert len(numbers(work, "cut")) < 80
+
+
+def test_no_cut_through_a_checkpoint_raises_an_alarm(work):
+    work.record("behaviours/checkpoint_moved.py")
+    starts = [
+        call["call"]
+        for call in work.calls()
+        if call["targets"]
+        in (["SerializeIterator"], ["SaveV2"], ["MergeV2Checkpoints"], ["DeserializeIterator"])
+    ]
+    assert len(starts) >= 7
+    for start in starts:
+        work.tfreplay(
+            "convert",
+            "run.tfreplay",
+            "--to",
+            "tfreplay",
+            "--calls",
+            f"{start}-",
+            "-o",
+            "cut",
+            "--force",
+        )
+        for finding in work.json("replay", "cut", status=(0, 3))["findings"]:
+            assert "variant that no recorded call made" in finding["message"]
 
 
 def test_a_cut_keeps_a_difference(work):

@@ -1,11 +1,11 @@
 """Grappler folds (x + 1e8) - 1e8 to x. argv[1] picks where that difference goes."""
 
+import multiprocessing
+import os
 import sys
 
 import numpy as np
 import tensorflow as tf
-
-ONE = tf.constant(1.0)
 
 
 def cancelled(x, offset=1e8):
@@ -13,7 +13,7 @@ def cancelled(x, offset=1e8):
 
 
 def output():
-    tf.function(lambda x: cancelled(x) + tf.nn.dropout(tf.ones([9]), 0.5))(ONE)
+    tf.function(lambda x: cancelled(x) + tf.nn.dropout(tf.ones([9]), 0.5))(tf.constant(1.0))
 
 
 def update():
@@ -29,8 +29,36 @@ def update():
         step(tf.constant(x))
 
 
+def update_in_a_child():
+    child = multiprocessing.get_context("fork").Process(target=update)
+    child.start()
+    child.join()
+
+
+def table():
+    counts = tf.lookup.experimental.MutableHashTable(tf.int64, tf.float32, -1.0)
+
+    @tf.function
+    def insert(x):
+        counts.insert(tf.range(9, dtype=tf.int64), cancelled(x))
+
+    insert(tf.one_hot(5, 9))
+
+
+def renamed_file():
+    @tf.function
+    def write(x):
+        tf.io.write_file("new", tf.io.serialize_tensor(cancelled(x)))
+
+    write(tf.constant(1.0))
+    os.rename("new", "saved")
+    tf.function(lambda: tf.io.parse_tensor(tf.io.read_file("saved"), tf.float32))()
+
+
 def python_input():
-    tf.function(lambda x: tf.numpy_function(np.zeros_like, [cancelled(x)], tf.float32))(ONE)
+    tf.function(lambda x: tf.numpy_function(np.zeros_like, [cancelled(x)], tf.float32))(
+        tf.constant(1.0)
+    )
 
 
 def drift():
@@ -58,14 +86,27 @@ def beside_a_counter():
         evaluate(tf.constant(x))
 
 
-def shuffled_pipeline():
-    """The dataset's own function differs."""
-    for element in (
-        tf.data.Dataset.from_tensor_slices([1.0, 2.0])
-        .shuffle(2)
-        .map(lambda x: tf.math.log(tf.nn.softmax([0.0, 200 * x])))
-    ):
-        print(element)
+def python_in_a_branch():
+    @tf.function
+    def check(x):
+        if cancelled(x) > 0:
+            tf.numpy_function(print, [x], [])
+        return x
+
+    check(tf.constant(1.0))
+
+
+def weight_in_a_dataset():
+    weight = tf.Variable(0.0, name="weight")
+    generator = tf.random.Generator.from_seed(1)
+    next(iter(tf.data.Dataset.range(1).map(lambda _: generator.normal([]) * weight)))
+
+    @tf.function
+    def fitDataset(x):  # Its name must not be taken for an op's.
+        weight.assign_add(cancelled(x))
+
+    for x in (0.0, 1.0):
+        fitDataset(tf.constant(x))
 
 
 globals()[sys.argv[1]]()

@@ -34,8 +34,13 @@ TEST(FileBundle, NoPathOrNameReachesOutOfTheScratchFolder) {
   };
   FileBundle bundle(scratch);
   for (uint64_t id = 1; id < 2000; ++id) {
-    const FileSeen file{id, path(), static_cast<FileSeen::Kind>(random() % 7),
-                        1,  false,  {path(), path()}};
+    const FileSeen file{id,
+                        path(),
+                        static_cast<FileSeen::Kind>(random() % 7),
+                        1,
+                        random() % 2 == 0,
+                        {path(), path()},
+                        path()};
     bundle.Survey(FileContent{id, Bytes::Own("x")});
     bundle.Survey(file);
     bundle.Queue(file);

@@ -9,6 +9,7 @@ import tensorflow as tf
 def jitter(x):
     if x[0] < 0:
         raise ValueError("negative")
+    x *= 2  # This changes the tensor itself.
     return (x + np.random.rand(2)).astype("f"), np.array([b"text"])
 
 

@@ -1,0 +1,44 @@
+#include "replay/option_checks.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "graph/tensor_name.h"
+
+namespace tfreplay {
+
+void CheckOptions(const ReplayOptions& options) {
+  const auto check = [](const ToleranceChoice& choice) {
+    for (const double value : {choice.rtol.value_or(0), choice.atol.value_or(0)}) {
+      if (!std::isfinite(value) || value < 0)
+        throw Error(
+            fmt::format("{} is no tolerance; give a number from 0 up, such as 1e-4", value));
+    }
+  };
+  check(options.tolerance);
+  for (const auto& [name, choice] : options.tolerance_by_output) check(choice);
+  if (!(options.timeout_seconds.value_or(1) > 0))
+    throw Error("--timeout must be more than 0 seconds");
+  for (const auto& [flag, paths] : {std::pair("--allow-read", &options.allow_read),
+                                    std::pair("--load-library", &options.load_libraries)}) {
+    for (const fs::path& path : *paths) {
+      if (std::error_code ignored; !fs::exists(path, ignored))
+        throw Error(fmt::format("{} {} does not exist; check the path", flag, path.native()));
+    }
+  }
+}
+
+void CheckOutputNames(const ReplayOptions& options, const std::set<std::string>& outputs) {
+  for (const auto& [name, choice] : options.tolerance_by_output) {
+    const std::string full = TensorName::Parse(name).ToString();
+    if (!outputs.contains(full)) {
+      throw Error(fmt::format("a tolerance is given for {}, which no call fetches{}", name,
+                              Suggestion(full, {outputs.begin(), outputs.end()})));
+    }
+  }
+}
+
+}  // namespace tfreplay

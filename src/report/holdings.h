@@ -1,0 +1,20 @@
+// The data and files that a recording holds besides its calls, for a look before it is shared.
+#pragma once
+
+#include "calls/summary.h"
+#include "report/text_writer.h"
+
+namespace tfreplay {
+
+// "bundled", "hashed", and so on.
+std::string_view FileKindName(FileSeen::Kind kind);
+// "python", "iterator", and so on.
+std::string_view OutsideKindName(OutsideKind kind);
+
+void AddHoldings(const Summary& summary, std::vector<TextWriter::Row>& rows);
+
+// kAll also shows those that TensorFlow only looked at, and the names in folders.
+enum class Paths { kChief, kAll };
+void WriteFiles(const Summary& summary, Paths paths, TextWriter& out);
+
+}  // namespace tfreplay
