@@ -3,23 +3,50 @@
 import subprocess
 import sys
 from collections.abc import Iterator
+from statistics import mean
 
-from measuring import HERE, OURS, TFREPLAY, Row, interleaved, peak_megabytes, start_replay
+from measuring import HERE, OURS, TFREPLAY, Row, peak_megabytes, start_replay
 
+PAIRS, EPOCHS, STEPS_PER_EPOCH = 3, 20, 20
 RECORD = (TFREPLAY, "record", "--strict", "--force", "-o", str(OURS), "--")
 
 
 def start(mode: str, steps: int, *prefix: str) -> subprocess.Popen[bytes]:
     command = [*prefix, sys.executable, str(HERE / "eager_workload.py"), mode, str(steps)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
 
 
-def milliseconds(mode: str, steps: int, *prefix: str) -> float:
-    return float(start(mode, steps, *prefix).communicate()[0]) * 1e3
+def epoch(program: subprocess.Popen[bytes]) -> float:
+    """Milliseconds per step."""
+    assert program.stdin is not None and program.stdout is not None
+    program.stdin.write(b"\n")
+    program.stdin.flush()
+    return float(program.stdout.readline()) * 1e3
+
+
+def step_row() -> Row:
+    """Two programs take turns epoch by epoch, since the machine's speed changes within seconds."""
+    plain: list[float] = []
+    recorded: list[float] = []
+    for _ in range(PAIRS):
+        steps = (EPOCHS + 1) * STEPS_PER_EPOCH
+        pair = [(start("fit", steps), plain), (start("fit", steps, *RECORD), recorded)]
+        for program, _times in pair:
+            epoch(program)  # The first one traces the step.
+        for _ in range(EPOCHS):
+            for program, times in pair:
+                times.append(epoch(program))
+        if any(program.wait() != 0 for program, _times in pair):
+            raise RuntimeError("a measured command failed")
+    return Row(
+        "A recorded Keras training step; not recorded", mean(recorded), mean(plain), "ms", 1.05
+    )
 
 
 def file_megabytes(steps: int) -> float:
-    milliseconds("predict", steps, *RECORD)
+    if start("predict", steps, *RECORD).wait() != 0:
+        raise RuntimeError("a measured command failed")
     return OURS.stat().st_size / 1e6
 
 
@@ -35,10 +62,7 @@ def memory(calls: int) -> dict[str, float]:
 
 
 def rows() -> Iterator[Row]:
-    plain, recorded = interleaved(
-        lambda: milliseconds("fit", 200), lambda: milliseconds("fit", 200, *RECORD), rounds=7
-    )
-    yield Row("A recorded Keras training step; not recorded", recorded, plain, "ms", 1.05)
+    yield step_row()
     yield Row(
         "File of ten passes over the same weights and batches; of one",
         file_megabytes(200),

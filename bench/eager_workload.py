@@ -1,8 +1,9 @@
-"""The eager programs that the benchmark records. Each prints its mean seconds per step.
+"""The eager programs that the benchmark records.
 
 Usage: eager_workload.py fit|predict|tiny STEPS
 
-`fit` trains a small convolutional network with Keras on shuffled batches. `predict` runs it on the
+`fit` trains a small convolutional network with Keras on shuffled batches: one epoch for
+each line that it reads, after which it prints the seconds per step. `predict` runs it on the
 same 20 batches again and again. `tiny` calls a function that takes a dataset's element, draws a
 number, updates a variable and returns a variant.
 """
@@ -42,25 +43,29 @@ def images() -> Any:
     return np.random.RandomState(0).rand(BATCH * BATCHES, 32, 32, 3).astype("f")
 
 
-def fit(steps: int) -> float:
-    starts: list[float] = []
-    clock = keras.callbacks.LambdaCallback(
-        on_epoch_begin=lambda *_: starts.append(time.perf_counter())
-    )
+def fit(steps: int) -> None:
+    start = 0.0
+
+    def wait_for_turn(*_: object) -> None:
+        nonlocal start
+        sys.stdin.readline()
+        start = time.perf_counter()
+
+    def report(*_: object) -> None:
+        print((time.perf_counter() - start) / BATCHES, flush=True)
+
+    clock = keras.callbacks.LambdaCallback(on_epoch_begin=wait_for_turn, on_epoch_end=report)
     labels = np.arange(BATCH * BATCHES) % 10
-    network().fit(images(), labels, BATCH, 1 + steps // BATCHES, verbose=0, callbacks=[clock])
-    return (time.perf_counter() - starts[1]) / steps  # The first epoch traces the step.
+    network().fit(images(), labels, BATCH, steps // BATCHES, verbose=0, callbacks=[clock])
 
 
-def predict(steps: int) -> float:
+def predict(steps: int) -> None:
     model, data = network(), images()
-    start = time.perf_counter()
     for _ in range(steps // BATCHES):
         model.predict(data, BATCH, verbose=0)
-    return (time.perf_counter() - start) / steps
 
 
-def tiny(steps: int) -> float:
+def tiny(steps: int) -> None:
     total = tf.Variable(0.0)
     numbers = iter(tf.data.Dataset.range(steps, output_type=tf.float32))
     step = tf.function(
@@ -68,11 +73,9 @@ def tiny(steps: int) -> float:
             total.assign_add(next(numbers) * tf.random.uniform([]))
         )
     )
-    start = time.perf_counter()
     for _ in range(steps):
         step().get_value()
-    return (time.perf_counter() - start) / steps
 
 
 if __name__ == "__main__":
-    print({"fit": fit, "predict": predict, "tiny": tiny}[sys.argv[1]](int(sys.argv[2])))
+    {"fit": fit, "predict": predict, "tiny": tiny}[sys.argv[1]](int(sys.argv[2]))

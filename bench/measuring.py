@@ -12,6 +12,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 TFREPLAY = str(HERE.parent / "build/bin/tfreplay")
 OURS = Path("run.tfreplay")
+ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,9 @@ class Row:
         return "| " + " | ".join((self.what, *amounts, f"{ratio:.2f}", goal)) + " |"
 
 
-def interleaved(*measures: Callable[[], float], rounds: int = 3) -> list[float]:
+def interleaved(*measures: Callable[[], float]) -> list[float]:
     """The median of each measure, taken in turns so that the machine's moods hit all alike."""
-    results = [[measure() for measure in measures] for _ in range(rounds)]
+    results = [[measure() for measure in measures] for _ in range(ROUNDS)]
     return [statistics.median(column) for column in zip(*results, strict=True)]
 
 

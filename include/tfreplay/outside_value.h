@@ -34,6 +34,8 @@ struct OutsideValue {
   std::vector<Tensor> inputs;  // What the graph handed out. A replay compares these.
   std::vector<Tensor> outputs;
   std::string draws;
+  // Its one output was an Optional, and `outputs` are what that held: nothing, if it was empty.
+  bool is_optional = false;
 };
 
 }  // namespace tfreplay

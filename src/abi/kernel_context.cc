@@ -72,7 +72,7 @@ std::vector<Tensor> KernelContext::InputsFrom(int first) const {
   return inputs;
 }
 
-std::vector<Tensor> KernelContext::Outputs() const {
+std::vector<const void*> KernelContext::OutputObjects() const {
   // An inlined vector: twice its size, plus one if it is on the heap. Each element is a mutex for
   // references, and a tensor.
   const char* vector = static_cast<const char*>(context_) + api_.outputs_offset;
@@ -83,10 +83,33 @@ std::vector<Tensor> KernelContext::Outputs() const {
     // Builds differ in whether the pointer or the capacity comes first.
     elements = std::max(FieldAt<const char*>(elements, 0), FieldAt<const char*>(elements, 8));
   }
+  std::vector<const void*> objects(tag / 2);
+  for (size_t i = 0; i < objects.size(); ++i)
+    objects[i] = FieldAt<const void*>(elements, 16 * i + 8);
+  return objects;
+}
+
+std::vector<Tensor> KernelContext::Outputs() const {
   std::vector<Tensor> outputs;
-  for (size_t i = 0; i < tag / 2; ++i)
-    outputs.push_back(ReadOutput(FieldAt<const void*>(elements, 16 * i + 8)));
+  for (const void* object : OutputObjects()) outputs.push_back(ReadOutput(object));
   return outputs;
+}
+
+std::optional<std::vector<Tensor>> KernelContext::OptionalContents() const {
+  const std::vector<const void*> objects = OutputObjects();
+  if (objects.size() != 1 || objects[0] == nullptr || !api_.layout.has_tstring) return std::nullopt;
+  const Tensor type = api_.tensors.ReadType(objects[0]);
+  if (type.dtype() != DType::kVariant || !type.shape().empty()) return std::nullopt;
+  // A Variant holds its value in place: a virtual table, then here a shared_ptr from make_shared,
+  // whose vector follows its counts. Nothing is followed unless the two pointers show that.
+  const char* variant = TensorReader::ElementsOf(objects[0]);
+  const auto* contents = FieldAt<const char*>(variant, 8);
+  const auto counts = FieldAt<uintptr_t>(variant, 16);
+  if (counts == 0 || reinterpret_cast<uintptr_t>(contents) != counts + 16) return std::nullopt;
+  std::vector<Tensor> tensors;
+  for (const char* tensor : FieldAt<RawVector>(contents, 0).Elements(kTensorSize))
+    tensors.push_back(ReadOutput(tensor));
+  return tensors;
 }
 
 Tensor KernelContext::ReadOutput(const void* tensor) const {
@@ -115,6 +138,18 @@ void KernelContext::SetOutputs(const std::vector<Tensor>& outputs) const {
     api_.destroy_tensor(tensor.data());
     if (!is_made) throw Error("its " + TypeText(output) + " cannot be made again");
   }
+}
+
+Tensor EncodeOptional(const std::vector<Tensor>& contents) {
+  constexpr uint32_t kTypeName = 1, kMetadata = 2, kTensors = 3;
+  std::string data;
+  AppendBytesField(data, kTypeName, "tensorflow::data::Optional");
+  AppendBytesField(data, kMetadata, std::string(1, contents.empty() ? '\0' : '\1'));
+  for (const Tensor& tensor : contents) {
+    if (!tensor.has_value()) return Tensor::Opaque(DType::kVariant, {});
+    AppendBytesField(data, kTensors, ProtoOf(tensor));
+  }
+  return Tensor::FromStrings({}, {{data}}, DType::kVariant);
 }
 
 std::vector<Tensor> Owned(std::vector<Tensor> tensors) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "abi/c_api.h"
@@ -59,6 +60,10 @@ class KernelContext {
   // A variant comes in TensorFlow's own encoding.
   [[nodiscard]] std::vector<Tensor> Outputs() const;
 
+  // What is in the kernel's one output, if that is an Optional whose layout is as expected. That
+  // spares several copies of each batch, and lets the recording store it once.
+  [[nodiscard]] std::optional<std::vector<Tensor>> OptionalContents() const;
+
   void Fail(const Status& status) const;
   // Throws Error if TensorFlow does not take them.
   void SetOutputs(const std::vector<Tensor>& outputs) const;
@@ -72,12 +77,16 @@ class KernelContext {
     return reinterpret_cast<TfStatus*>(static_cast<char*>(context_) + api_.parameters_offset -
                                        sizeof(void*));
   }
+  [[nodiscard]] std::vector<const void*> OutputObjects() const;
   [[nodiscard]] Tensor ReadOutput(const void* tensor) const;
 
   const KernelApi& api_;
   const void* kernel_;
   void* context_;
 };
+
+// An Optional in TensorFlow's encoding. It is empty if there are no contents.
+Tensor EncodeOptional(const std::vector<Tensor>& contents);
 
 // Copies that outlive the kernel.
 std::vector<Tensor> Owned(std::vector<Tensor> tensors);

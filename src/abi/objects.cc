@@ -138,11 +138,15 @@ Tensor TensorReader::ReadType(const void* tensor) const {
   return Tensor::Opaque(static_cast<DType>(FieldAt<uint8_t>(tensor, 13)), std::move(shape));
 }
 
-Tensor TensorReader::Read(const void* tensor) const {
-  // Tensor::tensor_data() would be simpler, but recent versions abort in it for strings.
-  Tensor type = ReadType(tensor);
+// Tensor::tensor_data() would be simpler, but recent versions abort in it for strings.
+const char* TensorReader::ElementsOf(const void* tensor) {
   const auto* buffer = FieldAt<const void*>(tensor, 24);
-  const char* data = buffer != nullptr ? FieldAt<const char*>(buffer, 16) : nullptr;
+  return buffer != nullptr ? FieldAt<const char*>(buffer, 16) : nullptr;
+}
+
+Tensor TensorReader::Read(const void* tensor) const {
+  Tensor type = ReadType(tensor);
+  const char* data = ElementsOf(tensor);
   const auto count = static_cast<size_t>(type.element_count());
   if (count == 0 || data == nullptr) return type;
 

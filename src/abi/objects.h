@@ -76,6 +76,8 @@ class TensorReader {
 
   // The result borrows the object's numbers, and copies its strings.
   [[nodiscard]] Tensor Read(const void* tensor) const;
+  // Null if it has no buffer.
+  static const char* ElementsOf(const void* tensor);
   // Touches none of the elements.
   [[nodiscard]] Tensor ReadType(const void* tensor) const;
 

@@ -34,7 +34,12 @@ class ValueRecorder final : public abi::TapHandler {
       } else {
         value.status = run.context.status();
 
-        if (value.status.ok()) value.outputs = run.context.Outputs();
+        auto contents = value.status.ok() && value.op.ends_with("AsOptional")
+                            ? run.context.OptionalContents()
+                            : std::nullopt;
+        value.is_optional = contents.has_value();
+        if (value.status.ok())
+          value.outputs = contents ? std::move(*contents) : run.context.Outputs();
       }
       Send(ipc::Took{CallOf(run.context), std::move(value)});
     });

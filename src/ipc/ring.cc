@@ -28,6 +28,7 @@ constexpr size_t kLargestCapacity = size_t{64} << 20;
 constexpr Seconds kStallLimit{10};
 constexpr uint32_t kFirstFrame = 1;
 constexpr uint32_t kLastFrame = 2;
+constexpr uint32_t kPadding = 4;
 
 struct Frame {
   uint32_t payload_size;
@@ -92,7 +93,20 @@ RingWriter::RingWriter(int descriptor, std::function<bool()> keep_waiting)
 
 void RingWriter::CountLost() { ++memory_.header().lost; }
 
+// While the reader keeps up, only the start of the ring is used. The rest then takes no memory, and
+// the part in use stays in the cache.
+void RingWriter::WrapEarly() {
+  constexpr size_t kLeastInUse = size_t{4} << 20;
+  const size_t in_use = std::max(kLeastInUse, 8 * largest_payload_);
+  const size_t offset = frame_start_ & (memory_.capacity() - 1);
+  if (offset < in_use || offset > memory_.capacity() / 2) return;
+  if (frame_start_ - memory_.header().consumed.load(std::memory_order_acquire) > in_use / 4) return;
+  payload_size_ = memory_.capacity() - offset - sizeof(Frame);
+  PublishFrame(kPadding);
+}
+
 void RingWriter::StartMessage() {
+  WrapEarly();
   payload_size_ = 0;
   flags_ = kFirstFrame;
   dropping_ = false;
@@ -124,6 +138,7 @@ void RingWriter::PublishFrame(uint32_t flags) {
   const Frame frame{static_cast<uint32_t>(payload_size_), flags, MonotonicNs(), header.lost};
   std::memcpy(memory_.At(frame_start_), &frame, sizeof(frame));
   frame_start_ += sizeof(frame) + payload_size_;
+  if (flags != kPadding) largest_payload_ = std::max(largest_payload_, payload_size_);
   header.published.store(frame_start_, std::memory_order_release);
   payload_size_ = 0;
   flags_ = 0;
@@ -164,7 +179,9 @@ std::optional<RingReader::Message> RingReader::Peek() {
     }
     std::string_view bytes(memory_.At(position_) + sizeof(frame), frame.payload_size);
     position_ += sizeof(frame) + frame.payload_size;
-    if (frame.flags != (kFirstFrame | kLastFrame)) {
+    if (frame.flags == kPadding) {
+      Release();
+    } else if (frame.flags != (kFirstFrame | kLastFrame)) {
       if ((frame.flags & kFirstFrame) != 0) assembled_.clear();
       bytes = assembled_.append(bytes);
       Release();

@@ -56,6 +56,7 @@ class RingWriter : private Sink {
 
  private:
   void StartMessage();
+  void WrapEarly();
   void Put(std::string_view bytes) override;
   void FinishMessage();
   void PublishFrame(uint32_t flags);
@@ -65,6 +66,7 @@ class RingWriter : private Sink {
   std::function<bool()> keep_waiting_;
   uint64_t frame_start_ = 0;
   size_t payload_size_ = 0;
+  size_t largest_payload_ = 0;
   uint32_t flags_ = 0;
   bool dropping_ = false;
   std::optional<uint64_t> stalled_at_;  // Where the reader stood when we last gave up on it.

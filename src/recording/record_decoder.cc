@@ -53,7 +53,8 @@ ValueTaken Decode(stored::ValueTaken& from, BlobReader& blobs) {
            {static_cast<Code>(from.code()), from.message()},
            Take(*from.mutable_inputs(), blobs),
            Take(*from.mutable_outputs(), blobs, Variants::kEncoded),
-           from.draws()}};
+           from.draws(),
+           from.is_optional()}};
 }
 
 Snapshot Decode(stored::Snapshot& from, BlobReader& blobs) {

@@ -108,6 +108,7 @@ class Encoder {
     Put(value.inputs, *to.mutable_inputs());
     Put(value.outputs, *to.mutable_outputs());
     to.set_draws(value.draws);
+    if (value.is_optional) to.set_is_optional(true);
   }
 
   void operator()(const HandlesReleased& event) const {

@@ -165,8 +165,13 @@ bool Supplier::Replace(abi::KernelRun& run) {
     run.value.inputs = run.context.InputsFrom(*first);
   const OutsideValue* recorded = Take(run.value);
   if (recorded == nullptr) return Lack(run);
-  recorded->status.ok() ? run.context.SetOutputs(recorded->outputs)
-                        : run.context.Fail(recorded->status);
+  if (recorded->status.ok()) {
+    run.context.SetOutputs(recorded->is_optional
+                               ? std::vector{abi::EncodeOptional(recorded->outputs)}
+                               : recorded->outputs);
+  } else {
+    run.context.Fail(recorded->status);
+  }
   return false;
 }
 

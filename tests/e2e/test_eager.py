@@ -149,6 +149,17 @@ def test_every_command_takes_them(work):
     )
 
 
+def test_a_batch_is_stored_once(work):
+    source = (
+        "rows = tf.data.Dataset.range(20).map(lambda _: tf.random.normal([25_000]))\n"
+        "iterator, total = iter(rows), tf.function(tf.reduce_sum)\n"
+        "for _ in range(20): total(iterator.get_next_as_optional().get_value())"
+    )
+    record_source(work, source)
+    assert (work / "run.tfreplay").stat().st_size < 1.1 * 20 * 100_000
+    assert work.replay("identical")["substituted"]["iterator"] == 20
+
+
 def test_handles_are_released_in_the_replay_too(work):
     source = (  # Eight hundred variants of 4 MB would take 3 GB.
         "large = lambda: tf.experimental.Optional.from_value(tf.random.uniform([1000, 1000]))\n"
