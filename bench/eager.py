@@ -7,7 +7,7 @@ from statistics import mean
 
 from measuring import HERE, OURS, TFREPLAY, Row, peak_megabytes, start_replay
 
-PAIRS, EPOCHS, STEPS_PER_EPOCH = 3, 20, 20
+PAIRS, EPOCHS, STEPS_PER_EPOCH = 8, 8, 20
 RECORD = (TFREPLAY, "record", "--strict", "--force", "-o", str(OURS), "--")
 
 
@@ -29,9 +29,11 @@ def step_row() -> Row:
     """Two programs take turns epoch by epoch, since the machine's speed changes within seconds."""
     plain: list[float] = []
     recorded: list[float] = []
-    for _ in range(PAIRS):
+    for index in range(PAIRS):
         steps = (EPOCHS + 1) * STEPS_PER_EPOCH
         pair = [(start("fit", steps), plain), (start("fit", steps, *RECORD), recorded)]
+        if index % 2:
+            pair.reverse()
         for program, _times in pair:
             epoch(program)  # The first one traces the step.
         for _ in range(EPOCHS):

@@ -56,7 +56,9 @@ def fit(steps: int) -> None:
 
     clock = keras.callbacks.LambdaCallback(on_epoch_begin=wait_for_turn, on_epoch_end=report)
     labels = np.arange(BATCH * BATCHES) % 10
-    network().fit(images(), labels, BATCH, steps // BATCHES, verbose=0, callbacks=[clock])
+    # Shuffled anew in each epoch, so the recorder can share no batch.
+    batches = tf.data.Dataset.from_tensor_slices((images(), labels)).shuffle(2000).batch(BATCH)
+    network().fit(batches, epochs=steps // BATCHES, verbose=0, callbacks=[clock])
 
 
 def predict(steps: int) -> None:

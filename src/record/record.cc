@@ -1,6 +1,7 @@
 #include "record/record.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -99,7 +100,7 @@ void Nap(const Collector& collector, const Family& family, Clock::time_point las
   const bool busy = Clock::now() - last_work < std::chrono::seconds(1);
   std::array<pollfd, 2> wakers = {
       {{collector.descriptor(), POLLIN, 0}, {family.descriptor(), POLLIN, 0}}};
-  poll(wakers.data(), wakers.size(), busy ? 2 : 20);
+  poll(wakers.data(), wakers.size(), busy ? 8 : 20);
 }
 
 }  // namespace
@@ -120,6 +121,9 @@ RecordResult RecordProgram(const RecordOptions& options) {
     collector.RequestSnapshots();
   });
   family.Start(spawn, options.wait_for_children);
+  // Waking up must not put one of the program's threads off its core: its others would wait too.
+  const sched_param no_priority{};
+  sched_setscheduler(0, SCHED_BATCH, &no_priority);
   output.Open();  // Only now, so that a mistyped command costs no earlier recording.
   for (auto last_work = Clock::now(); family.Update(); Nap(collector, family, last_work)) {
     if (collector.Poll()) last_work = Clock::now();
