@@ -208,7 +208,7 @@ uint64_t NewNumber() {
 uint32_t XlaSeed() {
   uint32_t seed = reinterpret_cast<decltype(XlaSeed)*>(taps->xla_seed)();
   OutsideValue value{.kind = OutsideKind::kDraws,
-                     .op = std::string(kXlaSeedOp),
+                     .op = "XlaLaunch",
                      .draws = {reinterpret_cast<const char*>(&seed), sizeof(seed)}};
   taps->handler.SeedsXla(value);
   value.draws.copy(reinterpret_cast<char*>(&seed), sizeof(seed));

@@ -15,9 +15,6 @@ namespace tfreplay::abi {
 // Stands for the draws of a kernel that makes them where no tap can see.
 constexpr std::string_view kUnseenDraws = "?";
 
-// The op of the values that seed XLA, which has no kernels to tap.
-constexpr std::string_view kXlaSeedOp = "XlaLaunch";
-
 struct KernelRun {
   KernelContext context;
   OutsideValue value;  // It starts with what tells the kernel from others. Draws are added.

@@ -1,5 +1,4 @@
 // The TensorFlow functions that the hook stands in for, under their mangled names.
-#include <atomic>
 
 #include "hook/capture.h"
 #include "hook/connection.h"

@@ -23,9 +23,7 @@ CauseId Findings::Cause(Verdict verdict, const std::string& message, const std::
 bool Findings::Blame(CauseId cause, CallId call) {
   Entry& entry = At(cause);
   entry.reported = true;
-  // A call and the snapshot after it count as one.
-  if (entry.finding.affected_calls > 0 && call == entry.last_call) return false;
-  entry.last_call = call;
+
   if (entry.finding.affected_calls++ > 0) return false;
   entry.finding.call = call;
   return true;

@@ -38,7 +38,6 @@ class Findings {
   struct Entry {
     Finding finding;
     bool reported = false;
-    CallId last_call = CallId::kNone;
   };
 
   Entry& At(CauseId cause) { return causes_[static_cast<size_t>(cause)]; }

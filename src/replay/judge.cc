@@ -56,6 +56,7 @@ void Judge::Conclude(const RunningCall& call, const Outcome& outcome) {
     return;
   }
   // A snapshot can only make the verdict of the call before it worse.
+  bool counts = !call.is_ours();
   auto* writer = call.session ? &call.session->judged_writer : nullptr;
   if (!call.is_ours()) {
     ++result_.calls_by_verdict[outcome.verdict];
@@ -65,10 +66,11 @@ void Judge::Conclude(const RunningCall& call, const Outcome& outcome) {
     if (--result_.calls_by_verdict[writer->second] == 0)
       result_.calls_by_verdict.erase(writer->second);
     ++result_.calls_by_verdict[writer->second = outcome.verdict];
+    counts = true;
   }
   has_failed_ |= outcome.verdict >= Verdict::kDiverged;
   for (const CauseId cause : outcome.causes) {
-    if (findings_.Blame(cause, call.id))
+    if ((counts || !findings_.IsReported(cause)) && findings_.Blame(cause, call.id))
       findings_.Describe(cause, call.is_ours() ? "the variables after it"
                                                : DescribeCall(call.kind, *call.signature));
   }

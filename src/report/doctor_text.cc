@@ -18,7 +18,8 @@ std::string CheckupText(const Checkup& checkup) {
                                        {"record", answer(checkup.record_problem)}};
   if (checkup.replay_problem.empty()) {
     rows.push_back({"eager code", checkup.has_eager
-                                      ? "yes"
+                                      ? "yes, except from bindings that look functions up by name "
+                                        "(ctypes, P/Invoke), which pass the hook by"
                                       : "no: its C API cannot describe an eager op before 2.4"});
     rows.push_back(
         {"outside values",

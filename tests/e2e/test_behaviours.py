@@ -22,6 +22,7 @@ SUBSTITUTED = {
     "session_py_func": {"python"},
     "session_racing_queue": {"queue"},
     "session_shared_iterator": {"iterator"},
+    "tf_keras_fit": {"iterator"},  # Its batches come from an unseeded op in a dataset's function.
 }
 
 
