@@ -39,4 +39,6 @@ def cases():
 def test_behaviour(work, name, tf):
     report = work.round_trip(PROGRAMS / "behaviours" / f"{name}.py", tf=tf)
     kinds = {kind for kind, count in report["substituted"].items() if count}
-    assert kinds - {"random", "seeded"} == SUBSTITUTED.get(name, set())
+    # The Keras of that environment still shuffles as Keras 2 does.
+    like = "tf_keras_fit" if (name, tf) == ("keras_fit", "conda-2.19") else name
+    assert kinds - {"random", "seeded"} == SUBSTITUTED.get(like, set())
