@@ -120,7 +120,8 @@ def test_draws_and_python_results_reach_another_setup(work, tf):
 
 @pytest.mark.matrix
 def test_keras_across_versions(work):
-    work.record("behaviours/keras_fit.py", tf="conda-2.19")
+    # It trains with SGD. Adam can blow rounding up beyond tolerance within its first step.
+    work.record("behaviours/keras_augmentation.py", tf="conda-2.19")
     report = work.json("replay", "run.tfreplay", status=(0, 3))
     assert report["verdict"] in ("identical", "close", "drifted")
     assert "2.4 or later" in work.replay("incompatible", tf="conda-1.14")["first_failure"]["remedy"]
