@@ -108,6 +108,8 @@ def test_half_plus_two(work, model):
     [("gp_callables", 100), ("serving_loop", 58), ("cnn_training", 62), ("queue_pipeline", 18)],
 )
 def test_their_session_programs(work, tf, program, least_tensors):
+    if (program, tf) == ("queue_pipeline", "wheel-1.15"):
+        pytest.skip("the program fails by itself there: that wheel's NumPy is too new for it")
     report = work.round_trip(SHARED / f"programs/{program}.py", tf=tf)
     assert report["tensors"]["compared"] >= least_tensors
 
