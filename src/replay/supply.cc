@@ -1,5 +1,6 @@
 #include "replay/supply.h"
 
+#include <algorithm>
 #include <set>
 
 #include "core/op_names.h"
@@ -23,6 +24,14 @@ std::optional<ipc::Supply> TakeSupply(RunningCall& call) {
   std::erase_if(call.values,
                 [&](const RunningCall::Value& entry) { return !supply.Gives(entry.value); });
   for (auto& [value, is_own] : call.values) {
+    // An op that was cancelled because another had failed may come first here.
+    const Status& outcome = call.recorded ? call.recorded->response.status : value.status;
+    const auto is_cause = [&](const RunningCall::Value& other) {
+      return other.value.status.code == outcome.code;
+    };
+    if (value.status.code == Code::kCancelled && !outcome.ok() &&
+        std::ranges::any_of(call.values, is_cause))
+      value.status = outcome;
     supply.values.push_back(value);
     value.outputs.clear();
   }
