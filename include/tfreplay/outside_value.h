@@ -36,6 +36,7 @@ struct OutsideValue {
   std::string draws;
   // Its one output was an Optional, and `outputs` are what that held: nothing, if it was empty.
   bool is_optional = false;
+  uint64_t frame = 0;  // Tells the runs of an inner loop apart, within one setup.
 };
 
 }  // namespace tfreplay

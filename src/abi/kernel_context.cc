@@ -50,17 +50,28 @@ ptrdiff_t KernelApi::MeasureOutputsOffset() const {
 
 Status KernelContext::status() const { return ReadStatus(api_.api, status_box()); }
 
-int64_t KernelContext::iteration() const {
-  return api_.iteration != nullptr ? api_.iteration(context_) : -1;
+KernelContext::LoopPosition KernelContext::loop_position() const {
+  if (api_.iteration != nullptr && api_.frame != nullptr)
+    return {api_.frame(context_), api_.iteration(context_)};
+  const ptrdiff_t container = container_offset();
+  if (container == 0) return {};
+  const ptrdiff_t frame = container + (1 + api_.layout.kernels.words_before_frame) * sizeof(void*) +
+                          api_.layout.string_size();
+  return {FieldAt<uint64_t>(parameters(), frame),
+          FieldAt<int64_t>(parameters(), frame + sizeof(uint64_t))};
 }
 
 int64_t KernelContext::step_id() const { return FieldAt<int64_t>(parameters(), 0); }
 
 uintptr_t KernelContext::step_container() const {
+  const ptrdiff_t offset = container_offset();
+  return offset != 0 ? FieldAt<uintptr_t>(parameters(), offset) : 0;
+}
+
+ptrdiff_t KernelContext::container_offset() const {
   // From the end, since an unset deadline before the kernel may hold anything.
   for (ptrdiff_t offset = kLatestKernelOffset; offset > 0; offset -= sizeof(void*)) {
-    if (FieldAt<const void*>(parameters(), offset) == kernel_)
-      return FieldAt<uintptr_t>(parameters(), offset + kKernelToContainer);
+    if (FieldAt<const void*>(parameters(), offset) == kernel_) return offset + kKernelToContainer;
   }
   return 0;
 }

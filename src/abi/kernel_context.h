@@ -33,6 +33,7 @@ struct KernelApi {
   Function<void(const void*, const void*)> to_proto{
       library, "_ZNK10tensorflow6Tensor20AsProtoTensorContentEPNS_11TensorProtoE"};
   int64_t (*iteration)(void*) = library.Find<int64_t(void*)>("TF_GetIterId");
+  uint64_t (*frame)(void*) = library.Find<uint64_t(void*)>("TF_GetFrameId");
 
   // Where a context keeps these moves from version to version.
   ptrdiff_t parameters_offset = MeasureParametersOffset();
@@ -49,8 +50,11 @@ class KernelContext {
       : api_(api), kernel_(kernel), context_(context) {}
 
   [[nodiscard]] Status status() const;
-  // -1 if this build does not say.
-  [[nodiscard]] int64_t iteration() const;
+  struct LoopPosition {
+    uint64_t frame = 0;
+    int64_t iteration = -1;  // -1 if it cannot be read.
+  };
+  [[nodiscard]] LoopPosition loop_position() const;
   [[nodiscard]] int64_t step_id() const;
   // The address of the step's resources. A Session keeps them on the calling thread's stack.
   [[nodiscard]] uintptr_t step_container() const;
@@ -72,6 +76,8 @@ class KernelContext {
   [[nodiscard]] const void* parameters() const {
     return FieldAt<const void*>(context_, api_.parameters_offset);
   }
+  // Its place among the parameters, or 0 if it cannot be found.
+  [[nodiscard]] ptrdiff_t container_offset() const;
   // It comes just before the parameters.
   [[nodiscard]] TfStatus* status_box() const {
     return reinterpret_cast<TfStatus*>(static_cast<char*>(context_) + api_.parameters_offset -

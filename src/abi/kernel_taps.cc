@@ -66,7 +66,9 @@ Begun Begin(void* kernel, void* context) noexcept {
   try {
     auto run = std::make_unique<KernelRun>(
         KernelRun{KernelContext(taps->api, kernel, context), *TappedKernel::Of(kernel)->identity});
-    run->value.iteration = run->context.iteration();
+    const auto [frame, iteration] = run->context.loop_position();
+    run->value.frame = frame;
+    run->value.iteration = iteration;
     return taps->handler.Before(*run) ? Begun{run.release()} : Begun{.is_replaced = true};
   } catch (const std::bad_alloc&) {
     return {};

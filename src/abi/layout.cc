@@ -79,10 +79,12 @@ constexpr std::array kMethodsOf2 = {kDestroy,
                                     kReleaseCallable,
                                     kFinalize};
 
-constexpr KernelLayout kKernelsOf1 = {"_ZN10tensorflow15OpKernelContext5inputEi",
-                                      "22FunctionLibraryRuntimeERKNS_7NodeDefE", false};
+constexpr const char* kInputOf1 = "_ZN10tensorflow15OpKernelContext5inputEi";
+constexpr const char* kCreateOf1 = "22FunctionLibraryRuntimeERKNS_7NodeDefE";
+constexpr KernelLayout kKernelsOf114 = {kInputOf1, kCreateOf1, false, 11};
+constexpr KernelLayout kKernelsOf115 = {kInputOf1, kCreateOf1, false, 12};
 constexpr KernelLayout kKernelsOf2 = {"_ZNK10tensorflow15OpKernelContext5inputEi",
-                                      "11ResourceMgrERKSt10shared_ptr", true};
+                                      "11ResourceMgrERKSt10shared_ptr", true, 10};
 
 struct Row {
   Version first;
@@ -93,8 +95,8 @@ struct Row {
 
 // A later release is trusted only on request: a wrong guess would crash the user's program.
 constexpr std::array<Row, 3> kRows = {{
-    {{1, 14}, {1, 14}, kMethodsOf114, kKernelsOf1},
-    {{1, 15}, {1, 15}, kMethodsOf115, kKernelsOf1},
+    {{1, 14}, {1, 14}, kMethodsOf114, kKernelsOf114},
+    {{1, 15}, {1, 15}, kMethodsOf115, kKernelsOf115},
     {{2, 4}, {2, 22}, kMethodsOf2, kKernelsOf2},
 }};
 

@@ -45,6 +45,9 @@ struct KernelLayout {
   // The overload of CreateOpKernel that executors use, by part of its mangled name.
   const char* create_parameters = "";
   bool creates_from_properties = false;
+  // For builds without TF_GetIterId: among a context's parameters, how many words lie between the
+  // step container and the loop's frame, one string apart.
+  int words_before_frame = 0;
 };
 
 struct Layout {

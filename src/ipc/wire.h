@@ -60,7 +60,7 @@ void Fields(Is<Request> auto& m, auto& visit) {
 }
 void Fields(Is<OutsideValue> auto& m, auto& visit) {
   visit(m.kind, m.node, m.op, m.token, m.direct, m.iteration, m.status, m.inputs, m.outputs,
-        m.draws, m.is_optional);
+        m.draws, m.is_optional, m.frame);
 }
 void Fields(Is<Response> auto& m, auto& visit) {
   visit(m.status, m.outputs, m.run_metadata, m.devices);

@@ -54,7 +54,8 @@ ValueTaken Decode(stored::ValueTaken& from, BlobReader& blobs) {
            Take(*from.mutable_inputs(), blobs),
            Take(*from.mutable_outputs(), blobs, Variants::kEncoded),
            from.draws(),
-           from.is_optional()}};
+           from.is_optional(),
+           from.frame()}};
 }
 
 Snapshot Decode(stored::Snapshot& from, BlobReader& blobs) {

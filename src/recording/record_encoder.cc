@@ -109,6 +109,7 @@ class Encoder {
     Put(value.outputs, *to.mutable_outputs());
     to.set_draws(value.draws);
     if (value.is_optional) to.set_is_optional(true);
+    if (value.frame != 0) to.set_frame(value.frame);
   }
 
   void operator()(const HandlesReleased& event) const {

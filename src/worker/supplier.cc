@@ -128,14 +128,23 @@ const OutsideValue* Supplier::Take(const OutsideValue& wanted) {
     return wanted.iteration >= 0 && values[i].iteration == wanted.iteration;
   };
   const auto has_same_inputs = [&](size_t i) { return AreSame(values[i].inputs, wanted.inputs); };
-  auto chosen = std::find_if(shelf->values.begin(), last,
-                             [&](size_t i) { return in_same_iteration(i) && has_same_inputs(i); });
-  if (chosen == last && !wanted.inputs.empty())
-    chosen = std::find_if(shelf->values.begin(), last, has_same_inputs);
-  if (chosen == last) chosen = std::find_if(shelf->values.begin(), last, in_same_iteration);
+  const auto in_same_place = [&](size_t i) {
+    return in_same_iteration(i) && values[i].frame == wanted.frame;
+  };
+  const auto first = shelf->values.begin();
+  auto chosen =
+      std::find_if(first, last, [&](size_t i) { return in_same_place(i) && has_same_inputs(i); });
+  if (chosen == last && !wanted.inputs.empty()) {
+    chosen = std::find_if(first, last,
+                          [&](size_t i) { return in_same_iteration(i) && has_same_inputs(i); });
+    if (chosen == last) chosen = std::find_if(first, last, has_same_inputs);
+  }
+  if (chosen == last) chosen = std::find_if(first, last, in_same_place);
   if (chosen == last) {
-    chosen = shelf->values.begin();
-    if (shelf->values.size() > 1 && wanted.kind >= kDraws) NoteGuess(wanted);
+    // Another setup may name its frames differently, and an inner loop's iterations then repeat.
+    const auto rivals = std::count_if(first, last, in_same_iteration);
+    chosen = rivals > 0 ? std::find_if(first, last, in_same_iteration) : first;
+    if (rivals != 1 && shelf->values.size() > 1 && wanted.kind >= kDraws) NoteGuess(wanted);
   }
 
   const size_t index = *chosen;

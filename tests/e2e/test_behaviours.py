@@ -5,6 +5,7 @@ from harness import NEWEST, PROGRAMS
 
 BEHAVIOURS = sorted(path.stem for path in (PROGRAMS / "behaviours").glob("*.py"))
 ON_OLD_EAGER = ["checkpoint", "control_flow", "dataset_shuffle", "numpy_function", "retracing"]
+ON_OLD_EAGER += ["session_loops_out_of_order"]
 
 # What may come from the recording. Everything else must be computed again, or it is not checked.
 SUBSTITUTED = {
