@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Iterator
-from statistics import mean
+from statistics import median
 
 from measuring import HERE, OURS, TFREPLAY, Row, peak_megabytes, start_replay
 
@@ -11,8 +11,9 @@ PAIRS, EPOCHS, STEPS_PER_EPOCH = 8, 8, 20
 RECORD = (TFREPLAY, "record", "--strict", "--force", "-o", str(OURS), "--")
 
 
-def start(mode: str, steps: int, *prefix: str) -> subprocess.Popen[bytes]:
-    command = [*prefix, sys.executable, str(HERE / "eager_workload.py"), mode, str(steps)]
+def start(mode: str, steps: int, *prefix: str, filters: int = 16) -> subprocess.Popen[bytes]:
+    workload = str(HERE / "eager_workload.py")
+    command = [*prefix, sys.executable, workload, mode, str(steps), str(filters)]
     pipe = subprocess.PIPE
     return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
 
@@ -25,13 +26,29 @@ def epoch(program: subprocess.Popen[bytes]) -> float:
     return float(program.stdout.readline()) * 1e3
 
 
+def narrowest_network() -> int:
+    """The fewest filters with which a step takes this machine 20 ms, where the target starts."""
+    filters = 16
+    while True:
+        program = start("fit", EPOCHS * STEPS_PER_EPOCH, filters=filters)
+        step = median(epoch(program) for _ in range(EPOCHS))
+        program.wait()
+        if step >= 20:
+            return filters
+        filters += 8
+
+
 def step_row() -> Row:
     """Two programs take turns epoch by epoch, since the machine's speed changes within seconds."""
     plain: list[float] = []
     recorded: list[float] = []
+    filters = narrowest_network()
     for index in range(PAIRS):
         steps = (EPOCHS + 1) * STEPS_PER_EPOCH
-        pair = [(start("fit", steps), plain), (start("fit", steps, *RECORD), recorded)]
+        pair = [
+            (start("fit", steps, filters=filters), plain),
+            (start("fit", steps, *RECORD, filters=filters), recorded),
+        ]
         if index % 2:
             pair.reverse()
         for program, _times in pair:
@@ -41,9 +58,9 @@ def step_row() -> Row:
                 times.append(epoch(program))
         if any(program.wait() != 0 for program, _times in pair):
             raise RuntimeError("a measured command failed")
-    return Row(
-        "A recorded Keras training step; not recorded", mean(recorded), mean(plain), "ms", 1.05
-    )
+    added = median(ours - theirs for ours, theirs in zip(recorded, plain, strict=True))
+    step = median(plain)
+    return Row("A recorded Keras training step; not recorded", step + added, step, "ms", 1.05)
 
 
 def file_megabytes(steps: int) -> float:

@@ -1,6 +1,6 @@
 """The eager programs that the benchmark records.
 
-Usage: eager_workload.py fit|predict|tiny STEPS
+Usage: eager_workload.py fit|predict|tiny STEPS FILTERS
 
 `fit` trains a small convolutional network with Keras on shuffled batches: one epoch for
 each line that it reads, after which it prints the seconds per step. `predict` runs it on the
@@ -18,6 +18,7 @@ import tensorflow as tf
 
 BATCH = 64
 BATCHES = 20
+FILTERS = int(sys.argv[3])
 
 
 def network() -> Any:
@@ -25,9 +26,9 @@ def network() -> Any:
     model = keras.Sequential(
         [
             keras.Input((32, 32, 3)),
-            layers.Conv2D(16, 3, activation="relu"),
+            layers.Conv2D(FILTERS, 3, activation="relu"),
             layers.MaxPooling2D(),
-            layers.Conv2D(32, 3, activation="relu"),
+            layers.Conv2D(2 * FILTERS, 3, activation="relu"),
             layers.MaxPooling2D(),
             layers.Flatten(),
             layers.Dropout(0.2),

@@ -26,7 +26,7 @@ ROW_OF = {folder: number for number, row in enumerate(ROWS) for folder in row}
 PUBLIC_HOMES = {"session.h": "runtime", "replay.h": "replay"}
 
 # The hook, the worker and all above them share a process with TensorFlow, so they use libc alone.
-LIBRARIES = re.compile(r"<(fmt/|google/|nlohmann/|CLI/|zstd|xxhash|zip)")
+LIBRARIES = re.compile(r"<(fmt/|google/|nlohmann/|CLI/|zstd|xxh|toml|grpc|re2|zip)")
 INCLUDE = re.compile(r'^#include ("(\w+)/([^"]+)"|<.+>)', re.MULTILINE)
 
 

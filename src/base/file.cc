@@ -12,6 +12,8 @@
 #include "base/descriptor.h"
 #include "tfreplay/status.h"
 
+#include "base/uncached_output.h"
+
 namespace tfreplay {
 namespace {
 
@@ -47,15 +49,18 @@ class DiskInput : public InputFile {
   uint64_t size_ = 0;
 };
 
+Descriptor OpenForWriting(const fs::path& path, const std::string& name, int flags) {
+  Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0600));
+  if (!file) ThrowSystemError("cannot write " + name);
+  struct stat info {};
+  if (fstat(file.get(), &info) == 0 && S_ISREG(info.st_mode)) fchmod(file.get(), 0600);
+  return file;
+}
+
 class DiskOutput : public OutputFile {
  public:
   DiskOutput(const fs::path& path, std::string name, int flags)
-      : name_(std::move(name)),
-        fd_(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0600)) {
-    if (!fd_) ThrowSystemError("cannot write " + name_);
-    struct stat info {};
-    if (fstat(fd_.get(), &info) == 0 && S_ISREG(info.st_mode)) fchmod(fd_.get(), 0600);
-  }
+      : name_(std::move(name)), fd_(OpenForWriting(path, name_, flags)) {}
 
   void Append(std::string_view bytes) override {
     if (!WriteAll(fd_.get(), bytes)) ThrowSystemError("cannot write " + name_);
@@ -87,6 +92,13 @@ std::unique_ptr<OutputFile> OutputFile::Create(const fs::path& path, Overwrite o
   CheckOverwrite(path, overwrite);
   const bool may_exist = overwrite == Overwrite::kAllow || IsDeviceOrPipe(path);
   return std::make_unique<DiskOutput>(path, path, may_exist ? O_TRUNC : O_EXCL);
+}
+
+std::unique_ptr<OutputFile> OutputFile::CreateUncached(const fs::path& path, Overwrite overwrite) {
+  if (IsDeviceOrPipe(path)) return Create(path, overwrite);
+  CheckOverwrite(path, overwrite);
+  return std::make_unique<UncachedOutput>(
+      OpenForWriting(path, path, overwrite == Overwrite::kAllow ? O_TRUNC : O_EXCL), path);
 }
 
 StagedFile::StagedFile(fs::path path, Overwrite overwrite) : path_(std::move(path)) {

@@ -30,13 +30,18 @@ class InputFile {
 
 enum class Overwrite { kRefuse, kAllow };
 
-// Unbuffered, and readable by its owner alone: tensors are somebody's data.
+// Readable by its owner alone: tensors are somebody's data.
 class OutputFile {
  public:
+  // Unbuffered.
   static std::unique_ptr<OutputFile> Create(const fs::path& path, Overwrite overwrite);
+  // For a long file that is written beside a busy program; see UncachedOutput.
+  static std::unique_ptr<OutputFile> CreateUncached(const fs::path& path, Overwrite overwrite);
 
   virtual ~OutputFile() = default;
   virtual void Append(std::string_view bytes) = 0;
+  // Makes all that was appended readable.
+  virtual void Flush() {}
 };
 
 // A file that appears under its name only once it is whole, so a failure costs no earlier file.

@@ -28,7 +28,7 @@ void Output::Open() {
     if (options_.last_calls > 0) {
       flight_.emplace(options_.output, options_.overwrite, options_.last_calls);
     } else {
-      writer_.emplace(OutputFile::Create(options_.output, options_.overwrite));
+      writer_.emplace(OutputFile::CreateUncached(options_.output, options_.overwrite));
       writer_->SetLimit(options_.max_bytes - std::min(options_.max_bytes, kRoomForEnding));
     }
   });

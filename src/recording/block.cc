@@ -1,6 +1,6 @@
 #include "recording/block.h"
 
-#include <xxhash.h>
+#include <xxh_x86dispatch.h>  // XXH3 with the widest vectors that this CPU has.
 #include <zstd.h>
 
 #include <bit>

@@ -1,7 +1,7 @@
 #include "recording/file_hash.h"
 
 #include <unistd.h>
-#include <xxhash.h>
+#include <xxh_x86dispatch.h>
 
 #include <cerrno>
 #include <memory>

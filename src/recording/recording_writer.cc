@@ -20,6 +20,7 @@ constexpr size_t kPiecesPerGeneration = size_t{1} << 17;
 RecordingWriter::RecordingWriter(std::unique_ptr<OutputFile> file)
     : file_(std::move(file)), size_(kFileHeaderSize) {
   file_->Append(FileHeader());
+  file_->Flush();
 }
 
 void RecordingWriter::Write(const Event& event) {
@@ -36,6 +37,7 @@ void RecordingWriter::Flush() {
   if (!records_.empty()) AppendBlock(BlockKind::kRecords, records_, ContentHash::Of(records_), 1);
   records_.clear();
   WritePending();
+  file_->Flush();
   flushed_size_ = size_;
 }
 
