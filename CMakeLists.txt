@@ -45,6 +45,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 
 add_subdirectory(proto)
 add_subdirectory(src)

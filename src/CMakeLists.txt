@@ -39,9 +39,11 @@ folder_library(calls tfreplay_graph)
 folder_library(recording tfreplay_calls PkgConfig::zstd PkgConfig::xxhash)
 folder_library(model tfreplay_calls)
 folder_library(runtime tfreplay_recording tfreplay_model tfreplay_ipc)
-folder_library(record tfreplay_runtime)
+folder_library(trace tfreplay_runtime PkgConfig::toml)
+folder_library(record tfreplay_trace)
 folder_library(replay tfreplay_runtime)
-folder_library(report tfreplay_record tfreplay_replay nlohmann_json::nlohmann_json)
+folder_library(measure tfreplay_replay tfreplay_trace)
+folder_library(report tfreplay_record tfreplay_measure nlohmann_json::nlohmann_json)
 
 # The library behind the headers in include/tfreplay.
 add_library(libtfreplay INTERFACE)
@@ -55,4 +57,5 @@ target_link_libraries(tfreplay PRIVATE tfreplay::tfreplay CLI11::CLI11)
 set_source_files_properties(cli/parser.cc PROPERTIES
   COMPILE_DEFINITIONS TFREPLAY_VERSION="${PROJECT_VERSION}")
 # Code that runs once, over heavy headers: optimising it would only slow the build.
-set_source_files_properties(cli/parser.cc report/json.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(cli/parser.cc report/json.cc report/bench_json.cc
+  trace/session_settings.cc PROPERTIES COMPILE_OPTIONS -O0)

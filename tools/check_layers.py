@@ -15,7 +15,9 @@ ROWS = [
     ["calls"],
     ["recording", "model"],
     ["runtime"],
+    ["trace"],
     ["record", "replay"],
+    ["measure"],
     ["report"],
     ["cli"],
 ]
@@ -23,7 +25,8 @@ PROGRAMS = {"hook", "worker"}
 ROW_OF = {folder: number for number, row in enumerate(ROWS) for folder in row}
 
 # The folder that implements each public header. The others hold plain data, which any may use.
-PUBLIC_HOMES = {"session.h": "runtime", "replay.h": "replay"}
+PUBLIC_HOMES = {"session.h": "runtime", "replay.h": "replay", "cluster.h": "measure"}
+PUBLIC_HOMES |= {"tracer_session.h": "trace", "session_factory.h": "trace"}
 
 # The hook, the worker and all above them share a process with TensorFlow, so they use libc alone.
 LIBRARIES = re.compile(r"<(fmt/|google/|nlohmann/|CLI/|zstd|xxh|toml|grpc|re2|zip)")

@@ -64,6 +64,12 @@ enum class CallKind : int32_t {
 // "Run", "MakeCallable", and so on.
 std::string_view CallKindName(CallKind kind);
 
+// Whether calls of this kind run part of a graph.
+constexpr bool RunsGraph(CallKind kind) {
+  return kind == CallKind::kRun || kind == CallKind::kPRun || kind == CallKind::kRunCallable ||
+         kind == CallKind::kExecute;
+}
+
 struct Device {
   std::string name;
   std::string type;

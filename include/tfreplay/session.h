@@ -56,7 +56,7 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   // Closes the session. No call may be in flight.
-  ~Session();
+  virtual ~Session();
 
   Status Create(const std::string& graph_def);
   Status Extend(const std::string& graph_def);
@@ -66,9 +66,10 @@ class Session {
 
   Status Run(const NamedTensors& feeds, const std::vector<std::string>& fetches,
              const std::vector<std::string>& targets, std::vector<Tensor>* outputs);
-  Status Run(const std::string& run_options, const NamedTensors& feeds,
-             const std::vector<std::string>& fetches, const std::vector<std::string>& targets,
-             std::vector<Tensor>* outputs, std::string* run_metadata);
+  virtual Status Run(const std::string& run_options, const NamedTensors& feeds,
+                     const std::vector<std::string>& fetches,
+                     const std::vector<std::string>& targets, std::vector<Tensor>* outputs,
+                     std::string* run_metadata);
 
   Status PRunSetup(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches,
                    const std::vector<std::string>& targets, PartialRunHandle* handle);
@@ -76,10 +77,10 @@ class Session {
               const std::vector<std::string>& fetches, std::vector<Tensor>* outputs);
 
   // The CallableOptions carry the RunOptions, and may carry tensor connections.
-  Status MakeCallable(const std::string& callable_options, CallableHandle* handle);
-  Status RunCallable(CallableHandle handle, const std::vector<Tensor>& feeds,
-                     std::vector<Tensor>* outputs, std::string* run_metadata = nullptr);
-  Status ReleaseCallable(CallableHandle handle);
+  virtual Status MakeCallable(const std::string& callable_options, CallableHandle* handle);
+  virtual Status RunCallable(CallableHandle handle, const std::vector<Tensor>& feeds,
+                             std::vector<Tensor>* outputs, std::string* run_metadata = nullptr);
+  virtual Status ReleaseCallable(CallableHandle handle);
 
   Status ListDevices(std::vector<Device>* devices);
 
@@ -93,6 +94,10 @@ class Session {
   Status Close(const std::string& run_options);
 
   [[nodiscard]] const std::string& tensorflow_version() const;
+
+ protected:
+  // Takes over a session that has no call in flight.
+  explicit Session(std::unique_ptr<Session> other);
 
  private:
   class Impl;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include <span>
 #include "core/proto_fields.h"
 
 namespace tfreplay::abi {
@@ -16,15 +17,9 @@ constexpr uint32_t kDType = 1, kShape = 2, kContent = 4, kShapeDimension = 2, kD
 
 // A tensor's bytes are TensorFlow's tensor_content, for every dtype.
 std::string ProtoOf(const Tensor& tensor) {
-  std::string shape;
-  for (const int64_t size : tensor.shape()) {
-    std::string dimension;
-    AppendIntegerField(dimension, kDimensionSize, size);
-    AppendBytesField(shape, kShapeDimension, dimension);
-  }
   std::string proto;
   AppendIntegerField(proto, kDType, static_cast<uint64_t>(tensor.dtype()));
-  AppendBytesField(proto, kShape, shape);
+  AppendBytesField(proto, kShape, EncodeShape(tensor.shape()));
   AppendBytesField(proto, kContent, tensor.bytes());
   return proto;
 }
@@ -83,9 +78,8 @@ std::vector<Tensor> KernelContext::InputsFrom(int first) const {
   return inputs;
 }
 
-std::vector<const void*> KernelContext::OutputObjects() const {
-  // An inlined vector: twice its size, plus one if it is on the heap. Each element is a mutex for
-  // references, and a tensor.
+std::span<const KernelContext::Output> KernelContext::OutputObjects() const {
+  // An inlined vector: twice its size, plus one if it is on the heap.
   const char* vector = static_cast<const char*>(context_) + api_.outputs_offset;
   const auto tag = FieldAt<size_t>(vector, 0);
 
@@ -94,26 +88,32 @@ std::vector<const void*> KernelContext::OutputObjects() const {
     // Builds differ in whether the pointer or the capacity comes first.
     elements = std::max(FieldAt<const char*>(elements, 0), FieldAt<const char*>(elements, 8));
   }
-  std::vector<const void*> objects(tag / 2);
-  for (size_t i = 0; i < objects.size(); ++i)
-    objects[i] = FieldAt<const void*>(elements, 16 * i + 8);
-  return objects;
+  return {reinterpret_cast<const Output*>(elements), tag / 2};
+}
+
+std::vector<Tensor> KernelContext::OutputTypes() const {
+  std::vector<Tensor> types;
+  for (const auto& [mutex, tensor] : OutputObjects())
+    types.push_back(mutex == nullptr && tensor != nullptr ? api_.tensors.ReadType(tensor)
+                                                          : Tensor());
+  return types;
 }
 
 std::vector<Tensor> KernelContext::Outputs() const {
   std::vector<Tensor> outputs;
-  for (const void* object : OutputObjects()) outputs.push_back(ReadOutput(object));
+  for (const Output& output : OutputObjects()) outputs.push_back(ReadOutput(output.tensor));
   return outputs;
 }
 
 std::optional<std::vector<Tensor>> KernelContext::OptionalContents() const {
-  const std::vector<const void*> objects = OutputObjects();
-  if (objects.size() != 1 || objects[0] == nullptr || !api_.layout.has_tstring) return std::nullopt;
-  const Tensor type = api_.tensors.ReadType(objects[0]);
+  const std::span<const Output> objects = OutputObjects();
+  if (objects.size() != 1 || objects[0].tensor == nullptr || !api_.layout.has_tstring)
+    return std::nullopt;
+  const Tensor type = api_.tensors.ReadType(objects[0].tensor);
   if (type.dtype() != DType::kVariant || !type.shape().empty()) return std::nullopt;
   // A Variant holds its value in place: a virtual table, then here a shared_ptr from make_shared,
   // whose vector follows its counts. Nothing is followed unless the two pointers show that.
-  const char* variant = TensorReader::ElementsOf(objects[0]);
+  const char* variant = TensorReader::ElementsOf(objects[0].tensor);
   const auto* contents = FieldAt<const char*>(variant, 8);
   const auto counts = FieldAt<uintptr_t>(variant, 16);
   if (counts == 0 || reinterpret_cast<uintptr_t>(contents) != counts + 16) return std::nullopt;
@@ -149,6 +149,16 @@ void KernelContext::SetOutputs(const std::vector<Tensor>& outputs) const {
     api_.destroy_tensor(tensor.data());
     if (!is_made) throw Error("its " + TypeText(output) + " cannot be made again");
   }
+}
+
+std::string EncodeShape(const Shape& shape) {
+  std::string proto;
+  for (const int64_t size : shape) {
+    std::string dimension;
+    AppendIntegerField(dimension, kDimensionSize, size);
+    AppendBytesField(proto, kShapeDimension, dimension);
+  }
+  return proto;
 }
 
 Tensor EncodeOptional(const std::vector<Tensor>& contents) {

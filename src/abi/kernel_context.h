@@ -5,6 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include <span>
+#include <string>
 #include "abi/c_api.h"
 #include "abi/layout.h"
 #include "abi/objects.h"
@@ -64,6 +66,8 @@ class KernelContext {
   // A variant comes in TensorFlow's own encoding.
   [[nodiscard]] std::vector<Tensor> Outputs() const;
 
+  // Touches no element, so it serves any device. An output that is unset or a reference is invalid.
+  [[nodiscard]] std::vector<Tensor> OutputTypes() const;
   // What is in the kernel's one output, if that is an Optional whose layout is as expected. That
   // spares several copies of each batch, and lets the recording store it once.
   [[nodiscard]] std::optional<std::vector<Tensor>> OptionalContents() const;
@@ -83,7 +87,12 @@ class KernelContext {
     return reinterpret_cast<TfStatus*>(static_cast<char*>(context_) + api_.parameters_offset -
                                        sizeof(void*));
   }
-  [[nodiscard]] std::vector<const void*> OutputObjects() const;
+  // TensorFlow's TensorValue.
+  struct Output {
+    const void* reference_mutex;
+    const void* tensor;
+  };
+  [[nodiscard]] std::span<const Output> OutputObjects() const;
   [[nodiscard]] Tensor ReadOutput(const void* tensor) const;
 
   const KernelApi& api_;
@@ -93,6 +102,9 @@ class KernelContext {
 
 // An Optional in TensorFlow's encoding. It is empty if there are no contents.
 Tensor EncodeOptional(const std::vector<Tensor>& contents);
+
+// A serialised TensorShapeProto.
+std::string EncodeShape(const Shape& shape);
 
 // Copies that outlive the kernel.
 std::vector<Tensor> Owned(std::vector<Tensor> tensors);

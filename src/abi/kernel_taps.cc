@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "abi/imports.h"
+#include "core/epoch.h"
 #include "core/op_names.h"
 #include "core/proto_fields.h"
 
@@ -17,7 +18,8 @@ namespace tfreplay::abi {
 namespace {
 
 constexpr size_t kDeleteSlot = 1, kComputeSlot = 2, kAsAsyncSlot = 3;
-constexpr size_t kMostSlots = 24;
+constexpr size_t kMostSlots = 40;
+constexpr size_t kWordsBeforeSlots = 6;  // RTTI, and the offsets of any virtual bases.
 constexpr size_t kPhiloxSize = 24;
 
 struct Taps {
@@ -36,15 +38,17 @@ struct Taps {
   bool sees_dataset_seeds = false;
 };
 Taps* taps = nullptr;
+KernelObserver* observer = nullptr;
 
 thread_local bool makes_direct_kernels = false;
 thread_local KernelRun* drawing = nullptr;
 
 // One for each tapped kernel, which points at `slots`.
 struct TappedKernel {
-  OutsideValue* identity;
+  OutsideValue* identity;                   // Null unless it takes values from outside.
+  std::shared_ptr<const KernelNode>* node;  // Null unless it is observed.
   void* const* original;
-  std::array<void*, 2> type_information;
+  std::array<void*, kWordsBeforeSlots> type_information;
   std::array<void*, kMostSlots> slots;
 
   static TappedKernel* Of(void* kernel) {
@@ -63,6 +67,7 @@ struct Begun {
 };
 
 Begun Begin(void* kernel, void* context) noexcept {
+  if (TappedKernel::Of(kernel)->identity == nullptr) return {};
   try {
     auto run = std::make_unique<KernelRun>(
         KernelRun{KernelContext(taps->api, kernel, context), *TappedKernel::Of(kernel)->identity});
@@ -80,25 +85,43 @@ void End(KernelRun* run) noexcept {
   delete run;
 }
 
+// 0 if this run is not observed.
+int64_t StartTime(void* kernel) noexcept {
+  return TappedKernel::Of(kernel)->node != nullptr && observer->is_active() ? EpochNs() : 0;
+}
+
+void Observe(void* kernel, void* context, int64_t start_ns) noexcept {
+  if (start_ns != 0)
+    observer->Ran(*TappedKernel::Of(kernel)->node, {taps->api, kernel, context}, start_ns);
+}
+
 void Compute(void* kernel, void* context) {
+  const int64_t start_ns = StartTime(kernel);
   const auto [run, is_replaced] = Begin(kernel, context);
-  if (is_replaced) return;
-  KernelRun* outer =
-      std::exchange(drawing, run != nullptr && Draws(run->value.kind) ? run : nullptr);
-  reinterpret_cast<void (*)(void*, void*)>(TappedKernel::Of(kernel)->original[kComputeSlot])(
-      kernel, context);
-  drawing = outer;
-  End(run);
+  if (!is_replaced) {
+    KernelRun* outer =
+        std::exchange(drawing, run != nullptr && Draws(run->value.kind) ? run : nullptr);
+    reinterpret_cast<void (*)(void*, void*)>(TappedKernel::Of(kernel)->original[kComputeSlot])(
+        kernel, context);
+    drawing = outer;
+    End(run);
+  }
+  Observe(kernel, context, start_ns);
 }
 
 // std::function is laid out alike in every libstdc++.
 void ComputeAsync(void* kernel, void* context, std::function<void()> done) {
+  const int64_t start_ns = StartTime(kernel);
   const Begun begun = Begin(kernel, context);
-  if (begun.is_replaced) return done();
+  if (begun.is_replaced) {
+    Observe(kernel, context, start_ns);
+    return done();
+  }
   void* original = TappedKernel::Of(kernel)->original[taps->async_table.size() - 1];
   reinterpret_cast<void (*)(void*, void*, std::function<void()>)>(original)(
-      kernel, context, [run = begun.run, done = std::move(done)] {
+      kernel, context, [kernel, context, start_ns, run = begun.run, done = std::move(done)] {
         End(run);
+        Observe(kernel, context, start_ns);
         done();
       });
 }
@@ -107,13 +130,16 @@ void Delete(void* kernel) {
   TappedKernel* tapped = TappedKernel::Of(kernel);
   reinterpret_cast<void (*)(void*)>(tapped->original[kDeleteSlot])(kernel);
   delete tapped->identity;
+  delete tapped->node;
   delete tapped;
 }
 
-void Wrap(void* kernel, OutsideValue identity) {
+void Wrap(void* kernel, std::unique_ptr<OutsideValue> identity,
+          std::shared_ptr<const KernelNode> node) {
   void* const* original = VirtualTable(kernel);
   auto* tapped = new TappedKernel{
-      new OutsideValue(std::move(identity)), original, {original[-2], original[-1]}, {}};
+      identity.release(), node ? new auto(std::move(node)) : nullptr, original, {}, {}};
+  std::copy_n(original - kWordsBeforeSlots, kWordsBeforeSlots, tapped->type_information.begin());
   std::copy_n(original, kMostSlots, tapped->slots.begin());
   tapped->slots[kDeleteSlot] = reinterpret_cast<void*>(&Delete);
   // An asynchronous kernel's usual Compute only waits for its ComputeAsync.
@@ -134,7 +160,23 @@ OutsideKind KindOf(const NodeView& node) {
                        is_set("seed") || is_set("seed2") ? SeedAttrs::kSet : SeedAttrs::kZero);
 }
 
-void Consider(const void* status, bool on_host, const void* node_def,
+// Other devices' kernels only build XLA programs.
+enum class DeviceKind { kHost, kGpu, kOther };
+
+std::shared_ptr<const KernelNode> NodeToObserve(const NodeView& node, DeviceKind device) {
+  if (observer == nullptr || device == DeviceKind::kOther) return nullptr;
+  // A node's own device is only what was asked for, and may be empty or partial.
+  const std::string type = device == DeviceKind::kHost ? "/device:CPU:" : "/device:GPU:";
+  const bool is_full =
+      node.device.starts_with("/job:") && node.device.find(type) != std::string_view::npos;
+  return std::make_shared<KernelNode>(KernelNode{
+      std::string(node.name),
+      std::string(node.op),
+      is_full ? std::string(node.device) : "/job:localhost/replica:0/task:0" + type + "0",
+      {node.inputs.begin(), node.inputs.end()}});
+}
+
+void Consider(const void* status, DeviceKind device, const void* node_def,
               void* const* kernel) noexcept {
   constexpr size_t kLargestNode = size_t{64} << 10;  // Only constants are larger.
   const KernelApi& api = taps->api;
@@ -150,24 +192,29 @@ void Consider(const void* status, bool on_host, const void* node_def,
                           makes_direct_kernels};
     if (Draws(OutsideKindOf(node.op)) && !taps->sees_dataset_seeds) identity.draws = kUnseenDraws;
     // Draws are made on the host wherever the kernel runs.
-    if (identity.kind != OutsideKind::kNone && (on_host || Draws(identity.kind)))
-      Wrap(*kernel, std::move(identity));
+    const bool is_tapped = identity.kind != OutsideKind::kNone &&
+                           (device == DeviceKind::kHost || Draws(identity.kind));
+    if (auto observed = NodeToObserve(node, device); is_tapped || observed)
+      Wrap(*kernel, is_tapped ? std::make_unique<OutsideValue>(std::move(identity)) : nullptr,
+           std::move(observed));
   } catch (const std::exception&) {
     // The kernel stays as it is, and a replay finds its values lacking.
   }
 }
 
 // A DeviceType holds its name, and is gone once the kernel is made.
-bool IsHost(const void* device_type) noexcept {
-  return ReadString(taps->api.layout, device_type) == "CPU";
+DeviceKind KindOfDevice(const void* device_type) noexcept {
+  const std::string_view name = ReadString(taps->api.layout, device_type);
+  if (name == "CPU") return DeviceKind::kHost;
+  return name == "GPU" ? DeviceKind::kGpu : DeviceKind::kOther;
 }
 
 void* CreateFromNode(void* status, void* type, void* device, void* allocator, void* functions,
                      const void* node, int version, void** kernel) {
-  const bool on_host = IsHost(type);
+  const DeviceKind kind = KindOfDevice(type);
   reinterpret_cast<decltype(CreateFromNode)*>(taps->create)(status, type, device, allocator,
                                                             functions, node, version, kernel);
-  Consider(status, on_host, node, kernel);
+  Consider(status, kind, node, kernel);
   return status;
 }
 
@@ -175,10 +222,10 @@ void* CreateFromNode(void* status, void* type, void* device, void* allocator, vo
 void* CreateFromProperties(void* status, void* type, void* device, void* allocator, void* functions,
                            void* resources, const char* const* properties, int version,
                            void** kernel) {
-  const bool on_host = IsHost(type);
+  const DeviceKind kind = KindOfDevice(type);
   reinterpret_cast<decltype(CreateFromProperties)*>(taps->create)(
       status, type, device, allocator, functions, resources, properties, version, kernel);
-  Consider(status, on_host, *properties + sizeof(void*), kernel);
+  Consider(status, kind, *properties + sizeof(void*), kernel);
   return status;
 }
 
@@ -275,6 +322,8 @@ bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler) {
   });
   return true;
 }
+
+void ObserveKernels(KernelObserver& kernel_observer) { observer = &kernel_observer; }
 
 bool MakeDirectKernels(bool direct) noexcept { return std::exchange(makes_direct_kernels, direct); }
 

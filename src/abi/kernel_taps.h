@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include <memory>
+#include <vector>
 #include "abi/kernel_context.h"
 #include "abi/node_view.h"
 #include "tfreplay/outside_value.h"
@@ -37,6 +39,30 @@ class TapHandler {
  protected:
   ~TapHandler() = default;
 };
+
+// A node as TensorFlow runs it, after optimising.
+struct KernelNode {
+  std::string name;
+  std::string op;
+  std::string device;
+  std::vector<std::string> inputs;
+};
+
+// Sees every kernel, where a TapHandler sees a few. Called from any of TensorFlow's threads.
+class KernelObserver {
+ public:
+  // Asked before each run of a kernel, so it must be quick.
+  [[nodiscard]] virtual bool is_active() const noexcept = 0;
+  // The kernel is done, and nothing has used its outputs yet. The time is since the Unix epoch.
+  virtual void Ran(const std::shared_ptr<const KernelNode>& node, const KernelContext& context,
+                   int64_t start_ns) noexcept = 0;
+
+ protected:
+  ~KernelObserver() = default;
+};
+
+// For the kernels that are made from now on, if TapKernels succeeds. It must live for good.
+void ObserveKernels(KernelObserver& observer);
 
 // Taps the kernels that are made from now on, and returns whether it can. Calling it again covers
 // the libraries that have been loaded since. All arguments must live for good. Not thread-safe.

@@ -149,6 +149,22 @@ Layout DetectLayout(const CApi& api) {
   return layout;
 }
 
+std::optional<AllocatorSlots> FindAllocatorSlots(const Library& library) {
+  constexpr size_t kName = 2;
+  constexpr size_t kQueries = 11;  // They end the table. Builds with fewer free in only one way.
+  auto table = ExportedTable(library, "_ZTVN3tsl9AllocatorE");
+  if (table.empty()) table = ExportedTable(library, "_ZTVN10tensorflow9AllocatorE");
+  // Name, AllocateRaw and DeallocateRaw are the pure methods, and so share one address.
+  AllocatorSlots slots;
+  for (size_t slot = slots.allocate + 1; slot < table.size(); ++slot) {
+    if (table[slot] != table[kName] || table.size() < kQueries) continue;
+    slots.deallocate = slot;
+    slots.end = std::max(slot + 1, table.size() - kQueries);
+    return slots;
+  }
+  return std::nullopt;
+}
+
 Query FindOneDnnQuery(const Library& library) {
   return library.Find<bool()>("_ZN10tensorflow12IsMKLEnabledEv");
 }

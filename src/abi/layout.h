@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include <optional>
 #include "abi/c_api.h"
 
 namespace tfreplay::abi {
@@ -79,6 +80,15 @@ Layout DetectLayout(const CApi& api);
 
 // The slots of the virtual table that has this symbol. Empty if there is none.
 std::span<void* const> ExportedTable(const Library& library, const char* symbol);
+
+// In tensorflow::Allocator's virtual table: the slots from `allocate` allocate, and those from
+// `deallocate` up to `end` free. Releases keep adding overloads of both.
+struct AllocatorSlots {
+  size_t allocate = 3;
+  size_t deallocate = 0;
+  size_t end = 0;
+};
+std::optional<AllocatorSlots> FindAllocatorSlots(const Library& library);
 
 // TensorFlow's own answers, which it settles once. Null in versions that have no such switch.
 using Query = bool (*)();

@@ -107,10 +107,14 @@ std::string MessageClass::Serialise(const void* message) const {
   return bytes;
 }
 
-Message::Message(const Library& library, std::string_view class_name, std::string_view bytes)
-    : destroy_(library, "_ZN" + Mangled(class_name) + "D1Ev") {
+bool ParseInto(const Library& library, void* message, std::string_view bytes) {
   const Function<bool(void*, const void*, int)> parse(
       library, "_ZN6google8protobuf11MessageLite14ParseFromArrayEPKvi");
+  return bytes.size() <= INT_MAX && parse(message, bytes.data(), static_cast<int>(bytes.size()));
+}
+
+Message::Message(const Library& library, std::string_view class_name, std::string_view bytes)
+    : destroy_(library, "_ZN" + Mangled(class_name) + "D1Ev") {
   // Old protobufs export the plain constructor, and their other one needs an arena. New ones export
   // only that, some with a flag. Each ignores the arguments that it has no use for.
   const std::string stem = "_ZN" + Mangled(class_name) + "C1E";
@@ -119,8 +123,7 @@ Message::Message(const Library& library, std::string_view class_name, std::strin
     if (library.Address(constructor) == nullptr) constructor = stem + parameters;
   }
   Function<void(void*, void* arena, bool)>(library, constructor)(storage_.data(), nullptr, false);
-  if (bytes.size() > INT_MAX ||
-      !parse(storage_.data(), bytes.data(), static_cast<int>(bytes.size()))) {
+  if (!ParseInto(library, storage_.data(), bytes)) {
     destroy_(storage_.data());
     throw Error("Invalid " + std::string(class_name));
   }

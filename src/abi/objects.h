@@ -53,6 +53,9 @@ class MessageClass {
   Function<bool(const void*, void*, int)> serialise_;
 };
 
+// Replaces what one of TensorFlow's protocol buffers holds. Returns whether `bytes` parse.
+bool ParseInto(const Library& library, void* message, std::string_view bytes);
+
 // An instance of one of TensorFlow's protocol buffers, made with its own constructor.
 class Message {
  public:
@@ -63,6 +66,7 @@ class Message {
   ~Message() { destroy_(storage_.data()); }
 
   [[nodiscard]] const void* get() const { return storage_.data(); }
+  [[nodiscard]] void* get() { return storage_.data(); }
 
  private:
   Function<void(void*)> destroy_;

@@ -146,6 +146,15 @@ void WriteFile(const fs::path& path, std::string_view bytes, Overwrite overwrite
   file.Commit();
 }
 
+bool IsSameFile(const fs::path& a, const fs::path& b) {
+  std::error_code ignored;
+  const auto real = [&](const fs::path& path) {
+    return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+  };
+  return !IsDeviceOrPipe(a) &&
+         (fs::equivalent(a, b, ignored) || (!real(a).empty() && real(a) == real(b)));
+}
+
 bool IsWithin(std::string_view path, std::string_view folder) {
   if (folder.ends_with('/')) folder.remove_suffix(1);
   return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');

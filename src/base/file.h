@@ -66,6 +66,9 @@ void CheckOverwrite(const fs::path& path, Overwrite overwrite);
 std::string ReadFile(const fs::path& path);
 void WriteFile(const fs::path& path, std::string_view bytes, Overwrite overwrite);
 
+// Whether writing one would replace the other. Neither need exist yet.
+bool IsSameFile(const fs::path& a, const fs::path& b);
+
 // Whether `path` is `folder` or lies below it. Both must be absolute and normal.
 bool IsWithin(std::string_view path, std::string_view folder);
 

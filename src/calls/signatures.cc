@@ -51,11 +51,6 @@ const Signature& Signatures::Of(const CallBegin& call) {
   return result;
 }
 
-bool RunsGraph(CallKind kind) {
-  return kind == CallKind::kRun || kind == CallKind::kPRun || kind == CallKind::kRunCallable ||
-         kind == CallKind::kExecute;
-}
-
 bool MakesSession(CallKind kind) {
   return kind == CallKind::kNewSession || kind == CallKind::kNewContext;
 }

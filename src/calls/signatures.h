@@ -21,8 +21,6 @@ class Signatures {
   std::unordered_map<CallId, const Signature*> by_handle_;
 };
 
-// Whether calls of this kind run part of a graph.
-bool RunsGraph(CallKind kind);
 // A session, or an eager context.
 bool MakesSession(CallKind kind);
 

@@ -37,7 +37,7 @@ class ConvertCommand : public Command {
                   Suggestion(format_, formats));
     }
     if (output_.empty()) throw Error("-o is missing; name the file to write");
-    if (std::error_code ignored; fs::equivalent(source_, output_, ignored))
+    if (IsSameFile(source_, output_))
       throw Error("-o names the source itself; choose another name");
     const auto source = OpenSource(source_, model_.options());
     StagedFile file(output_, force_.overwrite());

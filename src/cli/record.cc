@@ -108,6 +108,10 @@ class RecordCommand : public Command {
               "Keep only the latest N calls, and the state that they start from"},
              {"--max-bytes", "SIZE", &max_bytes_,
               "Stop recording before the file is larger, such as 2GB"},
+             {"--trace", "PATH", &trace_,
+              "Also write a timeline of the calls and their ops, for Perfetto"},
+             {"--trace-every", "N", &trace_every_,
+              "Trace only every Nth call of each signature (default: 1)"},
              {"--wait", "SECONDS", &wait_,
               "How long to wait for children that outlive the program (default: 10)"},
              force_.Describe()},
@@ -127,13 +131,29 @@ class RecordCommand : public Command {
                           .tell = Tell,
                           .warn = Warn};
     ReadLimits(options);
+    ReadTracing(options);
     if (!wait_.empty()) options.wait_for_children = Seconds(ParseAmount("--wait", wait_));
     const RecordResult result = RecordProgram(options);
+    if (result.traced_calls)
+      Tell(fmt::format("traced {} in {}; open it in Perfetto", Count(*result.traced_calls, "call"),
+                       trace_));
     const bool captured_all = Report(result, options.output);
-    return strict_ && !captured_all ? kUndecided : result.program.shell_code();
+    const bool lacks_trace = !trace_.empty() && !result.traced_calls;
+    return strict_ && (!captured_all || lacks_trace) ? kUndecided : result.program.shell_code();
   }
 
  private:
+  void ReadTracing(RecordOptions& options) const {
+    if (trace_.empty() && !trace_every_.empty())
+      throw Error("--trace-every needs --trace, which names the timeline's file");
+    if (trace_.empty()) return;
+    if (IsSameFile(trace_, options.output))
+      throw Error("--trace names the recording itself; choose another name");
+    options.trace = trace_;
+    options.capture.trace_every =
+        trace_every_.empty() ? 1 : ParseCount("--trace-every", trace_every_, 1);
+  }
+
   void ReadLimits(RecordOptions& options) const {
     constexpr uint64_t kSmallestFile = 1000;
     if (!variables_every_.empty())
@@ -165,6 +185,8 @@ class RecordCommand : public Command {
   bool all_ops_ = false;
   std::string output_;
   std::string wait_;
+  std::string trace_;
+  std::string trace_every_;
   bool strict_ = false;
   bool no_seed_ = false;
   ForceFlag force_;

@@ -14,18 +14,6 @@ ExitCode ExitCodeOf(Verdict verdict) {
   return verdict <= Verdict::kUnverifiable ? kUndecided : kFailed;
 }
 
-// Each of `texts` is VALUE or NAME:VALUE. A tensor's name may have a colon of its own.
-void ReadTolerances(const std::string& flag, const std::vector<std::string>& texts,
-                    std::optional<double> ToleranceChoice::*part, ReplayOptions& options) {
-  for (const std::string& text : texts) {
-    const size_t colon = text.rfind(':');
-    ToleranceChoice& choice = colon == std::string::npos
-                                  ? options.tolerance
-                                  : options.tolerance_by_output[text.substr(0, colon)];
-    choice.*part = ParseAmount(flag, text.substr(colon + 1));
-  }
-}
-
 class ReplayCommand : public Command {
  public:
   Description Describe() override {
@@ -38,15 +26,11 @@ class ReplayCommand : public Command {
                        "  tfreplay replay run.tfreplay --set onednn=off --rtol logits:1e-3",
                        {SourceFlag(&source_)}}
         .With(setup_.Flags())
-        .With({{"--rtol", "[NAME:]X", &rtol_,
-                "Relative tolerance for floats, or for the one output NAME"},
-               {"--atol", "[NAME:]X", &atol_, "Absolute tolerance, likewise"},
-               calls_.Describe("Judge only these calls; earlier ones still run"),
-               {"--fail-fast", "", &fail_fast_, "Stop at the first failure"},
-               {"--allow-read", "DIR", &allow_read_, "Let the graphs read files in this folder"},
-               {"--load-library", "FILE", &libraries_,
-                "Load this library of custom ops, which runs with your rights"},
-               JsonFlag(&json_)})
+        .With(tolerances_.Flags())
+        .With({calls_.Describe("Judge only these calls; earlier ones still run"),
+               {"--fail-fast", "", &fail_fast_, "Stop at the first failure"}})
+        .With(access_.Flags())
+        .With({JsonFlag(&json_)})
         .With(model_.Flags());
   }
 
@@ -55,13 +39,12 @@ class ReplayCommand : public Command {
                           .calls = calls_.range(),
                           .fail_fast = fail_fast_,
                           .timeout_seconds = setup_.timeout_seconds(),
-                          .allow_read = {allow_read_.begin(), allow_read_.end()},
-                          .load_libraries = {libraries_.begin(), libraries_.end()},
+
                           .on_incompatibilities = [](const std::vector<std::string>& list) {
                             for (const std::string& text : list) Warn(text);
                           }};
-    ReadTolerances("--rtol", rtol_, &ToleranceChoice::rtol, options);
-    ReadTolerances("--atol", atol_, &ToleranceChoice::atol, options);
+    tolerances_.ApplyTo(options);
+    access_.ApplyTo(options);
     const ReplayResult result = Replay(*OpenSource(source_, model_.options()), options);
     Print(json_ ? ToJson(result)
                 : ReplayText(result, options.setup.verbose ? Detail::kFull : Detail::kBrief));
@@ -73,10 +56,8 @@ class ReplayCommand : public Command {
   SetupFlags setup_;
   ModelFlags model_;
   CallsFlag calls_;
-  std::vector<std::string> rtol_;
-  std::vector<std::string> atol_;
-  std::vector<std::string> allow_read_;
-  std::vector<std::string> libraries_;
+  ToleranceFlags tolerances_;
+  AccessFlags access_;
   bool fail_fast_ = false;
   bool json_ = false;
 };

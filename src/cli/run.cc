@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/shared_flags.h"
+#include "cli/subject.h"
 #include "cli/terminal.h"
 #include "model/model_file.h"
 #include "proto/config.pb.h"
@@ -10,16 +11,15 @@
 #include "runtime/source.h"
 #include "tensor/npy_folder.h"
 #include "tfreplay/session.h"
+#include "trace/trace_options.h"
 
 namespace tfreplay::cli {
 namespace {
 
 std::string FullTrace() {
-  constexpr int kFullTrace = 3;
   tf::RunOptions options;
-  options.set_trace_level(kFullTrace);
   options.set_output_partition_graphs(true);
-  return options.SerializeAsString();
+  return WithTraceLevel(options.SerializeAsString(), TraceLevel::kFull);
 }
 
 Status RunRequest(Session& session, const Request& request, std::vector<Tensor>* outputs,
@@ -57,13 +57,7 @@ RunReport Execute(Session& session, const ModelPlan& plan, std::string* metadata
 
 void TellFailure(const Status& status) {
   Tell("TensorFlow failed with " + status.ToString());
-  if (status.code == Code::kFailedPrecondition) {
-    Tell(
-        "if variables lack values, restore them with --checkpoint PREFIX, or run their initialiser "
-        "with --init NODE");
-  }
-  if (status.code == Code::kNotFound)
-    Tell("if a file outside the model's folder is needed, add --allow-read DIR");
+  if (const std::string remedy = ModelRemedy(status); !remedy.empty()) Tell(remedy);
 }
 
 class RunCommand : public Command {
@@ -93,11 +87,7 @@ class RunCommand : public Command {
     NpyFolder folder(outdir_, force_.overwrite());
     const std::vector<fs::path> files = ReserveFiles(plan, folder);
     const std::unique_ptr<Session> session = Open(plan);
-    for (const std::string& warning : plan.warnings) Warn(warning);
-    for (const TensorSlot& slot : plan.random_inputs) {
-      Tell(fmt::format("{} was not given, so it is a made-up {} (--seed {})", slot.key,
-                       SlotTypeText(slot), options.seed));
-    }
+    TellAboutInputs(plan, options);
 
     std::string metadata;
     RunReport report = Execute(*session, plan, metadata_.empty() ? nullptr : &metadata);

@@ -11,6 +11,35 @@
 
 namespace tfreplay::cli {
 
+namespace {
+
+std::map<std::string, std::string> ParseSettings(const std::string& flag,
+                                                 const std::vector<std::string>& texts) {
+  std::map<std::string, std::string> settings;
+  for (const std::string& text : texts) {
+    const size_t equals = text.find('=');
+    if (equals == std::string::npos)
+      throw Error(
+          fmt::format("{} {} has no value; write KEY=VALUE, such as grappler=off", flag, text));
+    settings[text.substr(0, equals)] = text.substr(equals + 1);
+  }
+  return settings;
+}
+
+// Each of `texts` is VALUE or NAME:VALUE. A tensor's name may have a colon of its own.
+void ReadTolerances(const std::string& flag, const std::vector<std::string>& texts,
+                    std::optional<double> ToleranceChoice::*part, ReplayOptions& options) {
+  for (const std::string& text : texts) {
+    const size_t colon = text.rfind(':');
+    ToleranceChoice& choice = colon == std::string::npos
+                                  ? options.tolerance
+                                  : options.tolerance_by_output[text.substr(0, colon)];
+    choice.*part = ParseAmount(flag, text.substr(colon + 1));
+  }
+}
+
+}  // namespace
+
 std::vector<Flag> SetupFlags::Flags() {
   return {{"--tf", "TF", &setup_.tensorflow,
            "A Python executable, an environment's folder or a libtensorflow*.so\n(default: "
@@ -24,12 +53,7 @@ std::vector<Flag> SetupFlags::Flags() {
 
 Setup SetupFlags::setup() const {
   Setup setup = setup_;
-  for (const std::string& setting : settings_) {
-    const size_t equals = setting.find('=');
-    if (equals == std::string::npos)
-      throw Error("--set " + setting + " has no value; write KEY=VALUE, such as grappler=off");
-    setup.settings[setting.substr(0, equals)] = setting.substr(equals + 1);
-  }
+  setup.settings = ParseSettings("--set", settings_);
   return setup;
 }
 
@@ -38,6 +62,37 @@ std::optional<double> SetupFlags::timeout_seconds() const {
   const double seconds = ParseAmount("--timeout", timeout_);
   if (seconds == 0) throw Error("--timeout 0 leaves no time; give a number of seconds above 0");
   return seconds;
+}
+
+std::vector<Flag> BaseFlags::Flags() {
+  return {{"--base-tf", "TF", &tensorflow_,
+           "The base's TensorFlow (default: --tf, if it is the recorded version)"},
+          {"--base-set", "K=V", &settings_,
+           "Change one of the base's settings (default: as recorded)"}};
+}
+
+Setup BaseFlags::setup() const { return {tensorflow_, ParseSettings("--base-set", settings_)}; }
+
+std::vector<Flag> AccessFlags::Flags() {
+  return {{"--allow-read", "DIR", &allow_read_, "Let the graphs read files in this folder"},
+          {"--load-library", "FILE", &libraries_,
+           "Load this library of custom ops, which runs with your rights"}};
+}
+
+void AccessFlags::ApplyTo(ReplayOptions& options) const {
+  options.allow_read.assign(allow_read_.begin(), allow_read_.end());
+  options.load_libraries.assign(libraries_.begin(), libraries_.end());
+}
+
+std::vector<Flag> ToleranceFlags::Flags() {
+  return {
+      {"--rtol", "[NAME:]X", &rtol_, "Relative tolerance for floats, or for the one output NAME"},
+      {"--atol", "[NAME:]X", &atol_, "Absolute tolerance, likewise"}};
+}
+
+void ToleranceFlags::ApplyTo(ReplayOptions& options) const {
+  ReadTolerances("--rtol", rtol_, &ToleranceChoice::rtol, options);
+  ReadTolerances("--atol", atol_, &ToleranceChoice::atol, options);
 }
 
 std::vector<Flag> ModelFlags::Flags() {

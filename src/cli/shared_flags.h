@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "model/plan.h"
+#include "tfreplay/replay.h"
 #include "tfreplay/setup.h"
 
 namespace tfreplay::cli {
@@ -19,6 +20,39 @@ class SetupFlags {
   Setup setup_;
   std::vector<std::string> settings_;
   std::string timeout_;
+};
+
+// The setup that another is held against.
+class BaseFlags {
+ public:
+  std::vector<Flag> Flags();
+  [[nodiscard]] bool is_given() const { return !tensorflow_.empty() || !settings_.empty(); }
+  [[nodiscard]] Setup setup() const;
+
+ private:
+  std::string tensorflow_;
+  std::vector<std::string> settings_;
+};
+
+// What a source's graphs may reach beyond the source.
+class AccessFlags {
+ public:
+  std::vector<Flag> Flags();
+  void ApplyTo(ReplayOptions& options) const;
+
+ private:
+  std::vector<std::string> allow_read_;
+  std::vector<std::string> libraries_;
+};
+
+class ToleranceFlags {
+ public:
+  std::vector<Flag> Flags();
+  void ApplyTo(ReplayOptions& options) const;
+
+ private:
+  std::vector<std::string> rtol_;
+  std::vector<std::string> atol_;
 };
 
 class ModelFlags {

@@ -54,6 +54,19 @@ uint64_t IntegerField(std::string_view message, uint32_t number) {
   return last;
 }
 
+std::string WithoutField(std::string_view message, uint32_t number) {
+  std::string rest;
+  const char* kept_from = message.data();
+  Walk(message, number, kIgnore, [&](std::string_view bytes) {
+    std::string header;
+    AppendVarint(header, uint64_t{number} << 3 | kDelimited);
+    AppendVarint(header, bytes.size());
+    rest.append(kept_from, bytes.data() - header.size());
+    kept_from = bytes.data() + bytes.size();
+  });
+  return rest.append(kept_from, message.data() + message.size());
+}
+
 void AppendBytesField(std::string& message, uint32_t number, std::string_view bytes) {
   AppendVarint(message, uint64_t{number} << 3 | kDelimited);
   AppendVarint(message, bytes.size());

@@ -15,6 +15,9 @@ std::vector<std::string_view> RepeatedField(std::string_view message, uint32_t n
 std::string_view BytesField(std::string_view message, uint32_t number);
 uint64_t IntegerField(std::string_view message, uint32_t number);
 
+// The message, less every value of one string or message field.
+std::string WithoutField(std::string_view message, uint32_t number);
+
 void AppendBytesField(std::string& message, uint32_t number, std::string_view bytes);
 void AppendIntegerField(std::string& message, uint32_t number, uint64_t value);
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/file.h"
+#include "hook/call_traces.h"
 #include "hook/file_watch.h"
 #include "hook/host.h"
 #include "hook/last_look.h"
@@ -86,6 +87,7 @@ ipc::RingWriter* Ring() noexcept {
   try {
     auto* ring = new ipc::RingWriter(ipc::RequestRing(*collector_address).get(),
                                      [] { return ipc::IsListening(*collector_address); });
+    if (ring->control().options.trace_every > 0) PrepareTracing();
     ring->Send(ipc::HookMessage(Introduction()));
     for (const std::string& path : *libraries) ring->Send(ipc::HookMessage(ipc::Loaded{path}));
     state.ring = ring;

@@ -63,7 +63,10 @@ Ticket BeginCall(const void* session, std::string handle, Request request, const
   const bool is_direct =
       request.kind != CallKind::kExecute || !DrivesPipeline(request.targets.front());
   Calls& calls = PerProcess<Calls>();
-  Ticket ticket{.sequence = SendBeginning(session, std::move(handle), std::move(request))};
+  const Tracing tracing = ChooseTracing(session, handle, request);
+  Ticket ticket{.sequence = SendBeginning(session, std::move(handle), std::move(request)),
+                .tracing = tracing};
+  if (tracing == Tracing::kByKernels) StartTimingKernels(ticket.sequence);
   ++calls.open;
   ticket.slot = TakeSlot(calls, ticket.sequence);
   if (ticket.slot != nullptr) ticket.slot->frame = reinterpret_cast<uintptr_t>(frame);
@@ -75,6 +78,7 @@ Ticket BeginCall(const void* session, std::string handle, Request request, const
 }
 
 void LeaveCall(const Ticket& ticket) noexcept {
+  if (ticket.tracing == Tracing::kByKernels) SendKernelTimes(ticket.sequence);
   --depth;
   abi::MakeDirectKernels(ticket.outer_was_direct);
   current = ticket.outer;

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "abi/kernel_context.h"
+#include "hook/call_traces.h"
 #include "tfreplay/call.h"
 
 namespace tfreplay::hook {
@@ -16,6 +17,7 @@ struct Ticket {
   OpenCall* slot = nullptr;
   OpenCall* outer = nullptr;
   bool outer_was_direct = false;
+  Tracing tracing = Tracing::kNone;
 };
 
 // Sends a call's beginning, and counts it as running on this thread, below the address `frame`.

@@ -37,11 +37,16 @@ void* OriginalMethod(const void* session, Method method) {
 
 // A Status is returned through a hidden first argument, which comes back as the result.
 template <typename... Rest>
+void CallOriginal(Method method, void* status, const void* self, Rest... rest) {
+  reinterpret_cast<void* (*)(void*, const void*, Rest...)>(OriginalMethod(self, method))(
+      status, self, rest...);
+}
+
+template <typename... Rest>
 void* Forward(Method method, Arguments arguments, void* status, void* self, Rest... rest) {
-  auto* original = reinterpret_cast<void* (*)(void*, void*, Rest...)>(OriginalMethod(self, method));
   arguments.session = self;
   const SessionTicket ticket = CaptureBegin(arguments);
-  original(status, self, rest...);
+  CallOriginal(method, status, self, rest...);
   CaptureEnd(ticket, arguments, status);
   return status;
 }
@@ -73,28 +78,55 @@ void* CloseWithOptions(void* status, void* self, Object options) {
                  self, options);
 }
 
+// Every overload of Run comes here. `plain` calls the original with the program's own arguments.
+template <typename Plain, typename... Pool>
+void* ForwardRun(const Arguments& arguments, void* status, void* metadata, const Plain& plain,
+                 Pool... pool) {
+  const SessionTicket ticket = CaptureBegin(arguments);
+  const bool is_traced = ticket.call.tracing == Tracing::kByOptions;
+  const TracedRun traced =
+      is_traced ? BeginTracedRun(arguments.run_options, metadata) : TracedRun{};
+  if (traced.own == nullptr) {
+    plain();
+  } else {
+    CallOriginal(sizeof...(pool) > 0 ? kRunOnPool : kRunWithOptions, status, arguments.session,
+                 traced.options, arguments.named_feeds, arguments.fetch_names, arguments.targets,
+                 arguments.outputs, traced.metadata, pool...);
+  }
+  if (is_traced) EndTracedRun(ticket.call.sequence, traced, metadata);
+  CaptureEnd(ticket, arguments, status);
+  return status;
+}
+
 void* Run(void* status, void* self, Vector feeds, Vector fetches, Vector targets, Vector outputs) {
-  return Forward(kRun,
-                 {.kind = CallKind::kRun,
-                  .named_feeds = feeds,
-                  .fetch_names = fetches,
-                  .targets = targets,
-                  .outputs = outputs},
-                 status, self, feeds, fetches, targets, outputs);
+  return ForwardRun({.kind = CallKind::kRun,
+                     .session = self,
+                     .named_feeds = feeds,
+                     .fetch_names = fetches,
+                     .targets = targets,
+                     .outputs = outputs},
+                    status, nullptr,
+                    [&] { CallOriginal(kRun, status, self, feeds, fetches, targets, outputs); });
 }
 
 template <Method kMethod, typename... Pool>
 void* RunWithOptions(void* status, void* self, Object options, Vector feeds, Vector fetches,
-                     Vector targets, Vector outputs, Object metadata, Pool... pool) {
-  return Forward(kMethod,
-                 {.kind = CallKind::kRun,
-                  .run_options = options,
-                  .named_feeds = feeds,
-                  .fetch_names = fetches,
-                  .targets = targets,
-                  .outputs = outputs,
-                  .run_metadata = metadata},
-                 status, self, options, feeds, fetches, targets, outputs, metadata, pool...);
+                     Vector targets, Vector outputs, void* metadata, Pool... pool) {
+  return ForwardRun(
+      {.kind = CallKind::kRun,
+       .session = self,
+       .run_options = options,
+       .named_feeds = feeds,
+       .fetch_names = fetches,
+       .targets = targets,
+       .outputs = outputs,
+       .run_metadata = metadata},
+      status, metadata,
+      [&] {
+        CallOriginal(kMethod, status, self, options, feeds, fetches, targets, outputs, metadata,
+                     pool...);
+      },
+      pool...);
 }
 
 void* PRunSetup(void* status, void* self, Vector feeds, Vector fetches, Vector targets,

@@ -18,6 +18,7 @@ struct CaptureOptions {
   // more seldom.
   uint64_t variables_every = kSparse;
   uint64_t snapshot_every = 0;  // All state is read after every so many calls; 0 is never.
+  uint64_t trace_every = 0;     // Of each signature's calls, one in so many is traced; 0 is none.
 };
 
 struct Control {

@@ -39,6 +39,12 @@ struct Ended {
   Response response;
 };
 
+// Comes before the call's Ended.
+struct Traced {
+  uint64_t sequence = 0;
+  Bytes run_metadata;
+};
+
 struct Deleted {
   uint64_t session = 0;
 };
@@ -73,7 +79,7 @@ struct Loaded {
 };
 
 using HookMessage = std::variant<Hello, Began, Ended, Deleted, Missed, Took, Released, StateRead,
-                                 Saw, FileContent, Loaded>;
+                                 Saw, FileContent, Loaded, Traced>;
 
 void Fields(Is<Hello> auto& m, auto& visit) {
   visit(m.executable, m.working_directory, m.tensorflow_version, m.environment, m.op_list, m.cores,
@@ -85,6 +91,7 @@ void Fields(Is<Began> auto& m, auto& visit) {
 void Fields(Is<Ended> auto& m, auto& visit) {
   visit(m.sequence, m.new_session, m.new_handle, m.response);
 }
+void Fields(Is<Traced> auto& m, auto& visit) { visit(m.sequence, m.run_metadata); }
 void Fields(Is<Deleted> auto& m, auto& visit) { visit(m.session); }
 void Fields(Is<Missed> auto& m, auto& visit) { visit(m.reason); }
 void Fields(Is<Took> auto& m, auto& visit) { visit(m.sequence, m.value); }

@@ -26,7 +26,8 @@ struct Start {
   std::string python_library;  // Loaded first, if TensorFlow needs it.
   std::optional<Confinement> confinement;
   std::vector<std::string> op_libraries;
-  bool takes_supplies = false;  // Whether calls may come with a Supply.
+  bool takes_supplies = false;    // Whether calls may come with a Supply.
+  bool observes_kernels = false;  // Whether calls may ask for their kernels' times.
 };
 
 struct Ready {
@@ -83,6 +84,14 @@ struct SupplyUse {
   std::optional<Op> guessed;     // It may have got another value than it had.
 };
 
+// Runs a call again and again, with no round trip between the runs.
+struct Burst {
+  uint32_t most_runs = 1;          // On each thread.
+  int64_t longest_ns = INT64_MAX;  // After that, no run starts but a thread's first.
+  uint32_t threads = 1;            // One, if the call has a supply.
+  bool keeps_outputs = false;
+};
+
 struct Call {
   CallId id = CallId::kNone;
   // The worker reads no further command until this one is done. Sent in a row, such calls run
@@ -90,6 +99,14 @@ struct Call {
   bool in_order = false;
   Request request;
   std::optional<Supply> supply;
+  bool times_kernels = false;  // The response's RunMetadata then holds their times.
+  std::optional<Burst> burst;  // It stops at an error, which is then the response.
+};
+
+// Counts the bytes of the tensors in host memory.
+struct MeterMemory {
+  enum class Action : uint8_t { kStart, kStop, kClearPeak };
+  Action action = Action::kStart;
 };
 
 struct ReleaseHandles {
@@ -105,7 +122,7 @@ struct ChangeDirectory {
   std::string path;
 };
 
-using Command = std::variant<Call, DeleteSession, ChangeDirectory, ReleaseHandles>;
+using Command = std::variant<Call, DeleteSession, ChangeDirectory, ReleaseHandles, MeterMemory>;
 
 // A real path that a confined TensorFlow asked for.
 struct FileNote {
@@ -134,13 +151,17 @@ struct Reply {
   Response response;
   std::vector<FileNote> file_notes;  // Since the previous reply.
   SupplyUse supply_use;
+  int64_t start_ns = 0;         // Since the Unix epoch.
+  std::vector<int64_t> run_ns;  // Of a burst, whose whole time is `duration_ns`.
+  int64_t peak_bytes = -1;      // Since the last MeterMemory; -1 if they are not counted.
 };
 
 void Fields(Is<Confinement> auto& m, auto& visit) {
   visit(m.scratch, m.working_directory, m.readable, m.installation);
 }
 void Fields(Is<Start> auto& m, auto& visit) {
-  visit(m.library, m.python_library, m.confinement, m.op_libraries, m.takes_supplies);
+  visit(m.library, m.python_library, m.confinement, m.op_libraries, m.takes_supplies,
+        m.observes_kernels);
 }
 void Fields(Is<Ready> auto& m, auto& visit) {
   visit(m.error, m.version, m.op_list, m.known_layout, m.landlock, m.has_onednn_switch,
@@ -154,12 +175,19 @@ void Fields(Is<SupplyUse::Taken> auto& m, auto& visit) { visit(m.value, m.inputs
 void Fields(Is<SupplyUse::Op> auto& m, auto& visit) { visit(m.node, m.op); }
 void Fields(Is<SupplyUse> auto& m, auto& visit) { visit(m.taken, m.unsupplied, m.guessed); }
 void Fields(Is<ReleaseHandles> auto& m, auto& visit) { visit(m.session, m.handles); }
-void Fields(Is<Call> auto& m, auto& visit) { visit(m.id, m.in_order, m.request, m.supply); }
+void Fields(Is<Burst> auto& m, auto& visit) {
+  visit(m.most_runs, m.longest_ns, m.threads, m.keeps_outputs);
+}
+void Fields(Is<Call> auto& m, auto& visit) {
+  visit(m.id, m.in_order, m.request, m.supply, m.times_kernels, m.burst);
+}
+void Fields(Is<MeterMemory> auto& m, auto& visit) { visit(m.action); }
 void Fields(Is<DeleteSession> auto& m, auto& visit) { visit(m.session); }
 void Fields(Is<ChangeDirectory> auto& m, auto& visit) { visit(m.path); }
 void Fields(Is<FileNote> auto& m, auto& visit) { visit(m.kind, m.path, m.modified_ns, m.asked); }
 void Fields(Is<Reply> auto& m, auto& visit) {
-  visit(m.id, m.duration_ns, m.response, m.file_notes, m.supply_use);
+  visit(m.id, m.duration_ns, m.response, m.file_notes, m.supply_use, m.start_ns, m.run_ns,
+        m.peak_bytes);
 }
 
 }  // namespace tfreplay::ipc

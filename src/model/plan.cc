@@ -10,6 +10,7 @@
 #include "model/inputs.h"
 #include "model/loading.h"
 #include "model/model_file.h"
+#include "model/queue_runners.h"
 #include "proto/config.pb.h"
 
 namespace tfreplay {
@@ -100,6 +101,12 @@ class Planner {
       return node.definition->op().find("Table") != std::string::npos;
     };
     return std::ranges::any_of(needed.nodes, is_table) ? Tables::kNeeded : Tables::kUnused;
+  }
+
+  void PlanQueueRunners(const ModelFile& model) {
+    plan_.queue_runners =
+        NeededQueueRunners(model.meta_graph, graph_,
+                           {plan_.main.feed_names, plan_.main.fetch_names, plan_.main.targets, {}});
   }
 
   ModelPlan Take() { return std::move(plan_); }
@@ -199,6 +206,7 @@ ModelPlan PlanModel(const ModelFile& model, const ModelOptions& options) {
   Planner planner(model, options);
   planner.PlanFetches();
   planner.PlanFeeds();
+  planner.PlanQueueRunners(model);
   const Request init = planner.InitRequest();
   Loading loading = PlanLoading(model, options.checkpoint, planner.NeededTables());
   ModelPlan plan = planner.Take();
@@ -210,6 +218,15 @@ ModelPlan PlanModel(const ModelFile& model, const ModelOptions& options) {
   config.set_allow_soft_placement(true);
   plan.config = config.SerializeAsString();
   return plan;
+}
+
+std::string ModelRemedy(const Status& status) {
+  if (status.code == Code::kFailedPrecondition)
+    return "if variables lack values, restore them with --checkpoint PREFIX, or run their "
+           "initialiser with --init NODE";
+  return status.code == Code::kNotFound
+             ? "if a file outside the model's folder is needed, add --allow-read DIR"
+             : "";
 }
 
 std::unique_ptr<Recording> StreamOf(const ModelPlan& plan) {

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "model/interface.h"
+#include "tfreplay/queue_runner.h"
 #include "tfreplay/recording.h"
 
 namespace tfreplay {
@@ -34,6 +35,7 @@ struct ModelPlan {
   std::string graph;             // GraphDef.
   std::vector<Request> loading;  // Restores the variables, and runs the init ops.
   Request main;
+  std::vector<QueueRunner> queue_runners;  // `main` blocks unless they run.
   // `main` fetches those that it does not feed: TensorFlow refuses to do both.
   std::vector<TensorSlot> outputs;
   std::vector<TensorSlot> random_inputs;  // With the shapes that they were given.
@@ -43,6 +45,9 @@ struct ModelPlan {
 
 // Throws Error, with the nearest name for one that is misspelt.
 ModelPlan PlanModel(const ModelFile& model, const ModelOptions& options);
+
+// What to try after a model's call has failed so. It may be empty.
+std::string ModelRemedy(const Status& status);
 
 // The plan as a stream of calls whose results are not known.
 std::unique_ptr<Recording> StreamOf(const ModelPlan& plan);

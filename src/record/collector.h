@@ -3,6 +3,7 @@
 #include <functional>
 #include <list>
 
+#include <string_view>
 #include "base/clock.h"
 #include "ipc/rendezvous.h"
 #include "record/process_stream.h"
@@ -17,6 +18,11 @@ class Collector {
   // Snapshots are taken at both ends of `window`.
   explicit Collector(std::function<void(const Event&)> emit,
                      const ipc::CaptureOptions& capture = {}, const CallRange& window = {});
+
+  // `take` gets each traced call's RunMetadata, just before the call's end. It must not throw.
+  void OnTrace(std::function<void(CallId, std::string_view)> take) {
+    shared_.trace = std::move(take);
+  }
 
   // Has every session read its state before its next call.
   void RequestSnapshots();

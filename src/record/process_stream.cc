@@ -144,6 +144,11 @@ void ProcessStream::Translate(ipc::Loaded& loaded, int64_t /*time_ns*/) {
   shared_.emit(LibraryLoaded{id_, loaded.path});
 }
 
+void ProcessStream::Translate(ipc::Traced& traced, int64_t /*time_ns*/) {
+  if (const auto call = open_.find(traced.sequence); call != open_.end() && shared_.trace)
+    shared_.trace(call->second.id, traced.run_metadata.view);
+}
+
 void ProcessStream::NoteLosses(uint64_t lost) {
   if (std::exchange(lost_, lost) == lost) return;
   ReportGap(fmt::format(

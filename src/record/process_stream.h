@@ -4,6 +4,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include <string_view>
 #include "calls/handle_names.h"
 #include "ipc/hook_messages.h"
 #include "ipc/ring.h"
@@ -25,6 +26,7 @@ class ProcessStream {
     uint64_t calls = 0;
     uint32_t processes = 0;
     FileHasher hasher;
+    std::function<void(CallId, std::string_view run_metadata)> trace;
   };
 
   ProcessStream(pid_t pid, int ring_descriptor, Shared& shared);
@@ -59,6 +61,7 @@ class ProcessStream {
   void Translate(ipc::Saw& saw, int64_t time_ns);
   void Translate(FileContent& content, int64_t time_ns);
   void Translate(ipc::Loaded& loaded, int64_t time_ns);
+  void Translate(ipc::Traced& traced, int64_t time_ns);
   void DefineOps(const Request& request);
   // Unique in the recording.
   [[nodiscard]] uint64_t FileId(uint64_t own_id) const {

@@ -11,6 +11,7 @@
 
 #include "record/collector.h"
 #include "record/group_witness.h"
+#include "record/live_trace.h"
 #include "record/output.h"
 
 namespace tfreplay {
@@ -111,7 +112,17 @@ RecordResult RecordProgram(const RecordOptions& options) {
   Output output(options, result);
   ipc::CaptureOptions capture = options.capture;
   capture.snapshot_every = options.last_calls;
-  Collector collector([&](const Event& event) { output.Add(event); }, capture, options.calls);
+  std::optional<LiveTrace> trace;
+  if (!options.trace.empty()) trace.emplace(options.trace, options.overwrite, options.warn);
+  Collector collector(
+      [&](const Event& event) {
+        output.Add(event);
+        if (trace) trace->Note(event);
+      },
+      capture, options.calls);
+  if (trace)
+    collector.OnTrace(
+        [&](CallId call, std::string_view metadata) { trace->Attach(call, metadata); });
   SpawnOptions spawn{.command = options.command};
   collector.Prepare(spawn.environment);
 
@@ -130,6 +141,7 @@ RecordResult RecordProgram(const RecordOptions& options) {
     output.FlushIfDue();
   }
   collector.Finish();
+  if (trace) result.traced_calls = trace->Finish();
   result.program = family.status();
   result.left_children = family.has_children();
   output.Finish({result.program.code, result.program.signal});

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "base/process.h"
 #include "ipc/control.h"
 #include "tfreplay/call.h"
@@ -25,6 +26,8 @@ struct RecordOptions {
   uint64_t last_calls = 0;
   uint64_t max_bytes = UINT64_MAX;
 
+  fs::path trace;  // For a timeline of the calls that `capture.trace_every` chooses.
+
   std::function<void(const std::string&)> tell;
   // Told at once when recording fails, while the program goes on.
   std::function<void(const std::string&)> warn;
@@ -41,7 +44,8 @@ struct RecordResult {
   uint64_t file_bytes = 0;
   bool write_failed = false;
   bool left_children = false;
-  bool missed_window = false;  // The program ended before the calls that were asked for.
+  bool missed_window = false;            // The program ended before the calls that were asked for.
+  std::optional<uint64_t> traced_calls;  // Set if a timeline was written.
   std::vector<std::string> gaps;
   std::set<std::string> bundled_files;
   std::set<std::string> hashed_files;

@@ -7,6 +7,7 @@
 #include "core/dtype.h"
 #include "graph/tensor_name.h"
 #include "replay/supply.h"
+#include "replay/tolerances.h"
 #include "tensor/elements.h"
 #include "tensor/summary_numbers.h"
 
@@ -264,7 +265,7 @@ std::optional<Agreement> Judge::JudgeValue(const RunningCall& call, const Compar
   const Tensor& recorded = compared.recorded;
   const Tensor& replayed = compared.replayed;
   const std::string& name = compared.name;
-  const Tolerance tolerance = ToleranceFor(name, recorded.dtype());
+  const Tolerance tolerance = ToleranceFor(options_, name, recorded.dtype());
   Comparison comparison = Compare(replayed, recorded, tolerance);
   // A summary's bytes differ, even where its chief numbers do not.
   if (compared.labels != nullptr)
@@ -316,18 +317,6 @@ std::optional<Agreement> Judge::JudgeValue(const RunningCall& call, const Compar
     }
   }
   return comparison.agreement;
-}
-
-Tolerance Judge::ToleranceFor(const std::string& name, DType dtype) const {
-  Tolerance tolerance = DefaultTolerance(dtype);
-  const auto apply = [&](const ToleranceChoice& choice) {
-    tolerance = {choice.rtol.value_or(tolerance.rtol), choice.atol.value_or(tolerance.atol)};
-  };
-  if (IsFloating(dtype)) apply(options_.tolerance);
-  for (const auto& [output, choice] : options_.tolerance_by_output) {
-    if (TensorName::Parse(output) == TensorName::Parse(name)) apply(choice);
-  }
-  return tolerance;
 }
 
 void Judge::Finish() {

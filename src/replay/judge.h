@@ -54,7 +54,6 @@ class Judge {
                                        Outcome& outcome);
   std::optional<Agreement> JudgeValue(const RunningCall& call, const Compared& compared,
                                       Outcome& outcome);
-  [[nodiscard]] Tolerance ToleranceFor(const std::string& name, DType dtype) const;
 
   const ReplayOptions& options_;
   Findings& findings_;

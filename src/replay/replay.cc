@@ -47,16 +47,17 @@ bool ComesWithinCalls(const Event& event) {
 // Follows the stream, and keeps a worker for each of its processes.
 class Replayer {
  public:
-  Replayer(Recording& source, const ReplayOptions& options)
+  Replayer(Recording& source, const ReplayOptions& options, ReplayProbe* probe)
       : source_(source),
         options_(options),
+        probe_(probe),
         settings_(options.setup.settings),
         installation_(FindInstallation(options.setup.tensorflow)),
         files_(scratch_.path()),
         setups_(source.kind()),
         excuses_(findings_, files_),
         judge_(options, findings_, excuses_, result_),
-        scheduler_(options, findings_, excuses_, judge_, files_) {}
+        scheduler_(options, findings_, excuses_, judge_, files_, probe) {}
 
   ReplayResult Run() {
     Prepare();
@@ -136,9 +137,16 @@ class Replayer {
 
     std::vector<fs::path> readable = source_.own_folders();
     readable.insert(readable.end(), options_.allow_read.begin(), options_.allow_read.end());
-    process.worker = std::make_unique<Worker>(WorkerOptions{
-        installation_, environment, options_.setup.verbose, &scratch_, readable,
-        recorded.working_directory, options_.load_libraries, recorded.captures.values});
+    WorkerOptions worker{installation_,
+                         environment,
+                         options_.setup.verbose,
+                         &scratch_,
+                         readable,
+                         recorded.working_directory,
+                         options_.load_libraries,
+                         recorded.captures.values};
+    if (probe_ != nullptr) probe_->Starting(worker);
+    process.worker = std::make_unique<Worker>(worker);
     const ipc::Ready& info = process.worker->info();
     setups_.CompareProcess(recorded, info.version);
     if (target_) return;
@@ -302,6 +310,7 @@ class Replayer {
 
   Recording& source_;
   const ReplayOptions& options_;
+  ReplayProbe* const probe_;
   const Settings settings_;
   const Installation installation_;
   const ScratchFolder scratch_;
@@ -327,7 +336,12 @@ class Replayer {
 
 ReplayResult Replay(Recording& source, const ReplayOptions& options) {
   CheckOptions(options);
-  return Replayer(source, options).Run();
+  return Replayer(source, options, nullptr).Run();
+}
+
+ReplayResult Replay(Recording& source, const ReplayOptions& options, ReplayProbe& probe) {
+  CheckOptions(options);
+  return Replayer(source, options, &probe).Run();
 }
 
 }  // namespace tfreplay

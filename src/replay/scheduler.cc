@@ -90,13 +90,14 @@ std::optional<Response> Scheduler::Begin(RunningCall call, Request request) {
     return std::nullopt;
   }
 
-  const bool runs_ahead = CanRunAhead(call);
+  const bool in_order = CanRunAhead(call);
+  const bool runs_ahead = in_order && probe_ == nullptr;
   if (!runs_ahead || (!ahead_.empty() && ahead_.back().process != call.process)) Drain();
   while (!ahead_.empty() &&
          (ahead_.size() >= kMostCallsAhead ||
           bytes_ahead_ + BytesOf(call) > kMostBytesAhead + BytesOf(ahead_.front())))
     FinishOldest();
-  if (!Start(call, std::move(request), runs_ahead)) return std::nullopt;
+  if (!Start(call, std::move(request), in_order)) return std::nullopt;
   if (!runs_ahead) return Finish(call, excuses_.ForBlocking(call));
   bytes_ahead_ += BytesOf(call);
   ahead_.push_back(std::move(call));
@@ -120,8 +121,9 @@ bool Scheduler::Start(RunningCall& call, Request request, bool in_order) {
   Seconds patience = LimitFor(call);
   if (!ahead_.empty()) patience = std::max(patience, longest_ahead_);
   longest_ahead_ = patience;
-  call.process->worker->Send(ipc::Call{call.ticket, in_order, std::move(request), TakeSupply(call)},
-                             patience);
+  ipc::Call command{call.ticket, in_order, std::move(request), TakeSupply(call)};
+  if (probe_ != nullptr) probe_->Sending(call, command);
+  call.process->worker->Send(std::move(command), patience);
   return true;
 }
 
@@ -198,6 +200,7 @@ std::optional<Response> Scheduler::Finish(RunningCall& call, CauseId if_it_block
   Worker& worker = *call.process->worker;
   if (auto reply = Await(call, limit)) {
     judge_.Answered(call, *reply);
+    if (probe_ != nullptr) probe_->Answered(call, *reply);
     return std::move(reply->response);
   }
   if (may_give_up && !worker.death()) {

@@ -5,6 +5,7 @@
 
 #include "replay/file_bundle.h"
 #include "replay/judge.h"
+#include "replay/probe.h"
 
 namespace tfreplay {
 
@@ -18,9 +19,15 @@ namespace tfreplay {
 // is held until its end. Nothing waits for it meanwhile, as recorded values stand in for queues.
 class Scheduler {
  public:
+  // `probe` may be null.
   Scheduler(const ReplayOptions& options, Findings& findings, Excuses& excuses, Judge& judge,
-            FileBundle& files)
-      : options_(options), findings_(findings), excuses_(excuses), judge_(judge), files_(files) {}
+            FileBundle& files, ReplayProbe* probe)
+      : options_(options),
+        findings_(findings),
+        excuses_(excuses),
+        judge_(judge),
+        files_(files),
+        probe_(probe) {}
 
   // `call.recorded` is set already if nothing happened between its beginning and its end. A call
   // that yields something for later ones is then finished on return, with its reply.
@@ -62,6 +69,7 @@ class Scheduler {
   Excuses& excuses_;
   Judge& judge_;
   FileBundle& files_;
+  ReplayProbe* probe_;
   std::map<CallId, RunningCall> open_;  // Begun, and not yet ended in the recording.
   std::map<CallId, Request> held_;
   std::deque<RunningCall> ahead_;

@@ -7,15 +7,6 @@
 namespace tfreplay {
 namespace {
 
-template <typename Items, typename Convert>
-Json ListOf(const Items& items, const Convert& convert) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(convert(item));
-  return list;
-}
-
-Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 double Microseconds(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1000; }
 
 Json DifferenceJson(const Difference& difference) {

@@ -16,6 +16,15 @@ std::string Document(const Json& fields);
 
 // JSON has no infinities or NaNs, so they become the strings "inf", "-inf" and "nan".
 Json NumberJson(double value);
+template <typename Items, typename Convert>
+Json ListOf(const Items& items, const Convert& convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+inline Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json DevicesJson(const std::vector<Device>& devices);
 Json CallJson(const ListedCall& call);
 

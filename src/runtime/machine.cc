@@ -7,20 +7,18 @@
 #include "base/text.h"
 
 namespace tfreplay {
-namespace {
-
-std::string FirstValue(const std::string& cpuinfo, const std::string& key) {
-  const size_t colon = cpuinfo.find(": ", cpuinfo.find("\n" + key));
-  return colon == std::string::npos
-             ? ""
-             : cpuinfo.substr(colon + 2, cpuinfo.find('\n', colon) - colon - 2);
+std::string KernelFile(const std::string& path) {
+  return ReadToEnd(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)).get());
 }
 
-}  // namespace
+std::string FirstValue(const std::string& text, const std::string& key) {
+  const size_t colon = text.find(':', ("\n" + text).find("\n" + key));
+  const size_t start = text.find_first_not_of(": \t", colon);
+  return start == std::string::npos ? "" : text.substr(start, text.find('\n', start) - start);
+}
 
 Machine ThisMachine() {
-  const std::string cpuinfo =
-      ReadToEnd(Descriptor(open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC)).get());
+  const std::string cpuinfo = KernelFile("/proc/cpuinfo");
   Machine machine{.cpu_model = FirstValue(cpuinfo, "model name")};
   for (const std::string& flag : Split(FirstValue(cpuinfo, "flags"), ' ')) {
     if (flag.starts_with("avx") || flag.starts_with("amx") || flag.starts_with("sse4") ||

@@ -163,7 +163,11 @@ class Session::Impl {
 
 Session::Session(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
-Session::~Session() { Close(); }
+Session::Session(std::unique_ptr<Session> other) : impl_(std::move(other->impl_)) {}
+
+Session::~Session() {
+  if (impl_) Close();
+}
 
 Status Session::New(const SessionOptions& options, std::unique_ptr<Session>* session) {
   session->reset();

@@ -15,12 +15,16 @@ ModelFile OpenModel(const fs::path& path, const ModelOptions& options) {
               "damaged; check the path, or make a recording with `tfreplay record`");
 }
 
-std::unique_ptr<Recording> OpenSource(const fs::path& path, const ModelOptions& options) {
-  if (!HoldsCalls(path)) return StreamOf(PlanModel(OpenModel(path, options), options));
+void RefuseModelOptions(const fs::path& path, const ModelOptions& options) {
   if (options.chooses_calls() || !options.tags.empty()) {
     throw Error(path.string() +
                 " holds recorded calls with their own feeds; drop the options that are for models");
   }
+}
+
+std::unique_ptr<Recording> OpenSource(const fs::path& path, const ModelOptions& options) {
+  if (!HoldsCalls(path)) return StreamOf(PlanModel(OpenModel(path, options), options));
+  RefuseModelOptions(path, options);
   return Recording::Open(path);
 }
 

@@ -21,6 +21,7 @@ ipc::Start StartMessage(const WorkerOptions& options) {
   for (const fs::path& library : options.op_libraries)
     start.op_libraries.push_back(fs::absolute(library));
   start.takes_supplies = options.takes_supplies;
+  start.observes_kernels = options.observes_kernels;
   if (options.scratch == nullptr) return start;
   ipc::Confinement& confinement = start.confinement.emplace();
   confinement.scratch = options.scratch->path();

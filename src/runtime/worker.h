@@ -28,6 +28,7 @@ struct WorkerOptions {
 
   std::vector<fs::path> op_libraries;
   bool takes_supplies = false;
+  bool observes_kernels = false;
 };
 
 // Without TensorFlow's own callables, a worker can stand in for all of them but those that rewire

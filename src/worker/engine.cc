@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "core/epoch.h"
 #include "core/op_names.h"
+#include "worker/burst.h"
+#include "worker/memory_meter.h"
 
 namespace tfreplay::worker {
 
@@ -27,16 +30,33 @@ std::function<ipc::Reply()> Engine::Bind(ipc::Call call) {
       live.context ? live.context->HandlesFor(call.request) : std::vector<abi::Eager::Handle>{};
   return [this, call = std::move(call), live = std::move(live),
           handles = std::move(handles)]() mutable {
-    const Request& request = call.request;
-    abi::MakeDirectKernels(request.kind != CallKind::kExecute ||
-                           std::ranges::none_of(request.targets, DrivesPipeline));
-    if (call.supply) supplier_.Open(call.id, std::move(*call.supply));
-    const int64_t start = MonotonicNs();
-    ipc::Reply reply{.id = call.id, .response = Run(call, live, std::move(handles))};
-    reply.duration_ns = MonotonicNs() - start;
-    if (call.supply) reply.supply_use = supplier_.Close(call.id);
+    ipc::Reply reply = call.burst
+                           ? RunBurst(*call.burst, [&] { return RunOnce(call, live, handles); })
+                           : RunOnce(call, live, std::move(handles));
+    reply.peak_bytes = memory_meter::PeakBytes();
     return reply;
   };
+}
+
+ipc::Reply Engine::RunOnce(const ipc::Call& call, const Live& live,
+                           std::vector<abi::Eager::Handle> handles) {
+  const Request& request = call.request;
+  abi::MakeDirectKernels(request.kind != CallKind::kExecute ||
+                         std::ranges::none_of(request.targets, DrivesPipeline));
+  if (call.supply) supplier_.Open(call.id, *call.supply);
+  if (call.times_kernels) timer_.Open(Number(call.id));
+  ipc::Reply reply{.id = call.id, .start_ns = EpochNs()};
+  const int64_t start = MonotonicNs();
+  reply.response = Run(call, live, std::move(handles));
+  reply.duration_ns = MonotonicNs() - start;
+  if (call.times_kernels) reply.response.run_metadata = timer_.Close(Number(call.id));
+  if (call.supply) reply.supply_use = supplier_.Close(call.id);
+  return reply;
+}
+
+void Engine::Ran(const std::shared_ptr<const abi::KernelNode>& node,
+                 const abi::KernelContext& context, int64_t start_ns) noexcept {
+  timer_.Add(0, {node, start_ns, EpochNs(), context.OutputTypes(), memory_meter::BytesInUse()});
 }
 
 Response Engine::Run(const ipc::Call& call, const Live& live,

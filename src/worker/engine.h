@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "abi/kernel_timer.h"
 #include "ipc/worker_messages.h"
 #include "worker/live_context.h"
 #include "worker/live_session.h"
@@ -13,7 +14,7 @@
 
 namespace tfreplay::worker {
 
-class Engine {
+class Engine final : private abi::KernelObserver {
  public:
   explicit Engine(const abi::CApi& api)
       : api_(api), layout_(DetectLayout(api_)), eager_(abi::Eager::Find(api_, layout_)) {}
@@ -26,6 +27,9 @@ class Engine {
   void LoadOps(const std::string& library) const;
   // Returns whether this TensorFlow can.
   bool TakeSupplies() { return supplier_.Install(api_, layout_); }
+
+  // Lets calls ask for their kernels' times, if TakeSupplies has succeeded.
+  void ObserveKernels() { abi::ObserveKernels(*this); }
 
   // Returns the call, ready to run once on any thread. It holds on to its session from now, so a
   // deletion that comes later in the stream cannot overtake it.
@@ -42,7 +46,13 @@ class Engine {
     std::shared_ptr<LiveContext> context;
   };
 
+  [[nodiscard]] bool is_active() const noexcept override { return timer_.is_open(); }
+  void Ran(const std::shared_ptr<const abi::KernelNode>& node, const abi::KernelContext& context,
+           int64_t start_ns) noexcept override;
+
   Live Find(CallId session);
+  ipc::Reply RunOnce(const ipc::Call& call, const Live& live,
+                     std::vector<abi::Eager::Handle> handles);
   Response Run(const ipc::Call& call, const Live& live, std::vector<abi::Eager::Handle> handles);
   Response NewSessionOrReset(CallId id, const Request& request);
   Response NewContext(CallId id, const Request& request);
@@ -51,6 +61,7 @@ class Engine {
   const abi::Layout layout_;
   const std::optional<abi::Eager> eager_;
   Supplier supplier_;
+  abi::KernelTimer timer_;
   std::mutex mutex_;
   std::map<CallId, Live> sessions_;
 };

@@ -15,6 +15,7 @@
 #include "ipc/worker_messages.h"
 #include "worker/engine.h"
 #include "worker/kernel_sandbox.h"
+#include "worker/memory_meter.h"
 #include "worker/overlay.h"
 
 namespace tfreplay::worker {
@@ -94,21 +95,22 @@ void ExitWithClient() {
     }).detach();
   }
   GrowingPool pool;
-  const Overloaded handle{[&](ipc::Call& call) {
-                            const bool in_order = call.in_order;
-                            auto bound = engine.Bind(std::move(call));
-                            if (in_order) return answer(bound);
-                            pool.Start([&answer, bound = std::move(bound)] { answer(bound); });
-                          },
-                          [&](ipc::ReleaseHandles& release) { engine.Release(release); },
-                          [&](ipc::ChangeDirectory& change) {
-                            if (Overlay* overlay = Overlay::Active())
-                              overlay->ChangeDirectory(change.path);
-                          },
-                          [&](ipc::DeleteSession& deletion) {
-                            // A session's destructor waits for its kernels, which may never end.
-                            pool.Start([session = engine.Forget(deletion.session)] {});
-                          }};
+  const Overloaded handle{
+      [&](ipc::Call& call) {
+        const bool in_order = call.in_order;
+        auto bound = engine.Bind(std::move(call));
+        if (in_order) return answer(bound);
+        pool.Start([&answer, bound = std::move(bound)] { answer(bound); });
+      },
+      [&](ipc::ReleaseHandles& release) { engine.Release(release); },
+      [&](ipc::MeterMemory& order) { memory_meter::Apply(engine.api().library, order.action); },
+      [&](ipc::ChangeDirectory& change) {
+        if (Overlay* overlay = Overlay::Active()) overlay->ChangeDirectory(change.path);
+      },
+      [&](ipc::DeleteSession& deletion) {
+        // A session's destructor waits for its kernels, which may never end.
+        pool.Start([session = engine.Forget(deletion.session)] {});
+      }};
   while (auto command = reader.Receive<ipc::Command>()) std::visit(handle, *command);
   _exit(0);  // TensorFlow's static destructors may hang or crash, and save nothing.
 }
@@ -125,11 +127,14 @@ int Main() {
   try {
     Engine engine(Load(*start));
     for (const std::string& library : start->op_libraries) engine.LoadOps(library);
+    const bool has_taps =
+        (start->takes_supplies || start->observes_kernels) && engine.TakeSupplies();
+    if (start->observes_kernels) engine.ObserveKernels();
     ipc::Ready ready{.version = engine.api().version(),
                      .op_list = abi::AllOps(engine.api()),
                      .known_layout = engine.layout().known(),
                      .has_onednn_switch = abi::FindOneDnnQuery(engine.api().library) != nullptr,
-                     .takes_supplies = start->takes_supplies && engine.TakeSupplies(),
+                     .takes_supplies = start->takes_supplies && has_taps,
                      .has_eager = engine.has_eager()};
     if (start->confinement) {
       Overlay::Activate(*start->confinement);

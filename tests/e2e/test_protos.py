@@ -56,16 +56,17 @@ def assert_agree(declared, theirs):
 
 def test_against_the_installed_tensorflow(work):
     from tensorflow.core.framework import summary_pb2
-    from tensorflow.core.protobuf import config_pb2, saved_model_pb2
+    from tensorflow.core.protobuf import config_pb2, queue_runner_pb2, saved_model_pb2
 
     files, pending = {}, [config_pb2.DESCRIPTOR, saved_model_pb2.DESCRIPTOR, summary_pb2.DESCRIPTOR]
+    pending.append(queue_runner_pb2.DESCRIPTOR)
     while pending:
         file = pending.pop()
         if file.name not in files:
             files[file.name] = FileDescriptorProto.FromString(file.serialized_pb)
             pending += file.dependencies
     assert_agree(
-        ours(work, "graph.proto", "config.proto", "model.proto", "summary.proto"),
+        ours(work, "graph.proto", "config.proto", "model.proto", "summary.proto", "run_metadata.proto"),
         by_name(files.values()),
     )
 

@@ -1,0 +1,187 @@
+#include <fmt/core.h>
+#include <algorithm>
+#include <utility>
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/progress.h"
+#include "cli/shared_flags.h"
+#include "cli/subject.h"
+#include "cli/terminal.h"
+#include "report/bench_report.h"
+#include "runtime/base_setup.h"
+#include "runtime/settings.h"
+
+namespace tfreplay::cli {
+namespace {
+
+using Kind = BenchReport::Kind;
+
+int ParseSmallCount(const std::string& flag, const std::string& text, uint64_t least,
+                    uint64_t most) {
+  const uint64_t count = ParseCount(flag, text, least);
+  if (count > most)
+    throw Error(fmt::format("{} {} is too many; give at most {}", flag, text, most));
+  return static_cast<int>(count);
+}
+
+// Every combination of the values of each KEY=A,B,C.
+std::vector<Setup> Sweep(const Setup& setup, const std::vector<std::string>& sweeps) {
+  constexpr size_t kMostSetups = 16;  // They are all in memory at once.
+  std::vector<Setup> setups = {setup};
+  for (const std::string& sweep : sweeps) {
+    const size_t equals = std::min(sweep.find('='), sweep.size());
+    const std::string key = sweep.substr(0, equals);
+    const std::vector<std::string> values =
+        Split(sweep.substr(std::min(equals + 1, sweep.size())), ',');
+    if (values.size() < 2)
+      throw Error("--sweep " + sweep +
+                  " needs two or more values; write KEY=A,B, such as threads=1,2,4");
+    if (setups.front().settings.contains(key))
+      throw Error(key + " is both swept and set; give it once");
+    if (setups.size() * values.size() > kMostSetups)
+      throw Error(fmt::format("--sweep gives more than {} setups; try fewer values at a time",
+                              kMostSetups));
+    for (const Setup& before : std::exchange(setups, {})) {
+      for (const std::string& value : values) setups.emplace_back(before).settings[key] = value;
+    }
+  }
+  return setups;
+}
+
+ExitCode ExitCodeOf(const BenchReport& report) {
+  const BenchResult& result = report.result;
+  const auto has_diverged = [](const SetupTimes& times) {
+    return times.outcome.verdict == Verdict::kDiverged;
+  };
+  if (result.has_failed() ||
+      (report.kind == Kind::kSweep && std::ranges::any_of(result.setups, has_diverged)))
+    return kFailed;
+  if (!report.max_slowdown) return result.setups.front().total_ns > 0 ? kPassed : kUndecided;
+  const Gate gate = JudgeSlowdown(result, *report.max_slowdown);
+  if (gate == Gate::kTooSlow) return kFailed;
+  return gate == Gate::kPassed ? kPassed : kUndecided;
+}
+
+class BenchCommand : public Command {
+ public:
+  Description Describe() override {
+    return Description{"bench",
+                       "Time the calls, find where the time goes, and compare setups",
+                       "Exit status:\n  1  slower than --max-slowdown, a call failed, or a sweep's "
+                       "results diverged\n"
+                       "  3  too noisy or too incomplete to say\n\n"
+                       "Examples:\n  tfreplay bench run.tfreplay\n"
+                       "  tfreplay bench run.tfreplay --tf new/bin/python --base-tf old/bin/python "
+                       "--max-slowdown 1.05\n"
+                       "  tfreplay bench saved_model/ --input x=batch.npy --sweep threads=1,2,4",
+                       {SourceFlag(&source_)}}
+        .With(setup_.Flags())
+        .With(base_.Flags())
+        .With(
+            {{"--max-slowdown", "RATIO", &max_slowdown_,
+              "Fail if this setup takes longer than RATIO times the base's time"},
+             {"--sweep", "K=A,B", &sweeps_, "Compare these values of a setting with the first"},
+             {"--warmup", "N", &warmup_,
+              "Runs of each signature to set aside after its first (default: 3)"},
+             {"--concurrency", "N", &concurrency_,
+              "Run each call that changes no state on N threads at once"},
+             {"--seconds", "SECONDS", &seconds_, "About how long to time each setup (default: 4)"},
+             {"--rounds", "N", &rounds_, "Make exactly N passes instead; a comparison needs 6"},
+             {"--cost-graph", "FILE", &cost_graph_, "Write the main signature's CostGraphDef"},
+             calls_.Describe("Time only these calls; earlier ones still run")})
+        .With(tolerances_.Flags())
+        .With(access_.Flags())
+        .With({force_.Describe(), JsonFlag(&json_)})
+        .With(model_.Flags());
+  }
+
+  int Run() override {
+    ReplayOptions replay{.calls = calls_.range(), .timeout_seconds = setup_.timeout_seconds()};
+    tolerances_.ApplyTo(replay);
+    access_.ApplyTo(replay);
+    BenchReport report = ReadComparison();
+    BenchOptions options = ReadOptions(report.kind);
+    options.judging = replay;
+    report.concurrency = options.sampling.concurrency;
+    std::optional<StagedFile> cost_graph;
+    if (IsSameFile(source_, cost_graph_))
+      throw Error("--cost-graph names the source itself; choose another name");
+    const auto cost_file = cost_graph_.empty()
+                               ? nullptr
+                               : cost_graph.emplace(cost_graph_, force_.overwrite()).Create();
+
+    const auto subject = OpenSubject(source_, model_.options(), replay);
+    if (report.kind == Kind::kAgainstBase) {
+      options.setups.back() =
+          CompleteBase(options.setups.back(), options.setups.front(), subject->recorded_version());
+      report.is_repeatability_test = AreSameSetup(options.setups.front(), options.setups.back());
+    }
+    Progress progress;
+    options.progress = [&](const std::string& text) { progress.Show(text); };
+    report.result = Bench(*subject, options);
+    progress.Clear();
+
+    Print(json_ ? ToJson(report)
+                : BenchText(report, setup_.setup().verbose ? Detail::kFull : Detail::kBrief));
+    if (cost_file && !report.result.has_failed()) {
+      cost_file->Append(report.result.setups.front().cost_graph);
+      cost_graph->Commit();
+    }
+    return ExitCodeOf(report);
+  }
+
+ private:
+  [[nodiscard]] BenchReport ReadComparison() const {
+    BenchReport report;
+    if (!max_slowdown_.empty()) report.max_slowdown = ParseAmount("--max-slowdown", max_slowdown_);
+    if (report.max_slowdown == 0)
+      throw Error("--max-slowdown is a ratio of times; write 1.05 to allow 5% more");
+    if (base_.is_given() || report.max_slowdown) report.kind = Kind::kAgainstBase;
+    if (!sweeps_.empty() && std::exchange(report.kind, Kind::kSweep) != Kind::kAlone)
+      throw Error(
+          "a sweep's base is its first value; drop --base-tf, --base-set and --max-slowdown");
+    return report;
+  }
+
+  [[nodiscard]] BenchOptions ReadOptions(Kind kind) const {
+    BenchOptions options{.setups = Sweep(setup_.setup(), sweeps_),
+                         .wants_cost_graph = !cost_graph_.empty()};
+    if (kind == Kind::kAgainstBase) {
+      options.setups.push_back(base_.setup());
+      options.reference = 1;
+    }
+    for (const Setup& setup : options.setups) const Settings checked(setup.settings);
+    if (!warmup_.empty())
+      options.sampling.warmup = ParseSmallCount("--warmup", warmup_, 0, 1'000'000);
+    if (!concurrency_.empty())
+      options.sampling.concurrency = ParseSmallCount("--concurrency", concurrency_, 1, 1024);
+    if (!seconds_.empty()) options.seconds = ParseAmount("--seconds", seconds_);
+    if (!rounds_.empty())
+      options.rounds = ParseSmallCount("--rounds", rounds_,
+                                       kind == Kind::kAlone ? 1 : kFewestRatios, kMostRounds);
+    return options;
+  }
+
+  std::string source_;
+  SetupFlags setup_;
+  BaseFlags base_;
+  ModelFlags model_;
+  CallsFlag calls_;
+  ToleranceFlags tolerances_;
+  AccessFlags access_;
+  ForceFlag force_;
+  std::string max_slowdown_;
+  std::vector<std::string> sweeps_;
+  std::string warmup_;
+  std::string concurrency_;
+  std::string seconds_;
+  std::string rounds_;
+  std::string cost_graph_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeBenchCommand() { return std::make_unique<BenchCommand>(); }
+
+}  // namespace tfreplay::cli

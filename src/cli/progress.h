@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "base/clock.h"
+
+namespace tfreplay::cli {
+
+// Says on standard error how far long work has come: in place on a terminal, and otherwise a line
+// now and then. Not thread-safe.
+class Progress {
+ public:
+  Progress();
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() { Clear(); }
+
+  void Show(const std::string& text);
+  // Before anything else is printed.
+  void Clear();
+
+ private:
+  bool is_terminal_;
+  bool is_showing_ = false;
+  Clock::time_point next_;
+};
+
+}  // namespace tfreplay::cli

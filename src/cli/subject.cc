@@ -1,0 +1,31 @@
+#include "cli/subject.h"
+
+#include <fmt/core.h>
+#include "cli/terminal.h"
+#include "model/model_file.h"
+#include "recording/open.h"
+#include "report/inspection.h"
+#include "runtime/source.h"
+
+namespace tfreplay::cli {
+
+std::unique_ptr<Subject> OpenSubject(const fs::path& path, const ModelOptions& model,
+                                     const ReplayOptions& options) {
+  if (HoldsCalls(path)) {
+    RefuseModelOptions(path, model);
+    return RecordedSubject(path, options);
+  }
+  const ModelPlan plan = PlanModel(OpenModel(path, model), model);
+  auto subject = ModelSubject(plan, options);
+  TellAboutInputs(plan, model);
+  return subject;
+}
+
+void TellAboutInputs(const ModelPlan& plan, const ModelOptions& model) {
+  for (const std::string& warning : plan.warnings) Warn(warning);
+  for (const TensorSlot& slot : plan.random_inputs)
+    Tell(fmt::format("{} was not given, so it is a made-up {} (--seed {})", slot.key,
+                     SlotTypeText(slot), model.seed));
+}
+
+}  // namespace tfreplay::cli

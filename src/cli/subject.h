@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+#include "measure/subject.h"
+
+namespace tfreplay::cli {
+
+// Opens a recording, a stock log or a model, and says which of a model's inputs are made up.
+std::unique_ptr<Subject> OpenSubject(const fs::path& path, const ModelOptions& model,
+                                     const ReplayOptions& options);
+
+// Says which inputs are made up, and what else is odd about them.
+void TellAboutInputs(const ModelPlan& plan, const ModelOptions& model);
+
+}  // namespace tfreplay::cli

@@ -1,0 +1,89 @@
+#include <fmt/core.h>
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/progress.h"
+#include "cli/shared_flags.h"
+#include "cli/subject.h"
+#include "cli/terminal.h"
+#include "measure/timelines.h"
+#include "recording/open.h"
+
+namespace tfreplay::cli {
+namespace {
+
+class TraceCommand : public Command {
+ public:
+  Description Describe() override {
+    return Description{
+        "trace",
+        "Run the calls, and write a timeline of their ops for Perfetto",
+        "SOURCE may also be a serialised RunMetadata, which needs no TensorFlow.\n"
+        "Exits 1 if a call failed anew, and 3 if none could be run.\n\n"
+        "Examples:\n  tfreplay trace run.tfreplay -o trace.json --calls 100-110\n"
+        "  tfreplay trace run_metadata.pb -o trace.json --dataflow --memory",
+        {SourceFlag(&source_),
+         {"-o,--output", "FILE", &output_, "The timeline, in Chrome's JSON format"},
+         {"--each", "", &each_, "A file for each call: NAME_0.json, NAME_1.json and so on"},
+         {"--dataflow", "", &detail_.dataflow, "Draw an arrow from each op to those that use it"},
+         {"--memory", "", &detail_.memory, "Add a counter for each allocator"},
+         calls_.Describe("Trace only these calls; earlier ones still run"),
+         force_.Describe()}}
+        .With(setup_.Flags())
+        .With(access_.Flags())
+        .With(model_.Flags());
+  }
+
+  int Run() override {
+    if (output_.empty()) throw Error("-o is missing; name the timeline's file, such as trace.json");
+    if (IsSameFile(source_, output_))
+      throw Error("-o names the source itself; choose another name");
+    const Timelines written = Write();
+    const PassOutcome& outcome = written.outcome;
+    if (outcome.verdict > Verdict::kClose) Warn(outcome.finding);
+    if (written.calls == 0) {
+      Warn("no call ran any op, so there is no timeline");
+      return outcome.has_failed() ? kFailed : kUndecided;
+    }
+    std::string files = each_ ? NumberedPath(output_, 0).native() : output_;
+    if (each_ && written.calls > 1)
+      files += " to " + NumberedPath(output_, written.calls - 1).native();
+    Tell(fmt::format("wrote {}: {} of {}; open it in Perfetto", files, Count(written.ops, "op"),
+                     Count(written.calls, "call")));
+    return outcome.has_failed() ? kFailed : kPassed;
+  }
+
+ private:
+  [[nodiscard]] Timelines Write() const {
+    Progress progress;
+    const TimelineOptions options{output_, force_.overwrite(), each_, detail_,
+                                  [&](const std::string& text) { progress.Show(text); }};
+    ReplayOptions replay{.calls = calls_.range(), .timeout_seconds = setup_.timeout_seconds()};
+    access_.ApplyTo(replay);
+    if (const auto saved =
+            HoldsCalls(source_) ? std::nullopt : StepTrace::Load(source_, detail_.needs())) {
+      if (replay.calls != CallRange{} || model_.options().chooses_calls() ||
+          !setup_.setup().settings.empty())
+        throw Error(source_ +
+                    " is the trace of one call that has run already; drop the options that choose "
+                    "or run calls");
+      return WriteTimelines(*saved, options);
+    }
+    return WriteTimelines(*OpenSubject(source_, model_.options(), replay), setup_.setup(), options);
+  }
+
+  std::string source_;
+  std::string output_;
+  bool each_ = false;
+  TraceDetail detail_;
+  SetupFlags setup_;
+  AccessFlags access_;
+  ModelFlags model_;
+  CallsFlag calls_;
+  ForceFlag force_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeTraceCommand() { return std::make_unique<TraceCommand>(); }
+
+}  // namespace tfreplay::cli

@@ -1,0 +1,22 @@
+// Turns the samples of all passes into a benchmark's result.
+#pragma once
+
+#include <vector>
+#include "measure/bench.h"
+
+namespace tfreplay {
+
+struct PassSamples {
+  PassOutcome outcome;
+  std::vector<GroupSamples> groups;
+};
+
+struct SetupSamples {
+  PassSamples traced;
+  std::vector<PassSamples> rounds;
+};
+
+BenchResult Summarise(const Subject& subject, const BenchOptions& options,
+                      const std::vector<SetupSamples>& samples);
+
+}  // namespace tfreplay

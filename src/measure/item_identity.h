@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+#include "recording/block.h"
+#include "tfreplay/cluster.h"
+
+namespace tfreplay {
+
+// Equal for items that can share a session, however their graphs were serialised.
+std::vector<ContentHash> IdentityOf(const ClusterItem& item);
+
+}  // namespace tfreplay

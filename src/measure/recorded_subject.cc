@@ -1,0 +1,208 @@
+// A recording is measured by replaying it, so that each call meets the state that it met.
+#include <fmt/core.h>
+#include <algorithm>
+#include <map>
+#include <variant>
+#include "calls/call_range.h"
+#include "calls/signatures.h"
+#include "calls/whole_calls.h"
+#include "measure/subject.h"
+#include "measure/worker_session.h"
+#include "replay/probe.h"
+#include "trace/trace_options.h"
+
+namespace tfreplay {
+namespace {
+
+using GroupKey = std::tuple<CallId, CallKind, Signature>;
+using GroupIndex = std::map<GroupKey, size_t, std::less<>>;
+using MeterAction = ipc::MeterMemory::Action;
+
+constexpr Seconds kLeastLimit{60};
+
+// Whether running it again leaves every later result as it was.
+bool CanRepeat(const RunningCall& call) {
+  const Effects& effects = call.plan.effects();
+  return call.kind != CallKind::kPRun && effects.writes.empty() && !effects.may_block &&
+         !effects.yields_handles && !effects.uses_files && call.made.empty();
+}
+
+void AskForTrace(ipc::Call& command) {
+  Request& request = command.request;
+  if (request.kind == CallKind::kRun)
+    request.run_options = WithTraceLevel(request.run_options.value_or(""), TraceLevel::kFull);
+  request.wants_metadata = request.kind == CallKind::kRun || request.kind == CallKind::kRunCallable;
+  command.times_kernels = !request.wants_metadata;
+}
+
+// A callable keeps the options that it was made with.
+void SetTraceLevel(Request& request, TraceLevel level) {
+  if (TraceLevelOf(request.run_options.value_or("")) == level) return;
+  request.run_options = WithTraceLevel(request.run_options.value_or(""), level);
+  if (request.kind == CallKind::kMakeCallable)
+    request.callable_options = WithRunOptions(request.callable_options, *request.run_options);
+}
+
+class Probe final : public ReplayProbe {
+ public:
+  Probe(const GroupIndex& groups, const ReplayOptions& options, Pass pass, CallObserver& observer)
+      : groups_(groups),
+        options_(options),
+        is_traced_(pass == Pass::kTraced),
+        observer_(observer) {}
+
+  void Starting(WorkerOptions& worker) override { worker.observes_kernels = is_traced_; }
+
+  void Sending(const RunningCall& call, ipc::Call& command) override {
+    if (is_traced_)
+      call.process->worker->Send(
+          ipc::MeterMemory{MakesSession(call.kind) ? MeterAction::kStart : MeterAction::kClearPeak},
+          kLeastLimit);
+    // Times come from untraced runs, even where the program traced its own.
+    SetTraceLevel(command.request, is_traced_ && call.kind == CallKind::kMakeCallable
+                                       ? TraceLevel::kFull
+                                       : TraceLevel::kNone);
+    if (!IsMeasured(call)) return;
+    if (is_traced_ && observer_.WantsTrace(GroupOf(call))) AskForTrace(command);
+    if (CanRepeat(call)) repeatable_[call.ticket] = command;
+  }
+
+  void Answered(const RunningCall& call, const ipc::Reply& reply) override {
+    const auto command = repeatable_.extract(call.ticket);
+    if (!IsMeasured(call)) return;
+    const Code code = reply.response.status.code;
+    FinishedCall finished{
+        code == Code::kOk ? GroupOf(call) : std::nullopt,
+        {call.id, call.process->recorded.process, DescribeCall(call.kind, *call.signature),
+         reply.start_ns, reply.start_ns + reply.duration_ns, code},
+        {RunOf(reply), 1, reply.peak_bytes}};
+    if (command && finished.group)
+      finished.repeat = [&](const Repetition& repetition) {
+        return Repeat(call, command.mapped(), repetition, reply.duration_ns);
+      };
+    observer_.Finished(finished);
+  }
+
+  // Why TensorFlow died in a repeat, if it did.
+  [[nodiscard]] const std::optional<Worker::Death>& death() const { return death_; }
+
+ private:
+  [[nodiscard]] bool IsMeasured(const RunningCall& call) const {
+    return RunsGraph(call.kind) && !call.is_ours() && options_.calls.Contains(call.id);
+  }
+
+  [[nodiscard]] std::optional<size_t> GroupOf(const RunningCall& call) const {
+    if (!call.recorded || !call.recorded->response.status.ok()) return std::nullopt;
+    const auto found = groups_.find(std::tie(call.session_id, call.kind, *call.signature));
+    return found != groups_.end() ? std::optional(found->second) : std::nullopt;
+  }
+
+  std::optional<Timing> Repeat(const RunningCall& call, ipc::Call command, Repetition repetition,
+                               int64_t first_ns) {
+    if (command.supply) repetition.threads = 1;
+    command.burst = BurstFor(repetition);
+    const Seconds usual = std::max<Seconds>(
+        kLeastLimit, 20 * repetition.threads * std::chrono::nanoseconds(first_ns));
+    const Seconds limit =
+        LimitFor(repetition, options_.timeout_seconds ? Seconds(*options_.timeout_seconds) : usual);
+    Worker& worker = *call.process->worker;
+    if (is_traced_) worker.Send(ipc::MeterMemory{MeterAction::kClearPeak}, limit);
+    worker.Send(std::move(command), limit);
+    auto reply = worker.Await(call.ticket, limit);
+    if (!reply && !death_) {
+      if (!worker.death()) worker.KillAsHung();
+      death_ = worker.death();
+      death_->description =
+          fmt::format("call {}, when it was repeated: {}", Number(call.id), death_->description);
+    }
+    if (!reply || !reply->response.status.ok()) return std::nullopt;
+    const int64_t peak_bytes = reply->peak_bytes;
+    return Timing{RunOf(std::move(*reply)), repetition.threads, peak_bytes};
+  }
+
+  const GroupIndex& groups_;
+  const ReplayOptions& options_;
+  const bool is_traced_;
+  CallObserver& observer_;
+  std::map<CallId, ipc::Call> repeatable_;
+  std::optional<Worker::Death> death_;
+};
+
+std::string FindingText(const Finding& finding) {
+  const std::string where =
+      finding.call == CallId::kNone
+          ? ""
+          : fmt::format("call {} ({}): ", Number(finding.call), finding.call_description);
+  return where + finding.message + (finding.remedy.empty() ? "" : "\nremedy: " + finding.remedy);
+}
+
+class RecordedCalls final : public Subject {
+ public:
+  RecordedCalls(fs::path path, ReplayOptions options)
+      : path_(std::move(path)), options_(std::move(options)) {
+    uint64_t last_call = 0;
+    ForEachCall(
+        *Recording::Open(path_), TensorValues::kSkip,
+        [&](const WholeCall& call) {
+          last_call = std::max(last_call, Number(call.begin.id));
+          if (RunsGraph(call.begin.request.kind) && options_.calls.Contains(call.begin.id) &&
+              call.end && !call.failed())
+            Count(call);
+        },
+        [&](const Event& event) {
+          if (const auto* process = std::get_if<ProcessBegin>(&event);
+              process != nullptr && version_.empty())
+            version_ = process->tensorflow_version;
+        });
+    CheckRange(options_.calls, last_call);
+  }
+
+  [[nodiscard]] const std::vector<CallGroup>& groups() const override { return groups_; }
+  [[nodiscard]] std::string recorded_version() const override { return version_; }
+  [[nodiscard]] bool is_model() const override { return false; }
+
+  PassOutcome Run(const Setup& setup, Pass pass, CallObserver& observer) const override {
+    ReplayOptions options = options_;
+    options.setup = setup;
+    Probe probe(index_, options, pass, observer);
+    const ReplayResult result = Replay(*Recording::Open(path_), options, probe);
+    PassOutcome outcome{.tensorflow_version = result.tensorflow_version,
+                        .verdict = result.verdict,
+                        .notes = result.notes};
+    const auto chief = std::ranges::find(result.findings, result.verdict, &Finding::verdict);
+    if (chief != result.findings.end()) outcome.finding = FindingText(*chief);
+    if (const auto& death = probe.death()) {
+      outcome.verdict = death->hung ? Verdict::kTimedOut : Verdict::kCrashed;
+      outcome.finding = death->description;
+    }
+    return outcome;
+  }
+
+ private:
+  void Count(const WholeCall& call) {
+    const Request& request = call.begin.request;
+    auto found = index_.find(std::tie(request.session, request.kind, *call.signature));
+    if (found == index_.end()) {
+      found =
+          index_.emplace(GroupKey{request.session, request.kind, *call.signature}, groups_.size())
+              .first;
+      groups_.push_back({DescribeCall(request.kind, *call.signature), request.kind, request.session,
+                         call.begin.id});
+    }
+    ++groups_[found->second].calls;
+  }
+
+  fs::path path_;
+  ReplayOptions options_;
+  std::string version_;
+  std::vector<CallGroup> groups_;
+  GroupIndex index_;
+};
+
+}  // namespace
+
+std::unique_ptr<Subject> RecordedSubject(const fs::path& path, const ReplayOptions& options) {
+  return std::make_unique<RecordedCalls>(path, options);
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+namespace tfreplay {
+
+// 0 if there are none.
+double Median(std::vector<double> values);
+
+struct WeightedValue {
+  float value = 0;
+  float weight = 1;
+};
+
+// For each share, the least value with that share of the weight at or below it.
+std::vector<double> Quantiles(std::vector<WeightedValue> values, const std::vector<double>& shares);
+
+struct RatioEstimate {
+  double ratio = 1;
+  double low = 0;  // The 95% interval.
+  double high = 0;
+};
+
+// No fewer ratios can give such an interval.
+constexpr size_t kFewestRatios = 6;
+
+// The Hodges-Lehmann estimate on a log scale, with Wilcoxon's exact interval. That assumes only
+// that the ratios are independent and, if nothing differs, as likely to be r as 1/r. With too few
+// ratios the interval is everything.
+RatioEstimate EstimateRatio(const std::vector<double>& ratios);
+
+}  // namespace tfreplay

@@ -1,0 +1,79 @@
+// What `bench` and `trace` measure: a recording's calls, or a model's one call.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+#include "model/plan.h"
+#include "tfreplay/cluster.h"
+#include "tfreplay/replay.h"
+#include "trace/chrome_trace.h"
+
+namespace tfreplay {
+
+// The successful calls of one session that have one signature.
+struct CallGroup {
+  std::string description;
+  CallKind kind = CallKind::kRun;
+  CallId session = CallId::kNone;
+  CallId first_call = CallId::kNone;
+  uint64_t calls = 0;
+};
+
+struct Timing {
+  ClusterRun run;
+  int threads = 1;
+  int64_t peak_bytes = -1;  // Only in a traced pass.
+};
+
+struct FinishedCall {
+  std::optional<size_t> group;  // Nothing for one that failed, as it did when it was recorded.
+  CallSpan span;
+  Timing timing;
+  // Runs it again, traced if it was. Nothing if that fails. Empty for a call that changes state.
+  std::function<std::optional<Timing>(const Repetition&)> repeat;
+};
+
+class CallObserver {
+ public:
+  virtual ~CallObserver() = default;
+
+  // In a traced pass, before each call.
+  virtual bool WantsTrace(std::optional<size_t> group) = 0;
+  // For each call in the range that runs ops.
+  virtual void Finished(const FinishedCall& call) = 0;
+};
+
+struct PassOutcome {
+  std::string tensorflow_version;
+  std::optional<Verdict> verdict;  // Nothing for a model that ran, which has no recorded results.
+  std::string finding;             // The reason for a verdict that is worse than close.
+  std::vector<std::string> notes;
+  // For a model.
+  NamedTensors first_outputs;
+  std::string cost_graph;
+
+  [[nodiscard]] bool has_failed() const { return verdict > Verdict::kDiverged; }
+};
+
+enum class Pass { kTimed, kTraced };
+
+class Subject {
+ public:
+  virtual ~Subject() = default;
+
+  [[nodiscard]] virtual const std::vector<CallGroup>& groups() const = 0;
+  // Empty if the source does not say.
+  [[nodiscard]] virtual std::string recorded_version() const = 0;
+  [[nodiscard]] virtual bool is_model() const = 0;
+  // Runs everything once, in a new TensorFlow. Thread-safe. Throws Error.
+  virtual PassOutcome Run(const Setup& setup, Pass pass, CallObserver& observer) const = 0;
+};
+
+// The setup in `options` plays no part. Each throws Error.
+std::unique_ptr<Subject> RecordedSubject(const fs::path& path, const ReplayOptions& options);
+std::unique_ptr<Subject> ModelSubject(const ModelPlan& plan, const ReplayOptions& options);
+
+}  // namespace tfreplay

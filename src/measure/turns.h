@@ -1,0 +1,35 @@
+// Lets several setups work through the same calls, one at a time and in short turns, so that the
+// machine's changes of speed hit all of them alike.
+#pragma once
+
+#include <functional>
+
+#include <condition_variable>
+#include <mutex>
+#include <vector>
+#include "base/clock.h"
+
+namespace tfreplay {
+
+class Turns {
+ public:
+  // Calls `work` for each side, on a thread of its own, and rethrows what any of them throws.
+  static void Run(size_t sides, size_t first, const std::function<void(size_t side, Turns&)>& work);
+
+  // The side whose turn it is has come so far. If it has had its time, and another is behind it,
+  // this waits for its next turn.
+  void Reached(double progress);
+
+ private:
+  Turns(size_t sides, size_t first) : progress_(sides), current_(first) {}
+  void HandOver();
+  void Await(std::unique_lock<std::mutex>& lock, size_t side);
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<double> progress_;
+  size_t current_;
+  Clock::time_point turn_end_;
+};
+
+}  // namespace tfreplay

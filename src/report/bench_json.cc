@@ -1,0 +1,122 @@
+#include "report/bench_report.h"
+#include "report/json_parts.h"
+
+namespace tfreplay {
+namespace {
+
+double Microseconds(double nanoseconds) { return std::round(nanoseconds) / 1000; }
+
+template <typename Value>
+Json Optional(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json RatioJson(const std::optional<RatioEstimate>& ratio) {
+  if (!ratio)
+    return {
+        {"ratio", nullptr}, {"ratio_low", nullptr}, {"ratio_high", nullptr}, {"change", nullptr}};
+  return {{"ratio", ratio->ratio},
+          {"ratio_low", ratio->low},
+          {"ratio_high", NumberJson(ratio->high)},
+          {"change", ChangeName(*ratio)}};
+}
+
+Json TimesJson(const SignatureTimes& times) {
+  return {{"signature", times.group.description},
+          {"median_us", Microseconds(times.median_ns)},
+          {"p90_us", Microseconds(times.p90_ns)},
+          {"p99_us", Microseconds(times.p99_ns)},
+          {"first_call_us", Microseconds(times.first_ns)},
+          {"warmup_us", times.warmup_ns ? Json(Microseconds(*times.warmup_ns)) : Json()},
+          {"runs", times.runs},
+          {"calls_per_second", times.calls_per_second},
+          {"concurrency", times.threads}};
+}
+
+Json SignatureJson(const SignatureTimes& times) {
+  Json json = TimesJson(times);
+  json.update({{"call", Number(times.group.first_call)},
+               {"calls", times.group.calls},
+               {"repeated", times.is_repeated},
+               {"total_us", Microseconds(times.total_ns)},
+               {"peak_bytes", Optional(times.peak_bytes)}});
+  json.update(RatioJson(times.ratio));
+  return json;
+}
+
+Json SetupJson(const SetupTimes& times, size_t main) {
+  const PassOutcome& outcome = times.outcome;
+  Json json = {{"tensorflow", OrNull(outcome.tensorflow_version)},
+               {"settings", times.setup.settings},
+               {"failed", outcome.has_failed()},
+               {"results", outcome.verdict ? Json(VerdictName(*outcome.verdict)) : Json()},
+               {"finding", OrNull(outcome.finding)}};
+  const Json blank = TimesJson({});
+  for (const auto& field : blank.items()) json[field.key()] = nullptr;
+  if (!times.signatures.empty()) json.update(TimesJson(times.signatures[main]));
+  json.update({{"total_us", times.signatures.empty() ? Json() : Json(Microseconds(times.total_ns))},
+               {"peak_bytes", Optional(times.peak_bytes)},
+               {"gpu_peak_bytes", times.gpu_peak_bytes},
+               {"unmeasured_calls", times.unmeasured_calls}});
+  json.update(RatioJson(times.ratio));
+  json["signatures"] = ListOf(times.signatures, SignatureJson);
+  return json;
+}
+
+Json OpJson(const OpCost& cost) {
+  return {{"node", cost.node},
+          {"op", cost.op},
+          {"median_us", Microseconds(cost.median_ns)},
+          {"total_us", Microseconds(cost.total_ns)}};
+}
+
+Json StepJson(const OpCost& step) {
+  return {{"node", step.node}, {"op", step.op}, {"duration_us", Microseconds(step.total_ns)}};
+}
+
+Json GroupJson(const GroupCost& cost) {
+  return {{"name", cost.name}, {"nodes", cost.nodes}, {"total_us", Microseconds(cost.total_ns)}};
+}
+
+Json ChangeJson(const CostChange& change) {
+  Json json = change.op.empty() ? Json{{"op", change.name}}
+                                : Json{{"node", change.name}, {"op", change.op}};
+  json.update(
+      {{"base_total_us", Microseconds(change.base_ns)}, {"total_us", Microseconds(change.own_ns)}});
+  return json;
+}
+
+Json GateJson(const BenchReport& report) {
+  if (!report.max_slowdown) return nullptr;
+  const Gate gate = JudgeSlowdown(report.result, *report.max_slowdown);
+  if (gate == Gate::kTooSlow || report.result.has_failed()) return "failed";
+  return gate == Gate::kPassed ? "passed" : "undecided";
+}
+
+}  // namespace
+
+std::string ToJson(const BenchReport& report) {
+  const BenchResult& result = report.result;
+  const SetupTimes& own = result.setups.front();
+  const auto setup_json = [&](const SetupTimes& times) { return SetupJson(times, result.main); };
+  Json json = setup_json(own);
+  json.update({{"rounds", result.rounds},
+               {"gate", GateJson(report)},
+               {"tracing_cost", Optional(own.tracing_cost)},
+               {"ops", ListOf(own.ops, OpJson)},
+               {"op_types", ListOf(CostsByType(own.ops), GroupJson)},
+               {"scopes", ListOf(CostsByScope(own.ops), GroupJson)},
+               {"critical_path", ListOf(own.critical_path, StepJson)},
+               {"notes", BenchNotes(report)}});
+  if (report.kind == BenchReport::Kind::kSweep) json["sweep"] = ListOf(result.setups, setup_json);
+  if (report.kind == BenchReport::Kind::kAgainstBase) {
+    const SetupTimes& base = result.setups[result.reference];
+    json.update({{"base", setup_json(base)},
+                 {"same_setup", report.is_repeatability_test},
+                 {"op_changes", ListOf(ChangesByNode(base.ops, own.ops), ChangeJson)},
+                 {"op_type_changes", ListOf(ChangesByType(base.ops, own.ops), ChangeJson)}});
+  }
+  return Document(json);
+}
+
+}  // namespace tfreplay

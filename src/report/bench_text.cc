@@ -1,0 +1,279 @@
+#include <fmt/core.h>
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <numeric>
+#include "base/text.h"
+#include "report/bench_report.h"
+#include "report/text_writer.h"
+
+namespace tfreplay {
+namespace {
+
+using Rows = std::vector<TextWriter::Row>;
+using Kind = BenchReport::Kind;
+
+std::string Time(double ns) {
+  return (ns < 0 ? "-" : "") + DurationText(std::llround(std::abs(ns)));
+}
+std::string Share(double part, double whole) {
+  return whole > 0 ? fmt::format("{:.1f}%", 100 * part / whole) : "";
+}
+std::string Memory(std::optional<int64_t> bytes) { return bytes ? ByteText(*bytes) : "unknown"; }
+std::string Rate(double per_second) {
+  return per_second >= 100 ? fmt::format("{:.0f}", per_second) : fmt::format("{:.3g}", per_second);
+}
+
+std::string RatioText(const std::optional<RatioEstimate>& ratio) {
+  return ratio ? fmt::format("{:.3f} ({:.3f} to {:.3f})", ratio->ratio, ratio->low, ratio->high)
+               : "";
+}
+
+std::string SetupName(const SetupTimes& times) {
+  std::string name = times.outcome.tensorflow_version;
+  for (const auto& [key, value] : times.setup.settings) name += fmt::format(" {}={}", key, value);
+  return name;
+}
+
+template <typename Items, typename Member>
+double Sum(const Items& items, Member member) {
+  double sum = 0;
+  for (const auto& item : items) sum += item.*member;
+  return sum;
+}
+
+class Page {
+ public:
+  Page(const BenchReport& report, Detail detail)
+      : report_(report),
+        result_(report.result),
+        own_(result_.setups.front()),
+        most_rows_(detail == Detail::kFull ? SIZE_MAX : 8) {}
+
+  std::string Write() {
+    if (!result_.has_failed()) {
+      WriteHeadline();
+      if (report_.kind != Kind::kAlone) WriteSetups();
+      if (own_.signatures.size() > 1) WriteSignatures();
+      if (report_.kind == Kind::kAgainstBase) WriteChanges();
+      if (report_.kind != Kind::kSweep) WriteOps();
+    }
+    WriteFindings();
+    const std::vector<std::string> notes = BenchNotes(report_);
+    if (!notes.empty()) out_.Line();
+    for (const std::string& note : notes) out_.Line("note: " + note);
+    return out_.text();
+  }
+
+ private:
+  // `rows` starts with its heading.
+  void Table(Rows rows, std::string_view alignments) {
+    if (rows.size() < 2) return;
+    const size_t hidden = rows.size() - 1 - std::min(rows.size() - 1, most_rows_);
+    rows.resize(rows.size() - hidden);
+    out_.Line();
+    out_.Table(rows, alignments);
+    if (hidden > 0) out_.Line(fmt::format("and {} more; --verbose or --json shows all", hidden));
+  }
+
+  void WriteComparison() {
+    if (const auto& ratio = own_.ratio) {
+      const std::string_view change = ChangeName(*ratio);
+      out_.Line(fmt::format("{}: {:.3f} times the base's time (95% interval {:.3f} to {:.3f})",
+                            change == "same" ? "no clear difference" : change, ratio->ratio,
+                            ratio->low, ratio->high));
+    }
+    if (!report_.max_slowdown) return;
+    static const std::map<Gate, std::string_view> kOutcomes = {
+        {Gate::kPassed, "passed"},
+        {Gate::kTooSlow, "FAILED"},
+        {Gate::kTooNoisy,
+         "undecided, as it lies inside the interval; raise --seconds or --rounds, or use a quieter "
+         "machine"},
+        {Gate::kIncomplete, "undecided, as not every call could be timed"}};
+    out_.Line(fmt::format("--max-slowdown {:g}: {}", *report_.max_slowdown,
+                          kOutcomes.at(JudgeSlowdown(result_, *report_.max_slowdown))));
+  }
+
+  void WriteHeadline() {
+    const SignatureTimes& main = own_.signatures[result_.main];
+    if (report_.kind == Kind::kAgainstBase) WriteComparison();
+    if (report_.kind != Kind::kAlone)
+      return out_.Line(
+          fmt::format("{}, in {}", main.group.description, Count(result_.rounds, "round")), 2);
+    out_.Line(fmt::format("median {}: {} on TensorFlow {}", Time(main.median_ns),
+                          main.group.description, SetupName(own_)));
+    out_.Line(fmt::format("p90 {}, p99 {}, from {} in {}", Time(main.p90_ns), Time(main.p99_ns),
+                          Count(main.runs, "steady run"), Count(result_.rounds, "round")),
+              2);
+    out_.Line("first call " + Time(main.first_ns) +
+                  (main.warmup_ns ? ", warm-up " + Time(*main.warmup_ns) : ""),
+              2);
+    out_.Line(fmt::format("{} calls a second, on {}", Rate(main.calls_per_second),
+                          Count(main.threads, "thread")),
+              2);
+    out_.Line("peak memory of tensors " + Memory(own_.peak_bytes), 2);
+    for (const auto& [device, bytes] : own_.gpu_peak_bytes)
+      out_.Line(ByteText(bytes) + " on " + device, 4);
+  }
+
+  void WriteSetups() {
+    Rows rows = {{"setup", "median", "p90", "p99", "first call", "calls/s", "peak", "results",
+                  "ratio (95% interval)"}};
+    for (size_t side = 0; const SetupTimes& times : result_.setups) {
+      const SignatureTimes& main = times.signatures[result_.main];
+      rows.push_back({SetupName(times), Time(main.median_ns), Time(main.p90_ns), Time(main.p99_ns),
+                      Time(main.first_ns), Rate(main.calls_per_second), Memory(times.peak_bytes),
+                      std::string(times.outcome.verdict ? VerdictName(*times.outcome.verdict) : ""),
+                      side++ == result_.reference ? "base" : RatioText(times.ratio)});
+    }
+    out_.Line();
+    out_.Table(rows, "lrrrrrrll");
+  }
+
+  void WriteSignatures() {
+    std::vector<SignatureTimes> signatures = own_.signatures;
+    std::ranges::stable_sort(signatures, std::greater(), [](const SignatureTimes& times) {
+      return std::pair(times.runs > 0, times.total_ns);
+    });
+    const bool has_ratios = report_.kind == Kind::kAgainstBase;
+    Rows rows = {{"calls", "share", "median", "p99", "first call", has_ratios ? "ratio" : "peak",
+                  "signature"}};
+    for (const SignatureTimes& times : signatures) {
+      const bool counts = times.runs > 0 || result_.counts_first_calls;
+      rows.push_back({std::to_string(times.group.calls),
+                      counts ? Share(times.total_ns, own_.total_ns) : "-",
+                      counts ? Time(times.median_ns) : "-", counts ? Time(times.p99_ns) : "-",
+                      times.first_ns > 0 ? Time(times.first_ns) : "not run",
+                      has_ratios ? RatioText(times.ratio) : Memory(times.peak_bytes),
+                      times.group.description});
+    }
+    Table(rows, "rrrrrrl");
+  }
+
+  void WriteChanges() {
+    if (!own_.ratio || ChangeName(*own_.ratio) == "same") return;
+    const std::vector<OpCost>& base = result_.setups[result_.reference].ops;
+    for (const bool by_node : {true, false}) {
+      Rows rows = {{"change", "base", "this", by_node ? "by node, over all calls" : "by op type"}};
+      for (const CostChange& change : (by_node ? ChangesByNode : ChangesByType)(base, own_.ops)) {
+        const double difference = change.own_ns - change.base_ns;
+        rows.push_back({(difference > 0 ? "+" : "") + Time(difference),
+                        change.base_ns > 0 ? Time(change.base_ns) : "-",
+                        change.own_ns > 0 ? Time(change.own_ns) : "-",
+                        change.name + (by_node ? " (" + change.op + ")" : "")});
+      }
+      Table(rows, "rrrl");
+    }
+  }
+
+  void WriteOps() {
+    const double total = Sum(own_.ops, &OpCost::total_ns);
+    Rows nodes = {{"share", "median", "op", "node"}};
+    for (const OpCost& cost : own_.ops)
+      nodes.push_back({Share(cost.total_ns, total), Time(cost.median_ns), cost.op, cost.node});
+    Table(nodes, "rrll");
+    for (const auto& [heading, costs] : {std::pair("op type", CostsByType(own_.ops)),
+                                         std::pair("scope", CostsByScope(own_.ops))}) {
+      Rows rows = {{"share", "nodes", heading}};
+      for (const GroupCost& cost : costs)
+        rows.push_back({Share(cost.total_ns, total), std::to_string(cost.nodes), cost.name});
+      Table(rows, "rrl");
+    }
+    WriteCriticalPath();
+  }
+
+  // Its longest steps, in their order.
+  void WriteCriticalPath() {
+    const std::vector<OpCost>& path = own_.critical_path;
+    if (path.empty()) return;
+    std::vector<size_t> steps(path.size());
+    std::iota(steps.begin(), steps.end(), 0);
+    std::ranges::stable_sort(steps, std::greater(),
+                             [&](size_t step) { return path[step].total_ns; });
+    steps.resize(std::min(steps.size(), most_rows_));
+    std::ranges::sort(steps);
+    out_.Line();
+    out_.Line(fmt::format("critical path: {} in {}{}", Time(Sum(path, &OpCost::total_ns)),
+                          Count(path.size(), "op"),
+                          steps.size() < path.size() ? ", of which the longest are" : ""));
+    Rows rows;
+    for (const size_t step : steps)
+      rows.push_back({Time(path[step].total_ns), path[step].op, path[step].node});
+    out_.Table(rows, "rll", 2);
+  }
+
+  void WriteFindings() {
+    for (size_t side = 0; const SetupTimes& times : result_.setups) {
+      const bool is_base = side++ == result_.reference && report_.kind == Kind::kAgainstBase;
+      const PassOutcome& outcome = times.outcome;
+      if (outcome.verdict <= Verdict::kClose) continue;
+      if (!out_.text().empty()) out_.Line();
+      const std::string what = outcome.has_failed()
+                                   ? "cannot be timed"
+                                   : fmt::format("results are {}", VerdictName(*outcome.verdict));
+      out_.Line(fmt::format("{} on {}TensorFlow {}", what, is_base ? "the base, " : "",
+                            SetupName(times)));
+      out_.Paragraph(outcome.finding, 2);
+    }
+  }
+
+  const BenchReport& report_;
+  const BenchResult& result_;
+  const SetupTimes& own_;
+  const size_t most_rows_;
+  TextWriter out_;
+};
+
+}  // namespace
+
+std::string_view ChangeName(const RatioEstimate& ratio) {
+  if (ratio.low > 1) return "slower";
+  return ratio.high < 1 ? "faster" : "same";
+}
+
+std::vector<std::string> BenchNotes(const BenchReport& report) {
+  const BenchResult& result = report.result;
+  const SetupTimes& own = result.setups.front();
+  std::vector<std::string> notes;
+  uint64_t unmeasured = 0;
+  for (const SetupTimes& times : result.setups) {
+    unmeasured = std::max(unmeasured, times.unmeasured_calls);
+    for (const std::string& note : times.outcome.notes) {
+      if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+    }
+  }
+  if (result.has_failed()) return notes;
+
+  if (report.is_repeatability_test)
+    notes.emplace_back("the two setups are the same, so this is a test of repeatability");
+  if (unmeasured > 0)
+    notes.push_back(Count(unmeasured, "call") + " could not be run, and so could not be timed");
+  const auto once = std::ranges::count_if(own.signatures, [](const SignatureTimes& times) {
+    return times.runs == 0 && times.first_ns > 0;
+  });
+  if (result.counts_first_calls) {
+    notes.emplace_back(
+        "no call could be run twice, so these are the times of first calls, optimising included; "
+        "record more calls");
+  } else if (once > 0) {
+    notes.push_back(fmt::format(
+        "the totals leave out {} that came only once and cannot be repeated", Count(once, "call")));
+  }
+  if (own.signatures[result.main].threads < report.concurrency)
+    notes.emplace_back(
+        "calls that change state or take recorded values ran one at a time, whatever --concurrency "
+        "says");
+  if (own.tracing_cost)
+    notes.push_back(fmt::format(
+        "the times of ops come from traced runs, which took {:.2f} times as long as the others",
+        *own.tracing_cost));
+  return notes;
+}
+
+std::string BenchText(const BenchReport& report, Detail detail) {
+  return Page(report, detail).Write();
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,113 @@
+#include "trace/session_settings.h"
+
+#include <toml++/toml.h>
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include "base/file.h"
+#include "base/text.h"
+
+namespace tfreplay {
+namespace {
+
+template <typename Visit>
+void ForEachSetting(SessionSettings& settings, const Visit& visit) {
+  visit("threads", settings.threads);
+  visit("inter_threads", settings.inter_threads);
+  visit("dump_timeline", settings.dump_timeline);
+  visit("output_file_name", settings.output_file_name);
+  visit("output_directory", settings.output_directory);
+  visit("each_time", settings.each_time);
+}
+
+template <typename Value>
+const char* Expectation() {
+  if (std::is_same_v<Value, bool>) return "true or false";
+  return std::is_same_v<Value, int> ? "a whole number" : "text in quotes";
+}
+
+std::string Capitals(std::string text) {
+  for (char& c : text) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return text;
+}
+
+template <typename Value>
+std::optional<Value> ParseValue(const std::string& text) {
+  if constexpr (std::is_same_v<Value, bool>) {
+    static const std::map<std::string, bool> kWords = {
+        {"TRUE", true},   {"1", true},  {"ON", true},   {"YES", true},
+        {"FALSE", false}, {"0", false}, {"OFF", false}, {"NO", false}};
+    const auto word = kWords.find(Capitals(text));
+    return word != kWords.end() ? std::optional(word->second) : std::nullopt;
+  } else if constexpr (std::is_same_v<Value, int>) {
+    return ParseNumber<int>(text);
+  } else {
+    return text;
+  }
+}
+
+void ReadEnvironment(SessionSettings& settings) {
+  ForEachSetting(settings, []<typename Value>(const std::string& key, std::optional<Value>& value) {
+    const std::string name = "TFREPLAY_" + Capitals(key);
+    const char* text = std::getenv(name.c_str());
+    if (value || text == nullptr || *text == '\0') return;
+    value = ParseValue<Value>(text);
+    if (!value)
+      throw Error(fmt::format("{}={} will not do; write {}", name, text, Expectation<Value>()));
+  });
+}
+
+std::optional<fs::path> FindFile() {
+  if (const char* named = std::getenv("TFREPLAY_CONFIG"); named != nullptr && *named != '\0')
+    return fs::absolute(named);
+  std::error_code ignored;
+  for (fs::path folder = WorkingDirectory();; folder = folder.parent_path()) {
+    if (fs::path path = folder / "tfreplay.toml"; fs::exists(path, ignored)) return path;
+    if (!folder.has_relative_path()) return std::nullopt;
+  }
+}
+
+toml::table ParseFile(const fs::path& path) {
+  try {
+    return toml::parse(ReadFile(path));
+  } catch (const toml::parse_error& error) {
+    throw Error(fmt::format("{}, line {}: {}; correct it as TOML", path.native(),
+                            error.source().begin.line, error.description()));
+  }
+}
+
+void ReadSettingsFile(const fs::path& path, SessionSettings& settings) {
+  const toml::table table = ParseFile(path);
+  const bool has_folder = settings.output_directory.has_value();
+  std::vector<std::string> keys;
+  ForEachSetting(settings,
+                 [&]<typename Value>(const std::string& key, std::optional<Value>& value) {
+                   keys.push_back(key);
+                   const toml::node* node = table.get(key);
+                   if (node == nullptr) return;
+                   const auto written = node->value<Value>();
+                   if (!written || node->is_boolean() != std::is_same_v<Value, bool>)
+                     throw Error(fmt::format("{}, line {}: {} must be {}", path.native(),
+                                             node->source().begin.line, key, Expectation<Value>()));
+                   if (!value) value = written;
+                 });
+  for (const auto& [key, node] : table) {
+    if (std::ranges::count(keys, key.str()) == 0)
+      throw Error(fmt::format("{}, line {}: {} is not a setting{}", path.native(),
+                              key.source().begin.line, key.str(), Suggestion(key.str(), keys)));
+  }
+  if (!has_folder && settings.output_directory)
+    settings.output_directory = path.parent_path() / *settings.output_directory;
+}
+
+}  // namespace
+
+SessionSettings CompleteSettings(SessionSettings settings) {
+  ReadEnvironment(settings);
+  if (const auto path = FindFile()) ReadSettingsFile(*path, settings);
+  return settings;
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,17 @@
+// Asks TensorFlow for traces.
+#pragma once
+
+#include <string>
+
+namespace tfreplay {
+
+// TensorFlow's numbers.
+enum class TraceLevel { kNone = 0, kSoftware = 1, kHardware = 2, kFull = 3 };
+
+// Each takes serialised options. Those that it returns keep all else that they held.
+TraceLevel TraceLevelOf(const std::string& run_options);
+std::string WithTraceLevel(const std::string& run_options, TraceLevel level);
+std::string RunOptionsOf(const std::string& callable_options);
+std::string WithRunOptions(const std::string& callable_options, const std::string& run_options);
+
+}  // namespace tfreplay
