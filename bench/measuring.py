@@ -30,8 +30,15 @@ class Row:
             if self.target is None
             else f"{self.target:g}: {'met' if ratio <= self.target else 'MISSED'}"
         )
-        amounts = (f"{amount:,.1f} {self.unit}" for amount in (self.ours, self.peer))
-        return "| " + " | ".join((self.what, *amounts, f"{ratio:.2f}", goal)) + " |"
+        amounts = (
+            f"{amount:,.1f} {self.unit}" if self.unit else f"{amount:,.0f}"
+            for amount in (self.ours, self.peer)
+        )
+        return (
+            "| "
+            + " | ".join((self.what, *amounts, f"{ratio:.{2 if ratio >= 0.1 else 3}f}", goal))
+            + " |"
+        )
 
 
 def interleaved(*measures: Callable[[], float]) -> list[float]:

@@ -1,6 +1,6 @@
 """Measures recording and replay beside their peers, in one run; see docs/performance.md.
 
-Usage: run.py [sessions] [eager]
+Usage: run.py [sessions] [eager] [traces] [false_alarms]
 """
 
 import os
@@ -8,9 +8,11 @@ import sys
 import tempfile
 
 import eager
+import false_alarms
 import sessions
+import traces
 
-PARTS = {"sessions": sessions.rows, "eager": eager.rows}
+PARTS = {part.__name__: part.rows for part in (sessions, eager, traces, false_alarms)}
 
 if __name__ == "__main__":
     print("| Work; peer | tfreplay | Peer | Ratio | Target |\n|---|--:|--:|--:|---|", flush=True)

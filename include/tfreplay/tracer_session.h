@@ -21,9 +21,10 @@ struct TracerOptions {
   std::function<void(const std::string&)> warn;
 };
 
-// Run and RunCallable are traced in full, on top of the caller's own RunOptions; another trace
-// level there gives InvalidArgument. TensorFlow cannot trace a partial run. A trace that cannot be
-// written changes no result. Thread-safe.
+// Run and RunCallable are traced, on top of the caller's own RunOptions; a trace level there other
+// than FULL_TRACE gives InvalidArgument. Callables, and runs that overlap another, are traced in
+// software, so they lack a GPU's own times. TensorFlow cannot trace a partial run. A trace that
+// cannot be written changes no result. Thread-safe.
 class TracerSession final : public Session {
  public:
   // A folder that cannot be made gives InvalidArgument.

@@ -6,6 +6,7 @@
 #include "cli/subject.h"
 #include "cli/terminal.h"
 #include "measure/timelines.h"
+#include "model/model_file.h"
 #include "recording/open.h"
 
 namespace tfreplay::cli {
@@ -68,6 +69,11 @@ class TraceCommand : public Command {
                     "or run calls");
       return WriteTimelines(*saved, options);
     }
+    if (!HoldsCalls(source_) && !LoadModelFile(source_, model_.options().tags))
+      throw Error(
+          source_ +
+          " is not a recording, a log, a model or a binary RunMetadata with a trace, or it is "
+          "damaged; save a RunMetadata with SerializeToString(), from a run with a trace_level");
     return WriteTimelines(*OpenSubject(source_, model_.options(), replay), setup_.setup(), options);
   }
 

@@ -20,7 +20,8 @@ struct Messages {
 namespace {
 
 constexpr uint32_t kTraceLevel = 1, kStepStats = 1, kCostGraph = 2;
-constexpr uint64_t kFullTrace = 3;
+// A full trace takes the process's one profiler, and fails any other run that wants it meanwhile.
+constexpr uint64_t kSoftwareTrace = 1;
 
 class Observer final : public abi::KernelObserver {
  public:
@@ -83,7 +84,7 @@ TracedRun BeginTracedRun(const void* options, void* metadata) noexcept {
     const Host& host = *FindHost();
     std::string merged = options != nullptr ? host.run_options.Serialise(options) : "";
     if (metadata != nullptr && IntegerField(merged, kTraceLevel) != 0) return;
-    AppendIntegerField(merged, kTraceLevel, kFullTrace);
+    AppendIntegerField(merged, kTraceLevel, kSoftwareTrace);
     auto* own = new Messages{{host.api.library, "RunOptions", merged},
                              {host.api.library, "RunMetadata", ""}};
     run = {own->options.get(), own->metadata.get(), own};

@@ -87,11 +87,12 @@ std::vector<GroupCost> CostsByScope(const std::vector<OpCost>& costs) {
     for (size_t end = 0; (end = cost.node.find('/', end + 1)) != std::string::npos;)
       AddTo(scopes, cost.node.substr(0, end), cost);
   }
-  // A parent comes before its children.
-  for (const auto& [name, scope] : scopes) {
-    const auto parent = scopes.find(name.substr(0, std::min(name.rfind('/'), name.size())));
-    if (parent != scopes.end() && parent->first != name && parent->second.nodes == scope.nodes)
-      scopes.erase(parent);
+  // From the end, since a parent comes before its children.
+  for (auto scope = scopes.end(); scope != scopes.begin();) {
+    const std::string& name = (--scope)->first;
+    const auto parent = scopes.find(name.substr(0, name.rfind('/')));
+    if (parent != scopes.end() && parent != scope && parent->second.nodes == scope->second.nodes)
+      scope = scopes.erase(scope);
   }
   return LargestFirst(std::move(scopes), &GroupCost::total_ns);
 }

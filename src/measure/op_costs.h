@@ -40,7 +40,7 @@ struct CostChange {
 // `signatures` has each one's times, and how many calls it stands for.
 std::vector<OpCost> CostsByNode(const std::vector<std::pair<const OpTimes*, uint64_t>>& signatures);
 std::vector<GroupCost> CostsByType(const std::vector<OpCost>& costs);
-// A scope includes those inside it. One that holds nothing but another is left out.
+// A scope includes those inside it. One that is all of its parent is left out.
 std::vector<GroupCost> CostsByScope(const std::vector<OpCost>& costs);
 std::vector<CostChange> ChangesByNode(const std::vector<OpCost>& base,
                                       const std::vector<OpCost>& own);

@@ -27,10 +27,10 @@ bool CanRepeat(const RunningCall& call) {
          !effects.yields_handles && !effects.uses_files && call.made.empty();
 }
 
-void AskForTrace(ipc::Call& command) {
+void AskForTrace(ipc::Call& command, TraceLevel level) {
   Request& request = command.request;
   if (request.kind == CallKind::kRun)
-    request.run_options = WithTraceLevel(request.run_options.value_or(""), TraceLevel::kFull);
+    request.run_options = WithTraceLevel(request.run_options.value_or(""), level);
   request.wants_metadata = request.kind == CallKind::kRun || request.kind == CallKind::kRunCallable;
   command.times_kernels = !request.wants_metadata;
 }
@@ -60,15 +60,19 @@ class Probe final : public ReplayProbe {
           kLeastLimit);
     // Times come from untraced runs, even where the program traced its own.
     SetTraceLevel(command.request, is_traced_ && call.kind == CallKind::kMakeCallable
-                                       ? TraceLevel::kFull
+                                       ? TraceLevel::kSoftware
                                        : TraceLevel::kNone);
     if (!IsMeasured(call)) return;
-    if (is_traced_ && observer_.WantsTrace(GroupOf(call))) AskForTrace(command);
+    if (is_traced_ && observer_.WantsTrace(GroupOf(call))) {
+      if (profiled_ == CallId::kNone) profiled_ = call.ticket;
+      AskForTrace(command, profiled_ == call.ticket ? TraceLevel::kFull : TraceLevel::kSoftware);
+    }
     if (CanRepeat(call)) repeatable_[call.ticket] = command;
   }
 
   void Answered(const RunningCall& call, const ipc::Reply& reply) override {
     const auto command = repeatable_.extract(call.ticket);
+    if (profiled_ == call.ticket) profiled_ = CallId::kNone;
     if (!IsMeasured(call)) return;
     const Code code = reply.response.status.code;
     FinishedCall finished{
@@ -125,6 +129,7 @@ class Probe final : public ReplayProbe {
   const bool is_traced_;
   CallObserver& observer_;
   std::map<CallId, ipc::Call> repeatable_;
+  CallId profiled_ = CallId::kNone;  // The one open call that is traced in full.
   std::optional<Worker::Death> death_;
 };
 

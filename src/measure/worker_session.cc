@@ -11,7 +11,7 @@ constexpr CallId kSession{1};
 constexpr Seconds kStartLimit{120};
 
 Settings SettingsFor(const ClusterOptions& options) {
-  if (!(options.timeout_seconds > 0) || options.cpu_cores < 0 || options.gpus < 0 ||
+  if (!(options.timeout_seconds > 0) || options.cpu_cores < 0 || options.gpus.value_or(0) < 0 ||
       options.warmup_runs < 0)
     throw Error("a cluster's timeout must be above 0, and its counts cannot be negative");
   Settings::Values values = options.setup.settings;

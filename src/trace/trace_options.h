@@ -5,7 +5,8 @@
 
 namespace tfreplay {
 
-// TensorFlow's numbers.
+// TensorFlow's numbers. A hardware or full trace adds GPUs' own times and a cluster's tasks. It
+// takes the process's one profiler, so a second such run at the same time fails.
 enum class TraceLevel { kNone = 0, kSoftware = 1, kHardware = 2, kFull = 3 };
 
 // Each takes serialised options. Those that it returns keep all else that they held.

@@ -81,6 +81,8 @@ class TracerSession::Writer {
     return status;
   }
 
+  std::mutex profiler;  // Held by the one run that is traced in full.
+
  private:
   void Write(CallSpan span, const std::string& metadata) {
     std::unique_lock lock(mutex_);
@@ -144,15 +146,17 @@ Status TracerSession::Run(const std::string& run_options, const NamedTensors& fe
                           const std::vector<std::string>& fetches,
                           const std::vector<std::string>& targets, std::vector<Tensor>* outputs,
                           std::string* run_metadata) {
-  return writer_->Trace(DescribeCall(CallKind::kRun, {{}, fetches, targets, {}}), run_metadata,
-                        [&](std::string* metadata) {
-                          Status level = CheckLevel(run_options);
-                          if (level.ok())
-                            return Session::Run(WithTraceLevel(run_options, TraceLevel::kFull),
-                                                feeds, fetches, targets, outputs, metadata);
-                          if (outputs != nullptr) outputs->clear();
-                          return level;
-                        });
+  return writer_->Trace(
+      DescribeCall(CallKind::kRun, {{}, fetches, targets, {}}), run_metadata,
+      [&](std::string* metadata) {
+        Status level = CheckLevel(run_options);
+        if (outputs != nullptr) outputs->clear();
+        if (!level.ok()) return level;
+        const std::unique_lock profiler(writer_->profiler, std::try_to_lock);
+        return Session::Run(
+            WithTraceLevel(run_options, profiler ? TraceLevel::kFull : TraceLevel::kSoftware),
+            feeds, fetches, targets, outputs, metadata);
+      });
 }
 
 Status TracerSession::MakeCallable(const std::string& callable_options, CallableHandle* handle) {
@@ -161,7 +165,8 @@ Status TracerSession::MakeCallable(const std::string& callable_options, Callable
   Status status = CheckLevel(run_options);
   if (status.ok())
     status = Session::MakeCallable(
-        WithRunOptions(callable_options, WithTraceLevel(run_options, TraceLevel::kFull)), &made);
+        WithRunOptions(callable_options, WithTraceLevel(run_options, TraceLevel::kSoftware)),
+        &made);
   if (status.ok()) {
     const CallBegin maker{
         .request = {.kind = CallKind::kMakeCallable, .callable_options = callable_options}};

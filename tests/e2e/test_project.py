@@ -34,6 +34,8 @@ def test_the_public_api_on_old_versions(work, tf):
     assert (
         "PASSED"
         in work.execute(
-            tests, "--gtest_filter=SessionTest.*", env={"TFREPLAY_TF": environment(tf)}
+            tests,
+            "--gtest_filter=SessionTest.*:ClusterTest.*:TracerSessionTest.*",
+            env={"TFREPLAY_TF": environment(tf)},
         ).stdout
     )

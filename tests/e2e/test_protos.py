@@ -66,7 +66,14 @@ def test_against_the_installed_tensorflow(work):
             files[file.name] = FileDescriptorProto.FromString(file.serialized_pb)
             pending += file.dependencies
     assert_agree(
-        ours(work, "graph.proto", "config.proto", "model.proto", "summary.proto", "run_metadata.proto"),
+        ours(
+            work,
+            "graph.proto",
+            "config.proto",
+            "model.proto",
+            "summary.proto",
+            "run_metadata.proto",
+        ),
         by_name(files.values()),
     )
 

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/scratch_folder.h"
+#include "graphs.h"
 #include "proto/config.pb.h"
 #include "proto/graph.pb.h"
 #include "support.h"
@@ -18,31 +19,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-#define ASSERT_OK(expression)                      \
-  do {                                             \
-    const Status status = (expression);            \
-    ASSERT_TRUE(status.ok()) << status.ToString(); \
-  } while (false)
-
-std::string Node(const std::string& name, const std::string& op, const std::string& rest) {
-  return "node { name: '" + name + "' op: '" + op + "' " + rest + " }";
-}
-
-std::string Attr(const std::string& name, const std::string& value) {
-  return " attr { key: '" + name + "' value { " + value + " } }";
-}
-
 std::string TestGraph() {
   const std::string floats = Attr("T", "type: DT_FLOAT");
   const std::string components = Attr("component_types", "list { type: DT_FLOAT }");
-  const auto constant = [](const std::string& name, const std::string& type,
-                           const std::string& value) {
-    return Node(name, "Const",
-                Attr("dtype", "type: " + type) +
-                    Attr("value", "tensor { dtype: " + type + " " + value + " }"));
-  };
-  return Serialised<tf::GraphDef>(
-      "versions { producer: 38 }" + Node("x", "Placeholder", Attr("dtype", "type: DT_FLOAT")) +
+  return GraphOf(
+      Node("x", "Placeholder", Attr("dtype", "type: DT_FLOAT")) +
       Node("y", "Placeholder", Attr("dtype", "type: DT_FLOAT")) +
       Node("square", "Square", "input: 'x'" + floats) +
       Node("sum", "Add", "input: 'square' input: 'y'" + floats) +
@@ -51,10 +32,7 @@ std::string TestGraph() {
       Node("blocked", "QueueDequeueV2", "input: 'queue'" + components) +
       Node("abort", "Abort", Attr("error_msg", "s: 'planned'")) +
       // One kernel that takes minutes, and that nothing can cancel.
-      constant("size", "DT_INT32", "tensor_shape { dim { size: 2 } } int_val: 6000") +
-      Node("matrix", "RandomUniform",
-           "input: 'size'" + Attr("T", "type: DT_INT32") + Attr("dtype", "type: DT_FLOAT")) +
-      Node("endless", "Svd", "input: 'matrix'" + floats));
+      RandomMatrix("matrix", 6000) + Node("endless", "Svd", "input: 'matrix'" + floats));
 }
 
 std::string Traced() { return Serialised<tf::RunOptions>("trace_level: 3"); }
