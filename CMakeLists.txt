@@ -45,7 +45,12 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
+
+# gRPC names dozens of libraries that we never call, and each would slow every start.
+add_link_options(-Wl,--as-needed)
 
 add_subdirectory(proto)
 add_subdirectory(src)

@@ -43,7 +43,8 @@ folder_library(trace tfreplay_runtime PkgConfig::toml)
 folder_library(record tfreplay_trace)
 folder_library(replay tfreplay_runtime)
 folder_library(measure tfreplay_replay tfreplay_trace)
-folder_library(report tfreplay_record tfreplay_measure nlohmann_json::nlohmann_json)
+folder_library(debug tfreplay_replay nlohmann_json::nlohmann_json PkgConfig::grpc PkgConfig::re2)
+folder_library(report tfreplay_record tfreplay_measure tfreplay_debug nlohmann_json::nlohmann_json)
 
 # The library behind the headers in include/tfreplay.
 add_library(libtfreplay INTERFACE)

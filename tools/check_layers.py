@@ -17,7 +17,7 @@ ROWS = [
     ["runtime"],
     ["trace"],
     ["record", "replay"],
-    ["measure"],
+    ["measure", "debug"],
     ["report"],
     ["cli"],
 ]
@@ -26,10 +26,10 @@ ROW_OF = {folder: number for number, row in enumerate(ROWS) for folder in row}
 
 # The folder that implements each public header. The others hold plain data, which any may use.
 PUBLIC_HOMES = {"session.h": "runtime", "replay.h": "replay", "cluster.h": "measure"}
-PUBLIC_HOMES |= {"tracer_session.h": "trace", "session_factory.h": "trace"}
+PUBLIC_HOMES |= {"tracer_session.h": "trace", "session_factory.h": "trace", "debug_publisher.h": "debug"}
 
 # The hook, the worker and all above them share a process with TensorFlow, so they use libc alone.
-LIBRARIES = re.compile(r"<(fmt/|google/|nlohmann/|CLI/|zstd|xxh|toml|grpc|re2|zip)")
+LIBRARIES = re.compile(r"<(fmt/|google/|nlohmann/|CLI/|zstd|xxh_|toml|grpc|re2|zip)")
 INCLUDE = re.compile(r'^#include ("(\w+)/([^"]+)"|<.+>)', re.MULTILINE)
 
 

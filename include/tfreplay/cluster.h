@@ -9,6 +9,7 @@
 
 #include <filesystem>
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -105,6 +106,12 @@ class Cluster {
   Status PeakMemory(std::map<std::string, int64_t>* bytes_by_device);
   // The peak falls to what is in use now.
   void ClearPeakMemory();
+
+  // Holds TensorFlow still while `action` runs, so that its queue runners and input pipelines
+  // neither
+  // get ahead nor disturb what is measured meanwhile. `action` must not use this cluster, nor
+  // throw.
+  void WhileFrozen(const std::function<void()>& action);
 
   // Stops the queue runners and TensorFlow, within close_timeout_seconds, and returns the runners'
   // errors. Another item may follow.

@@ -99,6 +99,20 @@ std::vector<Tensor> KernelContext::OutputTypes() const {
   return types;
 }
 
+Tensor KernelContext::OutputAt(size_t index) const {
+  const void* tensor = OutputObjects()[index].tensor;
+  if (tensor == nullptr) return {};
+  Tensor type = api_.tensors.ReadType(tensor);
+  return IsHandle(type.dtype()) ? type : api_.tensors.Read(tensor);
+}
+
+bool KernelContext::ReplaceOutput(size_t index, const Tensor& value) const {
+  const auto [mutex, tensor] = OutputObjects()[index];
+  return mutex == nullptr &&
+         api_.from_proto(const_cast<void*>(tensor),
+                         Message(api_.library, "TensorProto", ProtoOf(value)).get());
+}
+
 std::vector<Tensor> KernelContext::Outputs() const {
   std::vector<Tensor> outputs;
   for (const Output& output : OutputObjects()) outputs.push_back(ReadOutput(output.tensor));

@@ -68,6 +68,12 @@ class KernelContext {
 
   // Touches no element, so it serves any device. An output that is unset or a reference is invalid.
   [[nodiscard]] std::vector<Tensor> OutputTypes() const;
+  [[nodiscard]] size_t output_count() const { return OutputObjects().size(); }
+  // Invalid if it is unset. A variant is opaque.
+  [[nodiscard]] Tensor OutputAt(size_t index) const;
+  // What the old value shares with others stays as it is. Returns false for a reference, and for a
+  // value that TensorFlow does not take.
+  [[nodiscard]] bool ReplaceOutput(size_t index, const Tensor& value) const;
   // What is in the kernel's one output, if that is an Optional whose layout is as expected. That
   // spares several copies of each batch, and lets the recording store it once.
   [[nodiscard]] std::optional<std::vector<Tensor>> OptionalContents() const;

@@ -39,6 +39,7 @@ struct Taps {
 };
 Taps* taps = nullptr;
 KernelObserver* observer = nullptr;
+bool observes_everything = false;
 
 thread_local bool makes_direct_kernels = false;
 thread_local KernelRun* drawing = nullptr;
@@ -134,6 +135,8 @@ void Delete(void* kernel) {
   delete tapped;
 }
 
+const void* NoConstant(void* /*kernel*/) { return nullptr; }
+
 void Wrap(void* kernel, std::unique_ptr<OutsideValue> identity,
           std::shared_ptr<const KernelNode> node) {
   void* const* original = VirtualTable(kernel);
@@ -142,6 +145,9 @@ void Wrap(void* kernel, std::unique_ptr<OutsideValue> identity,
   std::copy_n(original - kWordsBeforeSlots, kWordsBeforeSlots, tapped->type_information.begin());
   std::copy_n(original, kMostSlots, tapped->slots.begin());
   tapped->slots[kDeleteSlot] = reinterpret_cast<void*>(&Delete);
+  if (const size_t slot = taps->api.layout.kernels.const_tensor_slot;
+      observes_everything && slot != 0)
+    tapped->slots[slot] = reinterpret_cast<void*>(&NoConstant);
   // An asynchronous kernel's usual Compute only waits for its ComputeAsync.
   if (original[kComputeSlot] != taps->blocking_compute)
     tapped->slots[kComputeSlot] = reinterpret_cast<void*>(&Compute);
@@ -163,7 +169,8 @@ OutsideKind KindOf(const NodeView& node) {
 // Other devices' kernels only build XLA programs.
 enum class DeviceKind { kHost, kGpu, kOther };
 
-std::shared_ptr<const KernelNode> NodeToObserve(const NodeView& node, DeviceKind device) {
+std::shared_ptr<const KernelNode> NodeToObserve(const std::string& bytes, const NodeView& node,
+                                                DeviceKind device) {
   if (observer == nullptr || device == DeviceKind::kOther) return nullptr;
   // A node's own device is only what was asked for, and may be empty or partial.
   const std::string type = device == DeviceKind::kHost ? "/device:CPU:" : "/device:GPU:";
@@ -173,7 +180,9 @@ std::shared_ptr<const KernelNode> NodeToObserve(const NodeView& node, DeviceKind
       std::string(node.name),
       std::string(node.op),
       is_full ? std::string(node.device) : "/job:localhost/replica:0/task:0" + type + "0",
-      {node.inputs.begin(), node.inputs.end()}});
+      {node.inputs.begin(), node.inputs.end()},
+      device == DeviceKind::kHost,
+      observes_everything ? bytes : ""});
 }
 
 void Consider(const void* status, DeviceKind device, const void* node_def,
@@ -181,7 +190,7 @@ void Consider(const void* status, DeviceKind device, const void* node_def,
   constexpr size_t kLargestNode = size_t{64} << 10;  // Only constants are larger.
   const KernelApi& api = taps->api;
   if (api.api.get_code(static_cast<const TfStatus*>(status)) != 0 ||
-      api.node_def.SizeOf(node_def) > kLargestNode)
+      (!observes_everything && api.node_def.SizeOf(node_def) > kLargestNode))
     return;
   try {
     const std::string bytes = api.node_def.Serialise(node_def);
@@ -194,7 +203,7 @@ void Consider(const void* status, DeviceKind device, const void* node_def,
     // Draws are made on the host wherever the kernel runs.
     const bool is_tapped = identity.kind != OutsideKind::kNone &&
                            (device == DeviceKind::kHost || Draws(identity.kind));
-    if (auto observed = NodeToObserve(node, device); is_tapped || observed)
+    if (auto observed = NodeToObserve(bytes, node, device); is_tapped || observed)
       Wrap(*kernel, is_tapped ? std::make_unique<OutsideValue>(std::move(identity)) : nullptr,
            std::move(observed));
   } catch (const std::exception&) {
@@ -323,7 +332,10 @@ bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler) {
   return true;
 }
 
-void ObserveKernels(KernelObserver& kernel_observer) { observer = &kernel_observer; }
+void ObserveKernels(KernelObserver& kernel_observer, Observed observed) {
+  observer = &kernel_observer;
+  observes_everything = observed == Observed::kEverything;
+}
 
 bool MakeDirectKernels(bool direct) noexcept { return std::exchange(makes_direct_kernels, direct); }
 

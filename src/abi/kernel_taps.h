@@ -46,6 +46,8 @@ struct KernelNode {
   std::string op;
   std::string device;
   std::vector<std::string> inputs;
+  bool on_host = true;
+  std::string definition;  // Its NodeDef, if the observer is to see everything.
 };
 
 // Sees every kernel, where a TapHandler sees a few. Called from any of TensorFlow's threads.
@@ -61,8 +63,11 @@ class KernelObserver {
   ~KernelObserver() = default;
 };
 
+// An executor takes a constant's value without running its kernel, unless it is to be seen too.
+enum class Observed { kWork, kEverything };
+
 // For the kernels that are made from now on, if TapKernels succeeds. It must live for good.
-void ObserveKernels(KernelObserver& observer);
+void ObserveKernels(KernelObserver& observer, Observed observed = Observed::kWork);
 
 // Taps the kernels that are made from now on, and returns whether it can. Calling it again covers
 // the libraries that have been loaded since. All arguments must live for good. Not thread-safe.

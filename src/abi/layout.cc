@@ -84,7 +84,7 @@ constexpr const char* kCreateOf1 = "22FunctionLibraryRuntimeERKNS_7NodeDefE";
 constexpr KernelLayout kKernelsOf114 = {kInputOf1, kCreateOf1, false, 11};
 constexpr KernelLayout kKernelsOf115 = {kInputOf1, kCreateOf1, false, 12};
 constexpr KernelLayout kKernelsOf2 = {"_ZNK10tensorflow15OpKernelContext5inputEi",
-                                      "11ResourceMgrERKSt10shared_ptr", true, 10};
+                                      "11ResourceMgrERKSt10shared_ptr", true, 10, 5};
 
 struct Row {
   Version first;

@@ -49,6 +49,7 @@ struct KernelLayout {
   // For builds without TF_GetIterId: among a context's parameters, how many words lie between the
   // step container and the loop's frame, one string apart.
   int words_before_frame = 0;
+  size_t const_tensor_slot = 0;  // Of OpKernel::const_tensor, if the build has it.
 };
 
 struct Layout {

@@ -47,6 +47,8 @@ class ChildProcess {
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess() { Stop(Seconds(0)); }
 
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
   // Waits up to `patience` for it to end by itself, then kills it.
   ExitStatus Stop(Seconds patience);
 

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include "base/text.h"
 #include "cli/command.h"
@@ -56,7 +57,9 @@ ExitCode ExitCodeOf(const BenchReport& report) {
   if (result.has_failed() ||
       (report.kind == Kind::kSweep && std::ranges::any_of(result.setups, has_diverged)))
     return kFailed;
-  if (!report.max_slowdown) return result.setups.front().total_ns > 0 ? kPassed : kUndecided;
+  const auto is_whole = [](const SetupTimes& times) { return times.unmeasured_calls == 0; };
+  if (!report.max_slowdown)
+    return std::ranges::all_of(result.setups, is_whole) ? kPassed : kUndecided;
   const Gate gate = JudgeSlowdown(result, *report.max_slowdown);
   if (gate == Gate::kTooSlow) return kFailed;
   return gate == Gate::kPassed ? kPassed : kUndecided;
@@ -133,9 +136,11 @@ class BenchCommand : public Command {
  private:
   [[nodiscard]] BenchReport ReadComparison() const {
     BenchReport report;
-    if (!max_slowdown_.empty()) report.max_slowdown = ParseAmount("--max-slowdown", max_slowdown_);
-    if (report.max_slowdown == 0)
-      throw Error("--max-slowdown is a ratio of times; write 1.05 to allow 5% more");
+    report.max_slowdown = ParseNumber<double>(max_slowdown_);
+    if (const double most = report.max_slowdown.value_or(0);
+        !max_slowdown_.empty() && !(most > 0 && std::isfinite(most)))
+      throw Error("--max-slowdown " + max_slowdown_ +
+                  " is no ratio of times; write 1.05 to allow 5% more");
     if (base_.is_given() || report.max_slowdown) report.kind = Kind::kAgainstBase;
     if (!sweeps_.empty() && std::exchange(report.kind, Kind::kSweep) != Kind::kAlone)
       throw Error(

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/inspect_dump.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "model/model_file.h"
@@ -32,23 +33,34 @@ class InspectCommand : public Command {
   Description Describe() override {
     return Description{
         "inspect",
-        "Show what a recording, a stock log or a model holds",
+        "Show what a recording, a stock log, a model or a dump holds",
         "It reads past damage, and reports it. It needs no TensorFlow.\n\n"
         "Examples:\n  tfreplay inspect run.tfreplay\n  tfreplay inspect run.tfreplay --calls 12 "
-        "--outdir call12",
-        {SourceFlag(&source_),
-         {"--list", "", &list_, "One line for each call, with the nodes that it adds"},
+        "--outdir call12\n  tfreplay inspect watch.tfdump --nan",
+        {{"SOURCE", "", &source_,
+          "A recording, a TF_REPLAY_LOG_FILE log, a model, or a dump of watched tensors"},
+         {"--list", "", &list_, "One line for each call, or each tensor of a dump"},
          {"--files", "", &files_, "Every path that the recording holds or names"},
-         calls_.Describe("Only these calls"),
+         calls_.Describe("Only these calls, or these runs of a dump"),
          {"--outdir", "DIR", &outdir_,
           "Write outputs as DIR/NAME.npy, and feeds as DIR/feeds/NAME.npy.\n"
           "For several calls, each has a folder DIR/CALL/"},
          force_.Describe(),
          JsonFlag(&json_)}}
+        .With(query_.Flags())
         .With(model_.Flags());
   }
 
   int Run() override {
+    if (const auto dump = TensorDump::Open(source_)) {
+      std::tie(query_.runs, query_.lists, query_.outdir, query_.overwrite, query_.json) =
+          std::tuple(calls_.range(), list_, outdir_, force_.overwrite(), json_);
+      InspectDump(source_, *dump, query_);
+      return kPassed;
+    }
+    if (query_.needs_dump())
+      throw Error(source_ +
+                  " is no dump, which those options need; make one with `tfreplay watch --values`");
     Inspection inspection{
         .path = source_, .summary = {.kind = SourceKind::kModel}, .lists_files = files_};
     if (const auto source = Open(inspection)) Read(*source, inspection);
@@ -105,6 +117,7 @@ class InspectCommand : public Command {
 
   std::string source_;
   ModelFlags model_;
+  DumpQuery query_;
   CallsFlag calls_;
   ForceFlag force_;
   std::string outdir_;

@@ -15,6 +15,9 @@ std::unique_ptr<Subject> OpenSubject(const fs::path& path, const ModelOptions& m
     RefuseModelOptions(path, model);
     return RecordedSubject(path, options);
   }
+  if (StepTrace::Load(path, StepTrace::Keep::kTimes))
+    throw Error(path.string() +
+                " is a RunMetadata, which cannot be run; `tfreplay trace` shows it");
   const ModelPlan plan = PlanModel(OpenModel(path, model), model);
   auto subject = ModelSubject(plan, options);
   TellAboutInputs(plan, model);

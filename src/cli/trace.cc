@@ -40,7 +40,10 @@ class TraceCommand : public Command {
       throw Error("-o names the source itself; choose another name");
     const Timelines written = Write();
     const PassOutcome& outcome = written.outcome;
-    if (outcome.verdict > Verdict::kClose) Warn(outcome.finding);
+    if (outcome.verdict >= Verdict::kDiverged || written.lacks_calls) Warn(outcome.finding);
+    if (std::error_code ignored; each_ && fs::exists(NumberedPath(output_, written.calls), ignored))
+      Warn(NumberedPath(output_, written.calls).string() +
+           " and any after it are from an earlier trace");
     if (written.calls == 0) {
       Warn("no call ran any op, so there is no timeline");
       return outcome.has_failed() ? kFailed : kUndecided;

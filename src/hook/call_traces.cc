@@ -19,7 +19,7 @@ struct Messages {
 
 namespace {
 
-constexpr uint32_t kTraceLevel = 1, kStepStats = 1, kCostGraph = 2;
+constexpr uint32_t kTraceLevel = 1, kReportsAllocations = 7, kStepStats = 1, kCostGraph = 2;
 // A full trace takes the process's one profiler, and fails any other run that wants it meanwhile.
 constexpr uint64_t kSoftwareTrace = 1;
 
@@ -98,9 +98,11 @@ void EndTracedRun(uint64_t sequence, const TracedRun& run, void* metadata) noexc
     const std::string traced =
         run.metadata != nullptr ? host.run_metadata.Serialise(run.metadata) : "";
     if (run.own != nullptr && metadata != nullptr) {
-      // A session that builds a cost model gives its statistics unasked.
-      const std::string asked =
-          BytesField(traced, kCostGraph).empty() ? WithoutField(traced, kStepStats) : traced;
+      // A cost model and a report on memory both bring the statistics with them.
+      const bool has_stats =
+          !BytesField(traced, kCostGraph).empty() ||
+          IntegerField(host.run_options.Serialise(run.options), kReportsAllocations) != 0;
+      const std::string asked = has_stats ? traced : WithoutField(traced, kStepStats);
       if (!asked.empty())
         abi::ParseInto(host.api.library, metadata, host.run_metadata.Serialise(metadata) + asked);
     }

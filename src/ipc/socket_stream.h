@@ -24,6 +24,13 @@ class SocketWriter : private Sink {
     return result_;
   }
 
+  // The message goes with the next one that is sent, or sooner.
+  template <typename Message>
+  void Queue(const Message& message) {
+    patience_ = Seconds::max();
+    Encoder{*this}(message);
+  }
+
  private:
   void Put(std::string_view bytes) override;
   void Flush();

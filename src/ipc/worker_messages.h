@@ -28,6 +28,7 @@ struct Start {
   std::vector<std::string> op_libraries;
   bool takes_supplies = false;    // Whether calls may come with a Supply.
   bool observes_kernels = false;  // Whether calls may ask for their kernels' times.
+  bool watches = false;           // Whether it has a kTapSocket.
 };
 
 struct Ready {
@@ -101,6 +102,7 @@ struct Call {
   std::optional<Supply> supply;
   bool times_kernels = false;  // The response's RunMetadata then holds their times.
   std::optional<Burst> burst;  // It stops at an error, which is then the response.
+  bool is_watched = false;
 };
 
 // Counts the bytes of the tensors in host memory.
@@ -161,7 +163,7 @@ void Fields(Is<Confinement> auto& m, auto& visit) {
 }
 void Fields(Is<Start> auto& m, auto& visit) {
   visit(m.library, m.python_library, m.confinement, m.op_libraries, m.takes_supplies,
-        m.observes_kernels);
+        m.observes_kernels, m.watches);
 }
 void Fields(Is<Ready> auto& m, auto& visit) {
   visit(m.error, m.version, m.op_list, m.known_layout, m.landlock, m.has_onednn_switch,
@@ -179,7 +181,7 @@ void Fields(Is<Burst> auto& m, auto& visit) {
   visit(m.most_runs, m.longest_ns, m.threads, m.keeps_outputs);
 }
 void Fields(Is<Call> auto& m, auto& visit) {
-  visit(m.id, m.in_order, m.request, m.supply, m.times_kernels, m.burst);
+  visit(m.id, m.in_order, m.request, m.supply, m.times_kernels, m.burst, m.is_watched);
 }
 void Fields(Is<MeterMemory> auto& m, auto& visit) { visit(m.action); }
 void Fields(Is<DeleteSession> auto& m, auto& visit) { visit(m.session); }

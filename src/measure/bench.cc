@@ -24,10 +24,11 @@ std::vector<PassSamples> RunPass(const Subject& subject, const BenchOptions& opt
 
   std::vector<PassSamples> samples(options.setups.size());
   Turns::Run(samples.size(), round % samples.size(), [&](size_t side, Turns& turns) {
-    Sampler sampler(subject.groups(), options.sampling, pass, [&](double done) {
-      tell(done);
-      turns.Reached(done);
-    });
+    Sampler sampler(subject.groups(), options.sampling, pass,
+                    [&](double done, const FinishedCall& call) {
+                      tell(done);
+                      turns.Reached(done, call.while_frozen);
+                    });
     samples[side].outcome = subject.Run(options.setups[side], pass, sampler);
     samples[side].groups = sampler.Take();
   });
@@ -81,7 +82,17 @@ Gate JudgeSlowdown(const BenchResult& result, double most) {
         return times.unmeasured_calls > 0;
       }))
     return Gate::kIncomplete;
-  return ratio->high <= most ? Gate::kPassed : Gate::kTooNoisy;
+  if (ratio->high > most) return Gate::kTooNoisy;
+  return SlowerOutsideTotals(result, most) != nullptr ? Gate::kSlowerElsewhere : Gate::kPassed;
+}
+
+const SignatureTimes* SlowerOutsideTotals(const BenchResult& result, double most) {
+  const SetupTimes& own = result.setups.front();
+  const auto found = std::ranges::find_if(own.signatures, [&](const SignatureTimes& times) {
+    return !times.is_counted && times.ops_ns > own.total_ns / 2 && times.ratio &&
+           times.ratio->low > most;
+  });
+  return found != own.signatures.end() ? &*found : nullptr;
 }
 
 }  // namespace tfreplay

@@ -39,6 +39,8 @@ struct SignatureTimes {
   double total_ns = 0;  // Of all its calls.
   int threads = 1;
   bool is_repeated = false;
+  bool is_counted = false;  // In the totals.
+  double ops_ns = 0;  // What the ops of all its calls took, traced. That leaves out optimising.
   std::optional<int64_t> peak_bytes;
   std::optional<RatioEstimate> ratio;
 };
@@ -79,7 +81,11 @@ struct BenchResult {
 // processes differ by more than the runs within one do. Throws Error.
 BenchResult Bench(const Subject& subject, const BenchOptions& options);
 
-enum class Gate { kPassed, kTooSlow, kTooNoisy, kIncomplete };
+// A signature that the totals leave out, whose ops are a large part of the work, and that is past
+// the limit by itself. Null if there is none.
+const SignatureTimes* SlowerOutsideTotals(const BenchResult& result, double most);
+
+enum class Gate { kPassed, kTooSlow, kTooNoisy, kIncomplete, kSlowerElsewhere };
 // Holds the first setup's interval against a limit.
 Gate JudgeSlowdown(const BenchResult& result, double most);
 

@@ -1,5 +1,6 @@
 #include "measure/bench_summary.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <deque>
 #include "measure/cost_graph.h"
@@ -67,36 +68,29 @@ std::optional<RatioEstimate> RatioOf(const SetupSamples& own, const SetupSamples
   return ratios.empty() ? std::nullopt : std::optional(EstimateRatio(ratios));
 }
 
-// The worst agreement, and the output that has it.
-std::pair<Agreement, std::string> CompareOutputs(const NamedTensors& own, const NamedTensors& base,
-                                                 const ReplayOptions& judging) {
-  std::pair<Agreement, std::string> worst{Agreement::kIdentical, ""};
-  for (size_t i = 0; i < std::min(own.size(), base.size()); ++i) {
-    const Tensor& expected = base[i].second;
-    const Tolerance tolerance = ToleranceFor(judging, base[i].first, expected.dtype());
-    worst = std::max(worst, {Compare(own[i].second, expected, tolerance).agreement, base[i].first});
-  }
-  return worst;
-}
-
-// A model has no recorded results, so the reference's stand in, if they repeat.
+// A model has no recorded results, so the reference's stand in, where they repeat.
 void JudgeModel(const SetupSamples& own, const SetupSamples& base, const ReplayOptions& judging,
                 PassOutcome& outcome) {
   const NamedTensors& expected = base.rounds.front().outcome.first_outputs;
-  const auto [repeats, varying] =
-      CompareOutputs(base.traced.outcome.first_outputs, expected, judging);
-  const auto [agreement, name] =
-      CompareOutputs(own.rounds.front().outcome.first_outputs, expected, judging);
-  if (expected.empty() || repeats > Agreement::kClose) {
-    outcome.verdict = Verdict::kUnverifiable;
-    outcome.finding =
-        expected.empty() ? "nothing is fetched"
-                         : varying + " differs from run to run on one setup, or cannot be compared";
-  } else if (agreement > Agreement::kClose) {
-    outcome.verdict = Verdict::kDiverged;
-    outcome.finding = name + " differs beyond tolerance between the setups";
-  } else {
-    outcome.verdict = agreement == Agreement::kClose ? Verdict::kClose : Verdict::kIdentical;
+  outcome.verdict = expected.empty() ? Verdict::kUnverifiable : Verdict::kIdentical;
+  if (expected.empty()) outcome.finding = "nothing is fetched";
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const auto agreement_of = [&](const PassSamples& pass) {
+      return Compare(pass.outcome.first_outputs.at(i).second, expected[i].second,
+                     ToleranceFor(judging, expected[i].first, expected[i].second.dtype()))
+          .agreement;
+    };
+    const Agreement agreement = agreement_of(own.rounds.front());
+    Verdict verdict = agreement == Agreement::kIdentical ? Verdict::kIdentical : Verdict::kClose;
+    if (agreement > Agreement::kClose) verdict = Verdict::kDiverged;
+    if (agreement_of(base.traced) > Agreement::kClose) verdict = Verdict::kUnverifiable;
+    if (verdict <= outcome.verdict) continue;
+    outcome.verdict = verdict;
+    if (verdict == Verdict::kDiverged)
+      outcome.finding = expected[i].first + " differs beyond tolerance between the setups";
+    if (verdict == Verdict::kUnverifiable)
+      outcome.finding =
+          expected[i].first + " differs from run to run on one setup, or cannot be compared";
   }
 }
 
@@ -115,35 +109,56 @@ std::string CostGraphOf(const std::vector<CallGroup>& groups, const PassSamples&
   return MergedCostGraph(sources);
 }
 
-void AddTraces(const PassSamples& traced, const std::vector<size_t>& counted, size_t main,
-               SetupTimes& times) {
+// A Session's signatures share their nodes. Each function has its own.
+std::string OwnerOf(const CallGroup& group) {
+  return group.kind == CallKind::kExecute ? group.description
+                                          : fmt::format("session {}", Number(group.session));
+}
+
+void AddTraces(const PassSamples& traced, size_t main, SetupTimes& times) {
   std::deque<OpTimes> first_calls;
-  std::vector<std::pair<const OpTimes*, uint64_t>> signatures;
-  for (const size_t group : counted) {
+  std::vector<SignatureOps> counted;
+  for (size_t group = 0; group < traced.groups.size(); ++group) {
     const GroupSamples& samples = traced.groups[group];
+    SignatureTimes& signature = times.signatures[group];
     const StepTrace trace = StepTrace::Parse(samples.trace, StepTrace::Keep::kDetails);
     if (samples.ops.calls == 0) first_calls.emplace_back().Add(trace);
-    signatures.emplace_back(samples.ops.calls > 0 ? &samples.ops : &first_calls.back(),
-                            samples.seen);
+    const OpTimes& ops = samples.ops.calls > 0 ? samples.ops : first_calls.back();
+    signature.ops_ns = ops.TotalNs(samples.seen);
+    if (!signature.is_counted) continue;
+    counted.push_back({&ops, samples.seen, OwnerOf(signature.group)});
     for (const auto& [device, bytes] : GpuPeaks(trace))
       times.gpu_peak_bytes[device] = std::max(times.gpu_peak_bytes[device], bytes);
     if (group == main) times.critical_path = CriticalPath(trace);
   }
-  times.ops = CostsByNode(signatures);
+  if (std::cmp_equal(std::ranges::count(counted, counted.front().owner, &SignatureOps::owner),
+                     counted.size())) {
+    for (SignatureOps& signature : counted) signature.owner.clear();
+  }
+  times.ops = CostsByNode(counted);
+
+  // Traced runs and warm-up runs both have one thread.
   const SignatureTimes& untraced = times.signatures[main];
-  if (const auto& runs = traced.groups[main].run_ns;
-      !runs.empty() && untraced.threads == 1 && untraced.median_ns > 0)
-    times.tracing_cost = Quantiles(runs, {0.5}).front() / untraced.median_ns;
+  const double plain_ns =
+      untraced.threads == 1 ? untraced.median_ns : untraced.warmup_ns.value_or(0);
+  if (const auto& runs = traced.groups[main].run_ns; !runs.empty() && plain_ns > 0)
+    times.tracing_cost = Quantiles(runs, {0.5}).front() / plain_ns;
 }
 
 SetupTimes OutcomeOf(const Setup& setup, const SetupSamples& samples,
                      const std::vector<CallGroup>& groups) {
   SetupTimes times{setup, samples.traced.outcome};
   for (const PassSamples& round : samples.rounds) {
+    std::vector<std::string> notes = times.outcome.notes;
     if (round.outcome.verdict > times.outcome.verdict) times.outcome = round.outcome;
+    for (const std::string& note : round.outcome.notes) {
+      if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+    }
+    times.outcome.notes = std::move(notes);
     uint64_t unmeasured = 0;
     for (size_t i = 0; i < groups.size(); ++i)
-      unmeasured += groups[i].calls - std::min(groups[i].calls, round.groups[i].seen);
+      unmeasured += groups[i].calls - std::min(groups[i].calls, round.groups[i].seen) +
+                    round.groups[i].failed_repeats;
     times.unmeasured_calls = std::max(times.unmeasured_calls, unmeasured);
   }
   return times;
@@ -152,11 +167,15 @@ SetupTimes OutcomeOf(const Setup& setup, const SetupSamples& samples,
 // The groups that make up the totals.
 std::vector<size_t> CountedGroups(BenchResult& result) {
   const std::vector<SignatureTimes>& signatures = result.setups.front().signatures;
-  result.counts_first_calls =
-      std::ranges::all_of(signatures, [](const SignatureTimes& times) { return times.runs == 0; });
+  // The first of these that has any: steady work, all work, and then anything.
+  const auto rank = [](const SignatureTimes& times) {
+    return (times.group.is_startup ? 2 : 0) + (times.runs == 0 ? 1 : 0);
+  };
+  const int best = rank(std::ranges::min(signatures, {}, rank));
+  result.counts_first_calls = best % 2 == 1;
   std::vector<size_t> counted;
   for (size_t i = 0; i < signatures.size(); ++i) {
-    if (signatures[i].runs > 0 || result.counts_first_calls) counted.push_back(i);
+    if (rank(signatures[i]) == best) counted.push_back(i);
   }
   result.main =
       *std::ranges::max_element(counted, {}, [&](size_t i) { return signatures[i].total_ns; });
@@ -182,10 +201,11 @@ BenchResult Summarise(const Subject& subject, const BenchOptions& options,
   for (size_t side = 0; side < samples.size(); ++side) {
     SetupTimes& times = result.setups[side];
     for (const size_t group : counted) {
+      times.signatures[group].is_counted = true;
       times.total_ns += times.signatures[group].total_ns;
       times.peak_bytes = std::max(times.peak_bytes, times.signatures[group].peak_bytes);
     }
-    AddTraces(samples[side].traced, counted, result.main, times);
+    AddTraces(samples[side].traced, result.main, times);
     if (options.wants_cost_graph && side == 0)
       times.cost_graph = CostGraphOf(groups, samples[side].traced, result.main);
     if (side == options.reference) continue;

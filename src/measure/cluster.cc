@@ -14,9 +14,9 @@ namespace {
 
 using MeterAction = ipc::MeterMemory::Action;
 
-ipc::Call Traced(const ClusterStep& step) {
+ipc::Call Traced(const ClusterStep& step, const WorkerSession& session) {
   ipc::Call call{.request = RequestFor(step)};
-  call.request.run_options = WithTraceLevel("", TraceLevel::kFull);
+  call.request.run_options = WithTraceLevel("", LevelFor(session.devices()));
   call.request.wants_metadata = true;
   return call;
 }
@@ -46,7 +46,8 @@ class Cluster::Impl {
 
   Status Initialize(const ClusterItem& item) {
     std::vector<ContentHash> identity = IdentityOf(item);
-    const bool is_same = is_started() && coordinator_->status().ok() && identity == identity_;
+    const bool is_same =
+        is_started() && is_warm_ && coordinator_->status().ok() && identity == identity_;
     item_ = item;
     identity_ = std::move(identity);
     return is_same ? Status{} : Start();
@@ -55,7 +56,8 @@ class Cluster::Impl {
   // The main step, unless another is given.
   Status Run(const ClusterStep* step, ClusterRun& run) {
     Status status = Prepare();
-    if (status.ok()) status = Call(Traced(step != nullptr ? *step : item_->main), timeout(), run);
+    if (status.ok())
+      status = Call(Traced(step != nullptr ? *step : item_->main, *session_), timeout(), run);
     if (!status.ok()) return status;
 
     constexpr uint32_t kCostGraph = 2;
@@ -103,6 +105,10 @@ class Cluster::Impl {
     if (session_) session_->MeterMemory(MeterAction::kClearPeak);
   }
 
+  void Freeze(bool frozen) const {
+    if (session_) session_->Freeze(frozen);
+  }
+
   Status Shutdown() {
     Status status = coordinator_ ? coordinator_->Stop() : Status{};
     coordinator_.reset();
@@ -143,7 +149,7 @@ class Cluster::Impl {
         Call({.request = {.kind = CallKind::kCreate, .graph = item_->graph}}, init_limit, run);
     init_traces_.clear();
     for (const ClusterStep& step : item_->init) {
-      if (status.ok()) status = Call(Traced(step), init_limit, run);
+      if (status.ok()) status = Call(Traced(step, *session_), init_limit, run);
       if (status.ok()) init_traces_.push_back(std::move(run.run_metadata));
     }
     if (!status.ok()) return status;
@@ -151,6 +157,7 @@ class Cluster::Impl {
     const bool has_main = !item_->main.fetches.empty() || !item_->main.targets.empty();
     for (int i = 0; i < options_.warmup_runs && has_main && status.ok(); ++i)
       status = Repeat({}, run);
+    is_warm_ = status.ok();
     return status;
   }
 
@@ -185,6 +192,7 @@ class Cluster::Impl {
 
   std::optional<WorkerSession> session_;
   bool has_graph_ = false;
+  bool is_warm_ = false;
   std::vector<std::string> init_traces_;
   std::map<std::string, int64_t> gpu_peaks_;
   std::optional<Coordinator> coordinator_;  // Set once the init steps have run.
@@ -235,6 +243,12 @@ Status Cluster::PeakMemory(std::map<std::string, int64_t>* bytes_by_device) {
 
 void Cluster::EnablePeakMemory(bool enabled) { impl_->EnablePeakMemory(enabled); }
 void Cluster::ClearPeakMemory() { impl_->ClearPeakMemory(); }
+void Cluster::WhileFrozen(const std::function<void()>& action) {
+  impl_->Freeze(true);
+  action();
+  impl_->Freeze(false);
+}
+
 Status Cluster::Shutdown() { return impl_->Shutdown(); }
 const std::string& Cluster::tensorflow_version() const { return impl_->version(); }
 

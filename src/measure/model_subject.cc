@@ -1,4 +1,5 @@
 // A model is measured on a Cluster, which loads it and keeps its queues filled.
+#include <functional>
 #include "calls/signatures.h"
 #include "core/proto_fields.h"
 #include "measure/subject.h"
@@ -69,11 +70,13 @@ class Model final : public Subject {
       const ClusterRun& run = first->run;
       for (size_t i = 0; i < run.outputs.size(); ++i)
         outcome.first_outputs.emplace_back(item_.main.fetches[i], run.outputs[i]);
-      observer.Finished({0,
-                         {groups_[0].first_call, ProcessId{1}, groups_[0].description, run.start_ns,
-                          run.start_ns + run.duration_ns},
-                         *first,
-                         repeat});
+      observer.Finished(
+          {0,
+           {groups_[0].first_call, ProcessId{1}, groups_[0].description, run.start_ns,
+            run.start_ns + run.duration_ns},
+           *first,
+           repeat,
+           [&](const std::function<void()>& action) { cluster.WhileFrozen(action); }});
     }
     NoteFailure(cluster.Shutdown(), outcome);
     return outcome;

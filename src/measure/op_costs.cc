@@ -26,13 +26,14 @@ void AddTo(std::map<std::string, GroupCost>& groups, const std::string& name, co
 
 std::vector<CostChange> Changes(const std::vector<OpCost>& base, const std::vector<OpCost>& own,
                                 std::string OpCost::*key) {
-  std::map<std::string, CostChange> changes;
+  std::map<std::pair<std::string, std::string>, CostChange> changes;
   for (const auto& [costs, side] :
        {std::pair(&base, &CostChange::base_ns), std::pair(&own, &CostChange::own_ns)}) {
     for (const OpCost& cost : *costs) {
-      CostChange& change = changes[cost.*key];
+      const bool by_node = key != &OpCost::op;
+      CostChange& change = changes[{cost.*key, by_node ? cost.owner : ""}];
       change.name = cost.*key;
-      if (key != &OpCost::op) change.op = cost.op;
+      if (by_node) std::tie(change.op, change.owner) = std::tie(cost.op, cost.owner);
       change.*side += cost.total_ns;
     }
   }
@@ -43,7 +44,8 @@ std::vector<CostChange> Changes(const std::vector<OpCost>& base, const std::vect
 
 }  // namespace
 
-void OpTimes::Add(const StepTrace& trace) {
+void OpTimes::Add(const StepTrace& trace, Use use) {
+  constexpr size_t kMostSamples = 101;
   // A GPU's executor only launches a kernel. The stream that runs it has the real time.
   std::map<std::pair<std::string_view, std::string_view>, double> totals, on_streams;
   for (const OpRun& run : trace.ops()) {
@@ -52,23 +54,33 @@ void OpTimes::Add(const StepTrace& trace) {
     if (trace.devices()[run.device].ends_with("/stream:all"))
       on_streams[{run.node, run.op}] += static_cast<double>(run.duration_ns);
   }
-  for (const auto& [key, total] : totals)
-    by_node_and_op[{std::string(key.first), std::string(key.second)}].push_back(
-        on_streams.contains(key) ? on_streams[key] : total);
-  ++calls;
+  for (const auto& [key, total] : totals) {
+    Node& node = by_node_and_op[{std::string(key.first), std::string(key.second)}];
+    const double time = on_streams.contains(key) ? on_streams[key] : total;
+    if (node.first_samples.size() < kMostSamples) node.first_samples.push_back(time);
+    if (use == Use::kCall) node.total_ns += time;
+  }
+  calls += use == Use::kCall ? 1 : 0;
 }
 
-std::vector<OpCost> CostsByNode(
-    const std::vector<std::pair<const OpTimes*, uint64_t>>& signatures) {
-  std::map<std::pair<std::string, std::string>, OpCost> costs;
-  for (const auto& [times, calls] : signatures) {
-    for (const auto& [key, samples] : times->by_node_and_op) {
-      const double median = Median(samples);
-      // A node in a branch runs in only some calls.
+double OpTimes::TotalNs(uint64_t all_calls) const {
+  double total = 0;
+  for (const auto& [key, node] : by_node_and_op)
+    total += node.total_ns * static_cast<double>(all_calls) / static_cast<double>(calls);
+  return total;
+}
+
+std::vector<OpCost> CostsByNode(const std::vector<SignatureOps>& signatures) {
+  std::map<std::tuple<std::string, std::string, std::string>, OpCost> costs;
+  for (const auto& [times, calls, owner] : signatures) {
+    for (const auto& [key, node] : times->by_node_and_op) {
       const double total =
-          median * static_cast<double>(calls * samples.size()) / static_cast<double>(times->calls);
-      OpCost& cost = costs.try_emplace(key, OpCost{key.first, key.second}).first->second;
-      if (total > cost.total_ns) cost.median_ns = median;
+          node.total_ns * static_cast<double>(calls) / static_cast<double>(times->calls);
+      OpCost& cost = costs
+                         .try_emplace({key.first, key.second, owner},
+                                      OpCost{.node = key.first, .op = key.second, .owner = owner})
+                         .first->second;
+      if (total >= cost.total_ns) cost.median_ns = Median(node.first_samples);
       cost.total_ns += total;
     }
   }

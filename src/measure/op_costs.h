@@ -8,12 +8,27 @@
 
 namespace tfreplay {
 
-// Each node's time in each traced call of one signature.
+// Each node's time in the traced calls of one signature.
 struct OpTimes {
-  std::map<std::pair<std::string, std::string>, std::vector<double>> by_node_and_op;
+  struct Node {
+    std::vector<double> first_samples;
+    double total_ns = 0;
+  };
+  std::map<std::pair<std::string, std::string>, Node> by_node_and_op;
   size_t calls = 0;
 
-  void Add(const StepTrace& trace);
+  // Of the runs of one call, only one counts towards the totals.
+  enum class Use { kCall, kRepeat };
+  void Add(const StepTrace& trace, Use use = Use::kCall);
+  // For so many calls.
+  [[nodiscard]] double TotalNs(uint64_t all_calls) const;
+};
+
+struct SignatureOps {
+  const OpTimes* times;
+  uint64_t calls = 0;
+  // Nodes of one name are the same node only where this is the same too.
+  std::string owner;
 };
 
 struct OpCost {
@@ -21,6 +36,7 @@ struct OpCost {
   std::string op;
   double median_ns = 0;  // In one call, with all iterations of a loop.
   double total_ns = 0;   // In all calls of the source.
+  std::string owner;     // Its function or session, where there are several.
 };
 
 struct GroupCost {
@@ -34,11 +50,11 @@ struct CostChange {
   std::string op;  // Empty if the name is one.
   double base_ns = 0;
   double own_ns = 0;
+  std::string owner;
 };
 
 // Each list has the largest first.
-// `signatures` has each one's times, and how many calls it stands for.
-std::vector<OpCost> CostsByNode(const std::vector<std::pair<const OpTimes*, uint64_t>>& signatures);
+std::vector<OpCost> CostsByNode(const std::vector<SignatureOps>& signatures);
 std::vector<GroupCost> CostsByType(const std::vector<OpCost>& costs);
 // A scope includes those inside it. One that is all of its parent is left out.
 std::vector<GroupCost> CostsByScope(const std::vector<OpCost>& costs);

@@ -1,8 +1,11 @@
 // A recording is measured by replaying it, so that each call meets the state that it met.
 #include <fmt/core.h>
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <set>
 #include <variant>
+#include "base/text.h"
 #include "calls/call_range.h"
 #include "calls/signatures.h"
 #include "calls/whole_calls.h"
@@ -65,7 +68,7 @@ class Probe final : public ReplayProbe {
     if (!IsMeasured(call)) return;
     if (is_traced_ && observer_.WantsTrace(GroupOf(call))) {
       if (profiled_ == CallId::kNone) profiled_ = call.ticket;
-      AskForTrace(command, profiled_ == call.ticket ? TraceLevel::kFull : TraceLevel::kSoftware);
+      AskForTrace(command, profiled_ == call.ticket ? level_ : TraceLevel::kSoftware);
     }
     if (CanRepeat(call)) repeatable_[call.ticket] = command;
   }
@@ -73,6 +76,7 @@ class Probe final : public ReplayProbe {
   void Answered(const RunningCall& call, const ipc::Reply& reply) override {
     const auto command = repeatable_.extract(call.ticket);
     if (profiled_ == call.ticket) profiled_ = CallId::kNone;
+    level_ = std::max(level_, LevelFor(reply.response.devices));
     if (!IsMeasured(call)) return;
     const Code code = reply.response.status.code;
     FinishedCall finished{
@@ -84,9 +88,15 @@ class Probe final : public ReplayProbe {
       finished.repeat = [&](const Repetition& repetition) {
         return Repeat(call, command.mapped(), repetition, reply.duration_ns);
       };
+    finished.while_frozen = [&worker = *call.process->worker](const std::function<void()>& action) {
+      worker.Freeze(true);
+      action();
+      worker.Freeze(false);
+    };
     observer_.Finished(finished);
   }
 
+  [[nodiscard]] const std::set<std::string>& failed_repeats() const { return failed_repeats_; }
   // Why TensorFlow died in a repeat, if it did.
   [[nodiscard]] const std::optional<Worker::Death>& death() const { return death_; }
 
@@ -119,6 +129,10 @@ class Probe final : public ReplayProbe {
       death_->description =
           fmt::format("call {}, when it was repeated: {}", Number(call.id), death_->description);
     }
+    if (reply && !reply->response.status.ok())
+      failed_repeats_.insert(fmt::format("{} failed when it was repeated: {}",
+                                         DescribeCall(call.kind, *call.signature),
+                                         Abridged(reply->response.status.ToString(), 200)));
     if (!reply || !reply->response.status.ok()) return std::nullopt;
     const int64_t peak_bytes = reply->peak_bytes;
     return Timing{RunOf(std::move(*reply)), repetition.threads, peak_bytes};
@@ -129,6 +143,8 @@ class Probe final : public ReplayProbe {
   const bool is_traced_;
   CallObserver& observer_;
   std::map<CallId, ipc::Call> repeatable_;
+  TraceLevel level_ = TraceLevel::kSoftware;
+  std::set<std::string> failed_repeats_;
   CallId profiled_ = CallId::kNone;  // The one open call that is traced in full.
   std::optional<Worker::Death> death_;
 };
@@ -150,6 +166,8 @@ class RecordedCalls final : public Subject {
         *Recording::Open(path_), TensorValues::kSkip,
         [&](const WholeCall& call) {
           last_call = std::max(last_call, Number(call.begin.id));
+          if (call.begin.request.kind == CallKind::kAddFunction)
+            functions_.insert(NameAt(call.begin.request.targets, 0));
           if (RunsGraph(call.begin.request.kind) && options_.calls.Contains(call.begin.id) &&
               call.end && !call.failed())
             Count(call);
@@ -160,6 +178,7 @@ class RecordedCalls final : public Subject {
             version_ = process->tensorflow_version;
         });
     CheckRange(options_.calls, last_call);
+    FinishGroups();
   }
 
   [[nodiscard]] const std::vector<CallGroup>& groups() const override { return groups_; }
@@ -174,6 +193,8 @@ class RecordedCalls final : public Subject {
     PassOutcome outcome{.tensorflow_version = result.tensorflow_version,
                         .verdict = result.verdict,
                         .notes = result.notes};
+    outcome.notes.insert(outcome.notes.end(), probe.failed_repeats().begin(),
+                         probe.failed_repeats().end());
     const auto chief = std::ranges::find(result.findings, result.verdict, &Finding::verdict);
     if (chief != result.findings.end()) outcome.finding = FindingText(*chief);
     if (const auto& death = probe.death()) {
@@ -195,6 +216,25 @@ class RecordedCalls final : public Subject {
                          call.begin.id});
     }
     ++groups_[found->second].calls;
+    const std::string op = NameAt(request.targets, 0);
+    const bool is_plain_op = request.kind == CallKind::kExecute && !functions_.contains(op) &&
+                             !op.ends_with("PartitionedCall");
+    has_run_graph_ |= !is_plain_op;
+    if (is_plain_op) late_op_calls_[found->second] += has_run_graph_ ? 1 : 0;
+  }
+
+  // Beside functions or Sessions, an op is part of the work only if it goes on being called.
+  void FinishGroups() {
+    constexpr uint64_t kFewestCalls = 10;
+    for (const auto& [group, late_calls] : late_op_calls_)
+      groups_[group].is_startup =
+          has_run_graph_ && late_calls < std::max(kFewestCalls, groups_[group].calls / 2);
+    std::map<std::string, std::set<CallId>> sessions;
+    for (const CallGroup& group : groups_) sessions[group.description].insert(group.session);
+    for (CallGroup& group : groups_) {
+      if (sessions[group.description].size() > 1)
+        group.description += fmt::format(" (session {})", Number(group.session));
+    }
   }
 
   fs::path path_;
@@ -202,6 +242,9 @@ class RecordedCalls final : public Subject {
   std::string version_;
   std::vector<CallGroup> groups_;
   GroupIndex index_;
+  std::set<std::string> functions_;
+  bool has_run_graph_ = false;
+  std::map<size_t, uint64_t> late_op_calls_;  // By group, after the first function or Session call.
 };
 
 }  // namespace

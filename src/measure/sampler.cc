@@ -6,7 +6,7 @@ namespace tfreplay {
 namespace {
 
 // For each group, in each pass.
-constexpr uint64_t kTraces = 20;
+constexpr uint64_t kTraces = 2000;
 constexpr uint64_t kBursts = 10;
 constexpr uint64_t kEnoughCalls = 100;
 constexpr double kLongestRepeatingNs = 1e9;
@@ -14,8 +14,8 @@ constexpr double kLongestRepeatingNs = 1e9;
 }  // namespace
 
 bool Sampler::WantsTrace(std::optional<size_t> group) {
-  return group &&
-         samples_[*group].seen % std::max<uint64_t>(1, groups_[*group].calls / kTraces) == 0;
+  // By lot, since a stride could fall in step with the traffic.
+  return group && (samples_[*group].seen == 0 || random_() % groups_[*group].calls < kTraces);
 }
 
 void Sampler::Finished(const FinishedCall& call) {
@@ -35,7 +35,7 @@ void Sampler::Finished(const FinishedCall& call) {
   } else if (index > 0) {
     AddSteady({&call.timing, 1}, samples);
   }
-  reached_(static_cast<double>(++finished_));
+  reached_(static_cast<double>(++finished_), call);
 }
 
 void Sampler::AddFirst(const FinishedCall& call, GroupSamples& samples) const {
@@ -63,9 +63,13 @@ std::vector<Timing> Sampler::Repeat(const FinishedCall& call, uint64_t group_cal
   for (double spent_ns = 0;
        timings.size() < bursts && (timings.size() < 3 || spent_ns < kLongestRepeatingNs);) {
     reached_(static_cast<double>(finished_) +
-             static_cast<double>(timings.size() + 1) / static_cast<double>(bursts + 1));
+                 static_cast<double>(timings.size() + 1) / static_cast<double>(bursts + 1),
+             call);
     auto timing = call.repeat(burst);
-    if (!timing) break;
+    if (!timing) {
+      ++samples_[call.group.value_or(0)].failed_repeats;
+      break;
+    }
     spent_ns += static_cast<double>(timing->run.duration_ns * group_calls);
     timing->run.outputs.clear();
     timings.push_back(std::move(*timing));
@@ -78,6 +82,8 @@ void Sampler::AddSteady(std::span<const Timing> timings, GroupSamples& samples) 
   if (samples.steady_calls == 0) samples.peak_bytes = -1;
   std::vector<double> runs;
   double wall_ns = 0;
+  const Timing* fastest = &*std::ranges::min_element(
+      timings, {}, [](const Timing& timing) { return timing.run.duration_ns; });
   for (const auto& [run, threads, peak_bytes] : timings) {
     samples.peak_bytes = std::max(samples.peak_bytes, peak_bytes);
     if (is_traced_ && run.run_metadata.empty()) continue;
@@ -85,7 +91,8 @@ void Sampler::AddSteady(std::span<const Timing> timings, GroupSamples& samples) 
     wall_ns += static_cast<double>(run.duration_ns);
     samples.threads = threads;
     if (!is_traced_) continue;
-    samples.ops.Add(StepTrace::Parse(run.run_metadata, StepTrace::Keep::kTimes));
+    samples.ops.Add(StepTrace::Parse(run.run_metadata, StepTrace::Keep::kTimes),
+                    &run == &fastest->run ? OpTimes::Use::kCall : OpTimes::Use::kRepeat);
     if (run.duration_ns < samples.trace_ns)
       std::tie(samples.trace, samples.trace_ns) = std::tie(run.run_metadata, run.duration_ns);
   }

@@ -3,9 +3,11 @@
 
 #include <functional>
 #include <optional>
+#include <random>
 #include <span>
 #include <string>
 #include <vector>
+
 #include "measure/op_costs.h"
 #include "measure/statistics.h"
 #include "measure/subject.h"
@@ -24,6 +26,7 @@ struct GroupSamples {
   double interval_ns = 0;             // The same for the time from one finished run to the next.
   bool is_repeated = false;
   int threads = 1;
+  uint64_t failed_repeats = 0;
 
   // From a traced pass.
   int64_t peak_bytes = -1;
@@ -39,9 +42,9 @@ struct SamplingOptions {
 
 class Sampler final : public CallObserver {
  public:
-  // `reached` gets the number of calls that are done, with a fraction for repeats.
-  Sampler(const std::vector<CallGroup>& groups, SamplingOptions options, Pass pass,
-          std::function<void(double)> reached)
+  // Gets the number of calls that are done, with a fraction for repeats, and the latest call.
+  using Reached = std::function<void(double, const FinishedCall&)>;
+  Sampler(const std::vector<CallGroup>& groups, SamplingOptions options, Pass pass, Reached reached)
       : groups_(groups),
         options_(options),
         is_traced_(pass == Pass::kTraced),
@@ -61,7 +64,8 @@ class Sampler final : public CallObserver {
   const std::vector<CallGroup>& groups_;
   const SamplingOptions options_;
   const bool is_traced_;
-  const std::function<void(double)> reached_;
+  const Reached reached_;
+  std::minstd_rand random_;
   std::vector<GroupSamples> samples_;
   uint64_t finished_ = 0;
 };

@@ -20,6 +20,8 @@ struct CallGroup {
   CallId session = CallId::kNone;
   CallId first_call = CallId::kNone;
   uint64_t calls = 0;
+  // It is an eager op that prepares for the program's functions, by making variables or iterators.
+  bool is_startup = false;
 };
 
 struct Timing {
@@ -34,6 +36,8 @@ struct FinishedCall {
   Timing timing;
   // Runs it again, traced if it was. Nothing if that fails. Empty for a call that changes state.
   std::function<std::optional<Timing>(const Repetition&)> repeat;
+  // Calls its argument while this TensorFlow is held still.
+  std::function<void(const std::function<void()>&)> while_frozen;
 };
 
 class CallObserver {

@@ -61,6 +61,7 @@ Timelines WriteTimelines(const Subject& subject, const Setup& setup,
   Writer writer(options, calls, subject.is_model());
   PassOutcome outcome = subject.Run(setup, Pass::kTraced, writer);
   Timelines written = writer.Finish();
+  written.lacks_calls = written.calls < calls;
   written.outcome = std::move(outcome);
   return written;
 }

@@ -18,6 +18,7 @@ struct TimelineOptions {
 struct Timelines {
   uint64_t calls = 0;
   uint64_t ops = 0;
+  bool lacks_calls = false;  // The outcome says why.
   PassOutcome outcome;
 };
 

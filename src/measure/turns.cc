@@ -27,23 +27,30 @@ void Turns::Run(size_t sides, size_t first, const std::function<void(size_t, Tur
   if (failure) std::rethrow_exception(failure);
 }
 
-void Turns::Reached(double progress) {
+void Turns::Reached(double progress, const Freezer& while_frozen) {
   std::unique_lock lock(mutex_);
   const size_t side = current_;
   progress_[side] = progress;
-  if (Clock::now() < turn_end_) return;
-  HandOver();
-  Await(lock, side);
+  if (Clock::now() < turn_end_ || Next() == side) return;
+  while_frozen([&] {
+    HandOver();
+    Await(lock, side);
+  });
 }
 
 // A tie stays with the side that has the turn, so long steps go ABBA and no side is always first.
-void Turns::HandOver() {
-  const size_t from = current_;
+size_t Turns::Next() const {
+  size_t next = current_;
   for (size_t step = 1; step < progress_.size(); ++step) {
-    if (const size_t side = (from + step) % progress_.size(); progress_[side] < progress_[current_])
-      current_ = side;
+    if (const size_t side = (current_ + step) % progress_.size(); progress_[side] < progress_[next])
+      next = side;
   }
-  if (current_ != from) changed_.notify_all();
+  return next;
+}
+
+void Turns::HandOver() {
+  current_ = Next();
+  changed_.notify_all();
 }
 
 void Turns::Await(std::unique_lock<std::mutex>& lock, size_t side) {

@@ -17,11 +17,13 @@ class Turns {
   static void Run(size_t sides, size_t first, const std::function<void(size_t side, Turns&)>& work);
 
   // The side whose turn it is has come so far. If it has had its time, and another is behind it,
-  // this waits for its next turn.
-  void Reached(double progress);
+  // this waits for its next turn, inside `while_frozen`.
+  using Freezer = std::function<void(const std::function<void()>&)>;
+  void Reached(double progress, const Freezer& while_frozen);
 
  private:
   Turns(size_t sides, size_t first) : progress_(sides), current_(first) {}
+  [[nodiscard]] size_t Next() const;
   void HandOver();
   void Await(std::unique_lock<std::mutex>& lock, size_t side);
 

@@ -18,6 +18,7 @@ class WorkerSession {
   // Past `limit` the worker is killed. Any failure is the response's status.
   ipc::Reply Call(ipc::Call call, Seconds limit);
   void MeterMemory(ipc::MeterMemory::Action action);
+  void Freeze(bool frozen) const { worker_->Freeze(frozen); }
   void Kill() { worker_->KillAsHung(); }
 
   [[nodiscard]] bool is_alive() const { return !worker_->death(); }

@@ -39,8 +39,8 @@ char* Reserve(std::string& buffer, size_t size) {
 
 }  // namespace
 
-std::string FileHeader() {
-  std::string header(kFileMagic);
+std::string FileHeader(std::string_view magic) {
+  std::string header(magic);
   AppendFields(header, kFormatVersion, ~kFormatVersion);
   return header;
 }

@@ -10,6 +10,8 @@
 namespace tfreplay {
 
 constexpr std::string_view kFileMagic = "\x89TFRPL\r\n";
+constexpr std::string_view kDumpMagic =
+    "\x89TFDMP\r\n";  // A dump has the same blocks, and other records.
 constexpr uint32_t kFormatVersion = 1;
 constexpr size_t kFileHeaderSize = 16;
 
@@ -18,7 +20,7 @@ constexpr size_t kBlockHeaderSize = 32;
 constexpr size_t kPieceSize = size_t{4} << 20;
 constexpr size_t kLargestBlock = size_t{1} << 30;
 
-std::string FileHeader();
+std::string FileHeader(std::string_view magic = kFileMagic);
 
 enum class BlockKind : uint8_t { kRecords = 1, kPiece = 2 };
 enum class Codec : uint8_t { kNone = 0, kZstd = 1 };

@@ -13,6 +13,7 @@ class ReplayProbe {
   virtual ~ReplayProbe() = default;
 
   virtual void Starting(WorkerOptions& worker) = 0;
+  virtual void Started(const Worker& /*worker*/) {}
   virtual void Sending(const RunningCall& call, ipc::Call& command) = 0;
   // After it has been judged.
   virtual void Answered(const RunningCall& call, const ipc::Reply& reply) = 0;

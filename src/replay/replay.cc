@@ -147,6 +147,7 @@ class Replayer {
                          recorded.captures.values};
     if (probe_ != nullptr) probe_->Starting(worker);
     process.worker = std::make_unique<Worker>(worker);
+    if (probe_ != nullptr) probe_->Started(*process.worker);
     const ipc::Ready& info = process.worker->info();
     setups_.CompareProcess(recorded, info.version);
     if (target_) return;

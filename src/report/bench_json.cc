@@ -38,6 +38,7 @@ Json SignatureJson(const SignatureTimes& times) {
   json.update({{"call", Number(times.group.first_call)},
                {"calls", times.group.calls},
                {"repeated", times.is_repeated},
+               {"counted", times.is_counted},
                {"total_us", Microseconds(times.total_ns)},
                {"peak_bytes", Optional(times.peak_bytes)}});
   json.update(RatioJson(times.ratio));
@@ -66,6 +67,7 @@ Json SetupJson(const SetupTimes& times, size_t main) {
 Json OpJson(const OpCost& cost) {
   return {{"node", cost.node},
           {"op", cost.op},
+          {"in", OrNull(cost.owner)},
           {"median_us", Microseconds(cost.median_ns)},
           {"total_us", Microseconds(cost.total_ns)}};
 }
@@ -79,8 +81,9 @@ Json GroupJson(const GroupCost& cost) {
 }
 
 Json ChangeJson(const CostChange& change) {
-  Json json = change.op.empty() ? Json{{"op", change.name}}
-                                : Json{{"node", change.name}, {"op", change.op}};
+  Json json = change.op.empty()
+                  ? Json{{"op", change.name}}
+                  : Json{{"node", change.name}, {"op", change.op}, {"in", OrNull(change.owner)}};
   json.update(
       {{"base_total_us", Microseconds(change.base_ns)}, {"total_us", Microseconds(change.own_ns)}});
   return json;

@@ -25,6 +25,10 @@ std::string Rate(double per_second) {
   return per_second >= 100 ? fmt::format("{:.0f}", per_second) : fmt::format("{:.3g}", per_second);
 }
 
+std::string InOwner(const std::string& owner) {
+  return owner.empty() ? "" : "  in " + owner.substr(owner.starts_with("Execute ") ? 8 : 0);
+}
+
 std::string RatioText(const std::optional<RatioEstimate>& ratio) {
   return ratio ? fmt::format("{:.3f} ({:.3f} to {:.3f})", ratio->ratio, ratio->low, ratio->high)
                : "";
@@ -91,9 +95,15 @@ class Page {
         {Gate::kTooNoisy,
          "undecided, as it lies inside the interval; raise --seconds or --rounds, or use a quieter "
          "machine"},
+        {Gate::kSlowerElsewhere, "undecided, as a large call that the totals leave out is past it"},
         {Gate::kIncomplete, "undecided, as not every call could be timed"}};
     out_.Line(fmt::format("--max-slowdown {:g}: {}", *report_.max_slowdown,
                           kOutcomes.at(JudgeSlowdown(result_, *report_.max_slowdown))));
+    if (const SignatureTimes* other = SlowerOutsideTotals(result_, *report_.max_slowdown))
+      out_.Line(fmt::format("call {}, {}: {}; choose it alone with --calls",
+                            Number(other->group.first_call), other->group.description,
+                            RatioText(other->ratio)),
+                2);
   }
 
   void WriteHeadline() {
@@ -101,7 +111,9 @@ class Page {
     if (report_.kind == Kind::kAgainstBase) WriteComparison();
     if (report_.kind != Kind::kAlone)
       return out_.Line(
-          fmt::format("{}, in {}", main.group.description, Count(result_.rounds, "round")), 2);
+          fmt::format("ratios are of all steady calls, in {}; the times below are of {}",
+                      Count(result_.rounds, "round"), main.group.description),
+          2);
     out_.Line(fmt::format("median {}: {} on TensorFlow {}", Time(main.median_ns),
                           main.group.description, SetupName(own_)));
     out_.Line(fmt::format("p90 {}, p99 {}, from {} in {}", Time(main.p90_ns), Time(main.p99_ns),
@@ -135,15 +147,15 @@ class Page {
   void WriteSignatures() {
     std::vector<SignatureTimes> signatures = own_.signatures;
     std::ranges::stable_sort(signatures, std::greater(), [](const SignatureTimes& times) {
-      return std::pair(times.runs > 0, times.total_ns);
+      return std::pair(times.is_counted, times.total_ns);
     });
     const bool has_ratios = report_.kind == Kind::kAgainstBase;
     Rows rows = {{"calls", "share", "median", "p99", "first call", has_ratios ? "ratio" : "peak",
                   "signature"}};
     for (const SignatureTimes& times : signatures) {
-      const bool counts = times.runs > 0 || result_.counts_first_calls;
+      const bool counts = times.runs > 0 || times.is_counted;
       rows.push_back({std::to_string(times.group.calls),
-                      counts ? Share(times.total_ns, own_.total_ns) : "-",
+                      times.is_counted ? Share(times.total_ns, own_.total_ns) : "-",
                       counts ? Time(times.median_ns) : "-", counts ? Time(times.p99_ns) : "-",
                       times.first_ns > 0 ? Time(times.first_ns) : "not run",
                       has_ratios ? RatioText(times.ratio) : Memory(times.peak_bytes),
@@ -159,10 +171,11 @@ class Page {
       Rows rows = {{"change", "base", "this", by_node ? "by node, over all calls" : "by op type"}};
       for (const CostChange& change : (by_node ? ChangesByNode : ChangesByType)(base, own_.ops)) {
         const double difference = change.own_ns - change.base_ns;
-        rows.push_back({(difference > 0 ? "+" : "") + Time(difference),
-                        change.base_ns > 0 ? Time(change.base_ns) : "-",
-                        change.own_ns > 0 ? Time(change.own_ns) : "-",
-                        change.name + (by_node ? " (" + change.op + ")" : "")});
+        rows.push_back(
+            {(difference > 0 ? "+" : "") + Time(difference),
+             change.base_ns > 0 ? Time(change.base_ns) : "-",
+             change.own_ns > 0 ? Time(change.own_ns) : "-",
+             change.name + (by_node ? " (" + change.op + ")" : "") + InOwner(change.owner)});
       }
       Table(rows, "rrrl");
     }
@@ -172,7 +185,8 @@ class Page {
     const double total = Sum(own_.ops, &OpCost::total_ns);
     Rows nodes = {{"share", "median", "op", "node"}};
     for (const OpCost& cost : own_.ops)
-      nodes.push_back({Share(cost.total_ns, total), Time(cost.median_ns), cost.op, cost.node});
+      nodes.push_back({Share(cost.total_ns, total), Time(cost.median_ns), cost.op,
+                       cost.node + InOwner(cost.owner)});
     Table(nodes, "rrll");
     for (const auto& [heading, costs] : {std::pair("op type", CostsByType(own_.ops)),
                                          std::pair("scope", CostsByScope(own_.ops))}) {
@@ -249,19 +263,23 @@ std::vector<std::string> BenchNotes(const BenchReport& report) {
   if (report.is_repeatability_test)
     notes.emplace_back("the two setups are the same, so this is a test of repeatability");
   if (unmeasured > 0)
-    notes.push_back(Count(unmeasured, "call") + " could not be run, and so could not be timed");
-  const auto once = std::ranges::count_if(own.signatures, [](const SignatureTimes& times) {
-    return times.runs == 0 && times.first_ns > 0;
-  });
-  if (result.counts_first_calls) {
+    notes.push_back(Count(unmeasured, "call") +
+                    " could not be run or repeated, and so could not be timed");
+  if (result.counts_first_calls)
     notes.emplace_back(
         "no call could be run twice, so these are the times of first calls, optimising included; "
         "record more calls");
-  } else if (once > 0) {
+  uint64_t left_out = 0;
+  for (const SignatureTimes& times : own.signatures)
+    left_out += times.is_counted ? 0 : times.group.calls;
+  if (left_out > 0)
     notes.push_back(fmt::format(
-        "the totals leave out {} that came only once and cannot be repeated", Count(once, "call")));
-  }
-  if (own.signatures[result.main].threads < report.concurrency)
+        "the totals leave out {} that set things up, or came only once and cannot be repeated",
+        Count(left_out, "call")));
+  if (own.signatures[result.main].ops_ns == 0)
+    notes.emplace_back(
+        "no op of the main signature can be seen, as happens in a function with jit_compile");
+  if (unmeasured == 0 && own.signatures[result.main].threads < report.concurrency)
     notes.emplace_back(
         "calls that change state or take recorded values ran one at a time, whatever --concurrency "
         "says");

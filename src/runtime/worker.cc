@@ -10,6 +10,7 @@
 #include "base/companion.h"
 #include "base/text.h"
 #include "calls/signatures.h"
+#include "ipc/tap_messages.h"
 
 namespace tfreplay {
 namespace {
@@ -22,6 +23,7 @@ ipc::Start StartMessage(const WorkerOptions& options) {
     start.op_libraries.push_back(fs::absolute(library));
   start.takes_supplies = options.takes_supplies;
   start.observes_kernels = options.observes_kernels;
+  start.watches = options.tap_socket.has_value();
   if (options.scratch == nullptr) return start;
   ipc::Confinement& confinement = start.confinement.emplace();
   confinement.scratch = options.scratch->path();
@@ -96,7 +98,8 @@ void Worker::Start(const WorkerOptions& options) {
     spawn.descriptors[ipc::kWorkerSocket + 1] = options.scratch->lease();
     spawn.environment["TMPDIR"] = options.scratch->path();
   }
-  process_.emplace(spawn);
+  if (options.tap_socket) spawn.descriptors[ipc::kTapSocket] = *options.tap_socket;
+  pid_ = process_.emplace(spawn).pid();
   socket_ = std::move(ours);
   log_socket_ = std::move(log_ours);
   writer_.emplace(socket_.get());
@@ -130,6 +133,11 @@ std::optional<ipc::Reply> Worker::Await(CallId call, Seconds longest) {
 std::vector<ipc::FileNote> Worker::TakeFileNotes() {
   const std::lock_guard lock(mutex_);
   return std::exchange(file_notes_, {});
+}
+
+void Worker::Freeze(bool frozen) const {
+  const std::lock_guard lock(mutex_);
+  if (!death_) kill(pid_, frozen ? SIGSTOP : SIGCONT);
 }
 
 void Worker::KillAsHung() {

@@ -29,6 +29,7 @@ struct WorkerOptions {
   std::vector<fs::path> op_libraries;
   bool takes_supplies = false;
   bool observes_kernels = false;
+  std::optional<int> tap_socket;  // The worker gets a copy.
 };
 
 // Without TensorFlow's own callables, a worker can stand in for all of them but those that rewire
@@ -63,6 +64,8 @@ class Worker {
   // Those that have come since the last reply, from calls that are still running.
   std::vector<ipc::FileNote> TakeFileNotes();
 
+  // Stops all of its threads, or lets them go on.
+  void Freeze(bool frozen) const;
   void KillAsHung();
   [[nodiscard]] std::optional<Death> death() const;
 
@@ -76,6 +79,7 @@ class Worker {
   Descriptor socket_;
   Descriptor log_socket_;
   std::optional<ChildProcess> process_;  // Once started, only the reply thread touches it.
+  pid_t pid_ = 0;
   ipc::Ready info_;
 
   std::mutex send_mutex_;

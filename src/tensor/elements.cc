@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "core/dtype.h"
-#include "tensor/small_float.h"
+#include "core/small_float.h"
 #include "tfreplay/status.h"
 
 namespace tfreplay {

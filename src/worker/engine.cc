@@ -45,10 +45,12 @@ ipc::Reply Engine::RunOnce(const ipc::Call& call, const Live& live,
                          std::ranges::none_of(request.targets, DrivesPipeline));
   if (call.supply) supplier_.Open(call.id, *call.supply);
   if (call.times_kernels) timer_.Open(Number(call.id));
+  if (taps_) taps_->Open(call.id, call.is_watched, __builtin_frame_address(0));
   ipc::Reply reply{.id = call.id, .start_ns = EpochNs()};
   const int64_t start = MonotonicNs();
   reply.response = Run(call, live, std::move(handles));
   reply.duration_ns = MonotonicNs() - start;
+  if (taps_) taps_->Close(call.id);
   if (call.times_kernels) reply.response.run_metadata = timer_.Close(Number(call.id));
   if (call.supply) reply.supply_use = supplier_.Close(call.id);
   return reply;
@@ -56,7 +58,9 @@ ipc::Reply Engine::RunOnce(const ipc::Call& call, const Live& live,
 
 void Engine::Ran(const std::shared_ptr<const abi::KernelNode>& node,
                  const abi::KernelContext& context, int64_t start_ns) noexcept {
-  timer_.Add(0, {node, start_ns, EpochNs(), context.OutputTypes(), memory_meter::BytesInUse()});
+  if (taps_) taps_->Ran(node, context);
+  if (timer_.is_open())
+    timer_.Add(0, {node, start_ns, EpochNs(), context.OutputTypes(), memory_meter::BytesInUse()});
 }
 
 Response Engine::Run(const ipc::Call& call, const Live& live,

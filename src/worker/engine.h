@@ -10,6 +10,7 @@
 #include "ipc/worker_messages.h"
 #include "worker/live_context.h"
 #include "worker/live_session.h"
+#include "worker/output_taps.h"
 #include "worker/supplier.h"
 
 namespace tfreplay::worker {
@@ -28,8 +29,12 @@ class Engine final : private abi::KernelObserver {
   // Returns whether this TensorFlow can.
   bool TakeSupplies() { return supplier_.Install(api_, layout_); }
 
-  // Lets calls ask for their kernels' times, if TakeSupplies has succeeded.
+  // Lets calls ask for their kernels' times, or be watched, if TakeSupplies has succeeded.
   void ObserveKernels() { abi::ObserveKernels(*this); }
+  void WatchKernels() {
+    taps_.emplace();
+    abi::ObserveKernels(*this, abi::Observed::kEverything);
+  }
 
   // Returns the call, ready to run once on any thread. It holds on to its session from now, so a
   // deletion that comes later in the stream cannot overtake it.
@@ -46,7 +51,9 @@ class Engine final : private abi::KernelObserver {
     std::shared_ptr<LiveContext> context;
   };
 
-  [[nodiscard]] bool is_active() const noexcept override { return timer_.is_open(); }
+  [[nodiscard]] bool is_active() const noexcept override {
+    return timer_.is_open() || (taps_ && taps_->is_open());
+  }
   void Ran(const std::shared_ptr<const abi::KernelNode>& node, const abi::KernelContext& context,
            int64_t start_ns) noexcept override;
 
@@ -62,6 +69,7 @@ class Engine final : private abi::KernelObserver {
   const std::optional<abi::Eager> eager_;
   Supplier supplier_;
   abi::KernelTimer timer_;
+  std::optional<OutputTaps> taps_;
   std::mutex mutex_;
   std::map<CallId, Live> sessions_;
 };

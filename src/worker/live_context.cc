@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/proto_fields.h"
+#include "worker/memory_meter.h"
 
 namespace tfreplay::worker {
 
@@ -51,7 +52,7 @@ Response LiveContext::Execute(const Request& request, std::vector<abi::Eager::Ha
 
 Response LiveContext::RunOp(const Request& request, std::vector<abi::Eager::Handle> inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!inputs[i]) inputs[i] = eager_.MakeHandle(request.feeds[i]);
+    if (!inputs[i]) inputs[i] = eager_.MakeHandle(memory_meter::Counted(request.feeds[i]));
   }
   const auto node = abi::NodeView::Of(BytesField(request.graph, abi::field::kGraphNode));
   abi::Eager::Result result = eager_.Execute(context_.get(), node, inputs, request.output_count);

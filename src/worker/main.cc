@@ -127,8 +127,12 @@ int Main() {
   try {
     Engine engine(Load(*start));
     for (const std::string& library : start->op_libraries) engine.LoadOps(library);
-    const bool has_taps =
-        (start->takes_supplies || start->observes_kernels) && engine.TakeSupplies();
+    const bool has_taps = (start->takes_supplies || start->observes_kernels || start->watches) &&
+                          engine.TakeSupplies();
+    if (start->watches && !has_taps)
+      throw Error(
+          "this build's kernels cannot be watched (`tfreplay doctor` says which can be recorded)");
+    if (start->watches) engine.WatchKernels();
     if (start->observes_kernels) engine.ObserveKernels();
     ipc::Ready ready{.version = engine.api().version(),
                      .op_list = abi::AllOps(engine.api()),

@@ -27,22 +27,29 @@ struct Meter {
 Meter& meter = *new Meter;
 
 // Overloads call each other, so each block is counted by whichever sees it first.
+void Add(void* block, size_t size) {
+  const std::lock_guard lock(meter.mutex);
+  if (block != nullptr && meter.is_running && meter.sizes.emplace(block, size).second)
+    meter.peak = std::max<int64_t>(meter.peak, meter.in_use += static_cast<int64_t>(size));
+}
+
+void Remove(void* block) {
+  const std::lock_guard lock(meter.mutex);
+  if (const auto entry = meter.sizes.extract(block))
+    meter.in_use -= static_cast<int64_t>(entry.mapped());
+}
+
 template <size_t kSlot>
 void* Allocate(void* self, size_t alignment, size_t size, const void* attributes) {
   void* block = reinterpret_cast<decltype(&Allocate<kSlot>)>(meter.original[kSlot])(
       self, alignment, size, attributes);
-  const std::lock_guard lock(meter.mutex);
-  if (block != nullptr && meter.is_running && meter.sizes.emplace(block, size).second)
-    meter.peak = std::max<int64_t>(meter.peak, meter.in_use += static_cast<int64_t>(size));
+  Add(block, size);
   return block;
 }
 
 template <size_t kSlot>
 void Deallocate(void* self, void* block, size_t alignment, size_t size) {
-  std::unique_lock lock(meter.mutex);
-  if (const auto entry = meter.sizes.extract(block))
-    meter.in_use -= static_cast<int64_t>(entry.mapped());
-  lock.unlock();
+  Remove(block);
   reinterpret_cast<decltype(&Deallocate<kSlot>)>(meter.original[kSlot])(self, block, alignment,
                                                                         size);
 }
@@ -87,6 +94,17 @@ void Apply(const abi::Library& library, ipc::MeterMemory::Action action) {
     meter.in_use = 0;
   }
   if (action != kStart) meter.peak = meter.in_use.load();
+}
+
+Tensor Counted(const Tensor& tensor) {
+  if (!meter.is_running || !tensor.has_value() || tensor.holds_strings()) return tensor;
+  void* token = new char;
+  Add(token, tensor.bytes().size());
+  const auto release = [bytes = tensor.storage()](void* same) {
+    Remove(same);
+    delete static_cast<char*>(same);
+  };
+  return {tensor.dtype(), tensor.shape(), {tensor.bytes(), std::shared_ptr<void>(token, release)}};
 }
 
 int64_t BytesInUse() { return meter.in_use; }

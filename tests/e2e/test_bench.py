@@ -1,5 +1,8 @@
 """`bench`, on workloads whose costs differ by far more than any machine's noise."""
 
+import json
+import re
+
 import pytest
 from harness import NEWEST, PROGRAMS, Workspace, environment, matrix, python
 
@@ -67,11 +70,30 @@ def test_the_gate_and_the_ops_that_account_for_it(work, recording):
     assert "--max-slowdown 1.3: passed" in text
 
 
-def test_the_gate_is_undecided_inside_the_interval(work, recording):
-    report = work.json("bench", recording, *QUICK, "--max-slowdown", 1, status=(0, 1, 3))
+def test_the_gate_follows_the_interval(work, recording):
+    result = work.tfreplay("bench", recording, *QUICK, "--max-slowdown", 1, "--json", status=(0, 1, 3))
+    report = json.loads(result.stdout)
     assert report["same_setup"] and "repeatability" in " ".join(report["notes"])
     low, high = report["ratio_low"], report["ratio_high"]
-    assert report["gate"] == ("failed" if low > 1 else "passed" if high <= 1 else "undecided")
+    expected = ("failed", 1) if low > 1 else ("passed", 0) if high <= 1 else ("undecided", 3)
+    assert (report["gate"], result.returncode) == expected
+    assert re.search(r"^tfreplay: (tracing|round \d+): \d+%$", result.stderr, re.MULTILINE)
+
+
+def test_a_trivial_call_cannot_pass_the_gate_for_a_large_one_that_came_once(work):
+    work.record("measured.py", "once", flags=["--strict"])
+    flags = ["--set", "grappler=off", "--max-slowdown", 2, "--rounds", 6]
+    text = work.tfreplay("bench", "run.tfreplay", *flags, status=(1, 3)).stdout
+    assert "choose it alone with --calls" in text
+
+
+def test_start_up_is_kept_apart_and_rare_calls_count(work):
+    work.record("measured.py", "serving", flags=["--strict"])
+    report = work.json("bench", "run.tfreplay", *QUICK)
+    assert "serve" in report["signature"] and "TopK" in report["ops"][0]["op"]
+    assert sum(entry["counted"] for entry in report["signatures"]) == 2
+    assert len({op["in"] for op in report["ops"]}) == 2
+    assert report["peak_bytes"] > 4e6
 
 
 def test_a_gate_does_not_pass_on_calls_that_could_not_run(work):
@@ -84,7 +106,8 @@ def test_concurrency(work, recording):
     report = work.json("bench", recording, *QUICK, "--concurrency", 3)
     threads = {entry["signature"]: entry["concurrency"] for entry in report["signatures"]}
     assert (threads["Run total:0"], threads["Run step:0"]) == (3, 1)
-    assert report["calls_per_second"] > 0 and report["results"] == "identical"
+    assert report["runs"] >= 12 * 3 and report["calls_per_second"] > 0
+    assert report["tracing_cost"] > 0 and report["results"] == "identical"
 
 
 @pytest.mark.parametrize("tf", matrix(NEWEST, "wheel-2.4"))
@@ -118,11 +141,12 @@ def test_a_model_with_a_queue_runner_pipeline(work, tf):
 
 def test_a_sweep_checks_that_results_stay_the_same(work):
     work.execute(python(), PROGRAMS / "measured.py", "fold")
-    flags = ["bench", "fold.pb", "--input", "x=x.npy", *QUICK, "--sweep"]
+    flags = ["bench", "fold.pb", "--input", "x=x.npy", "--fetch", "y", *QUICK, "--sweep"]
     first, second = work.json(*flags, "threads=1,2")["sweep"]
     assert (first["settings"], first["ratio"]) == ({"threads": "1"}, None)
     assert second["results"] == "identical" and second["ratio_low"] <= second["ratio_high"]
-    assert "y:0 differs" in work.tfreplay(*flags, "grappler=on,off", status=1).stdout
+    flags += ["grappler=on,off", "--fetch", "noise"]
+    assert "y:0 differs beyond" in work.tfreplay(*flags, status=1).stdout
 
 
 @pytest.mark.matrix
@@ -139,7 +163,7 @@ def test_another_version_needs_its_base(work, recording):
         (["--sweep", "threads=1"], "two or more"),
         (["--sweep", "thread=1,2"], "did you mean threads"),
         (["--sweep", "threads=1,2", "--max-slowdown", "2"], "first value"),
-        (["--max-slowdown", "5%"], "give a number"),
+        (["--max-slowdown", "5%"], "write 1.05"),
         (["--max-slowdown", "2", "--rounds", "3"], "from 6 up"),
         (["--concurrency", "0"], "from 1 up"),
         (["--calls", "1-2"], "nothing to time"),

@@ -55,11 +55,12 @@ def assert_agree(declared, theirs):
 
 
 def test_against_the_installed_tensorflow(work):
+    from tensorflow.core.debug import debug_service_pb2
     from tensorflow.core.framework import summary_pb2
     from tensorflow.core.protobuf import config_pb2, queue_runner_pb2, saved_model_pb2
 
     files, pending = {}, [config_pb2.DESCRIPTOR, saved_model_pb2.DESCRIPTOR, summary_pb2.DESCRIPTOR]
-    pending.append(queue_runner_pb2.DESCRIPTOR)
+    pending += [queue_runner_pb2.DESCRIPTOR, debug_service_pb2.DESCRIPTOR]
     while pending:
         file = pending.pop()
         if file.name not in files:
@@ -72,7 +73,7 @@ def test_against_the_installed_tensorflow(work):
             "config.proto",
             "model.proto",
             "summary.proto",
-            "run_metadata.proto",
+            "run_metadata.proto", "debug.proto",
         ),
         by_name(files.values()),
     )

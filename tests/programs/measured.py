@@ -1,4 +1,4 @@
-"""Workloads whose costs are known. Usage: measured.py session|function|pipeline|fold"""
+"""Workloads whose costs are known. Usage: measured.py FUNCTION"""
 
 import sys
 
@@ -41,6 +41,40 @@ def function():
         train(np.zeros([400, 400], "f"))
 
 
+def once():
+    """All of the work is in one call that changes state, and that Grappler makes quick."""
+    from v1 import tf
+
+    x = tf.placeholder(tf.float32, [None, None])
+    turned = x
+    for _ in range(200):
+        turned = tf.transpose(turned, [1, 0])
+    total = tf.Variable(0.0)
+    train, tiny = total.assign_add(tf.reduce_sum(turned)), tf.size(x)
+    with tf.Session() as running:
+        running.run(total.initializer)
+        running.run(train, {x: np.eye(2000)})
+        running.run(tiny, {x: [[1]]})
+
+
+def serving():
+    """Many variables, a 4 MB one among them, and two functions. One call in 20 does much more."""
+    import tensorflow as tf
+
+    kept = [tf.Variable(np.ones(size, "f")) for size in [1_000_000] + [1] * 50]
+
+    @tf.function(input_signature=[tf.TensorSpec([], tf.int32)])
+    def serve(size):
+        if size > 1:
+            return tf.reduce_sum(tf.sort(tf.sin(kept[0][:size])), name="total")
+        return tf.reduce_sum(kept[1])
+
+    other = tf.function(lambda x: tf.reduce_sum(x, name="total"))
+    for index in range(120):
+        serve(200_000 if index % 20 == 7 else 1)
+        other(tf.constant([1.0, 2.0]))
+
+
 def pipeline():
     """Saves a MetaGraph whose batches come from a file, through two queue runners."""
     from v1 import tf
@@ -63,6 +97,7 @@ def fold():
 
     x = tf.placeholder(tf.float32, [2], name="x")
     tf.identity(tf.log(tf.nn.softmax(x)), name="y")
+    tf.random.uniform([], name="noise")
     tf.io.write_graph(tf.get_default_graph(), ".", "fold.pb", as_text=False)
     np.save("x.npy", np.array([0, 200], "f"))
 

@@ -6,6 +6,7 @@
 #include <future>
 
 #include <algorithm>
+#include "base/text.h"
 #include "graphs.h"
 #include "proto/config.pb.h"
 #include "proto/run_metadata.pb.h"
@@ -129,6 +130,9 @@ TEST(ClusterTest, RefusesWhatItCannotDo) {
   EXPECT_EQ(cluster.Run(nullptr).code, Code::kFailedPrecondition);
   EXPECT_EQ(cluster.PeakMemory(nullptr).code, Code::kFailedPrecondition);
   EXPECT_FALSE(cluster.Initialize({.graph = "no graph"}).ok());
+  ClusterItem misspelt = CounterItem();
+  misspelt.main.fetches = {"nxt"};
+  for (int i = 0; i < 2; ++i) EXPECT_FALSE(cluster.Initialize(misspelt).ok());
   ASSERT_OK(cluster.Initialize(CounterItem()));
   EXPECT_EQ(cluster.Time({.runs = 0}, nullptr).code, Code::kInvalidArgument);
   EXPECT_FALSE(cluster.Run({.fetches = {"missing"}}, nullptr).ok());
@@ -279,13 +283,35 @@ TEST(ClusterTest, AQueueRunnersErrorEndsTheRunThatWaitsForIt) {
   }
 }
 
+TEST(ClusterTest, RunnersNeverTakeTheProfilerAndStandStillWhenFrozen) {
+  // Eight traced runs start at once, of which hardware traces would fail all but one.
+  ClusterItem item = QueueItem("next", "");
+  item.queue_runners[0].enqueue_ops.assign(8, "next");
+  Cluster cluster({.warmup_runs = 0});
+  ASSERT_OK(cluster.Initialize(item));
+  ASSERT_OK(cluster.Run({.fetches = {"count"}}, nullptr));
+  std::string state;
+  cluster.WhileFrozen([&] {
+    for (const auto& thread : fs::directory_iterator("/proc/self/task")) {
+      for (const std::string& child : Split(KernelFile(thread.path() / "children"), ' ')) {
+        for (int i = 0; i < 1000 && !state.starts_with('T'); ++i, usleep(10'000))
+          state = FirstValue(KernelFile("/proc/" + child + "/status"), "State");
+      }
+    }
+  });
+  EXPECT_EQ(state, "T (stopped)");
+  ASSERT_OK(cluster.Shutdown());
+}
+
 TEST(ClusterTest, ShutsDownARunnerThatCannotBeCancelled) {
   Cluster cluster({.warmup_runs = 0, .close_timeout_seconds = 0.5});
   ASSERT_OK(cluster.Initialize(QueueItem(
       "endless",
       RandomMatrix("matrix", 6000) + Node("endless", "Svd", Inputs({"matrix"}) + FloatAttr()))));
+  // Nothing comes from the runner, so by this run's end it is surely inside its kernel.
+  ASSERT_OK(cluster.Run({.fetches = {"count"}}, nullptr));
   auto closing = std::async(std::launch::async, [&] { return cluster.Shutdown(); });
-  ASSERT_EQ(closing.wait_for(std::chrono::seconds(60)), std::future_status::ready);
+  ASSERT_EQ(closing.wait_for(std::chrono::seconds(20)), std::future_status::ready);
   ASSERT_OK(closing.get());
 }
 

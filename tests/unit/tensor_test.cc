@@ -3,11 +3,11 @@
 #include <limits>
 #include <random>
 
+#include "core/small_float.h"
 #include "support.h"
 #include "tensor/compare.h"
 #include "tensor/elements.h"
 #include "tensor/npy.h"
-#include "tensor/small_float.h"
 
 namespace tfreplay {
 namespace {

@@ -1,4 +1,4 @@
-#include "recording/recording_writer.h"
+#include "recording/block_writer.h"
 
 #include <utility>
 
@@ -17,14 +17,13 @@ constexpr size_t kPiecesPerGeneration = size_t{1} << 17;
 
 }  // namespace
 
-RecordingWriter::RecordingWriter(std::unique_ptr<OutputFile> file)
+BlockWriter::BlockWriter(std::unique_ptr<OutputFile> file, std::string_view magic)
     : file_(std::move(file)), size_(kFileHeaderSize) {
-  file_->Append(FileHeader());
+  file_->Append(FileHeader(magic));
   file_->Flush();
 }
 
-void RecordingWriter::Write(const Event& event) {
-  const std::string record = EncodeRecord(event, *this);
+void BlockWriter::AddRecord(const std::string& record) {
   if (record.size() > kLargestBlock - 2 * kRecordsPerBlock)
     throw Error("a call has over 1 GiB of names and small tensors");
   CheckRoom(record.size());
@@ -33,7 +32,7 @@ void RecordingWriter::Write(const Event& event) {
   if (records_.size() >= kRecordsPerBlock || size_ - flushed_size_ >= kMostUnflushed) Flush();
 }
 
-void RecordingWriter::Flush() {
+void BlockWriter::Flush() {
   if (!records_.empty()) AppendBlock(BlockKind::kRecords, records_, ContentHash::Of(records_), 1);
   records_.clear();
   WritePending();
@@ -41,7 +40,7 @@ void RecordingWriter::Flush() {
   flushed_size_ = size_;
 }
 
-void RecordingWriter::Store(std::string_view bytes, uint8_t shuffle_width, stored::Blob& blob) {
+void BlockWriter::Store(std::string_view bytes, uint8_t shuffle_width, stored::Blob& blob) {
   if (bytes.size() <= kLargestInlineBlob) {
     blob.mutable_content()->assign(bytes);
     return;
@@ -52,7 +51,7 @@ void RecordingWriter::Store(std::string_view bytes, uint8_t shuffle_width, store
   }
 }
 
-uint64_t RecordingWriter::StorePiece(std::string_view piece, uint8_t shuffle_width) {
+uint64_t BlockWriter::StorePiece(std::string_view piece, uint8_t shuffle_width) {
   if (recent_pieces_.size() >= kPiecesPerGeneration)
     older_pieces_ = std::exchange(recent_pieces_, {});
   const ContentHash hash = ContentHash::Of(piece);
@@ -64,8 +63,8 @@ uint64_t RecordingWriter::StorePiece(std::string_view piece, uint8_t shuffle_wid
   return entry->second;
 }
 
-void RecordingWriter::AppendBlock(BlockKind kind, std::string_view content, ContentHash hash,
-                                  uint8_t shuffle_width) {
+void BlockWriter::AppendBlock(BlockKind kind, std::string_view content, ContentHash hash,
+                              uint8_t shuffle_width) {
   BlockHeader header{.kind = kind, .checksum = hash.low};
   const std::string_view stored = codec_.Pack(content, shuffle_width, header);
   pending_ += header.Encode(size_);
@@ -79,7 +78,7 @@ void RecordingWriter::AppendBlock(BlockKind kind, std::string_view content, Cont
   }
 }
 
-void RecordingWriter::CheckRoom(size_t bytes) {
+void BlockWriter::CheckRoom(size_t bytes) {
   const auto fits = [&] {
     return size_ + records_.size() + bytes + 3 * kBlockHeaderSize <= limit_;
   };
@@ -88,7 +87,7 @@ void RecordingWriter::CheckRoom(size_t bytes) {
   if (!fits()) throw LimitReached{};
 }
 
-void RecordingWriter::WritePending() {
+void BlockWriter::WritePending() {
   file_->Append(pending_);
   pending_.clear();
 }

@@ -1,4 +1,4 @@
-#include "tensor/small_float.h"
+#include "core/small_float.h"
 
 #include <algorithm>
 #include <limits>

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+#include "cli/shared_flags.h"
+#include "tfreplay/debug_publisher.h"
+
+namespace tfreplay::cli {
+
+// Where `watch` and `listen` send tensors.
+class PublishFlags {
+ public:
+  std::vector<Flag> Flags() {
+    return {{"--to", "URL", &urls_,
+             "Send the values to file://FOLDER (TensorFlow's layout),\ngrpc://HOST:PORT, or the "
+             "path of one compact file"},
+            {"--max-bytes", "SIZE", &max_bytes_,
+             "For all dumps together (default: $TFDBG_DISK_BYTES_LIMIT, or 100GiB)"},
+            {"--connect-timeout", "SECONDS", &connect_,
+             "How long to wait for a server to be there (default: 5)"},
+            {"--stall-timeout", "SECONDS", &stall_,
+             "And for it to respond, except at a breakpoint (default: 60)"},
+            force_.Describe()};
+  }
+
+  [[nodiscard]] PublisherOptions options() const {
+    PublisherOptions options{.urls = urls_, .overwrite = force_.overwrite() == Overwrite::kAllow};
+    if (!max_bytes_.empty()) options.max_bytes = ParseBytes("--max-bytes", max_bytes_);
+    if (!connect_.empty()) options.connect_seconds = ParseAmount("--connect-timeout", connect_);
+    if (!stall_.empty()) options.stall_seconds = ParseAmount("--stall-timeout", stall_);
+    return options;
+  }
+
+ private:
+  std::vector<std::string> urls_;
+  std::string max_bytes_;
+  std::string connect_;
+  std::string stall_;
+  ForceFlag force_;
+};
+
+}  // namespace tfreplay::cli

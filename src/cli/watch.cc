@@ -1,0 +1,160 @@
+#include <fmt/core.h>
+#include <algorithm>
+#include <utility>
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/progress.h"
+#include "cli/publish_flags.h"
+#include "cli/subject.h"
+#include "cli/terminal.h"
+#include "debug/destination.h"
+#include "model/model_file.h"
+#include "recording/open.h"
+#include "report/watch_report.h"
+#include "report/watched_tensor.h"
+#include "runtime/source.h"
+
+namespace tfreplay::cli {
+namespace {
+
+constexpr const char* kDefaultDump = "watch.tfdump";
+
+DType ParseDType(const std::string& name) {
+  std::vector<std::string> names;
+  for (int number = 1; number <= static_cast<int>(DType::kFloat4E2m1fn); ++number) {
+    const auto dtype = static_cast<DType>(number);
+    if (!IsHandle(dtype) && names.emplace_back(DTypeName(dtype)) == name) return dtype;
+  }
+  throw Error("--dtype " + name + " is no type that can be watched" + Suggestion(name, names));
+}
+
+ExitCode ExitCodeOf(const WatchResult& result) {
+  if (!result.problems.empty() || !result.model_status.ok() ||
+      (result.replay && result.replay->verdict > Verdict::kDiverged))
+    return kFailed;
+  return result.calls > 0 ? kPassed : kUndecided;
+}
+
+class WatchCommand : public Command {
+ public:
+  Description Describe() override {
+    return Description{
+        "watch",
+        "Run the calls, and look at the tensors inside them",
+        "Without --to or --values, it only summarises each tensor.\n"
+        "Exits 1 if a URL or a call failed, and 3 if no call could be run.\n\n"
+        "Examples:\n  tfreplay watch run.tfreplay --calls 412 --dtype float32\n"
+        "  tfreplay watch run.tfreplay --node '^dense/' --values\n"
+        "  tfreplay watch saved_model/ --to grpc://localhost:6064 --gated",
+        {SourceFlag(&source_),
+         {"--node", "REGEX", &nodes_, "Only nodes with this in their names"},
+         {"--op", "REGEX", &ops_, "Only nodes with this in their op types"},
+         {"--dtype", "TYPE", &dtypes_, "Only tensors of this type, such as float32"},
+         calls_.Describe("Only these calls; earlier ones still run"),
+         {"--list", "", &list_, "One line for each tensor of each call and iteration"},
+         {"--values", "", &values_,
+          std::string("Keep the values in ") + kDefaultDump + ", unless --to says where"}}}
+        .With(publish_.Flags())
+        .With({{"--gated", "", &gated_, "Send a server only the tensors that it asks for"},
+               JsonFlag(&json_)})
+        .With(setup_.Flags())
+        .With(access_.Flags())
+        .With(model_.Flags());
+  }
+
+  int Run() override {
+    WatchOptions options = ReadOptions();
+    WatchTally tally;
+    Progress progress;
+    std::string list;
+    CallId last_call = CallId::kNone;
+    options.warn = [&](const std::string& text) {
+      progress.Clear();
+      Warn(text);
+    };
+    options.on_tensor = [&](CallId call, const DebugTensor& tensor) {
+      tally.Add(call, tensor);
+      if (list_ && json_)
+        list +=
+            (list.empty() ? "\n    " : ",\n    ") + WatchedTensorJson("call", Number(call), tensor);
+      if (list_ && !json_)
+        Print(fmt::format("call {}  {}\n", Number(call), WatchedTensorText(tensor)));
+      if (std::exchange(last_call, call) != call && !list_)
+        progress.Show(fmt::format("watching call {}", Number(call)));
+    };
+    const WatchResult result = Watch(*Open(), options);
+    progress.Clear();
+    if (result.tensors == 0 && !dtypes_.empty() && !gated_ && ExitCodeOf(result) == kPassed)
+      throw Error("--dtype " + Join(dtypes_, ", ") +
+                  " matches no tensor of these nodes; drop it to see their types");
+
+    if (json_)
+      Print(list_ ? WithField(ToJson(result, tally), "list", "[" + list + "]")
+                  : ToJson(result, tally));
+    if (!json_)
+      Print(
+          WatchText(result, tally, options.replay.setup.verbose ? Detail::kFull : Detail::kBrief));
+    TellOutcome(result, options.publishing.urls);
+    return ExitCodeOf(result);
+  }
+
+ private:
+  [[nodiscard]] WatchOptions ReadOptions() const {
+    WatchOptions options{{.setup = setup_.setup(),
+                          .calls = calls_.range(),
+                          .timeout_seconds = setup_.timeout_seconds()},
+                         nodes_,
+                         ops_};
+    access_.ApplyTo(options.replay);
+    std::ranges::transform(dtypes_, std::back_inserter(options.dtypes), ParseDType);
+    options.publishing = publish_.options();
+    options.publishing.gated = gated_;
+    std::vector<std::string>& urls = options.publishing.urls;
+    if (values_ && urls.empty()) urls.emplace_back(kDefaultDump);
+    if (gated_ && std::ranges::none_of(urls, IsGrpcUrl))
+      throw Error("--gated needs a server to open the gates; add --to grpc://HOST:PORT");
+    if (std::ranges::any_of(urls, [&](const std::string& url) { return IsSameFile(source_, url); }))
+      throw Error("--to names the source itself; choose another name");
+    return options;
+  }
+
+  [[nodiscard]] std::unique_ptr<Recording> Open() const {
+    const ModelOptions model = model_.options();
+    if (HoldsCalls(source_)) return OpenSource(source_, model);
+    const ModelPlan plan = PlanModel(OpenModel(source_, model), model);
+    TellAboutInputs(plan, model);
+    return StreamOf(plan);
+  }
+
+  static void TellOutcome(const WatchResult& result, const std::vector<std::string>& urls) {
+    if (!result.model_status.ok())
+      Tell("TensorFlow failed with " + result.model_status.ToString() + "\n" +
+           ModelRemedy(result.model_status));
+    const auto dump = std::ranges::find_if(urls, [](const std::string& url) {
+      return url.starts_with("file://") || url.find("://") == std::string::npos;
+    });
+    if (dump == urls.end() || result.disk_bytes == 0) return;
+    Tell(fmt::format("wrote {}\n  next: tfreplay inspect {} --list", ByteText(result.disk_bytes),
+                     ShellQuoted(dump->substr(dump->starts_with("file://") ? 7 : 0))));
+  }
+
+  std::string source_;
+  std::vector<std::string> nodes_;
+  std::vector<std::string> ops_;
+  std::vector<std::string> dtypes_;
+  CallsFlag calls_;
+  PublishFlags publish_;
+  SetupFlags setup_;
+  AccessFlags access_;
+  ModelFlags model_;
+  bool list_ = false;
+  bool values_ = false;
+  bool gated_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeWatchCommand() { return std::make_unique<WatchCommand>(); }
+
+}  // namespace tfreplay::cli

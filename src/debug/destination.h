@@ -1,0 +1,73 @@
+// What stands behind one URL of a DebugPublisher.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include "tfreplay/debug_publisher.h"
+
+namespace tfreplay {
+
+// Any other exception counts as Unavailable, and ends the URL's part in the run.
+struct PublishError : Error {
+  enum class Scope { kRun, kTensor };
+  PublishError(Code error_code, const std::string& message, Scope error_scope = Scope::kRun)
+      : Error(message), code(error_code), scope(error_scope) {}
+  Code code;
+  Scope scope;
+};
+
+// Thread-safe.
+class DiskBudget {
+ public:
+  explicit DiskBudget(uint64_t limit) : limit_(limit) {}
+
+  // Throws PublishError.
+  void Take(uint64_t bytes);
+  void GiveBack(uint64_t bytes);
+  void Reset();
+  [[nodiscard]] uint64_t used() const;
+
+ private:
+  const uint64_t limit_;
+  mutable std::mutex mutex_;
+  uint64_t used_ = 0;
+  bool is_exhausted_ = false;  // Smaller tensors after a refused one would make a dump with holes.
+};
+
+// Every method may throw.
+class RunSink {
+ public:
+  virtual ~RunSink() = default;
+  virtual void PutGraph(const std::string& /*device*/, const std::string& /*graph_def*/) {}
+  // Returns its replacement, if any.
+  virtual std::optional<Tensor> Put(const DebugTensor& tensor) = 0;
+  virtual void Close() {}
+};
+
+// Thread-safe.
+class Destination {
+ public:
+  virtual ~Destination() = default;
+  virtual std::unique_ptr<RunSink> Begin(const CoreMetadata& metadata, uint64_t number) = 0;
+  [[nodiscard]] virtual GateState GateOf(const WatchKey& /*key*/) const {
+    return GateState::kReadOnly;
+  }
+  [[nodiscard]] virtual uint64_t gate_changes() const { return 0; }
+  virtual void Close() {}
+};
+
+// Each takes its URL without the scheme, and throws Error. The budget must outlive it.
+std::unique_ptr<Destination> FolderDestination(const std::string& root,
+                                               const PublisherOptions& options, DiskBudget& budget);
+std::unique_ptr<Destination> DumpFileDestination(const std::string& path,
+                                                 const PublisherOptions& options,
+                                                 DiskBudget& budget);
+std::unique_ptr<Destination> GrpcDestination(const std::string& address,
+                                             const PublisherOptions& options);
+std::unique_ptr<Destination> CallbackDestination(const std::string& key);
+
+bool IsGrpcUrl(const std::string& url);
+
+}  // namespace tfreplay

@@ -1,0 +1,41 @@
+// What a listener wants of its clients' watches. Thread-safe.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+#include "tfreplay/debug_publisher.h"
+
+namespace tfreplay {
+
+class Gates {
+ public:
+  // Takes a watch key, or "*" for all that have no state of their own. Returns the key in full.
+  std::string Set(std::string_view key, GateState state);
+  // While this is on, every watch waits for a reply, so that any of them can be stopped at.
+  void HoldAll(bool holds);
+  // Notes the watches of a client's graph.
+  void Learn(const std::vector<WatchKey>& keys);
+
+  [[nodiscard]] bool IsBreakpoint(const WatchKey& key) const;
+  // Every key that is known, and what clients are to be told of it.
+  [[nodiscard]] std::map<WatchKey, GateState> Wanted() const;
+  // Goes up whenever that may have changed.
+  [[nodiscard]] uint64_t version() const { return version_; }
+  // Keys that were set, and that no graph has had.
+  [[nodiscard]] std::vector<std::string> Unseen() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<WatchKey, GateState> chosen_;
+  std::set<WatchKey> seen_;
+  GateState others_ = GateState::kDisabled;
+  bool holds_all_ = false;
+  std::atomic<uint64_t> version_{1};
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,20 @@
+// What the EventListener's client and server share. Their stubs are written out, since generated
+// ones would put the service in TensorFlow's package, where it could clash with the real one.
+#pragma once
+
+#include <grpc/support/log.h>
+
+#include <cstdlib>
+
+namespace tfreplay {
+
+constexpr const char* kSendEvents = "/tensorflow.EventListener/SendEvents";
+constexpr size_t kLargestMessage = size_t{4000} << 10;
+
+// Each failure comes to us as a status, which we word ourselves.
+inline void SilenceGrpc() {
+  if (std::getenv("GRPC_VERBOSITY") == nullptr)
+    gpr_set_log_function([](gpr_log_func_args* /*line*/) {});
+}
+
+}  // namespace tfreplay

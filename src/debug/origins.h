@@ -1,0 +1,48 @@
+// Relates the kernels that TensorFlow runs to the nodes that the user wrote.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+#include "graph/graph.h"
+
+namespace tfreplay {
+
+struct WrittenNode {
+  std::string name;
+  std::string op;
+};
+
+// For one signature. It keeps no pointer into the graph.
+class Origins {
+ public:
+  // `nodes` are those that the call needs. The functions that they call are taken in too.
+  Origins(const Graph& graph, const std::vector<const tf::NodeDef*>& nodes);
+
+  struct Origin {
+    std::optional<WrittenNode> own;
+    // Those that were fused into the kernel, or removed on the way to it.
+    std::vector<WrittenNode> covered;
+  };
+  // Kernels must come in the order of their first runs. What lies before a kernel's node, and has
+  // not run by then, never will.
+  Origin Explain(const tf::NodeDef& kernel);
+
+ private:
+  struct Node {
+    std::string op;
+    std::vector<std::string> inputs;
+    bool is_explained = false;
+  };
+  using Nodes = std::map<std::string, Node, std::less<>>;
+
+  void Add(const tf::NodeDef& node);
+  // Inlining puts the caller's name in front of a function's nodes.
+  Nodes::iterator Find(std::string_view kernel);
+
+  Nodes nodes_;
+};
+
+}  // namespace tfreplay

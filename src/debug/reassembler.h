@@ -1,0 +1,56 @@
+// Puts the chunks of one stream's tensors and graphs together again.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+#include "debug/events.h"
+
+namespace tfreplay {
+
+// What all streams together may hold of things that are not yet whole. Thread-safe.
+struct ChunkMemory {
+  const uint64_t limit;
+  std::atomic<uint64_t> used{0};
+};
+
+class Reassembler {
+ public:
+  // `memory` must outlive it.
+  explicit Reassembler(ChunkMemory& memory) : memory_(memory) {}
+  Reassembler(const Reassembler&) = delete;
+  Reassembler& operator=(const Reassembler&) = delete;
+  ~Reassembler();
+
+  // Each returns the whole once it has all chunks, and throws Error for a chunk that it refuses.
+  std::optional<Tensor> AddTensorChunk(const std::string& identity, const ChunkPlace& place,
+                                       tf::TensorProto& chunk);
+  std::optional<std::string> AddGraphChunk(const std::string& identity, const ChunkPlace& place,
+                                           std::string_view chunk);
+
+  // For the end of a stream: a sentence for each thing that lacks chunks.
+  [[nodiscard]] std::vector<std::string> Unfinished() const;
+
+ private:
+  struct Chunk {
+    std::string bytes;
+    std::string lengths;  // Of the strings in `bytes`, as in a Tensor.
+  };
+  struct Partial {
+    int64_t count = 0;
+    std::map<int64_t, Chunk> chunks;
+    uint64_t size = 0;
+    bool is_dropped = false;  // It did not fit, which has been told.
+  };
+
+  std::optional<Bytes> Add(const std::string& identity, const ChunkPlace& place, Chunk chunk);
+  void Release(Partial& partial);
+
+  ChunkMemory& memory_;
+  std::map<std::string, Partial> partials_;
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,48 @@
+// Chooses the kernels to watch, by their own names or by those of the nodes that they stand for.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+#include "debug/origins.h"
+#include "debug/pattern.h"
+
+namespace tfreplay {
+
+// A node that matched, and that the optimiser took out.
+struct StandIn {
+  WrittenNode node;
+  WrittenNode kernel;
+};
+
+class Selection {
+ public:
+  // A kernel must match one of each list that is not empty. Throws Error.
+  Selection(const std::vector<std::string>& nodes, const std::vector<std::string>& ops);
+
+  bool Chooses(const tf::NodeDef& kernel, const Origins::Origin& origin);
+
+  [[nodiscard]] const std::vector<StandIn>& stand_ins() const { return stand_ins_; }
+  // Throws Error for a pattern that has matched nothing.
+  void CheckPatterns() const;
+
+ private:
+  struct Filter {
+    std::string flag;
+    std::vector<Pattern> patterns;
+    std::set<size_t> matched;
+    std::set<std::string> seen;
+
+    bool Passes(const std::string& name);
+  };
+
+  bool Passes(const WrittenNode& node);
+
+  Filter nodes_{"--node"};
+  Filter ops_{"--op"};
+  std::vector<StandIn> stand_ins_;
+  std::set<std::pair<std::string, std::string>> told_;
+  bool has_chosen_ = false;
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,171 @@
+#include "report/watch_report.h"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include "base/text.h"
+#include "report/json_parts.h"
+#include "report/text_writer.h"
+#include "report/watched_tensor.h"
+#include "tensor/elements.h"
+
+namespace tfreplay {
+namespace {
+
+std::string NumberText(double value) {
+  return std::isnan(value) ? "" : fmt::format("{:.5g}", value);
+}
+std::string CountText(int64_t count) { return count > 0 ? std::to_string(count) : ""; }
+
+void WriteRows(const WatchTally& tally, Detail detail, TextWriter& out) {
+  constexpr size_t kMostRows = 40;
+  // Where not all can be shown, those with a NaN or an infinity come first.
+  std::vector<const WatchTally::Row*> shown;
+  for (const WatchTally::Row& row : tally.rows()) shown.push_back(&row);
+  if (detail == Detail::kBrief && shown.size() > kMostRows) {
+    std::ranges::stable_partition(
+        shown, [](const auto* row) { return row->summary.has_nan_or_infinity(); });
+    shown.resize(kMostRows);
+  }
+  if (shown.empty()) return;
+  std::vector<TextWriter::Row> rows = {
+      {"values", "min", "max", "mean", "NaN", "inf", "zero", "type", "tensor"}};
+  for (const WatchTally::Row* row : shown) {
+    const TensorSummary& s = row->summary;
+    rows.push_back({std::to_string(row->values), NumberText(s.min), NumberText(s.max),
+                    NumberText(s.mean), CountText(s.nans), CountText(s.infinities()),
+                    CountText(s.zeros), TypeText(row->type),
+                    TensorNameOf(row->key) + " (" + row->op + ")"});
+  }
+  out.Line();
+  out.Table(rows, "rrrrrrrll");
+  if (shown.size() < tally.rows().size())
+    out.Line(fmt::format("and {} more; choose with --node, or see all with --verbose or --json",
+                         tally.rows().size() - shown.size()));
+}
+
+void WriteStandIns(const std::vector<StandIn>& stand_ins, Detail detail, TextWriter& out) {
+  const size_t shown =
+      detail == Detail::kFull ? stand_ins.size() : std::min<size_t>(stand_ins.size(), 10);
+  if (shown > 0) out.Line();
+  for (const auto& [node, kernel] : std::span(stand_ins).first(shown))
+    out.Line(fmt::format("{} ({}) was fused away or removed; {} ({}) stands for it", node.name,
+                         node.op, kernel.name, kernel.op));
+  if (shown < stand_ins.size()) out.Line(fmt::format("and {} more", stand_ins.size() - shown));
+}
+
+Json RowJson(const WatchTally::Row& row) {
+  const TensorSummary& s = row.summary;
+  // JSON's null is what a NaN becomes.
+  return {{"node", row.key.node},
+          {"slot", row.key.slot},
+          {"op", row.op},
+          {"dtype", DTypeName(row.type.dtype())},
+          {"shape", row.type.shape()},
+          {"values", row.values},
+          {"min", s.min},
+          {"max", s.max},
+          {"mean", s.mean},
+          {"nan", s.nans},
+          {"positive_inf", s.positive_infinities},
+          {"negative_inf", s.negative_infinities},
+          {"zero", s.zeros}};
+}
+
+Json StandInJson(const StandIn& entry) {
+  return {{"node", entry.node.name},
+          {"op", entry.node.op},
+          {"stand_in", entry.kernel.name},
+          {"stand_in_op", entry.kernel.op}};
+}
+
+Json OutputJson(const std::pair<std::string, Tensor>& output) {
+  constexpr int64_t kMostValues = 10000;
+  return {{"tensor", output.first},
+          {"values", output.second.element_count() <= kMostValues
+                         ? Json::parse(ValuesJson(output.second))
+                         : Json()}};
+}
+
+}  // namespace
+
+void WatchTally::Add(CallId call, const DebugTensor& tensor) {
+  std::vector<Row*>& slots = by_node_[tensor.key.node];
+  auto found = std::ranges::find_if(slots, [&](const Row* row) {
+    return row->key.slot == tensor.key.slot && row->op == tensor.op;
+  });
+  Row& row = found != slots.end()
+                 ? **found
+                 : *slots.emplace_back(&rows_.emplace_back(Row{tensor.key, tensor.op}));
+  if (row.type.dtype() != tensor.value.dtype() || row.type.shape() != tensor.value.shape())
+    row.type = Tensor::Opaque(tensor.value.dtype(), tensor.value.shape());
+  ++row.values;
+  if (!tensor.summary) return;
+
+  const TensorSummary& more = *tensor.summary;
+  TensorSummary& all = row.summary;
+  all.nans += more.nans;
+  all.positive_infinities += more.positive_infinities;
+  all.negative_infinities += more.negative_infinities;
+  all.zeros += more.zeros;
+  if (!std::isnan(more.mean)) {
+    const auto finite =
+        static_cast<double>(row.type.element_count() * PartsPerElement(row.type.dtype()) -
+                            more.nans - more.infinities());
+    const double share = finite / (row.finite_numbers += finite);
+    all.mean = share == 1 ? more.mean : all.mean * (1 - share) + more.mean * share;
+    all.min = std::fmin(all.min, more.min);
+    all.max = std::fmax(all.max, more.max);
+  }
+  if (!first_bad_ && more.has_nan_or_infinity())
+    first_bad_.emplace(call, tensor).second.value = row.type;
+}
+
+std::string WatchText(const WatchResult& result, const WatchTally& tally, Detail detail) {
+  TextWriter out;
+  out.Line(fmt::format("watched {} in {}", Count(result.tensors, "tensor"),
+                       Count(result.calls, "call")));
+  if (const auto& bad = tally.first_bad())
+    out.Line(fmt::format("first NaN or infinity: call {}, {}", Number(bad->first),
+                         WatchedTensorText(bad->second)),
+             2);
+  if (result.overrides > 0)
+    out.Line("overridden by the server: " + Count(result.overrides, "tensor"), 2);
+  if (result.gpu_kernels > 0)
+    out.Line(fmt::format("not watched: {} on a GPU; add --set gpus=0",
+                         Count(result.gpu_kernels, "node")),
+             2);
+  const bool is_as_recorded = result.replay && result.replay->verdict <= Verdict::kClose;
+  if (is_as_recorded)
+    out.Line(fmt::format("the calls' results are {}", result.replay->verdict == Verdict::kClose
+                                                          ? "close to the recorded ones"
+                                                          : "identical to the recorded ones"),
+             2);
+  WriteRows(tally, detail, out);
+  WriteStandIns(result.stand_ins, detail, out);
+  if (!result.model_outputs.empty()) out.Line();
+  for (const auto& [name, value] : result.model_outputs)
+    out.Line(fmt::format("output {}  {}  {}", name, TypeText(value), Preview(value, 12)));
+  return out.text() +
+         (result.replay && !is_as_recorded ? "\n" + ReplayText(*result.replay, detail) : "");
+}
+
+std::string ToJson(const WatchResult& result, const WatchTally& tally) {
+  const auto& bad = tally.first_bad();
+  return Document(
+      {{"tensors", result.tensors},
+       {"calls", result.calls},
+       {"verdict", result.replay ? Json(VerdictName(result.replay->verdict)) : Json()},
+       {"overrides", result.overrides},
+       {"gpu_nodes", result.gpu_kernels},
+       {"disk_bytes", result.disk_bytes},
+       {"errors", result.problems},
+       {"first_nan_or_inf",
+        bad ? Json::parse(WatchedTensorJson("call", Number(bad->first), bad->second)) : Json()},
+       {"stand_ins", ListOf(result.stand_ins, StandInJson)},
+       {"outputs", ListOf(result.model_outputs, OutputJson)},
+       {"nodes", ListOf(tally.rows(), RowJson)}});
+}
+
+}  // namespace tfreplay

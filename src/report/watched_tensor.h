@@ -1,0 +1,25 @@
+// One watched tensor, as `watch`, `listen` and `inspect` show it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include "tfreplay/debug_publisher.h"
+
+namespace tfreplay {
+
+// "node:0", with the debug op if it is not the usual one.
+std::string TensorNameOf(const WatchKey& key);
+
+// "min -1, max 2, mean 0.5, 3 NaN". Empty if there is nothing to say.
+std::string SummaryText(const TensorSummary& summary);
+
+// Its name and whatever else is known of it, fit for a terminal.
+std::string WatchedTensorText(const DebugTensor& tensor);
+
+// A JSON object, as text: a list of them may be long. `run_field` is "call" or "run".
+std::string WatchedTensorJson(std::string_view run_field, uint64_t run, const DebugTensor& tensor);
+
+// Adds a last field, whose value is JSON text, to a document.
+std::string WithField(std::string document, std::string_view name, std::string_view json);
+
+}  // namespace tfreplay

@@ -1,0 +1,101 @@
+#include "worker/output_taps.h"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+#include "core/epoch.h"
+
+namespace tfreplay::worker {
+
+using ipc::TapMode;
+
+void OutputTaps::Open(CallId call, bool is_watched, const void* frame) {
+  const std::lock_guard lock(mutex_);
+  calls_[call] = {is_watched, reinterpret_cast<uintptr_t>(frame)};
+  if (!is_watched) return;
+  dtypes_ = Ask(ipc::TapBegin{call}).dtypes;
+  ++watched_calls_;
+}
+
+void OutputTaps::Close(CallId call) {
+  const std::lock_guard lock(mutex_);
+  auto closed = calls_.extract(call);
+  if (!closed.mapped().is_watched) return;
+  --watched_calls_;
+  writer_.Send(ipc::TapMessage(ipc::TapEnd{call, std::move(closed.mapped().kernels)}));
+}
+
+// A Session keeps its step on the calling thread's stack. Any other kernel goes to the latest call.
+CallId OutputTaps::CallOf(uintptr_t step_container) {
+  constexpr uintptr_t kDeepest = uintptr_t{64} << 10;
+  auto call = std::ranges::find_if(
+      calls_, [&](const auto& entry) { return entry.second.frame - step_container < kDeepest; });
+  if (call == calls_.end() && !calls_.empty()) --call;
+  return call != calls_.end() && call->second.is_watched ? call->first : CallId::kNone;
+}
+
+ipc::TapAnswer OutputTaps::Ask(const ipc::TapMessage& question) {
+  writer_.Send(question);
+  ipc::TapAnswer answer = reader_.Receive<ipc::TapAnswer>().value_or(ipc::TapAnswer{});
+  for (auto& [id, modes] : answer.modes) kernels_.at(id).modes = std::move(modes);
+  return answer;
+}
+
+uint32_t OutputTaps::Note(const std::shared_ptr<const abi::KernelNode>& node, size_t outputs,
+                          CallId call) {
+  const auto [entry, is_new] = ids_.try_emplace(node.get(), kernels_.size());
+  const uint32_t id = entry->second;
+  if (is_new) {
+    kernels_.push_back({node, std::vector(outputs, TapMode::kOff)});
+    Ask(ipc::TapKernel{call, node->definition, node->device, node->on_host,
+                       static_cast<uint32_t>(outputs)});
+  }
+  if (std::exchange(kernels_[id].last_call, call) != call) calls_[call].kernels.push_back(id);
+  return id;
+}
+
+void OutputTaps::Ran(const std::shared_ptr<const abi::KernelNode>& node,
+                     const abi::KernelContext& context) {
+  // The kernels that an optimiser runs, to fold constants, belong to no step.
+  const uintptr_t step = context.step_container();
+  if (step == 0) return;
+  std::unique_lock lock(mutex_);
+  const CallId call = CallOf(step);
+  if (call == CallId::kNone) return;
+  const uint32_t id = Note(node, context.output_count(), call);
+  for (uint32_t slot = 0; slot < kernels_[id].modes.size(); ++slot) {
+    if (const TapMode mode = kernels_[id].modes[slot]; mode != TapMode::kOff)
+      Show({call, id, slot}, mode, context, lock);
+  }
+}
+
+void OutputTaps::Show(ipc::TapTensor tensor, TapMode mode, const abi::KernelContext& context,
+                      std::unique_lock<std::mutex>& lock) {
+  const Tensor value = context.OutputAt(tensor.slot);
+  const DType dtype = value.dtype();
+  // What a kernel that failed has allocated holds anything.
+  if (dtype == DType::kInvalid || IsHandle(dtype) ||
+      (!dtypes_.empty() && std::ranges::count(dtypes_, dtype) == 0) || !context.status().ok())
+    return;
+  lock.unlock();
+  if (const auto [frame, iteration] = context.loop_position(); frame != 0)
+    tensor.iteration = iteration;
+  tensor.is_initialised = value.has_value();
+  tensor.summary = SummaryOf(value);
+  tensor.value = mode == TapMode::kSummary ? Tensor::Opaque(dtype, value.shape()) : value;
+  tensor.waits = mode == TapMode::kBreak;
+  lock.lock();
+
+  // A dataset's thread may outlast the call.
+  if (!calls_.contains(tensor.call)) return;
+  tensor.time_ns = EpochNs();
+  const uint32_t slot = tensor.slot;
+  const ipc::TapMessage message = std::move(tensor);
+  if (mode == TapMode::kSummary) return writer_.Queue(message);
+  if (mode == TapMode::kValue) return void(writer_.Send(message));
+  const std::optional<Tensor> replacement = Ask(message).replacement;
+  if (replacement && !context.ReplaceOutput(slot, *replacement))
+    writer_.Send(ipc::TapMessage(ipc::TapRefused{}));
+}
+
+}  // namespace tfreplay::worker

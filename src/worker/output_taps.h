@@ -1,0 +1,56 @@
+// Shows kernels' outputs to a watcher, before anything uses them. Thread-safe.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+#include "abi/kernel_taps.h"
+#include "ipc/socket_stream.h"
+#include "ipc/tap_messages.h"
+
+namespace tfreplay::worker {
+
+class OutputTaps {
+ public:
+  [[nodiscard]] bool is_open() const { return watched_calls_.load(std::memory_order_relaxed) > 0; }
+
+  // Around every call, watched or not. It runs on this thread, below the address `frame`.
+  void Open(CallId call, bool is_watched, const void* frame);
+  void Close(CallId call);
+
+  void Ran(const std::shared_ptr<const abi::KernelNode>& node, const abi::KernelContext& context);
+
+ private:
+  struct Kernel {
+    std::shared_ptr<const abi::KernelNode> node;  // Held, so that no other takes its address.
+    std::vector<ipc::TapMode> modes;
+    CallId last_call = CallId::kNone;
+  };
+  struct OpenCall {
+    bool is_watched = false;
+    uintptr_t frame = 0;
+    std::vector<uint32_t> kernels;
+  };
+
+  // The caller of these holds the lock.
+  CallId CallOf(uintptr_t step_container);
+  uint32_t Note(const std::shared_ptr<const abi::KernelNode>& node, size_t outputs, CallId call);
+  ipc::TapAnswer Ask(const ipc::TapMessage& question);
+
+  void Show(ipc::TapTensor tensor, ipc::TapMode mode, const abi::KernelContext& context,
+            std::unique_lock<std::mutex>& lock);
+
+  std::atomic<int> watched_calls_{0};
+  std::mutex mutex_;
+  ipc::SocketWriter writer_{ipc::kTapSocket};
+  ipc::SocketReader reader_{ipc::kTapSocket};
+  std::map<CallId, OpenCall> calls_;
+  std::vector<DType> dtypes_;
+  std::unordered_map<const abi::KernelNode*, uint32_t> ids_;
+  std::vector<Kernel> kernels_;
+};
+
+}  // namespace tfreplay::worker
