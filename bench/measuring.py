@@ -28,7 +28,7 @@ class Row:
         goal = (
             ""
             if self.target is None
-            else f"{self.target:g}: {'met' if ratio <= self.target else 'MISSED'}"
+            else f"{self.target:.3g}: {'met' if ratio <= self.target else 'MISSED'}"
         )
         amounts = (
             f"{amount:,.1f} {self.unit}" if self.unit else f"{amount:,.0f}"

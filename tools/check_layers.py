@@ -26,7 +26,11 @@ ROW_OF = {folder: number for number, row in enumerate(ROWS) for folder in row}
 
 # The folder that implements each public header. The others hold plain data, which any may use.
 PUBLIC_HOMES = {"session.h": "runtime", "replay.h": "replay", "cluster.h": "measure"}
-PUBLIC_HOMES |= {"tracer_session.h": "trace", "session_factory.h": "trace", "debug_publisher.h": "debug"}
+PUBLIC_HOMES |= {
+    "tracer_session.h": "trace",
+    "session_factory.h": "trace",
+    "debug_publisher.h": "debug",
+}
 
 # The hook, the worker and all above them share a process with TensorFlow, so they use libc alone.
 LIBRARIES = re.compile(r"<(fmt/|google/|nlohmann/|CLI/|zstd|xxh_|toml|grpc|re2|zip)")

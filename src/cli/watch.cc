@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <algorithm>
+#include <csignal>
 #include <utility>
+
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/progress.h"
@@ -63,6 +65,7 @@ class WatchCommand : public Command {
   }
 
   int Run() override {
+    std::signal(SIGXFSZ, SIG_IGN);  // A file that is too large is a write error like any other.
     WatchOptions options = ReadOptions();
     WatchTally tally;
     Progress progress;

@@ -9,6 +9,8 @@ from harness import Workspace  # noqa: E402
 def work(tmp_path):
     workspace = Workspace(tmp_path)
     yield workspace
+    for process in workspace.started:
+        process.kill()
     assert not list(workspace.scratch.glob("tfreplay-*")), "a scratch folder was left behind"
 
 

@@ -50,6 +50,7 @@ class Workspace:
         self.folder = folder
         self.scratch = folder / "tmp"
         self.scratch.mkdir()
+        self.started = []
 
     def __truediv__(self, name):
         return self.folder / name
@@ -85,14 +86,21 @@ class Workspace:
     def tfreplay(self, *arguments, **options):
         return self.execute(TFREPLAY, *arguments, **options)
 
-    def start(self, *arguments):
+    def start(self, *arguments, program=TFREPLAY):
         pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
-        return subprocess.Popen(
-            [str(word) for word in (TFREPLAY, *arguments)],
+        process = subprocess.Popen(
+            [str(word) for word in (program, *arguments)],
             start_new_session=True,
             **pipes,
             **self.options(),
         )
+        self.started.append(process)
+        return process
+
+    def listen(self, *flags):
+        """A running `tfreplay listen`, and its URL."""
+        listener = self.start("listen", "--port", 0, *flags)
+        return listener, listener.stderr.readline().split()[-1]
 
     def json(self, *arguments, **options):
         report = json.loads(self.tfreplay(*arguments, "--json", **options).stdout)

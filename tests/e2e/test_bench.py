@@ -71,7 +71,9 @@ def test_the_gate_and_the_ops_that_account_for_it(work, recording):
 
 
 def test_the_gate_follows_the_interval(work, recording):
-    result = work.tfreplay("bench", recording, *QUICK, "--max-slowdown", 1, "--json", status=(0, 1, 3))
+    result = work.tfreplay(
+        "bench", recording, *QUICK, "--max-slowdown", 1, "--json", status=(0, 1, 3)
+    )
     report = json.loads(result.stdout)
     assert report["same_setup"] and "repeatability" in " ".join(report["notes"])
     low, high = report["ratio_low"], report["ratio_high"]

@@ -73,7 +73,8 @@ def test_against_the_installed_tensorflow(work):
             "config.proto",
             "model.proto",
             "summary.proto",
-            "run_metadata.proto", "debug.proto",
+            "run_metadata.proto",
+            "debug.proto",
         ),
         by_name(files.values()),
     )
