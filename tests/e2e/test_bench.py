@@ -147,7 +147,7 @@ def test_a_sweep_checks_that_results_stay_the_same(work):
     first, second = work.json(*flags, "threads=1,2")["sweep"]
     assert (first["settings"], first["ratio"]) == ({"threads": "1"}, None)
     assert second["results"] == "identical" and second["ratio_low"] <= second["ratio_high"]
-    flags += ["grappler=on,off", "--fetch", "noise"]
+    flags += ["grappler=on,off", "--fetch", "noise/RandomUniform"]
     assert "y:0 differs beyond" in work.tfreplay(*flags, status=1).stdout
 
 
