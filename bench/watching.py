@@ -65,7 +65,7 @@ def server_seconds(command: list[str], send: Callable[[str], float]) -> float:
 
 def listen_row(what: str, nodes: int, floats: int, runs: int, per: float) -> Row:
     send = partial(workload, "chain", nodes, floats, runs)
-    servers = [TFREPLAY, "listen", "--port", "0"], [*WORKLOAD, "serve"]
+    servers = [TFREPLAY, "listen", "--port", "0", "--quiet"], [*WORKLOAD, "serve"]
     own, peer = interleaved(*(partial(server_seconds, server, send) for server in servers))
     scale = 1e6 / (nodes * (runs + 1) * per)
     return Row(

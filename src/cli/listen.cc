@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -24,6 +25,14 @@ Descriptor TakeOverSignals() {
   // In the background of a terminal, reading it then fails and does not stop us.
   for (const int number : {SIGPIPE, SIGTTIN, SIGXFSZ}) std::signal(number, SIG_IGN);
   return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
+}
+
+// Fresh pages for each large tensor would cost more than all else that is done with it.
+void KeepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  mallopt(M_TOP_PAD, 64 << 20);
+  mallopt(M_ARENA_MAX, 1);
 }
 
 // Returns at a signal.
@@ -60,6 +69,7 @@ class ListenCommand : public Command {
          {"--stop-at-nan", "", &stop_at_nan_,
           "Stop it at the first NaN or infinity; this opens every gate"},
          {"--list", "", &list_, "One line for each tensor, even with --to"},
+         {"--quiet", "", &quiet_, "No such lines, even without --to"},
          {"--runs", "N", &runs_, "Exit once N runs have ended"},
          {"--max-memory", "SIZE", &max_memory_,
           "For the chunks of all unfinished tensors (default: 2GB)"}}}
@@ -72,10 +82,11 @@ class ListenCommand : public Command {
       throw Error("--port " + port_ + " is no port; give a number up to 65535");
     const uint64_t memory = ParseBytes("--max-memory", max_memory_.empty() ? "2GB" : max_memory_);
     const PublisherOptions publishing = publish_.options();
-    const Prompt::Options showing{list_ || publishing.urls.empty(), stop_at_nan_,
+    const Prompt::Options showing{list_ || (publishing.urls.empty() && !quiet_), stop_at_nan_,
                                   isatty(STDIN_FILENO) == 0,
                                   runs_.empty() ? UINT64_MAX : ParseCount("--runs", runs_, 1)};
     const Descriptor signals = TakeOverSignals();
+    KeepFreedMemory();
 
     std::unique_ptr<DebugPublisher> publisher;
     if (const Status status =
@@ -110,6 +121,7 @@ class ListenCommand : public Command {
   PublishFlags publish_;
   bool stop_at_nan_ = false;
   bool list_ = false;
+  bool quiet_ = false;
 };
 
 }  // namespace

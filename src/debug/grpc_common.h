@@ -2,6 +2,7 @@
 // ones would put the service in TensorFlow's package, where it could clash with the real one.
 #pragma once
 
+#include <absl/synchronization/mutex.h>
 #include <grpc/support/log.h>
 
 #include <cstdlib>
@@ -11,8 +12,10 @@ namespace tfreplay {
 constexpr const char* kSendEvents = "/tensorflow.EventListener/SendEvents";
 constexpr size_t kLargestMessage = size_t{4000} << 10;
 
-// Each failure comes to us as a status, which we word ourselves.
-inline void SilenceGrpc() {
+inline void PrepareGrpc() {
+  // Debian's build looks for deadlocks at every lock.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  // Each failure comes to us as a status, which we word ourselves.
   if (std::getenv("GRPC_VERBOSITY") == nullptr)
     gpr_set_log_function([](gpr_log_func_args* /*line*/) {});
 }

@@ -66,7 +66,7 @@ class Server final : public Destination {
         ParseNumber<uint16_t>(host.substr(colon + 1)).value_or(0) == 0)
       throw Error("grpc://" + address +
                   " has no host and port; write one such as grpc://localhost:6064");
-    SilenceGrpc();
+    PrepareGrpc();
     grpc::ChannelArguments arguments;
     arguments.SetMaxReceiveMessageSize(-1);
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);

@@ -24,12 +24,12 @@ std::vector<WatchKey> WatchesIn(const tf::GraphDef& graph) {
 
 }  // namespace
 
-std::optional<tf::EventReply> ListenedRun::Take(tf::Event& event) {
+std::optional<tf::EventReply> ListenedRun::Take(tf::Event& event, ScatteredBytes content) {
   std::optional<tf::EventReply> reply;
   subject_ = "an event";
   try {
     if (event.summary().value_size() > 0) {
-      TakeTensor(event, reply);
+      TakeTensor(event, std::move(content), reply);
     } else if (event.has_graph_def()) {
       TakeGraph(event, reply);
     } else if (event.has_log_message()) {
@@ -64,7 +64,8 @@ void ListenedRun::TakeGraph(const tf::Event& event, std::optional<tf::EventReply
   if (DebugRun* run = Forwarded()) state_.problems.Add(run->PublishGraph(place.device, *whole));
 }
 
-void ListenedRun::TakeTensor(tf::Event& event, std::optional<tf::EventReply>& reply) {
+void ListenedRun::TakeTensor(tf::Event& event, ScatteredBytes content,
+                             std::optional<tf::EventReply>& reply) {
   tf::Summary::Value& value = *event.mutable_summary()->mutable_value(0);
   subject_ = value.node_name();
   DebugTensor tensor{.key = ParseWatchKey(value.node_name()), .time_us = TimeOf(event)};
@@ -81,7 +82,7 @@ void ListenedRun::TakeTensor(tf::Event& event, std::optional<tf::EventReply>& re
   const std::string identity = place.count == 1 ? ""
                                                 : fmt::format("{} on {} at {}", value.node_name(),
                                                               place.device, tensor.time_us);
-  auto whole = chunks_.AddTensorChunk(identity, place, *value.mutable_tensor());
+  auto whole = chunks_.AddTensorChunk(identity, place, *value.mutable_tensor(), std::move(content));
   if (!whole) return;
   tensor.value = std::move(*whole);
   tensor.device = place.device;

@@ -39,7 +39,8 @@ class ListenedRun {
 
   // Returns the reply, if the sender waits for one. A bad event is told as a problem, and still
   // gets its reply.
-  std::optional<tf::EventReply> Take(tf::Event& event);
+  // `content`, unless it is empty, is that of its tensor.
+  std::optional<tf::EventReply> Take(tf::Event& event, ScatteredBytes content);
 
   enum class Ending { kClosed, kBrokenOff };
   void End(Ending ending);
@@ -48,7 +49,7 @@ class ListenedRun {
   // Each sets `reply` before anything can fail, if one is due.
   void TakeCoreMetadata(const tf::Event& event, std::optional<tf::EventReply>& reply);
   void TakeGraph(const tf::Event& event, std::optional<tf::EventReply>& reply);
-  void TakeTensor(tf::Event& event, std::optional<tf::EventReply>& reply);
+  void TakeTensor(tf::Event& event, ScatteredBytes content, std::optional<tf::EventReply>& reply);
 
   void AddGateChanges(tf::EventReply& reply);
   // Null if there is nowhere to forward to.

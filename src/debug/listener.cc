@@ -16,6 +16,21 @@ namespace {
 using grpc::internal::RpcMethod;
 using grpc::internal::RpcServiceMethod;
 
+// Leaves `event` empty if the bytes are none. Returns the content that it left out of a large
+// tensor.
+ScatteredBytes Parse(grpc::ByteBuffer& bytes, tf::Event& event) {
+  constexpr size_t kWorthSparing = size_t{256} << 10;
+  if (auto slices = std::make_shared<std::vector<grpc::Slice>>();
+      bytes.Length() >= kWorthSparing && bytes.Dump(slices.get()).ok()) {
+    ScatteredBytes whole{{}, slices};
+    for (const grpc::Slice& slice : *slices)
+      whole.parts.emplace_back(reinterpret_cast<const char*>(slice.begin()), slice.size());
+    if (auto content = ParseAllButContent(whole, event)) return std::move(*content);
+  }
+  if (!grpc::SerializationTraits<tf::Event>::Deserialize(&bytes, &event).ok()) event.Clear();
+  return {};
+}
+
 // It reads plain bytes, so that one event that does not parse need not end its stream.
 class Service final : public grpc::Service {
  public:
@@ -43,8 +58,7 @@ class Service final : public grpc::Service {
     ListenedRun run(state_);
     tf::Event event;
     for (grpc::ByteBuffer bytes; stream->Read(&bytes);) {
-      if (!grpc::SerializationTraits<tf::Event>::Deserialize(&bytes, &event).ok()) event.Clear();
-      if (const auto reply = run.Take(event)) stream->Write(*reply);
+      if (const auto reply = run.Take(event, Parse(bytes, event))) stream->Write(*reply);
     }
     // A closed stream still takes a reply, which every client reads past. A broken one does not.
     const bool is_closed = !context->IsCancelled() && stream->Write({});
@@ -65,7 +79,7 @@ struct Listener::Parts {
 
 Listener::Listener(const std::string& host, int port, ListenerState& state)
     : parts_(std::make_unique<Parts>(state)) {
-  SilenceGrpc();
+  PrepareGrpc();
   const std::string address =
       host.find(':') != std::string::npos && !host.starts_with('[') ? "[" + host + "]" : host;
   int bound = 0;
@@ -74,6 +88,10 @@ Listener::Listener(const std::string& host, int port, ListenerState& state)
                            &bound);
   // With this on, a second listener would quietly get half of the clients.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // Few, large reads.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 4 << 20);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 16 << 20);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   // TensorFlow's chunks of short strings are several times its own limit.
   builder.SetMaxReceiveMessageSize(
       static_cast<int>(std::clamp<uint64_t>(state.memory.limit, 16 * kLargestMessage, INT32_MAX)));

@@ -37,7 +37,7 @@ std::optional<Bytes> Reassembler::Add(const std::string& identity, const ChunkPl
 
   const uint64_t size = chunk.bytes.size() + chunk.lengths.size() + identity.size() + kOverhead;
   partial.size += size;
-  if ((memory_.used += size) > memory_.limit) {
+  if ((memory_.used += size) > memory_.limit && place.count > 1) {
     Release(partial);
     partial.is_dropped = true;
     throw Error(fmt::format(
@@ -51,24 +51,28 @@ std::optional<Bytes> Reassembler::Add(const std::string& identity, const ChunkPl
   for (const auto& [index, part] : partial.chunks) total += part.lengths.size() + part.bytes.size();
   char* out = nullptr;
   Bytes whole = Bytes::Allocate(total, &out);
-  for (std::string Chunk::*member : {&Chunk::lengths, &Chunk::bytes}) {
-    for (auto& [index, part] : partial.chunks)
-      out = std::ranges::copy(std::exchange(part.*member, {}), out).out;
-  }
+  for (const auto& [index, part] : partial.chunks)
+    out += part.lengths.copy(out, part.lengths.size());
+  for (auto& [index, part] : partial.chunks) out = std::exchange(part.bytes, {}).CopyTo(out);
   Release(partial);
   partials_.erase(identity);
   return whole;
 }
 
 std::optional<Tensor> Reassembler::AddTensorChunk(const std::string& identity,
-                                                  const ChunkPlace& place, tf::TensorProto& chunk) {
-  if (place.count == 1) return TakeWatchedValue(chunk);
-  Chunk part{std::move(*chunk.mutable_tensor_content())};
+                                                  const ChunkPlace& place, tf::TensorProto& chunk,
+                                                  ScatteredBytes content) {
+  if (place.count == 1 && content.parts.empty()) return TakeWatchedValue(chunk);
+  std::string bytes = std::move(*chunk.mutable_tensor_content());
+  std::string lengths;
   for (const std::string& element : chunk.string_val()) {
-    AppendVarint(part.lengths, element.size());
-    part.bytes += element;
+    AppendVarint(lengths, element.size());
+    bytes += element;
   }
-  auto whole = Add(identity, place, std::move(part));
+  auto whole =
+      Add(identity, place,
+          {content.parts.empty() ? ScatteredBytes::Own(std::move(bytes)) : std::move(content),
+           std::move(lengths)});
   if (!whole) return std::nullopt;
   const auto dtype = static_cast<DType>(chunk.dtype());
   Shape shape = ShapeOf(chunk.tensor_shape()).value_or(Shape{});
@@ -79,7 +83,7 @@ std::optional<Tensor> Reassembler::AddTensorChunk(const std::string& identity,
 std::optional<std::string> Reassembler::AddGraphChunk(const std::string& identity,
                                                       const ChunkPlace& place,
                                                       std::string_view chunk) {
-  const auto whole = Add(identity, place, {std::string(chunk)});
+  const auto whole = Add(identity, place, {ScatteredBytes::Own(std::string(chunk))});
   return whole ? std::optional(std::string(whole->view)) : std::nullopt;
 }
 

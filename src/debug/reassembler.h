@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 #include "debug/events.h"
+#include "debug/scattered_bytes.h"
 
 namespace tfreplay {
 
@@ -26,8 +27,9 @@ class Reassembler {
   ~Reassembler();
 
   // Each returns the whole once it has all chunks, and throws Error for a chunk that it refuses.
+  // `content`, unless it is empty, stands for the chunk's own.
   std::optional<Tensor> AddTensorChunk(const std::string& identity, const ChunkPlace& place,
-                                       tf::TensorProto& chunk);
+                                       tf::TensorProto& chunk, ScatteredBytes content = {});
   std::optional<std::string> AddGraphChunk(const std::string& identity, const ChunkPlace& place,
                                            std::string_view chunk);
 
@@ -36,7 +38,7 @@ class Reassembler {
 
  private:
   struct Chunk {
-    std::string bytes;
+    ScatteredBytes bytes;
     std::string lengths;  // Of the strings in `bytes`, as in a Tensor.
   };
   struct Partial {

@@ -89,6 +89,36 @@ TEST(ChunksTest, StayUnderTheLimitAndComeTogetherInAnyOrder) {
   }
 }
 
+TEST(ChunksTest, ContentIsFoundHoweverTheBytesAreScattered) {
+  std::mt19937 random(4);
+  for (int round = 0; round < 300; ++round) {
+    const std::string content = RandomBytes(random, 20'000 + random() % 20'000, 9);
+    tf::Event sent;
+    ForEachChunk(
+        {{"node"},
+         Tensor(DType::kUint8, {static_cast<int64_t>(content.size())}, Bytes::Own(content))},
+        SIZE_MAX, [&](const tf::Event& event) { sent = event; });
+    std::string bytes = sent.SerializeAsString();
+    const bool is_damaged = round % 2 == 1;
+    if (is_damaged) bytes[random() % 80] = static_cast<char>(random());
+    ScatteredBytes scattered;
+    for (size_t at = 0; at < bytes.size(); at += scattered.parts.back().size())
+      scattered.parts.push_back(
+          std::string_view(bytes).substr(at, 1 + random() % (at < 100 ? 9 : 9000)));
+
+    tf::Event parsed;
+    const auto found = ParseAllButContent(scattered, parsed);
+    ASSERT_TRUE(found || is_damaged);
+    if (!found) continue;
+    std::string& own =
+        *parsed.mutable_summary()->mutable_value(0)->mutable_tensor()->mutable_tensor_content();
+    own.resize(found->size());
+    found->CopyTo(own.data());
+    ASSERT_TRUE(sent.ParseFromString(bytes));
+    ASSERT_TRUE(parsed.SerializeAsString() == sent.SerializeAsString());
+  }
+}
+
 TEST(DumpNamesTest, NoNameLeadsOutOrClashes) {
   std::mt19937 random(3);
   const std::vector<std::string> parts = {"/",
