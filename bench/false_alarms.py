@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from measuring import OURS, TFREPLAY, Row
 
-TRIALS = 60
+TRIALS = 40
 PROGRAM = """
 import numpy as np, tensorflow.compat.v1 as tf
 tf.disable_v2_behavior()

@@ -16,9 +16,11 @@
 namespace tfreplay::cli {
 namespace {
 
-std::vector<std::string> NodesIn(const DumpIndex& index) {
+std::vector<std::string> TensorsIn(const DumpIndex& index, const CallRange& runs) {
   std::set<std::string> names;
-  for (const DumpEntry& entry : index.entries) names.insert(entry.tensor.key.node);
+  for (const DumpEntry& entry : index.entries) {
+    if (runs.Contains(CallId{entry.run})) names.insert(TensorNameOf(entry.tensor.key));
+  }
   return {names.begin(), names.end()};
 }
 
@@ -67,10 +69,9 @@ class Inspector {
         chosen.push_back(&entry);
     }
     if (chosen.empty() && (printed_ || !patterns.empty())) {
-      const std::string name = printed_ ? printed_->node : query_.nodes.front();
-      throw Error(fmt::format("no tensor of these runs matches {}{}",
-                              printed_ ? TensorNameOf(*printed_) : name,
-                              Suggestion(name, NodesIn(dump_.index()))));
+      const std::string name = printed_ ? TensorNameOf(*printed_) : query_.nodes.front();
+      throw Error("no tensor of these runs matches " + name +
+                  Suggestion(name, TensorsIn(dump_.index(), query_.runs)));
     }
     return chosen;
   }
@@ -91,7 +92,7 @@ class Inspector {
     if (item.tensor.value.dtype() == DType::kInvalid &&
         (wants_value || query_.only_bad || query_.summarises) && (value = Load(entry))) {
       item.tensor.value = Tensor::Opaque(value->dtype(), value->shape());
-      if (value->has_value()) item.tensor.summary = SummaryOf(*value);
+      if (value->has_value()) item.tensor.summary = WatchedSummary(item.tensor.key, *value);
     }
     if (query_.only_bad && !(item.tensor.summary && item.tensor.summary->has_nan_or_infinity()))
       return;
@@ -111,11 +112,15 @@ class Inspector {
     files_written_ += folder.Write(folder.Reserve(TensorNameOf(item.tensor.key)), value) ? 1 : 0;
   }
 
-  // In the first run that has the node.
+  // A stock client sends a graph only with the first run that uses it, so other runs are tried too.
   void FindNeighbours() {
     const std::string node = ParseWatchKey(query_.neighbours).node;
     std::set<std::string> known;
-    for (const auto& [run, metadata] : report_.runs) {
+    std::vector<uint64_t> runs;
+    for (const auto* some : {&std::as_const(report_.runs), &dump_.index().runs}) {
+      for (const auto& [run, metadata] : *some) runs.push_back(run);
+    }
+    for (const uint64_t run : runs) {
       const std::vector<tf::GraphDef> graphs = dump_.GraphsOf(run);
       if (auto found = NeighboursOf(node, graphs))
         return void(report_.neighbours = {node, std::move(*found)});
@@ -123,7 +128,7 @@ class Inspector {
         for (const tf::NodeDef& other : graph.node()) known.insert(other.name());
       }
     }
-    throw Error("no graph of these runs has a node " + node +
+    throw Error("no graph of the dump has a node " + node +
                 Suggestion(node, {known.begin(), known.end()}));
   }
 

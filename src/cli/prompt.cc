@@ -10,6 +10,7 @@
 #include <span>
 #include "base/descriptor.h"
 #include "cli/terminal.h"
+#include "debug/events.h"
 #include "report/watched_tensor.h"
 #include "tensor/elements.h"
 #include "tensor/slice.h"
@@ -42,7 +43,7 @@ bool NeedsStop(const std::string& command) {
 
 Tensor Filled(const Tensor& like, const std::string& text) {
   const auto number = ParseNumber<double>(text);
-  if (!number || DTypeSize(like.dtype()) == 0)
+  if (!number || !like.has_value() || DTypeSize(like.dtype()) == 0)
     throw Error("`set` takes one number, such as 0, for a tensor of numbers");
   return Cast(
       Tensor::FromValues(DType::kFloat64, like.shape(), std::vector(like.element_count(), *number)),
@@ -50,7 +51,7 @@ Tensor Filled(const Tensor& like, const std::string& text) {
 }
 
 DebugTensor WithSummary(DebugTensor tensor) {
-  if (tensor.value.has_value()) tensor.summary = SummaryOf(tensor.value);
+  if (tensor.value.has_value()) tensor.summary = WatchedSummary(tensor.key, tensor.value);
   return tensor;
 }
 
@@ -72,10 +73,15 @@ std::optional<Tensor> Prompt::Received(uint64_t run, const DebugTensor& tensor, 
   const DebugTensor shown = WithSummary(tensor);
   const std::string text = fmt::format("run {}  {}", run, WatchedTensorText(shown));
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return stop_ == nullptr; });
-  const bool is_first_nan =
-      waits && stops_at_nan_ && shown.summary && shown.summary->has_nan_or_infinity();
-  if (!waits || !(is_first_nan || steps_ || gates_.IsBreakpoint(tensor.key))) {
+  const auto is_bad = [&] {
+    return stops_at_nan_ && shown.summary && shown.summary->has_nan_or_infinity();
+  };
+  const auto stops = [&] {
+    return waits && (is_bad() || steps_ || gates_.IsBreakpoint(tensor.key));
+  };
+  changed_.wait(lock, [&] { return stop_ == nullptr || !stops(); });
+  const bool is_first_nan = is_bad();
+  if (!stops()) {
     if (options_.lists_tensors) Show(text);
     return std::nullopt;
   }
@@ -128,7 +134,7 @@ void Prompt::Work() {
       if (NeedsStop(command) && !is_stopped())
         throw Error("no client is stopped; set a breakpoint with `break KEY`");
       NeedsStop(command) ? ExecuteAtStop(command, argument) : Execute(command, argument);
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       Tell(error.what());
     }
   }

@@ -44,7 +44,7 @@ class WatchCommand : public Command {
         "watch",
         "Run the calls, and look at the tensors inside them",
         "Without --to or --values, it only summarises each tensor.\n"
-        "Exits 1 if a URL or a call failed, and 3 if no call could be run.\n\n"
+        "Exits 1 if a URL failed or a call failed anew, and 3 if no call could be run.\n\n"
         "Examples:\n  tfreplay watch run.tfreplay --calls 412 --dtype float32\n"
         "  tfreplay watch run.tfreplay --node '^dense/' --values\n"
         "  tfreplay watch saved_model/ --to grpc://localhost:6064 --gated",
@@ -137,8 +137,12 @@ class WatchCommand : public Command {
       return url.starts_with("file://") || url.find("://") == std::string::npos;
     });
     if (dump == urls.end() || result.disk_bytes == 0) return;
+    const std::string path = dump->substr(dump->starts_with("file://") ? 7 : 0);
+    if (std::error_code ignored;
+        !fs::is_regular_file(path, ignored) && !fs::is_directory(path, ignored))
+      return;
     Tell(fmt::format("wrote {}\n  next: tfreplay inspect {} --list", ByteText(result.disk_bytes),
-                     ShellQuoted(dump->substr(dump->starts_with("file://") ? 7 : 0))));
+                     ShellQuoted(path)));
   }
 
   std::string source_;

@@ -1,6 +1,7 @@
 #include "tfreplay/tensor_summary.h"
 
 #define XXH_INLINE_ALL  // The worker links nothing but libc.
+#include <xmmintrin.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -142,6 +143,10 @@ TensorSummary SummaryOf(const Tensor& tensor) {
   const std::string_view bytes = tensor.bytes();
   const DType dtype = tensor.dtype();
   const size_t size = DTypeSize(dtype) / (TraitsOf(dtype).kind == DTypeClass::kComplex ? 2 : 1);
+  // TensorFlow's threads take denormal numbers for zero.
+  constexpr unsigned kFlushesDenormals = 0x8040;
+  const unsigned mode = _mm_getcsr();
+  _mm_setcsr(mode & ~kFlushesDenormals);
   Totals totals;
   for (size_t at = 0; size > 0 && at < bytes.size(); at += kBlock * size)
     Add(bytes.substr(at, kBlock * size), dtype, size, totals);
@@ -153,6 +158,7 @@ TensorSummary SummaryOf(const Tensor& tensor) {
     summary.mean =
         totals.sum / finite / (IsFloating(dtype) && size == 4 ? kScale<float> : kScale<double>);
   summary.hash = XXH3_64bits(bytes.data(), bytes.size());
+  _mm_setcsr(mode);
   return summary;
 }
 

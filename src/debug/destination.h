@@ -25,6 +25,7 @@ class DiskBudget {
 
   // Throws PublishError.
   void Take(uint64_t bytes);
+  [[nodiscard]] bool HasRoomFor(uint64_t bytes) const;
   void GiveBack(uint64_t bytes);
   void Reset();
   [[nodiscard]] uint64_t used() const;

@@ -17,6 +17,11 @@ void DiskBudget::Take(uint64_t bytes) {
   used_ += bytes;
 }
 
+bool DiskBudget::HasRoomFor(uint64_t bytes) const {
+  const std::lock_guard lock(mutex_);
+  return bytes <= limit_ - used_;
+}
+
 void DiskBudget::GiveBack(uint64_t bytes) {
   const std::lock_guard lock(mutex_);
   used_ -= std::min(used_, bytes);

@@ -19,6 +19,8 @@ struct DumpEntry {
   size_t place = 0;  // For the dump's own use.
 };
 
+constexpr const char* kLacksTensors = "tensors are missing, as the disk budget was used up";
+
 struct DumpIndex {
   std::map<uint64_t, CoreMetadata> runs;
   std::vector<DumpEntry> entries;  // By run, and then in the order in which they were made.

@@ -50,6 +50,8 @@ class DumpFile final : public TensorDump, private BlockReader {
   }
 
  private:
+  using BlockReader::Load;
+
   Bytes Read(stored::Blob blob) {
     auto bytes = BlockReader::Load(blob, Use::kOther);
     if (!bytes) throw Error(index_.losses.back());
@@ -69,6 +71,7 @@ class DumpFile final : public TensorDump, private BlockReader {
       const stored::Tensor& tensor = record.tensor().tensor();
       values_.push_back(tensor.has_value() ? std::optional(tensor.value()) : std::nullopt);
     }
+    if (record.lacks_tensors()) index_.losses.emplace_back(kLacksTensors);
     return record.end_of_file();
   }
 

@@ -1,5 +1,6 @@
 // Our own dump: all runs in one file of blocks, each value stored once.
 #include <algorithm>
+#include <atomic>
 #include <functional>
 #include <map>
 #include <utility>
@@ -23,7 +24,8 @@ void Describe(const DebugTensor& tensor, stored::DumpTensor& to) {
   for (const int64_t size : tensor.value.shape()) to.mutable_tensor()->add_shape(size);
   if (!tensor.value.has_value()) return;
 
-  const TensorSummary summary = tensor.summary ? *tensor.summary : SummaryOf(tensor.value);
+  const TensorSummary summary =
+      tensor.summary ? *tensor.summary : WatchedSummary(tensor.key, tensor.value);
   stored::DumpSummary& numbers = *to.mutable_summary();
   numbers.set_min(summary.min);
   numbers.set_max(summary.max);
@@ -53,7 +55,13 @@ class DumpFile final : public Destination {
     // Headers and offsets included, and enough for the file's own header and end.
     const uint64_t most = record.ByteSizeLong() + bytes.size() +
                           (bytes.size() / kPieceSize + 4) * 2 * kBlockHeaderSize;
-    budget_.Take(most);
+    if (!budget_.HasRoomFor(most)) Flush();
+    try {
+      budget_.Take(most);
+    } catch (const PublishError&) {
+      lacks_tensors_ = true;
+      throw;
+    }
     Use([&] {
       charged_ += most;
       if (!writer_) writer_.emplace(OutputFile::Create(path_, overwrite_), kDumpMagic);
@@ -75,6 +83,7 @@ class DumpFile final : public Destination {
   void Close() override {
     stored::DumpRecord end;
     end.set_end_of_file(true);
+    end.set_lacks_tensors(lacks_tensors_);
     if (!failure_.empty()) return;
     Use([&] {
       if (writer_) writer_->AddRecord(end.SerializeAsString());
@@ -101,6 +110,7 @@ class DumpFile final : public Destination {
   std::mutex mutex_;
   std::optional<BlockWriter> writer_;
   uint64_t charged_ = 0;
+  std::atomic<bool> lacks_tensors_{false};
   std::string failure_;
 };
 

@@ -23,9 +23,8 @@ bool HasPrefix(const fs::path& path, std::string_view prefix) {
 }
 
 bool IsRoot(const fs::path& folder) {
-  return std::ranges::any_of(Children(folder), [](const fs::path& child) {
-    return HasPrefix(child, kDevicePrefix) || HasPrefix(child, kCoreMetadataPrefix);
-  });
+  return std::ranges::any_of(Children(folder),
+                             [](const fs::path& child) { return HasPrefix(child, kDumpPrefix); });
 }
 
 tf::Event ReadEvent(const fs::path& path) {
@@ -100,6 +99,7 @@ class DumpFolder final : public TensorDump {
         if (HasPrefix(child, kCoreMetadataPrefix))
           index_.runs[run] = ParseCoreMetadata(ReadEvent(child).log_message().message());
         if (HasPrefix(child, kDevicePrefix)) AddDevice(run, child);
+        if (HasPrefix(child, kIncompleteMark)) index_.losses.emplace_back(kLacksTensors);
       });
     }
     std::sort(index_.entries.begin() + first, index_.entries.end(),

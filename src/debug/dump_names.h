@@ -13,6 +13,8 @@ constexpr std::string_view kCoreMetadataPrefix = "_tfdbg_core_metadata_";
 constexpr std::string_view kDevicePrefix = "_tfdbg_device_";
 constexpr std::string_view kGraphPrefix = "_tfdbg_graph_";
 constexpr std::string_view kRunPrefix = "run_";
+// An empty file, in the root of a run that the disk budget cut short.
+constexpr std::string_view kIncompleteMark = "_tfdbg_incomplete";
 // On a node that a dump's graph has under a stand-in name.
 constexpr const char* kRealNameAttr = "_tfreplay_name";
 

@@ -110,6 +110,13 @@ class FolderRun final : public RunSink {
     }
   }
 
+  void MarkIncomplete() const {
+    std::error_code ignored;
+    fs::create_directories(root_, ignored);
+    const Descriptor mark(
+        open((root_ / kIncompleteMark).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  }
+
   // Returns the path, to which a clash adds a number.
   fs::path Write(const fs::path& wanted, const tf::Event& event) {
     std::string bytes;
@@ -117,6 +124,7 @@ class FolderRun final : public RunSink {
       throw PublishError(Code::kOutOfRange,
                          wanted.string() + " would be over the 2 GiB that an Event holds",
                          PublishError::Scope::kTensor);
+    if (!budget_.HasRoomFor(bytes.size())) MarkIncomplete();
     budget_.Take(bytes.size());
     fs::path path = wanted;
     const auto create = [&] {
@@ -152,10 +160,11 @@ class FolderRun final : public RunSink {
 class Folder final : public Destination {
  public:
   Folder(const std::string& root, const PublisherOptions& options, DiskBudget& budget)
-      : root_(fs::absolute(root)), single_run_(options.single_run), budget_(budget) {
-    if (!options.overwrite && !DumpsIn(root_).empty())
-      throw Error(root +
-                  " holds a dump already; choose another folder, or pass --force to replace it");
+      : root_(fs::absolute(root)),
+        single_run_(options.single_run),
+        overwrites_(options.overwrite),
+        budget_(budget) {
+    CheckRoot();
   }
 
   std::unique_ptr<RunSink> Begin(const CoreMetadata& metadata, uint64_t number) override {
@@ -168,10 +177,17 @@ class Folder final : public Destination {
   }
 
  private:
+  void CheckRoot() const {
+    if (!overwrites_ && !DumpsIn(root_).empty())
+      throw Error(root_.string() +
+                  " holds a dump already; choose another folder, or pass --force to replace it");
+  }
+
   // Only once there is something to put in their place.
   void RemoveEarlierDumps() {
     const std::lock_guard lock(mutex_);
-    if (std::exchange(is_clear_, true)) return;
+    if (!is_clear_) CheckRoot();
+    if (std::exchange(is_clear_, true) || !overwrites_) return;
     for (const fs::path& path : DumpsIn(root_)) {
       fs::remove_all(path);
       if (path.parent_path().filename().native().starts_with(kRunPrefix))
@@ -181,6 +197,7 @@ class Folder final : public Destination {
 
   const fs::path root_;
   const bool single_run_;
+  const bool overwrites_;
   DiskBudget& budget_;
   std::atomic<bool> has_run_{false};
   std::mutex mutex_;

@@ -40,6 +40,16 @@ std::map<WatchKey, GateState> Gates::Wanted() const {
   return wanted;
 }
 
+bool Gates::WasOpened(const WatchKey& key) const {
+  const std::lock_guard lock(mutex_);
+  return opened_.contains(key);
+}
+
+void Gates::NoteOpened(const WatchKey& key) {
+  const std::lock_guard lock(mutex_);
+  opened_.insert(key);
+}
+
 std::vector<std::string> Gates::Unseen() const {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> unseen;

@@ -24,6 +24,9 @@ class Gates {
   [[nodiscard]] bool IsBreakpoint(const WatchKey& key) const;
   // Every key that is known, and what clients are to be told of it.
   [[nodiscard]] std::map<WatchKey, GateState> Wanted() const;
+  // Whether a client may have been told to open it. TensorFlow logs an error for closing any other.
+  [[nodiscard]] bool WasOpened(const WatchKey& key) const;
+  void NoteOpened(const WatchKey& key);
   // Goes up whenever that may have changed.
   [[nodiscard]] uint64_t version() const { return version_; }
   // Keys that were set, and that no graph has had.
@@ -33,6 +36,7 @@ class Gates {
   mutable std::mutex mutex_;
   std::map<WatchKey, GateState> chosen_;
   std::set<WatchKey> seen_;
+  std::set<WatchKey> opened_;
   GateState others_ = GateState::kDisabled;
   bool holds_all_ = false;
   std::atomic<uint64_t> version_{1};

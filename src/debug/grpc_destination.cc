@@ -56,6 +56,29 @@ class Watchdog {
   std::jthread thread_;
 };
 
+struct GateTable {
+  GateState least;
+  std::map<WatchKey, GateState> states;
+
+  [[nodiscard]] GateState Of(const WatchKey& key) const {
+    const auto found = states.find(key);
+    return found != states.end() ? std::max(found->second, least) : least;
+  }
+
+  // Returns whether any has changed.
+  bool Apply(const tf::EventReply& reply) {
+    bool has_changed = false;
+    for (const auto& change : reply.debug_op_state_changes()) {
+      const auto state = static_cast<GateState>(change.state());
+      if (state >= GateState::kDisabled && state <= GateState::kReadWrite)
+        has_changed |=
+            std::exchange(states[{change.node_name(), change.output_slot(), change.debug_op()}],
+                          state) != state;
+    }
+    return has_changed;
+  }
+};
+
 class Server final : public Destination {
  public:
   Server(const std::string& address, const PublisherOptions& options) : options_(options) {
@@ -80,22 +103,18 @@ class Server final : public Destination {
 
   [[nodiscard]] GateState GateOf(const WatchKey& key) const override {
     const std::lock_guard lock(mutex_);
-    const auto found = gates_.find(key);
-    return std::max(found != gates_.end() ? found->second : GateState::kDisabled,
-                    options_.gated ? GateState::kDisabled : GateState::kReadOnly);
+    return gates_.Of(key);
   }
   [[nodiscard]] uint64_t gate_changes() const override { return gate_changes_; }
+  [[nodiscard]] GateTable gates() const {
+    const std::lock_guard lock(mutex_);
+    return gates_;
+  }
 
   // Gates last from run to run.
   void Apply(const tf::EventReply& reply) {
     const std::lock_guard lock(mutex_);
-    for (const auto& change : reply.debug_op_state_changes()) {
-      const auto state = static_cast<GateState>(change.state());
-      if (state < GateState::kDisabled || state > GateState::kReadWrite) continue;
-      if (std::exchange(gates_[{change.node_name(), change.output_slot(), change.debug_op()}],
-                        state) != state)
-        ++gate_changes_;
-    }
+    if (gates_.Apply(reply)) ++gate_changes_;
   }
 
  private:
@@ -104,7 +123,7 @@ class Server final : public Destination {
   std::shared_ptr<grpc::Channel> channel_;
   std::atomic<bool> was_absent_{false};  // Later runs do not wait for it again.
   mutable std::mutex mutex_;
-  std::map<WatchKey, GateState> gates_;
+  GateTable gates_{options_.gated ? GateState::kDisabled : GateState::kReadOnly};
   std::atomic<uint64_t> gate_changes_{0};
 };
 
@@ -136,7 +155,7 @@ class Stream final : public RunSink {
   }
 
   std::optional<Tensor> Put(const DebugTensor& tensor) override {
-    const GateState gate = server_.GateOf(tensor.key);
+    const GateState gate = gates_.Of(tensor.key);
     if (gate == GateState::kDisabled) return std::nullopt;
     try {
       ForEachChunk(tensor, kLargestMessage, [&](const tf::Event& event) { Send(event); });
@@ -166,7 +185,7 @@ class Stream final : public RunSink {
 
   bool Read(tf::EventReply& reply) {
     const bool has_come = stream_->Read(&reply);
-    if (has_come) server_.Apply(reply);
+    if (has_come && gates_.Apply(reply)) server_.Apply(reply);
     return has_come;
   }
 
@@ -200,6 +219,8 @@ class Stream final : public RunSink {
   }
 
   Server& server_;
+  // A breakpoint that another stream hears of meanwhile would get no reply on this one.
+  GateTable gates_ = server_.gates();
   const Seconds patience_;
   grpc::ClientContext context_;
   Watchdog watchdog_;

@@ -7,6 +7,14 @@
 namespace tfreplay {
 namespace {
 
+void AddChange(const WatchKey& key, GateState state, tf::EventReply& reply) {
+  auto& change = *reply.add_debug_op_state_changes();
+  change.set_state(static_cast<int32_t>(state));
+  change.set_node_name(key.node);
+  change.set_output_slot(key.slot);
+  change.set_debug_op(key.debug_op);
+}
+
 // A debug node is named "__dbg_NODE:SLOT_INDEX_OP".
 std::vector<WatchKey> WatchesIn(const tf::GraphDef& graph) {
   constexpr std::string_view kPrefix = "__dbg_";
@@ -61,7 +69,7 @@ void ListenedRun::TakeGraph(const tf::Event& event, std::optional<tf::EventReply
   tf::GraphDef graph;
   if (!graph.ParseFromString(*whole)) throw Error("it is no GraphDef");
   state_.gates.Learn(WatchesIn(graph));
-  if (DebugRun* run = Forwarded()) state_.problems.Add(run->PublishGraph(place.device, *whole));
+  if (state_.forward != nullptr) waiting_graphs_[place.device] = *whole;
 }
 
 void ListenedRun::TakeTensor(tf::Event& event, ScatteredBytes content,
@@ -105,17 +113,24 @@ void ListenedRun::AddGateChanges(tf::EventReply& reply) {
     // run.
     if (told == state || told == GateState::kReadWrite) continue;
     told = state;
-    auto& change = *reply.add_debug_op_state_changes();
-    change.set_state(static_cast<int32_t>(state));
-    change.set_node_name(key.node);
-    change.set_output_slot(key.slot);
-    change.set_debug_op(key.debug_op);
+    if (state != GateState::kDisabled) state_.gates.NoteOpened(key);
+    if (state_.gates.WasOpened(key)) AddChange(key, state, reply);
   }
+}
+
+tf::EventReply ListenedRun::LastReply() const {
+  tf::EventReply reply;
+  for (const auto& [key, told] : told_) {
+    if (told == GateState::kReadWrite) AddChange(key, GateState::kReadOnly, reply);
+  }
+  return reply;
 }
 
 DebugRun* ListenedRun::Forwarded() {
   if (!forwarded_ && state_.forward != nullptr)
     state_.problems.Add(state_.forward->BeginRun(metadata_, &forwarded_, number_));
+  for (const auto& [device, graph] : std::exchange(waiting_graphs_, {}))
+    state_.problems.Add(forwarded_->PublishGraph(device, graph));
   return forwarded_.get();
 }
 
@@ -125,7 +140,7 @@ void ListenedRun::End(Ending ending) {
                                     number_, Count(tensors_, "tensor")));
   for (const std::string& loss : chunks_.Unfinished())
     state_.problems.Add(fmt::format("run {}: {}", number_, loss));
-  if (forwarded_) state_.problems.Add(forwarded_->Close());
+  if (forwarded_ || !waiting_graphs_.empty()) state_.problems.Add(Forwarded()->Close());
   state_.client.Ended(number_, tensors_);
 }
 

@@ -42,6 +42,11 @@ class ListenedRun {
   // `content`, unless it is empty, is that of its tensor.
   std::optional<tf::EventReply> Take(tf::Event& event, ScatteredBytes content);
 
+  // For a stream that its client has closed. It lifts the breakpoints, at which the client would
+  // wait
+  // for good if its next run met another server.
+  [[nodiscard]] tf::EventReply LastReply() const;
+
   enum class Ending { kClosed, kBrokenOff };
   void End(Ending ending);
 
@@ -52,7 +57,7 @@ class ListenedRun {
   void TakeTensor(tf::Event& event, ScatteredBytes content, std::optional<tf::EventReply>& reply);
 
   void AddGateChanges(tf::EventReply& reply);
-  // Null if there is nowhere to forward to.
+  // Null if there is nowhere to forward to. It passes on the graphs that have come.
   DebugRun* Forwarded();
 
   ListenerState& state_;
@@ -60,6 +65,8 @@ class ListenedRun {
   Reassembler chunks_;
   CoreMetadata metadata_;
   std::unique_ptr<DebugRun> forwarded_;
+  // TensorFlow sends its graphs before the core metadata, with which a forwarded run must begin.
+  std::map<std::string, std::string> waiting_graphs_;
   std::string subject_;  // Of the event at hand, for a message.
   std::map<WatchKey, GateState> told_;
   uint64_t told_version_ = 0;

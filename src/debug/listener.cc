@@ -61,7 +61,7 @@ class Service final : public grpc::Service {
       if (const auto reply = run.Take(event, Parse(bytes, event))) stream->Write(*reply);
     }
     // A closed stream still takes a reply, which every client reads past. A broken one does not.
-    const bool is_closed = !context->IsCancelled() && stream->Write({});
+    const bool is_closed = !context->IsCancelled() && stream->Write(run.LastReply());
     run.End(is_closed ? ListenedRun::Ending::kClosed : ListenedRun::Ending::kBrokenOff);
     return grpc::Status::OK;
   }

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,9 +27,12 @@ class Origins {
     // Those that were fused into the kernel, or removed on the way to it.
     std::vector<WrittenNode> covered;
   };
-  // Kernels must come in the order of their first runs. What lies before a kernel's node, and has
-  // not run by then, never will.
+  // Kernels must come in the order of their first runs. A kernel covers the nodes before its own
+  // that
+  // have not run, and that need nothing but constants and the kernel's real inputs.
   Origin Explain(const tf::NodeDef& kernel);
+  // The nodes that have had no kernel of their own.
+  [[nodiscard]] std::vector<WrittenNode> Unexplained() const;
 
  private:
   struct Node {
@@ -38,7 +42,14 @@ class Origins {
   };
   using Nodes = std::map<std::string, Node, std::less<>>;
 
+  struct Region {
+    std::set<std::string_view> inputs;  // The kernel's, by their written names.
+    bool has_unknown_input = false;     // It may be a function's argument, which is no node.
+    std::map<std::string_view, bool> is_covered;
+  };
+
   void Add(const tf::NodeDef& node);
+  bool Covers(const std::string& name, Region& region, int depth);
   // Inlining puts the caller's name in front of a function's nodes.
   Nodes::iterator Find(std::string_view kernel);
 

@@ -30,7 +30,10 @@ bool Selection::Passes(const WrittenNode& node) {
 bool Selection::Chooses(const tf::NodeDef& kernel, const Origins::Origin& origin) {
   const WrittenNode self{kernel.name(), kernel.op()};
   bool is_chosen = Passes(self);
-  if (origin.own) is_chosen |= Passes(*origin.own);
+  if (origin.own && Passes(*origin.own)) {
+    is_chosen = true;
+    ran_.insert(origin.own->name);
+  }
   // A resource variable's value shows where it is read.
   if (kernel.op() == "ReadVariableOp" && kernel.input_size() > 0)
     is_chosen |= Passes({kernel.input(0), "VarHandleOp"});
@@ -44,14 +47,26 @@ bool Selection::Chooses(const tf::NodeDef& kernel, const Origins::Origin& origin
   return is_chosen;
 }
 
-void Selection::CheckPatterns() const {
+std::vector<StandIn> Selection::stand_ins() const {
+  std::vector<StandIn> gone = stand_ins_;
+  std::erase_if(gone, [&](const StandIn& entry) { return ran_.contains(entry.node.name); });
+  return gone;
+}
+
+void Selection::CheckPatterns(const std::vector<WrittenNode>& idle) const {
   for (const Filter* filter : {&nodes_, &ops_}) {
     for (size_t i = 0; i < filter->patterns.size(); ++i) {
       const std::string& text = filter->patterns[i].text();
-      if (!filter->matched.contains(i))
-        throw Error(fmt::format("{} {} matches nothing that ran in these calls{}", filter->flag,
-                                text,
-                                Suggestion(text, {filter->seen.begin(), filter->seen.end()})));
+      if (filter->matched.contains(i)) continue;
+      for (const WrittenNode& node : idle) {
+        if (filter->patterns[i].Matches(filter == &nodes_ ? node.name : node.op))
+          throw Error(
+              fmt::format("{} {} matches only nodes that never ran, such as {}; if that was "
+                          "optimised away, add --set grappler=off",
+                          filter->flag, text, node.name));
+      }
+      throw Error(fmt::format("{} {} matches nothing that ran in these calls{}", filter->flag, text,
+                              Suggestion(text, {filter->seen.begin(), filter->seen.end()})));
     }
   }
   if (!has_chosen_ && !nodes_.patterns.empty())

@@ -22,9 +22,9 @@ class Selection {
 
   bool Chooses(const tf::NodeDef& kernel, const Origins::Origin& origin);
 
-  [[nodiscard]] const std::vector<StandIn>& stand_ins() const { return stand_ins_; }
-  // Throws Error for a pattern that has matched nothing.
-  void CheckPatterns() const;
+  [[nodiscard]] std::vector<StandIn> stand_ins() const;
+  // Throws Error for a pattern that has matched nothing. `idle` are the nodes that never ran.
+  void CheckPatterns(const std::vector<WrittenNode>& idle) const;
 
  private:
   struct Filter {
@@ -43,6 +43,7 @@ class Selection {
   std::vector<StandIn> stand_ins_;
   std::set<std::pair<std::string, std::string>> told_;
   bool has_chosen_ = false;
+  std::set<std::string> ran_;  // By their written names.
 };
 
 }  // namespace tfreplay

@@ -1,5 +1,6 @@
 #include "debug/watch.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <map>
 #include <mutex>
@@ -50,6 +51,12 @@ class Probe final : public ReplayProbe {
 
   void Answered(const RunningCall& call, const ipc::Reply& reply) override {
     if (IsWatched(call)) ReaderOf(call).Await(call.ticket);
+    if (const Status& status = reply.response.status; IsWatched(call) && !status.ok()) {
+      const std::lock_guard lock(state_.mutex);
+      if (state_.result.failed_calls++ == 0)
+        state_.result.first_failure =
+            fmt::format("call {}: {}", Number(call.id), Abridged(status.ToString(), 200));
+    }
     if (!call.recorded || call.recorded->response.known != Known::kNothing) return;
     const std::lock_guard lock(state_.mutex);
     WatchResult& result = state_.result;
@@ -126,6 +133,15 @@ std::optional<ReplayResult> RunPass(Recording& source, const ReplayOptions& opti
   }
 }
 
+std::vector<WrittenNode> IdleNodes(const SignatureTable& signatures) {
+  std::vector<WrittenNode> idle;
+  for (const auto& [key, signature] : signatures) {
+    if (signature.origins)
+      std::ranges::move(signature.origins->Unexplained(), std::back_inserter(idle));
+  }
+  return idle;
+}
+
 // A server expects a run's graph before its tensors, and the graph is known only once it has run.
 void FindGraphs(Recording& source, const Extent& extent, const WatchState& real,
                 SignatureTable& signatures) {
@@ -173,7 +189,7 @@ WatchResult Watch(Recording& source, const WatchOptions& options) {
   // A call that failed may not have come to the nodes that were asked for.
   if (result.replay && result.replay->verdict <= Verdict::kDiverged && result.model_status.ok() &&
       result.calls > 0)
-    state.selection.CheckPatterns();
+    state.selection.CheckPatterns(IdleNodes(signatures));
   if (result.replay && source.kind() == SourceKind::kModel &&
       result.replay->verdict <= Verdict::kUnverifiable &&
       (result.calls > 0 || !result.model_status.ok()))

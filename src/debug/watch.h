@@ -27,6 +27,8 @@ struct WatchOptions {
 
 struct WatchResult {
   uint64_t calls = 0;
+  uint64_t failed_calls = 0;  // Whether or not they failed when they were recorded.
+  std::string first_failure;
   uint64_t tensors = 0;
   uint64_t overrides = 0;
   uint64_t gpu_kernels = 0;  // They matched, but their outputs are out of reach.

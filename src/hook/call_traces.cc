@@ -38,6 +38,10 @@ class Observer final : public abi::KernelObserver {
   }
 };
 
+Messages* NewMessages(const abi::Library& library, const std::string& options) {
+  return new Messages{{library, "RunOptions", options}, {library, "RunMetadata", ""}};
+}
+
 struct Counts {
   std::mutex mutex;
   std::unordered_map<size_t, uint64_t> by_signature;
@@ -85,8 +89,7 @@ TracedRun BeginTracedRun(const void* options, void* metadata) noexcept {
     std::string merged = options != nullptr ? host.run_options.Serialise(options) : "";
     if (metadata != nullptr && IntegerField(merged, kTraceLevel) != 0) return;
     AppendIntegerField(merged, kTraceLevel, kSoftwareTrace);
-    auto* own = new Messages{{host.api.library, "RunOptions", merged},
-                             {host.api.library, "RunMetadata", ""}};
+    Messages* own = NewMessages(host.api.library, merged);
     run = {own->options.get(), own->metadata.get(), own};
   });
   return run;

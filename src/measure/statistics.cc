@@ -32,6 +32,7 @@ std::vector<double> Quantiles(std::vector<WeightedValue> values,
                               const std::vector<double>& shares) {
   std::ranges::sort(values, {}, &WeightedValue::value);
   std::vector<double> cumulative;
+  cumulative.reserve(values.size());
   for (double sum = 0; const WeightedValue& entry : values)
     cumulative.push_back(sum += entry.weight);
   std::vector<double> quantiles;

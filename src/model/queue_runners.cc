@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include "graph/tensor_name.h"
 #include "proto/model.pb.h"
 
@@ -37,16 +38,18 @@ std::vector<QueueRunner> NeededQueueRunners(const tf::MetaGraphDef& meta_graph, 
     std::set<std::string_view> nodes;
     for (const Subgraph::Node& node : Prune(graph, call).nodes)
       nodes.insert(node.definition->name());
-    const auto found = std::ranges::stable_partition(waiting, [&](const QueueRunner& runner) {
-      return !nodes.contains(TensorName::Parse(runner.queue).node);
-    });
+    const auto first_found =
+        std::stable_partition(waiting.begin(), waiting.end(), [&](const QueueRunner& runner) {
+          return !nodes.contains(TensorName::Parse(runner.queue).node);
+        });
+    const std::span found(first_found, waiting.end());
     if (found.empty()) break;
     call = {};
     for (QueueRunner& runner : found) {
       call.targets.insert(call.targets.end(), runner.enqueue_ops.begin(), runner.enqueue_ops.end());
       needed.push_back(std::move(runner));
     }
-    waiting.erase(found.begin(), found.end());
+    waiting.erase(first_found, waiting.end());
   }
   return needed;
 }

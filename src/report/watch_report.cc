@@ -24,8 +24,8 @@ void WriteRows(const WatchTally& tally, Detail detail, TextWriter& out) {
   std::vector<const WatchTally::Row*> shown;
   for (const WatchTally::Row& row : tally.rows()) shown.push_back(&row);
   if (detail == Detail::kBrief && shown.size() > kMostRows) {
-    std::ranges::stable_partition(
-        shown, [](const auto* row) { return row->summary.has_nan_or_infinity(); });
+    std::stable_partition(shown.begin(), shown.end(),
+                          [](const auto* row) { return row->summary.has_nan_or_infinity(); });
     shown.resize(kMostRows);
   }
   if (shown.empty()) return;
@@ -130,8 +130,14 @@ std::string WatchText(const WatchResult& result, const WatchTally& tally, Detail
     out.Line(fmt::format("first NaN or infinity: call {}, {}", Number(bad->first),
                          WatchedTensorText(bad->second)),
              2);
+  if (result.failed_calls > 0)
+    out.Line(fmt::format("{} failed; the first was {}", Count(result.failed_calls, "call"),
+                         result.first_failure),
+             2);
   if (result.overrides > 0)
-    out.Line("overridden by the server: " + Count(result.overrides, "tensor"), 2);
+    out.Line("the server overrode " + Count(result.overrides, "tensor") +
+                 ", which explains any change in the results",
+             2);
   if (result.gpu_kernels > 0)
     out.Line(fmt::format("not watched: {} on a GPU; add --set gpus=0",
                          Count(result.gpu_kernels, "node")),
@@ -156,6 +162,7 @@ std::string ToJson(const WatchResult& result, const WatchTally& tally) {
   return Document(
       {{"tensors", result.tensors},
        {"calls", result.calls},
+       {"failed_calls", result.failed_calls},
        {"verdict", result.replay ? Json(VerdictName(result.replay->verdict)) : Json()},
        {"overrides", result.overrides},
        {"gpu_nodes", result.gpu_kernels},

@@ -19,6 +19,21 @@ std::string OrNullText(double value) {
   return std::isfinite(value) ? fmt::format("{}", value) : "null";
 }
 
+// "min -1, max 2, mean 0.5, 3 NaN", or a lone number itself.
+std::string SummaryText(const TensorSummary& summary, bool is_one_number) {
+  if (is_one_number && summary.min == summary.max) return fmt::format("{:g}", summary.min);
+  std::vector<std::string> parts;
+  if (!std::isnan(summary.min))
+    parts.push_back(
+        fmt::format("min {:g}, max {:g}, mean {:g}", summary.min, summary.max, summary.mean));
+  for (const auto& [count, name] :
+       {std::pair(summary.nans, "NaN"), std::pair(summary.positive_infinities, "+inf"),
+        std::pair(summary.negative_infinities, "-inf"), std::pair(summary.zeros, "zero")}) {
+    if (count > 0) parts.push_back(fmt::format("{} {}", count, name));
+  }
+  return Join(parts, ", ");
+}
+
 }  // namespace
 
 std::string TensorNameOf(const WatchKey& key) {
@@ -26,27 +41,15 @@ std::string TensorNameOf(const WatchKey& key) {
                                              : key.ToString();
 }
 
-std::string SummaryText(const TensorSummary& summary) {
-  std::vector<std::string> parts;
-  if (summary.min == summary.max) parts.push_back(fmt::format("{:g}", summary.min));
-  if (summary.min < summary.max)
-    parts.push_back(
-        fmt::format("min {:g}, max {:g}, mean {:g}", summary.min, summary.max, summary.mean));
-  for (const auto& [count, name] :
-       {std::pair(summary.nans, "NaN"), std::pair(summary.positive_infinities, "+inf"),
-        std::pair(summary.negative_infinities, "-inf"),
-        std::pair(summary.max == summary.min ? 0 : summary.zeros, "zero")}) {
-    if (count > 0) parts.push_back(fmt::format("{} {}", count, name));
-  }
-  return Join(parts, ", ");
-}
-
 std::string WatchedTensorText(const DebugTensor& tensor) {
   std::string text = TensorNameOf(tensor.key);
   if (!tensor.op.empty()) text += " (" + tensor.op + ")";
   if (tensor.iteration >= 0) text += fmt::format(" in iteration {}", tensor.iteration);
   if (tensor.value.dtype() == DType::kInvalid) return Printable(text);
-  const std::string summary = tensor.summary ? SummaryText(*tensor.summary) : "no value";
+  const std::string summary =
+      tensor.summary ? SummaryText(*tensor.summary, tensor.value.shape().empty() &&
+                                                        !tensor.summary->has_nan_or_infinity())
+                     : "no value";
   return Printable(text + "  " + TypeText(tensor.value) + (summary.empty() ? "" : "  " + summary));
 }
 

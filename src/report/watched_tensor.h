@@ -10,9 +10,6 @@ namespace tfreplay {
 // "node:0", with the debug op if it is not the usual one.
 std::string TensorNameOf(const WatchKey& key);
 
-// "min -1, max 2, mean 0.5, 3 NaN". Empty if there is nothing to say.
-std::string SummaryText(const TensorSummary& summary);
-
 // Its name and whatever else is known of it, fit for a terminal.
 std::string WatchedTensorText(const DebugTensor& tensor);
 

@@ -3,7 +3,7 @@
 import json
 import queue
 import signal
-import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import pytest
 from harness import NEWEST, PROGRAMS, environment, matrix, python
 
 BOTH = matrix(NEWEST, "conda-1.14")
+CORE_METADATA = b"\x32\x04\x12\x02{}"
 
 
 def serve(work, tf, *wishes):
@@ -87,15 +88,20 @@ def test_tensorflows_client_streams_to_us(work, tf):
     gates = ["--enable", "words", "--break", "wide:0", "--enable", "total:0:DebugIdentity"]
     listener, url = work.listen(*gates, "--to", "dump", "--to", "file://folder", "--runs", 1)
     client = work.start(PROGRAMS / "watched.py", "large", url, "gated", program=python(tf))
-    assert listener.stdout.readline() == "stopped: run 1  wide:0  float32[12500000]  1\n"
-    with pytest.raises(subprocess.TimeoutExpired):
-        client.wait(1)
+    assert (
+        listener.stdout.readline()
+        == "stopped: run 1  wide:0  float32[12500000]  min 1, max 1, mean 1\n"
+    )
+    time.sleep(1)
+    released_us = time.time() * 1e6
     type_in(listener, "print [-2:]", "continue")
     assert client.communicate(timeout=120)[0] == "3.0\n"
     assert listener.communicate(timeout=60) == ("1 1\nrun 1 ended: 3 tensors\n", "")
     assert listener.returncode == 0
 
-    shapes = {t["node"]: t["shape"] for t in work.json("inspect", "dump", "--list")["list"]}
+    dump = work.json("inspect", "dump", "--list")
+    assert dump["runs"][0]["fetches"] == ["total:0"] and dump["list"][-1]["time_us"] > released_us
+    shapes = {t["node"]: t["shape"] for t in dump["list"]}
     assert shapes == {"wide": [12_500_000], "words": [2_000_000], "total": []}
     peer = [python(tf), PROGRAMS / "tfdbg_peer.py", "read", "folder/run_1"]
     read = json.loads(work.execute(*peer).stdout)
@@ -119,6 +125,30 @@ def test_stepping_and_stopping_at_the_first_nan(work):
         "-inf",
         "run 2 ended: 2 tensors",
     ]
+
+
+def test_a_client_that_is_stopped_holds_no_other(work):
+    listener, url = work.listen("--stop-at-nan")
+    stopped = work.start(PROGRAMS / "watched.py", "small", url, "counts", program=python())
+    line = next(line for line in listener.stdout if line.startswith("stopped"))
+    assert "layer/log:0:DebugNumericSummary" in line and "1 NaN, 1 -inf" in line
+    work.execute(python(), PROGRAMS / "watched.py", "small", url)
+    assert stopped.poll() is None
+    type_in(listener, "continue")
+    assert stopped.wait(60) == 0
+
+
+def test_breakpoints_are_lifted_when_a_run_ends(work):
+    """Or the client would wait for good at a server that takes this one's place."""
+    from tensorflow.core.debug.debug_service_pb2 import EventReply
+
+    _, url = work.listen("--break", "a")
+    with grpc.insecure_channel(url.removeprefix("grpc://")) as channel:
+        send = channel.stream_stream("/tensorflow.EventListener/SendEvents")
+        replies = [EventReply.FromString(reply) for reply in send(iter([CORE_METADATA]))]
+    states = [[change.state for change in reply.debug_op_state_changes] for reply in replies]
+    kinds = EventReply.DebugOpStateChange
+    assert states == [[kinds.READ_WRITE], [kinds.READ_ONLY]]
 
 
 def test_our_own_two_ends_with_an_override_and_many_clients(work):
@@ -172,7 +202,7 @@ def test_bad_streams_are_told_and_the_server_goes_on(work):
 
         pending = queue.Queue()
         pending.put(chunk("before_death", b"1"))
-        pending.put(b"\x32\x04\x12\x02{}")  # Core metadata, whose reply shows that all has arrived.
+        pending.put(CORE_METADATA)  # Its reply shows that all has arrived.
         dying = send(iter(pending.get, None))
         next(dying)
         dying.cancel()

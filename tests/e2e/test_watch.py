@@ -3,6 +3,7 @@
 import json
 import math
 import resource
+import socket
 
 import numpy as np
 import pytest
@@ -113,6 +114,18 @@ def test_inside_functions(work, tf):
     assert draws[-1]["node"] + ":0" in read_with_tensorflow(work, root, tf)["tensors"]
 
 
+def test_stand_ins_in_a_keras_step_are_the_fused_kernels(work):
+    work.record("behaviours/keras_fit.py")
+    report = work.json("watch", "run.tfreplay", "--op", "^(MatMul|BiasAdd)$")
+    assert report["stand_ins"] and all("Fused" in e["stand_in_op"] for e in report["stand_ins"])
+
+
+def test_denormal_numbers_are_not_zeros(work):
+    work.record("watched.py", "tiny")
+    (row,) = work.json("watch", "run.tfreplay", "--calls", 3, "--node", "denormal")["nodes"]
+    assert (row["zero"], row["min"], row["max"]) == (0, 2.0**-149, 3 * 2.0**-149)
+
+
 def test_a_model(work):
     work.execute(python(), PROGRAMS / "measured.py", "fold")
     flags = ["fold.pb", "--input", "x=x.npy", "--fetch", "y"]
@@ -201,18 +214,20 @@ def test_the_disk_budget_counts_real_bytes(work, small, url):
 
     whole = work.json("watch", small, "--to", url)
     assert on_disk() <= whole["disk_bytes"] <= on_disk() + 100
-    for flags, env in (["--max-bytes", "2kB"], {}), ([], {"TFDBG_DISK_BYTES_LIMIT": 2000}):
+    limit = on_disk() * 3 // 4
+    for flags, env in (["--max-bytes", limit], {}), ([], {"TFDBG_DISK_BYTES_LIMIT": limit}):
         report = work.json("watch", small, "--to", url, "--force", *flags, env=env, status=1)
         assert len(report["errors"]) == 1 and "disk budget" in report["errors"][0]
-        assert on_disk() <= 2000
-        assert 0 < work.json("inspect", "dump")["tensors"] < whole["tensors"]
+        assert on_disk() <= limit
+        kept = work.json("inspect", "dump")
+        assert 0 < kept["tensors"] < whole["tensors"] and not kept["complete"]
 
 
 def test_a_url_that_fails_does_not_stop_the_others(work, small):
     (work / "file").write_text("")
-    listener, dead = work.listen()
-    listener.terminate()
-    listener.wait()
+    unheard = socket.socket()
+    unheard.bind(("127.0.0.1", 0))
+    dead = f"grpc://127.0.0.1:{unheard.getsockname()[1]}"
     urls = ["file://file/below", "/dev/full", "memcbk://nobody", dead, "good"]
     flags = [word for url in urls for word in ("--to", url)]
     report = work.json("watch", small, "--calls", 4, *flags, "--connect-timeout", 0.2, status=1)

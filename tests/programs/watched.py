@@ -46,6 +46,10 @@ def fused():
     return tf.nn.relu(tf.nn.bias_add(product, [1.0] * 3, name="biased"), name="relu") + x, []
 
 
+def tiny():
+    return tf.identity(tf.bitcast(tf.cast(tf.abs(x), tf.int32), tf.float32, name="denormal")), []
+
+
 def odd():
     return tf.negative(tf.cumsum(x, name="long" * 100), name="a/../../../../escaped") + x, []
 
@@ -57,6 +61,9 @@ for node in nodes if len(sys.argv) > 2 else []:
     options.debug_options.debug_tensor_watch_opts.add(
         node_name=node, debug_ops=[op], debug_urls=[sys.argv[2]]
     )
+if "counts" in sys.argv:
+    for watch in options.debug_options.debug_tensor_watch_opts:
+        watch.debug_ops[:] = ["DebugNumericSummary"]
 if sys.argv[-1].startswith("file"):
     del feeds[:-1]
 with tf.Session() as session:

@@ -186,6 +186,17 @@ TEST_F(DebugPublisherTest, CallsBackAndReportsAnUnknownKey) {
   EXPECT_EQ(seen, std::vector<std::string>{"a:0:DebugIdentity float32[3]"});
 }
 
+TEST_F(DebugPublisherTest, LeavesADumpThatCameAfterItsStart) {
+  const PublisherOptions options{{"file://" + scratch_.path().string()}};
+  std::unique_ptr<DebugPublisher> late;
+  ASSERT_OK(DebugPublisher::New(options, &late));
+  ASSERT_OK(DebugPublisher::New(options, &publisher_));
+  ASSERT_OK(PublishOne("first", 1));
+  publisher_ = std::move(late);
+  EXPECT_FALSE(PublishOne("second", 1).ok());
+  EXPECT_EQ(TensorDump::Open(scratch_.path())->index().entries.at(0).tensor.key.node, "first");
+}
+
 TEST_F(DebugPublisherTest, TheBudgetHoldsUntilItIsReset) {
   for (const std::string scheme : {"file://", ""}) {
     const fs::path path = scratch_.path() / (scheme.empty() ? "file" : "folder");
@@ -203,7 +214,7 @@ TEST_F(DebugPublisherTest, TheBudgetHoldsUntilItIsReset) {
     ASSERT_EQ(dump->index().entries.size(), 2);
     EXPECT_EQ(dump->index().entries[1].run, 4);
     EXPECT_EQ(dump->Load(dump->index().entries[1]).Values<float>(), std::vector<float>(1000, 1));
-    EXPECT_TRUE(dump->index().losses.empty());
+    EXPECT_EQ(dump->index().losses.at(0), kLacksTensors);
   }
 }
 
