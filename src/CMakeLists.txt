@@ -44,7 +44,9 @@ folder_library(record tfreplay_trace)
 folder_library(replay tfreplay_runtime)
 folder_library(measure tfreplay_replay tfreplay_trace)
 folder_library(debug tfreplay_replay nlohmann_json::nlohmann_json PkgConfig::grpc PkgConfig::re2)
-folder_library(report tfreplay_record tfreplay_measure tfreplay_debug nlohmann_json::nlohmann_json)
+folder_library(compare tfreplay_replay)
+folder_library(explain tfreplay_compare)
+folder_library(report tfreplay_record tfreplay_measure tfreplay_debug tfreplay_explain nlohmann_json::nlohmann_json)
 
 # The library behind the headers in include/tfreplay.
 add_library(libtfreplay INTERFACE)
@@ -58,5 +60,6 @@ target_link_libraries(tfreplay PRIVATE tfreplay::tfreplay CLI11::CLI11)
 set_source_files_properties(cli/parser.cc PROPERTIES
   COMPILE_DEFINITIONS TFREPLAY_VERSION="${PROJECT_VERSION}")
 # Code that runs once, over heavy headers: optimising it would only slow the build.
-set_source_files_properties(cli/parser.cc report/json.cc report/bench_json.cc
+set_source_files_properties(cli/parser.cc report/json.cc report/bench_json.cc report/compare_json.cc report/replay_json.cc
+  report/explain_json.cc
   trace/session_settings.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -17,7 +17,8 @@ ROWS = [
     ["runtime"],
     ["trace"],
     ["record", "replay"],
-    ["measure", "debug"],
+    ["measure", "debug", "compare"],
+    ["explain"],
     ["report"],
     ["cli"],
 ]

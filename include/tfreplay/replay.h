@@ -72,6 +72,7 @@ struct Difference {
   int64_t elements_beyond_tolerance = 0;
   double rtol = 0;
   double atol = 0;
+  std::optional<uint64_t> largest_ulps;  // Between finite elements, if both sides hold floats.
 };
 
 // One root cause, however many calls it affects.

@@ -51,6 +51,8 @@ class KernelContext {
   KernelContext(const KernelApi& api, const void* kernel, void* context)
       : api_(api), kernel_(kernel), context_(context) {}
 
+  // No two kernels that are running have the same.
+  [[nodiscard]] uint64_t token() const { return reinterpret_cast<uintptr_t>(context_); }
   [[nodiscard]] Status status() const;
   struct LoopPosition {
     uint64_t frame = 0;

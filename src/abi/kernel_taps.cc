@@ -87,8 +87,11 @@ void End(KernelRun* run) noexcept {
 }
 
 // 0 if this run is not observed.
-int64_t StartTime(void* kernel) noexcept {
-  return TappedKernel::Of(kernel)->node != nullptr && observer->is_active() ? EpochNs() : 0;
+int64_t StartTime(void* kernel, void* context) noexcept {
+  const auto* node = TappedKernel::Of(kernel)->node;
+  if (node == nullptr || !observer->is_active()) return 0;
+  observer->Starts(*node, {taps->api, kernel, context});
+  return EpochNs();
 }
 
 void Observe(void* kernel, void* context, int64_t start_ns) noexcept {
@@ -97,7 +100,7 @@ void Observe(void* kernel, void* context, int64_t start_ns) noexcept {
 }
 
 void Compute(void* kernel, void* context) {
-  const int64_t start_ns = StartTime(kernel);
+  const int64_t start_ns = StartTime(kernel, context);
   const auto [run, is_replaced] = Begin(kernel, context);
   if (!is_replaced) {
     KernelRun* outer =
@@ -112,7 +115,7 @@ void Compute(void* kernel, void* context) {
 
 // std::function is laid out alike in every libstdc++.
 void ComputeAsync(void* kernel, void* context, std::function<void()> done) {
-  const int64_t start_ns = StartTime(kernel);
+  const int64_t start_ns = StartTime(kernel, context);
   const Begun begun = Begin(kernel, context);
   if (begun.is_replaced) {
     Observe(kernel, context, start_ns);

@@ -55,6 +55,8 @@ class KernelObserver {
  public:
   // Asked before each run of a kernel, so it must be quick.
   [[nodiscard]] virtual bool is_active() const noexcept = 0;
+  virtual void Starts(const std::shared_ptr<const KernelNode>& /*node*/,
+                      const KernelContext& /*context*/) noexcept {}
   // The kernel is done, and nothing has used its outputs yet. The time is since the Unix epoch.
   virtual void Ran(const std::shared_ptr<const KernelNode>& node, const KernelContext& context,
                    int64_t start_ns) noexcept = 0;

@@ -16,6 +16,13 @@ std::string ResourceName(const Tensor& handle) {
   return resource.container() + "/" + resource.name();
 }
 
+std::string LabelOf(const tf::NodeDef& op) {
+  const tf::AttrValue* given = FindAttr(op, "debug_name");
+  std::string label = given != nullptr ? given->s() : "";
+  if (label.ends_with('/')) label.pop_back();
+  return label;
+}
+
 }  // namespace
 
 tf::NodeDef OpOf(const Request& execute) {
@@ -38,7 +45,8 @@ SessionModel::EagerCall SessionModel::Describe(const Request& execute) {
   Influence::Kind kind = is_function ? Influence::Kind::kOtherState : KindOfState(op);
   if (kind == Influence::Kind::kTemporary)
     kind = Influence::Kind::kOtherState;  // The program holds it.
-  return {FindEagerEffects(roles_, op, inputs), {execute.first_output, kind, op.op()}};
+  return {FindEagerEffects(roles_, op, inputs),
+          {execute.first_output, kind, op.op(), LabelOf(op), DTypeOfVariable(op)}};
 }
 
 std::vector<Influence> SessionModel::AddOutputs(const HandleMaker& maker,
@@ -51,7 +59,11 @@ std::vector<Influence> SessionModel::AddOutputs(const HandleMaker& maker,
     if (name.empty()) name = "handle " + std::to_string(static_cast<uint64_t>(id));
     const Influence::Kind kind =
         outputs[i].dtype() == DType::kVariant ? Influence::Kind::kVariant : maker.kind;
-    const auto [entry, is_new] = states_.try_emplace(name, Shared{{kind, name, maker.op}});
+    const auto [entry, is_new] = states_.try_emplace(name, Shared{{.kind = kind,
+                                                                   .name = name,
+                                                                   .op = maker.op,
+                                                                   .label = maker.label,
+                                                                   .dtype = maker.dtype}});
     ++entry->second.handles;
     handles_[id] = entry;
     if (is_new) made.push_back(entry->second.state);

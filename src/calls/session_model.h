@@ -19,6 +19,8 @@ struct HandleMaker {
   HandleId first_output = HandleId::kNone;
   Influence::Kind kind = Influence::Kind::kOtherState;
   std::string op;
+  std::string label;  // For a variable, as is the next.
+  DType dtype = DType::kInvalid;
 };
 
 class SessionModel {
@@ -27,7 +29,9 @@ class SessionModel {
   explicit SessionModel(const OpTable& ops) : roles_(graph_, ops) {}
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
-  void AddGraph(tf::GraphDef part) { graph_.Add(std::move(part)); }
+  void AddGraph(tf::GraphDef part, Graph::LargeConstants constants = Graph::LargeConstants::kDrop) {
+    graph_.Add(std::move(part), constants);
+  }
   void RemoveFunction(const std::string& name);
 
   Effects EffectsOf(const Signature& signature) { return FindEffects(roles_, signature); }

@@ -9,9 +9,10 @@ int main(int argc, char** argv) {
   const google::protobuf::LogSilencer silencer;
   try {
     std::vector<std::unique_ptr<Command>> commands;
-    for (const auto make : {MakeRecordCommand, MakeReplayCommand, MakeBenchCommand,
-                            MakeTraceCommand, MakeWatchCommand, MakeListenCommand, MakeRunCommand,
-                            MakeInspectCommand, MakeConvertCommand, MakeDoctorCommand}) {
+    for (const auto make : {MakeRecordCommand, MakeReplayCommand, MakeCompareCommand,
+                            MakeDiffCommand, MakeExplainCommand, MakeBenchCommand, MakeTraceCommand,
+                            MakeWatchCommand, MakeListenCommand, MakeRunCommand, MakeInspectCommand,
+                            MakeConvertCommand, MakeDoctorCommand}) {
       commands.push_back(make());
     }
     Command* command = Parse(commands, {argv + 1, argv + argc});

@@ -2,6 +2,7 @@
 
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
+#include "cli/verdicts.h"
 #include "report/json.h"
 #include "report/replay_text.h"
 #include "runtime/source.h"
@@ -9,21 +10,14 @@
 namespace tfreplay::cli {
 namespace {
 
-ExitCode ExitCodeOf(Verdict verdict) {
-  if (verdict <= Verdict::kClose) return kPassed;
-  return verdict <= Verdict::kUnverifiable ? kUndecided : kFailed;
-}
-
 class ReplayCommand : public Command {
  public:
   Description Describe() override {
     return Description{"replay",
                        "Run the recorded calls again, and compare with the recorded results",
-                       "Exit status:\n  0  identical, close\n  1  diverged, error-changed, "
-                       "incompatible, timed-out, crashed\n"
-                       "  2  bad usage or unreadable input\n  3  unverifiable, drifted\n\n"
-                       "Examples:\n  tfreplay replay run.tfreplay --tf new-env/bin/python\n"
-                       "  tfreplay replay run.tfreplay --set onednn=off --rtol logits:1e-3",
+                       std::string(kVerdictStatuses) +
+                           "Examples:\n  tfreplay replay run.tfreplay --tf new-env/bin/python\n"
+                           "  tfreplay replay run.tfreplay --set onednn=off --rtol logits:1e-3",
                        {SourceFlag(&source_)}}
         .With(setup_.Flags())
         .With(tolerances_.Flags())
@@ -39,10 +33,7 @@ class ReplayCommand : public Command {
                           .calls = calls_.range(),
                           .fail_fast = fail_fast_,
                           .timeout_seconds = setup_.timeout_seconds(),
-
-                          .on_incompatibilities = [](const std::vector<std::string>& list) {
-                            for (const std::string& text : list) Warn(text);
-                          }};
+                          .on_incompatibilities = WarnOfEach};
     tolerances_.ApplyTo(options);
     access_.ApplyTo(options);
     const ReplayResult result = Replay(*OpenSource(source_, model_.options()), options);

@@ -51,8 +51,16 @@ std::vector<Flag> SetupFlags::Flags() {
           {"--verbose", "", &setup_.verbose, "Show TensorFlow's own log, and leave nothing out"}};
 }
 
+std::vector<Flag> SetupFlags::FlagsForSeveralVersions() {
+  std::vector<Flag> flags = Flags();
+  flags.front().destination = &tensorflows_;
+  flags.front().help += ".\nGive several to find the first version that differs";
+  return flags;
+}
+
 Setup SetupFlags::setup() const {
   Setup setup = setup_;
+  if (!tensorflows_.empty()) setup.tensorflow = tensorflows_.front();
   setup.settings = ParseSettings("--set", settings_);
   return setup;
 }

@@ -13,11 +13,15 @@ namespace tfreplay::cli {
 class SetupFlags {
  public:
   std::vector<Flag> Flags();
+  // With these, --tf may be repeated, and `setup` has the first.
+  std::vector<Flag> FlagsForSeveralVersions();
+  [[nodiscard]] const std::vector<std::string>& tensorflows() const { return tensorflows_; }
   [[nodiscard]] Setup setup() const;
   [[nodiscard]] std::optional<double> timeout_seconds() const;
 
  private:
   Setup setup_;
+  std::vector<std::string> tensorflows_;
   std::vector<std::string> settings_;
   std::string timeout_;
 };

@@ -72,6 +72,7 @@ class TapReader {
   std::optional<ipc::TapAnswer> Take(ipc::TapTensor& tapped);
   std::optional<ipc::TapAnswer> Take(ipc::TapRefused& refused);
   std::optional<ipc::TapAnswer> Take(ipc::TapEnd& end);
+  static std::optional<ipc::TapAnswer> Take(ipc::TapRun& /*run*/) { return std::nullopt; }
 
   void SendGraphs(Call& call);
   [[nodiscard]] std::vector<ipc::TapMode> ModesOf(const WatchedKernel& kernel) const;

@@ -15,11 +15,6 @@ namespace {
 using Kind = Influence::Kind;
 using Edge = BitRows::Edge;
 
-std::string SharedName(const tf::NodeDef& node) {
-  const tf::AttrValue* shared = FindAttr(node, "shared_name");
-  return shared != nullptr && !shared->s().empty() ? shared->s() : node.name();
-}
-
 bool IsIterator(const std::string& op) {
   return op == "Iterator" || op == "IteratorV2" || op == "OneShotIterator" ||
          op == "MultiDeviceIterator";
@@ -79,7 +74,10 @@ class EffectFinder {
     const tf::NodeDef& definition = Definition(node);
     const std::string& op = definition.op();
     const auto add_holder = [&](const tf::NodeDef& holder) {
-      holders_.push_back({node, Enter(node, KindOfState(holder), SharedName(holder), holder.op())});
+      const int state = Enter(node, KindOfState(holder), SharedName(holder), holder.op());
+      holders_.push_back({node, state});
+      effects_.influences[state].label = holder.name();
+      effects_.influences[state].dtype = DTypeOfVariable(holder);
     };
     if (op.find("IteratorFromStringHandle") != std::string::npos) {
       // The handle is a fed string, so it may name any of them.
@@ -284,13 +282,21 @@ std::vector<Influence> Effects::Include(const Roles& roles) {
   return found;
 }
 
+std::string SharedName(const tf::NodeDef& node) {
+  const tf::AttrValue* shared = FindAttr(node, "shared_name");
+  return shared != nullptr && !shared->s().empty() ? shared->s() : node.name();
+}
+
+DType DTypeOfVariable(const tf::NodeDef& node) {
+  const tf::AttrValue* dtype = node.op().starts_with("Var") ? FindAttr(node, "dtype") : nullptr;
+  return dtype != nullptr ? static_cast<DType>(dtype->type()) : DType::kInvalid;
+}
+
 Kind KindOfState(const tf::NodeDef& node) {
   const std::string& op = node.op();
   if (StartsWithOneOf(op, {"TensorArray", "Stack", "TemporaryVariable"})) return Kind::kTemporary;
-  if (const tf::AttrValue* dtype = op.starts_with("Var") ? FindAttr(node, "dtype") : nullptr) {
-    return IsFloating(static_cast<DType>(dtype->type())) ? Kind::kFloatVariable
-                                                         : Kind::kOtherVariable;
-  }
+  if (const DType dtype = DTypeOfVariable(node); dtype != DType::kInvalid)
+    return IsFloating(dtype) ? Kind::kFloatVariable : Kind::kOtherVariable;
   const auto mentions = [&](const char* word) { return op.find(word) != std::string::npos; };
   if (mentions("Iterator")) return Kind::kIterator;
   if (mentions("Queue") || mentions("Reader") || mentions("Barrier") ||

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/signature.h"
+#include "tfreplay/tensor.h"
 
 namespace tfreplay {
 
@@ -44,6 +45,10 @@ struct Influence {
   std::string op;
 
   Kind raced = Kind::kOtherState;  // For kUnordered, what sort of state it is.
+
+  // For a variable: its node, or in eager code the name that the program gave it.
+  std::string label;
+  DType dtype = DType::kInvalid;
 
   [[nodiscard]] bool is_state() const { return kind <= Kind::kFiles; }
   [[nodiscard]] bool is_variable() const { return kind <= Kind::kOtherVariable; }
@@ -94,6 +99,10 @@ struct Effects {
 
 // What the handle that a node makes stands for.
 Influence::Kind KindOfState(const tf::NodeDef& node);
+// What a session knows that state by.
+std::string SharedName(const tf::NodeDef& node);
+// Invalid unless the node makes a variable.
+DType DTypeOfVariable(const tf::NodeDef& node);
 
 OutputRole RoleOfOutput(std::string_view op);
 

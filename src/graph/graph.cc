@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "graph/op_table.h"
 #include "graph/tensor_name.h"
 
 namespace tfreplay {
@@ -83,16 +84,15 @@ class Pruner {
 
 }  // namespace
 
-void Graph::Add(tf::GraphDef part) {
+void Graph::Add(tf::GraphDef part, LargeConstants constants) {
+  if (constants == LargeConstants::kDrop) ForEachNode(part, DropLargeConstant);
   if (part.has_versions()) versions_ = part.versions();
   for (tf::NodeDef& node : *part.mutable_node()) {
     if (node_by_name_.contains(node.name())) continue;
-    DropLargeConstant(node);
     const tf::NodeDef& added = nodes_.emplace_back(std::move(node));
     node_by_name_[added.name()] = &added;
   }
   for (tf::FunctionDef& function : *part.mutable_library()->mutable_function()) {
-    for (tf::NodeDef& node : *function.mutable_node_def()) DropLargeConstant(node);
     std::string name = function.signature().name();
     functions_.try_emplace(std::move(name), std::move(function));
   }

@@ -15,9 +15,11 @@ namespace tfreplay {
 // Pointers into it stay valid as it grows.
 class Graph {
  public:
-  // A name that is already there keeps its first meaning. The values of large constants are
-  // dropped: nothing here needs them, and they can be most of a model.
-  void Add(tf::GraphDef part);
+  // The values of large constants can be most of a model, and few queries need them.
+  enum class LargeConstants { kDrop, kKeep };
+
+  // A name that is already there keeps its first meaning.
+  void Add(tf::GraphDef part, LargeConstants constants = LargeConstants::kDrop);
 
   // Pointers into that function become invalid.
   void RemoveFunction(const std::string& name) { functions_.erase(name); }

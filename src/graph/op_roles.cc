@@ -82,12 +82,6 @@ Seeding SeedingOf(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& lo
   return both_zero ? Seeding::kUnseeded : Seeding::kNotRandom;
 }
 
-template <typename Attrs>
-bool MustCompile(const Attrs& attrs) {
-  const auto found = attrs.find("_XlaMustCompile");
-  return found != attrs.end() && found->second.b();
-}
-
 bool HasHandle(const std::vector<Port>& ports) {
   return std::ranges::any_of(ports, &Port::is_handle);
 }

@@ -74,6 +74,12 @@ class RoleFinder {
 
 // Functions that call each other more deeply are not looked into.
 constexpr int kDeepestNesting = 500;
+// Whether a node's or a function's attrs say jit_compile=True.
+template <typename Attrs>
+bool MustCompile(const Attrs& attrs) {
+  const auto found = attrs.find("_XlaMustCompile");
+  return found != attrs.end() && found->second.b();
+}
 // For an op whose seeds are attrs.
 bool HasSeed(const tf::NodeDef& node);
 // Identity, Switch, Enter and the like.

@@ -77,4 +77,12 @@ std::vector<Port> OutputPorts(const tf::NodeDef& node, const tf::OpDef& op) {
   return Ports(node, op, op.output_arg());
 }
 
+int FirstSlotOf(const tf::NodeDef& node, const tf::OpDef& op, std::string_view argument) {
+  const auto& all = op.output_arg();
+  const auto found =
+      std::ranges::find_if(all, [&](const auto& one) { return one.name() == argument; });
+  if (found == all.end()) return -1;
+  return static_cast<int>(Ports(node, op, {all.begin(), found}).size());
+}
+
 }  // namespace tfreplay

@@ -43,6 +43,9 @@ struct Port {
 std::vector<Port> InputPorts(const tf::NodeDef& node, const tf::OpDef& op);
 std::vector<Port> OutputPorts(const tf::NodeDef& node, const tf::OpDef& op);
 
+// The slot at which the named output argument starts, or -1.
+int FirstSlotOf(const tf::NodeDef& node, const tf::OpDef& op, std::string_view argument);
+
 // Visits the nodes of a graph and those of its functions.
 template <typename Visit>
 void ForEachNode(tf::GraphDef& graph, const Visit& visit) {

@@ -41,6 +41,18 @@ struct TapTensor {
   TensorSummary summary;
   Tensor value;  // Opaque, unless the mode asks for it.
   bool waits = false;
+  uint64_t token = 0;  // See TapRun.
+};
+
+// One run of a kernel, if the watcher follows them. Its tensors come just before its end.
+struct TapRun {
+  enum class Stage : uint8_t { kBegan, kDone, kFailed };
+  Stage stage = Stage::kBegan;
+  uint32_t kernel = 0;
+  uint64_t token = 0;  // Tells it from the others that are running.
+  uint64_t frame = 0;  // Of the loop around it.
+  int64_t iteration = 0;
+  Code code = Code::kOk;
 };
 
 // TensorFlow did not take the replacement in the last answer.
@@ -51,12 +63,13 @@ struct TapEnd {
   std::vector<uint32_t> kernels;  // That ran, in the order of their first runs.
 };
 
-using TapMessage = std::variant<TapBegin, TapKernel, TapTensor, TapRefused, TapEnd>;
+using TapMessage = std::variant<TapBegin, TapKernel, TapTensor, TapRefused, TapEnd, TapRun>;
 
 struct TapAnswer {
   std::map<uint32_t, std::vector<TapMode>> modes;  // For each output of the kernels that change.
   std::vector<DType> dtypes;  // To a TapBegin: those that are wanted, or none for all.
   std::optional<Tensor> replacement;
+  bool follows_runs = false;  // To a TapBegin.
 };
 
 void Fields(Is<TensorSummary> auto& m, auto& visit) {
@@ -69,10 +82,15 @@ void Fields(Is<TapKernel> auto& m, auto& visit) {
 }
 void Fields(Is<TapTensor> auto& m, auto& visit) {
   visit(m.call, m.kernel, m.slot, m.iteration, m.time_ns, m.is_initialised, m.summary, m.value,
-        m.waits);
+        m.waits, m.token);
+}
+void Fields(Is<TapRun> auto& m, auto& visit) {
+  visit(m.stage, m.kernel, m.token, m.frame, m.iteration, m.code);
 }
 void Fields(Is<TapRefused> auto& /*m*/, auto& /*visit*/) {}
 void Fields(Is<TapEnd> auto& m, auto& visit) { visit(m.call, m.kernels); }
-void Fields(Is<TapAnswer> auto& m, auto& visit) { visit(m.modes, m.dtypes, m.replacement); }
+void Fields(Is<TapAnswer> auto& m, auto& visit) {
+  visit(m.modes, m.dtypes, m.replacement, m.follows_runs);
+}
 
 }  // namespace tfreplay::ipc

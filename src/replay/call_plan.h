@@ -63,6 +63,10 @@ class CallPlan {
 
   // The variables and mutable tables whose new values the call works out from their old ones.
   void AddUpdated(std::set<const State*>& updated) const;
+  // The state that an influence stands for, or null.
+  [[nodiscard]] State* StateOf(size_t influence) const {
+    return body_->inputs[influence].state.get();
+  }
   // The first variable or mutable table that the output comes from, or null.
   [[nodiscard]] State* StateBehind(size_t output) const;
 

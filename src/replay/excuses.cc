@@ -178,7 +178,8 @@ CauseId Excuses::CauseOfChangedError(const RunningCall& call, const Response& re
   if (FirstOf(doubts, {Doubt::kFiles}) == refusal_) return refusal_;
 
   const std::string message =
-      fmt::format("the recorded call {}\nthe replayed call {}",
+      fmt::format(fmt::runtime(is_against_base_ ? "on the base it {}\non this setup it {}"
+                                                : "the recorded call {}\nthe replayed call {}"),
                   StatusText(recorded.status, recorded.known), StatusText(replayed));
   const std::string key = fmt::format("{} {} {}", CauseKeyOf(call), CodeName(recorded.status.code),
                                       CodeName(replayed.code));

@@ -18,6 +18,9 @@ class Excuses {
   [[nodiscard]] const std::shared_ptr<State>& files() const { return files_; }
   void SetRecordedErrors(std::set<Code> codes) { recorded_errors_ = std::move(codes); }
 
+  // Its messages then speak of the base, and not of the recording.
+  void HoldAgainstBase() { is_against_base_ = true; }
+
   enum class Progress { kSucceeded, kFailed, kStuck };
   // Takes in what the worker saw of files. Returns the cause if that is why the call failed or is
   // stuck: it was refused a file, or one is gone.
@@ -53,6 +56,7 @@ class Excuses {
   std::vector<ipc::FileNote> unclaimed_notes_;
   std::set<fs::path> refused_folders_;
   std::set<Code> recorded_errors_;
+  bool is_against_base_ = false;
 };
 
 // "succeeded", or "failed with ...".

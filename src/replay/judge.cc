@@ -6,44 +6,29 @@
 #include "calls/whole_calls.h"
 #include "core/dtype.h"
 #include "graph/tensor_name.h"
+#include "replay/difference.h"
 #include "replay/supply.h"
 #include "replay/tolerances.h"
-#include "tensor/elements.h"
 #include "tensor/summary_numbers.h"
 
 namespace tfreplay {
-namespace {
-
 using Completion = CallPlan::Completion;
 
-Difference Describe(const RunningCall& call, std::string name, const Tensor& recorded,
-                    const Tensor& replayed, const Comparison& comparison, Tolerance tolerance) {
-  Difference difference{
-      call.id,       std::move(name),          TypeText(recorded),          TypeText(replayed),
-      std::nullopt,  recorded.element_count(), comparison.beyond_tolerance, tolerance.rtol,
-      tolerance.atol};
-  if (comparison.worst >= 0) {
-    difference.worst = {Coordinates(recorded.shape(), comparison.worst),
-                        ElementText(recorded, comparison.worst),
-                        ElementText(replayed, comparison.worst), comparison.absolute_error,
-                        comparison.relative_error};
-  }
-  return difference;
-}
-
-}  // namespace
-
 Judge::Judge(const ReplayOptions& options, Findings& findings, Excuses& excuses,
-             ReplayResult& result)
+             ReplayResult& result, ReplayProbe* probe)
     : options_(options),
       findings_(findings),
       excuses_(excuses),
       result_(result),
-      drift_(findings.Cause(
-          Verdict::kDrifted,
-          "beyond tolerance, but only after training steps that were inexact within it; training "
-          "amplifies rounding, so this alone shows no fault",
-          "judge the earlier steps alone with --calls")) {}
+      probe_(probe),
+      reference_(probe != nullptr ? probe->reference() : Reference::kRecording) {
+  if (reference_ == Reference::kLockedBase) return;
+  drift_ = findings.Cause(
+      Verdict::kDrifted,
+      "beyond tolerance, but only after training steps that were inexact within it; training "
+      "amplifies rounding, so this alone shows no fault",
+      "let `tfreplay compare` decide, which starts each call from the base's variables");
+}
 
 void Judge::Blame(Outcome& outcome, CauseId cause) const {
   outcome.causes.insert(cause);
@@ -51,6 +36,11 @@ void Judge::Blame(Outcome& outcome, CauseId cause) const {
 }
 
 void Judge::Conclude(const RunningCall& call, const Outcome& outcome) {
+  if (probe_ != nullptr) {
+    const auto worst = std::ranges::max_element(
+        outcome.causes, {}, [&](CauseId cause) { return findings_.Of(cause).verdict; });
+    probe_->Concluded(call, worst != outcome.causes.end() ? &findings_.Of(*worst) : nullptr);
+  }
   if (!options_.calls.Contains(call.id)) {
     // The chosen calls' graph would not load here, whether or not they need that part.
     if (call.incompatibility != CauseId::kNone) findings_.BlameFile(call.incompatibility);
@@ -138,6 +128,11 @@ void Judge::Answered(RunningCall& call, const ipc::Reply& reply) {
                          status.ok() ? Excuses::Progress::kSucceeded : Excuses::Progress::kFailed);
   if (const CauseId absent = call.plan.absent(); absent != CauseId::kNone)
     return NotAnswered(call, absent);
+  if (const auto& why = call.lacks_base) {
+    return NotAnswered(call, lacks_file != CauseId::kNone
+                                 ? lacks_file
+                                 : findings_.Cause(why->verdict, why->message, why->remedy));
+  }
   Outcome outcome = JudgeSupplyUse(call, reply.supply_use);
   if (!call.recorded) {
     return NotAnswered(
@@ -196,7 +191,20 @@ void Judge::Answered(RunningCall& call, const ipc::Reply& reply) {
   JudgeSameError(call, status.code, outcome);
 }
 
-void Judge::JudgeSameError(const RunningCall& call, Code code, const Outcome& outcome) {
+void Judge::JudgeVariables(const RunningCall& call, Outcome& outcome) {
+  for (const auto& [name, state, base, own] : call.variables) {
+    const auto agreement =
+        JudgeValue(call, {name, state->doubts, base, own, nullptr, true}, outcome);
+    if (agreement) uncompared_.erase(state);
+    if (reference_ == Reference::kLockedBase || agreement == Agreement::kIdentical) {
+      *state = {state->kind};
+    } else if (agreement == Agreement::kClose) {
+      state->seen_inexact = true;
+    }
+  }
+}
+
+void Judge::JudgeSameError(const RunningCall& call, Code code, Outcome outcome) {
   Doubts doubts = call.doubts;
   if (code == Code::kDeadlineExceeded || code == Code::kCancelled) {
     doubts.Add(Doubt::kRace,
@@ -204,6 +212,7 @@ void Judge::JudgeSameError(const RunningCall& call, Code code, const Outcome& ou
                                "depends on how far an earlier call got before it was cut off"));
   }
   call.plan.ApplyWrites(doubts, Completion::kPartial, drift_);
+  JudgeVariables(call, outcome);
   Conclude(call, outcome);
 }
 
@@ -231,6 +240,7 @@ void Judge::JudgeOutputs(const RunningCall& call, const Response& recorded,
   }
   call.plan.ApplyWrites(own, Completion::kWhole, drift_);
   if (options_.calls.Contains(call.id)) call.plan.AddUpdated(uncompared_);
+  JudgeVariables(call, outcome);
   for (const auto& made : call.made) call.plan.Bequeath(own, *made);
   Conclude(call, outcome);
 }
@@ -271,7 +281,8 @@ std::optional<Agreement> Judge::JudgeValue(const RunningCall& call, const Compar
   if (compared.labels != nullptr)
     comparison.agreement = std::max(comparison.agreement, Agreement::kClose);
   const auto describe = [&] {
-    Difference difference = Describe(call, name, recorded, replayed, comparison, tolerance);
+    Difference difference =
+        DescribeDifference(call.id, name, recorded, replayed, comparison, tolerance);
     if (compared.labels != nullptr && difference.worst)
       difference.worst->label = (*compared.labels)[comparison.worst];
     return difference;
@@ -295,11 +306,12 @@ std::optional<Agreement> Judge::JudgeValue(const RunningCall& call, const Compar
   }
 
   const uint64_t counts = options_.calls.Contains(call.id) ? 1 : 0;
-  (call.is_ours() ? result_.compared_variables : result_.compared_tensors) += counts;
+  const bool is_variable = call.is_ours() || compared.is_variable;
+  (is_variable ? result_.compared_variables : result_.compared_tensors) += counts;
   if (comparison.agreement == Agreement::kIdentical) {
-    (call.is_ours() ? result_.identical_variables : result_.identical_tensors) += counts;
+    (is_variable ? result_.identical_variables : result_.identical_tensors) += counts;
   } else if (agrees) {
-    result_.close_tensors += call.is_ours() ? 0 : counts;
+    result_.close_tensors += is_variable ? 0 : counts;
     outcome.verdict = std::max(outcome.verdict, Verdict::kClose);
     if (counts > 0 && comparison.share_of_tolerance > least_closeness_) {
       least_closeness_ = comparison.share_of_tolerance;
@@ -309,8 +321,11 @@ std::optional<Agreement> Judge::JudgeValue(const RunningCall& call, const Compar
     if (cause == CauseId::kNone && comparison.agreement != Agreement::kTypesDiffer)
       cause = doubts[Doubt::kDrift];
     if (cause == CauseId::kNone)
-      cause = findings_.Cause(Verdict::kDiverged, "the result differs from the recorded one", "",
-                              CauseKeyOf(call));
+      cause = findings_.Cause(Verdict::kDiverged,
+                              reference_ == Reference::kRecording
+                                  ? "the result differs from the recorded one"
+                                  : "the result differs from the base's",
+                              "", CauseKeyOf(call));
     Blame(outcome, cause);
     if (!findings_.Shows(cause, name) && (counts > 0 || cause != drift_)) {
       findings_.Show(cause, describe());

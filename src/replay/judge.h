@@ -3,6 +3,7 @@
 #include <set>
 
 #include "replay/excuses.h"
+#include "replay/probe.h"
 #include "tensor/compare.h"
 
 namespace tfreplay {
@@ -11,8 +12,9 @@ namespace tfreplay {
 // come in the order in which they ended.
 class Judge {
  public:
-  // Counts into `result`. All arguments must outlive the judge.
-  Judge(const ReplayOptions& options, Findings& findings, Excuses& excuses, ReplayResult& result);
+  // Counts into `result`. All arguments must outlive the judge. `probe` may be null.
+  Judge(const ReplayOptions& options, Findings& findings, Excuses& excuses, ReplayResult& result,
+        ReplayProbe* probe);
 
   void Answered(RunningCall& call, const ipc::Reply& reply);
   // The call was not run, or never came back, for this reason.
@@ -38,6 +40,7 @@ class Judge {
     const Tensor& recorded;
     const Tensor& replayed;
     const std::vector<std::string>* labels = nullptr;
+    bool is_variable = false;
   };
 
   void Blame(Outcome& outcome, CauseId cause) const;
@@ -45,7 +48,9 @@ class Judge {
   [[nodiscard]] Doubts Spoiled(const RunningCall& call, CauseId cause) const;
   void NotAnswered(const RunningCall& call, CauseId cause, Outcome outcome);
   Outcome JudgeSupplyUse(RunningCall& call, const ipc::SupplyUse& use);
-  void JudgeSameError(const RunningCall& call, Code code, const Outcome& outcome);
+  void JudgeSameError(const RunningCall& call, Code code, Outcome outcome);
+  // After the call's writes have been applied.
+  void JudgeVariables(const RunningCall& call, Outcome& outcome);
   void JudgeOutputs(const RunningCall& call, const Response& recorded, const Response& replayed,
                     Outcome outcome);
   // Each returns how the tensors agree, if that counts.
@@ -59,7 +64,9 @@ class Judge {
   Findings& findings_;
   Excuses& excuses_;
   ReplayResult& result_;
-  CauseId drift_;
+  ReplayProbe* probe_;
+  Reference reference_;
+  CauseId drift_ = CauseId::kNone;     // None where the base's variables are copied across.
   std::set<const State*> uncompared_;  // Updated since they were last compared. Never followed.
   double least_closeness_ = -1;
   uint64_t matched_errors_ = 0;

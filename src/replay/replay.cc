@@ -56,14 +56,14 @@ class Replayer {
         files_(scratch_.path()),
         setups_(source.kind()),
         excuses_(findings_, files_),
-        judge_(options, findings_, excuses_, result_),
+        judge_(options, findings_, excuses_, result_, probe),
         scheduler_(options, findings_, excuses_, judge_, files_, probe) {}
 
   ReplayResult Run() {
     Prepare();
     source_.Rewind(TensorValues::kRead);
     std::optional<Event> event;
-    while (!stopped_ && !(options_.fail_fast && judge_.has_failed()) && (event = source_.Next())) {
+    while (!ShouldStop() && (event = source_.Next())) {
       if (!ComesWithinCalls(*event)) SubmitPending();
       // After the last call that is judged, only its snapshot matters.
       stopped_ = last_call_ >= options_.calls.last && !pending_ &&
@@ -90,6 +90,15 @@ class Replayer {
   }
 
  private:
+  [[nodiscard]] bool ShouldStop() const {
+    return stopped_ || (options_.fail_fast && judge_.has_failed()) ||
+           (probe_ != nullptr && probe_->is_done());
+  }
+
+  [[nodiscard]] bool is_against_base() const {
+    return probe_ != nullptr && probe_->reference() != Reference::kRecording;
+  }
+
   void Prepare() {
     survey_ = SurveySource(source_, options_.calls, files_,
                            [&](const ProcessBegin& first) -> const Target& {
@@ -97,6 +106,10 @@ class Replayer {
                              return *target_;
                            });
     CheckRange(options_.calls, survey_.last_call);
+    if (is_against_base()) {
+      survey_.output_names.merge(survey_.variable_names);
+      excuses_.HoldAgainstBase();
+    }
     CheckOutputNames(options_, survey_.output_names);
     const bool ended_well = survey_.program_end && survey_.program_end->exit_code == 0 &&
                             survey_.program_end->signal == 0;
@@ -198,6 +211,9 @@ class Replayer {
   void Handle(Snapshot& event) {
     const auto [process, session] = Find(event.process, event.session);
     if (!session) return;
+    // Against a base, variables are compared after every call. That leaves the tables.
+    if (is_against_base() && event.use == Snapshot::Use::kCompare)
+      std::erase_if(event.entries, [](const auto& entry) { return entry.values.size() == 1; });
     const bool raced = event.raced;
     for (auto& [request, expected] : CallsFor(std::move(event), session->model(), own_calls_)) {
       CallBegin begin{CallId{UINT64_MAX - own_calls_++}, process->recorded.process, 0, 0,

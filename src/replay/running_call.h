@@ -45,6 +45,16 @@ struct RunningCall {
   HandleMaker maker;
   std::vector<std::shared_ptr<State>> made;
 
+  // A probe sets these two, when the call is judged against a base.
+  struct UpdatedVariable {
+    std::string name;
+    State* state = nullptr;
+    Tensor base;
+    Tensor own;
+  };
+  std::vector<UpdatedVariable> variables;
+  std::optional<Finding> lacks_base;  // Why the base has no result to hold it against.
+
   // It compares or restores a snapshot.
   [[nodiscard]] bool is_ours() const { return id != ticket; }
   [[nodiscard]] bool takes_supply() const {

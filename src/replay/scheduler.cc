@@ -199,6 +199,7 @@ std::optional<Response> Scheduler::Finish(RunningCall& call, CauseId if_it_block
 
   Worker& worker = *call.process->worker;
   if (auto reply = Await(call, limit)) {
+    if (probe_ != nullptr) probe_->Judging(call, *reply);
     judge_.Answered(call, *reply);
     if (probe_ != nullptr) probe_->Answered(call, *reply);
     return std::move(reply->response);

@@ -5,25 +5,16 @@
 #include <algorithm>
 
 #include "core/op_names.h"
+#include "graph/new_nodes.h"
 #include "graph/tensor_name.h"
 
 namespace tfreplay {
 namespace {
 
 using Entry = Snapshot::Entry;
-using Types = std::initializer_list<std::pair<const char*, DType>>;
 
-tf::NodeDef& AddNode(tf::GraphDef& graph, const std::string& name, const std::string& op,
-                     Types types) {
-  tf::NodeDef& node = *graph.add_node();
-  node.set_name(name);
-  node.set_op(op);
-  for (const auto& [attr, dtype] : types)
-    (*node.mutable_attr())[attr].set_type(static_cast<tf::DataType>(dtype));
-  return node;
-}
-
-Request EagerOp(const Snapshot& snapshot, const Entry& entry, const std::string& op, Types types) {
+Request EagerOp(const Snapshot& snapshot, const Entry& entry, const std::string& op,
+                TypeAttrs types) {
   tf::GraphDef graph;
   AddNode(graph, op, op, types);
   return {.kind = CallKind::kExecute,
@@ -99,15 +90,14 @@ std::vector<OwnCall> SessionWrite(const Snapshot& snapshot, const Graph& graph, 
   for (const Entry& entry : snapshot.entries) {
     const tf::NodeDef* read = graph.FindNode(TensorName::Parse(entry.name).node);
     if (read == nullptr) continue;
-    const bool is_resource = read->op() == "ReadVariableOp" && read->input_size() > 0;
+    const bool is_read = read->op() == "ReadVariableOp" && read->input_size() > 0;
     const DType dtype = entry.values[0].dtype();
     const std::string name = fmt::format("tfreplay_restore_{}_{}", serial, run.feeds.size());
     AddNode(added, name + "/value", "Placeholder", {{"dtype", dtype}});
-    tf::NodeDef& assign = AddNode(added, name, is_resource ? "AssignVariableOp" : "Assign",
-                                  {{is_resource ? "dtype" : "T", dtype}});
-    assign.add_input(is_resource ? read->input(0) : read->name());
-    assign.add_input(name + "/value");
-    if (!is_resource) (*assign.mutable_attr())["validate_shape"].set_b(false);
+    AddAssignment(
+        added, name,
+        {is_read ? read->input(0) : read->name(), dtype, is_read || read->op() == "VarHandleOp"},
+        name + "/value");
     run.feed_names.push_back(name + "/value:0");
     run.feeds.push_back(entry.values[0]);
     run.targets.push_back(name);

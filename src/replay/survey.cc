@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "calls/whole_calls.h"
+#include "graph/effects.h"
 #include "graph/op_roles.h"
 #include "graph/tensor_name.h"
 
@@ -77,6 +78,8 @@ class Surveyor {
     tf::GraphDef graph;
     if (!graph.ParseFromString(request.graph)) return;
     ForEachNode(graph, [&](const tf::NodeDef& node) {
+      if (DTypeOfVariable(node) != DType::kInvalid)
+        survey_.variable_names.insert(node.name() + ":0");
       if (node.op().starts_with("RandomShuffleQueue") && !HasSeed(node))
         survey_.unrepeatable_queues.insert(request.session);
     });

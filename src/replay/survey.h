@@ -16,8 +16,9 @@ namespace tfreplay {
 struct Survey {
   uint64_t last_call = 0;
   uint64_t calls_in_range = 0;
-  std::set<std::string> output_names;  // As "node:0".
-  std::set<CallId> refused_graphs;     // The Creates and Extends that failed.
+  std::set<std::string> variable_names;  // Of the nodes of Sessions.
+  std::set<std::string> output_names;    // As "node:0".
+  std::set<CallId> refused_graphs;       // The Creates and Extends that failed.
   std::set<Code> error_codes;
   // Sessions whose queues were raced for, shuffled without a seed, or used by calls that are left
   // out.

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "report/holdings.h"
 #include "report/inspection.h"
 
 namespace tfreplay {
@@ -24,6 +25,19 @@ Json ListOf(const Items& items, const Convert& convert) {
 }
 
 inline Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+inline double Microseconds(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1000; }
+
+// An object with every kind as a key.
+template <typename Value, typename Convert>
+Json ByOutsideKind(std::map<OutsideKind, Value> values, const Convert& convert) {
+  Json json = Json::object();
+  for (int i = 1; i <= static_cast<int>(OutsideKind::kSeededDraws); ++i) {
+    const auto kind = static_cast<OutsideKind>(i);
+    json[std::string(OutsideKindName(kind))] = convert(values[kind]);
+  }
+  return json;
+}
 
 Json DevicesJson(const std::vector<Device>& devices);
 Json CallJson(const ListedCall& call);

@@ -2,11 +2,51 @@
 
 #include <string>
 
+#include "report/text_writer.h"
 #include "tfreplay/replay.h"
 
 namespace tfreplay {
 
 enum class Detail { kBrief, kFull };
+
+// How to speak of what results are held against.
+struct Wording {
+  const char* before_value;
+  const char* after_value;
+  const char* reference_column;
+  const char* own_column;
+};
+constexpr Wording kRecordingWording{"was ", "", "recorded", "replayed"};
+constexpr Wording kBaseWording{"", " on the base", "base", "this one"};
+constexpr Wording kFirstFileWording{"", " in the first file", "first", "second"};
+
+// "x[0] is 1, and was 2".
+std::string DifferenceLine(const Difference& difference, const Wording& wording);
+// That and its details. It names its call, unless that is `said_call`.
+void WriteDifference(const Difference& difference, CallId said_call, const Wording& wording,
+                     TextWriter& out);
+
+// The parts of a verdict's report. The references must outlive it.
+class ReplayWriter {
+ public:
+  ReplayWriter(const ReplayResult& result, const Wording& wording, Detail detail, TextWriter& out)
+      : result_(result), wording_(wording), detail_(detail), out_(out) {}
+
+  void Headline(std::string_view ending) const;
+  void Totals() const;
+  void Findings() const;
+  void Setups() const;
+  void Notes() const;
+
+ private:
+  void WriteFinding(const Finding& finding) const;
+  void WriteUnchecked() const;
+
+  const ReplayResult& result_;
+  const Wording& wording_;
+  Detail detail_;
+  TextWriter& out_;
+};
 
 // The verdict, then each finding, then how the setups differ.
 std::string ReplayText(const ReplayResult& result, Detail detail);

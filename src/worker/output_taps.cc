@@ -8,12 +8,15 @@
 namespace tfreplay::worker {
 
 using ipc::TapMode;
+using Stage = ipc::TapRun::Stage;
 
 void OutputTaps::Open(CallId call, bool is_watched, const void* frame) {
   const std::lock_guard lock(mutex_);
   calls_[call] = {is_watched, reinterpret_cast<uintptr_t>(frame)};
   if (!is_watched) return;
-  dtypes_ = Ask(ipc::TapBegin{call}).dtypes;
+  ipc::TapAnswer answer = Ask(ipc::TapBegin{call});
+  dtypes_ = std::move(answer.dtypes);
+  follows_runs_ = answer.follows_runs;
   ++watched_calls_;
 }
 
@@ -54,6 +57,19 @@ uint32_t OutputTaps::Note(const std::shared_ptr<const abi::KernelNode>& node, si
   return id;
 }
 
+void OutputTaps::Starts(const std::shared_ptr<const abi::KernelNode>& node,
+                        const abi::KernelContext& context) {
+  const uintptr_t step = follows_runs_ ? context.step_container() : 0;
+  if (step == 0) return;
+  const std::lock_guard lock(mutex_);
+  const CallId call = CallOf(step);
+  if (call == CallId::kNone) return;
+  const auto [frame, iteration] = context.loop_position();
+  // Sent at once, since the kernel may be the last thing that this process does.
+  writer_.Send(ipc::TapMessage(ipc::TapRun{Stage::kBegan, Note(node, context.output_count(), call),
+                                           context.token(), frame, iteration}));
+}
+
 void OutputTaps::Ran(const std::shared_ptr<const abi::KernelNode>& node,
                      const abi::KernelContext& context) {
   // The kernels that an optimiser runs, to fold constants, belong to no step.
@@ -67,6 +83,13 @@ void OutputTaps::Ran(const std::shared_ptr<const abi::KernelNode>& node,
     if (const TapMode mode = kernels_[id].modes[slot]; mode != TapMode::kOff)
       Show({call, id, slot}, mode, context, lock);
   }
+  if (!follows_runs_) return;
+  const Code code = context.status().code;
+  writer_.Send(
+      ipc::TapMessage(ipc::TapRun{.stage = code == Code::kOk ? Stage::kDone : Stage::kFailed,
+                                  .kernel = id,
+                                  .token = context.token(),
+                                  .code = code}));
 }
 
 void OutputTaps::Show(ipc::TapTensor tensor, TapMode mode, const abi::KernelContext& context,
@@ -84,6 +107,7 @@ void OutputTaps::Show(ipc::TapTensor tensor, TapMode mode, const abi::KernelCont
   tensor.summary = SummaryOf(value);
   tensor.value = mode == TapMode::kSummary ? Tensor::Opaque(dtype, value.shape()) : value;
   tensor.waits = mode == TapMode::kBreak;
+  tensor.token = context.token();
   lock.lock();
 
   // A dataset's thread may outlast the call.

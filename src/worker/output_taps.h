@@ -21,6 +21,8 @@ class OutputTaps {
   void Open(CallId call, bool is_watched, const void* frame);
   void Close(CallId call);
 
+  void Starts(const std::shared_ptr<const abi::KernelNode>& node,
+              const abi::KernelContext& context);
   void Ran(const std::shared_ptr<const abi::KernelNode>& node, const abi::KernelContext& context);
 
  private:
@@ -44,6 +46,7 @@ class OutputTaps {
             std::unique_lock<std::mutex>& lock);
 
   std::atomic<int> watched_calls_{0};
+  std::atomic<bool> follows_runs_{false};
   std::mutex mutex_;
   ipc::SocketWriter writer_{ipc::kTapSocket};
   ipc::SocketReader reader_{ipc::kTapSocket};

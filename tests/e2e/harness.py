@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -152,6 +153,13 @@ class Workspace:
         _, status, usage = os.wait4(process.pid, 0)
         assert status == 0, process.communicate()
         return usage.ru_maxrss / 1000
+
+    def op_library(self, source, name):
+        """Builds a library of custom ops for the newest wheel."""
+        package = Path(sysconfig.get_path("purelib")) / "tensorflow"
+        libraries = [package / f"libtensorflow_{part}.so.2" for part in ("cc", "framework")]
+        self.execute("cc", "-shared", "-fPIC", PROGRAMS / source, *libraries, "-o", name)
+        return self / name
 
     def calls(self, source="run.tfreplay"):
         return self.json("inspect", source, "--list")["list"]

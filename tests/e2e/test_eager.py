@@ -183,11 +183,7 @@ def test_a_forked_child_is_a_gap_and_is_not_harmed(work):
 
 
 def test_a_custom_op_is_loaded_only_on_request(work):
-    package = Path(sysconfig.get_path("purelib")) / "tensorflow"
-    libraries = [
-        package / name for name in ("libtensorflow_cc.so.2", "libtensorflow_framework.so.2")
-    ]
-    work.execute("cc", "-shared", "-fPIC", PROGRAMS / "custom_op.c", *libraries, "-o", "twice.so")
+    work.op_library("custom_op.c", "twice.so")
     source = "print(float(tf.function(tf.load_op_library('./twice.so').twice_f)(tf.ones([]) * 4)))"
     assert record_source(work, source).stdout == "8.0\n"
     assert str(work / "twice.so") in work.json("inspect", "run.tfreplay")["libraries"]

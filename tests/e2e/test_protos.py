@@ -75,6 +75,7 @@ def test_against_the_installed_tensorflow(work):
             "summary.proto",
             "run_metadata.proto",
             "debug.proto",
+            "debug_info.proto",
         ),
         by_name(files.values()),
     )

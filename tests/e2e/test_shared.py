@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from harness import NEWEST, OLD_PYTHONS, PROGRAMS, SHARED, matrix, needs_shared, python
+from harness import NEWEST, OLD_PYTHONS, PROGRAMS, SHARED, environment, matrix, needs_shared, python
 
 pytestmark = needs_shared
 MODELS = SHARED / "models"
@@ -88,6 +88,20 @@ def test_every_model_gives_what_the_python_api_gives(work):
             np.testing.assert_array_equal(np.load(output["file"]), expected, err_msg=str(job))
     assert {job["model"] for job in jobs} == {str(model) for model in every_model()}
     assert sum(report["status"] == "OK" for report in results) > len(results) * 0.9
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("base", ["conda-1.14", "lib-2.8", "conda-2.19"])
+def test_no_model_raises_a_false_alarm_between_versions(work, base):
+    passed, alarms = 0, []
+    for model in every_model():
+        for flags in choices_for(work, model):
+            flags += ["--base-tf", environment(base)]
+            report = work.json("compare", model, *flags, status=(0, 1, 3))
+            passed += report["verdict"] in ("identical", "close")
+            if report["verdict"] not in ("identical", "close"):
+                alarms.append((str(model.relative_to(MODELS)), report["verdict"], report["first_failure"]["message"], report["first_failure"]["differences"]))
+    assert alarms == [], passed
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,61 @@
+// Reads a stream's calls one at a time, each with its session as it then was.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "calls/session_model.h"
+#include "calls/whole_calls.h"
+#include "graph/flat_graph.h"
+
+namespace tfreplay {
+
+// Not thread-safe. What it returns borrows from it.
+class CallReader {
+ public:
+  struct Session {
+    explicit Session(const OpTable& ops) : model(ops) {}
+
+    SessionModel model;  // With all of its constants.
+    ProcessBegin process;
+    std::string config;
+    std::vector<std::string> debug_infos;  // The GraphDebugInfo of each of its graphs.
+  };
+
+  struct Call : WholeCall {
+    std::shared_ptr<Session> session;  // Null if the stream does not hold it.
+    Effects effects;
+    tf::NodeDef op;  // Of an eager call.
+    HandleMaker maker;
+
+    // The call must have a session, and must not move afterwards.
+    [[nodiscard]] FlatGraph Flat(const OpTable& ops) const;
+    // The ConfigProto that it runs under.
+    [[nodiscard]] std::string config() const;
+  };
+
+  // `visit_other` gets every event but the calls' own.
+  CallReader(Recording& source, TensorValues values,
+             std::function<void(const Event&)> visit_other = nullptr);
+
+  // Calls come as they end, and the unfinished ones last.
+  std::optional<Call> Next();
+  // Those that the stream defines, and any that were added.
+  [[nodiscard]] OpTable& ops() { return ops_; }
+
+ private:
+  void Note(const Event& event);
+  void Begin(CallBegin begin);
+  static void Learn(const Call& call);
+
+  Recording& source_;
+  std::function<void(const Event&)> visit_other_;
+  OpTable ops_;
+  Signatures signatures_;
+  std::map<ProcessId, ProcessBegin> processes_;
+  std::map<CallId, std::shared_ptr<Session>> sessions_;
+  std::map<std::pair<CallId, const Signature*>, Effects> effects_;
+  std::map<CallId, Call> open_;
+};
+
+}  // namespace tfreplay

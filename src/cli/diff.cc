@@ -1,0 +1,55 @@
+#include "cli/terminal.h"
+#include "cli/verdicts.h"
+#include "recording/open.h"
+#include "report/compare_report.h"
+
+namespace tfreplay::cli {
+namespace {
+
+std::unique_ptr<Recording> OpenCalls(const std::string& path) {
+  if (HoldsCalls(path)) return Recording::Open(path);
+  throw Error(path +
+              " is neither a recording nor a TF_REPLAY_LOG_FILE log; for a model, make one with "
+              "`tfreplay run MODEL -o FILE`");
+}
+
+class DiffCommand : public Command {
+ public:
+  Description Describe() override {
+    return Description{
+        "diff",
+        "Compare two recordings: their settings, graphs, feeds and results",
+        std::string(kVerdictStatuses) + "Example:\n  tfreplay diff before.tfreplay after.tfreplay",
+        {{"FIRST", "", &first_, "The recording or stock log that is the base"},
+         {"SECOND", "", &second_, "The one that is held against it"}}}
+        .With(tolerances_.Flags())
+        .With({calls_.Describe("Judge only these calls of the first file"),
+               {"--fail-fast", "", &fail_fast_, "Stop at the first failure"},
+               {"--verbose", "", &verbose_, "Leave nothing out"},
+               JsonFlag(&json_)});
+  }
+
+  int Run() override {
+    ReplayOptions options{.calls = calls_.range(), .fail_fast = fail_fast_};
+    tolerances_.ApplyTo(options);
+    const auto first = OpenCalls(first_);
+    const DiffResult result = Diff(*first, *OpenCalls(second_), options);
+    Print(json_ ? ToJson(result) : DiffText(result, verbose_ ? Detail::kFull : Detail::kBrief));
+    return ExitCodeOf(result.replay.verdict);
+  }
+
+ private:
+  std::string first_;
+  std::string second_;
+  CallsFlag calls_;
+  ToleranceFlags tolerances_;
+  bool fail_fast_ = false;
+  bool verbose_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeDiffCommand() { return std::make_unique<DiffCommand>(); }
+
+}  // namespace tfreplay::cli

@@ -1,0 +1,125 @@
+#include "explain/explain.h"
+
+#include "cli/progress.h"
+#include "cli/terminal.h"
+#include "cli/verdicts.h"
+#include "explain/script.h"
+#include "report/explain_report.h"
+#include "runtime/base_setup.h"
+
+namespace tfreplay::cli {
+namespace {
+
+void Copy(const fs::path& path, OutputFile& to) {
+  constexpr size_t kPiece = size_t{4} << 20;
+  const auto from = InputFile::Open(path);
+  for (uint64_t offset = 0; offset < from->size(); offset += kPiece)
+    to.Append(from->Read(offset, kPiece));
+  to.Flush();
+}
+
+class ExplainCommand : public Command {
+ public:
+  Description Describe() override {
+    return Description{"explain",
+                       "Find the op and the setting behind a difference, or the op behind a NaN",
+                       "Exit status:\n  0  nothing to explain\n  1  a culprit was found\n"
+                       "  2  bad usage or unreadable input\n  3  it could not be located\n\n"
+                       "Examples:\n"
+                       "  tfreplay explain run.tfreplay --tf new/bin/python --base-tf "
+                       "old/bin/python -o small.tfreplay\n"
+                       "  tfreplay explain run.tfreplay --base-set grappler=off --script report\n"
+                       "  tfreplay explain run.tfreplay --nan",
+                       {SourceFlag(&source_)}}
+        .With(setup_.FlagsForSeveralVersions())
+        .With(base_.Flags())
+        .With(
+            {{"--nan", "", &nan_, "Trace the first NaN or infinity; this needs no base"},
+             {"-o,--output", "FILE", &output_, "Write the smallest recording that still shows it"},
+             {"--script", "DIR", &script_, "Write that as a Python script with its .npy files"},
+             calls_.Describe("Look only at these calls; earlier ones still run")})
+        .With(tolerances_.Flags())
+        .With(access_.Flags())
+        .With({force_.Describe(), JsonFlag(&json_)})
+        .With(model_.Flags());
+  }
+
+  int Run() override {
+    CheckFlags();
+    std::optional<StagedFile> staged;
+    const auto output =
+        output_.empty() ? nullptr : staged.emplace(output_, force_.overwrite()).Create();
+    const ScratchFolder scratch;
+    ExplainReport report{Explain(scratch.path())};
+    const Explanation& found = report.explanation;
+    if (found.small_case && output) {
+      Copy(found.small_case->file, *output);
+      staged->Commit();
+      report.small_file = output_;
+    }
+    if (found.small_case && !found.small_case->is_whole_call && !script_.empty()) {
+      WriteScript(found, script_, force_.overwrite());
+      report.script_file = fs::path(script_) / kScriptName;
+    }
+    Print(json_ ? ToJson(report)
+                : ExplainText(report, setup_.setup().verbose ? Detail::kFull : Detail::kBrief));
+    if (output && report.small_file.empty())
+      Warn(output_ + " was not written, as there is no case to put in it");
+    if (!script_.empty() && report.script_file.empty())
+      Warn("no script was written, as no ops show it when run alone");
+    if (found.result == Explanation::Result::kNothingToExplain) return kPassed;
+    return found.result == Explanation::Result::kFound ? kFailed : kUndecided;
+  }
+
+ private:
+  void CheckFlags() const {
+    if (nan_ && (base_.is_given() || setup_.tensorflows().size() > 1))
+      throw Error("--nan looks at one setup; drop --base-tf and --base-set, and give --tf once");
+    if (IsSameFile(source_, output_))
+      throw Error("-o names the source itself; choose another name");
+    if (script_.empty()) return;
+    if (std::error_code ignored;
+        fs::exists(script_, ignored) && !fs::is_directory(script_, ignored))
+      throw Error("--script " + script_ + " is a file; name a folder");
+    CheckOverwrite(fs::path(script_) / kScriptName, force_.overwrite());
+  }
+
+  [[nodiscard]] Explanation Explain(const fs::path& scratch) const {
+    Progress progress;
+    ExplainOptions options{{{.setup = setup_.setup(),
+                             .calls = calls_.range(),
+                             .timeout_seconds = setup_.timeout_seconds()},
+                            base_.setup(),
+                            [&](const std::string& text) { progress.Show(text); }},
+                           scratch,
+                           !output_.empty() || !script_.empty()};
+    options.base.verbose = options.replay.setup.verbose;
+    tolerances_.ApplyTo(options.replay);
+    access_.ApplyTo(options.replay);
+    const SourceOpener open = OpenerOf(source_, model_.options());
+    if (nan_) return ExplainNan(open, options);
+    if (setup_.tensorflows().size() > 1)
+      return ExplainFirstVersion(open, options, setup_.tensorflows());
+    options.base = CompleteBase(options.base, options.replay.setup, RecordedVersion(*open()));
+    return ExplainDifference(open, options);
+  }
+
+  std::string source_;
+  SetupFlags setup_;
+  BaseFlags base_;
+  ModelFlags model_;
+  CallsFlag calls_;
+  ToleranceFlags tolerances_;
+  AccessFlags access_;
+  ForceFlag force_;
+  std::string output_;
+  std::string script_;
+  bool nan_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeExplainCommand() { return std::make_unique<ExplainCommand>(); }
+
+}  // namespace tfreplay::cli

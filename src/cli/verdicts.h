@@ -1,0 +1,21 @@
+// What the commands that give verdicts share.
+#pragma once
+
+#include "cli/shared_flags.h"
+#include "compare/lockstep.h"
+
+namespace tfreplay::cli {
+
+constexpr const char* kVerdictStatuses =
+    "Exit status:\n  0  identical, close\n"
+    "  1  diverged, error-changed, incompatible, timed-out, crashed\n"
+    "  2  bad usage or unreadable input\n  3  unverifiable, drifted\n\n";
+
+ExitCode ExitCodeOf(Verdict verdict);
+
+// Throws Error for an unreadable source. It tells once about the inputs that it makes up.
+SourceOpener OpenerOf(const fs::path& path, const ModelOptions& model);
+
+void WarnOfEach(const std::vector<std::string>& texts);
+
+}  // namespace tfreplay::cli

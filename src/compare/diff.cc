@@ -1,0 +1,209 @@
+#include "compare/diff.h"
+
+#include <fmt/core.h>
+
+#include "calls/call_range.h"
+#include "compare/call_pairs.h"
+#include "compare/diff_judge.h"
+#include "graph/tensor_name.h"
+#include "replay/difference.h"
+#include "replay/option_checks.h"
+#include "replay/tolerances.h"
+#include "runtime/settings.h"
+
+namespace tfreplay {
+namespace {
+
+using Call = CallReader::Call;
+using Step = CallPairs::Step;
+
+// One file's calls that run graphs, and what comes between them.
+struct File {
+  explicit File(Recording& source)
+      : reader(source, TensorValues::kRead, [this](const Event& event) { Note(event); }) {}
+
+  void Note(const Event& event) {
+    if (const auto loss = DescribeLoss(event)) losses.insert(*loss);
+    const auto* snapshot = std::get_if<Snapshot>(&event);
+    if (snapshot == nullptr || snapshot->raced) return;
+    for (const Snapshot::Entry& entry : snapshot->entries) {
+      if (entry.values.size() == 1) variables[entry.name].push_back(entry.values.front());
+    }
+  }
+
+  void Advance() {
+    while ((call = reader.Next()) && !RunsGraph(call->begin.request.kind)) {
+      other_calls.push_back(call->begin.id);
+      if (call->failed()) ++failed_other_calls;
+    }
+  }
+
+  CallReader reader;
+  std::optional<Call> call;
+  std::map<std::string, std::vector<Tensor>> variables;  // Read since the call before.
+  std::vector<CallId> other_calls;
+  uint64_t failed_other_calls = 0;
+  std::set<std::string> losses;
+};
+
+std::map<std::string, std::string> SetupOf(const Call& call) {
+  const ProcessBegin& process = call.session->process;
+  Settings::Values values = Settings::Describe(call.config(), process.environment);
+  values["tensorflow"] = process.tensorflow_version;
+  values["cpu"] = process.machine.cpu_model;
+  return values;
+}
+
+class Differ {
+ public:
+  Differ(Recording& first, Recording& second, const ReplayOptions& options)
+      : options_(options),
+        pairs_(PairCalls(first, second)),
+        first_(first),
+        second_(second),
+        judge_(options, result_.replay) {}
+
+  DiffResult Run() {
+    CheckRange(options_.calls, pairs_.last_call);
+    first_.Advance();
+    second_.Advance();
+    for (const Step step : pairs_.steps) {
+      if (options_.fail_fast && judge_.has_failed()) break;
+      Take(step);
+    }
+    Finish();
+    return std::move(result_);
+  }
+
+ private:
+  void Take(Step step) {
+    const std::optional<Call>& a = first_.call;
+    const std::optional<Call>& b = second_.call;
+    if (a) {
+      for (const std::string& name : a->signature->fetches)
+        output_names_.insert(TensorName::Parse(name).ToString());
+    }
+    const bool counts = options_.calls.Contains(a ? a->begin.id : CallId{pairs_.last_call});
+    if (counts && step == Step::kBoth && a && b) {
+      Compare(*a, *b);
+    } else if (counts && step == Step::kFirstOnly && a) {
+      ++result_.only_in_first;
+      judge_.JudgeUnpaired(*a, "first");
+    } else if (counts && step == Step::kSecondOnly && b) {
+      ++result_.only_in_second;
+      judge_.JudgeUnpaired(*b, "second");
+    }
+    first_.variables.clear();
+    second_.variables.clear();
+    if (step != Step::kSecondOnly) first_.Advance();
+    if (step != Step::kFirstOnly) second_.Advance();
+    if (counts) CompareVariables();
+  }
+
+  void Compare(const Call& a, const Call& b) {
+    ++result_.paired_calls;
+    if (a.session && b.session &&
+        seen_.emplace(a.begin.request.session, a.signature, b.begin.request.session, b.signature)
+            .second) {
+      CompareSetups(a, b);
+      CompareGraphs(a, b);
+    }
+    const bool may_be_another = !CompareFeeds(a, b) || !a.effects.influences.empty();
+    judge_.JudgePair(a, b,
+                     pairs_.has_overlaps && may_be_another ? DiffJudge::Order::kByChance
+                                                           : DiffJudge::Order::kFixed);
+  }
+
+  void CompareSetups(const Call& a, const Call& b) {
+    auto first = SetupOf(a);
+    auto second = SetupOf(b);
+    for (const auto& [name, value] : second) first.try_emplace(name);
+    std::vector<SetupDifference>& known = result_.replay.setup_differences;
+    for (const auto& [name, value] : first) {
+      const auto text = [&, &key = name](const std::string& one) {
+        return !one.empty()                          ? one
+               : key == "tensorflow" || key == "cpu" ? "not recorded"
+                                                     : "default";
+      };
+      if (value != second[name] && std::ranges::count(known, name, &SetupDifference::name) == 0)
+        known.push_back({name, text(value), text(second[name])});
+    }
+  }
+
+  void CompareGraphs(const Call& a, const Call& b) {
+    const OpTable& first_ops = first_.reader.ops();
+    const OpTable& second_ops = second_.reader.ops();
+    // A plain eager op's attrs name this run's resources, and its types show in its feeds.
+    if (!a.op.op().empty() && a.session->model.graph().FindFunction(a.op.op()) == nullptr) return;
+    for (GraphChange& change :
+         FindGraphChanges({a.Flat(first_ops), first_ops}, {b.Flat(second_ops), second_ops})) {
+      if (changed_.emplace(change.node, change.what).second)
+        result_.graph_changes.push_back(std::move(change));
+    }
+  }
+
+  // Returns whether they are the same.
+  bool CompareFeeds(const Call& a, const Call& b) {
+    bool are_same = true;
+    for (ValuePair& feed :
+         PairValues(a.feed_names(), a.begin.request.feeds, b.feed_names(), b.begin.request.feeds)) {
+      if (IsHandle(feed.first.dtype())) continue;
+      if (a.feed_names().empty()) feed.name = fmt::format("input {} of {}", feed.index, a.op.op());
+      const Comparison comparison = tfreplay::Compare(feed.second, feed.first, {});
+      if (comparison.agreement <= Agreement::kClose || comparison.agreement == Agreement::kNoValue)
+        continue;
+      are_same = false;
+      if (changed_.emplace(feed.name, "feed").second)
+        result_.feed_differences.push_back(
+            DescribeDifference(a.begin.id, feed.name, feed.first, feed.second, comparison, {}));
+    }
+    return are_same;
+  }
+
+  // Only those that both recorders read at this point.
+  void CompareVariables() {
+    for (const auto& [name, values] : first_.variables) {
+      output_names_.insert(TensorName::Parse(name).ToString());
+      const std::vector<Tensor>& others = second_.variables[name];
+      for (size_t i = 0; values.size() == others.size() && i < values.size(); ++i)
+        judge_.JudgeVariable({name, values[i], others[i]});
+    }
+  }
+
+  void Finish() {
+    if (!judge_.has_failed()) CheckOutputNames(options_, output_names_);
+    for (const CallId call : first_.other_calls) {
+      if (options_.calls.Contains(call)) judge_.Pass();
+    }
+    if (first_.failed_other_calls != second_.failed_other_calls && !judge_.has_failed()) {
+      judge_.BlameFile(Verdict::kErrorChanged,
+                       fmt::format("of the calls that set sessions up, {} failed in the first file "
+                                   "and {} in the second",
+                                   first_.failed_other_calls, second_.failed_other_calls));
+    }
+    for (const std::string& loss : first_.losses)
+      judge_.BlameFile(Verdict::kUnverifiable, "in the first file: " + loss);
+    for (const std::string& loss : second_.losses)
+      judge_.BlameFile(Verdict::kUnverifiable, "in the second file: " + loss);
+    judge_.Finish();
+  }
+
+  const ReplayOptions& options_;
+  const CallPairs pairs_;
+  File first_;
+  File second_;
+  DiffResult result_;
+  DiffJudge judge_;
+  std::set<std::tuple<CallId, const Signature*, CallId, const Signature*>> seen_;
+  std::set<std::pair<std::string, std::string>> changed_;
+  std::set<std::string> output_names_;
+};
+
+}  // namespace
+
+DiffResult Diff(Recording& first, Recording& second, const ReplayOptions& options) {
+  CheckOptions(options);
+  return Differ(first, second, options).Run();
+}
+
+}  // namespace tfreplay

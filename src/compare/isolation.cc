@@ -1,0 +1,69 @@
+#include "compare/isolation.h"
+
+#include "calls/trimmer.h"
+#include "recording/recording_writer.h"
+
+namespace tfreplay {
+namespace {
+
+// Puts our snapshot before the call, and drops those that would only be compared.
+class Restorer : public EventSink {
+ public:
+  Restorer(EventSink& sink, const CallInState& call) : sink_(sink), call_(call) {}
+
+  void Write(const Event& event) override {
+    const auto* snapshot = std::get_if<Snapshot>(&event);
+    if (snapshot != nullptr && snapshot->use == Snapshot::Use::kCompare) return;
+    if (const auto* begin = std::get_if<CallBegin>(&event); begin && begin->id == call_.id)
+      Restore(*begin);
+    sink_.Write(event);
+  }
+  void Flush() override { sink_.Flush(); }
+
+ private:
+  void Restore(const CallBegin& begin) {
+    Snapshot state{begin.process, begin.request.session, Snapshot::Use::kRestore};
+    for (const Variable& variable : call_.variables) {
+      if (variable.value.has_value())
+        state.entries.push_back({variable.label(), variable.handle, {variable.value}});
+    }
+    sink_.Write(state);
+  }
+
+  EventSink& sink_;
+  const CallInState& call_;
+};
+
+}  // namespace
+
+Experiment IsolateCall(Recording& source, const CallInState& call, EarlierCalls earlier,
+                       const fs::path& file) {
+  RecordingWriter writer(OutputFile::Create(file, Overwrite::kAllow));
+  Restorer restorer(writer, call);
+  bool has_ended = false;
+  Trimmer trimmer(restorer, [&](const CallBegin& begin) {
+    // A later call that overlaps it may be what unblocks it.
+    if (begin.id >= call.id) return has_ended ? Keep::kNothingMore : Keep::kAll;
+    return earlier == EarlierCalls::kAll ? Keep::kAll : Keep::kStructure;
+  });
+  source.Rewind(TensorValues::kRead);
+  while (!has_ended || trimmer.oldest_open_call() != CallId::kNone) {
+    const auto event = source.Next();
+    if (!event || std::holds_alternative<ProgramEnd>(*event)) break;
+    // This tells the trimmer that the variables will be there.
+    if (const auto* begin = std::get_if<CallBegin>(&*event); begin && begin->id == call.id)
+      trimmer.Write(Snapshot{begin->process, begin->request.session, Snapshot::Use::kRestore});
+    const auto* end = std::get_if<CallEnd>(&*event);
+    has_ended |= end != nullptr && end->id == call.id;
+    trimmer.Write(*event);
+  }
+  // A large file's hash may come long after the call that read it.
+  while (const auto event = source.Next()) {
+    if (std::holds_alternative<FileContent>(*event)) trimmer.Write(*event);
+  }
+  writer.Write(ProgramEnd{});
+  writer.Flush();
+  return {file, {call.id}, source.own_folders()};
+}
+
+}  // namespace tfreplay

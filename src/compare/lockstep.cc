@@ -1,0 +1,206 @@
+#include "compare/lockstep.h"
+
+#include <fmt/core.h>
+
+#include <future>
+
+#include "compare/mailbox.h"
+#include "replay/probe.h"
+#include "tensor/distance.h"
+
+namespace tfreplay {
+namespace {
+
+// The base is held against itself, so that nothing in the recording casts doubt on its state.
+class BaseProbe final : public ReplayProbe {
+ public:
+  explicit BaseProbe(Mailbox& mailbox) : mailbox_(mailbox) {}
+
+  [[nodiscard]] Reference reference() const override { return Reference::kBase; }
+  [[nodiscard]] bool is_done() const override { return mailbox_.is_closed(); }
+
+  void Sending(const RunningCall& call, ipc::Call& command) override {
+    variables_.Note(call, command.request);
+  }
+
+  void Judging(RunningCall& call, const ipc::Reply& reply) override {
+    HoldAgainst(outcome_.emplace(OutcomeOf(call, reply, variables_.ReadWritten(call))), call);
+  }
+
+  void Concluded(const RunningCall& call, const Finding* worst) override {
+    variables_.TakeUsed(call);
+    mailbox_.Post(call.ticket, outcome_ ? std::move(*outcome_) : Unanswered(worst));
+    outcome_.reset();
+  }
+
+ private:
+  Mailbox& mailbox_;
+  Variables variables_;
+  std::optional<Outcome> outcome_;
+};
+
+// Why a call whose two sides agree, or that has but one, still proves nothing.
+std::optional<Finding> LacksBase(const RunningCall& call, const Outcome& own, const Outcome& base) {
+  if (const auto& why = base.unanswered)
+    return Finding{why->verdict, "on the base: " + why->message, why->remedy};
+  const bool should_fail =
+      call.recorded && (!call.recorded->response.status.ok() ||
+                        call.recorded->response.known == Known::kOnlyThatItFailed);
+  if (should_fail || base.response.status.ok() || EndDifferently(own, base)) return std::nullopt;
+  return Finding{
+      Verdict::kUnverifiable, "on both setups it " + base.Ending(),
+      "make it run on the base first; `tfreplay replay` and `tfreplay run` say what it lacks"};
+}
+
+double LargestError(const Outcome& own, const Outcome& base) {
+  double largest = 0;
+  for (size_t i = 0; const NamedValue& expected : base.values) {
+    if (const NamedValue* actual = own.Find(expected, i++))
+      largest = std::max(largest, DistanceBetween(actual->value, expected.value).relative());
+  }
+  return largest;
+}
+
+class OwnProbe final : public ReplayProbe {
+ public:
+  OwnProbe(Mailbox& mailbox, const CompareOptions& options, Coupling coupling,
+           LockstepResult& result)
+      : mailbox_(mailbox), options_(options), coupling_(coupling), result_(result) {}
+
+  [[nodiscard]] Reference reference() const override {
+    return coupling_ == Coupling::kLocked ? Reference::kLockedBase : Reference::kBase;
+  }
+
+  void Sending(const RunningCall& call, ipc::Call& command) override {
+    if (!call.is_ours())
+      options_.progress(fmt::format(
+          "{} call {}", coupling_ == Coupling::kNudged ? "the control is at" : "comparing",
+          Number(call.id)));
+    variables_.Note(call, command.request);
+  }
+
+  void Judging(RunningCall& call, const ipc::Reply& reply) override {
+    Outcome own = OutcomeOf(call, reply, variables_.ReadWritten(call));
+    Outcome base = mailbox_.Take(call.ticket).value_or(Unanswered(nullptr));
+    call.lacks_base = LacksBase(call, own, base);
+    if (!base.unanswered) HoldAgainst(base, call);
+    PairVariables(call, own, base);
+    if (coupling_ != Coupling::kLocked && !base.values.empty() && !call.is_ours() &&
+        options_.replay.calls.Contains(call.id))
+      result_.drift.push_back({call.id, LargestError(own, base)});
+    sides_ = {std::move(own), std::move(base)};
+  }
+
+  void Concluded(const RunningCall& call, const Finding* worst) override {
+    auto sides = std::exchange(sides_, std::nullopt);
+    if (!sides)
+      sides = {Unanswered(worst), mailbox_.Take(call.ticket).value_or(Unanswered(nullptr))};
+    std::vector<Variable> used = variables_.TakeUsed(call);
+    if (!result_.first_failure && worst != nullptr && worst->verdict >= Verdict::kDiverged &&
+        options_.replay.calls.Contains(call.id))
+      result_.first_failure = {{call.id, std::move(used)},
+                               RunsGraph(call.kind) && !call.is_ours(),
+                               std::move(sides->first),
+                               std::move(sides->second)};
+  }
+
+ private:
+  void PairVariables(RunningCall& call, const Outcome& own, const Outcome& base) {
+    std::map<std::string, const Tensor*> base_values;
+    for (const Variable& variable : base.written)
+      base_values[variable.state.name] = &variable.value;
+    std::vector<Variable> next;
+    bool must_write = false;
+    for (Variable variable : own.written) {
+      const Tensor* theirs = base_values[variable.state.name];
+      if (theirs == nullptr || !theirs->has_value()) continue;
+      // Which of a failed call's writes happened is a matter of timing.
+      if (variable.value.has_value() && own.response.status.ok() && !call.is_ours())
+        call.variables.push_back(
+            {variable.label(), call.plan.StateOf(variable.influence), *theirs, variable.value});
+      const bool nudges = coupling_ == Coupling::kNudged && variable.is_replaced;
+      if (!nudges && coupling_ != Coupling::kLocked) continue;
+      must_write |= nudges || variable.value.bytes() != theirs->bytes();
+      variable.value = nudges ? MovedByOneUlp(variable.value) : *theirs;
+      next.push_back(std::move(variable));
+    }
+    // All or none, as a Session builds a new executor for each set of targets.
+    if (must_write) variables_.Write(call, next);
+  }
+
+  Mailbox& mailbox_;
+  const CompareOptions& options_;
+  const Coupling coupling_;
+  LockstepResult& result_;
+  Variables variables_;
+  std::optional<std::pair<Outcome, Outcome>> sides_;
+};
+
+// Each replay knows how it differs from the recording; this is how they differ from each other.
+std::vector<SetupDifference> Between(const ReplayResult& own, const ReplayResult& base) {
+  std::vector<SetupDifference> all;
+  const auto row = [&](const SetupDifference& like) -> SetupDifference& {
+    const auto found = std::ranges::find(all, like.name, &SetupDifference::name);
+    return found != all.end()
+               ? *found
+               : all.emplace_back(SetupDifference{like.name, like.recorded, like.recorded});
+  };
+  for (const SetupDifference& one : base.setup_differences) row(one).recorded = one.replayed;
+  for (const SetupDifference& one : own.setup_differences) row(one).replayed = one.replayed;
+  std::erase_if(all, [](const SetupDifference& one) { return one.recorded == one.replayed; });
+  for (SetupDifference& one : all) {
+    for (std::string* side : {&one.recorded, &one.replayed}) {
+      if (*side == "not recorded") *side = "default";
+    }
+  }
+  return all;
+}
+
+// Whichever replay ends first lets the other go.
+ReplayResult ReplayAndClose(const SourceOpener& open, const ReplayOptions& options,
+                            ReplayProbe& probe, Mailbox& mailbox) {
+  const std::unique_ptr<Mailbox, void (*)(Mailbox*)> closer(&mailbox,
+                                                            [](Mailbox* box) { box->Close(); });
+  return Replay(*open(), options, probe);
+}
+
+}  // namespace
+
+LockstepResult RunInLockstep(const SourceOpener& open, const CompareOptions& options,
+                             Coupling coupling) {
+  ReplayOptions base_options = options.replay;
+  base_options.setup = options.base;
+  base_options.fail_fast = false;
+  base_options.on_incompatibilities = nullptr;
+
+  LockstepResult result;
+  Mailbox mailbox;
+  BaseProbe base_probe(mailbox);
+  OwnProbe own_probe(mailbox, options, coupling, result);
+  auto base_run = std::async(
+      std::launch::async, [&] { return ReplayAndClose(open, base_options, base_probe, mailbox); });
+  result.replay = ReplayAndClose(open, options.replay, own_probe, mailbox);
+  const ReplayResult base = base_run.get();
+
+  ReplayResult& own = result.replay;
+  result.base_version = base.tensorflow_version;
+  own.setup_differences = Between(own, base);
+  own.recorded_ns = own.replayed_ns = 0;  // The two competed for the processors.
+  for (const std::string& text : base.incompatibilities)
+    own.incompatibilities.push_back("the base's " + text);
+  for (const std::string& note : base.notes) {
+    if (std::ranges::count(own.notes, note) == 0) own.notes.push_back("on the base, " + note);
+  }
+  return result;
+}
+
+std::string RecordedVersion(Recording& source) {
+  source.Rewind(TensorValues::kSkip);
+  while (const auto event = source.Next()) {
+    if (const auto* process = std::get_if<ProcessBegin>(&*event))
+      return process->tensorflow_version;
+  }
+  return "";
+}
+
+}  // namespace tfreplay

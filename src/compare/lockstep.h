@@ -1,0 +1,59 @@
+// Replays one source on two setups at once, and holds each call of one against the other's.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "compare/outcome.h"
+
+namespace tfreplay {
+
+// Each replay reads a stream of its own.
+using SourceOpener = std::function<std::unique_ptr<Recording>()>;
+using ShowProgress = std::function<void(const std::string&)>;
+
+struct CompareOptions {
+  ReplayOptions replay;
+  Setup base;
+  ShowProgress progress = [](const std::string& /*text*/) {};
+};
+
+enum class Coupling {
+  kLocked,  // Each call starts from the base's variables.
+  kFree,
+  kNudged,  // Free, with each variable moved by one ULP whenever it is given a fresh value.
+};
+
+// The largest difference in a call's outputs and variables, each relative to its largest value.
+struct DriftPoint {
+  CallId call = CallId::kNone;
+  double error = 0;
+};
+
+// One call, and what it takes to run it again.
+struct CallInState {
+  CallId id = CallId::kNone;
+  std::vector<Variable> variables;  // As they were before it.
+};
+
+struct Failure {
+  CallInState call;
+  bool runs_graph = false;
+  Outcome own;
+  Outcome base;
+};
+
+struct LockstepResult {
+  ReplayResult replay;  // Where it says "recorded", read "on the base".
+  std::string base_version;
+  std::optional<Failure> first_failure;
+  std::vector<DriftPoint> drift;  // Unless the two are locked.
+};
+
+LockstepResult RunInLockstep(const SourceOpener& open, const CompareOptions& options,
+                             Coupling coupling);
+
+// The version that the source's first process ran on. Empty if it is not known.
+std::string RecordedVersion(Recording& source);
+
+}  // namespace tfreplay

@@ -1,0 +1,56 @@
+// Hands the base's outcomes to the replay that is held against it. Thread-safe.
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "compare/outcome.h"
+
+namespace tfreplay {
+
+class Mailbox {
+ public:
+  // Waits while an earlier outcome is unread, unless the reader wants a later one.
+  void Post(CallId ticket, Outcome outcome) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] {
+      return is_closed_ || outcomes_.empty() || (wanted_ && !outcomes_.contains(*wanted_));
+    });
+    if (!is_closed_) outcomes_.emplace(ticket, std::move(outcome));
+    changed_.notify_all();
+  }
+
+  // Nothing if the box was closed without it.
+  std::optional<Outcome> Take(CallId ticket) {
+    std::unique_lock lock(mutex_);
+    wanted_ = ticket;
+    changed_.notify_all();
+    changed_.wait(lock, [&] { return is_closed_ || outcomes_.contains(ticket); });
+    wanted_.reset();
+    auto entry = outcomes_.extract(ticket);
+    changed_.notify_all();
+    return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
+  }
+
+  void Close() {
+    const std::lock_guard lock(mutex_);
+    is_closed_ = true;
+    changed_.notify_all();
+  }
+
+  [[nodiscard]] bool is_closed() const {
+    const std::lock_guard lock(mutex_);
+    return is_closed_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::map<CallId, Outcome> outcomes_;
+  std::optional<CallId> wanted_;
+  bool is_closed_ = false;
+};
+
+}  // namespace tfreplay

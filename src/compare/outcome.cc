@@ -1,0 +1,118 @@
+#include "compare/outcome.h"
+
+#include <fmt/core.h>
+
+#include "calls/whole_calls.h"
+#include "replay/excuses.h"
+#include "replay/tolerances.h"
+#include "tensor/summary_numbers.h"
+
+namespace tfreplay {
+namespace {
+
+using Kind = NamedValue::Kind;
+
+bool IsHandleOutput(const RunningCall& call, size_t index, const Tensor& output) {
+  return IsHandle(output.dtype()) || call.plan.RoleOf(index) == OutputRole::kHandle;
+}
+
+void AddOutputs(const RunningCall& call, Outcome& outcome) {
+  for (size_t i = 0; i < outcome.response.outputs.size(); ++i) {
+    const Tensor& output = outcome.response.outputs[i];
+    if (IsHandleOutput(call, i, output)) continue;
+    const auto numbers =
+        call.plan.RoleOf(i) == OutputRole::kSummary ? NumbersIn(output) : std::nullopt;
+    outcome.values.push_back({Kind::kOutput, NameAt(call.signature->fetches, i),
+                              numbers ? numbers->values : output, "", static_cast<int>(i)});
+  }
+}
+
+void AddHandedOut(const RunningCall& call, const ipc::SupplyUse& use, Outcome& outcome) {
+  std::map<uint64_t, const std::vector<Tensor>*> taken;
+  for (const auto& [index, inputs] : use.taken) taken[index] = &inputs;
+  std::map<std::string, int> runs;
+  for (uint64_t index = 0; const auto& [value, is_own] : call.values) {
+    const int occurrence = runs[value.node]++;
+    const auto found = taken.find(index++);
+    if (found == taken.end()) continue;
+    for (int i = 0; const Tensor& input : found->second->empty() ? value.inputs : *found->second) {
+      if (!IsHandle(input.dtype()))
+        outcome.values.push_back({Kind::kHandedOut, fmt::format("input {} of {}", i, value.node),
+                                  input, value.node, i, occurrence});
+      ++i;
+    }
+  }
+}
+
+}  // namespace
+
+const NamedValue* Outcome::Find(const NamedValue& like, size_t hint) const {
+  if (hint < values.size() && values[hint].IsSameAs(like)) return &values[hint];
+  const auto found =
+      std::ranges::find_if(values, [&](const NamedValue& value) { return value.IsSameAs(like); });
+  return found != values.end() ? &*found : nullptr;
+}
+
+std::string Outcome::Ending() const {
+  if (!unanswered) return StatusText(response.status);
+  if (unanswered->verdict == Verdict::kCrashed) return "crashed";
+  return unanswered->verdict == Verdict::kTimedOut ? "did not finish in time" : "could not run";
+}
+
+Outcome OutcomeOf(const RunningCall& call, const ipc::Reply& reply, std::vector<Variable> written) {
+  Outcome outcome{.response = reply.response, .written = std::move(written)};
+  AddHandedOut(call, reply.supply_use, outcome);
+  AddOutputs(call, outcome);
+  for (const Variable& variable : outcome.written) {
+    if (variable.value.has_value())
+      outcome.values.push_back(
+          {Kind::kVariable, variable.label(), variable.value, variable.state.name});
+  }
+  return outcome;
+}
+
+Outcome Unanswered(const Finding* why) {
+  return {why != nullptr ? *why : Finding{.message = "the call was not run"}};
+}
+
+bool EndDifferently(const Outcome& a, const Outcome& b) {
+  if (a.unanswered && b.unanswered) return a.unanswered->verdict != b.unanswered->verdict;
+  return a.unanswered || b.unanswered || a.response.status.code != b.response.status.code;
+}
+
+std::vector<const NamedValue*> ValuesBeyondTolerance(const Outcome& own, const Outcome& base,
+                                                     const ReplayOptions& options) {
+  std::vector<const NamedValue*> beyond;
+  for (size_t i = 0; const NamedValue& expected : base.values) {
+    const NamedValue* actual = own.Find(expected, i++);
+    if (actual == nullptr) continue;
+    const Tolerance tolerance = ToleranceFor(options, expected.name, expected.value.dtype());
+    const Agreement agreement = Compare(actual->value, expected.value, tolerance).agreement;
+    if (agreement > Agreement::kClose && agreement != Agreement::kNoValue)
+      beyond.push_back(&expected);
+  }
+  return beyond;
+}
+
+void HoldAgainst(const Outcome& base, RunningCall& call) {
+  CallEnd end = call.recorded.value_or(CallEnd{call.ticket, call.begin_ns});
+  const std::vector<Tensor> recorded = std::exchange(end.response.outputs, base.response.outputs);
+  end.response.status = base.response.status;
+  end.response.known = Known::kEverything;
+  // Later calls feed the recorded handles, so those are what must be mapped.
+  for (size_t i = 0; i < std::min(recorded.size(), end.response.outputs.size()); ++i) {
+    if (IsHandleOutput(call, i, recorded[i])) end.response.outputs[i] = recorded[i];
+  }
+  call.recorded = std::move(end);
+
+  std::map<std::string, std::vector<OutsideValue*>> runs;
+  for (RunningCall::Value& run : call.values) runs[run.value.node].push_back(&run.value);
+  for (const NamedValue& value : base.values) {
+    if (value.kind != Kind::kHandedOut || std::ssize(runs[value.owner]) <= value.occurrence)
+      continue;
+    std::vector<Tensor>& inputs = runs[value.owner][value.occurrence]->inputs;
+    if (value.index < std::ssize(inputs)) inputs[value.index] = value.value;
+  }
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,52 @@
+// All that one call did on one setup.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compare/variables.h"
+
+namespace tfreplay {
+
+struct NamedValue {
+  enum class Kind { kOutput, kVariable, kHandedOut };
+
+  Kind kind = Kind::kOutput;
+  std::string name;  // As findings and tolerances know it.
+  Tensor value;
+  std::string owner;   // A variable's state, or the node that handed the value out.
+  int index = 0;       // Of the output, or of that node's input.
+  int occurrence = 0;  // Of that node's runs.
+
+  [[nodiscard]] bool IsSameAs(const NamedValue& other) const {
+    return std::tie(kind, owner, index, occurrence) ==
+           std::tie(other.kind, other.owner, other.index, other.occurrence);
+  }
+};
+
+struct Outcome {
+  std::optional<Finding> unanswered;  // Why it did not run, or did not come back.
+  Response response;
+  std::vector<Variable> written;
+  std::vector<NamedValue> values;  // What is worth comparing: no handles.
+
+  // Null if it has none. `hint` is where to look first.
+  [[nodiscard]] const NamedValue* Find(const NamedValue& like, size_t hint = 0) const;
+  // "succeeded", "failed with ...", "crashed".
+  [[nodiscard]] std::string Ending() const;
+};
+
+Outcome OutcomeOf(const RunningCall& call, const ipc::Reply& reply, std::vector<Variable> written);
+Outcome Unanswered(const Finding* why);
+
+bool EndDifferently(const Outcome& a, const Outcome& b);
+
+// Those of `base`'s values for which `own` has one that is beyond tolerance.
+std::vector<const NamedValue*> ValuesBeyondTolerance(const Outcome& own, const Outcome& base,
+                                                     const ReplayOptions& options);
+
+// Puts an outcome in the place of what the call had recorded.
+void HoldAgainst(const Outcome& base, RunningCall& call);
+
+}  // namespace tfreplay

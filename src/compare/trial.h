@@ -1,0 +1,43 @@
+// Runs a small recording of our own making, to see what some of its calls do.
+#pragma once
+
+#include <future>
+#include <vector>
+
+#include "compare/lockstep.h"
+#include "replay/probe.h"
+
+namespace tfreplay {
+
+struct Experiment {
+  fs::path file;
+  std::vector<CallId> calls;
+  std::vector<fs::path> folders;  // That its graphs may read.
+};
+
+template <typename T>
+struct Both {
+  T own;
+  T base;
+};
+
+// One outcome for each of the experiment's calls. Of the options only those that say what a call
+// may do count. The onlooker sees the workers, and those calls.
+std::vector<Outcome> RunTrial(const Experiment& experiment, const ReplayOptions& options,
+                              const Setup& setup, ReplayProbe* onlooker = nullptr);
+
+// Runs the two functions at once.
+template <typename Own, typename Base>
+auto AtOnce(const Own& own, const Base& base) {
+  auto base_run = std::async(std::launch::async, base);
+  auto own_result = own();
+  return Both<decltype(own_result)>{std::move(own_result), base_run.get()};
+}
+
+inline Both<std::vector<Outcome>> RunOnBoth(const Experiment& experiment,
+                                            const CompareOptions& options) {
+  return AtOnce([&] { return RunTrial(experiment, options.replay, options.replay.setup); },
+                [&] { return RunTrial(experiment, options.replay, options.base); });
+}
+
+}  // namespace tfreplay

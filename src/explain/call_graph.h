@@ -1,0 +1,55 @@
+// The call that is being explained, as the user wrote it.
+#pragma once
+
+#include "calls/call_reader.h"
+#include "compare/trial.h"
+
+namespace tfreplay {
+
+class CallGraph {
+ public:
+  using Edge = FlatGraph::Edge;
+
+  // What is known of a node before it runs.
+  struct Facts {
+    std::vector<Port> inputs;
+    std::vector<Port> outputs;
+    std::vector<std::string> variables;  // For each input, the one that it is the handle of.
+    bool is_constant = false;            // It depends on nothing but constants.
+    // Its inputs and variables are all that it needs, so it can be run alone.
+    bool is_self_contained = true;
+  };
+
+  // `op_list` defines the ops that the experiment does not.
+  CallGraph(const Experiment& experiment, CallInState state, const std::string& op_list);
+  CallGraph(const CallGraph&) = delete;
+  CallGraph& operator=(const CallGraph&) = delete;
+
+  [[nodiscard]] const CallReader::Call& call() const { return call_; }
+  [[nodiscard]] const Graph& graph() const { return call_.session->model.graph(); }
+  [[nodiscard]] const FlatGraph& flat() const { return flat_; }
+  [[nodiscard]] const FlatGraph::Node& node(int index) const { return flat_.nodes[index]; }
+  [[nodiscard]] const Facts& facts(int node) const { return facts_[node]; }
+  [[nodiscard]] const std::string& recorded_ops() const { return recorded_ops_; }
+
+  // The variable that an edge is the handle of, or a reference to. Empty if there is none.
+  [[nodiscard]] std::string VariableAt(Edge edge) const;
+  // With its value before the call. Null if it is not known.
+  [[nodiscard]] const Variable* FindVariable(const std::string& name) const;
+  [[nodiscard]] std::string SourceLine(int node) const;
+
+ private:
+  void Learn(int node);
+  bool IsConstant(int node, std::vector<bool>& is_known, int depth);
+
+  std::string recorded_ops_;
+  std::unique_ptr<Recording> source_;
+  CallReader reader_;
+  CallReader::Call call_;
+  std::map<std::string, Variable> variables_;
+  std::vector<fs::path> folders_;
+  FlatGraph flat_;
+  std::vector<Facts> facts_;
+};
+
+}  // namespace tfreplay

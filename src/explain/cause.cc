@@ -1,0 +1,135 @@
+#include "explain/cause.h"
+
+#include <array>
+
+#include "base/text.h"
+
+namespace tfreplay {
+namespace {
+
+using Values = Settings::Values;
+
+// Those that change arithmetic come first. Another one may only clear the way for them.
+constexpr std::array kPasses = {"arithmetic_optimization",
+                                "constant_folding",
+                                "remapping",
+                                "auto_mixed_precision",
+                                "auto_mixed_precision_cpu",
+                                "auto_mixed_precision_onednn_bfloat16",
+                                "layout_optimizer",
+                                "common_subgraph_elimination",
+                                "loop_optimization",
+                                "shape_optimization",
+                                "implementation_selector",
+                                "function_optimization",
+                                "dependency_optimization",
+                                "model_pruning",
+                                "debug_stripper",
+                                "memory_optimization",
+                                "pin_to_host_optimization",
+                                "scoped_allocator_optimization"};
+
+SettingChanges Joined(SettingChanges first, const SettingChanges& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::string Lookup(const Values& values, const std::string& key) {
+  return values.contains(key) ? values.at(key) : "";
+}
+
+// A switch is turned off on the side that has it on. Anything else gets the base's value.
+SettingChange Reconcile(const std::string& key, const std::string& own, const std::string& base) {
+  const bool is_count = key == "threads" || key == "inter_threads" || key == "gpus";
+  if (!is_count && !key.starts_with("env.")) return {key, "off", own == "off" || base == "on"};
+  if (!base.empty()) return {key, base};
+  return is_count && key != "gpus" ? SettingChange{key, "0"} : SettingChange{key, own, true};
+}
+
+SettingChanges DifferingSettings(const CompareOptions& options, const Values& recorded) {
+  Values own = options.replay.setup.settings;
+  Values base = options.base.settings;
+  own.insert(recorded.begin(), recorded.end());
+  base.insert(recorded.begin(), recorded.end());
+  Values keys = own;
+  keys.insert(base.begin(), base.end());
+  SettingChanges changes;
+  for (const auto& [key, value] : keys) {
+    if (Lookup(own, key) != Lookup(base, key))
+      changes.push_back(Reconcile(key, Lookup(own, key), Lookup(base, key)));
+  }
+  return changes;
+}
+
+}  // namespace
+
+CauseFinder::CauseFinder(Experiment experiment, const Symptom& symptom,
+                         const CompareOptions& options, const Both<Outcome>& as_set)
+    : experiment_(std::move(experiment)), symptom_(symptom), options_(options) {
+  outcomes_.own[options.replay.setup.settings] = as_set.own;
+  outcomes_.base[options.base.settings] = as_set.base;
+}
+
+const Outcome& CauseFinder::OutcomeWith(const Setup& setup, std::map<Values, Outcome>& known) {
+  const auto [entry, is_new] = known.try_emplace(setup.settings);
+  if (is_new) entry->second = std::move(RunTrial(experiment_, options_.replay, setup).front());
+  return entry->second;
+}
+
+bool CauseFinder::Removes(const SettingChanges& changes) {
+  options_.progress("trying " + Abridged(CauseText(changes), 60));
+  Both<Setup> setups{options_.replay.setup, options_.base};
+  for (const auto& [key, value, is_on_base] : changes)
+    (is_on_base ? setups.base : setups.own).settings[key] = value;
+  const auto [own, base] = AtOnce([&] { return &OutcomeWith(setups.own, outcomes_.own); },
+                                  [&] { return &OutcomeWith(setups.base, outcomes_.base); });
+  return !symptom_.ShowsIn(*own, *base);
+}
+
+SettingChanges CauseFinder::Fewest(const SettingChanges& background,
+                                   const SettingChanges& changes) {
+  if (changes.size() == 1) return changes;
+  // The likeliest come first, so the first part is kept short.
+  const auto middle = changes.begin() + std::max<ptrdiff_t>(1, std::ssize(changes) / 6);
+  const SettingChanges front(changes.begin(), middle);
+  const SettingChanges back(middle, changes.end());
+  if (Removes(Joined(background, front))) return Fewest(background, front);
+  if (Removes(Joined(background, back))) return Fewest(background, back);
+  const SettingChanges needed = Fewest(Joined(background, back), front);
+  return Joined(needed, Fewest(Joined(background, needed), back));
+}
+
+SettingChanges CauseFinder::IntoPasses(SettingChanges changes) {
+  const auto grappler = std::ranges::find(changes, "grappler", &SettingChange::key);
+  if (grappler == changes.end()) return changes;
+  SettingChanges passes;
+  for (const char* pass : kPasses)
+    passes.push_back({std::string("grappler.") + pass, "off", grappler->is_on_base});
+  SettingChanges others = changes;
+  others.erase(others.begin() + (grappler - changes.begin()));
+  return Removes(Joined(others, passes)) ? Joined(others, Fewest(others, passes)) : changes;
+}
+
+SettingChanges CauseFinder::Find(const Values& recorded) {
+  const SettingChanges differing = DifferingSettings(options_, recorded);
+  if (!differing.empty() && Removes(differing)) return IntoPasses(Fewest({}, differing));
+  // Then it lies in the versions, one of which may have changed a default or an optimiser.
+  for (const bool is_on_base : {false, true}) {
+    SettingChanges changes = differing;
+    for (const auto& [key, value] : {std::pair("onednn", "off"), std::pair("grappler", "off"),
+                                     std::pair("xla", "off"), std::pair("threads", "1")}) {
+      if (std::ranges::count(differing, key, &SettingChange::key) == 0)
+        changes.push_back({key, value, is_on_base});
+    }
+    if (Removes(changes)) return IntoPasses(Fewest({}, changes));
+  }
+  return {};
+}
+
+std::string CauseText(const SettingChanges& changes) {
+  std::vector<std::string> parts;
+  for (const SettingChange& change : changes) parts.push_back(change.key + "=" + change.value);
+  return Join(parts, ",");
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,146 @@
+#include "explain/culprit.h"
+
+#include "tensor/elements.h"
+
+namespace tfreplay {
+namespace {
+
+// More than this is no fused group, but a stretch whose names were lost.
+constexpr size_t kLargestGroup = 16;
+
+std::vector<std::string> NamesIn(const Region& region, Evidence& evidence) {
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const int step : WorkingSteps(region, evidence.flow())) {
+    if (seen.insert(evidence.NameOf({step})).second) names.push_back(evidence.NameOf({step}));
+  }
+  return names;
+}
+
+// As a function, a loop has no numbered passes, so the node's runs are counted.
+std::optional<int64_t> IterationOf(Evidence& evidence, int index) {
+  const Step& step = evidence.flow().At(index);
+  if (step.kind != Step::Kind::kOp) return std::nullopt;
+  if (step.moment.frame != 0) return step.moment.iteration;
+  if (evidence.flow().call().node(step.node).path.find("body/") == std::string::npos)
+    return std::nullopt;
+  for (const Side side : {Side::kBase, Side::kOwn}) {
+    const auto& runs = evidence.runs(side).Of(step.node);
+    if (const auto own = std::ranges::find(runs, step.run); own != runs.end())
+      return own - runs.begin();
+  }
+  return std::nullopt;
+}
+
+// The cluster that gave the value itself, or else the last one before the op that read it.
+const tf::NodeDef* ClusterBehind(Evidence& evidence, ValueId result, Side side) {
+  const KernelRun* reader = evidence.RunOf(result.step, side);
+  const uint64_t hash = SummaryOf(evidence.ValueOf(result, side)).hash;
+  const tf::NodeDef* cluster = nullptr;
+  for (const KernelRun& run : evidence.runs(side).log().runs) {
+    if (&run == reader) break;
+    if (!RunsCluster(*run.kernel)) continue;
+    cluster = run.kernel;
+    if (std::ranges::any_of(run.outputs,
+                            [&](const TappedValue& one) { return one.summary.hash == hash; }))
+      break;
+  }
+  return cluster;
+}
+
+void NoteCluster(Evidence& evidence, const Region& found, const Region& narrowed,
+                 Culprit& culprit) {
+  const int node = evidence.flow().At(narrowed.result.step).node;
+  if (const FlatGraph::Node& flat = evidence.flow().call().node(node); flat.is_compiled) {
+    const tf::AttrValue* function = FindAttr(*flat.definition, "f");
+    culprit.node = function != nullptr ? function->func().name() : flat.definition->op();
+    culprit.op = "XlaLaunch";
+    culprit.is_opaque = true;
+    for (const tf::FunctionDef* callee :
+         Callees(evidence.flow().call().graph(), *flat.definition)) {
+      for (const tf::NodeDef& inner : callee->node_def()) culprit.covers.push_back(inner.name());
+    }
+    return;
+  }
+  for (const Side side : {Side::kOwn, Side::kBase}) {
+    const NodeRuns& runs = evidence.runs(side);
+    const tf::NodeDef* cluster =
+        runs.Of(node).empty() ? ClusterBehind(evidence, found.result, side) : nullptr;
+    if (cluster == nullptr) continue;
+    culprit.node = cluster->name().substr(0, cluster->name().rfind("/xla_run"));
+    culprit.op = cluster->op();
+    culprit.is_opaque = true;
+    culprit.covers = NamesIn(found, evidence);
+    culprit.narrowed_to = NamesIn(narrowed, evidence);
+    return;
+  }
+}
+
+}  // namespace
+
+NamedOp NameStep(Evidence& evidence, ValueId id) {
+  std::string name = evidence.NameOf({id.step});
+  if (name.ends_with(":0")) name.resize(name.size() - 2);
+  return {name, evidence.OpOf(id.step), IterationOf(evidence, id.step)};
+}
+
+Culprit DescribeCulprit(Evidence& evidence, const Region& found, const Region& narrowed) {
+  constexpr int64_t kElementsShown = 6;
+  Culprit culprit{NameStep(evidence, narrowed.result)};
+  const Step& step = evidence.flow().At(narrowed.result.step);
+  culprit.is_feed = step.kind == Step::Kind::kFeed;
+  for (const ValueId input : narrowed.inputs) {
+    const Tensor value = evidence.AnyValueOf(input);
+    culprit.inputs.push_back(
+        {evidence.NameOf(input), TypeText(value), Preview(value, kElementsShown), SummaryOf(value),
+         !evidence.IsComparable(input) || evidence.DistanceAt(input).is_identical});
+  }
+  if (step.kind != Step::Kind::kOp) {
+    culprit.covers = {culprit.node};
+    return culprit;
+  }
+  const CallGraph& call = evidence.flow().call();
+  if (const tf::FunctionDef* function = call.node(step.node).function)
+    culprit.function = function->signature().name();
+  culprit.source_line = call.SourceLine(step.node);
+  if (!culprit.iteration) culprit.iteration = IterationOf(evidence, found.result.step);
+  culprit.covers = NamesIn(found, evidence);
+  if (culprit.covers.size() > kLargestGroup) culprit.covers = NamesIn(narrowed, evidence);
+  const auto kernel = [&](Side side) {
+    const KernelRun* run = evidence.RunOf(narrowed.result.step, side);
+    return run != nullptr ? run->kernel->op() : "";
+  };
+  culprit.kernels = {kernel(Side::kOwn), kernel(Side::kBase)};
+  NoteCluster(evidence, found, narrowed, culprit);
+  return culprit;
+}
+
+std::optional<SmallCase> TrySmallCase(const Suspect& suspect, const StillShows& shows,
+                                      const std::string& base_version,
+                                      const CompareOptions& options, Evidence& evidence,
+                                      Laboratory& laboratory) {
+  if (!suspect.alone || !shows(*suspect.alone)) return std::nullopt;
+  const Fragment fragment = BuildFragment(evidence, suspect.region);
+  const Experiment experiment =
+      laboratory.Write({&fragment, 1}, "small case", {&suspect.alone->base, base_version});
+  auto [own, base] = RunOnBoth(experiment, options);
+  Both<Outcome> outcomes{std::move(own.front()), std::move(base.front())};
+  if (!shows(outcomes)) return std::nullopt;
+  const CallReader::Call& call = evidence.flow().call().call();
+  return SmallCase{.file = experiment.file,
+                   .call = experiment.calls.front(),
+                   .nodes = static_cast<uint64_t>(fragment.graph.node_size()),
+                   .graph = fragment.graph.SerializeAsString(),
+                   .run = fragment.run,
+                   .config = laboratory.config(),
+                   .environment = call.session->process.environment,
+                   .outcomes = std::move(outcomes)};
+}
+
+SmallCase WholeCallCase(const Experiment& experiment, const CallGraph& call) {
+  const auto nodes = std::ranges::count_if(
+      call.flat().nodes, [](const FlatGraph::Node& node) { return node.definition != nullptr; });
+  return {experiment.file, experiment.calls.front(), true, static_cast<uint64_t>(nodes)};
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,106 @@
+// One run of a call as a graph with no loops and no branches: each step is one run of one of the
+// user's ops. Steps are made as they are asked for, backwards from the results.
+#pragma once
+
+#include <compare>
+#include <deque>
+#include <map>
+
+#include "explain/call_graph.h"
+#include "explain/node_runs.h"
+
+namespace tfreplay {
+
+// A step's output. A slot below 0 is the variable at input `-1 - slot`, as the step left it.
+struct ValueId {
+  int step = 0;  // Step 0 stands for whatever cannot be known.
+  int slot = 0;
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated body.
+  auto operator<=>(const ValueId&) const = default;
+};
+
+// When and in which pass of which loop a value is wanted.
+struct Moment {
+  int64_t time = INT64_MAX;
+  uint64_t frame = 0;
+  int64_t iteration = 0;
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated body.
+  auto operator<=>(const Moment&) const = default;
+};
+
+struct Step {
+  enum class Kind { kUnknown, kDead, kFeed, kVariable, kOp };
+
+  Kind kind = Kind::kUnknown;
+  std::string name;  // Of a feed or a variable, as is the value.
+  Tensor given;
+
+  int node = FlatGraph::kNone;
+  const KernelRun* run = nullptr;  // Null if the op was fused, folded or removed.
+  Moment moment;
+  int64_t newest = -1;  // The time of its run, or of the last one that it depends on.
+  bool has_inputs = false;
+  // A variable's handle is replaced by its value, or by nothing if that is only overwritten.
+  std::vector<std::optional<ValueId>> inputs;
+  std::vector<ValueId> guards;  // The conditions that chose those inputs.
+};
+
+class Dataflow {
+ public:
+  // It follows the branches and loops as they went in `runs`. Both must outlive it.
+  Dataflow(const CallGraph& call, const NodeRuns& runs);
+
+  [[nodiscard]] const CallGraph& call() const { return call_; }
+  [[nodiscard]] const Step& At(int step) const { return steps_[step]; }
+  // With its inputs and guards.
+  const Step& Expanded(int step);
+
+  struct Result {
+    ValueId value;
+    std::vector<ValueId> guards;
+  };
+  Result Find(const NamedValue& value);
+  // Of a node, and one of its runs or null.
+  int StepOf(int node, const KernelRun* run) { return StepOf(node, run, {}); }
+
+ private:
+  using Edge = FlatGraph::Edge;
+  using Guards = std::vector<ValueId>;
+
+  struct Write {
+    const KernelRun* run;
+    int node;
+    int input;
+  };
+  struct Pass {
+    Moment moment;
+    std::optional<Moment> previous;
+  };
+
+  ValueId Resolve(Edge edge, Moment moment, Guards& guards);
+  ValueId ResolveOp(Edge edge, Moment moment);
+  ValueId ResolveGate(const FlatGraph::Node& gate, Moment moment, Guards& guards);
+  ValueId ResolveChoice(const FlatGraph::Node& choice, Moment moment, Guards& guards);
+  ValueId ResolveLoop(const FlatGraph::Node& loop, Moment moment, Guards& guards);
+  ValueId VariableAt(const std::string& variable, int64_t time);
+  ValueId Given(Step::Kind kind, const std::string& key, const std::string& name,
+                const Tensor& value);
+  int StepOf(int node, const KernelRun* run, Moment moment);
+
+  const KernelRun* RunAt(int node, Moment moment);
+  Pass PassAt(Edge guard, Moment moment);
+  [[nodiscard]] std::optional<int64_t> BranchOf(ValueId guard) const;
+
+  const CallGraph& call_;
+  const NodeRuns& runs_;
+  std::deque<Step> steps_;
+  std::map<std::tuple<int, const KernelRun*, Moment>, int> op_steps_;
+  std::map<std::pair<Step::Kind, std::string>, int> given_steps_;
+  std::map<std::string, std::vector<Write>> writes_;  // In the order of their times.
+  std::map<int, std::map<std::pair<uint64_t, int64_t>, const KernelRun*>> runs_by_pass_;
+  int depth_ = 0;
+};
+
+}  // namespace tfreplay

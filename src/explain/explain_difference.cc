@@ -1,0 +1,209 @@
+#include <fmt/core.h>
+
+#include "compare/compare_setups.h"
+#include "explain/culprit.h"
+#include "explain/explain.h"
+#include "explain/symptoms.h"
+#include "replay/difference.h"
+#include "replay/tolerances.h"
+#include "runtime/base_setup.h"
+#include "tensor/elements.h"
+
+namespace tfreplay {
+namespace {
+
+using Result = Explanation::Result;
+
+// One failed call, from its first repetition to its small case.
+class Inquiry {
+ public:
+  Inquiry(const SourceOpener& open, const ExplainOptions& options, const Failure& failure,
+          Explanation& explanation)
+      : options_(options),
+        failure_(failure),
+        explanation_(explanation),
+        symptom_(failure, explanation.replay.findings, options.replay),
+        any_difference_(options.replay),
+        repetition_(Repeat(open, failure, symptom_, options, options.scratch / "call")) {}
+
+  void Run() {
+    explanation_.agrees_with_itself = repetition_.agrees_with_itself;
+    if (!is_deterministic()) {
+      // A side that differs from itself is held against itself.
+      (repetition_.agrees_with_itself.own ? options_.replay.setup : options_.base) =
+          repetition_.agrees_with_itself.own ? options_.base : options_.replay.setup;
+    }
+    Tap();
+    const Side lead = ChooseLead(*logs_.own, *logs_.base);
+    const CallGraph call(repetition_.experiment, failure_.call, logs_.base->op_list);
+    Evidence evidence(call, *logs_.own, *logs_.base, lead);
+    Laboratory laboratory(call, options_, Laboratory::Sides::kBoth, options_.scratch);
+    Locator locator(evidence, laboratory, options_, FindSymptoms(evidence, lead, symptom_));
+    const std::optional<Location> location =
+        explanation_.obstacle.empty() ? locator.Locate() : std::nullopt;
+    if (location) {
+      Describe(*location, evidence, laboratory);
+      MakeSmallCase(*location, locator, evidence, laboratory);
+    } else if (explanation_.obstacle.empty()) {
+      explanation_.obstacle = WhyNotLocated();
+    }
+    if (is_deterministic()) FindCause(call);
+    if (!explanation_.small_case)
+      explanation_.small_case = WholeCallCase(repetition_.experiment, call);
+  }
+
+ private:
+  [[nodiscard]] bool is_deterministic() const {
+    return InconstantSide(repetition_.agrees_with_itself).empty();
+  }
+
+  void Tap() {
+    constexpr int kTriesByChance = 5;
+    for (int tries = is_deterministic() ? 1 : kTriesByChance; tries > 0; --tries) {
+      options_.progress(fmt::format("tapping every op of call {}", Number(failure_.call.id)));
+      const auto tapped = [&](const Setup& setup, const char* file) {
+        return RunTapped(repetition_.experiment, options_.replay, setup, options_.scratch / file);
+      };
+      logs_ = AtOnce([&] { return tapped(options_.replay.setup, "own values"); },
+                     [&] { return tapped(options_.base, "base values"); });
+      if (symptom_.ShowsIn(logs_.own->outcome, logs_.base->outcome)) break;
+    }
+    if (is_deterministic()) {
+      const Symptom exactly({.tolerance = {0, 0}});
+      explanation_.taps_changed_nothing =
+          !exactly.ShowsIn(logs_.own->outcome, repetition_.again.own) &&
+          !exactly.ShowsIn(logs_.base->outcome, repetition_.again.base);
+    }
+    if (!symptom_.ShowsIn(logs_.own->outcome, logs_.base->outcome)) {
+      explanation_.obstacle = "the difference did not show again while the ops were tapped";
+    } else if (logs_.own->is_cut_short || logs_.base->is_cut_short) {
+      explanation_.obstacle = "the call runs more ops than can be followed; record a smaller one";
+    }
+  }
+
+  [[nodiscard]] std::string WhyNotLocated() const {
+    if (logs_.own->used_gpu || logs_.base->used_gpu) return "tensors on a GPU cannot be tapped";
+    if (EndDifferently(logs_.own->outcome, logs_.base->outcome))
+      return "it did not fail inside one of the graph's own ops";
+    return "no op of this call makes the difference by itself; it may have come in with a dataset, "
+           "a table, a queue or a list from an earlier call";
+  }
+
+  void Describe(const Location& location, Evidence& evidence, Laboratory& laboratory) {
+    const Region& region = location.culprit.region;
+    Culprit& culprit =
+        explanation_.culprit.emplace(DescribeCulprit(evidence, location.found, region));
+    explanation_.result = Result::kFound;
+    culprit.is_confirmed = location.is_confirmed;
+    if (location.amplifier) culprit.amplifier = NameStep(evidence, *location.amplifier);
+
+    const auto& alone = location.culprit.alone;
+    Both<Tensor> values{evidence.ValueOf(region.result, Side::kOwn),
+                        evidence.ValueOf(region.result, Side::kBase)};
+    if (alone && (region.result != location.found.result || !values.own.has_value() ||
+                  !values.base.has_value()))
+      values = {ResultOf(alone->own), ResultOf(alone->base)};
+    if (!values.own.has_value() || !values.base.has_value()) {
+      culprit.endings = {logs_.own->outcome.Ending(), logs_.base->outcome.Ending()};
+      return;
+    }
+    const Tolerance tolerance = ToleranceFor(options_.replay, "", values.base.dtype());
+    culprit.difference = DescribeDifference(
+        failure_.call.id, region.result.slot < 0 ? "variable" : "output", values.base, values.own,
+        Compare(values.own, values.base, tolerance), tolerance);
+    if (alone)
+      culprit.float64_error = Float64Errors(*alone, BuildFragment(evidence, region), laboratory);
+  }
+
+  std::optional<Both<double>> Float64Errors(const Both<Outcome>& alone, Fragment fragment,
+                                            Laboratory& laboratory) const {
+    const std::optional<Fragment> wide = Widened(std::move(fragment));
+    if (!wide) return std::nullopt;
+    options_.progress("running it in float64");
+    Setup plain = options_.replay.setup;
+    plain.settings["grappler"] = plain.settings["xla"] = plain.settings["onednn"] = "off";
+    const Tensor reference = ResultOf(laboratory.RunOn(plain, {&*wide, 1}, "float64").front());
+    if (reference.dtype() != DType::kFloat64) return std::nullopt;
+    const auto error = [&](const Outcome& outcome) {
+      return DistanceBetween(Cast(ResultOf(outcome), DType::kFloat64), reference).absolute;
+    };
+    return Both<double>{error(alone.own), error(alone.base)};
+  }
+
+  void MakeSmallCase(const Location& location, Locator& locator, Evidence& evidence,
+                     Laboratory& laboratory) {
+    options_.progress("checking the small case");
+    const StillShows shows = [&](const Both<Outcome>& alone) {
+      return any_difference_.ShowsIn(alone.own, alone.base);
+    };
+    Suspect suspect = location.culprit;
+    // Rounding shows only together with what amplifies it.
+    if (location.amplifier) {
+      suspect = {locator.BackToIdenticalValues(*location.amplifier)};
+      RunAlone({&suspect, 1}, evidence, laboratory);
+      if (options_.wants_small_case && suspect.alone && shows(*suspect.alone))
+        suspect = Shrink(suspect, shows, evidence, laboratory);
+    }
+    explanation_.small_case =
+        TrySmallCase(suspect, shows, explanation_.base_version, options_, evidence, laboratory);
+  }
+
+  void FindCause(const CallGraph& call) {
+    const Settings::Values recorded =
+        Settings::Describe(call.call().config(), call.call().session->process.environment);
+    CauseFinder whole(repetition_.experiment, symptom_, options_, repetition_.again);
+    if (const std::optional<SmallCase>& small = explanation_.small_case) {
+      explanation_.cause =
+          CauseFinder({small->file, {small->call}}, any_difference_, options_, small->outcomes)
+              .Find(recorded);
+      if (explanation_.cause.empty()) return;
+      explanation_.cause_removes_all = whole.Removes(explanation_.cause);
+      return;
+    }
+    explanation_.cause = whole.Find(recorded);
+    explanation_.cause_removes_all = !explanation_.cause.empty();
+  }
+
+  ExplainOptions options_;
+  const Failure& failure_;
+  Explanation& explanation_;
+  const Symptom symptom_;
+  const Symptom any_difference_;
+  const Repetition repetition_;
+  Both<std::unique_ptr<KernelLog>> logs_;
+};
+
+// Empty if there is something to look into.
+std::string ObstacleIn(const Failure& failure) {
+  if (!failure.runs_graph) return "the call runs none of the program's ops";
+  for (const Outcome* outcome : {&failure.own, &failure.base}) {
+    if (outcome->unanswered && outcome->unanswered->verdict < Verdict::kTimedOut)
+      return "one side cannot run the call at all";
+  }
+  return "";
+}
+
+}  // namespace
+
+Explanation ExplainDifference(const SourceOpener& open, const ExplainOptions& options) {
+  CompareOptions search = options;
+  search.replay.fail_fast = true;
+  LockstepResult run = RunInLockstep(open, search, Coupling::kLocked);
+  Explanation explanation{
+      .replay = std::move(run.replay),
+      .setups = {options.replay.setup, options.base},
+      .base_version = run.base_version,
+      .is_repeatability_test = AreSameSetup(options.replay.setup, options.base)};
+  if (explanation.replay.verdict <= Verdict::kClose) return explanation;
+  explanation.result = Result::kNotLocated;
+  if (!run.first_failure) {
+    explanation.obstacle = "no call was seen to fail, but not all of them could be checked";
+    return explanation;
+  }
+  explanation.call = run.first_failure->call.id;
+  explanation.obstacle = ObstacleIn(*run.first_failure);
+  if (explanation.obstacle.empty()) Inquiry(open, options, *run.first_failure, explanation).Run();
+  return explanation;
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,168 @@
+#include <fmt/core.h>
+
+#include "compare/isolation.h"
+#include "explain/culprit.h"
+#include "explain/explain.h"
+#include "explain/nan_path.h"
+#include "explain/symptoms.h"
+
+namespace tfreplay {
+namespace {
+
+using Result = Explanation::Result;
+
+bool Shows(const Outcome& outcome, const Sighting& sighting) {
+  if (!sighting.value) return !outcome.response.status.ok();
+  const NamedValue* again = outcome.Find(*sighting.value);
+  return again != nullptr && Holds(again->value, sighting.poison);
+}
+
+// One sighting, from its tapped run to its small case.
+class NanInquiry {
+ public:
+  NanInquiry(const ExplainOptions& options, const Sighting& sighting, Explanation& explanation)
+      : options_(options), sighting_(sighting), explanation_(explanation) {}
+
+  // Returns false if the value is harmless.
+  bool Run(const SourceOpener& open) {
+    if (!Tap(open)) return Fail("it did not show again while the ops were tapped");
+    if (log_->is_cut_short)
+      return Fail("the call runs more ops than can be followed; record a smaller one");
+    const CallGraph call(experiment_, sighting_.call, log_->op_list);
+    Evidence evidence(call, *log_, *log_, Side::kOwn);
+    const std::vector<ValueId> path = FollowBack(evidence, Start(evidence), sighting_.poison);
+    const Step& origin = evidence.flow().At(path.back().step);
+    if (origin.kind < Step::Kind::kFeed || ComesFromEarlierCall(evidence, path.back()))
+      return Fail("it came into the call inside a list, an optional or a dataset");
+    if (IsIntended(evidence, path)) return false;
+    Describe(evidence, path);
+    return true;
+  }
+
+ private:
+  bool Fail(const std::string& obstacle) {
+    explanation_.result = Result::kNotLocated;
+    explanation_.obstacle = log_->used_gpu ? "tensors on a GPU cannot be tapped" : obstacle;
+    return true;
+  }
+
+  bool Tap(const SourceOpener& open) {
+    options_.progress(fmt::format("tapping every op of call {}", Number(sighting_.call.id)));
+    for (const EarlierCalls earlier : {EarlierCalls::kFew, EarlierCalls::kAll}) {
+      experiment_ = IsolateCall(*open(), sighting_.call, earlier, options_.scratch / "call");
+      log_ = RunTapped(experiment_, options_.replay, options_.replay.setup,
+                       options_.scratch / "values");
+      if (Shows(log_->outcome, sighting_)) return true;
+    }
+    return false;
+  }
+
+  ValueId Start(Evidence& evidence) {
+    if (!sighting_.value) {
+      const std::vector<int> steps = FatalSteps(evidence, Side::kOwn);
+      return {steps.empty() ? 0 : steps.front()};
+    }
+    const Tensor& tapped = log_->outcome.Find(*sighting_.value)->value;
+    const ValueId id = evidence.flow().Find(*sighting_.value).value;
+    if (evidence.flow().At(id.step).kind == Step::Kind::kOp) evidence.Observe(id, {tapped, tapped});
+    explanation_.taps_changed_nothing =
+        DistanceBetween(tapped, sighting_.value->value).is_identical;
+    return id;
+  }
+
+  static bool ComesFromEarlierCall(Evidence& evidence, ValueId origin) {
+    return evidence.OpOf(origin.step) == "OptionalGetValue" &&
+           evidence.flow().Expanded(origin.step).inputs.front() == ValueId{};
+  }
+
+  // An infinity that the program wrote down, as a mask or as the start of a running minimum.
+  bool IsIntended(Evidence& evidence, const std::vector<ValueId>& path) const {
+    if (sighting_.poison == Poison::kNan || !sighting_.value) return false;
+    const ValueId origin = path.back();
+    const Step::Kind kind = evidence.flow().At(origin.step).kind;
+    const bool is_only_stored = path.size() <= 2 && ReplacesValue(evidence.OpOf(path.front().step));
+    const bool is_kept_as_it_is = sighting_.value->kind == NamedValue::Kind::kVariable ||
+                                  LooksLikeMask(sighting_.value->value);
+    if (kind == Step::Kind::kFeed)
+      return is_only_stored || (is_kept_as_it_is && LooksLikeMask(evidence.AnyValueOf(origin)));
+    // A variable's infinity was looked at when it was written.
+    return (kind == Step::Kind::kVariable || evidence.OpOf(origin.step) == "Const") &&
+           (is_kept_as_it_is || path.size() <= 2);
+  }
+
+  void Describe(Evidence& evidence, const std::vector<ValueId>& path) {
+    const Poison poison = sighting_.poison;
+    const StillShows shows = [poison](const Both<Outcome>& alone) {
+      return Holds(ResultOf(alone.own), poison);
+    };
+    Laboratory laboratory(evidence.flow().call(), options_, Laboratory::Sides::kOwnOnly,
+                          options_.scratch);
+    const Region found = TappedRegionOf(evidence, path.back());
+    Suspect suspect{found};
+    options_.progress("running " + evidence.NameOf(path.back()) + " alone");
+    RunAlone({&suspect, 1}, evidence, laboratory);
+    const bool is_confirmed = suspect.alone && shows(*suspect.alone);
+    if (is_confirmed) suspect = Shrink(suspect, shows, evidence, laboratory);
+
+    explanation_.result = Result::kFound;
+    explanation_.culprit.emplace(DescribeCulprit(evidence, found, suspect.region)).is_confirmed =
+        is_confirmed;
+    NanTrace& trace = explanation_.nan.emplace(
+        NanTrace{poison == Poison::kNan ? "NaN" : "infinity", FirstSeen()});
+    if (suspect.region.result != path.back())
+      trace.path.push_back(NameStep(evidence, suspect.region.result));
+    for (auto id = path.rbegin(); id != path.rend(); ++id)
+      trace.path.push_back(NameStep(evidence, *id));
+    if (const auto infinite = poison == Poison::kNan
+                                  ? PoisonedInputOf(evidence, path.back(), Poison::kInfinity)
+                                  : std::nullopt)
+      trace.infinity_origin =
+          NameStep(evidence, FollowBack(evidence, *infinite, Poison::kInfinity).back());
+    if (explanation_.culprit->is_feed && explanation_.replay.stateless_ops > 0)
+      explanation_.notes.emplace_back(
+          "an eager op that was not recorded may have made it; `record --all-ops` keeps those");
+
+    if (!options_.wants_small_case) return;
+    explanation_.small_case = TrySmallCase(suspect, shows, explanation_.replay.tensorflow_version,
+                                           options_, evidence, laboratory);
+    if (!explanation_.small_case)
+      explanation_.small_case = WholeCallCase(experiment_, evidence.flow().call());
+  }
+
+  [[nodiscard]] std::string FirstSeen() const {
+    if (!sighting_.value) return "a failed check of the program's own";
+    const NamedValue& value = *sighting_.value;
+    if (value.kind == NamedValue::Kind::kHandedOut) return value.name;
+    return (value.kind == NamedValue::Kind::kVariable ? "variable " : "output ") + value.name;
+  }
+
+  const ExplainOptions& options_;
+  const Sighting& sighting_;
+  Explanation& explanation_;
+  Experiment experiment_;
+  std::unique_ptr<KernelLog> log_;
+};
+
+}  // namespace
+
+Explanation ExplainNan(const SourceOpener& open, ExplainOptions options) {
+  options.base = options.replay.setup;
+  NanScan scan = ScanForNans(*open(), options);
+  Explanation explanation{.replay = std::move(scan.replay),
+                          .setups = {options.base, options.base},
+                          .is_about_nans = true};
+  for (const Sighting& sighting : scan.sightings) {
+    explanation.call = sighting.call.id;
+    if (NanInquiry(options, sighting, explanation).Run(open)) return explanation;
+    explanation.notes.push_back(
+        fmt::format("in call {}, {} has infinities that the program put there itself",
+                    Number(sighting.call.id), sighting.value ? sighting.value->name : "a value"));
+  }
+  explanation.call = CallId::kNone;
+  explanation.taps_changed_nothing.reset();
+  explanation.obstacle = scan.doubt;
+  if (!scan.doubt.empty()) explanation.result = Result::kNotLocated;
+  return explanation;
+}
+
+}  // namespace tfreplay

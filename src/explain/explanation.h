@@ -1,0 +1,90 @@
+// What `tfreplay explain` found, as plain data.
+#pragma once
+
+#include "explain/cause.h"
+#include "tfreplay/tensor_summary.h"
+
+namespace tfreplay {
+
+struct NamedOp {
+  std::string node;
+  std::string op;
+  std::optional<int64_t> iteration;  // Of the loop around it, from 0.
+};
+
+struct CulpritInput {
+  std::string name;
+  std::string type;
+  std::string preview;
+  TensorSummary summary;
+  bool is_identical = true;  // On both sides.
+};
+
+struct Culprit : NamedOp {
+  std::string function;  // That it is written in.
+  std::string source_line;
+  std::vector<std::string> covers;       // The user's nodes that it stands for, its own among them.
+  Both<std::string> kernels;             // The op that each side ran for it, if it ran one.
+  bool is_opaque = false;                // An XLA cluster, or a compiled function.
+  std::vector<std::string> narrowed_to;  // The part of a cluster that shows it alone.
+  bool is_feed = false;
+  bool is_confirmed = false;  // It does the same when it is run alone.
+  std::vector<CulpritInput> inputs;
+  std::optional<Difference> difference;
+  std::optional<Both<std::string>> endings;   // If it ends in another way on each side.
+  std::optional<Both<double>> float64_error;  // The largest absolute one.
+  std::optional<NamedOp> amplifier;
+};
+
+struct NanTrace {
+  std::string made;                        // "NaN" or "infinity".
+  std::string first_seen;                  // The output or variable, or the error.
+  std::vector<NamedOp> path;               // From the culprit on.
+  std::optional<NamedOp> infinity_origin;  // If the culprit made its NaN of one.
+};
+
+// The smallest recording that still shows it, in the folder that the search was given.
+struct SmallCase {
+  fs::path file;
+  CallId call = CallId::kNone;
+  bool is_whole_call = false;
+  uint64_t nodes = 0;
+
+  // For a script. They are blank for a whole call.
+  std::string graph;  // GraphDef.
+  Request run;
+  std::string config;  // ConfigProto, before the settings.
+  Environment environment;
+  Both<Outcome> outcomes;
+};
+
+struct Explanation {
+  enum class Result { kNothingToExplain, kFound, kNotLocated };
+
+  Result result = Result::kNothingToExplain;
+  ReplayResult replay;  // Of the search for the first failing call.
+  Both<Setup> setups;
+  std::string base_version;
+  bool is_about_nans = false;
+  bool is_repeatability_test = false;
+  bool tried_several_versions = false;
+  std::vector<std::string> agreeing_versions;  // That were tried before this one.
+
+  CallId call = CallId::kNone;
+  std::string obstacle;  // Why it was not located.
+  std::optional<Culprit> culprit;
+  std::optional<NanTrace> nan;
+  std::optional<Both<bool>> agrees_with_itself;
+  std::optional<bool> taps_changed_nothing;
+  SettingChanges cause;
+  bool cause_removes_all = false;  // Of the call's differences, and not only the culprit's.
+  std::optional<SmallCase> small_case;
+  std::vector<std::string> notes;
+};
+
+struct ExplainOptions : CompareOptions {
+  fs::path scratch;  // An empty folder, which the small case is left in.
+  bool wants_small_case = false;
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,51 @@
+// Every kernel that one call ran, with all that it gave. Large values are kept in a file.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "compare/trial.h"
+#include "ipc/tap_messages.h"
+#include "proto/graph.pb.h"
+
+namespace tfreplay {
+
+struct TappedValue {
+  Tensor tensor;  // Opaque if it is in the file; invalid if the kernel gave nothing to show.
+  TensorSummary summary;
+  uint64_t offset = 0;
+  uint64_t size = 0;
+};
+
+struct KernelRun {
+  using Stage = ipc::TapRun::Stage;
+
+  const tf::NodeDef* kernel = nullptr;  // Without its attrs.
+  uint64_t frame = 0;                   // 0 outside a loop, and in one that runs as a function.
+  int64_t iteration = 0;
+  int64_t time = 0;  // Its place in the log.
+  Stage stage = Stage::kBegan;
+  Code code = Code::kOk;
+  std::vector<TappedValue> outputs;
+
+  // Null if it has none.
+  [[nodiscard]] const TappedValue* OutputAt(int slot) const;
+};
+
+struct KernelLog {
+  Outcome outcome;
+  std::string op_list;
+  std::deque<tf::NodeDef> kernels;
+  std::deque<KernelRun> runs;  // As they ended; those that never did come last.
+  bool is_cut_short = false;   // It had too many runs to keep.
+  bool used_gpu = false;
+  std::unique_ptr<InputFile> values;
+
+  [[nodiscard]] Tensor Load(const TappedValue& value) const;
+};
+
+// Runs the experiment's one call. `file` is for the values, and must outlive the log.
+std::unique_ptr<KernelLog> RunTapped(const Experiment& experiment, const ReplayOptions& options,
+                                     const Setup& setup, const fs::path& file);
+
+}  // namespace tfreplay

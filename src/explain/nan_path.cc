@@ -1,0 +1,75 @@
+#include "explain/nan_path.h"
+
+#include <cmath>
+
+#include "core/op_names.h"
+#include "tensor/elements.h"
+
+namespace tfreplay {
+namespace {
+
+bool IsPoison(long double part, Poison poison) {
+  return poison == Poison::kNan ? std::isnan(part) : std::isinf(part);
+}
+
+// For each element that a Select gave, which of its inputs 1 and 2 that came from.
+int ChosenInput(const Tensor& condition, int64_t element, int64_t elements) {
+  return PartAt(condition, element / (elements / condition.element_count())) != 0 ? 1 : 2;
+}
+
+// A Select passes on only what its condition lets through, which is how NaNs are masked.
+bool IsMaskedOut(Evidence& evidence, ValueId result, ValueId input, const Tensor& output,
+                 Poison poison) {
+  const Step& step = evidence.flow().At(result.step);
+  if (!IsOneOf(evidence.OpOf(result.step), {"Select"}) || step.inputs.size() != 3) return false;
+  const Tensor condition = evidence.AnyValueOf(step.inputs[0].value_or(ValueId{}));
+  const int64_t count = output.element_count();
+  if (!condition.has_value() ||
+      (condition.element_count() != 1 && condition.shape() != output.shape()) ||
+      (step.inputs[1] != input && step.inputs[2] != input))
+    return false;
+  for (int64_t i = 0; i < count; ++i) {
+    if (step.inputs[ChosenInput(condition, i, count)] == input &&
+        IsPoison(PartAt(output, i * PartsPerElement(output.dtype())), poison))
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Region TappedRegionOf(Evidence& evidence, ValueId value) {
+  return RegionOf(evidence.flow(), value, [&](ValueId id) { return evidence.IsComparable(id); });
+}
+
+std::optional<ValueId> PoisonedInputOf(Evidence& evidence, ValueId value, Poison poison) {
+  if (evidence.flow().At(value.step).kind != Step::Kind::kOp) return std::nullopt;
+  const Region region = TappedRegionOf(evidence, value);
+  std::vector<ValueId> candidates = region.inputs;
+  std::ranges::stable_sort(candidates, {},
+                           [&](ValueId id) { return evidence.flow().At(id.step).newest; });
+  // These have values only if they are constants.
+  candidates.insert(candidates.end(), region.interior.begin(), region.interior.end());
+  if (!region.can_run_alone) {
+    if (const auto twin = evidence.EarlierTwinOf(value)) candidates.push_back(*twin);
+  }
+  const Tensor output = evidence.AnyValueOf(value);
+  for (const ValueId input : candidates) {
+    if (Holds(evidence.AnyValueOf(input), poison) &&
+        !(Holds(output, poison) && IsMaskedOut(evidence, value, input, output, poison)))
+      return input;
+  }
+  return std::nullopt;
+}
+
+std::vector<ValueId> FollowBack(Evidence& evidence, ValueId start, Poison poison) {
+  std::vector<ValueId> path = {start};
+  std::set<ValueId> seen = {start};
+  while (const auto input = PoisonedInputOf(evidence, path.back(), poison)) {
+    if (!seen.insert(*input).second) break;
+    path.push_back(*input);
+  }
+  return path;
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,131 @@
+#include "explain/nan_scan.h"
+
+#include <fmt/core.h>
+
+#include "core/dtype.h"
+#include "replay/probe.h"
+#include "tfreplay/tensor_summary.h"
+
+namespace tfreplay {
+namespace {
+
+constexpr size_t kMostInfinities = 12;
+
+// What CheckNumerics says.
+std::optional<Poison> PoisonBehind(const Status& status) {
+  const size_t had = status.message.find("Tensor had ");
+  if (had == std::string::npos) return std::nullopt;
+  const std::string found = status.message.substr(had, status.message.find(" values", had) - had);
+  return found.find("NaN") != std::string::npos ? Poison::kNan : Poison::kInfinity;
+}
+
+class Scanner final : public ReplayProbe {
+ public:
+  Scanner(const CompareOptions& options, NanScan& scan) : options_(options), scan_(scan) {}
+
+  [[nodiscard]] bool is_done() const override { return has_nan_; }
+
+  void Sending(const RunningCall& call, ipc::Call& command) override {
+    if (!call.is_ours()) options_.progress(fmt::format("looking at call {}", Number(call.id)));
+    variables_.Note(call, command.request);
+  }
+
+  void Judging(RunningCall& call, const ipc::Reply& reply) override {
+    outcome_ = OutcomeOf(call, reply, variables_.ReadWritten(call));
+  }
+
+  void Concluded(const RunningCall& call, const Finding* worst) override {
+    const CallInState state{call.id, variables_.TakeUsed(call)};
+    const Outcome outcome = std::exchange(outcome_, std::nullopt).value_or(Unanswered(worst));
+    if (call.is_ours() || !RunsGraph(call.kind) || !options_.replay.calls.Contains(call.id) ||
+        has_nan_)
+      return;
+    Look(call, state, outcome);
+    if (scan_.doubt.empty()) scan_.doubt = DoubtAbout(call, outcome);
+  }
+
+ private:
+  void Look(const RunningCall& call, const CallInState& state, const Outcome& outcome) {
+    if (const auto poison = PoisonBehind(outcome.response.status)) {
+      has_nan_ = true;
+      return scan_.sightings.push_back({state, *poison});
+    }
+    std::vector<Sighting> found;
+    for (const NamedValue& value : outcome.values) {
+      if (!IsFloating(value.value.dtype())) continue;
+      const TensorSummary summary = SummaryOf(value.value);
+      const bool is_variable = value.kind == NamedValue::Kind::kVariable;
+      if (summary.nans > 0) {
+        found.push_back({{}, Poison::kNan, value});
+      } else if (summary.infinities() > 0 &&
+                 scan_.sightings.size() + found.size() < kMostInfinities &&
+                 seen_
+                     .emplace(call.signature, is_variable ? value.owner : value.name,
+                              summary.positive_infinities > 0)
+                     .second) {
+        found.push_back({{}, Poison::kInfinity, value});
+      }
+    }
+    std::ranges::stable_sort(found, {}, [](const Sighting& one) {
+      return std::pair(one.value->kind == NamedValue::Kind::kVariable, one.poison);
+    });
+    for (Sighting& sighting : found) {
+      sighting.call = state;
+      has_nan_ = scan_.sightings.emplace_back(std::move(sighting)).poison == Poison::kNan;
+      if (has_nan_) return;
+    }
+  }
+
+  static std::string DoubtAbout(const RunningCall& call, const Outcome& outcome) {
+    const Response none;
+    const Response& recorded = call.recorded ? call.recorded->response : none;
+    if (outcome.unanswered || (recorded.status.ok() && !outcome.response.status.ok()))
+      return fmt::format("call {} {}", Number(call.id), outcome.Ending());
+    const auto holds_nan = [](const Tensor& output) { return Holds(output, Poison::kNan); };
+    if (std::ranges::any_of(recorded.outputs, holds_nan) || PoisonBehind(recorded.status))
+      return fmt::format("call {} had a NaN when it was recorded, and has none on this setup",
+                         Number(call.id));
+    return "";
+  }
+
+  const CompareOptions& options_;
+  NanScan& scan_;
+  Variables variables_;
+  std::optional<Outcome> outcome_;
+  std::set<std::tuple<const Signature*, std::string, bool>> seen_;
+  bool has_nan_ = false;
+};
+
+}  // namespace
+
+bool Holds(const Tensor& tensor, Poison poison) {
+  if (!IsFloating(tensor.dtype())) return false;
+  const TensorSummary summary = SummaryOf(tensor);
+  return (poison == Poison::kNan ? summary.nans : summary.infinities()) > 0;
+}
+
+bool LooksLikeMask(const Tensor& tensor) {
+  return tensor.element_count() > 1 && SummaryOf(tensor).positive_infinities == 0;
+}
+
+NanScan ScanForNans(Recording& source, const CompareOptions& options) {
+  NanScan scan;
+  Scanner scanner(options, scan);
+  scan.replay = Replay(source, options.replay, scanner);
+  for (const Finding& finding : scan.replay.findings) {
+    if (scan.doubt.empty() && finding.call == CallId::kNone &&
+        source.kind() != SourceKind::kModel &&
+        !finding.message.starts_with("there is nothing to compare"))
+      scan.doubt = finding.message;
+  }
+  // Beside a NaN, what looks like a mask is taken for one.
+  if (scanner.is_done()) {
+    std::erase_if(scan.sightings, [](const Sighting& one) {
+      return one.poison == Poison::kInfinity && one.value &&
+             one.value->kind != NamedValue::Kind::kVariable && LooksLikeMask(one.value->value);
+    });
+  }
+  return scan;
+}
+
+}  // namespace tfreplay

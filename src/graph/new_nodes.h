@@ -1,0 +1,30 @@
+// The few nodes that tfreplay adds to graphs of its own accord.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <utility>
+
+#include "proto/graph.pb.h"
+#include "tfreplay/tensor.h"
+
+namespace tfreplay {
+
+using TypeAttrs = std::initializer_list<std::pair<const char*, DType>>;
+
+tf::NodeDef& AddNode(tf::GraphDef& graph, const std::string& name, const std::string& op,
+                     TypeAttrs types, std::initializer_list<std::string> inputs = {});
+
+// A variable, by the node that stands for it.
+struct VariableNode {
+  std::string name;
+  DType dtype = DType::kInvalid;
+  bool is_resource = false;
+};
+
+// The value may have any shape.
+tf::NodeDef& AddAssignment(tf::GraphDef& graph, const std::string& name,
+                           const VariableNode& variable, const std::string& value);
+tf::NodeDef& AddRead(tf::GraphDef& graph, const std::string& name, const VariableNode& variable);
+
+}  // namespace tfreplay

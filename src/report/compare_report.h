@@ -1,0 +1,16 @@
+// The results of `compare` and `diff`, as text and as JSON.
+#pragma once
+
+#include "compare/compare_setups.h"
+#include "compare/diff.h"
+#include "report/replay_text.h"
+
+namespace tfreplay {
+
+std::string CompareText(const CompareResult& result, Detail detail);
+std::string DiffText(const DiffResult& result, Detail detail);
+
+std::string ToJson(const CompareResult& result);
+std::string ToJson(const DiffResult& result);
+
+}  // namespace tfreplay

@@ -1,0 +1,109 @@
+#include "report/explain_report.h"
+#include "report/replay_json.h"
+
+namespace tfreplay {
+namespace {
+
+template <typename T, typename Convert>
+Json Maybe(const std::optional<T>& value, const Convert& convert) {
+  return value ? Json(convert(*value)) : Json();
+}
+
+template <typename T>
+Json BothJson(const Both<T>& both) {
+  return {{"setup", both.own}, {"base", both.base}};
+}
+
+Json OpJson(const NamedOp& op) {
+  return {{"node", op.node}, {"op", op.op}, {"iteration", Maybe(op.iteration, std::identity())}};
+}
+
+Json InputJson(const CulpritInput& input) {
+  const TensorSummary& summary = input.summary;
+  return {{"name", input.name},
+          {"type", input.type},
+          {"preview", input.preview},
+          {"identical", input.is_identical},
+          {"min", NumberJson(summary.min)},
+          {"max", NumberJson(summary.max)},
+          {"nans", summary.nans},
+          {"infinities", summary.infinities()},
+          {"zeros", summary.zeros}};
+}
+
+Json CulpritJson(const Culprit& culprit, CallId call) {
+  Json json = {{"call", Number(call)}};
+  json.update(OpJson(culprit));
+  json.update(
+      Json{{"covers", culprit.covers},
+           {"function", OrNull(culprit.function)},
+           {"source", OrNull(culprit.source_line)},
+           {"kernels", BothJson<Json>({OrNull(culprit.kernels.own), OrNull(culprit.kernels.base)})},
+           {"opaque", culprit.is_opaque},
+           {"narrowed_to", culprit.narrowed_to},
+           {"feed", culprit.is_feed},
+           {"confirmed", culprit.is_confirmed},
+           {"inputs", ListOf(culprit.inputs, InputJson)},
+           {"difference", Maybe(culprit.difference, DifferenceJson)},
+           {"endings", Maybe(culprit.endings, BothJson<std::string>)},
+           {"float64_error",
+            Maybe(culprit.float64_error,
+                  [](const Both<double>& errors) {
+                    return BothJson<Json>({NumberJson(errors.own), NumberJson(errors.base)});
+                  })},
+           {"amplifier", Maybe(culprit.amplifier, OpJson)}});
+  return json;
+}
+
+Json NanJson(const NanTrace& trace) {
+  return {{"made", trace.made},
+          {"first_seen", trace.first_seen},
+          {"path", ListOf(trace.path, OpJson)},
+          {"infinity_origin", Maybe(trace.infinity_origin, OpJson)}};
+}
+
+Json ChangeJson(const SettingChange& change) {
+  return {
+      {"key", change.key}, {"value", change.value}, {"side", change.is_on_base ? "base" : "setup"}};
+}
+
+}  // namespace
+
+std::string ToJson(const ExplainReport& report) {
+  constexpr std::array kResults = {"nothing", "found", "not-located"};
+  const Explanation& found = report.explanation;
+  const Json search = ReplayJson(found.replay);
+  const bool names_version = found.tried_several_versions && found.call != CallId::kNone;
+  Json small;
+  if (found.small_case && !report.small_file.empty()) {
+    small = {{"file", report.small_file},
+             {"nodes", found.small_case->nodes},
+             {"whole_call", found.small_case->is_whole_call}};
+  }
+  return Document({
+      {"result", kResults[static_cast<size_t>(found.result)]},
+      {"culprit",
+       Maybe(found.culprit, [&](const Culprit& one) { return CulpritJson(one, found.call); })},
+      {"cause", OrNull(CauseText(found.cause))},
+      {"cause_changes", ListOf(found.cause, ChangeJson)},
+      {"cause_removes_all", found.cause.empty() ? Json() : Json(found.cause_removes_all)},
+      {"nan", Maybe(found.nan, NanJson)},
+      {"call", found.call == CallId::kNone ? Json() : Json(Number(found.call))},
+      {"obstacle", OrNull(found.obstacle)},
+      {"verdict", found.is_about_nans ? Json() : search["verdict"]},
+      {"first_failure", found.is_about_nans ? Json() : search["first_failure"]},
+      {"tensorflow", search["tensorflow"]},
+      {"base_tensorflow", OrNull(found.base_version)},
+      {"first_differing_version", names_version ? search["tensorflow"] : Json()},
+      {"agreeing_versions", found.agreeing_versions},
+      {"repeatability_test", found.is_repeatability_test},
+      {"agrees_with_itself", Maybe(found.agrees_with_itself, BothJson<bool>)},
+      {"taps_changed_nothing", Maybe(found.taps_changed_nothing, std::identity())},
+      {"setup_differences", search["setup_differences"]},
+      {"small_recording", small},
+      {"script", OrNull(report.script_file)},
+      {"notes", found.notes},
+  });
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,87 @@
+#include "report/replay_json.h"
+
+#include "report/json.h"
+
+namespace tfreplay {
+namespace {
+
+Json FindingJson(const Finding& finding) {
+  return {
+      {"call", finding.call == CallId::kNone ? Json() : Json(Number(finding.call))},
+      {"verdict", VerdictName(finding.verdict)},
+      {"description", OrNull(finding.call_description)},
+      {"tensor", finding.differences.empty() ? Json() : Json(finding.differences.front().tensor)},
+      {"message", finding.message},
+      {"remedy", OrNull(finding.remedy)},
+      {"affected_calls", finding.affected_calls},
+      {"differences", ListOf(finding.differences, DifferenceJson)}};
+}
+
+}  // namespace
+
+Json DifferenceJson(const Difference& difference) {
+  Json worst;
+  if (const auto& element = difference.worst) {
+    worst = {{"index", element->index},
+             {"label", OrNull(element->label)},
+             {"recorded", element->recorded},
+             {"replayed", element->replayed},
+             {"absolute_error", NumberJson(element->absolute_error)},
+             {"relative_error", NumberJson(element->relative_error)}};
+  }
+  return {{"call", Number(difference.call)},
+          {"tensor", difference.tensor},
+          {"recorded_type", difference.recorded_type},
+          {"replayed_type", difference.replayed_type},
+          {"elements", difference.elements},
+          {"elements_beyond_tolerance", difference.elements_beyond_tolerance},
+          {"rtol", difference.rtol},
+          {"atol", difference.atol},
+          {"largest_ulps", difference.largest_ulps ? Json(*difference.largest_ulps) : Json()},
+          {"worst", worst}};
+}
+
+Json SetupDifferenceJson(const SetupDifference& difference) {
+  return {{"name", difference.name},
+          {"recorded", difference.recorded},
+          {"replayed", difference.replayed}};
+}
+
+Json ReplayJson(const ReplayResult& result) {
+  Json calls = {{"total", result.total_calls}};
+  for (int i = 0; i <= static_cast<int>(Verdict::kCrashed); ++i) {
+    const auto found = result.calls_by_verdict.find(static_cast<Verdict>(i));
+    calls[std::string(VerdictName(static_cast<Verdict>(i)))] =
+        found != result.calls_by_verdict.end() ? found->second : 0;
+  }
+  return {
+      {"verdict", VerdictName(result.verdict)},
+      {"tensorflow", OrNull(result.tensorflow_version)},
+      {"calls", calls},
+      {"tensors",
+       {{"compared", result.compared_tensors},
+        {"identical", result.identical_tensors},
+        {"close", result.close_tensors}}},
+      {"variables",
+       {{"compared", result.compared_variables},
+        {"identical", result.identical_variables},
+        {"uncompared", result.uncompared_variables}}},
+      {"substituted", ByOutsideKind(result.substituted, [](uint64_t count) { return count; })},
+      {"stateless_ops", result.stateless_ops},
+      {"first_failure", result.findings.empty() ? Json() : FindingJson(result.findings.front())},
+      {"findings", ListOf(result.findings, FindingJson)},
+      {"least_close", result.least_close ? DifferenceJson(*result.least_close) : Json()},
+      {"incompatibilities", result.incompatibilities},
+      {"setup_differences", ListOf(result.setup_differences, SetupDifferenceJson)},
+      {"allow_read",
+       ListOf(result.refused_folders, [](const fs::path& folder) { return folder.native(); })},
+      {"notes", result.notes},
+      {"time",
+       {{"recorded_us", Microseconds(result.recorded_ns)},
+        {"replayed_us", Microseconds(result.replayed_ns)}}},
+  };
+}
+
+std::string ToJson(const ReplayResult& result) { return Document(ReplayJson(result)); }
+
+}  // namespace tfreplay

@@ -1,0 +1,13 @@
+// The parts of a replay's JSON that the other verdicts share.
+#pragma once
+
+#include "report/json_parts.h"
+#include "tfreplay/replay.h"
+
+namespace tfreplay {
+
+Json DifferenceJson(const Difference& difference);
+Json SetupDifferenceJson(const SetupDifference& difference);
+Json ReplayJson(const ReplayResult& result);
+
+}  // namespace tfreplay

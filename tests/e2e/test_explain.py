@@ -1,0 +1,213 @@
+"""`explain` names the op and the setting behind a difference."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+from harness import NEWEST, PROGRAMS, environment, matrix, python
+
+GRAPPLER = ["--base-set", "grappler=off"]
+ONEDNN = ["--set", "onednn=on", "--base-set", "onednn=off"]
+BY_SETTING = {
+    "log_softmax": (GRAPPLER, "Log", "grappler.arithmetic_optimization=off"),
+    "cancellation": (GRAPPLER, "Add", "grappler.constant_folding=off"),
+    "conv_on_nan": (ONEDNN, "Relu", "onednn=off"),
+}
+
+
+def explain(work, *flags, source="run.tfreplay", status=1):
+    return work.json("explain", source, *flags, status=status)
+
+
+def last_run(work):
+    return [call["call"] for call in work.calls() if call["kind"] == "Run"][-1]
+
+
+def assert_found(report, op, style):
+    culprit = report["culprit"]
+    assert culprit["op"].startswith(op), culprit
+    assert all("fault/" in name for name in culprit["covers"]), culprit
+    assert culprit["node"] in culprit["covers"]
+    assert culprit["iteration"] == (2 if style.endswith("loop") else None)
+    assert culprit["confirmed"]
+    assert report["taps_changed_nothing"]
+
+
+@pytest.mark.parametrize("style", ["session", "session_loop", "function_loop", "keras"])
+@pytest.mark.parametrize("case", BY_SETTING)
+def test_a_buried_difference_between_settings(work, case, style):
+    flags, op, cause = BY_SETTING[case]
+    work.record("buried.py", case, style)
+    report = explain(work, *flags, "-o", "small.tfreplay")
+    assert_found(report, op, style)
+    assert report["cause"] == cause
+    assert report["small_recording"]["nodes"] <= 8
+    assert work.json("compare", "small.tfreplay", *flags, status=1)["verdict"] == "diverged"
+    if style == "session":
+        assert report["culprit"]["call"] == last_run(work)
+        assert work.json("inspect", "run.tfreplay")["sessions"][0]["nodes"] > 200
+
+
+def test_a_buried_difference_in_a_training_step(work):
+    work.record("buried.py", "cancellation", "keras_fit")
+    report = explain(work, *GRAPPLER)
+    assert_found(report, "Add", "keras_fit")
+    assert report["cause"] == "grappler.constant_folding=off"
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("style", ["session", "session_loop"])
+@pytest.mark.parametrize(
+    ("case", "op"), [("cholesky", "Cholesky"), ("max_of_nan", "Max"), ("integer_mean", "Mean")]
+)
+def test_a_buried_difference_between_versions(work, case, op, style):
+    work.record("buried.py", case, style, tf="conda-1.14")
+    report = explain(work, "--base-tf", environment("conda-1.14"))
+    assert_found(report, op, style)
+    assert report["cause"] is None
+    assert report["verdict"] == ("error-changed" if case == "cholesky" else "diverged")
+
+
+@pytest.mark.matrix
+def test_the_first_version_that_differs(work):
+    work.record("real_differences.py", "cholesky", tf="conda-1.14")
+    versions = [NEWEST, "conda-1.14", "conda-2.19", "wheel-1.15"]
+    report = explain(work, *[word for name in versions for word in ("--tf", environment(name))])
+    assert report["agreeing_versions"] == ["1.14.0", "1.15.0"]
+    assert report["first_differing_version"] == "2.19.1"
+    assert "InvalidArgument" in report["culprit"]["endings"]["base"]
+
+
+@pytest.mark.parametrize("tf", matrix(NEWEST, "wheel-2.4", "conda-1.14"))
+def test_the_answer_in_words(work, tf):
+    work.record("real_differences.py", "log_softmax", tf=tf)
+    flags = ["--tf", environment(tf), *GRAPPLER, "-o", "small.tfreplay"]
+    text = work.tfreplay("explain", "run.tfreplay", *flags, status=1).stdout
+    assert "diverges at Log (Log, fused with Softmax)" in text
+    assert "output[0,0] is -200, and -inf on the base" in text
+    assert "from a float64 run it is 0 away, and the base inf" in text
+    assert "cause: it goes away with --set grappler.arithmetic_optimization=off" in text
+    work.replay("diverged", source="small.tfreplay", tf=tf)
+    work.replay("identical", "--set", "grappler=off", source="small.tfreplay", tf=tf)
+    assert "--force" in work.refused("explain", "run.tfreplay", *flags)
+
+
+def test_the_setting_may_be_the_bases(work):
+    work.record("real_differences.py", "cancellation")
+    report = explain(work, "--set", "grappler=off")
+    assert report["cause_changes"] == [{"key": "grappler.constant_folding", "value": "off", "side": "base"}]
+    assert report["culprit"]["float64_error"] == {"setup": 1, "base": 0}
+
+
+def test_the_script_stands_alone(work):
+    work.record("real_differences.py", "log_softmax")
+    explain(work, *GRAPPLER, "--script", "bug report")
+    (work / "run.tfreplay").unlink()
+    assert np.load(work / "bug report/fed.npy").tolist() == [[0, 200]]
+    for arguments, value in [([], "-200."), (["base"], "-inf")]:
+        lines = work.execute(python(), "bug report/reproduce.py", *arguments).stdout.splitlines()
+        assert value in lines[-1]
+
+
+def test_nothing_to_explain(work):
+    work.record("real_differences.py", "max_of_nan")
+    report = explain(work, *GRAPPLER, "-o", "small.tfreplay", status=0)
+    assert (report["culprit"], report["cause"]) == (None, None)
+    assert not (work / "small.tfreplay").exists()
+    assert "one setup" in work.refused("explain", "run.tfreplay", "--nan", *GRAPPLER)
+
+
+@pytest.mark.parametrize(
+    ("case", "flags", "node", "cause"),
+    [
+        ("amplified", GRAPPLER, "rounded", "grappler.constant_folding=off"),
+        ("other_branch", GRAPPLER, "rounded", "grappler.constant_folding=off"),
+        ("other_trip_count", GRAPPLER, "rounded", "grappler.constant_folding=off"),
+        ("failed_assertion", GRAPPLER, "rounded", "grappler.constant_folding=off"),
+        ("handed_to_python", GRAPPLER, "rounded", "grappler.constant_folding=off"),
+        ("masked_decoy", GRAPPLER, "rounded", "grappler.constant_folding=off"),
+        ("loop_gradient", GRAPPLER, "while/rounded", "grappler.constant_folding=off"),
+        ("shared_softmax", GRAPPLER, "log", "grappler.arithmetic_optimization=off"),
+    ],
+)
+def test_a_cause_is_told_from_what_it_leads_to(work, case, flags, node, cause):
+    work.record("consequences.py", case)
+    report = explain(work, *flags, "-o", "small.tfreplay")
+    assert (report["culprit"]["node"], report["cause"]) == (node, cause)
+    assert (report["culprit"]["amplifier"] is not None) == (case == "amplified")
+    assert work.json("compare", "small.tfreplay", *flags, status=1)["verdict"] == "diverged"
+
+
+def test_an_xla_cluster_is_opaque(work):
+    work.record("consequences.py", "clustered")
+    flags = ["--set", "xla=on", "--set", "grappler=off", *GRAPPLER]
+    report = explain(work, *flags)
+    assert report["culprit"]["opaque"]
+    assert report["culprit"]["node"].startswith("cluster_")
+    assert "rounded" in report["culprit"]["covers"]
+    assert report["cause"] == "xla=off"
+
+
+def test_the_source_line_of_a_saved_model(work):
+    program = PROGRAMS / "consequences.py"
+    work.execute(python(), program, "saved_with_lines")
+    np.save(work / "x.npy", np.float32([[0, 200]]))
+    report = explain(work, "--input", "x=x.npy", *GRAPPLER, source="model")
+    line = next(i for i, text in enumerate(program.read_text().splitlines(), 1) if "# This line." in text)
+    assert report["culprit"]["source"] == f"{program}:{line}"
+
+
+class Planted:
+    """Random graphs with ops that the environment can make go wrong."""
+
+    def __init__(self, work, seeds):
+        self.work = work
+        self.library = work.op_library("planted_op.c", "planted.so")
+        self.ids = json.loads(work.record("random_graphs.py", self.library, seeds).stdout)
+        self.calls = [
+            call["call"]
+            for call in work.calls()
+            if call["feeds"] and (call["kind"] == "Run" or "__inference" in call["targets"][0])
+        ]
+
+    def flags(self, seed, planted_id, fault):
+        return [
+            *("--load-library", self.library, "--calls", f"{self.calls[seed]}-{self.calls[seed]}"),
+            *("--set", f"env.PLANTED_ID={planted_id}", "--set", f"env.PLANTED_FAULT={fault}"),
+        ]
+
+
+def test_a_planted_fault_is_always_found(work):
+    planted = Planted(work, seeds=12)
+    for seed, ids in enumerate(planted.ids):
+        chance = random.Random(seed)
+        chosen = chance.choice(ids)
+        other_changes = chance.choice([[], GRAPPLER, ONEDNN, ["--set", "grappler=off"]])
+        flags = planted.flags(seed, chosen, chance.choice([0.05, -1, "nan"]))
+        report = explain(work, *flags, *other_changes)
+        culprit = report["culprit"]
+        assert culprit["node"].endswith(f"planted_{chosen // 100 * 100}"), (seed, culprit)
+        assert (culprit["call"], culprit["confirmed"]) == (planted.calls[seed], True)
+        assert (culprit["iteration"] or 0) == chosen % 100, (seed, culprit)
+        assert report["cause"].startswith("env.PLANTED_")
+
+
+@pytest.mark.parametrize(("fault", "verdict"), [("crash", "crashed"), ("hang", "timed-out")])
+def test_a_crash_and_a_hang(work, fault, verdict):
+    planted = Planted(work, seeds=1)
+    chosen = planted.ids[0][-1]
+    report = explain(work, *planted.flags(0, chosen, fault), "--timeout", 3 if fault == "hang" else 60)
+    assert (report["verdict"], report["culprit"]["node"]) == (verdict, f"planted_{chosen}")
+    assert report["culprit"]["confirmed"]
+
+
+def test_an_op_that_is_not_deterministic(work):
+    planted = Planted(work, seeds=1)
+    chosen = planted.ids[0][-1]
+    flags = planted.flags(0, chosen, "noise")
+    report = explain(work, *flags)
+    assert report["agrees_with_itself"] == {"setup": False, "base": True}
+    assert (report["culprit"]["node"], report["cause"]) == (f"planted_{chosen}", None)
+    findings = work.json("compare", "run.tfreplay", *flags, status=1)["findings"]
+    assert findings[1]["description"] == "it is not deterministic"

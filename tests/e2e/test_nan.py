@@ -1,0 +1,63 @@
+"""`explain --nan` finds the op that made a NaN."""
+
+import pytest
+
+
+def trace(work, case, *flags, status=1):
+    work.record("nans.py", case)
+    return work.json("explain", "run.tfreplay", "--nan", *flags, status=status)
+
+
+@pytest.mark.parametrize(
+    ("case", "node", "made"),
+    [
+        ("after_a_mask", "root", "NaN"),
+        ("masked_nan", "unguarded", "NaN"),
+        ("in_a_feed", "x", "NaN"),
+        ("zero_times_infinity", "entropy", "NaN"),
+        ("overflow", "exp", "infinity"),
+        ("checked", "root", "NaN"),
+        ("in_a_loop", "while/root", "NaN"),
+    ],
+)
+def test_the_op_that_made_it(work, case, node, made):
+    report = trace(work, case, "-o", "small.tfreplay")
+    culprit = report["culprit"]
+    assert (culprit["node"], report["nan"]["made"], culprit["confirmed"]) == (node, made, True)
+    assert culprit["call"] == [call["call"] for call in work.calls() if call["kind"] == "Run"][-1]
+    assert culprit["feed"] == (case == "in_a_feed")
+    assert culprit["iteration"] == (3 if case == "in_a_loop" else None)
+    assert report["nan"]["path"][0]["node"] == node
+    assert (report["nan"]["infinity_origin"] or {}).get("node") == (
+        "log" if case == "zero_times_infinity" else None
+    )
+    assert report["small_recording"]["nodes"] <= 4
+    assert work.json("explain", "small.tfreplay", "--nan", status=1)["culprit"]["node"] == node
+
+
+def test_a_mask_is_no_culprit(work):
+    report = trace(work, "only_a_mask", status=0)
+    assert report["culprit"] is None
+    assert "put there itself" in report["notes"][0]
+
+
+def test_a_finite_loss_with_a_poisoned_weight(work):
+    report = trace(work, "poisoned_weight")
+    assert report["nan"]["first_seen"] == "variable weight"
+    assert report["nan"]["infinity_origin"]["op"] == "SqrtGrad"
+    assert report["nan"]["path"][-1]["op"] == "AssignSubVariableOp"
+
+
+def test_a_keras_step(work):
+    culprit = trace(work, "keras_fit")["culprit"]
+    assert culprit["node"].endswith("/root")
+    assert (culprit["inputs"][0]["min"], culprit["inputs"][0]["max"]) == (-3, -1)
+    text = work.tfreplay("explain", "run.tfreplay", "--nan", status=1).stdout
+    assert f"the NaN is made by {culprit['node']} (Sqrt)" in text
+
+
+def test_a_nan_that_this_setup_does_not_make_is_no_pass(work):
+    work.record("real_differences.py", "conv_on_nan", "grappler=off", env={"TF_ENABLE_ONEDNN_OPTS": 0})
+    flags = ["--set", "grappler=on", "--set", "onednn=on"]
+    report = work.json("explain", "run.tfreplay", "--nan", *flags, status=3)
+    assert "had a NaN when it was recorded" in report["obstacle"]

@@ -1,0 +1,65 @@
+// A library with one op, Planted, which passes its input on. The environment can make those with
+// one `id` go wrong: PLANTED_ID names it, and PLANTED_FAULT says how.
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+void* TF_NewStatus(void);
+void TF_DeleteStatus(void* status);
+void* TF_NewOpDefinitionBuilder(const char* name);
+void TF_OpDefinitionBuilderAddInput(void* builder, const char* input);
+void TF_OpDefinitionBuilderAddOutput(void* builder, const char* output);
+void TF_RegisterOpDefinition(void* builder, void* status);
+void* TF_NewKernelBuilder(const char* op, const char* device, void* create,
+                          void (*compute)(void*, void*), void* destroy);
+void TF_RegisterKernelBuilder(const char* name, void* builder, void* status);
+void TF_GetInput(void* context, int index, void** tensor, void* status);
+void* TF_AllocateOutput(void* context, int index, int dtype, const int64_t* shape, int rank,
+                        size_t size, void* status);
+void* TF_TensorData(const void* tensor);
+int64_t TF_Dim(const void* tensor, int index);
+void TF_DeleteTensor(void* tensor);
+
+static float ErrorFor(int32_t id) {
+  const char* chosen = getenv("PLANTED_ID");
+  const char* fault = getenv("PLANTED_FAULT");
+  if (chosen == NULL || fault == NULL || strtol(chosen, NULL, 10) != id) return 0;
+  if (strcmp(fault, "crash") == 0) abort();
+  while (strcmp(fault, "hang") == 0) pause();
+  if (strcmp(fault, "noise") != 0) return strtof(fault, NULL);
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (float)(now.tv_nsec % 1000003) / 1000;
+}
+
+static void Compute(void* kernel, void* context) {
+  (void)kernel;
+  void* status = TF_NewStatus();
+  void* input = NULL;
+  void* id = NULL;
+  TF_GetInput(context, 0, &input, status);
+  TF_GetInput(context, 1, &id, status);
+  const int64_t length = TF_Dim(input, 0);
+  void* output = TF_AllocateOutput(context, 0, 1, &length, 1, length * sizeof(float), status);
+  const float error = ErrorFor(*(int32_t*)TF_TensorData(id));
+  for (int64_t i = 0; i < length; ++i)
+    ((float*)TF_TensorData(output))[i] = ((float*)TF_TensorData(input))[i] + error;
+  TF_DeleteTensor(input);
+  TF_DeleteTensor(id);
+  TF_DeleteTensor(output);
+  TF_DeleteStatus(status);
+}
+
+__attribute__((constructor)) static void Register(void) {
+  void* status = TF_NewStatus();
+  void* op = TF_NewOpDefinitionBuilder("Planted");
+  TF_OpDefinitionBuilderAddInput(op, "x: float");
+  TF_OpDefinitionBuilderAddInput(op, "id: int32");
+  TF_OpDefinitionBuilderAddOutput(op, "y: float");
+  TF_RegisterOpDefinition(op, status);
+  TF_RegisterKernelBuilder("Planted", TF_NewKernelBuilder("Planted", "CPU", NULL, Compute, NULL),
+                           status);
+  TF_DeleteStatus(status);
+}
