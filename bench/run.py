@@ -1,6 +1,6 @@
 """Measures recording and replay beside their peers, in one run; see docs/performance.md.
 
-Usage: run.py [sessions] [eager] [traces] [watching] [false_alarms]
+Usage: run.py [sessions] [eager] [traces] [watching] [explaining] [false_alarms]
 """
 
 import os
@@ -8,12 +8,13 @@ import sys
 import tempfile
 
 import eager
+import explaining
 import false_alarms
 import sessions
 import traces
 import watching
 
-PARTS = {part.__name__: part.rows for part in (sessions, eager, traces, watching, false_alarms)}
+PARTS = {part.__name__: part.rows for part in (sessions, eager, traces, watching, explaining, false_alarms)}
 
 if __name__ == "__main__":
     print("| Work; peer | tfreplay | Peer | Ratio | Target |\n|---|--:|--:|--:|---|", flush=True)

@@ -46,10 +46,10 @@ def program_entries() -> list[dict[str, str]]:
     """The C and C++ test programs, which the tests compile against TensorFlow's own headers."""
     wheel = subprocess.check_output([ROOT / "tools/environment", "wheel-newest"], text=True).strip()
     includes = next(Path(wheel).glob("lib/python3.*/site-packages/tensorflow/include"))
-    compilers = {"c_api.c": ["gcc"], "custom_op.c": ["gcc"], "cpp_api.cc": ["g++", "-std=c++17"]}
+    compilers = {".c": ["gcc"], ".cc": ["g++", "-std=c++17"]}
     entries = []
-    for name, compiler in compilers.items():
-        source = str(ROOT / "tests/programs" / name)
+    for path in sorted((ROOT / "tests/programs").glob("*.c*")):
+        source, compiler = str(path), compilers[path.suffix]
         command = shlex.join([*compiler, "-isystem", str(includes), "-o", "unused.o", "-c", source])
         entries.append({"directory": str(BUILD), "file": source, "command": command})
     return entries

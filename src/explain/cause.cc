@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "runtime/base_setup.h"
 
 namespace tfreplay {
 namespace {
@@ -28,6 +29,8 @@ constexpr std::array kPasses = {"arithmetic_optimization",
                                 "memory_optimization",
                                 "pin_to_host_optimization",
                                 "scoped_allocator_optimization"};
+
+constexpr size_t kLikelyPasses = 3;
 
 SettingChanges Joined(SettingChanges first, const SettingChanges& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -81,6 +84,8 @@ bool CauseFinder::Removes(const SettingChanges& changes) {
   Both<Setup> setups{options_.replay.setup, options_.base};
   for (const auto& [key, value, is_on_base] : changes)
     (is_on_base ? setups.base : setups.own).settings[key] = value;
+  // Each side is known to agree with itself.
+  if (AreSameSetup(setups.own, setups.base)) return true;
   const auto [own, base] = AtOnce([&] { return &OutcomeWith(setups.own, outcomes_.own); },
                                   [&] { return &OutcomeWith(setups.base, outcomes_.base); });
   return !symptom_.ShowsIn(*own, *base);
@@ -89,8 +94,7 @@ bool CauseFinder::Removes(const SettingChanges& changes) {
 SettingChanges CauseFinder::Fewest(const SettingChanges& background,
                                    const SettingChanges& changes) {
   if (changes.size() == 1) return changes;
-  // The likeliest come first, so the first part is kept short.
-  const auto middle = changes.begin() + std::max<ptrdiff_t>(1, std::ssize(changes) / 6);
+  const auto middle = changes.begin() + std::ssize(changes) / 2;
   const SettingChanges front(changes.begin(), middle);
   const SettingChanges back(middle, changes.end());
   if (Removes(Joined(background, front))) return Fewest(background, front);
@@ -107,6 +111,9 @@ SettingChanges CauseFinder::IntoPasses(SettingChanges changes) {
     passes.push_back({std::string("grappler.") + pass, "off", grappler->is_on_base});
   SettingChanges others = changes;
   others.erase(others.begin() + (grappler - changes.begin()));
+  for (const SettingChange& likely : std::span(passes).first(kLikelyPasses)) {
+    if (Removes(Joined(others, {likely}))) return Joined(others, {likely});
+  }
   return Removes(Joined(others, passes)) ? Joined(others, Fewest(others, passes)) : changes;
 }
 

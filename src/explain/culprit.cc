@@ -117,14 +117,17 @@ Culprit DescribeCulprit(Evidence& evidence, const Region& found, const Region& n
 
 std::optional<SmallCase> TrySmallCase(const Suspect& suspect, const StillShows& shows,
                                       const std::string& base_version,
-                                      const CompareOptions& options, Evidence& evidence,
+                                      const ExplainOptions& options, Evidence& evidence,
                                       Laboratory& laboratory) {
   if (!suspect.alone || !shows(*suspect.alone)) return std::nullopt;
   const Fragment fragment = BuildFragment(evidence, suspect.region);
   const Experiment experiment =
       laboratory.Write({&fragment, 1}, "small case", {&suspect.alone->base, base_version});
-  auto [own, base] = RunOnBoth(experiment, options);
-  Both<Outcome> outcomes{std::move(own.front()), std::move(base.front())};
+  Both<Outcome> outcomes = *suspect.alone;
+  if (options.wants_small_case) {
+    auto [own, base] = RunOnBoth(experiment, options);
+    outcomes = {std::move(own.front()), std::move(base.front())};
+  }
   if (!shows(outcomes)) return std::nullopt;
   const CallReader::Call& call = evidence.flow().call().call();
   return SmallCase{.file = experiment.file,

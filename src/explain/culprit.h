@@ -11,11 +11,11 @@ NamedOp NameStep(Evidence& evidence, ValueId id);
 // `found` lies between tapped values, and `narrowed` is the part of it that is to blame.
 Culprit DescribeCulprit(Evidence& evidence, const Region& found, const Region& narrowed);
 
-// Writes the suspect as a recording with the base's results, and runs that file. Nothing unless it
-// still shows the trouble.
+// Writes the suspect as a recording with the base's results, and runs that file if the user wants
+// it. Nothing unless it still shows the trouble.
 std::optional<SmallCase> TrySmallCase(const Suspect& suspect, const StillShows& shows,
                                       const std::string& base_version,
-                                      const CompareOptions& options, Evidence& evidence,
+                                      const ExplainOptions& options, Evidence& evidence,
                                       Laboratory& laboratory);
 SmallCase WholeCallCase(const Experiment& experiment, const CallGraph& call);
 

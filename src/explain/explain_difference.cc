@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "compare/compare_setups.h"
+#include "compare/isolation.h"
 #include "explain/culprit.h"
 #include "explain/explain.h"
 #include "explain/symptoms.h"
@@ -19,21 +20,17 @@ class Inquiry {
  public:
   Inquiry(const SourceOpener& open, const ExplainOptions& options, const Failure& failure,
           Explanation& explanation)
-      : options_(options),
+      : open_(open),
+        options_(options),
         failure_(failure),
         explanation_(explanation),
         symptom_(failure, explanation.replay.findings, options.replay),
-        any_difference_(options.replay),
-        repetition_(Repeat(open, failure, symptom_, options, options.scratch / "call")) {}
+        any_difference_(options.replay) {}
 
   void Run() {
+    Reproduce();
     explanation_.agrees_with_itself = repetition_.agrees_with_itself;
-    if (!is_deterministic()) {
-      // A side that differs from itself is held against itself.
-      (repetition_.agrees_with_itself.own ? options_.replay.setup : options_.base) =
-          repetition_.agrees_with_itself.own ? options_.base : options_.replay.setup;
-    }
-    Tap();
+    CheckTaps();
     const Side lead = ChooseLead(*logs_.own, *logs_.base);
     const CallGraph call(repetition_.experiment, failure_.call, logs_.base->op_list);
     Evidence evidence(call, *logs_.own, *logs_.base, lead);
@@ -58,22 +55,43 @@ class Inquiry {
   }
 
   void Tap() {
-    constexpr int kTriesByChance = 5;
-    for (int tries = is_deterministic() ? 1 : kTriesByChance; tries > 0; --tries) {
-      options_.progress(fmt::format("tapping every op of call {}", Number(failure_.call.id)));
-      const auto tapped = [&](const Setup& setup, const char* file) {
-        return RunTapped(repetition_.experiment, options_.replay, setup, options_.scratch / file);
-      };
-      logs_ = AtOnce([&] { return tapped(options_.replay.setup, "own values"); },
-                     [&] { return tapped(options_.base, "base values"); });
+    options_.progress(fmt::format("tapping every op of call {}", Number(failure_.call.id)));
+    const auto tapped = [&](const Setup& setup, const char* file) {
+      return RunTapped(repetition_.experiment, options_.replay, setup, options_.scratch / file);
+    };
+    logs_ = AtOnce([&] { return tapped(options_.replay.setup, "own values"); },
+                   [&] { return tapped(options_.base, "base values"); });
+  }
+
+  [[nodiscard]] bool TapsGave(const Both<Outcome>& untapped) const {
+    const Symptom exactly({.tolerance = {0, 0}});
+    return !exactly.ShowsIn(logs_.own->outcome, untapped.own) &&
+           !exactly.ShowsIn(logs_.base->outcome, untapped.base);
+  }
+
+  // If the first tapped run repeats the failure exactly, it has also shown that each side agrees
+  // with itself.
+  void Reproduce() {
+    const fs::path file = options_.scratch / "call";
+    repetition_ = {.experiment = IsolateCall(*open_(), failure_.call, EarlierCalls::kFew, file),
+                   .again = {failure_.own, failure_.base}};
+    Tap();
+    if (TapsGave(repetition_.again)) return;
+    repetition_ = Repeat(open_, failure_, symptom_, options_, file);
+    if (is_deterministic()) return Tap();
+
+    // A side that differs from itself is held against itself.
+    options_.replay.setup = options_.base =
+        repetition_.agrees_with_itself.own ? options_.base : options_.replay.setup;
+    constexpr int kTries = 5;
+    for (int i = 0; i < kTries; ++i) {
+      Tap();
       if (symptom_.ShowsIn(logs_.own->outcome, logs_.base->outcome)) break;
     }
-    if (is_deterministic()) {
-      const Symptom exactly({.tolerance = {0, 0}});
-      explanation_.taps_changed_nothing =
-          !exactly.ShowsIn(logs_.own->outcome, repetition_.again.own) &&
-          !exactly.ShowsIn(logs_.base->outcome, repetition_.again.base);
-    }
+  }
+
+  void CheckTaps() {
+    if (is_deterministic()) explanation_.taps_changed_nothing = TapsGave(repetition_.again);
     if (!symptom_.ShowsIn(logs_.own->outcome, logs_.base->outcome)) {
       explanation_.obstacle = "the difference did not show again while the ops were tapped";
     } else if (logs_.own->is_cut_short || logs_.base->is_cut_short) {
@@ -132,7 +150,7 @@ class Inquiry {
 
   void MakeSmallCase(const Location& location, Locator& locator, Evidence& evidence,
                      Laboratory& laboratory) {
-    options_.progress("checking the small case");
+    options_.progress("making the small case");
     const StillShows shows = [&](const Both<Outcome>& alone) {
       return any_difference_.ShowsIn(alone.own, alone.base);
     };
@@ -164,12 +182,13 @@ class Inquiry {
     explanation_.cause_removes_all = !explanation_.cause.empty();
   }
 
+  const SourceOpener& open_;
   ExplainOptions options_;
   const Failure& failure_;
   Explanation& explanation_;
   const Symptom symptom_;
   const Symptom any_difference_;
-  const Repetition repetition_;
+  Repetition repetition_;
   Both<std::unique_ptr<KernelLog>> logs_;
 };
 

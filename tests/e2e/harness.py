@@ -161,5 +161,10 @@ class Workspace:
         self.execute("cc", "-shared", "-fPIC", PROGRAMS / source, *libraries, "-o", name)
         return self / name
 
+    def last_runs(self):
+        """The number of each Session's last Run, and a --calls flag for all of that Session."""
+        last = {call["session"]: call["call"] for call in self.calls() if call["kind"] == "Run"}
+        return [(run, ["--calls", f"{session}-{run}"]) for session, run in last.items()]
+
     def calls(self, source="run.tfreplay"):
         return self.json("inspect", source, "--list")["list"]

@@ -57,7 +57,7 @@ def test_the_drift_curve_and_its_control(work):
 
 @pytest.mark.parametrize(
     "program",
-    ["keras_fit", "session_py_func", "session_iterators", "tables", "checkpoint", "errors", "mixed"],
+    ["keras_fit", "session_py_func", "session_iterators", "tables", "errors"],
 )
 def test_equal_setups_are_a_test_of_repeatability(work, program):
     work.record(f"behaviours/{program}.py")

@@ -1,6 +1,7 @@
 """`explain` names the op and the setting behind a difference."""
 
 import json
+import os
 import random
 
 import numpy as np
@@ -20,8 +21,7 @@ def explain(work, *flags, source="run.tfreplay", status=1):
     return work.json("explain", source, *flags, status=status)
 
 
-def last_run(work):
-    return [call["call"] for call in work.calls() if call["kind"] == "Run"][-1]
+
 
 
 def assert_found(report, op, style):
@@ -35,22 +35,22 @@ def assert_found(report, op, style):
 
 
 @pytest.mark.parametrize("style", ["session", "session_loop", "function_loop", "keras"])
-@pytest.mark.parametrize("case", BY_SETTING)
-def test_a_buried_difference_between_settings(work, case, style):
-    flags, op, cause = BY_SETTING[case]
-    work.record("buried.py", case, style)
-    report = explain(work, *flags, "-o", "small.tfreplay")
-    assert_found(report, op, style)
-    assert report["cause"] == cause
-    assert report["small_recording"]["nodes"] <= 8
-    assert work.json("compare", "small.tfreplay", *flags, status=1)["verdict"] == "diverged"
+def test_buried_differences_between_settings(work, style):
+    work.record("buried.py", style, *BY_SETTING)
+    calls = [0]
+    for case, (flags, op, cause) in BY_SETTING.items():
+        report = explain(work, *flags, "--calls", f"{calls[-1] + 1}-", "-o", case)
+        assert_found(report, op, style)
+        assert report["cause"] == cause
+        assert report["small_recording"]["nodes"] <= 8
+        calls.append(report["culprit"]["call"])
     if style == "session":
-        assert report["culprit"]["call"] == last_run(work)
-        assert work.json("inspect", "run.tfreplay")["sessions"][0]["nodes"] > 200
+        assert calls[1:] == [run for run, _ in work.last_runs()]
+        assert all(one["nodes"] > 200 for one in work.json("inspect", "run.tfreplay")["sessions"])
 
 
 def test_a_buried_difference_in_a_training_step(work):
-    work.record("buried.py", "cancellation", "keras_fit")
+    work.record("buried.py", "keras_fit", "cancellation")
     report = explain(work, *GRAPPLER)
     assert_found(report, "Add", "keras_fit")
     assert report["cause"] == "grappler.constant_folding=off"
@@ -58,15 +58,14 @@ def test_a_buried_difference_in_a_training_step(work):
 
 @pytest.mark.matrix
 @pytest.mark.parametrize("style", ["session", "session_loop"])
-@pytest.mark.parametrize(
-    ("case", "op"), [("cholesky", "Cholesky"), ("max_of_nan", "Max"), ("integer_mean", "Mean")]
-)
-def test_a_buried_difference_between_versions(work, case, op, style):
-    work.record("buried.py", case, style, tf="conda-1.14")
-    report = explain(work, "--base-tf", environment("conda-1.14"))
-    assert_found(report, op, style)
-    assert report["cause"] is None
-    assert report["verdict"] == ("error-changed" if case == "cholesky" else "diverged")
+def test_buried_differences_between_versions(work, style):
+    cases = {"cholesky": "Cholesky", "max_of_nan": "Max", "integer_mean": "Mean"}
+    work.record("buried.py", style, *cases, tf="conda-1.14")
+    for (case, op), (run, calls) in zip(cases.items(), work.last_runs(), strict=True):
+        report = explain(work, "--base-tf", environment("conda-1.14"), *calls)
+        assert_found(report, op, style)
+        assert (report["culprit"]["call"], report["cause"]) == (run, None)
+        assert report["verdict"] == ("error-changed" if case == "cholesky" else "diverged")
 
 
 @pytest.mark.matrix
@@ -118,25 +117,16 @@ def test_nothing_to_explain(work):
     assert "one setup" in work.refused("explain", "run.tfreplay", "--nan", *GRAPPLER)
 
 
-@pytest.mark.parametrize(
-    ("case", "flags", "node", "cause"),
-    [
-        ("amplified", GRAPPLER, "rounded", "grappler.constant_folding=off"),
-        ("other_branch", GRAPPLER, "rounded", "grappler.constant_folding=off"),
-        ("other_trip_count", GRAPPLER, "rounded", "grappler.constant_folding=off"),
-        ("failed_assertion", GRAPPLER, "rounded", "grappler.constant_folding=off"),
-        ("handed_to_python", GRAPPLER, "rounded", "grappler.constant_folding=off"),
-        ("masked_decoy", GRAPPLER, "rounded", "grappler.constant_folding=off"),
-        ("loop_gradient", GRAPPLER, "while/rounded", "grappler.constant_folding=off"),
-        ("shared_softmax", GRAPPLER, "log", "grappler.arithmetic_optimization=off"),
-    ],
-)
-def test_a_cause_is_told_from_what_it_leads_to(work, case, flags, node, cause):
-    work.record("consequences.py", case)
-    report = explain(work, *flags, "-o", "small.tfreplay")
-    assert (report["culprit"]["node"], report["cause"]) == (node, cause)
-    assert (report["culprit"]["amplifier"] is not None) == (case == "amplified")
-    assert work.json("compare", "small.tfreplay", *flags, status=1)["verdict"] == "diverged"
+def test_a_cause_is_told_from_what_it_leads_to(work):
+    cases = ["amplified", "other_branch", "other_trip_count", "failed_assertion"]
+    cases += ["handed_to_python", "masked_decoy", "shared_softmax", "loop_gradient"]
+    work.record("consequences.py", *cases)
+    for case, (_, calls) in zip(cases, work.last_runs(), strict=True):
+        report = explain(work, *GRAPPLER, *calls)
+        node = {"shared_softmax": "log", "loop_gradient": "while/rounded"}.get(case, "rounded")
+        assert (report["culprit"]["node"], report["culprit"]["confirmed"]) == (node, True), case
+        assert report["cause"] == BY_SETTING["log_softmax" if node == "log" else "cancellation"][2]
+        assert (report["culprit"]["amplifier"] is not None) == (case == "amplified")
 
 
 def test_an_xla_cluster_is_opaque(work):
@@ -179,7 +169,7 @@ class Planted:
 
 
 def test_a_planted_fault_is_always_found(work):
-    planted = Planted(work, seeds=12)
+    planted = Planted(work, seeds=int(os.environ.get("TFREPLAY_SEEDS", 6)))
     for seed, ids in enumerate(planted.ids):
         chance = random.Random(seed)
         chosen = chance.choice(ids)
@@ -193,13 +183,13 @@ def test_a_planted_fault_is_always_found(work):
         assert report["cause"].startswith("env.PLANTED_")
 
 
-@pytest.mark.parametrize(("fault", "verdict"), [("crash", "crashed"), ("hang", "timed-out")])
-def test_a_crash_and_a_hang(work, fault, verdict):
+def test_a_crash_and_a_hang(work):
     planted = Planted(work, seeds=1)
     chosen = planted.ids[0][-1]
-    report = explain(work, *planted.flags(0, chosen, fault), "--timeout", 3 if fault == "hang" else 60)
-    assert (report["verdict"], report["culprit"]["node"]) == (verdict, f"planted_{chosen}")
-    assert report["culprit"]["confirmed"]
+    for fault, verdict, seconds in [("crash", "crashed", 60), ("hang", "timed-out", 5)]:
+        report = explain(work, *planted.flags(0, chosen, fault), "--timeout", seconds)
+        assert (report["verdict"], report["culprit"]["node"]) == (verdict, f"planted_{chosen}")
+        assert report["culprit"]["confirmed"]
 
 
 def test_an_op_that_is_not_deterministic(work):

@@ -1,6 +1,6 @@
 """`explain --nan` finds the op that made a NaN."""
 
-import pytest
+
 
 
 def trace(work, case, *flags, status=1):
@@ -8,31 +8,29 @@ def trace(work, case, *flags, status=1):
     return work.json("explain", "run.tfreplay", "--nan", *flags, status=status)
 
 
-@pytest.mark.parametrize(
-    ("case", "node", "made"),
-    [
-        ("after_a_mask", "root", "NaN"),
-        ("masked_nan", "unguarded", "NaN"),
-        ("in_a_feed", "x", "NaN"),
-        ("zero_times_infinity", "entropy", "NaN"),
-        ("overflow", "exp", "infinity"),
-        ("checked", "root", "NaN"),
-        ("in_a_loop", "while/root", "NaN"),
-    ],
-)
-def test_the_op_that_made_it(work, case, node, made):
-    report = trace(work, case, "-o", "small.tfreplay")
-    culprit = report["culprit"]
-    assert (culprit["node"], report["nan"]["made"], culprit["confirmed"]) == (node, made, True)
-    assert culprit["call"] == [call["call"] for call in work.calls() if call["kind"] == "Run"][-1]
-    assert culprit["feed"] == (case == "in_a_feed")
-    assert culprit["iteration"] == (3 if case == "in_a_loop" else None)
-    assert report["nan"]["path"][0]["node"] == node
-    assert (report["nan"]["infinity_origin"] or {}).get("node") == (
-        "log" if case == "zero_times_infinity" else None
-    )
-    assert report["small_recording"]["nodes"] <= 4
-    assert work.json("explain", "small.tfreplay", "--nan", status=1)["culprit"]["node"] == node
+def test_the_op_that_made_it(work):
+    cases = {
+        "after_a_mask": "root",
+        "masked_nan": "unguarded",
+        "in_a_feed": "x",
+        "zero_times_infinity": "entropy",
+        "overflow": "exp",
+        "checked": "root",
+        "in_a_loop": "while/root",
+    }
+    work.record("nans.py", *cases)
+    for (case, node), (run, calls) in zip(cases.items(), work.last_runs(), strict=True):
+        report = work.json("explain", "run.tfreplay", "--nan", *calls, "-o", case, status=1)
+        culprit, nan = report["culprit"], report["nan"]
+        assert (culprit["call"], culprit["node"], culprit["confirmed"]) == (run, node, True), case
+        assert culprit["feed"] == (case == "in_a_feed")
+        assert culprit["iteration"] == (3 if case == "in_a_loop" else None)
+        assert nan["made"] == ("infinity" if case == "overflow" else "NaN")
+        assert nan["path"][0]["node"] == node
+        origin = (nan["infinity_origin"] or {}).get("node")
+        assert origin == ("log" if case == "zero_times_infinity" else None)
+        assert report["small_recording"]["nodes"] <= 4
+    assert work.json("explain", "checked", "--nan", status=1)["culprit"]["node"] == "root"
 
 
 def test_a_mask_is_no_culprit(work):

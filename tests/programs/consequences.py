@@ -1,4 +1,4 @@
-"""One difference between Grappler on and off, and the ways in which it can show. argv[1] picks one."""
+"""One difference between Grappler on and off, and the ways in which it can show. argv picks some."""
 
 import contextlib
 import sys
@@ -69,7 +69,8 @@ if sys.argv[1] == "saved_with_lines":
     module.serve = serve
     tf.saved_model.save(module, "model", serve, tf.saved_model.SaveOptions(save_debug_info=True))
 else:
-    with tf.Graph().as_default(), v1.Session() as session:
-        fed = v1.placeholder(tf.float32, [], name="x")
-        with contextlib.suppress(tf.errors.InvalidArgumentError):
-            session.run(globals()[sys.argv[1]](fed), {fed: 1})
+    for name in sys.argv[1:]:
+        with tf.Graph().as_default(), v1.Session() as session:
+            fed = v1.placeholder(tf.float32, [], name="x")
+            with contextlib.suppress(tf.errors.InvalidArgumentError):
+                session.run(globals()[name](fed), {fed: 1})

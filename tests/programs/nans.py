@@ -1,4 +1,4 @@
-"""Programs in which a NaN or an infinity turns up. argv[1] picks one."""
+"""Programs in which a NaN or an infinity turns up. argv picks some."""
 
 import contextlib
 import sys
@@ -97,4 +97,5 @@ def keras_fit():
     model.fit(x, x[:, :1], batch_size=1, shuffle=False, verbose=0)
 
 
-globals()[sys.argv[1]]()
+for name in sys.argv[1:]:
+    globals()[name]()
