@@ -4,12 +4,12 @@
 
 namespace tfreplay {
 
-FlatGraph CallReader::Call::Flat(const OpTable& ops) const {
+FlatGraph CallReader::Call::Flat(const OpTable& ops, CompiledCalls compiled) const {
   const Request& request = begin.request;
   const Graph& graph = session->model.graph();
   return request.kind == CallKind::kExecute
-             ? Flatten(graph, ops, op, request.feeds.size(), request.output_count)
-             : Flatten(graph, ops, *signature);
+             ? Flatten(graph, ops, op, request.feeds.size(), request.output_count, compiled)
+             : Flatten(graph, ops, *signature, compiled);
 }
 
 std::string CallReader::Call::config() const {

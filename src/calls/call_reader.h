@@ -29,7 +29,7 @@ class CallReader {
     HandleMaker maker;
 
     // The call must have a session, and must not move afterwards.
-    [[nodiscard]] FlatGraph Flat(const OpTable& ops) const;
+    [[nodiscard]] FlatGraph Flat(const OpTable& ops, CompiledCalls compiled) const;
     // The ConfigProto that it runs under.
     [[nodiscard]] std::string config() const;
   };

@@ -136,7 +136,8 @@ class Differ {
     // A plain eager op's attrs name this run's resources, and its types show in its feeds.
     if (!a.op.op().empty() && a.session->model.graph().FindFunction(a.op.op()) == nullptr) return;
     for (GraphChange& change :
-         FindGraphChanges({a.Flat(first_ops), first_ops}, {b.Flat(second_ops), second_ops})) {
+         FindGraphChanges({a.Flat(first_ops, CompiledCalls::kSpelledOut), first_ops},
+                          {b.Flat(second_ops, CompiledCalls::kSpelledOut), second_ops})) {
       if (changed_.emplace(change.node, change.what).second)
         result_.graph_changes.push_back(std::move(change));
     }

@@ -30,7 +30,10 @@ bool WritesVariables(const Call& call) {
 }
 
 bool HasResult(const Call& call) {
-  if (!call.end || call.failed()) return true;
+  const auto updates = [&](const Effects::Write& write) {
+    return call.effects.influences[write.state].is_variable() && write.builds_on_itself();
+  };
+  if (!call.end || call.failed() || std::ranges::any_of(call.effects.writes, updates)) return true;
   return std::ranges::any_of(call.end->response.outputs,
                              [](const Tensor& output) { return !IsHandle(output.dtype()); });
 }

@@ -88,7 +88,7 @@ void CompareNodes(const Node& a, const Node& b, const DefinedGraph& first,
   }
 }
 
-bool IsOp(const Node& node) { return node.kind == FlatGraph::Kind::kOp && !node.is_compiled; }
+bool IsOp(const Node& node) { return node.kind == FlatGraph::Kind::kOp; }
 
 }  // namespace
 

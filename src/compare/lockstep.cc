@@ -24,11 +24,15 @@ class BaseProbe final : public ReplayProbe {
   }
 
   void Judging(RunningCall& call, const ipc::Reply& reply) override {
-    HoldAgainst(outcome_.emplace(OutcomeOf(call, reply, variables_.ReadWritten(call))), call);
+    HoldAgainst(outcome_.emplace(OutcomeOf(call, reply, variables_)), call);
   }
 
   void Concluded(const RunningCall& call, const Finding* worst) override {
     variables_.TakeUsed(call);
+    // Chance is in the graph, so the other side weighs it for itself, output by output.
+    if (outcome_ && !outcome_->doubt && worst != nullptr &&
+        call.plan.OfCall()[Doubt::kUnrepeatable] == CauseId::kNone)
+      outcome_->doubt = *worst;
     mailbox_.Post(call.ticket, outcome_ ? std::move(*outcome_) : Unanswered(worst));
     outcome_.reset();
   }
@@ -41,7 +45,8 @@ class BaseProbe final : public ReplayProbe {
 
 // Why a call whose two sides agree, or that has but one, still proves nothing.
 std::optional<Finding> LacksBase(const RunningCall& call, const Outcome& own, const Outcome& base) {
-  if (const auto& why = base.unanswered)
+  if (own.doubt) return own.doubt;
+  if (const auto& why = base.unanswered ? base.unanswered : base.doubt)
     return Finding{why->verdict, "on the base: " + why->message, why->remedy};
   const bool should_fail =
       call.recorded && (!call.recorded->response.status.ok() ||
@@ -80,7 +85,7 @@ class OwnProbe final : public ReplayProbe {
   }
 
   void Judging(RunningCall& call, const ipc::Reply& reply) override {
-    Outcome own = OutcomeOf(call, reply, variables_.ReadWritten(call));
+    Outcome own = OutcomeOf(call, reply, variables_);
     Outcome base = mailbox_.Take(call.ticket).value_or(Unanswered(nullptr));
     call.lacks_base = LacksBase(call, own, base);
     if (!base.unanswered) HoldAgainst(base, call);
@@ -113,11 +118,11 @@ class OwnProbe final : public ReplayProbe {
     bool must_write = false;
     for (Variable variable : own.written) {
       const Tensor* theirs = base_values[variable.state.name];
-      if (theirs == nullptr || !theirs->has_value()) continue;
-      // Which of a failed call's writes happened is a matter of timing.
-      if (variable.value.has_value() && own.response.status.ok() && !call.is_ours())
+      if (theirs == nullptr || (!theirs->has_value() && !variable.value.has_value())) continue;
+      if (!call.is_ours())
         call.variables.push_back(
             {variable.label(), call.plan.StateOf(variable.influence), *theirs, variable.value});
+      if (!theirs->has_value()) continue;
       const bool nudges = coupling_ == Coupling::kNudged && variable.is_replaced;
       if (!nudges && coupling_ != Coupling::kLocked) continue;
       must_write |= nudges || variable.value.bytes() != theirs->bytes();

@@ -59,8 +59,11 @@ std::string Outcome::Ending() const {
   return unanswered->verdict == Verdict::kTimedOut ? "did not finish in time" : "could not run";
 }
 
-Outcome OutcomeOf(const RunningCall& call, const ipc::Reply& reply, std::vector<Variable> written) {
-  Outcome outcome{.response = reply.response, .written = std::move(written)};
+Outcome OutcomeOf(const RunningCall& call, const ipc::Reply& reply, Variables& variables) {
+  Outcome outcome{.guessed = reply.supply_use.guessed,
+                  .response = reply.response,
+                  .written = variables.ReadWritten(call)};
+  if (!outcome.written.empty()) outcome.doubt = variables.ObstacleTo(call);
   AddHandedOut(call, reply.supply_use, outcome);
   AddOutputs(call, outcome);
   for (const Variable& variable : outcome.written) {
@@ -104,6 +107,7 @@ void HoldAgainst(const Outcome& base, RunningCall& call) {
     if (IsHandleOutput(call, i, recorded[i])) end.response.outputs[i] = recorded[i];
   }
   call.recorded = std::move(end);
+  call.base_guessed = base.guessed;
 
   std::map<std::string, std::vector<OutsideValue*>> runs;
   for (RunningCall::Value& run : call.values) runs[run.value.node].push_back(&run.value);

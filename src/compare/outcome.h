@@ -27,6 +27,8 @@ struct NamedValue {
 
 struct Outcome {
   std::optional<Finding> unanswered;  // Why it did not run, or did not come back.
+  std::optional<Finding> doubt;       // Why its answer cannot be taken as it is.
+  std::optional<ipc::SupplyUse::Op> guessed;
   Response response;
   std::vector<Variable> written;
   std::vector<NamedValue> values;  // What is worth comparing: no handles.
@@ -37,7 +39,8 @@ struct Outcome {
   [[nodiscard]] std::string Ending() const;
 };
 
-Outcome OutcomeOf(const RunningCall& call, const ipc::Reply& reply, std::vector<Variable> written);
+// It reads the variables that the call wrote.
+Outcome OutcomeOf(const RunningCall& call, const ipc::Reply& reply, Variables& variables);
 Outcome Unanswered(const Finding* why);
 
 bool EndDifferently(const Outcome& a, const Outcome& b);

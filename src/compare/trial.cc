@@ -24,8 +24,7 @@ class TrialProbe final : public ReplayProbe {
   }
 
   void Judging(RunningCall& call, const ipc::Reply& reply) override {
-    if (wanted_.contains(call.ticket))
-      outcomes_[call.ticket] = OutcomeOf(call, reply, variables_.ReadWritten(call));
+    if (wanted_.contains(call.ticket)) outcomes_[call.ticket] = OutcomeOf(call, reply, variables_);
   }
 
   void Concluded(const RunningCall& call, const Finding* worst) override {

@@ -83,6 +83,19 @@ std::vector<Variable> Variables::ReadWritten(const RunningCall& call) {
   return written;
 }
 
+std::optional<Finding> Variables::ObstacleTo(const RunningCall& call) {
+  if (const auto death = call.process->worker->death())
+    return Finding{
+        death->hung ? Verdict::kTimedOut : Verdict::kCrashed,
+        "TensorFlow stopped while the call's variables were read: " + death->description};
+  const Status& extension = sessions_[call.session_id].extension;
+  if (extension.ok()) return std::nullopt;
+  return Finding{
+      Verdict::kUnverifiable,
+      "its variables cannot be read, as the Session takes no more nodes: " + extension.ToString(),
+      "use `tfreplay replay`"};
+}
+
 void Variables::ReadFromSession(const RunningCall& call, std::vector<Variable>& variables) {
   Request all{.kind = CallKind::kRun};
   for (const std::string& name : AddNodes(call, variables))
@@ -159,7 +172,9 @@ std::vector<std::string> Variables::AddNodes(const RunningCall& call,
   }
   if (added.node_size() == 0) return names;
   *added.mutable_versions() = call.session->model().graph().versions();
-  Run(call, {{.kind = CallKind::kExtend, .graph = added.SerializeAsString()}});
+  const Status status =
+      Run(call, {{.kind = CallKind::kExtend, .graph = added.SerializeAsString()}}).front().status;
+  if (!status.ok()) session.extension = status;
   return names;
 }
 

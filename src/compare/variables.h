@@ -31,6 +31,8 @@ class Variables {
   std::vector<Variable> TakeUsed(const RunningCall& call);
   // Those that it has written, with their new values.
   std::vector<Variable> ReadWritten(const RunningCall& call);
+  // Why a missing value need not mean that the variable has none.
+  std::optional<Finding> ObstacleTo(const RunningCall& call);
   void Write(const RunningCall& call, const std::vector<Variable>& variables);
 
  private:
@@ -39,6 +41,7 @@ class Variables {
     std::map<std::string, Variable> latest;
     std::map<std::string, std::string> added_nodes;  // The start of their names, by variable.
     size_t size_when_swept = 0;
+    Status extension;  // Of the latest nodes that it refused.
   };
 
   void Remember(const RunningCall& call, const std::vector<Variable>& variables);

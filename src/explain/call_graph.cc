@@ -32,7 +32,7 @@ CallGraph::CallGraph(const Experiment& experiment, CallInState state, const std:
     call_ = std::move(*next);
   }
   for (Variable& variable : state.variables) variables_[variable.state.name] = std::move(variable);
-  flat_ = call_.Flat(reader_.ops());
+  flat_ = call_.Flat(reader_.ops(), CompiledCalls::kWhole);
 
   const int count = static_cast<int>(flat_.nodes.size());
   facts_.resize(count);

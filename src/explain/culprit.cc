@@ -1,5 +1,6 @@
 #include "explain/culprit.h"
 
+#include "recording/recording_writer.h"
 #include "tensor/elements.h"
 
 namespace tfreplay {
@@ -26,8 +27,8 @@ std::optional<int64_t> IterationOf(Evidence& evidence, int index) {
     return std::nullopt;
   for (const Side side : {Side::kBase, Side::kOwn}) {
     const auto& runs = evidence.runs(side).Of(step.node);
-    if (const auto own = std::ranges::find(runs, step.run); own != runs.end())
-      return own - runs.begin();
+    const auto own = std::ranges::lower_bound(runs, step.newest, {}, &KernelRun::time);
+    if (own != runs.end() && *own == step.run) return own - runs.begin();
   }
   return std::nullopt;
 }
@@ -89,11 +90,14 @@ Culprit DescribeCulprit(Evidence& evidence, const Region& found, const Region& n
   Culprit culprit{NameStep(evidence, narrowed.result)};
   const Step& step = evidence.flow().At(narrowed.result.step);
   culprit.is_feed = step.kind == Step::Kind::kFeed;
+  const auto is_identical = [&](ValueId input) { return evidence.DistanceAt(input).is_identical; };
   for (const ValueId input : narrowed.inputs) {
     const Tensor value = evidence.AnyValueOf(input);
-    culprit.inputs.push_back(
-        {evidence.NameOf(input), TypeText(value), Preview(value, kElementsShown), SummaryOf(value),
-         !evidence.IsComparable(input) || evidence.DistanceAt(input).is_identical});
+    culprit.inputs.push_back({evidence.NameOf(input), TypeText(value),
+                              Preview(value, kElementsShown), SummaryOf(value),
+                              std::ranges::count(found.inputs, input) > 0
+                                  ? is_identical(input)
+                                  : std::ranges::all_of(found.inputs, is_identical)});
   }
   if (step.kind != Step::Kind::kOp) {
     culprit.covers = {culprit.node};
@@ -129,21 +133,31 @@ std::optional<SmallCase> TrySmallCase(const Suspect& suspect, const StillShows& 
     outcomes = {std::move(own.front()), std::move(base.front())};
   }
   if (!shows(outcomes)) return std::nullopt;
-  const CallReader::Call& call = evidence.flow().call().call();
+
   return SmallCase{.file = experiment.file,
                    .call = experiment.calls.front(),
                    .nodes = static_cast<uint64_t>(fragment.graph.node_size()),
                    .graph = fragment.graph.SerializeAsString(),
                    .run = fragment.run,
                    .config = laboratory.config(),
-                   .environment = call.session->process.environment,
+                   .environment = laboratory.environment(),
                    .outcomes = std::move(outcomes)};
 }
 
-SmallCase WholeCallCase(const Experiment& experiment, const CallGraph& call) {
+SmallCase WholeCallCase(const Experiment& experiment, const CallGraph& call, const Outcome& base) {
+  const fs::path file = experiment.file.parent_path() / "whole call";
+  RecordingWriter writer(OutputFile::Create(file, Overwrite::kAllow));
+  const auto source = Recording::Open(experiment.file);
+  while (auto event = source->Next()) {
+    auto* end = std::get_if<CallEnd>(&*event);
+    if (end != nullptr && end->id == experiment.calls.front() && !base.unanswered)
+      end->response = base.response;
+    writer.Write(*event);
+  }
+  writer.Flush();
   const auto nodes = std::ranges::count_if(
       call.flat().nodes, [](const FlatGraph::Node& node) { return node.definition != nullptr; });
-  return {experiment.file, experiment.calls.front(), true, static_cast<uint64_t>(nodes)};
+  return {file, experiment.calls.front(), true, static_cast<uint64_t>(nodes)};
 }
 
 }  // namespace tfreplay

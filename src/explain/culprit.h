@@ -17,6 +17,7 @@ std::optional<SmallCase> TrySmallCase(const Suspect& suspect, const StillShows& 
                                       const std::string& base_version,
                                       const ExplainOptions& options, Evidence& evidence,
                                       Laboratory& laboratory);
-SmallCase WholeCallCase(const Experiment& experiment, const CallGraph& call);
+// The experiment, with `base` as its call's result.
+SmallCase WholeCallCase(const Experiment& experiment, const CallGraph& call, const Outcome& base);
 
 }  // namespace tfreplay

@@ -60,15 +60,17 @@ Dataflow::Result Dataflow::Find(const NamedValue& value) {
       result.value = Resolve(flat.outputs[value.index], {}, result.guards);
     return result;
   }
-  for (int earlier = value.occurrence; const KernelRun& run : runs_.log().runs) {
-    if (run.kernel->name() != value.owner || earlier-- > 0 || runs_.NodesOf(run).empty()) continue;
-    const int node = runs_.NodesOf(run).front();
-    const int input = FirstHandedOutInput(run.kernel->op()).value_or(0) + value.index;
-    if (input < std::ssize(call_.node(node).inputs))
-      result.value = Resolve(call_.node(node).inputs[input], {run.time, run.frame, run.iteration},
-                             result.guards);
-    break;
+  if (runs_by_name_.empty()) {
+    for (const KernelRun& run : runs_.log().runs) runs_by_name_[run.kernel->name()].push_back(&run);
   }
+  const Runs& runs = runs_by_name_[value.owner];
+  if (value.occurrence >= std::ssize(runs) || runs_.NodesOf(*runs[value.occurrence]).empty())
+    return result;
+  const KernelRun& run = *runs[value.occurrence];
+  const std::vector<Edge>& inputs = call_.node(runs_.NodesOf(run).front()).inputs;
+  const int input = FirstHandedOutInput(run.kernel->op()).value_or(0) + value.index;
+  if (input < std::ssize(inputs))
+    result.value = Resolve(inputs[input], {run.time, run.frame, run.iteration}, result.guards);
   return result;
 }
 

@@ -100,6 +100,7 @@ class Dataflow {
   std::map<std::pair<Step::Kind, std::string>, int> given_steps_;
   std::map<std::string, std::vector<Write>> writes_;  // In the order of their times.
   std::map<int, std::map<std::pair<uint64_t, int64_t>, const KernelRun*>> runs_by_pass_;
+  std::map<std::string, std::vector<const KernelRun*>> runs_by_name_;
   int depth_ = 0;
 };
 

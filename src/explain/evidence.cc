@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/dtype.h"
 #include "core/op_names.h"
 #include "tensor/tensor_proto.h"
 
@@ -68,7 +69,22 @@ const KernelRun* Evidence::RunOf(int index, Side side) {
 
 const TappedValue* Evidence::Tapped(ValueId id, Side side) {
   const KernelRun* run = RunOf(id.step, side);
-  return run != nullptr && !IsFlow(OpOf(id.step)) ? run->OutputAt(id.slot) : nullptr;
+  const TappedValue* value = run != nullptr ? run->OutputAt(id.slot) : nullptr;
+  if (value == nullptr || IsFlow(OpOf(id.step)) || distrusted_.contains(id)) return nullptr;
+  // Folding gives a node's name to the sum of the constants around it.
+  const bool is_folded = run->kernel->op() == "Const" && IsFloating(value->tensor.dtype()) &&
+                         !flow_.call().facts(flow_.At(id.step).node).is_constant;
+  return is_folded ? nullptr : value;
+}
+
+bool Evidence::WasRewritten(int step) {
+  const int node = flow_.At(step).node;
+  return node != FlatGraph::kNone &&
+         std::ranges::any_of(std::array{Side::kOwn, Side::kBase}, [&](Side side) {
+           const KernelRun* run = RunOf(step, side);
+           return run == nullptr || runs(side).IsShared(node) ||
+                  !AreAlike(*run->kernel, *flow_.call().node(node).definition);
+         });
 }
 
 bool Evidence::IsShown(ValueId id, Side side) {
@@ -116,15 +132,18 @@ std::optional<ValueId> Evidence::EarlierTwinOf(ValueId id) {
   const TappedValue* wanted = Tapped(id, lead_);
   if (wanted == nullptr || OutsideKindOf(OpOf(id.step)) == OutsideKind::kPython)
     return std::nullopt;
-  for (const KernelRun& run : runs(lead_).log().runs) {
-    if (run.time >= flow_.At(id.step).newest) break;
-    for (int slot = 0; slot < std::ssize(run.outputs); ++slot) {
-      if (run.outputs[slot].summary.hash != wanted->summary.hash) continue;
-      for (const int node : runs(lead_).NodesOf(run)) {
-        if (flow_.call().node(node).kind != FlatGraph::Kind::kOp) continue;
-        const ValueId twin{flow_.StepOf(node, &run), slot};
-        if (IsComparable(twin) && DistanceAt(twin).absolute == DistanceAt(id).absolute) return twin;
-      }
+  if (outputs_by_hash_.empty()) {
+    for (const KernelRun& run : runs(lead_).log().runs) {
+      for (int slot = 0; slot < std::ssize(run.outputs); ++slot)
+        outputs_by_hash_[run.outputs[slot].summary.hash].emplace_back(&run, slot);
+    }
+  }
+  for (const auto& [run, slot] : outputs_by_hash_[wanted->summary.hash]) {
+    if (run->time >= flow_.At(id.step).newest) break;
+    for (const int node : runs(lead_).NodesOf(*run)) {
+      if (flow_.call().node(node).kind != FlatGraph::Kind::kOp) continue;
+      const ValueId twin{flow_.StepOf(node, run), slot};
+      if (IsComparable(twin) && DistanceAt(twin).absolute == DistanceAt(id).absolute) return twin;
     }
   }
   return std::nullopt;

@@ -1,6 +1,8 @@
 // What two tapped runs of one call show of each value.
 #pragma once
 
+#include <set>
+
 #include "explain/region.h"
 #include "tensor/distance.h"
 
@@ -30,6 +32,10 @@ class Evidence {
   // only rewrite its readers if it stays one.
   bool IsComparable(ValueId id);
   Distance DistanceAt(ValueId id);
+  // A kernel that has a node's name proved to hold something else. Returns whether that is news.
+  bool Distrust(ValueId id) { return !observed_.contains(id) && distrusted_.insert(id).second; }
+  // Whether a side ran something other than the op as it was written, on the inputs that it names.
+  bool WasRewritten(int step);
 
   // An earlier value with the same bits, for one that came out of a stack, a queue or a table.
   std::optional<ValueId> EarlierTwinOf(ValueId id);
@@ -47,6 +53,8 @@ class Evidence {
   Dataflow flow_;
   std::map<ValueId, Both<Tensor>> observed_;
   std::map<ValueId, Distance> distances_;
+  std::set<ValueId> distrusted_;
+  std::unordered_map<uint64_t, std::vector<std::pair<const KernelRun*, int>>> outputs_by_hash_;
   std::map<int, std::map<const KernelRun*, const KernelRun*>> pairs_;  // From the lead's, by node.
 };
 

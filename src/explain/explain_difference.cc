@@ -45,8 +45,9 @@ class Inquiry {
       explanation_.obstacle = WhyNotLocated();
     }
     if (is_deterministic()) FindCause(call);
-    if (!explanation_.small_case)
-      explanation_.small_case = WholeCallCase(repetition_.experiment, call);
+    if (!explanation_.small_case && options_.wants_small_case &&
+        symptom_.ShowsIn(logs_.own->outcome, logs_.base->outcome))
+      explanation_.small_case = WholeCallCase(repetition_.experiment, call, logs_.base->outcome);
   }
 
  private:

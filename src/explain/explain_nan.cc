@@ -11,10 +11,21 @@ namespace {
 
 using Result = Explanation::Result;
 
+constexpr int kMostRounds = 8;
+
 bool Shows(const Outcome& outcome, const Sighting& sighting) {
   if (!sighting.value) return !outcome.response.status.ok();
   const NamedValue* again = outcome.Find(*sighting.value);
   return again != nullptr && Holds(again->value, sighting.poison);
+}
+
+// They did not make it, so an optimiser may have given their names to other values.
+bool DistrustInputs(Evidence& evidence, const Region& region) {
+  bool is_news = false;
+  for (const ValueId input : region.inputs) {
+    if (evidence.WasRewritten(input.step)) is_news |= evidence.Distrust(input);
+  }
+  return is_news;
 }
 
 // One sighting, from its tapped run to its small case.
@@ -30,13 +41,24 @@ class NanInquiry {
       return Fail("the call runs more ops than can be followed; record a smaller one");
     const CallGraph call(experiment_, sighting_.call, log_->op_list);
     Evidence evidence(call, *log_, *log_, Side::kOwn);
-    const std::vector<ValueId> path = FollowBack(evidence, Start(evidence), sighting_.poison);
-    const Step& origin = evidence.flow().At(path.back().step);
-    if (origin.kind < Step::Kind::kFeed || ComesFromEarlierCall(evidence, path.back()))
-      return Fail("it came into the call inside a list, an optional or a dataset");
-    if (IsIntended(evidence, path)) return false;
-    Describe(evidence, path);
-    return true;
+    Laboratory laboratory(call, options_, Laboratory::Sides::kOwnOnly, options_.scratch);
+    const ValueId start = Start(evidence);
+    for (int round = 1;; ++round) {
+      const std::vector<ValueId> path = FollowBack(evidence, start, sighting_.poison);
+      const Step& origin = evidence.flow().At(path.back().step);
+      if (origin.kind < Step::Kind::kFeed || ComesFromEarlierCall(evidence, path.back()))
+        return Fail("it came into the call inside a list, an optional or a dataset");
+      if (IsIntended(evidence, path)) return false;
+      Suspect suspect{TappedRegionOf(evidence, path.back())};
+      options_.progress("running " + evidence.NameOf(path.back()) + " alone");
+      RunAlone({&suspect, 1}, evidence, laboratory);
+      if (round < kMostRounds && suspect.alone &&
+          !Holds(ResultOf(suspect.alone->own), sighting_.poison) &&
+          DistrustInputs(evidence, suspect.region))
+        continue;
+      Describe(evidence, laboratory, path, std::move(suspect));
+      return true;
+    }
   }
 
  private:
@@ -80,27 +102,27 @@ class NanInquiry {
     if (sighting_.poison == Poison::kNan || !sighting_.value) return false;
     const ValueId origin = path.back();
     const Step::Kind kind = evidence.flow().At(origin.step).kind;
-    const bool is_only_stored = path.size() <= 2 && ReplacesValue(evidence.OpOf(path.front().step));
+    const bool is_only_stored =
+        path.size() <= 2 && ReplacesValue(evidence.OpOf(path.front().step)) &&
+        std::ranges::none_of(sighting_.call.variables,
+                             [](const Variable& one) { return one.value.has_value(); });
     const bool is_kept_as_it_is = sighting_.value->kind == NamedValue::Kind::kVariable ||
                                   LooksLikeMask(sighting_.value->value);
     if (kind == Step::Kind::kFeed)
       return is_only_stored || (is_kept_as_it_is && LooksLikeMask(evidence.AnyValueOf(origin)));
-    // A variable's infinity was looked at when it was written.
-    return (kind == Step::Kind::kVariable || evidence.OpOf(origin.step) == "Const") &&
+    // A variable's infinity was looked at when it was written, if all calls were.
+    return ((kind == Step::Kind::kVariable && options_.replay.calls.first == 1) ||
+            evidence.OpOf(origin.step) == "Const") &&
            (is_kept_as_it_is || path.size() <= 2);
   }
 
-  void Describe(Evidence& evidence, const std::vector<ValueId>& path) {
+  void Describe(Evidence& evidence, Laboratory& laboratory, const std::vector<ValueId>& path,
+                Suspect suspect) {
     const Poison poison = sighting_.poison;
     const StillShows shows = [poison](const Both<Outcome>& alone) {
       return Holds(ResultOf(alone.own), poison);
     };
-    Laboratory laboratory(evidence.flow().call(), options_, Laboratory::Sides::kOwnOnly,
-                          options_.scratch);
-    const Region found = TappedRegionOf(evidence, path.back());
-    Suspect suspect{found};
-    options_.progress("running " + evidence.NameOf(path.back()) + " alone");
-    RunAlone({&suspect, 1}, evidence, laboratory);
+    const Region found = suspect.region;
     const bool is_confirmed = suspect.alone && shows(*suspect.alone);
     if (is_confirmed) suspect = Shrink(suspect, shows, evidence, laboratory);
 
@@ -126,7 +148,7 @@ class NanInquiry {
     explanation_.small_case = TrySmallCase(suspect, shows, explanation_.replay.tensorflow_version,
                                            options_, evidence, laboratory);
     if (!explanation_.small_case)
-      explanation_.small_case = WholeCallCase(experiment_, evidence.flow().call());
+      explanation_.small_case = WholeCallCase(experiment_, evidence.flow().call(), log_->outcome);
   }
 
   [[nodiscard]] std::string FirstSeen() const {

@@ -48,14 +48,20 @@ Explanation ExplainFirstVersion(const SourceOpener& open, ExplainOptions options
   }
 
   Explanation explanation;
+  std::optional<Explanation> undecided;
   std::vector<std::string> agreeing;
   for (const auto& [tensorflow, version] : candidates) {
     options.progress("trying TensorFlow " + version);
     options.replay.setup.tensorflow = tensorflow;
     explanation = ExplainDifference(open, options);
-    if (explanation.result != Explanation::Result::kNothingToExplain) break;
-    agreeing.push_back(version);
+    if (explanation.call != CallId::kNone) break;
+    if (explanation.result == Explanation::Result::kNothingToExplain) {
+      agreeing.push_back(version);
+    } else if (!undecided) {
+      undecided = explanation;
+    }
   }
+  if (undecided && explanation.call == CallId::kNone) explanation = std::move(*undecided);
   explanation.agreeing_versions = std::move(agreeing);
   explanation.tried_several_versions = true;
   return explanation;

@@ -12,8 +12,8 @@ namespace {
 
 class Builder {
  public:
-  explicit Builder(Evidence& evidence)
-      : evidence_(evidence), flow_(evidence.flow()), call_(flow_.call()) {}
+  Builder(Evidence& evidence, Side side)
+      : evidence_(evidence), side_(side), flow_(evidence.flow()), call_(flow_.call()) {}
 
   Fragment Build(const Region& region) {
     // The ops get their own names, whatever else would like them.
@@ -45,7 +45,8 @@ class Builder {
   }
 
   void AddFeed(ValueId id) {
-    const Tensor value = evidence_.AnyValueOf(id);
+    const Tensor value =
+        evidence_.IsShown(id, side_) ? evidence_.ValueOf(id, side_) : evidence_.AnyValueOf(id);
     const std::string name = Unique(std::string(TensorName::Parse(evidence_.NameOf(id)).node));
     tf::NodeDef& node = AddNode(graph(), name, "Placeholder", {{"dtype", value.dtype()}});
     tf::TensorShapeProto& shape = *(*node.mutable_attr())["shape"].mutable_shape();
@@ -125,6 +126,7 @@ class Builder {
   }
 
   Evidence& evidence_;
+  Side side_;
   Dataflow& flow_;
   const CallGraph& call_;
   Fragment fragment_{.run = {.kind = CallKind::kRun}};
@@ -156,8 +158,8 @@ bool Widen(tf::AttrValue& value) {
 
 }  // namespace
 
-Fragment BuildFragment(Evidence& evidence, const Region& region) {
-  return Builder(evidence).Build(region);
+Fragment BuildFragment(Evidence& evidence, const Region& region, Side side) {
+  return Builder(evidence, side).Build(region);
 }
 
 std::optional<Fragment> Widened(Fragment fragment) {

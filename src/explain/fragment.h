@@ -10,8 +10,8 @@ struct Fragment {
   Request run;  // It fetches the result, or only runs the op if that has no value to show.
 };
 
-// The region must be able to run alone.
-Fragment BuildFragment(Evidence& evidence, const Region& region);
+// The region must be able to run alone. It is fed the values of `side`, where that shows them.
+Fragment BuildFragment(Evidence& evidence, const Region& region, Side side = Side::kBase);
 
 // With float64 for every narrower float. Nothing if that would change nothing, or its meaning.
 std::optional<Fragment> Widened(Fragment fragment);

@@ -10,17 +10,6 @@ namespace {
 
 constexpr ProcessId kProcess{1};
 
-ProcessBegin ProcessFor(const ProcessBegin& recorded, const std::string& version) {
-  ProcessBegin process{.process = kProcess,
-                       .working_directory = "/",
-                       .tensorflow_version = recorded.tensorflow_version,
-                       .environment = recorded.environment};
-  // A source that knows no version takes its settings from the environment.
-  if (recorded.tensorflow_version.empty()) process.environment = SteeringPart(CurrentEnvironment());
-  if (!version.empty()) process.tensorflow_version = version;
-  return process;
-}
-
 bool HasDied(const Outcome& outcome) {
   return outcome.unanswered && outcome.unanswered->verdict >= Verdict::kTimedOut;
 }
@@ -29,6 +18,13 @@ bool HasDied(const Outcome& outcome) {
 
 Tensor ResultOf(const Outcome& outcome) {
   return outcome.response.outputs.empty() ? Tensor() : outcome.response.outputs.front();
+}
+
+Environment Laboratory::environment() const {
+  const ProcessBegin& recorded = call_.call().session->process;
+  // A source that knows no version takes its settings from this environment.
+  return SteeringPart(recorded.tensorflow_version.empty() ? CurrentEnvironment()
+                                                          : recorded.environment);
 }
 
 std::string Laboratory::config() const {
@@ -43,7 +39,13 @@ Experiment Laboratory::Write(std::span<const Fragment> fragments, const std::str
                              const Expected& expected) {
   Experiment experiment{folder_ / file_name};
   RecordingWriter writer(OutputFile::Create(experiment.file, Overwrite::kAllow));
-  writer.Write(ProcessFor(call_.call().session->process, expected.version));
+  writer.Write(
+      ProcessBegin{.process = kProcess,
+                   .working_directory = "/",
+                   .tensorflow_version = expected.version.empty()
+                                             ? call_.call().session->process.tensorflow_version
+                                             : expected.version,
+                   .environment = environment()});
   uint64_t calls = 0;
   const auto add = [&](Request request, Response response) {
     const CallId id{++calls};

@@ -20,7 +20,8 @@ class Laboratory {
   std::vector<Outcome> RunOn(const Setup& setup, std::span<const Fragment> fragments,
                              const std::string& file_name);
 
-  // The ConfigProto of the Sessions, before the settings.
+  // Those of the Sessions, before the settings.
+  [[nodiscard]] Environment environment() const;
   [[nodiscard]] std::string config() const;
 
   // What the file is to give as recorded.

@@ -19,10 +19,6 @@ constexpr double kLeastShare = 0.1;
 
 bool Locator::IsSymptom(ValueId id) const { return std::ranges::count(symptoms_.values, id) > 0; }
 
-bool Locator::IsAtHand(ValueId id) {
-  return !dissolved_.contains(id) && evidence_.IsComparable(id);
-}
-
 bool Locator::IsGross(ValueId id) {
   if (IsSymptom(id)) return true;
   const Distance distance = evidence_.DistanceAt(id);
@@ -33,15 +29,47 @@ bool Locator::IsGross(ValueId id) {
          distance.Exceeds(ToleranceFor(options_.replay, "", value->tensor.dtype()));
 }
 
-bool Locator::WasRewritten(ValueId id) {
-  const KernelRun* own = evidence_.RunOf(id.step, Side::kOwn);
-  const KernelRun* base = evidence_.RunOf(id.step, Side::kBase);
-  return own == nullptr || base == nullptr || !AreAlike(*own->kernel, *base->kernel) ||
-         evidence_.runs(Side::kOwn).IsShared(evidence_.flow().At(id.step).node);
+bool Locator::HasIdenticalInputs(const Region& region) {
+  return std::ranges::all_of(
+      SourcesOf(region), [&](ValueId input) { return evidence_.DistanceAt(input).is_identical; });
+}
+
+std::set<ValueId> Locator::Inheritors(const std::vector<Region>& regions) {
+  std::vector<ValueId> results;
+  std::vector<Fragment> fragments;
+  std::set<ValueId> inheritors;
+  for (const Region& region : regions) {
+    if (HasIdenticalInputs(region)) continue;
+    if (!region.can_run_alone || symptoms_.endings.contains(region.result.step)) {
+      inheritors.insert(region.result);
+      continue;
+    }
+    results.push_back(region.result);
+    fragments.push_back(BuildFragment(evidence_, region, Side::kOwn));
+  }
+  for (size_t i = 0;
+       const Outcome& alone : laboratory_.RunOn(options_.replay.setup, fragments, "inheritors")) {
+    const ValueId id = results[i++];
+    const double unexplained =
+        DistanceBetween(ResultOf(alone), evidence_.ValueOf(id, Side::kOwn)).absolute;
+    if (unexplained < kLeastShare * evidence_.DistanceAt(id).absolute) inheritors.insert(id);
+  }
+  return inheritors;
+}
+
+bool Locator::DistrustEnds(const Region& region) {
+  if (!evidence_.WasRewritten(region.result.step)) return false;
+  bool is_news = !IsSymptom(region.result) && evidence_.Distrust(region.result);
+  for (const ValueId input : region.inputs) {
+    if (evidence_.WasRewritten(input.step) && RegionAt(input).can_run_alone)
+      is_news |= evidence_.Distrust(input);
+  }
+  return is_news;
 }
 
 Region Locator::RegionAt(ValueId id) {
-  return RegionOf(evidence_.flow(), id, [&](ValueId input) { return IsAtHand(input); });
+  return RegionOf(evidence_.flow(), id,
+                  [&](ValueId input) { return evidence_.IsComparable(input); });
 }
 
 // An optimiser may reach past a node that stays, because it has other readers.
@@ -51,13 +79,14 @@ Region Locator::Deepened(const Region& region) {
     if (evidence_.flow().At(input.step).kind == Step::Kind::kOp && RegionAt(input).can_run_alone)
       passed.insert(input);
   }
-  return RegionOf(evidence_.flow(), region.result,
-                  [&](ValueId input) { return !passed.contains(input) && IsAtHand(input); });
+  return RegionOf(evidence_.flow(), region.result, [&](ValueId input) {
+    return !passed.contains(input) && evidence_.IsComparable(input);
+  });
 }
 
 Region Locator::BackToIdenticalValues(ValueId amplifier) {
   return RegionOf(evidence_.flow(), amplifier, [&](ValueId input) {
-    return IsAtHand(input) && evidence_.DistanceAt(input).is_identical;
+    return evidence_.IsComparable(input) && evidence_.DistanceAt(input).is_identical;
   });
 }
 
@@ -112,8 +141,8 @@ Location Locator::Confirmed(const Region& found, Suspect suspect, double error) 
 }
 
 Locator::Hearing Locator::HearFirstGrossOps() {
-  std::vector<ValueId> starts =
-      NearestAtHand(evidence_.flow(), symptoms_.guards, [&](ValueId id) { return IsAtHand(id); });
+  std::vector<ValueId> starts = NearestAtHand(
+      evidence_.flow(), symptoms_.guards, [&](ValueId id) { return evidence_.IsComparable(id); });
   const auto is_gross = [&](ValueId id) { return IsGross(id); };
   // A result that another branch gave says nothing about its own op.
   if (std::ranges::none_of(starts, is_gross)) starts = symptoms_.values;
@@ -129,44 +158,45 @@ Locator::Hearing Locator::HearFirstGrossOps() {
   std::vector<Suspect> suspects;
   for (const Region& region : first) {
     suspects.push_back({region});
-    for (int depth = 0; depth < 2 && WasRewritten(region.result); ++depth)
+    for (int depth = 0; depth < 2 && evidence_.WasRewritten(region.result.step); ++depth)
       suspects.push_back({Deepened(suspects.back().region)});
   }
   options_.progress("running " + Count(first.size(), "suspect") + " alone");
   RunAlone(suspects, evidence_, laboratory_);
 
   Hearing hearing;
+  std::optional<std::set<ValueId>> inheritors;
   for (const Region& region : first) {
     const ValueId id = region.result;
-    const double error =
-        symptoms_.endings.contains(id.step) ? 1 : evidence_.DistanceAt(id).relative();
+    const bool is_ending = symptoms_.endings.contains(id.step);
+    const double error = is_ending ? 1 : evidence_.DistanceAt(id).relative();
     const auto shown = std::ranges::find_if(suspects, [&](const Suspect& suspect) {
       return suspect.region.result == id && suspect.alone && Accounts(id, error)(*suspect.alone);
     });
-    // A false match before it may be hiding an earlier one.
-    if (shown != suspects.end() && hearing.has_dissolved) break;
-    if (shown != suspects.end()) return {Confirmed(region, *shown, error)};
-    if (!IsSymptom(id) && WasRewritten(id)) {
-      dissolved_.insert(id);
-      hearing.has_dissolved = true;
+    const bool shows_by_itself = shown != suspects.end() && shown->region.steps == region.steps;
+    if (!shows_by_itself && !inheritors) inheritors = Inheritors(first);
+    if (!shows_by_itself && inheritors->contains(id)) {
+      amplifiers_.push_back(id);
+      if (is_ending && !unconfirmed_) unconfirmed_ = {region, {region}};
+    } else if (shown != suspects.end()) {
+      // A false match before it may be hiding an earlier one.
+      return hearing.has_more ? hearing : Hearing{Confirmed(region, *shown, error)};
+    } else if (region.can_run_alone && DistrustEnds(region)) {
+      hearing.has_more = true;
       continue;
+    } else if (!unconfirmed_) {
+      unconfirmed_ = {region, {region}};
     }
     heard_.insert(id);
-    const bool inputs_are_identical = std::ranges::all_of(
-        SourcesOf(region), [&](ValueId input) { return evidence_.DistanceAt(input).is_identical; });
-    if (!inputs_are_identical) amplifiers_.push_back(id);
-    if (!unconfirmed_ && (inputs_are_identical || symptoms_.endings.contains(id.step)))
-      unconfirmed_ = {region, {region}};
   }
-  hearing.has_dissolved |= first.size() == kSuspectsAtOnce;
+  hearing.has_more |= first.size() == kSuspectsAtOnce;
   return hearing;
 }
 
-// No op makes a gross error by itself, so the ops before are ranked by how much error they add.
-std::optional<Location> Locator::FindAmplifiedOp() {
+std::vector<std::pair<double, Region>> Locator::RankByAddedError() {
   std::vector<std::pair<double, Region>> ranked;
   for (Region& region : Cone(amplifiers_, [&](ValueId id) {
-         return IsSymptom(id) || !evidence_.DistanceAt(id).is_identical;
+         return std::ranges::count(amplifiers_, id) > 0 || !evidence_.DistanceAt(id).is_identical;
        })) {
     double inherited = 0;
     for (const ValueId source : SourcesOf(region))
@@ -176,43 +206,52 @@ std::optional<Location> Locator::FindAmplifiedOp() {
   }
   std::ranges::stable_sort(ranked, std::greater(), &std::pair<double, Region>::first);
   // In a long chain of amplifiers, only the op with identical inputs is sure to be an origin.
-  constexpr size_t kMostByRank = 3 * kSuspectsAtOnce;
-  const auto has_inexact_input = [&](const auto& entry) {
-    return std::ranges::any_of(SourcesOf(entry.second),
-                               [&](ValueId id) { return !evidence_.DistanceAt(id).is_identical; });
-  };
-  if (ranked.size() > kMostByRank)
-    ranked.erase(std::remove_if(ranked.begin() + kMostByRank, ranked.end(), has_inexact_input),
-                 ranked.end());
-  ranked.resize(std::min(ranked.size(), kMostByRank + kSuspectsAtOnce));
+  if (ranked.size() > kSuspectsAtOnce) {
+    ranked.erase(
+        std::remove_if(ranked.begin() + kSuspectsAtOnce, ranked.end(),
+                       [&](const auto& entry) { return !HasIdenticalInputs(entry.second); }),
+        ranked.end());
+  }
+  ranked.resize(std::min(ranked.size(), 2 * kSuspectsAtOnce));
+  return ranked;
+}
 
-  for (size_t start = 0; start < ranked.size(); start += kSuspectsAtOnce) {
-    std::vector<Suspect> suspects;
-    for (size_t i = start; i < std::min(ranked.size(), start + kSuspectsAtOnce); ++i)
-      suspects.push_back({ranked[i].second});
-    options_.progress("looking for the rounding that was amplified");
-    RunAlone(suspects, evidence_, laboratory_);
-    for (size_t i = 0; i < suspects.size(); ++i) {
-      const auto& [added, region] = ranked[start + i];
-      if (const auto& alone = suspects[i].alone; !alone || !Accounts(region.result, added)(*alone))
-        continue;
-      Location location = Confirmed(region, suspects[i], added);
-      location.amplifier = amplifiers_.front();
-      return location;
+// No op makes a gross error by itself, so those before are heard by how much error they add.
+Locator::Hearing Locator::HearInexactOps() {
+  const std::vector<std::pair<double, Region>> ranked = RankByAddedError();
+  std::vector<Suspect> suspects;
+  suspects.reserve(ranked.size());
+  for (const auto& [added, region] : ranked) suspects.push_back({region});
+  options_.progress("looking for the rounding that was amplified");
+  RunAlone(suspects, evidence_, laboratory_);
+  Hearing hearing{.has_more = !ranked.empty()};
+  bool has_false_match = false;
+  for (size_t i = 0; const auto& [added, region] : ranked) {
+    const Suspect& suspect = suspects[i++];
+    if (suspect.alone && Accounts(region.result, added)(*suspect.alone)) {
+      if (has_false_match) break;
+      hearing.location = Confirmed(region, suspect, added);
+      hearing.location->amplifier = amplifiers_.front();
+      break;
+    }
+    if (suspect.alone && HasIdenticalInputs(region) && DistrustEnds(region)) {
+      has_false_match = true;
+    } else {
+      heard_.insert(region.result);
     }
   }
-  return std::nullopt;
+  return hearing;
 }
 
 std::optional<Location> Locator::Locate() {
-  for (int round = 0; round < kMostRounds; ++round) {
-    Hearing hearing = HearFirstGrossOps();
-    if (hearing.location) return std::move(hearing.location);
-    if (!hearing.has_dissolved) break;
+  for (const auto hear : {&Locator::HearFirstGrossOps, &Locator::HearInexactOps}) {
+    for (int round = 0; round < kMostRounds; ++round) {
+      Hearing hearing = (this->*hear)();
+      if (hearing.location) return std::move(hearing.location);
+      if (!hearing.has_more) break;
+    }
   }
-  if (unconfirmed_ && amplifiers_.empty()) return unconfirmed_;
-  std::optional<Location> amplified = FindAmplifiedOp();
-  return amplified ? amplified : unconfirmed_;
+  return unconfirmed_;
 }
 
 }  // namespace tfreplay

@@ -40,14 +40,18 @@ class Locator {
  private:
   struct Hearing {
     std::optional<Location> location;
-    bool has_dissolved = false;
+    bool has_more = false;  // Another round would see other suspects.
   };
   using Test = std::function<bool(ValueId)>;
 
   [[nodiscard]] bool IsSymptom(ValueId id) const;
-  bool IsAtHand(ValueId id);
+
   bool IsGross(ValueId id);
-  bool WasRewritten(ValueId id);
+  bool HasIdenticalInputs(const Region& region);
+  // Those whose ops, run alone on this setup's own inputs, give what this setup gave.
+  std::set<ValueId> Inheritors(const std::vector<Region>& regions);
+  // Returns whether the region's ends include a name that can no longer be trusted.
+  bool DistrustEnds(const Region& region);
   Region RegionAt(ValueId id);
   Region Deepened(const Region& region);
   std::vector<ValueId> SourcesOf(const Region& region);
@@ -55,7 +59,8 @@ class Locator {
   std::vector<Region> Cone(std::vector<ValueId> starts, const Test& test);
 
   Hearing HearFirstGrossOps();
-  std::optional<Location> FindAmplifiedOp();
+  std::vector<std::pair<double, Region>> RankByAddedError();
+  Hearing HearInexactOps();
   // What it takes to account for a part of the error at a value.
   StillShows Accounts(ValueId id, double error);
   Location Confirmed(const Region& found, Suspect suspect, double error);
@@ -64,8 +69,7 @@ class Locator {
   Laboratory& laboratory_;
   const CompareOptions& options_;
   const Symptoms symptoms_;
-  // Kernels that have a node's name, but proved to be something else on one side.
-  std::set<ValueId> dissolved_;
+
   std::set<ValueId> heard_;
   std::vector<ValueId> amplifiers_;
   std::optional<Location> unconfirmed_;

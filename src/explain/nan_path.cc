@@ -36,6 +36,18 @@ bool IsMaskedOut(Evidence& evidence, ValueId result, ValueId input, const Tensor
   return true;
 }
 
+// An op that works element by element cannot have its infinities from other places.
+bool HasInfinitiesElsewhere(std::string_view op, const Tensor& input, const Tensor& output) {
+  if (input.shape() != output.shape() || input.dtype() != output.dtype() ||
+      StartsWithOneOf(op,
+                      {"Transpose", "Reverse", "Gather", "Roll", "StridedSlice", "Concat", "Cum"}))
+    return false;
+  for (int64_t i = 0; i < output.element_count() * PartsPerElement(output.dtype()); ++i) {
+    if (std::isinf(PartAt(output, i)) && std::isinf(PartAt(input, i))) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Region TappedRegionOf(Evidence& evidence, ValueId value) {
@@ -48,15 +60,21 @@ std::optional<ValueId> PoisonedInputOf(Evidence& evidence, ValueId value, Poison
   std::vector<ValueId> candidates = region.inputs;
   std::ranges::stable_sort(candidates, {},
                            [&](ValueId id) { return evidence.flow().At(id.step).newest; });
+  // An infinity that is fed or stored is more likely a mask than one that was computed.
+  if (poison == Poison::kInfinity) std::ranges::reverse(candidates);
   // These have values only if they are constants.
   candidates.insert(candidates.end(), region.interior.begin(), region.interior.end());
   if (!region.can_run_alone) {
     if (const auto twin = evidence.EarlierTwinOf(value)) candidates.push_back(*twin);
   }
   const Tensor output = evidence.AnyValueOf(value);
+  const bool passes_it_on = Holds(output, poison);
   for (const ValueId input : candidates) {
-    if (Holds(evidence.AnyValueOf(input), poison) &&
-        !(Holds(output, poison) && IsMaskedOut(evidence, value, input, output, poison)))
+    const Tensor given = evidence.AnyValueOf(input);
+    if (!Holds(given, poison)) continue;
+    if (!passes_it_on || !(IsMaskedOut(evidence, value, input, output, poison) ||
+                           (poison == Poison::kInfinity &&
+                            HasInfinitiesElsewhere(evidence.OpOf(value.step), given, output))))
       return input;
   }
   return std::nullopt;

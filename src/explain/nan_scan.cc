@@ -31,18 +31,19 @@ class Scanner final : public ReplayProbe {
   }
 
   void Judging(RunningCall& call, const ipc::Reply& reply) override {
-    outcome_ = OutcomeOf(call, reply, variables_.ReadWritten(call));
+    outcome_ = OutcomeOf(call, reply, variables_);
   }
 
   void Concluded(const RunningCall& call, const Finding* worst) override {
     const CallInState state{call.id, variables_.TakeUsed(call)};
     const Outcome outcome = std::exchange(outcome_, std::nullopt).value_or(Unanswered(worst));
-    if (call.is_ours() || !RunsGraph(call.kind) || !options_.replay.calls.Contains(call.id) ||
-        has_nan_)
-      return;
-    Look(call, state, outcome);
+    if (!RunsGraph(call.kind) || !options_.replay.calls.Contains(call.id) || has_nan_) return;
+    if (!call.is_ours()) Look(call, state, outcome);
+    has_looked_ |= !outcome.values.empty();
     if (scan_.doubt.empty()) scan_.doubt = DoubtAbout(call, outcome);
   }
+
+  [[nodiscard]] bool has_looked() const { return has_looked_; }
 
  private:
   void Look(const RunningCall& call, const CallInState& state, const Outcome& outcome) {
@@ -58,12 +59,17 @@ class Scanner final : public ReplayProbe {
       if (summary.nans > 0) {
         found.push_back({{}, Poison::kNan, value});
       } else if (summary.infinities() > 0 &&
-                 scan_.sightings.size() + found.size() < kMostInfinities &&
+
                  seen_
                      .emplace(call.signature, is_variable ? value.owner : value.name,
                               summary.positive_infinities > 0)
                      .second) {
-        found.push_back({{}, Poison::kInfinity, value});
+        if (scan_.sightings.size() + found.size() < kMostInfinities) {
+          found.push_back({{}, Poison::kInfinity, value});
+        } else if (scan_.doubt.empty()) {
+          scan_.doubt = fmt::format("too many values hold infinities; go on with --calls {}-",
+                                    Number(call.id));
+        }
       }
     }
     std::ranges::stable_sort(found, {}, [](const Sighting& one) {
@@ -82,7 +88,12 @@ class Scanner final : public ReplayProbe {
     if (outcome.unanswered || (recorded.status.ok() && !outcome.response.status.ok()))
       return fmt::format("call {} {}", Number(call.id), outcome.Ending());
     const auto holds_nan = [](const Tensor& output) { return Holds(output, Poison::kNan); };
-    if (std::ranges::any_of(recorded.outputs, holds_nan) || PoisonBehind(recorded.status))
+    const auto took_nan = [&](const RunningCall::Value& run) {
+      return std::ranges::any_of(run.value.inputs, holds_nan);
+    };
+    if (outcome.doubt) return outcome.doubt->message;
+    if (std::ranges::any_of(recorded.outputs, holds_nan) ||
+        std::ranges::any_of(call.values, took_nan) || PoisonBehind(recorded.status))
       return fmt::format("call {} had a NaN when it was recorded, and has none on this setup",
                          Number(call.id));
     return "";
@@ -94,6 +105,7 @@ class Scanner final : public ReplayProbe {
   std::optional<Outcome> outcome_;
   std::set<std::tuple<const Signature*, std::string, bool>> seen_;
   bool has_nan_ = false;
+  bool has_looked_ = false;
 };
 
 }  // namespace
@@ -118,6 +130,8 @@ NanScan ScanForNans(Recording& source, const CompareOptions& options) {
         !finding.message.starts_with("there is nothing to compare"))
       scan.doubt = finding.message;
   }
+  if (scan.doubt.empty() && !scanner.has_looked())
+    scan.doubt = "no call has an output or writes a variable";
   // Beside a NaN, what looks like a mask is taken for one.
   if (scanner.is_done()) {
     std::erase_if(scan.sightings, [](const Sighting& one) {

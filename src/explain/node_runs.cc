@@ -25,6 +25,7 @@ std::vector<std::string> InputNames(const tf::NodeDef& node) {
   for (const std::string& input : node.input()) {
     if (!input.starts_with('^')) names.push_back(LastPart(input));
   }
+  std::ranges::sort(names);  // Grappler orders those of a sum.
   return names;
 }
 

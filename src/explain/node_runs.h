@@ -33,7 +33,7 @@ class NodeRuns {
 
 bool RunsCluster(const tf::NodeDef& kernel);
 
-// Whether two setups made one node into the same op, of the same inputs.
+// Whether the two are the same op, of inputs with the same names.
 bool AreAlike(const tf::NodeDef& kernel, const tf::NodeDef& other);
 
 }  // namespace tfreplay

@@ -58,7 +58,8 @@ std::string Quoted(std::string_view text) {
     const bool is_plain = c >= ' ' && c <= '~' && c != '"' && c != '\\';
     quoted += is_plain ? std::string(1, static_cast<char>(c)) : fmt::format("\\x{:02x}", c);
   }
-  return quoted + '"';
+  const bool is_ascii = std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+  return is_ascii ? quoted + '"' : "os.fsdecode(b" + quoted + "\")";
 }
 
 std::string ListOf(std::vector<std::string> texts) {

@@ -23,7 +23,8 @@ Edge At(const Edges& edges, size_t index) { return index < edges.size() ? edges[
 
 class Flattener {
  public:
-  Flattener(const Graph& graph, const OpTable& ops) : graph_(graph), ops_(ops) {}
+  Flattener(const Graph& graph, const OpTable& ops, CompiledCalls compiled)
+      : graph_(graph), ops_(ops), compiled_(compiled) {}
 
   FlatGraph OfSession(const Signature& signature) {
     std::map<TensorName, Edge> given;
@@ -97,6 +98,11 @@ class Flattener {
     for (int node = first; node < last; ++node) {
       if (flat_.nodes[node].kind == Kind::kOp) Open(node, flat_.nodes[node].path + "/", depth);
     }
+    for (int node = first; node < last; ++node) {
+      const FlatGraph::Node& loop = flat_.nodes[node];
+      if (loop.kind == Kind::kLoop && flat_.Follow(loop.inputs[1]) == Edge{node})
+        Forward(node, {loop.inputs[0]});
+    }
   }
 
   void JoinExit(int node) {
@@ -149,7 +155,8 @@ class Flattener {
     } else if (const tf::FunctionDef* callee = op.ends_with("PartitionedCall")
                                                    ? FunctionIn(definition, "f")
                                                    : graph_.FindFunction(op)) {
-      flat.is_compiled = MustCompile(definition.attr()) || MustCompile(callee->attr());
+      flat.is_compiled = compiled_ == CompiledCalls::kWhole &&
+                         (MustCompile(definition.attr()) || MustCompile(callee->attr()));
       if (!flat.is_compiled) Forward(node, Inline(*callee, flat.inputs, prefix, depth));
     }
   }
@@ -244,6 +251,7 @@ class Flattener {
 
   const Graph& graph_;
   const OpTable& ops_;
+  CompiledCalls compiled_;
   FlatGraph flat_;
 };
 
@@ -256,13 +264,14 @@ FlatGraph::Edge FlatGraph::Follow(Edge edge) const {
   return edge;
 }
 
-FlatGraph Flatten(const Graph& graph, const OpTable& ops, const Signature& signature) {
-  return Flattener(graph, ops).OfSession(signature);
+FlatGraph Flatten(const Graph& graph, const OpTable& ops, const Signature& signature,
+                  CompiledCalls compiled) {
+  return Flattener(graph, ops, compiled).OfSession(signature);
 }
 
 FlatGraph Flatten(const Graph& graph, const OpTable& ops, const tf::NodeDef& op, size_t feeds,
-                  int outputs) {
-  return Flattener(graph, ops).OfEagerCall(op, feeds, outputs);
+                  int outputs, CompiledCalls compiled) {
+  return Flattener(graph, ops, compiled).OfEagerCall(op, feeds, outputs);
 }
 
 }  // namespace tfreplay

@@ -49,9 +49,13 @@ struct FlatGraph {
   std::vector<Edge> outputs;
 };
 
-FlatGraph Flatten(const Graph& graph, const OpTable& ops, const Signature& signature);
+// What becomes of a jit_compile function.
+enum class CompiledCalls { kWhole, kSpelledOut };
+
+FlatGraph Flatten(const Graph& graph, const OpTable& ops, const Signature& signature,
+                  CompiledCalls compiled);
 // `op` is an eager op or function call, and must outlive the result.
 FlatGraph Flatten(const Graph& graph, const OpTable& ops, const tf::NodeDef& op, size_t feeds,
-                  int outputs);
+                  int outputs, CompiledCalls compiled);
 
 }  // namespace tfreplay

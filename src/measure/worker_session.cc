@@ -25,28 +25,28 @@ Settings SettingsFor(const ClusterOptions& options) {
 
 }  // namespace
 
-WorkerSession::WorkerSession(const ClusterOptions& options) {
-  const Settings settings = SettingsFor(options);
+WorkerSession::WorkerSession(const ClusterOptions& options) : settings_(SettingsFor(options)) {
   WorkerOptions worker{.installation = FindInstallation(options.setup.tensorflow),
                        .verbose = options.setup.verbose,
                        .op_libraries = options.load_libraries};
-  settings.ApplyTo(worker.environment);
+  settings_.ApplyTo(worker.environment);
   if (options.confine_to) {
     worker.scratch = &scratch_.emplace();
     worker.readable = *options.confine_to;
   }
   worker_.emplace(worker);
   const Request request{.kind = CallKind::kNewSession,
-                        .config = settings.ApplyToConfig(options.config)};
+                        .config = settings_.ApplyToConfig(options.config)};
   Response response = Call({.request = request}, kStartLimit).response;
   if (!response.status.ok()) throw Error("cannot make a session: " + response.status.ToString());
-  settings.CheckDevices(response.devices);
+  settings_.CheckDevices(response.devices);
   devices_ = std::move(response.devices);
 }
 
 ipc::Reply WorkerSession::Call(ipc::Call call, Seconds limit) {
   const CallId id = call.id = CallId{++last_id_};
   if (id != kSession) call.request.session = kSession;
+  settings_.ApplyToGraph(call.request.graph);
   worker_->Send(std::move(call), std::max(limit, kStartLimit));
   if (auto reply = worker_->Await(id, limit)) return std::move(*reply);
   if (const auto death = worker_->death())

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "runtime/settings.h"
 #include "runtime/worker.h"
 #include "tfreplay/cluster.h"
 
@@ -26,6 +27,7 @@ class WorkerSession {
   [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
 
  private:
+  const Settings settings_;
   std::optional<ScratchFolder> scratch_;
   std::optional<Worker> worker_;
   std::atomic<uint64_t> last_id_{0};

@@ -133,6 +133,7 @@ void CallPreparer::Adapt(Request& request, RunningCall& call) {
     setups.NoteMovedDevices(adapted.moved_devices);
   } else if (!request.graph.empty() && !context_.survey.refused_graphs.contains(call.id)) {
     // A graph that the program's TensorFlow refused is offered as it was, and not learnt.
+    if (request.kind != CallKind::kAddFunction) context_.settings.ApplyToGraph(request.graph);
     const ReplayedSession::Adapted adapted = call.session->AddGraph(request.graph);
     call.incompatibility = adapted.incompatibility;
     setups.NoteMovedDevices(adapted.moved_devices);

@@ -94,13 +94,13 @@ void Judge::NotAnswered(const RunningCall& call, CauseId cause, Outcome outcome)
 // What a graph hands to Python or to a queue is a result like any other. Without this check, the
 // recorded values that come back would hide every difference before them.
 Judge::Outcome Judge::JudgeSupplyUse(RunningCall& call, const ipc::SupplyUse& use) {
-  if (use.guessed) {
+  if (const auto& guessed = use.guessed ? use.guessed : call.base_guessed) {
     call.doubts.Add(
         Doubt::kMissing,
         findings_.Cause(
             Verdict::kUnverifiable,
             fmt::format("depends on {} ({}), which could not be matched with its recorded values",
-                        use.guessed->node, use.guessed->op),
+                        guessed->node, guessed->op),
             "give it a seed, or a name of its own; keep `xla` and the inlining of functions as "
             "recorded",
             "guessed"));
@@ -212,6 +212,12 @@ void Judge::JudgeSameError(const RunningCall& call, Code code, Outcome outcome) 
                                "depends on how far an earlier call got before it was cut off"));
   }
   call.plan.ApplyWrites(doubts, Completion::kPartial, drift_);
+  for (const RunningCall::UpdatedVariable& variable : call.variables) {
+    variable.state->doubts.Add(
+        Doubt::kRace,
+        findings_.Cause(Verdict::kUnverifiable,
+                        "which of a failed call's updates are made is a matter of timing"));
+  }
   JudgeVariables(call, outcome);
   Conclude(call, outcome);
 }

@@ -45,7 +45,7 @@ struct RunningCall {
   HandleMaker maker;
   std::vector<std::shared_ptr<State>> made;
 
-  // A probe sets these two, when the call is judged against a base.
+  // A probe sets these, when the call is judged against a base.
   struct UpdatedVariable {
     std::string name;
     State* state = nullptr;
@@ -53,6 +53,7 @@ struct RunningCall {
     Tensor own;
   };
   std::vector<UpdatedVariable> variables;
+  std::optional<ipc::SupplyUse::Op> base_guessed;
   std::optional<Finding> lacks_base;  // Why the base has no result to hold it against.
 
   // It compares or restores a snapshot.

@@ -50,12 +50,12 @@ class Session::Impl {
     }
   };
 
-  explicit Impl(const SessionOptions& options) : options_(options) {
-    const Settings settings(options.setup.settings);
-    options_.config = settings.ApplyToConfig(options.config);
+  explicit Impl(const SessionOptions& options)
+      : options_(options), settings_(options.setup.settings) {
+    options_.config = settings_.ApplyToConfig(options.config);
     WorkerOptions worker{.installation = FindInstallation(options.setup.tensorflow),
                          .verbose = options.setup.verbose};
-    settings.ApplyTo(worker.environment);
+    settings_.ApplyTo(worker.environment);
     if (options.confine_to) {
       worker.scratch = &scratch_.emplace();
       worker.readable = *options.confine_to;
@@ -78,6 +78,7 @@ class Session::Impl {
   Result Call(Request request, Seconds limit = Seconds(0)) {
     if (request.kind != CallKind::kNewSession && request.kind != CallKind::kReset)
       request.session = kSession;
+    settings_.ApplyToGraph(request.graph);
     std::unique_lock lock(mutex_);
     if (closed_ && request.kind != CallKind::kClose)
       return {.response = {{Code::kCancelled, "Session has been closed."}}};
@@ -148,6 +149,7 @@ class Session::Impl {
   }
 
   SessionOptions options_;
+  const Settings settings_;
   std::optional<ScratchFolder> scratch_;
   std::optional<Worker> worker_;
   std::optional<SelfRecorder> recorder_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "graph/op_table.h"
 #include "proto/config.pb.h"
 #include "tfreplay/status.h"
 
@@ -129,6 +130,25 @@ std::string Settings::ApplyToConfig(const std::string& config) const {
       entry.Set(*proto.mutable_graph_options()->mutable_rewrite_options(), chosen->second == "on");
   }
   return proto.SerializeAsString();
+}
+
+void Settings::ApplyToGraph(std::string& graph) const {
+  Values choices = values_;
+  std::erase_if(choices, [](const auto& entry) { return !entry.first.starts_with("grappler"); });
+  tf::GraphDef parsed;
+  if (choices.empty() || graph.find("PartitionedCall") == std::string::npos ||
+      !parsed.ParseFromString(graph))
+    return;
+  const Settings grappler(std::move(choices));
+  ForEachNode(parsed, [&](tf::NodeDef& node) {
+    // TensorFlow refuses a node that has the older attr as well.
+    const tf::AttrValue* older = FindAttr(node, "config");
+    if (!node.op().ends_with("PartitionedCall") || (older != nullptr && !older->s().empty()))
+      return;
+    tf::AttrValue& config = (*node.mutable_attr())["config_proto"];
+    config.set_s(grappler.ApplyToConfig(config.s()));
+  });
+  graph = parsed.SerializeAsString();
 }
 
 void Settings::CheckDevices(const std::vector<Device>& devices) const {

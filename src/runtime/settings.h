@@ -20,6 +20,11 @@ class Settings {
   // Takes and returns a serialised ConfigProto.
   [[nodiscard]] std::string ApplyToConfig(const std::string& config) const;
 
+  // A function that is called, and not inlined, is optimised under the ConfigProto of its own node,
+  // whatever the Session's says. This gives those the choices about Grappler, in a serialised
+  // GraphDef.
+  void ApplyToGraph(std::string& graph) const;
+
   // Throws Error if a session has fewer GPUs than were asked for. TensorFlow would quietly use the
   // CPU, and a pass would seem to vouch for the GPU.
   void CheckDevices(const std::vector<Device>& devices) const;

@@ -48,7 +48,7 @@ def test_a_real_difference_is_checked_against_itself(work):
 
 def test_the_drift_curve_and_its_control(work):
     work.record("training.py", "small")
-    report = compare(work, "drifted", *GRAPPLER, "--free-running")
+    report = compare(work, "drifted", "--set", "grappler=off", "--free-running")
     for curve in (report["drift"], report["control"]):
         errors = [point["error"] for point in curve]
         assert max(errors[:4]) < 1e-4
@@ -115,8 +115,8 @@ def test_diff_of_graphs(work):
     work.record("training.py", "large", output="b.tfreplay")
     report = diff(work, "identical")
     assert {(one["first"], one["second"]) for one in report["graph_differences"]} == {
-        ("float32[] 8", "float32[] 1e+08"),
-        ("float32[] -8", "float32[] -1e+08"),
+        ("float32[] 8", "float32[] 100000000"),
+        ("float32[] -8", "float32[] -100000000"),
     }
 
 
@@ -144,6 +144,19 @@ def test_diff_with_calls_missing_is_no_pass(work):
     work.record("training.py", "small", output="a.tfreplay")
     work.tfreplay("convert", "a.tfreplay", "--to", "tfreplay", "--calls", "1-50", "-o", "b.tfreplay")
     assert diff(work, "unverifiable")["calls"]["only_in_first"] > 50
+
+
+def test_diff_with_one_more_update_is_no_pass(work):
+    program = """
+import sys, tensorflow as tf
+count = tf.Variable(0.0)
+print(float(count))
+for _ in range(int(sys.argv[1])):
+    count.assign_add(1.0, read_value=False)
+"""
+    for name, updates in (("a", 1), ("b", 2)):
+        work.tfreplay("record", "-o", f"{name}.tfreplay", "--", python(), "-c", program, updates)
+    assert "only in the second" in diff(work, "unverifiable")["first_failure"]["message"]
 
 
 def test_diff_does_not_blame_chance(work):

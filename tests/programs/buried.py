@@ -45,8 +45,8 @@ class Case:
         self.harmful, self.harmless = np.float32(harmful), np.float32(harmless)
 
     def fault(self, h, special):
-        # The network's values lie within (-1, 1), so this adds nothing, which no optimiser knows.
-        special = special + tf.floor(tf.reduce_min(tf.abs(h)))
+        # The network's values lie within (-1, 1), so this changes nothing, which no optimiser knows.
+        special = special * tf.cos(tf.floor(tf.reduce_min(tf.abs(h))))
         with tf.name_scope("fault"):
             value = self.operate(special)
         return tf.tanh(h + tf.reduce_sum(tf.cast(value, tf.float32)) / 400)
@@ -84,7 +84,7 @@ class Case:
         special = tf.Variable(self.harmless, trainable=False)
         fault = keras.layers.Lambda(lambda h: self.fault(h, special), output_shape=(WIDTH,))
         model = keras.Sequential([keras.Input([WIDTH]), *dense(), fault, *dense()])
-        model.compile("sgd", "mse")
+        model.compile(keras.optimizers.SGD(0.5), "mse")
         use(model)
         special.assign(self.harmful)
         use(model)

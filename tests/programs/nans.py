@@ -57,6 +57,10 @@ def overflow():
     run(lambda x: tf.reduce_sum(tf.exp(x, name="exp")), GOOD, GOOD * 100)
 
 
+def overflow_beside_a_mask():
+    run(lambda x: tf.exp(masked(x), name="exp"), GOOD, GOOD * 100)
+
+
 def checked():
     run(lambda x: tf.debugging.check_numerics(tf.sqrt(x, name="root") + 1, "checked"), GOOD, -GOOD)
 
