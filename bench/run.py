@@ -14,7 +14,10 @@ import sessions
 import traces
 import watching
 
-PARTS = {part.__name__: part.rows for part in (sessions, eager, traces, watching, explaining, false_alarms)}
+PARTS = {
+    part.__name__: part.rows
+    for part in (sessions, eager, traces, watching, explaining, false_alarms)
+}
 
 if __name__ == "__main__":
     print("| Work; peer | tfreplay | Peer | Ratio | Target |\n|---|--:|--:|--:|---|", flush=True)

@@ -108,7 +108,10 @@ Culprit DescribeCulprit(Evidence& evidence, const Region& found, const Region& n
     culprit.function = function->signature().name();
   culprit.source_line = call.SourceLine(step.node);
   if (!culprit.iteration) culprit.iteration = IterationOf(evidence, found.result.step);
-  culprit.covers = NamesIn(found, evidence);
+  const std::set<ValueId> bounds(found.inputs.begin(), found.inputs.end());
+  culprit.covers = NamesIn(
+      RegionOf(evidence.flow(), narrowed.result, [&](ValueId id) { return bounds.contains(id); }),
+      evidence);
   if (culprit.covers.size() > kLargestGroup) culprit.covers = NamesIn(narrowed, evidence);
   const auto kernel = [&](Side side) {
     const KernelRun* run = evidence.RunOf(narrowed.result.step, side);

@@ -37,6 +37,7 @@ std::optional<int64_t> ScalarOf(const KernelRun* run, int slot) {
 
 Dataflow::Dataflow(const CallGraph& call, const NodeRuns& runs) : call_(call), runs_(runs) {
   steps_ = {{Step::Kind::kUnknown}, {Step::Kind::kDead}};
+  for (const KernelRun& run : runs.log().runs) frame_starts_.try_emplace(run.frame, run.time);
   for (int node = 0; node < std::ssize(call.flat().nodes); ++node) {
     const std::vector<std::string>& variables = call.facts(node).variables;
     for (int input = 0; input < std::ssize(variables); ++input) {
@@ -160,7 +161,7 @@ ValueId Dataflow::Resolve(Edge edge, Moment moment, Guards& guards) {
     case NodeKind::kLoop:
       return ResolveLoop(node, moment, guards);
     case NodeKind::kExit: {
-      const Moment last = PassAt(node.guard, moment).moment;
+      const Moment last = LastPassOf(node.guard, moment);
       Guards ignored;
       guards.push_back(Resolve(node.guard, last, ignored));
       return Resolve(node.inputs.front(), last, guards);
@@ -207,6 +208,16 @@ ValueId Dataflow::ResolveLoop(const FlatGraph::Node& loop, Moment moment, Guards
   return Resolve(loop.inputs[1], *pass.previous, guards);
 }
 
+Moment Dataflow::LastPassOf(Edge guard, Moment moment) {
+  if (guard.node == FlatGraph::kNone) return moment;
+  const Runs& runs = runs_.Of(guard.node);
+  // A loop that ran once needs no look at the time, which a false match may have given.
+  if (!runs.empty() && runs.front()->frame != 0 && runs.front()->frame == runs.back()->frame &&
+      std::cmp_equal(runs.back()->iteration + 1, runs.size()))
+    return {INT64_MAX, runs.back()->frame, runs.back()->iteration};
+  return PassAt(guard, moment).moment;
+}
+
 // A loop's passes are told by the runs of its condition.
 Dataflow::Pass Dataflow::PassAt(Edge guard, Moment moment) {
   if (guard.node == FlatGraph::kNone) return {moment};
@@ -233,10 +244,13 @@ Dataflow::Pass Dataflow::PassAt(Edge guard, Moment moment) {
 
 const KernelRun* Dataflow::RunAt(int node, Moment moment) {
   const Runs& runs = runs_.Of(node);
+  if (!runs.empty() && IsFoldedSum(*runs.front())) return nullptr;
+  if (runs.size() == 1 && runs.front()->frame == 0 && !runs_.IsShared(node)) return runs.front();
   if (moment.frame != 0) {
     const auto [entry, is_new] = runs_by_pass_.try_emplace(node);
     auto& by_pass = entry->second;
-    for (const KernelRun* run : is_new ? runs : Runs{}) by_pass[{run->frame, run->iteration}] = run;
+    for (const KernelRun* run : std::span(runs).first(is_new ? runs.size() : 0))
+      by_pass[{run->frame, run->iteration}] = run;
     const auto found = by_pass.find({moment.frame, moment.iteration});
     if (found != by_pass.end() && !runs_.IsShared(node)) return found->second;
     // It belongs to this loop, and this pass left it out.

@@ -62,6 +62,8 @@ class Dataflow {
     std::vector<ValueId> guards;
   };
   Result Find(const NamedValue& value);
+  // The time of the first kernel of one run of a loop.
+  [[nodiscard]] int64_t StartOf(uint64_t frame) const { return frame_starts_.at(frame); }
   // Of a node, and one of its runs or null.
   int StepOf(int node, const KernelRun* run) { return StepOf(node, run, {}); }
 
@@ -91,6 +93,7 @@ class Dataflow {
 
   const KernelRun* RunAt(int node, Moment moment);
   Pass PassAt(Edge guard, Moment moment);
+  Moment LastPassOf(Edge guard, Moment moment);
   [[nodiscard]] std::optional<int64_t> BranchOf(ValueId guard) const;
 
   const CallGraph& call_;
@@ -101,6 +104,7 @@ class Dataflow {
   std::map<std::string, std::vector<Write>> writes_;  // In the order of their times.
   std::map<int, std::map<std::pair<uint64_t, int64_t>, const KernelRun*>> runs_by_pass_;
   std::map<std::string, std::vector<const KernelRun*>> runs_by_name_;
+  std::unordered_map<uint64_t, int64_t> frame_starts_;
   int depth_ = 0;
 };
 

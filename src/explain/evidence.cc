@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "core/dtype.h"
 #include "core/op_names.h"
 #include "tensor/tensor_proto.h"
 
@@ -69,12 +68,10 @@ const KernelRun* Evidence::RunOf(int index, Side side) {
 
 const TappedValue* Evidence::Tapped(ValueId id, Side side) {
   const KernelRun* run = RunOf(id.step, side);
-  const TappedValue* value = run != nullptr ? run->OutputAt(id.slot) : nullptr;
-  if (value == nullptr || IsFlow(OpOf(id.step)) || distrusted_.contains(id)) return nullptr;
-  // Folding gives a node's name to the sum of the constants around it.
-  const bool is_folded = run->kernel->op() == "Const" && IsFloating(value->tensor.dtype()) &&
-                         !flow_.call().facts(flow_.At(id.step).node).is_constant;
-  return is_folded ? nullptr : value;
+  if (run == nullptr || IsFlow(OpOf(id.step)) || distrusted_.contains(id)) return nullptr;
+  return IsFoldedSum(*run) && !flow_.call().facts(flow_.At(id.step).node).is_constant
+             ? nullptr
+             : run->OutputAt(id.slot);
 }
 
 bool Evidence::WasRewritten(int step) {
@@ -160,6 +157,12 @@ std::string Evidence::OpOf(int index) const {
   const Step& step = flow_.At(index);
   if (step.kind == Step::Kind::kOp) return flow_.call().node(step.node).definition->op();
   return step.kind == Step::Kind::kFeed ? "Placeholder" : "Variable";
+}
+
+std::tuple<int64_t, int64_t, int64_t> OrderOf(Evidence& evidence, ValueId id) {
+  const Step& step = evidence.flow().At(id.step);
+  if (step.run == nullptr || step.run->frame == 0) return {step.newest, 0, 0};
+  return {evidence.flow().StartOf(step.run->frame), step.run->iteration, step.newest};
 }
 
 }  // namespace tfreplay

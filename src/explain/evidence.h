@@ -58,4 +58,8 @@ class Evidence {
   std::map<int, std::map<const KernelRun*, const KernelRun*>> pairs_;  // From the lead's, by node.
 };
 
+// A key that sorts values by when they were made. A loop's passes overlap, so one node's go by
+// pass.
+std::tuple<int64_t, int64_t, int64_t> OrderOf(Evidence& evidence, ValueId id);
+
 }  // namespace tfreplay

@@ -150,9 +150,8 @@ Locator::Hearing Locator::HearFirstGrossOps() {
   std::erase_if(first, [&](const Region& region) {
     return heard_.contains(region.result) || std::ranges::any_of(SourcesOf(region), is_gross);
   });
-  std::ranges::stable_sort(first, {}, [&](const Region& region) {
-    return evidence_.flow().At(region.result.step).newest;
-  });
+  std::ranges::stable_sort(first, {},
+                           [&](const Region& region) { return OrderOf(evidence_, region.result); });
   if (first.size() > kSuspectsAtOnce) first.resize(kSuspectsAtOnce);
 
   std::vector<Suspect> suspects;
@@ -231,7 +230,7 @@ Locator::Hearing Locator::HearInexactOps() {
     if (suspect.alone && Accounts(region.result, added)(*suspect.alone)) {
       if (has_false_match) break;
       hearing.location = Confirmed(region, suspect, added);
-      hearing.location->amplifier = amplifiers_.front();
+      if (!IsGross(region.result)) hearing.location->amplifier = amplifiers_.front();
       break;
     }
     if (suspect.alone && HasIdenticalInputs(region) && DistrustEnds(region)) {

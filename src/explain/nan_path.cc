@@ -58,8 +58,7 @@ std::optional<ValueId> PoisonedInputOf(Evidence& evidence, ValueId value, Poison
   if (evidence.flow().At(value.step).kind != Step::Kind::kOp) return std::nullopt;
   const Region region = TappedRegionOf(evidence, value);
   std::vector<ValueId> candidates = region.inputs;
-  std::ranges::stable_sort(candidates, {},
-                           [&](ValueId id) { return evidence.flow().At(id.step).newest; });
+  std::ranges::stable_sort(candidates, {}, [&](ValueId id) { return OrderOf(evidence, id); });
   // An infinity that is fed or stored is more likely a mask than one that was computed.
   if (poison == Poison::kInfinity) std::ranges::reverse(candidates);
   // These have values only if they are constants.

@@ -1,6 +1,7 @@
 #include "explain/node_runs.h"
 
 #include "base/text.h"
+#include "core/dtype.h"
 #include "core/op_names.h"
 
 namespace tfreplay {
@@ -81,6 +82,11 @@ class NameIndex {
 };
 
 }  // namespace
+
+bool IsFoldedSum(const KernelRun& run) {
+  const TappedValue* value = run.OutputAt(0);
+  return run.kernel->op() == "Const" && value != nullptr && IsFloating(value->tensor.dtype());
+}
 
 bool RunsCluster(const tf::NodeDef& kernel) {
   return IsOneOf(kernel.op(), {"_XlaRun", "XlaLaunch"});

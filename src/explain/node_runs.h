@@ -31,6 +31,10 @@ class NodeRuns {
   bool has_clusters_ = false;
 };
 
+// For the run of a node that is no constant. Folding gives such a node's name to the sum or the
+// product of the constants around it.
+bool IsFoldedSum(const KernelRun& run);
+
 bool RunsCluster(const tf::NodeDef& kernel);
 
 // Whether the two are the same op, of inputs with the same names.

@@ -40,14 +40,16 @@ def test_a_real_difference_is_checked_against_itself(work):
     work.record("training.py", "large")
     report = compare(work, "diverged", *GRAPPLER)
     assert report["agrees_with_itself"] == {"setup": True, "base": True}
-    assert report["setup_differences"] == [{"name": "grappler", "recorded": "off", "replayed": "default"}]
+    assert report["setup_differences"] == [
+        {"name": "grappler", "recorded": "off", "replayed": "default"}
+    ]
     assert [one["tensor"] for one in report["first_failure"]["differences"]] == ["step:0", "state"]
     text = work.tfreplay("compare", "run.tfreplay", *GRAPPLER, status=1).stdout
     assert "and 0 on the base" in text
 
 
 def test_the_drift_curve_and_its_control(work):
-    work.record("training.py", "small")
+    work.record("training.py", "small", 0.6, 0.7, 0.8, 0.9)  # Rounding may undo a single ULP.
     report = compare(work, "drifted", "--set", "grappler=off", "--free-running")
     for curve in (report["drift"], report["control"]):
         errors = [point["error"] for point in curve]
@@ -84,7 +86,9 @@ def test_another_version_needs_its_base_named(work):
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("pair", [pytest.param(one, marks=needs_shared) for one in ("1.14", "onednn")])
+@pytest.mark.parametrize(
+    "pair", [pytest.param(one, marks=needs_shared) for one in ("1.14", "onednn")]
+)
 def test_a_thousand_steps_of_training(work, pair):
     tf = "conda-1.14" if pair == "1.14" else NEWEST
     variables = {"STEPS": 1000, "SEED": 1, "TF_ENABLE_ONEDNN_OPTS": 0}
@@ -107,7 +111,12 @@ def test_diff_of_equal_runs(work):
     report = diff(work, "identical")
     assert report["calls"]["total"] == len(work.calls("a.tfreplay"))
     assert report["tensors"]["identical"] == 101
-    assert report["graph_differences"] == report["feed_differences"] == report["setup_differences"] == []
+    assert (
+        report["graph_differences"]
+        == report["feed_differences"]
+        == report["setup_differences"]
+        == []
+    )
 
 
 def test_diff_of_graphs(work):
@@ -124,7 +133,9 @@ def test_diff_of_settings_and_results(work):
     work.record("real_differences.py", "cancellation", output="a.tfreplay")
     work.record("real_differences.py", "cancellation", "grappler=off", output="b.tfreplay")
     report = diff(work, "diverged")
-    assert report["setup_differences"] == [{"name": "grappler", "recorded": "default", "replayed": "off"}]
+    assert report["setup_differences"] == [
+        {"name": "grappler", "recorded": "default", "replayed": "off"}
+    ]
     assert report["first_failure"]["differences"][0]["largest_ulps"] == np.float32(1).view(np.int32)
     diff(work, "close", "--atol", "result:1")
 
@@ -142,7 +153,9 @@ def test_diff_of_feeds_in_ulps(work):
 
 def test_diff_with_calls_missing_is_no_pass(work):
     work.record("training.py", "small", output="a.tfreplay")
-    work.tfreplay("convert", "a.tfreplay", "--to", "tfreplay", "--calls", "1-50", "-o", "b.tfreplay")
+    work.tfreplay(
+        "convert", "a.tfreplay", "--to", "tfreplay", "--calls", "1-50", "-o", "b.tfreplay"
+    )
     assert diff(work, "unverifiable")["calls"]["only_in_first"] > 50
 
 

@@ -1,8 +1,6 @@
 """Recordings of eager code: what a replay catches, and what the other commands make of them."""
 
 import json
-import sysconfig
-from pathlib import Path
 
 import numpy as np
 import pytest

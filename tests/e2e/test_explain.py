@@ -21,9 +21,6 @@ def explain(work, *flags, source="run.tfreplay", status=1):
     return work.json("explain", source, *flags, status=status)
 
 
-
-
-
 def assert_found(report, op, style):
     culprit = report["culprit"]
     assert culprit["op"].startswith(op), culprit
@@ -95,7 +92,9 @@ def test_the_answer_in_words(work, tf):
 def test_the_setting_may_be_the_bases(work):
     work.record("real_differences.py", "cancellation")
     report = explain(work, "--set", "grappler=off")
-    assert report["cause_changes"] == [{"key": "grappler.constant_folding", "value": "off", "side": "base"}]
+    assert report["cause_changes"] == [
+        {"key": "grappler.constant_folding", "value": "off", "side": "base"}
+    ]
     assert report["culprit"]["float64_error"] == {"setup": 1, "base": 0}
 
 
@@ -144,7 +143,9 @@ def test_the_source_line_of_a_saved_model(work):
     work.execute(python(), program, "saved_with_lines")
     np.save(work / "x.npy", np.float32([[0, 200]]))
     report = explain(work, "--input", "x=x.npy", *GRAPPLER, source="model")
-    line = next(i for i, text in enumerate(program.read_text().splitlines(), 1) if "# This line." in text)
+    line = next(
+        i for i, text in enumerate(program.read_text().splitlines(), 1) if "# This line." in text
+    )
     assert report["culprit"]["source"] == f"{program}:{line}"
 
 

@@ -100,7 +100,14 @@ def test_no_model_raises_a_false_alarm_between_versions(work, base):
             report = work.json("compare", model, *flags, status=(0, 1, 3))
             passed += report["verdict"] in ("identical", "close")
             if report["verdict"] not in ("identical", "close"):
-                alarms.append((str(model.relative_to(MODELS)), report["verdict"], report["first_failure"]["message"], report["first_failure"]["differences"]))
+                alarms.append(
+                    (
+                        str(model.relative_to(MODELS)),
+                        report["verdict"],
+                        report["first_failure"]["message"],
+                        report["first_failure"]["differences"],
+                    )
+                )
     assert alarms == [], passed
 
 

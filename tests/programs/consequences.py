@@ -23,7 +23,7 @@ def other_branch(x):
 
 
 def other_trip_count(x):
-    limit = rounded(x) + 3
+    limit = tf.abs(rounded(x)) + 3
     return tf.while_loop(lambda i, _: i < limit, lambda i, h: (i + 1, tf.sin(h)), [0.0, x])[1] * 2
 
 

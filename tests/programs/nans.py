@@ -50,7 +50,10 @@ def in_a_feed():
 
 
 def zero_times_infinity():
-    run(lambda x: tf.reduce_sum(tf.multiply(x, tf.math.log(x, name="log"), name="entropy")), GOOD - 1)
+    run(
+        lambda x: tf.reduce_sum(tf.multiply(x, tf.math.log(x, name="log"), name="entropy")),
+        GOOD - 1,
+    )
 
 
 def overflow():
