@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "calls/call_range.h"
+#include "runtime/settings.h"
 
 namespace tfreplay::cli {
 
@@ -22,6 +23,11 @@ std::map<std::string, std::string> ParseSettings(const std::string& flag,
       throw Error(
           fmt::format("{} {} has no value; write KEY=VALUE, such as grappler=off", flag, text));
     settings[text.substr(0, equals)] = text.substr(equals + 1);
+  }
+  try {
+    const Settings checked(settings);
+  } catch (const Error& error) {
+    throw Error(flag + std::string(error.what()).substr(std::string_view("--set").size()));
   }
   return settings;
 }

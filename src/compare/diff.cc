@@ -172,7 +172,7 @@ class Differ {
   }
 
   void Finish() {
-    if (!judge_.has_failed()) CheckOutputNames(options_, output_names_);
+    if (!options_.fail_fast || !judge_.has_failed()) CheckOutputNames(options_, output_names_);
     for (const CallId call : first_.other_calls) {
       if (options_.calls.Contains(call)) judge_.Pass();
     }

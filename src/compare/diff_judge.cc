@@ -105,7 +105,7 @@ void DiffJudge::JudgePair(const Call& first, const Call& second, Order order) {
   excuse_ = ExcuseFor(first, order);
   if (excuse_ == CauseId::kNone) excuse_ = ExcuseFor(second, order);
   trains_ = WritesVariables(first);
-  if (trains_ && was_inexact_ && excuse_ == CauseId::kNone) {
+  if (trains_ && was_inexact_ && !has_failed_ && excuse_ == CauseId::kNone) {
     excuse_ = findings_.Cause(
         Verdict::kDrifted,
         "beyond tolerance, but only after training steps that were inexact within it",
@@ -197,9 +197,8 @@ void DiffJudge::JudgeValue(const ValuePair& pair, Role role) {
 void DiffJudge::JudgeUnpaired(const Call& call, std::string_view file) {
   if (!HasResult(call)) return Pass();
   Begin(call);
-  Blame(findings_.Cause(
-      Verdict::kUnverifiable,
-      fmt::format("it is only in the {} file, and goes by its number there", file)));
+  Blame(
+      findings_.Cause(Verdict::kUnverifiable, fmt::format("only the {} file has this call", file)));
   Conclude();
 }
 

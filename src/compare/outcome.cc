@@ -31,7 +31,7 @@ void AddHandedOut(const RunningCall& call, const ipc::SupplyUse& use, Outcome& o
   std::map<uint64_t, const std::vector<Tensor>*> taken;
   for (const auto& [index, inputs] : use.taken) taken[index] = &inputs;
   std::map<std::string, int> runs;
-  for (uint64_t index = 0; const auto& [value, is_own] : call.values) {
+  for (uint64_t index = 0; const auto& [value, is_own, base_inputs] : call.values) {
     const int occurrence = runs[value.node]++;
     const auto found = taken.find(index++);
     if (found == taken.end()) continue;
@@ -109,12 +109,14 @@ void HoldAgainst(const Outcome& base, RunningCall& call) {
   call.recorded = std::move(end);
   call.base_guessed = base.guessed;
 
-  std::map<std::string, std::vector<OutsideValue*>> runs;
-  for (RunningCall::Value& run : call.values) runs[run.value.node].push_back(&run.value);
+  std::map<std::string, std::vector<RunningCall::Value*>> runs;
+  for (RunningCall::Value& run : call.values) runs[run.value.node].push_back(&run);
   for (const NamedValue& value : base.values) {
     if (value.kind != Kind::kHandedOut || std::ssize(runs[value.owner]) <= value.occurrence)
       continue;
-    std::vector<Tensor>& inputs = runs[value.owner][value.occurrence]->inputs;
+    RunningCall::Value& run = *runs[value.owner][value.occurrence];
+    std::vector<Tensor>& inputs = run.base_inputs;
+    if (inputs.empty()) inputs = run.value.inputs;
     if (value.index < std::ssize(inputs)) inputs[value.index] = value.value;
   }
 }

@@ -43,8 +43,15 @@ class NanInquiry {
     Evidence evidence(call, *log_, *log_, Side::kOwn);
     Laboratory laboratory(call, options_, Laboratory::Sides::kOwnOnly, options_.scratch);
     const ValueId start = Start(evidence);
+    std::set<ValueId> cleared;
     for (int round = 1;; ++round) {
-      const std::vector<ValueId> path = FollowBack(evidence, start, sighting_.poison);
+      const std::vector<ValueId> path = FollowBack(evidence, start, sighting_.poison, cleared);
+      const auto turn =
+          WrongTurnIn(path, sighting_.poison, cleared, options_.replay.setup, evidence, laboratory);
+      if (turn && round < kMostRounds) {
+        cleared.insert(*turn);
+        continue;
+      }
       const Step& origin = evidence.flow().At(path.back().step);
       if (origin.kind < Step::Kind::kFeed || ComesFromEarlierCall(evidence, path.back()))
         return Fail("it came into the call inside a list, an optional or a dataset");

@@ -140,6 +140,29 @@ Location Locator::Confirmed(const Region& found, Suspect suspect, double error) 
           Shrink(std::move(suspect), Accounts(found.result, error), evidence_, laboratory_), true};
 }
 
+void Locator::PreferThoseThatMatter(std::vector<Region>& first) {
+  if (first.size() < 2 || !symptoms_.endings.empty() || symptoms_.values.empty()) return;
+  std::vector<std::pair<ValueId, Tensor>> changes;
+  changes.reserve(first.size());
+  for (const Region& region : first)
+    changes.emplace_back(region.result, evidence_.ValueOf(region.result, Side::kOwn));
+  const Region rest = RegionOf(evidence_.flow(), symptoms_.values.front(), [&](ValueId id) {
+    return evidence_.IsComparable(id) &&
+           (!IsGross(id) || std::ranges::count(first, id, &Region::result) > 0);
+  });
+  const std::vector<Tensor> results =
+      ResultsWith(rest, changes, options_.base, evidence_, laboratory_);
+  std::set<ValueId> idle;
+  for (size_t i = 1; i < results.size(); ++i) {
+    const ValueId id = changes[i - 1].first;
+    if (std::ranges::count(rest.inputs, id) > 0 &&
+        DistanceBetween(results[i], results[0]).is_identical)
+      idle.insert(id);
+  }
+  std::ranges::stable_partition(
+      first, [&](const Region& region) { return !idle.contains(region.result); });
+}
+
 Locator::Hearing Locator::HearFirstGrossOps() {
   std::vector<ValueId> starts = NearestAtHand(
       evidence_.flow(), symptoms_.guards, [&](ValueId id) { return evidence_.IsComparable(id); });
@@ -153,6 +176,7 @@ Locator::Hearing Locator::HearFirstGrossOps() {
   std::ranges::stable_sort(first, {},
                            [&](const Region& region) { return OrderOf(evidence_, region.result); });
   if (first.size() > kSuspectsAtOnce) first.resize(kSuspectsAtOnce);
+  PreferThoseThatMatter(first);
 
   std::vector<Suspect> suspects;
   for (const Region& region : first) {
@@ -183,7 +207,7 @@ Locator::Hearing Locator::HearFirstGrossOps() {
     } else if (region.can_run_alone && DistrustEnds(region)) {
       hearing.has_more = true;
       continue;
-    } else if (!unconfirmed_) {
+    } else if (!unconfirmed_ && evidence_.OpOf(id.step) != "Const") {
       unconfirmed_ = {region, {region}};
     }
     heard_.insert(id);

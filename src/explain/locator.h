@@ -58,6 +58,8 @@ class Locator {
   // The regions of the values that pass the test, and lead to a symptom through such values.
   std::vector<Region> Cone(std::vector<ValueId> starts, const Test& test);
 
+  // Puts last those whose difference a slice or a mask keeps from the first symptom.
+  void PreferThoseThatMatter(std::vector<Region>& first);
   Hearing HearFirstGrossOps();
   std::vector<std::pair<double, Region>> RankByAddedError();
   Hearing HearInexactOps();

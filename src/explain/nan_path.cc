@@ -54,7 +54,8 @@ Region TappedRegionOf(Evidence& evidence, ValueId value) {
   return RegionOf(evidence.flow(), value, [&](ValueId id) { return evidence.IsComparable(id); });
 }
 
-std::optional<ValueId> PoisonedInputOf(Evidence& evidence, ValueId value, Poison poison) {
+std::optional<ValueId> PoisonedInputOf(Evidence& evidence, ValueId value, Poison poison,
+                                       const std::set<ValueId>& cleared) {
   if (evidence.flow().At(value.step).kind != Step::Kind::kOp) return std::nullopt;
   const Region region = TappedRegionOf(evidence, value);
   std::vector<ValueId> candidates = region.inputs;
@@ -70,7 +71,7 @@ std::optional<ValueId> PoisonedInputOf(Evidence& evidence, ValueId value, Poison
   const bool passes_it_on = Holds(output, poison);
   for (const ValueId input : candidates) {
     const Tensor given = evidence.AnyValueOf(input);
-    if (!Holds(given, poison)) continue;
+    if (!Holds(given, poison) || cleared.contains(input)) continue;
     if (!passes_it_on || !(IsMaskedOut(evidence, value, input, output, poison) ||
                            (poison == Poison::kInfinity &&
                             HasInfinitiesElsewhere(evidence.OpOf(value.step), given, output))))
@@ -79,14 +80,46 @@ std::optional<ValueId> PoisonedInputOf(Evidence& evidence, ValueId value, Poison
   return std::nullopt;
 }
 
-std::vector<ValueId> FollowBack(Evidence& evidence, ValueId start, Poison poison) {
+std::vector<ValueId> FollowBack(Evidence& evidence, ValueId start, Poison poison,
+                                const std::set<ValueId>& cleared) {
   std::vector<ValueId> path = {start};
   std::set<ValueId> seen = {start};
-  while (const auto input = PoisonedInputOf(evidence, path.back(), poison)) {
+  while (const auto input = PoisonedInputOf(evidence, path.back(), poison, cleared)) {
     if (!seen.insert(*input).second) break;
     path.push_back(*input);
   }
   return path;
+}
+
+std::optional<ValueId> WrongTurnIn(const std::vector<ValueId>& path, Poison poison,
+                                   std::set<ValueId> cleared, const Setup& setup,
+                                   Evidence& evidence, Laboratory& laboratory) {
+  // Only these ops drop some of their input's elements.
+  const auto selects = std::ranges::find_if(path, [&](ValueId id) {
+    return StartsWithOneOf(evidence.OpOf(id.step),
+                           {"Gather", "Slice", "StridedSlice", "Split", "Unpack", "Select"});
+  });
+  cleared.insert(path.begin(), path.end());
+  auto fork = path.end() - 1;
+  while (fork > selects && !PoisonedInputOf(evidence, *std::prev(fork), poison, cleared)) --fork;
+  if (fork <= selects) return std::nullopt;
+
+  const ValueId turn = *fork;
+  const Region region = RegionOf(evidence.flow(), *selects, [&](ValueId id) {
+    return id == turn || (evidence.IsComparable(id) && std::find(selects, fork, id) == fork);
+  });
+  const Tensor value = evidence.AnyValueOf(turn);
+  const Tensor zeros(value.dtype(), value.shape(),
+                     Bytes::Own(std::string(value.bytes().size(), '\0')));
+  const std::vector<Tensor> results =
+      ResultsWith(region, {{turn, zeros}}, setup, evidence, laboratory);
+  const auto count = [&](const Tensor& result) {
+    const TensorSummary summary = SummaryOf(result);
+    return poison == Poison::kNan ? summary.nans : summary.infinities();
+  };
+  const bool is_idle =
+      results.size() == 2 && count(results[0]) > 0 && count(results[0]) == count(results[1]);
+  return is_idle ? std::optional(turn) : std::nullopt;
 }
 
 }  // namespace tfreplay

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "core/dtype.h"
 #include "replay/probe.h"
+#include "tensor/elements.h"
 #include "tfreplay/tensor_summary.h"
 
 namespace tfreplay {
@@ -17,6 +20,15 @@ std::optional<Poison> PoisonBehind(const Status& status) {
   if (had == std::string::npos) return std::nullopt;
   const std::string found = status.message.substr(had, status.message.find(" values", had) - had);
   return found.find("NaN") != std::string::npos ? Poison::kNan : Poison::kInfinity;
+}
+
+size_t PlacesOfInfinities(const Tensor& tensor) {
+  std::string signs(tensor.element_count() * PartsPerElement(tensor.dtype()), ' ');
+  for (int64_t i = 0; i < std::ssize(signs); ++i) {
+    if (const long double part = PartAt(tensor, i); std::isinf(part))
+      signs[i] = part > 0 ? '+' : '-';
+  }
+  return std::hash<std::string>()(signs);
 }
 
 class Scanner final : public ReplayProbe {
@@ -58,13 +70,15 @@ class Scanner final : public ReplayProbe {
       const bool is_variable = value.kind == NamedValue::Kind::kVariable;
       if (summary.nans > 0) {
         found.push_back({{}, Poison::kNan, value});
-      } else if (summary.infinities() > 0 &&
+      } else if (summary.infinities() > 0 && (scan_.doubt.empty() || !LooksLikeMask(value.value)) &&
 
                  seen_
                      .emplace(call.signature, is_variable ? value.owner : value.name,
-                              summary.positive_infinities > 0)
+                              PlacesOfInfinities(value.value))
                      .second) {
-        if (scan_.sightings.size() + found.size() < kMostInfinities) {
+        // Masks that keep changing must leave room for other infinities.
+        if (scan_.sightings.size() + found.size() <
+            (LooksLikeMask(value.value) ? 1 : 2) * kMostInfinities) {
           found.push_back({{}, Poison::kInfinity, value});
         } else if (scan_.doubt.empty()) {
           scan_.doubt = fmt::format("too many values hold infinities; go on with --calls {}-",
@@ -103,7 +117,7 @@ class Scanner final : public ReplayProbe {
   NanScan& scan_;
   Variables variables_;
   std::optional<Outcome> outcome_;
-  std::set<std::tuple<const Signature*, std::string, bool>> seen_;
+  std::set<std::tuple<const Signature*, std::string, size_t>> seen_;
   bool has_nan_ = false;
   bool has_looked_ = false;
 };
@@ -131,7 +145,9 @@ NanScan ScanForNans(Recording& source, const CompareOptions& options) {
       scan.doubt = finding.message;
   }
   if (scan.doubt.empty() && !scanner.has_looked())
-    scan.doubt = "no call has an output or writes a variable";
+    scan.doubt =
+        "none of these calls has an output or writes a variable; `tfreplay inspect --list` shows "
+        "them";
   // Beside a NaN, what looks like a mask is taken for one.
   if (scanner.is_done()) {
     std::erase_if(scan.sightings, [](const Sighting& one) {

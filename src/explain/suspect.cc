@@ -62,6 +62,23 @@ Suspect Shrink(Suspect suspect, const StillShows& shows, Evidence& evidence,
   return suspect;
 }
 
+std::vector<Tensor> ResultsWith(const Region& region,
+                                const std::vector<std::pair<ValueId, Tensor>>& changes,
+                                const Setup& setup, Evidence& evidence, Laboratory& laboratory) {
+  constexpr size_t kMostSteps = 3000;  // In all, as each is optimised anew.
+  if (!region.can_run_alone || region.steps.size() * changes.size() > kMostSteps) return {};
+  std::vector<Fragment> fragments(changes.size() + 1, BuildFragment(evidence, region));
+  for (size_t i = 1; const auto& [id, value] : changes) {
+    const auto input = std::ranges::find(region.inputs, id);
+    if (input != region.inputs.end()) fragments[i].run.feeds[input - region.inputs.begin()] = value;
+    ++i;
+  }
+  std::vector<Tensor> results;
+  for (const Outcome& outcome : laboratory.RunOn(setup, fragments, "changed inputs"))
+    results.push_back(ResultOf(outcome));
+  return results;
+}
+
 std::vector<int> WorkingSteps(const Region& region, Dataflow& flow) {
   std::vector<int> steps;
   for (const int step : region.steps) {

@@ -20,6 +20,12 @@ using StillShows = std::function<bool(const Both<Outcome>&)>;
 Suspect Shrink(Suspect suspect, const StillShows& shows, Evidence& evidence,
                Laboratory& laboratory);
 
+// What the region gives on one setup as it is, and then with each of these inputs changed in turn.
+// Empty if it cannot be run.
+std::vector<Tensor> ResultsWith(const Region& region,
+                                const std::vector<std::pair<ValueId, Tensor>>& changes,
+                                const Setup& setup, Evidence& evidence, Laboratory& laboratory);
+
 // The steps that are neither constants nor mere reads.
 std::vector<int> WorkingSteps(const Region& region, Dataflow& flow);
 

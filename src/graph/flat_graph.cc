@@ -99,10 +99,39 @@ class Flattener {
       if (flat_.nodes[node].kind == Kind::kOp) Open(node, flat_.nodes[node].path + "/", depth);
     }
     for (int node = first; node < last; ++node) {
+      if (flat_.nodes[node].kind == Kind::kChoice) GateConstantBranches(node, find);
       const FlatGraph::Node& loop = flat_.nodes[node];
       if (loop.kind == Kind::kLoop && flat_.Follow(loop.inputs[1]) == Edge{node})
         Forward(node, {loop.inputs[0]});
     }
+  }
+
+  // A branch that takes no data hangs on its condition by a control edge alone.
+  template <typename Find>
+  void GateConstantBranches(int merge, const Find& find) {
+    constexpr int kLongestBranch = 64;
+    for (Edge& input : flat_.nodes[merge].inputs) {
+      Edge source = flat_.Follow(input);
+      for (int steps = 0;
+           steps < kLongestBranch && IsOp(source) && !flat_.nodes[source.node].inputs.empty();
+           ++steps)
+        source = flat_.Follow(flat_.nodes[source.node].inputs.front());
+      if (!IsOp(source)) continue;
+      for (const std::string& control : flat_.nodes[source.node].definition->input()) {
+        const int pivot = control.starts_with('^')
+                              ? flat_.Follow(find(std::string_view(control).substr(1))).node
+                              : FlatGraph::kNone;
+        if (pivot == FlatGraph::kNone || flat_.nodes[pivot].kind != Kind::kGate) continue;
+        input = Add({.kind = Kind::kGate,
+                     .inputs = {input},
+                     .guard = flat_.nodes[pivot].guard,
+                     .number = flat_.nodes[pivot].number});
+      }
+    }
+  }
+
+  [[nodiscard]] bool IsOp(Edge edge) const {
+    return edge.node != FlatGraph::kNone && flat_.nodes[edge.node].kind == Kind::kOp;
   }
 
   void JoinExit(int node) {

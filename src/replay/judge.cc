@@ -111,10 +111,12 @@ Judge::Outcome Judge::JudgeSupplyUse(RunningCall& call, const ipc::SupplyUse& us
     const OutsideValue& value = call.values[index].value;
     if (options_.calls.Contains(call.id)) ++result_.substituted[value.kind];
     const std::vector<Tensor>& replayed = inputs.empty() ? value.inputs : inputs;
-    for (size_t i = 0; i < std::min(value.inputs.size(), replayed.size()); ++i) {
+    const std::vector<Tensor>& base = call.values[index].base_inputs;
+    const std::vector<Tensor>& expected = base.empty() ? value.inputs : base;
+    for (size_t i = 0; i < std::min(expected.size(), replayed.size()); ++i) {
       if (IsHandle(value.inputs[i].dtype())) continue;
       Compared compared{fmt::format("input {} of {}", i, value.node), call.plan.OfCall(),
-                        value.inputs[i], replayed[i]};
+                        expected[i], replayed[i]};
       if (JudgeValue(call, compared, outcome) == Agreement::kClose) call.plan.NoteInexact(SIZE_MAX);
     }
   }

@@ -39,7 +39,8 @@ struct RunningCall {
   std::optional<CallEnd> recorded;    // Nothing until it has ended.
   struct Value {
     OutsideValue value;
-    bool is_own = false;  // It is known to be this call's, and not some other thread's.
+    bool is_own = false;              // It is known to be this call's, and not some other thread's.
+    std::vector<Tensor> base_inputs;  // If there are any, they are what is expected.
   };
   std::vector<Value> values;
   HandleMaker maker;

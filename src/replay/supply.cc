@@ -23,7 +23,7 @@ std::optional<ipc::Supply> TakeSupply(RunningCall& call) {
       .is_unfinished = !call.recorded};
   std::erase_if(call.values,
                 [&](const RunningCall::Value& entry) { return !supply.Gives(entry.value); });
-  for (auto& [value, is_own] : call.values) {
+  for (auto& [value, is_own, base_inputs] : call.values) {
     // An op that was cancelled because another had failed may come first here.
     const Status& outcome = call.recorded ? call.recorded->response.status : value.status;
     const auto is_cause = [&](const RunningCall::Value& other) {
@@ -44,7 +44,7 @@ const OutsideValue* SkippedValue(const RunningCall& call, const ipc::SupplyUse& 
     return nullptr;
   std::set<uint64_t> taken;
   for (const ipc::SupplyUse::Taken& one : use.taken) taken.insert(one.value);
-  for (uint64_t index = 0; const auto& [value, is_own] : call.values) {
+  for (uint64_t index = 0; const auto& [value, is_own, base_inputs] : call.values) {
     if (!taken.contains(index++) && is_own && value.direct && FirstHandedOutInput(value.op))
       return &value;
   }

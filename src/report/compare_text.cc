@@ -40,8 +40,8 @@ std::string ChangeLine(const GraphChange& change) {
   const auto shown = [](const std::string& text) {
     return text.empty() ? "none" : Abridged(text, 100);
   };
-  return fmt::format("{}, {}: {}, and {} in the first file", change.node, change.what,
-                     shown(change.second), shown(change.first));
+  return fmt::format("{}, {}: first ({}), second ({})", change.node, change.what,
+                     shown(change.first), shown(change.second));
 }
 
 template <typename Item, typename Write>

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/text.h"
 #include "compare/compare_setups.h"
 #include "report/explain_report.h"
@@ -24,8 +26,12 @@ std::string CulpritText(const Culprit& culprit) {
   std::vector<std::string> others = culprit.covers;
   std::erase(others, culprit.node);
   if (others.empty() || culprit.is_opaque) return OpText(culprit);
-  return fmt::format("{} ({}, fused with {}){}", culprit.node, culprit.op,
-                     JoinSome(others, kNamesShown), InLoop(culprit));
+  // Otherwise they may only be grouped because their values could not be told apart.
+  const bool is_fused =
+      culprit.is_confirmed && (culprit.difference || culprit.kernels.own != culprit.op);
+  return fmt::format("{} ({}, {} with {}){}", culprit.node, culprit.op,
+                     is_fused ? "fused" : "together", JoinSome(others, kNamesShown),
+                     InLoop(culprit));
 }
 
 void WritePlace(const Culprit& culprit, TextWriter& out) {
@@ -80,6 +86,11 @@ void WriteNan(const Explanation& found, const Culprit& culprit, const NanTrace& 
   }
 }
 
+std::string ErrorText(double error) {
+  if (std::isinf(error)) return "differs in a NaN or an infinity";
+  return error == 0 ? "is exact" : fmt::format("is off by {:.3g}", error);
+}
+
 std::string_view Verb(Verdict verdict) {
   if (verdict == Verdict::kCrashed) return "crashes";
   if (verdict == Verdict::kTimedOut) return "hangs";
@@ -112,8 +123,8 @@ void WriteDifferenceAt(const Explanation& found, const Culprit& culprit, Detail 
                                 : "not confirmed: it could not be made to differ when run alone",
            2);
   if (const auto& error = culprit.float64_error)
-    out.Line(fmt::format("from a float64 run it is {:.3g} away, and the base {:.3g}", error->own,
-                         error->base),
+    out.Line(fmt::format("against a float64 run, this setup {}, and the base {}",
+                         ErrorText(error->own), ErrorText(error->base)),
              2);
 }
 
@@ -131,7 +142,7 @@ void WriteCause(const Explanation& found, TextWriter& out) {
     out.Line("cause: it goes away with " + Join(flags, " ") +
                  (found.cause_removes_all
                       ? ""
-                      : "; the call has other differences, so explain it again with that"),
+                      : "; the whole call still differs then, so explain it again with that"),
              2);
   } else if (version != found.base_version) {
     out.Line(fmt::format("cause: no setting removes it; it lies between TensorFlow {} and {}",

@@ -169,7 +169,7 @@ for _ in range(int(sys.argv[1])):
 """
     for name, updates in (("a", 1), ("b", 2)):
         work.tfreplay("record", "-o", f"{name}.tfreplay", "--", python(), "-c", program, updates)
-    assert "only in the second" in diff(work, "unverifiable")["first_failure"]["message"]
+    assert "only the second" in diff(work, "unverifiable")["first_failure"]["message"]
 
 
 def test_diff_does_not_blame_chance(work):

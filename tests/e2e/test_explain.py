@@ -82,7 +82,7 @@ def test_the_answer_in_words(work, tf):
     text = work.tfreplay("explain", "run.tfreplay", *flags, status=1).stdout
     assert "diverges at Log (Log, fused with Softmax)" in text
     assert "output[0,0] is -200, and -inf on the base" in text
-    assert "from a float64 run it is 0 away, and the base inf" in text
+    assert "this setup is exact, and the base differs in a NaN or an infinity" in text
     assert "cause: it goes away with --set grappler.arithmetic_optimization=off" in text
     work.replay("diverged", source="small.tfreplay", tf=tf)
     work.replay("identical", "--set", "grappler=off", source="small.tfreplay", tf=tf)
@@ -118,13 +118,13 @@ def test_nothing_to_explain(work):
 
 def test_a_cause_is_told_from_what_it_leads_to(work):
     cases = ["amplified", "other_branch", "other_trip_count", "failed_assertion"]
-    cases += ["handed_to_python", "masked_decoy", "shared_softmax", "loop_gradient"]
+    cases += ["handed_to_python", "masked_decoy", "sliced_decoy", "constant_branch", "loop_gradient"]
     work.record("consequences.py", *cases)
     for case, (_, calls) in zip(cases, work.last_runs(), strict=True):
         report = explain(work, *GRAPPLER, *calls)
-        node = {"shared_softmax": "log", "loop_gradient": "while/rounded"}.get(case, "rounded")
+        node = "while/rounded" if case == "loop_gradient" else "rounded"
         assert (report["culprit"]["node"], report["culprit"]["confirmed"]) == (node, True), case
-        assert report["cause"] == BY_SETTING["log_softmax" if node == "log" else "cancellation"][2]
+        assert report["cause"] == "grappler.constant_folding=off"
         assert (report["culprit"]["amplifier"] is not None) == (case == "amplified")
 
 

@@ -14,6 +14,8 @@ def test_the_op_that_made_it(work):
         "zero_times_infinity": "entropy",
         "overflow": "exp",
         "overflow_beside_a_mask": "exp",
+        "behind_a_changed_mask": "log",
+        "one_sliced_away": "log",
         "checked": "root",
         "in_a_loop": "root",
     }
@@ -24,7 +26,7 @@ def test_the_op_that_made_it(work):
         assert (culprit["call"], culprit["node"], culprit["confirmed"]) == (run, node, True), case
         assert culprit["feed"] == (case == "in_a_feed")
         assert culprit["iteration"] == (3 if case == "in_a_loop" else None)
-        assert nan["made"] == ("infinity" if node == "exp" else "NaN")
+        assert nan["made"] == ("infinity" if node == "exp" or "changed" in case else "NaN")
         assert nan["path"][0]["node"] == node
         origin = (nan["infinity_origin"] or {}).get("node")
         assert origin == ("log" if case == "zero_times_infinity" else None)

@@ -45,7 +45,7 @@ class Case:
         self.harmful, self.harmless = np.float32(harmful), np.float32(harmless)
 
     def fault(self, h, special):
-        # The network's values lie within (-1, 1), so this changes nothing, which no optimiser knows.
+        # The network's values lie within (-1, 1), so this is times 1, which no optimiser knows.
         special = special * tf.cos(tf.floor(tf.reduce_min(tf.abs(h))))
         with tf.name_scope("fault"):
             value = self.operate(special)

@@ -1,4 +1,4 @@
-"""One difference between Grappler on and off, and the ways in which it can show. argv picks some."""
+"""One difference between Grappler on and off, and the ways that it can show. argv picks some."""
 
 import contextlib
 import sys
@@ -42,15 +42,20 @@ def masked_decoy(x):
     return tf.sin(later)
 
 
+def sliced_decoy(x):
+    decoy = tf.math.log(tf.nn.softmax(tf.stack([x, x * 200])[None]))[0]
+    return tf.concat([decoy, tf.sin(rounded(tf.sin(tf.cos(tf.sin(x)))))[None]], 0)[2:] * 2
+
+
+def constant_branch(x):
+    v1.disable_control_flow_v2()
+    return tf.cond(rounded(x) > 0.5, lambda: tf.constant(1.0), lambda: tf.constant(0.0))
+
+
 def loop_gradient(x):
     v1.disable_control_flow_v2()
     y = tf.while_loop(lambda i, _: i < 3, lambda i, h: (i + 1, h * tf.cos(rounded(h))), [0, x])[1]
     return tf.gradients(y, x)[0]
-
-
-def shared_softmax(x):
-    shares = tf.nn.softmax(tf.stack([x, x * 200])[None])
-    return tf.math.log(shares, name="log") * 2, shares * 2
 
 
 def clustered(x):

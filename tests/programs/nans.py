@@ -64,6 +64,18 @@ def overflow_beside_a_mask():
     run(lambda x: tf.exp(masked(x), name="exp"), GOOD, GOOD * 100)
 
 
+def behind_a_changed_mask():
+    run(lambda x: masked(tf.math.log(x, name="log")), GOOD, GOOD - 1)
+
+
+def one_sliced_away():
+    def build(x):
+        first = tf.sqrt(x, name="unused")
+        return tf.concat([first, tf.math.log(tf.sin(tf.sin(x)), name="log")], 0)[1:]
+
+    run(build, -GOOD)
+
+
 def checked():
     run(lambda x: tf.debugging.check_numerics(tf.sqrt(x, name="root") + 1, "checked"), GOOD, -GOOD)
 

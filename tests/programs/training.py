@@ -1,4 +1,5 @@
-"""Iterates a chaotic map in a variable. Grappler changes the rounding of each step, a little with argv[1] = "small" and a lot with "large". Further arguments are values to start from."""
+"""Iterates a chaotic map in a variable. Grappler changes the rounding of each step, a little with
+argv[1] = "small" and a lot with "large". Further arguments are values to start from."""
 
 import sys
 
