@@ -57,6 +57,8 @@ class NameIndex {
   // `is_unique` says that no other kernel has its name.
   [[nodiscard]] std::vector<int> Find(const tf::NodeDef& kernel, bool is_unique) const {
     std::string name = WithoutSerials(kernel.name());
+    // A row of unary ops becomes one kernel, which is named after the last.
+    if (kernel.op() == "_UnaryOpsComposition") name.resize(std::min(name.size(), name.rfind('/')));
     // TensorFlow adds this to a node that has the name of one of its function's outputs.
     if (!endings_.contains(name) && name.ends_with("_0")) name.resize(name.size() - 2);
     if (is_unique && exact_.contains(name)) return exact_.at(name);

@@ -99,8 +99,9 @@ def test_no_model_raises_a_false_alarm_between_versions(work):
         report = work.json("compare", model, *flags, status=(0, 1, 3))
         message = (report["first_failure"] or {}).get("message", "")
         passed += report["verdict"] in ("identical", "close")
-        # The old version may lack an op, and some of these graphs run on no version.
-        if message and not (report["incompatibilities"] or message.startswith("on both setups")):
+        # The old version may lack an op. Some graphs run on no version, and one has no seed.
+        is_honest = message.startswith("on both setups") or message.endswith("with no seed")
+        if message and not (report["incompatibilities"] or is_honest):
             alarms.append(f"{model.relative_to(MODELS)}: {report['verdict']}: {message}")
     assert not alarms, "\n".join(alarms)
     assert passed > 15
