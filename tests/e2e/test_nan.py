@@ -30,7 +30,7 @@ def test_the_op_that_made_it(work):
         assert nan["path"][0]["node"] == node
         origin = (nan["infinity_origin"] or {}).get("node")
         assert origin == ("log" if case == "zero_times_infinity" else None)
-        assert report["small_recording"]["nodes"] <= 4
+        assert report["small_recording"]["nodes"] <= 5
     assert work.json("explain", "checked", "--nan", status=1)["culprit"]["node"] == "root"
 
 

@@ -199,9 +199,10 @@ TEST(ClusterTest, InitStepsGetTheirExtraTime) {
 
 TEST(ClusterTest, MergesTheCostsOfMainAndQueueAndInitRuns) {
   // `shared` has one row in the init step and three in the main one.
+  // A queue would hold the variable's own buffer, so it gets a copy.
   ClusterItem item = QueueItem(
-      "next",
-      RandomMatrix("noise", 100) +
+      "copy",
+      Node("copy", "Abs", Inputs({"next"}) + FloatAttr()) + RandomMatrix("noise", 100) +
           Node("weights", "VariableV2", FloatAttr("dtype") + Attr("shape", "shape {}")) +
           Node("fill", "Assign",
                Inputs({"weights", "noise"}) + FloatAttr() + Attr("validate_shape", "b: false")) +
@@ -247,8 +248,11 @@ TEST(ClusterTest, ItsCostGraphHasTheNodesAndSizesOfTensorFlowsOwn) {
   for (const char* name : {"a/size", "a", "b", "c"}) {
     EXPECT_EQ(ours.at(name).device(), theirs.at(name).device());
     EXPECT_EQ(ours.at(name).input_info_size(), theirs.at(name).input_info_size());
-    EXPECT_EQ(ours.at(name).output_info(0).size(), theirs.at(name).output_info(0).size());
   }
+  for (const char* name : {"a", "b", "c"})
+    EXPECT_EQ(ours.at(name).output_info(0).size(), theirs.at(name).output_info(0).size());
+  // Some versions give a constant no size. It is two int32s.
+  EXPECT_EQ(ours.at("a/size").output_info(0).size(), 8);
 }
 
 TEST(ClusterTest, AnInputThatEndsClosesItsQueue) {

@@ -38,7 +38,8 @@ Names NodesIn(const fs::path& path) {
   const auto trace = nlohmann::json::parse(ReadFile(path));
   for (const auto& event : trace.at("traceEvents")) {
     const std::string node = event.at("cat") == "Op" ? event.at("args").at("name") : "_";
-    if (!node.starts_with('_')) nodes.insert(node);
+    // TensorFlow 1's profiler adds its own notes on the host's threads, which name no op.
+    if (!node.starts_with('_') && event.at("args").at("op") != "unknown") nodes.insert(node);
   }
   return nodes;
 }
