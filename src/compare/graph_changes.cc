@@ -26,7 +26,7 @@ std::string AttrText(tf::AttrValue value) {
   if (!value.has_tensor()) return value.ShortDebugString();
   try {
     const Tensor tensor = TakeTensor(*value.mutable_tensor());
-    const std::string text = TypeText(tensor) + " " + Preview(tensor, kShown);
+    std::string text = TypeText(tensor) + " " + Preview(tensor, kShown);
     if (tensor.element_count() <= kShown && !tensor.holds_strings()) return text;
     return fmt::format("{} (hash {:016x})", text, SummaryOf(tensor).hash);
   } catch (const Error&) {

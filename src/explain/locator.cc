@@ -159,8 +159,8 @@ void Locator::PreferThoseThatMatter(std::vector<Region>& first) {
         DistanceBetween(results[i], results[0]).is_identical)
       idle.insert(id);
   }
-  std::ranges::stable_partition(
-      first, [&](const Region& region) { return !idle.contains(region.result); });
+  std::stable_partition(first.begin(), first.end(),
+                        [&](const Region& region) { return !idle.contains(region.result); });
 }
 
 Locator::Hearing Locator::HearFirstGrossOps() {
