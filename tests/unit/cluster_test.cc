@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <future>
+#include <thread>
 
 #include <algorithm>
 #include "base/text.h"
@@ -362,13 +363,21 @@ TEST(ClusterTest, PeakMemoryIsThatOfTheLiveTensors) {
     Cluster cluster({.setup = {.settings = {{"onednn", onednn}}}, .warmup_runs = 0});
     cluster.EnablePeakMemory(true);
     ASSERT_OK(cluster.Initialize({graph, {.fetches = {"sum"}}, {{.targets = {"init"}}}}));
-    cluster.ClearPeakMemory();
+    // An executor lets go of a run's last tensors a moment after the run has returned.
+    const auto clear_when_idle = [&] {
+      for (int tries = 0; tries < 200; ++tries) {
+        cluster.ClearPeakMemory();
+        if (CpuPeak(cluster) < kMatrix + kScalars) return;
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      }
+    };
+    clear_when_idle();
     EXPECT_NEAR(CpuPeak(cluster), kMatrix, kScalars);
     ASSERT_OK(cluster.Run(nullptr));
     EXPECT_NEAR(CpuPeak(cluster), 3 * kMatrix, kScalars);
     ASSERT_OK(cluster.Run({.fetches = {"small"}}, nullptr));
     EXPECT_NEAR(CpuPeak(cluster), 3 * kMatrix, kScalars);
-    cluster.ClearPeakMemory();
+    clear_when_idle();
     ASSERT_OK(cluster.Run({.fetches = {"small"}}, nullptr));
     EXPECT_NEAR(CpuPeak(cluster), 1.25 * kMatrix, kScalars);
     cluster.EnablePeakMemory(false);
