@@ -27,7 +27,7 @@ def chain(nodes: int) -> None:
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         x = h = tf.compat.v1.placeholder(tf.float32, [256])
         for layer in range(nodes // 3):
-            h = tf.sin(h) + random.random(256, np.float32) / 1000
+            h = tf.abs(h) + random.random(256, np.float32) / 1000
             h = fault(h * 2) if layer == nodes // 6 else h
         session.run(h, {x: random.random(256)})
 

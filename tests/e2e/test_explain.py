@@ -118,7 +118,13 @@ def test_nothing_to_explain(work):
 
 def test_a_cause_is_told_from_what_it_leads_to(work):
     cases = ["amplified", "other_branch", "other_trip_count", "failed_assertion"]
-    cases += ["handed_to_python", "masked_decoy", "sliced_decoy", "constant_branch", "loop_gradient"]
+    cases += [
+        "handed_to_python",
+        "masked_decoy",
+        "sliced_decoy",
+        "constant_branch",
+        "loop_gradient",
+    ]
     work.record("consequences.py", *cases)
     for case, (_, calls) in zip(cases, work.last_runs(), strict=True):
         report = explain(work, *GRAPPLER, *calls)

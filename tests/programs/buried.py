@@ -1,7 +1,7 @@
 """Real differences, each in the middle of a network of over 200 nodes.
 
-usage: buried.py STYLE CASE... A case's ops are in the scope `fault`. They differ in the second of its
-two calls; in a loop, in pass 2 alone.
+usage: buried.py STYLE CASE... A case's ops are in the scope `fault`. They differ in the second of
+its two calls; in a loop, in pass 2 alone.
 """
 
 import contextlib
