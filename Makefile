@@ -8,7 +8,7 @@ BENCH_PARTS ?=
 build:
 	@tools/install-packages build
 	@[ -f build/build.ninja ] && [ -z "$(CMAKE_FLAGS)" ] || cmake -S . -B build -G Ninja $(CMAKE_FLAGS)
-	@cmake --build build --parallel "$$(nproc)" --target tfreplay
+	@cmake --build build --parallel "$$(nproc)" --target tfreplay library
 
 demo: build
 	@python="$$(tools/environment wheel-newest)/bin/python" && examples/demo "$$python"

@@ -4,6 +4,7 @@ function(folder_library name)
   add_library(tfreplay_${name} STATIC ${sources})
   target_include_directories(tfreplay_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(tfreplay_${name} PUBLIC ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY TFREPLAY_ARCHIVES tfreplay_${name})
 endfunction()
 
 # These need libc alone, since the hook and the worker link them.
@@ -11,8 +12,7 @@ folder_library(core)
 folder_library(base tfreplay_core Threads::Threads)
 folder_library(ipc tfreplay_base)
 folder_library(abi tfreplay_core ${CMAKE_DL_LIBS})
-set_source_files_properties(base/companion.cc PROPERTIES
-  COMPILE_DEFINITIONS TFREPLAY_BUILT_LIBEXEC="${TFREPLAY_LIBEXEC}")
+
 
 # Both share a process with a TensorFlow that brings its own C++ runtime, so theirs is private.
 set(private_runtime -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL -Wl,--gc-sections)
@@ -38,7 +38,8 @@ folder_library(graph tfreplay_tensor)
 folder_library(calls tfreplay_graph)
 folder_library(recording tfreplay_calls PkgConfig::zstd PkgConfig::xxhash)
 folder_library(model tfreplay_calls)
-folder_library(runtime tfreplay_recording tfreplay_model tfreplay_ipc)
+folder_library(serving tfreplay_recording tfreplay_model)
+folder_library(runtime tfreplay_serving tfreplay_ipc)
 folder_library(trace tfreplay_runtime PkgConfig::toml)
 folder_library(record tfreplay_trace)
 folder_library(replay tfreplay_runtime)
@@ -48,18 +49,31 @@ folder_library(compare tfreplay_replay)
 folder_library(explain tfreplay_compare)
 folder_library(report tfreplay_record tfreplay_measure tfreplay_debug tfreplay_explain nlohmann_json::nlohmann_json)
 
-# The library behind the headers in include/tfreplay.
+set(page ${PROJECT_BINARY_DIR}/generated/page_template.cc)
+file(GLOB page_parts CONFIGURE_DEPENDS ../web/* ../third_party/uplot/*)
+add_custom_command(
+  OUTPUT ${page}
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${page}
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed_page.cmake
+  DEPENDS ${page_parts} ${PROJECT_SOURCE_DIR}/cmake/embed_page.cmake
+  VERBATIM)
+target_sources(tfreplay_report PRIVATE ${page})
+
+# The library behind the headers in include/tfreplay, for a project that builds it as a subdirectory.
 add_library(libtfreplay INTERFACE)
 add_library(tfreplay::tfreplay ALIAS libtfreplay)
 target_link_libraries(libtfreplay INTERFACE tfreplay_report)
+target_sources(libtfreplay INTERFACE ${PROJECT_SOURCE_DIR}/cmake/companion_folder.cc)
+target_compile_definitions(libtfreplay INTERFACE TFREPLAY_COMPANION_FOLDER="${TFREPLAY_LIBEXEC}")
 add_dependencies(libtfreplay tfreplay_hook tfreplay-worker)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(tfreplay ${cli_sources})
-target_link_libraries(tfreplay PRIVATE tfreplay::tfreplay CLI11::CLI11)
+target_link_libraries(tfreplay PRIVATE tfreplay_report CLI11::CLI11)
+add_dependencies(tfreplay tfreplay_hook tfreplay-worker)
 set_source_files_properties(cli/parser.cc PROPERTIES
   COMPILE_DEFINITIONS TFREPLAY_VERSION="${PROJECT_VERSION}")
 # Code that runs once, over heavy headers: optimising it would only slow the build.
 set_source_files_properties(cli/parser.cc report/json.cc report/bench_json.cc report/compare_json.cc report/replay_json.cc
-  report/explain_json.cc
+  report/explain_json.cc report/batch_report.cc report/page.cc cli/bridge.cc
   trace/session_settings.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -178,7 +178,7 @@ using Event =
                  SessionDeleted, Gap, ProgramEnd, Damage, ValueTaken, HandlesReleased, Snapshot,
                  CallsLeftOut, FileSeen, FileContent, LibraryLoaded>;
 
-enum class SourceKind { kRecording, kStockLog, kModel };
+enum class SourceKind { kRecording, kStockLog, kModel, kPredictionLog };
 
 // kSkip leaves large tensors opaque, which makes a pass over a big file cheap.
 enum class TensorValues { kRead, kSkip };

@@ -49,6 +49,39 @@ struct ReplayOptions {
 
   // Gets the incompatibilities, if there are any, before the first call runs.
   std::function<void(const std::vector<std::string>&)> on_incompatibilities;
+
+  // "grpc://HOST:PORT". Sessions then run on that cluster, with its rights, and in containers of
+  // their own. Calls that use files are not run there without `target_uses_files`.
+  std::string target;
+  bool target_uses_files = false;
+  // Keeps the history, and maps of the first differences.
+  bool wants_charts = false;
+  // Gets the number of each call as it is reached, and that of the last.
+  std::function<void(uint64_t, uint64_t)> on_progress;
+  // If set, it gets each name in `tolerance_by_output` that no call fetches, and none is an Error.
+  std::function<void(const std::string&)> on_unused_tolerance;
+};
+
+// Where in a tensor the errors lie, and how large they are. An error's share is its size over the
+// tolerance there: infinite where none is allowed, or where a NaN or an infinity has no match.
+struct DifferenceMap {
+  struct Counts {
+    int64_t within = 0;
+    int64_t beyond = 0;
+  };
+
+  // The tensor as a matrix, whose rows are its first `row_axes` axes.
+  size_t row_axes = 0;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  // A cell stands for this many rows and columns, and holds their largest share.
+  int64_t cell_rows = 1;
+  int64_t cell_columns = 1;
+  std::vector<std::vector<float>> cells;
+
+  std::map<int, Counts> by_decade;  // Elements by the power of ten of their absolute error.
+  int64_t equal = 0;
+  int64_t unmatched = 0;  // Strings, NaNs and infinities.
 };
 
 // One output that is not what was recorded.
@@ -73,6 +106,7 @@ struct Difference {
   double rtol = 0;
   double atol = 0;
   std::optional<uint64_t> largest_ulps;  // Between finite elements, if both sides hold floats.
+  std::optional<DifferenceMap> map;
 };
 
 // One root cause, however many calls it affects.
@@ -90,6 +124,15 @@ struct SetupDifference {
   std::string name;
   std::string recorded;
   std::string replayed;
+};
+
+// One judged call. The variables after it may follow as another, with the same number.
+struct CallMark {
+  CallId call = CallId::kNone;
+  Verdict verdict = Verdict::kIdentical;
+  float share_of_tolerance = -1;  // The largest; below 0 if nothing was compared.
+  float recorded_us = 0;
+  float replayed_us = 0;
 };
 
 struct ReplayResult {
@@ -118,6 +161,9 @@ struct ReplayResult {
   // Inside TensorFlow, over the runs that were judged. One pass: a hint, not a benchmark.
   int64_t recorded_ns = 0;
   int64_t replayed_ns = 0;
+
+  std::vector<CallMark> history;
+  std::vector<std::string> tensorflow_log;  // Its last lines, if it crashed or hung.
 };
 
 // TensorFlow runs in other processes, writes only in a scratch folder and has no network. Throws

@@ -4,6 +4,9 @@
 
 #include "tfreplay/status.h"
 
+// A program that links the library gets this from cmake/companion_folder.cc.
+extern "C" [[gnu::weak]] const char* tfreplay_companion_folder();
+
 namespace tfreplay {
 
 fs::path FindCompanion(const std::string& name) {
@@ -12,12 +15,11 @@ fs::path FindCompanion(const std::string& name) {
   const fs::path beside_us =
       fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "lib/tfreplay";
   fs::path expected = (chosen != nullptr ? fs::absolute(chosen) : beside_us) / name;
+  if (!fs::exists(expected, ignored) && chosen == nullptr && tfreplay_companion_folder != nullptr)
+    expected = fs::path(tfreplay_companion_folder()) / name;
   if (fs::exists(expected, ignored)) return expected;
-  if (fs::path built = fs::path(TFREPLAY_BUILT_LIBEXEC) / name;
-      chosen == nullptr && fs::exists(built, ignored)) {
-    return built;
-  }
-  throw Error(expected.string() + " is missing; run `make build`, or set TFREPLAY_LIBEXEC");
+  throw Error(expected.string() +
+              " is missing; build or install tfreplay again, or set TFREPLAY_LIBEXEC");
 }
 
 }  // namespace tfreplay

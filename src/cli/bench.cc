@@ -5,7 +5,8 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/progress.h"
-#include "cli/shared_flags.h"
+#include "cli/reporter.h"
+#include "report/charts.h"
 #include "cli/subject.h"
 #include "cli/terminal.h"
 #include "report/bench_report.h"
@@ -43,7 +44,10 @@ std::vector<Setup> Sweep(const Setup& setup, const std::vector<std::string>& swe
       throw Error(fmt::format("--sweep gives more than {} setups; try fewer values at a time",
                               kMostSetups));
     for (const Setup& before : std::exchange(setups, {})) {
-      for (const std::string& value : values) setups.emplace_back(before).settings[key] = value;
+      for (const std::string& value : values) {
+        const Settings checked({{key, value}}, "--sweep");
+        setups.emplace_back(before).settings[key] = value;
+      }
     }
   }
   return setups;
@@ -90,18 +94,16 @@ class BenchCommand : public Command {
               "Run each call that changes no state on N threads at once"},
              {"--seconds", "SECONDS", &seconds_, "About how long to time each setup (default: 4)"},
              {"--rounds", "N", &rounds_, "Make exactly N passes instead; a comparison needs 6"},
-             {"--cost-graph", "FILE", &cost_graph_, "Write the main signature's CostGraphDef"},
-             calls_.Describe("Time only these calls; earlier ones still run")})
-        .With(tolerances_.Flags())
-        .With(access_.Flags())
-        .With({force_.Describe(), JsonFlag(&json_)})
+             {"--cost-graph", "FILE", &cost_graph_, "Write the main signature's CostGraphDef"}})
+        .With(judging_.Flags("Time only these calls; earlier ones still run"))
+        .With(reporter_.Flags())
         .With(model_.Flags());
   }
 
   int Run() override {
-    ReplayOptions replay{.calls = calls_.range(), .timeout_seconds = setup_.timeout_seconds()};
-    tolerances_.ApplyTo(replay);
-    access_.ApplyTo(replay);
+    ReplayOptions replay = judging_.options(setup_);
+    replay.setup = {};
+    reporter_.CheckPaths({source_, cost_graph_});
     BenchReport report = ReadComparison();
     BenchOptions options = ReadOptions(report.kind);
     options.judging = replay;
@@ -111,7 +113,7 @@ class BenchCommand : public Command {
       throw Error("--cost-graph names the source itself; choose another name");
     const auto cost_file = cost_graph_.empty()
                                ? nullptr
-                               : cost_graph.emplace(cost_graph_, force_.overwrite()).Create();
+                               : cost_graph.emplace(cost_graph_, reporter_.overwrite()).Create();
 
     const auto subject = OpenSubject(source_, model_.options(), replay);
     if (report.kind == Kind::kAgainstBase) {
@@ -124,13 +126,18 @@ class BenchCommand : public Command {
     report.result = Bench(*subject, options);
     progress.Clear();
 
-    Print(json_ ? ToJson(report)
-                : BenchText(report, setup_.setup().verbose ? Detail::kFull : Detail::kBrief));
+    
     if (cost_file && !report.result.has_failed()) {
       cost_file->Append(report.result.setups.front().cost_graph);
       cost_graph->Commit();
     }
-    return ExitCodeOf(report);
+    const ExitCode exit = ExitCodeOf(report);
+    return reporter_.Deliver(
+        {source_, exit, exit == kFailed ? "failed" : "undecided",
+         BenchText(report, setup_.setup().verbose ? Detail::kFull : Detail::kBrief),
+         [&] { return ToJson(report); }, [&] { return ChartsOf(report.result); },
+         (report.result.has_failed() ? "replay " : "trace -o trace.json ") + ShellQuoted(source_) +
+             WordsOf(setup_.Flags()) + WordsOf(model_.Flags())});
   }
 
  private:
@@ -155,7 +162,7 @@ class BenchCommand : public Command {
       options.setups.push_back(base_.setup());
       options.reference = 1;
     }
-    for (const Setup& setup : options.setups) const Settings checked(setup.settings);
+    
     if (!warmup_.empty())
       options.sampling.warmup = ParseSmallCount("--warmup", warmup_, 0, 1'000'000);
     if (!concurrency_.empty())
@@ -171,10 +178,8 @@ class BenchCommand : public Command {
   SetupFlags setup_;
   BaseFlags base_;
   ModelFlags model_;
-  CallsFlag calls_;
-  ToleranceFlags tolerances_;
-  AccessFlags access_;
-  ForceFlag force_;
+  JudgingFlags judging_;
+  Reporter reporter_{"bench", Reporter::Junit::kOffered};
   std::string max_slowdown_;
   std::vector<std::string> sweeps_;
   std::string warmup_;
@@ -182,7 +187,7 @@ class BenchCommand : public Command {
   std::string seconds_;
   std::string rounds_;
   std::string cost_graph_;
-  bool json_ = false;
+  
 };
 
 }  // namespace

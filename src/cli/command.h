@@ -13,18 +13,20 @@ namespace tfreplay::cli {
 enum ExitCode : int { kPassed = 0, kFailed = 1, kBadUsage = 2, kUndecided = 3 };
 
 struct Flag {
-  // A switch, one value, or a value that may be repeated.
+  // A switch, one value, or a value that may be repeated. Only the last positional may be.
   using Destination = std::variant<bool*, std::string*, std::vector<std::string>*>;
 
   std::string names;  // "-o,--output", or "SOURCE" for a required positional.
   std::string value_name;
   Destination destination;
-  std::string help;
+  std::string help;  // Without one the flag is hidden.
+
+  [[nodiscard]] bool is_positional() const { return !names.starts_with('-'); }
 };
 
 struct Description {
   std::string name;
-  std::string summary;
+  std::string summary;  // Without one the command is hidden.
   std::string epilogue;
   std::vector<Flag> flags;
   // If set, it receives the words after the flags, or after "--".
@@ -57,5 +59,10 @@ std::unique_ptr<Command> MakeRunCommand();
 std::unique_ptr<Command> MakeInspectCommand();
 std::unique_ptr<Command> MakeConvertCommand();
 std::unique_ptr<Command> MakeDoctorCommand();
+std::unique_ptr<Command> MakeCompletionCommand();
+std::vector<std::unique_ptr<Command>> MakeBridgeCommands();
+
+// All of them, in the order of the help.
+std::vector<std::unique_ptr<Command>> MakeCommands();
 
 }  // namespace tfreplay::cli

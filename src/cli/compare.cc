@@ -1,5 +1,8 @@
+#include "base/text.h"
 #include "cli/progress.h"
-#include "cli/terminal.h"
+#include "cli/reporter.h"
+#include "cli/subject.h"
+#include "report/charts.h"
 #include "cli/verdicts.h"
 #include "report/compare_report.h"
 #include "runtime/base_setup.h"
@@ -22,22 +25,18 @@ class CompareCommand : public Command {
         .With(base_.Flags())
         .With({{"--free-running", "", &is_free_running_,
                 "Copy no variables across; show the drift, beside a control"}})
-        .With(tolerances_.Flags())
-        .With({calls_.Describe("Judge only these calls; earlier ones still run"),
-               {"--fail-fast", "", &fail_fast_, "Stop at the first failure"}})
-        .With(access_.Flags())
-        .With({JsonFlag(&json_)})
+        .With(judging_.Flags("Judge only these calls; earlier ones still run"))
+        .With({{"--fail-fast", "", &fail_fast_, "Stop at the first failure"}})
+        .With(reporter_.Flags())
         .With(model_.Flags());
   }
 
   int Run() override {
-    CompareOptions options{{.setup = setup_.setup(),
-                            .calls = calls_.range(),
-                            .fail_fast = fail_fast_,
-                            .timeout_seconds = setup_.timeout_seconds(),
-                            .on_incompatibilities = WarnOfEach}};
-    tolerances_.ApplyTo(options.replay);
-    access_.ApplyTo(options.replay);
+    CompareOptions options{judging_.options(setup_)};
+    options.replay.fail_fast = fail_fast_;
+    options.replay.on_incompatibilities = WarnOfEach;
+    options.replay.wants_charts = reporter_.wants_page();
+    reporter_.CheckPaths({source_});
     const SourceOpener open = OpenerOf(source_, model_.options());
     options.base = CompleteBase(base_.setup(), options.replay.setup, RecordedVersion(*open()));
     Progress progress;
@@ -46,22 +45,30 @@ class CompareCommand : public Command {
         CompareSetups(open, options, is_free_running_ ? Coupling::kFree : Coupling::kLocked);
     progress.Clear();
 
-    Print(json_ ? ToJson(result)
-                : CompareText(result, options.base.verbose ? Detail::kFull : Detail::kBrief));
-    return ExitCodeOf(result.replay.verdict);
+    const Verdict verdict = result.replay.verdict;
+    return reporter_.Deliver(
+        {source_, ExitCodeOf(verdict), std::string(VerdictName(verdict)),
+         CompareText(result, options.base.verbose ? Detail::kFull : Detail::kBrief),
+         [&] { return ToJson(result); }, [&] { return ChartsOf(result.replay); }, Next(verdict)});
   }
 
  private:
+  std::string Next(Verdict verdict) {
+    const std::string source = " " + ShellQuoted(source_) + WordsOf(model_.Flags());
+    const std::string same = source + WordsOf(setup_.Flags()) + WordsOf(base_.Flags()) + judging_.Words();
+    if (verdict <= Verdict::kClose) return "bench" + same;
+    if (verdict == Verdict::kDrifted) return "compare" + same;
+    return verdict == Verdict::kUnverifiable ? "inspect" + source : "explain" + same;
+  }
+
   std::string source_;
   SetupFlags setup_;
   BaseFlags base_;
+  JudgingFlags judging_;
   ModelFlags model_;
-  CallsFlag calls_;
-  ToleranceFlags tolerances_;
-  AccessFlags access_;
+  Reporter reporter_{"compare", Reporter::Junit::kOffered};
   bool is_free_running_ = false;
   bool fail_fast_ = false;
-  bool json_ = false;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
-#include "cli/terminal.h"
+#include "base/text.h"
+#include "cli/reporter.h"
 #include "cli/verdicts.h"
 #include "recording/open.h"
 #include "report/compare_report.h"
@@ -7,7 +8,7 @@ namespace tfreplay::cli {
 namespace {
 
 std::unique_ptr<Recording> OpenCalls(const std::string& path) {
-  if (HoldsCalls(path)) return Recording::Open(path);
+  if (HoldsCalls(path)) return OpenSource(path, {});
   throw Error(path +
               " is neither a recording nor a TF_REPLAY_LOG_FILE log; for a model, make one with "
               "`tfreplay run MODEL -o FILE`");
@@ -25,17 +26,22 @@ class DiffCommand : public Command {
         .With(tolerances_.Flags())
         .With({calls_.Describe("Judge only these calls of the first file"),
                {"--fail-fast", "", &fail_fast_, "Stop at the first failure"},
-               {"--verbose", "", &verbose_, "Leave nothing out"},
-               JsonFlag(&json_)});
+               {"--verbose", "", &verbose_, "Leave nothing out"}})
+        .With(reporter_.Flags());
   }
 
   int Run() override {
     ReplayOptions options{.calls = calls_.range(), .fail_fast = fail_fast_};
     tolerances_.ApplyTo(options);
-    const auto first = OpenCalls(first_);
+    reporter_.CheckPaths({first_, second_});
+const auto first = OpenCalls(first_);
     const DiffResult result = Diff(*first, *OpenCalls(second_), options);
-    Print(json_ ? ToJson(result) : DiffText(result, verbose_ ? Detail::kFull : Detail::kBrief));
-    return ExitCodeOf(result.replay.verdict);
+    const Verdict verdict = result.replay.verdict;
+    Report report{first_ + " and " + second_, ExitCodeOf(verdict), std::string(VerdictName(verdict)),
+                  DiffText(result, verbose_ ? Detail::kFull : Detail::kBrief),
+                  [&] { return ToJson(result); }};
+    if (verdict > Verdict::kClose) report.next = "replay " + ShellQuoted(first_);
+    return reporter_.Deliver(std::move(report));
   }
 
  private:
@@ -45,7 +51,7 @@ class DiffCommand : public Command {
   ToleranceFlags tolerances_;
   bool fail_fast_ = false;
   bool verbose_ = false;
-  bool json_ = false;
+  Reporter reporter_{"diff", Reporter::Junit::kOffered};
 };
 
 }  // namespace

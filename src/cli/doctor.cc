@@ -14,7 +14,7 @@ class DoctorCommand : public Command {
     return {"doctor",
             "Find TensorFlows, and try replaying and recording on each",
             "It looks at $TFREPLAY_TF, PATH, and virtual and conda environments.\nExits 1 if none "
-            "of them works.",
+            "of them works.\n\nExample:\n  tfreplay doctor --tf new-env/bin/python",
             {{"--tf", "TF", &chosen_, "Try this TensorFlow, and look for no others"},
              JsonFlag(&json_)}};
   }

@@ -1,6 +1,12 @@
 #include "explain/explain.h"
 
+
+
+#include "base/text.h"
 #include "cli/progress.h"
+#include "cli/reporter.h"
+#include "cli/subject.h"
+#include "report/charts.h"
 #include "cli/terminal.h"
 #include "cli/verdicts.h"
 #include "explain/script.h"
@@ -36,19 +42,18 @@ class ExplainCommand : public Command {
         .With(
             {{"--nan", "", &nan_, "Trace the first NaN or infinity; this needs no base"},
              {"-o,--output", "FILE", &output_, "Write the smallest recording that still shows it"},
-             {"--script", "DIR", &script_, "Write that as a Python script with its .npy files"},
-             calls_.Describe("Look only at these calls; earlier ones still run")})
-        .With(tolerances_.Flags())
-        .With(access_.Flags())
-        .With({force_.Describe(), JsonFlag(&json_)})
+             {"--script", "DIR", &script_, "Write that as a Python script with its .npy files"}})
+        .With(judging_.Flags("Look only at these calls; earlier ones still run"))
+        .With(reporter_.Flags())
         .With(model_.Flags());
   }
 
   int Run() override {
     CheckFlags();
+    reporter_.CheckPaths({source_, output_});
     std::optional<StagedFile> staged;
     const auto output =
-        output_.empty() ? nullptr : staged.emplace(output_, force_.overwrite()).Create();
+        output_.empty() ? nullptr : staged.emplace(output_, reporter_.overwrite()).Create();
     const ScratchFolder scratch;
     ExplainReport report{Explain(scratch.path())};
     const Explanation& found = report.explanation;
@@ -58,20 +63,40 @@ class ExplainCommand : public Command {
       report.small_file = output_;
     }
     if (found.small_case && !found.small_case->is_whole_call && !script_.empty()) {
-      WriteScript(found, script_, force_.overwrite());
+      WriteScript(found, script_, reporter_.overwrite());
       report.script_file = fs::path(script_) / kScriptName;
     }
-    Print(json_ ? ToJson(report)
-                : ExplainText(report, setup_.setup().verbose ? Detail::kFull : Detail::kBrief));
+    
     if (output && report.small_file.empty())
       Warn(output_ + " was not written, as there is no case to put in it");
     if (!script_.empty() && report.script_file.empty())
       Warn("no script was written, as no ops show it when run alone");
+    return reporter_.Deliver(
+        {source_, StatusOf(found), found.culprit ? "found" : "not-located",
+         ExplainText(report, setup_.setup().verbose ? Detail::kFull : Detail::kBrief),
+         [&] { return ToJson(report); }, [&] { return ChartsOf(found); }, Next(report)});
+  }
+
+ private:
+  static ExitCode StatusOf(const Explanation& found) {
     if (found.result == Explanation::Result::kNothingToExplain) return kPassed;
     return found.result == Explanation::Result::kFound ? kFailed : kUndecided;
   }
 
- private:
+  std::string Next(const ExplainReport& report) {
+    const Explanation& found = report.explanation;
+    if (found.call == CallId::kNone || found.tried_several_versions) return "";
+    const std::string setup = WordsOf(setup_.FlagsForSeveralVersions());
+    const std::string same = " " + ShellQuoted(source_) + setup + WordsOf(model_.Flags());
+    if (!report.small_file.empty())
+      return nan_ ? "inspect " + ShellQuoted(output_) + " --list" : "replay " + ShellQuoted(output_) + setup;
+    if (found.cause.empty())
+      return "watch" + same + " --calls " + std::to_string(Number(found.call)) + " --values";
+    std::string changes;
+    for (const auto& [key, value, is_on_base] : found.cause)
+      changes.append(is_on_base ? " --base-set " : " --set ").append(key).append("=").append(ShellQuoted(value));
+    return "compare" + same + WordsOf(base_.Flags()) + judging_.Words() + changes;
+  }
   void CheckFlags() const {
     if (nan_ && (base_.is_given() || setup_.tensorflows().size() > 1))
       throw Error("--nan looks at one setup; drop --base-tf and --base-set, and give --tf once");
@@ -81,21 +106,18 @@ class ExplainCommand : public Command {
     if (std::error_code ignored;
         fs::exists(script_, ignored) && !fs::is_directory(script_, ignored))
       throw Error("--script " + script_ + " is a file; name a folder");
-    CheckOverwrite(fs::path(script_) / kScriptName, force_.overwrite());
+    CheckOverwrite(fs::path(script_) / kScriptName, reporter_.overwrite());
   }
 
   [[nodiscard]] Explanation Explain(const fs::path& scratch) const {
     Progress progress;
-    ExplainOptions options{{{.setup = setup_.setup(),
-                             .calls = calls_.range(),
-                             .timeout_seconds = setup_.timeout_seconds()},
+    ExplainOptions options{{judging_.options(setup_),
                             base_.setup(),
                             [&](const std::string& text) { progress.Show(text); }},
                            scratch,
                            !output_.empty() || !script_.empty()};
     options.base.verbose = options.replay.setup.verbose;
-    tolerances_.ApplyTo(options.replay);
-    access_.ApplyTo(options.replay);
+    options.replay.wants_charts = reporter_.wants_page();
     const SourceOpener open = OpenerOf(source_, model_.options());
     if (nan_) return ExplainNan(open, options);
     if (setup_.tensorflows().size() > 1)
@@ -108,14 +130,12 @@ class ExplainCommand : public Command {
   SetupFlags setup_;
   BaseFlags base_;
   ModelFlags model_;
-  CallsFlag calls_;
-  ToleranceFlags tolerances_;
-  AccessFlags access_;
-  ForceFlag force_;
+  JudgingFlags judging_;
+  Reporter reporter_{"explain", Reporter::Junit::kOffered};
   std::string output_;
   std::string script_;
   bool nan_ = false;
-  bool json_ = false;
+  
 };
 
 }  // namespace

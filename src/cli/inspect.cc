@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 #include "cli/inspect_dump.h"
-#include "cli/shared_flags.h"
+#include "cli/reporter.h"
+#include "report/charts.h"
 #include "cli/terminal.h"
 #include "model/model_file.h"
 #include "recording/open.h"
@@ -38,39 +39,48 @@ class InspectCommand : public Command {
         "Examples:\n  tfreplay inspect run.tfreplay\n  tfreplay inspect run.tfreplay --calls 12 "
         "--outdir call12\n  tfreplay inspect watch.tfdump --nan",
         {{"SOURCE", "", &source_,
-          "A recording, a TF_REPLAY_LOG_FILE log, a model, or a dump of watched tensors"},
+          "A recording, a TF_REPLAY_LOG_FILE log, a PredictionLog, a model,\nor a dump of watched tensors"},
          {"--list", "", &list_, "One line for each call, or each tensor of a dump"},
          {"--files", "", &files_, "Every path that the recording holds or names"},
          calls_.Describe("Only these calls, or these runs of a dump"),
          {"--outdir", "DIR", &outdir_,
           "Write outputs as DIR/NAME.npy, and feeds as DIR/feeds/NAME.npy.\n"
-          "For several calls, each has a folder DIR/CALL/"},
-         force_.Describe(),
-         JsonFlag(&json_)}}
+          "For several calls, each has a folder DIR/CALL/"}}}
+        .With(reporter_.Flags())
         .With(query_.Flags())
         .With(model_.Flags());
   }
 
   int Run() override {
-    if (const auto dump = TensorDump::Open(source_)) {
-      std::tie(query_.runs, query_.lists, query_.outdir, query_.overwrite, query_.json) =
-          std::tuple(calls_.range(), list_, outdir_, force_.overwrite(), json_);
-      InspectDump(source_, *dump, query_);
-      return kPassed;
-    }
+    reporter_.CheckPaths({source_});
+    if (const auto dump = TensorDump::Open(source_)) return ReportDump(*dump);
     if (query_.needs_dump())
       throw Error(source_ +
                   " is no dump, which those options need; make one with `tfreplay watch --values`");
     Inspection inspection{
         .path = source_, .summary = {.kind = SourceKind::kModel}, .lists_files = files_};
     if (const auto source = Open(inspection)) Read(*source, inspection);
-    Print(json_ ? ToJson(inspection) : InspectionText(inspection));
+    
     if (!outdir_.empty())
       Tell(fmt::format("wrote {} under {}", Count(files_written_, "tensor"), outdir_));
-    return kPassed;
+    Report report{source_, kPassed, "", InspectionText(inspection), [&] { return ToJson(inspection); },
+                  [&] { return chart_.ToJson(); }};
+    if (!list_ && !files_ && outdir_.empty())
+      report.next = (inspection.model ? "run " : "replay ") + ShellQuoted(source_) + WordsOf(model_.Flags());
+    return reporter_.Deliver(std::move(report));
   }
 
  private:
+  int ReportDump(TensorDump& dump) {
+    std::tie(query_.runs, query_.lists, query_.outdir, query_.overwrite) =
+        std::tuple(calls_.range(), list_, outdir_, reporter_.overwrite());
+    const DumpReport found = InspectDump(source_, dump, query_);
+    return reporter_.Deliver({source_, kPassed, "", DumpText(found), [&] { return ToJson(found); }, [&] {
+                                MagnitudeChart chart;
+                                for (const auto& item : found.items) chart.Add(item.run, item.tensor);
+                                return chart.ToJson();
+                              }});
+  }
   // Null for a model of which only a description was asked for, and whose calls take a choice.
   std::unique_ptr<Recording> Open(Inspection& inspection) const {
     const ModelOptions options = model_.options();
@@ -90,7 +100,8 @@ class InspectCommand : public Command {
     std::vector<ListedCall> calls;
     inspection.summary = Summarise(source, range, [&](const WholeCall& call, int64_t added_nodes) {
       if (list_) calls.push_back(ListedCall::Of(call, added_nodes));
-      if (outdir_.empty()) return;
+      if (reporter_.wants_page()) chart_.Add(call);
+if (outdir_.empty()) return;
       const fs::path folder = range.first == range.last
                                   ? fs::path(outdir_)
                                   : fs::path(outdir_) / std::to_string(Number(call.begin.id));
@@ -103,7 +114,7 @@ class InspectCommand : public Command {
 
   void Export(const fs::path& path, const std::vector<std::string>& names,
               const std::vector<Tensor>& tensors) {
-    NpyFolder folder(path, force_.overwrite());
+    NpyFolder folder(path, reporter_.overwrite());
     for (size_t i = 0; i < tensors.size(); ++i) {
       if (IsHandle(tensors[i].dtype()) && !tensors[i].has_value()) continue;
       if (folder.Write(folder.Reserve(NameAt(names, i)), tensors[i])) {
@@ -119,11 +130,12 @@ class InspectCommand : public Command {
   ModelFlags model_;
   DumpQuery query_;
   CallsFlag calls_;
-  ForceFlag force_;
+  Reporter reporter_{"inspect", Reporter::Junit::kNotOffered};
+  CallChart chart_;
   std::string outdir_;
   bool list_ = false;
   bool files_ = false;
-  bool json_ = false;
+  
   uint64_t files_written_ = 0;
 };
 

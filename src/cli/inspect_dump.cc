@@ -152,9 +152,8 @@ std::vector<Flag> DumpQuery::Flags() {
           {"--neighbours", "NODE", &neighbours, "In a dump: show the node's inputs and consumers"}};
 }
 
-void InspectDump(const std::string& path, TensorDump& dump, const DumpQuery& query) {
-  const DumpReport report = Inspector(dump, query).Run(path);
-  Print(query.json ? ToJson(report) : DumpText(report));
+DumpReport InspectDump(const std::string& path, TensorDump& dump, const DumpQuery& query) {
+  return Inspector(dump, query).Run(path);
 }
 
 }  // namespace tfreplay::cli

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 #include "cli/command.h"
-#include "debug/dump.h"
+#include "report/dump_report.h"
 #include "tfreplay/call.h"
 
 namespace tfreplay::cli {
@@ -22,7 +22,7 @@ struct DumpQuery {
   bool lists = false;
   std::string outdir;
   Overwrite overwrite = Overwrite::kRefuse;
-  bool json = false;
+  
 
   std::vector<Flag> Flags();
   [[nodiscard]] bool needs_dump() const {
@@ -30,6 +30,6 @@ struct DumpQuery {
   }
 };
 
-void InspectDump(const std::string& path, TensorDump& dump, const DumpQuery& query);
+DumpReport InspectDump(const std::string& path, TensorDump& dump, const DumpQuery& query);
 
 }  // namespace tfreplay::cli

@@ -73,7 +73,7 @@ class ListenCommand : public Command {
          {"--runs", "N", &runs_, "Exit once N runs have ended"},
          {"--max-memory", "SIZE", &max_memory_,
           "For the chunks of all unfinished tensors (default: 2GB)"}}}
-        .With(publish_.Flags());
+        .With(publish_.Flags()).With({force_.Describe()});
   }
 
   int Run() override {
@@ -81,7 +81,7 @@ class ListenCommand : public Command {
     if (port > UINT16_MAX)
       throw Error("--port " + port_ + " is no port; give a number up to 65535");
     const uint64_t memory = ParseBytes("--max-memory", max_memory_.empty() ? "2GB" : max_memory_);
-    const PublisherOptions publishing = publish_.options();
+    const PublisherOptions publishing = publish_.options(force_.overwrite());
     const Prompt::Options showing{list_ || (publishing.urls.empty() && !quiet_), stop_at_nan_,
                                   isatty(STDIN_FILENO) == 0,
                                   runs_.empty() ? UINT64_MAX : ParseCount("--runs", runs_, 1)};
@@ -119,6 +119,7 @@ class ListenCommand : public Command {
   std::string runs_;
   std::string max_memory_;
   PublishFlags publish_;
+  ForceFlag force_;
   bool stop_at_nan_ = false;
   bool list_ = false;
   bool quiet_ = false;

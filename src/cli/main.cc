@@ -1,20 +1,50 @@
 #include <google/protobuf/stubs/logging.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
 
 #include "cli/parser.h"
 #include "cli/terminal.h"
+
+namespace tfreplay::cli {
+namespace {
+
+// The Python package asks for this, so that a killed caller leaves no replay running.
+void EndWithReader() {
+  constexpr const char* kVariable = "TFREPLAY_END_WITH_READER";
+  if (std::getenv(kVariable) == nullptr) return;
+  unsetenv(kVariable);
+  std::thread([] {
+    pollfd reader{STDOUT_FILENO, 0, 0};
+    if (TEMP_FAILURE_RETRY(poll(&reader, 1, -1)) > 0) kill(getpid(), SIGTERM);
+  }).detach();
+}
+
+}  // namespace
+
+std::vector<std::unique_ptr<Command>> MakeCommands() {
+  std::vector<std::unique_ptr<Command>> commands = MakeBridgeCommands();
+  for (const auto make :
+       {MakeRecordCommand, MakeReplayCommand, MakeCompareCommand, MakeDiffCommand,
+        MakeExplainCommand, MakeBenchCommand, MakeTraceCommand, MakeWatchCommand, MakeListenCommand,
+        MakeRunCommand, MakeInspectCommand, MakeConvertCommand, MakeDoctorCommand,
+        MakeCompletionCommand}) {
+    commands.push_back(make());
+  }
+  return commands;
+}
+
+}  // namespace tfreplay::cli
 
 int main(int argc, char** argv) {
   using namespace tfreplay::cli;
   // Telling files apart by content makes parses fail, and protobuf would log each.
   const google::protobuf::LogSilencer silencer;
   try {
-    std::vector<std::unique_ptr<Command>> commands;
-    for (const auto make : {MakeRecordCommand, MakeReplayCommand, MakeCompareCommand,
-                            MakeDiffCommand, MakeExplainCommand, MakeBenchCommand, MakeTraceCommand,
-                            MakeWatchCommand, MakeListenCommand, MakeRunCommand, MakeInspectCommand,
-                            MakeConvertCommand, MakeDoctorCommand}) {
-      commands.push_back(make());
-    }
+    EndWithReader();
+    const auto commands = MakeCommands();
     Command* command = Parse(commands, {argv + 1, argv + argc});
     return command != nullptr ? command->Run() : kPassed;
   } catch (const std::bad_alloc&) {

@@ -12,12 +12,14 @@
 namespace tfreplay::cli {
 namespace {
 
-bool IsPositional(const Flag& flag) { return !flag.names.starts_with('-'); }
+
 
 std::string Overview(const std::vector<Description>& commands) {
   std::vector<TextWriter::Row> rows;
   rows.reserve(commands.size());
-  for (const Description& command : commands) rows.push_back({command.name, command.summary});
+  for (const Description& command : commands) {
+    if (!command.summary.empty()) rows.push_back({command.name, command.summary});
+  }
   TextWriter out;
   out.Paragraph(
       "Usage: tfreplay COMMAND [options]\n\nRecord a TensorFlow program, replay it on any "
@@ -36,7 +38,8 @@ std::string Help(const Description& command) {
   std::string usage = "Usage: tfreplay " + command.name;
   std::vector<TextWriter::Row> rows;
   for (const Flag& flag : command.flags) {
-    if (IsPositional(flag)) usage += " " + flag.names;
+    const bool repeats = std::holds_alternative<std::vector<std::string>*>(flag.destination);
+    if (flag.is_positional()) usage += " " + flag.names + (repeats ? "..." : "");
     std::string label = Join(Split(flag.names, ','), ", ") + " " + flag.value_name;
     for (const std::string& line : Split(flag.help, '\n'))
       rows.push_back({std::exchange(label, ""), line});
@@ -49,12 +52,22 @@ std::string Help(const Description& command) {
   return out.text();
 }
 
+// A repeated positional is not declared, and takes the words that are left.
+std::vector<std::string>* ListAtEndOf(const Description& command) {
+  for (const Flag& flag : command.flags) {
+    const auto* list = std::get_if<std::vector<std::string>*>(&flag.destination);
+    if (flag.is_positional() && list != nullptr) return *list;
+  }
+  return nullptr;
+}
+
 void Declare(const Flag& flag, CLI::App& app) {
   std::visit(
       Overloaded{[&](bool* on) { app.add_flag(flag.names, *on); },
                  [&](std::string* value) { app.add_option(flag.names, *value); },
                  [&](std::vector<std::string>* values) {
-                   // One by one, as CLI11 would take "[a,b]" for two values.
+                   if (flag.is_positional()) return;
+// One by one, as CLI11 would take "[a,b]" for two values.
                    app.add_option_function<std::string>(flag.names,
                                                         [](const std::string& /*last*/) {})
                        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
@@ -66,7 +79,7 @@ void Declare(const Flag& flag, CLI::App& app) {
 [[noreturn]] void RejectWord(const std::string& word, const Description& command) {
   std::vector<std::string> names;
   for (const Flag& flag : command.flags) {
-    if (!IsPositional(flag)) names.push_back(Split(flag.names, ',').back());
+    if (!flag.is_positional() && !flag.help.empty()) names.push_back(Split(flag.names, ',').back());
   }
   if (!word.starts_with('-'))
     throw Error("unexpected argument " + word + "; see `tfreplay " + command.name + " --help`");
@@ -94,14 +107,25 @@ bool ParseFlags(const Description& command, std::vector<std::string> words) {
     throw Error(std::string(error.what()) + "; see `tfreplay " + command.name + " --help`");
   }
   std::vector<std::string> rest = app.remaining();
-  if (command.command_line == nullptr) std::erase(rest, "--");
+  if (std::vector<std::string>* list = ListAtEndOf(command)) {
+    const auto plain = std::ranges::find(rest, "--");
+    const auto unknown =
+        std::find_if(rest.begin(), plain, [](const auto& word) { return word.starts_with('-'); });
+    if (unknown != plain) RejectWord(*unknown, command);
+    std::erase(rest, "--");
+    if (rest.empty() || std::ranges::count(rest, "") > 0)
+      throw Error(command.flags.front().names + " is missing or empty; see `tfreplay " +
+                  command.name + " --help`");
+    *list = std::exchange(rest, {});
+  }
+if (command.command_line == nullptr) std::erase(rest, "--");
   if (!rest.empty() && (!app.get_prefix_command() || rest.front().starts_with('-')))
     RejectWord(rest.front(), command);
   if (!rest.empty()) *command.command_line = rest;
   for (const Flag& flag : command.flags) {
     const auto* const* value = std::get_if<std::string*>(&flag.destination);
     // An unset shell variable must not quietly select a default, least of all for --tf.
-    const bool is_needed = IsPositional(flag) || app.count(Split(flag.names, ',').back()) > 0;
+    const bool is_needed = flag.is_positional() || app.count(Split(flag.names, ',').back()) > 0;
     if (value != nullptr && is_needed && (*value)->empty()) {
       throw Error(flag.names + " is missing or empty; see `tfreplay " + command.name + " --help`");
     }
@@ -115,9 +139,10 @@ Command* Parse(const std::vector<std::unique_ptr<Command>>& commands,
                std::vector<std::string> words) {
   std::vector<Description> descriptions;
   std::vector<std::string> names;
-  names.reserve(commands.size());
-  for (const auto& command : commands)
-    names.push_back(descriptions.emplace_back(command->Describe()).name);
+  for (const auto& command : commands) {
+    const Description& description = descriptions.emplace_back(command->Describe());
+    if (!description.summary.empty()) names.push_back(description.name);
+  }
   if (words.empty())
     throw Error("name a command: " + Join(names, ", ") + "; see `tfreplay --help`");
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
@@ -126,8 +151,8 @@ Command* Parse(const std::vector<std::unique_ptr<Command>>& commands,
     Print(name == "--version" ? "tfreplay " TFREPLAY_VERSION "\n" : Overview(descriptions));
     return nullptr;
   }
-  const auto index = static_cast<size_t>(std::ranges::find(names, name) - names.begin());
-  if (index == names.size()) throw Error("there is no command " + name + Suggestion(name, names));
+  const auto index = static_cast<size_t>(std::ranges::find(descriptions, name, &Description::name) - descriptions.begin());
+  if (index == descriptions.size()) throw Error("there is no command " + name + Suggestion(name, names));
   if (ParseFlags(descriptions[index], {words.begin() + 1, words.end()}))
     return commands[index].get();
   Print(Help(descriptions[index]));

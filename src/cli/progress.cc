@@ -14,7 +14,7 @@ constexpr const char* kEraseLine = "\r\x1b[K";
 Progress::Progress() : is_terminal_(isatty(STDERR_FILENO) != 0), next_(After(Seconds(0.5))) {}
 
 void Progress::Show(const std::string& text) {
-  if (Clock::now() < next_) return;
+  if (!is_due()) return;
   next_ = After(Seconds(is_terminal_ ? 0.2 : 5));
   if (!is_terminal_) return Tell(text);
   WriteAll(STDERR_FILENO, kEraseLine + ("tfreplay: " + Printable(text)));

@@ -15,7 +15,9 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress() { Clear(); }
 
-  void Show(const std::string& text);
+  // Whether Show would, for a text that is costly to make.
+  [[nodiscard]] bool is_due() const { return Clock::now() >= next_; }
+void Show(const std::string& text);
   // Before anything else is printed.
   void Clear();
 

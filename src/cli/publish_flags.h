@@ -19,12 +19,11 @@ class PublishFlags {
             {"--connect-timeout", "SECONDS", &connect_,
              "How long to wait for a server to be there (default: 5)"},
             {"--stall-timeout", "SECONDS", &stall_,
-             "And for it to respond, except at a breakpoint (default: 60)"},
-            force_.Describe()};
+             "And for it to respond, except at a breakpoint (default: 60)"}};
   }
 
-  [[nodiscard]] PublisherOptions options() const {
-    PublisherOptions options{.urls = urls_, .overwrite = force_.overwrite() == Overwrite::kAllow};
+  [[nodiscard]] PublisherOptions options(Overwrite overwrite) const {
+    PublisherOptions options{.urls = urls_, .overwrite = overwrite == Overwrite::kAllow};
     if (!max_bytes_.empty()) options.max_bytes = ParseBytes("--max-bytes", max_bytes_);
     if (!connect_.empty()) options.connect_seconds = ParseAmount("--connect-timeout", connect_);
     if (!stall_.empty()) options.stall_seconds = ParseAmount("--stall-timeout", stall_);
@@ -36,7 +35,7 @@ class PublishFlags {
   std::string max_bytes_;
   std::string connect_;
   std::string stall_;
-  ForceFlag force_;
+  
 };
 
 }  // namespace tfreplay::cli

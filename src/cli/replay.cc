@@ -1,56 +1,155 @@
 #include "tfreplay/replay.h"
 
-#include "cli/shared_flags.h"
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "cli/progress.h"
+#include "cli/reporter.h"
 #include "cli/terminal.h"
 #include "cli/verdicts.h"
+#include "report/batch_report.h"
+#include "report/charts.h"
 #include "report/json.h"
-#include "report/replay_text.h"
-#include "runtime/source.h"
+#include "runtime/source_search.h"
 
 namespace tfreplay::cli {
 namespace {
 
+constexpr uint64_t kMostJobs = 256;
+
+ExitCode ExitCodeOfItem(const BatchItem& item) {
+  return item.error.empty() ? ExitCodeOf(item.verdict()) : kBadUsage;
+}
+
+// The flag that names a base of the recorded version, where the replay's was another.
+std::string BaseWords(const ReplayResult& result) {
+  const auto& all = result.setup_differences;
+  const auto version = std::ranges::find(all, "tensorflow", &SetupDifference::name);
+  if (version == all.end()) return "";
+  const bool is_known = version->recorded.find(' ') == std::string::npos;
+  return " --base-tf " + (is_known ? ShellQuoted("PYTHON_WITH_" + version->recorded) : "OLD_PYTHON");
+}
+
 class ReplayCommand : public Command {
  public:
   Description Describe() override {
-    return Description{"replay",
-                       "Run the recorded calls again, and compare with the recorded results",
-                       std::string(kVerdictStatuses) +
-                           "Examples:\n  tfreplay replay run.tfreplay --tf new-env/bin/python\n"
-                           "  tfreplay replay run.tfreplay --set onednn=off --rtol logits:1e-3",
-                       {SourceFlag(&source_)}}
+    return Description{
+        "replay",
+        "Run the recorded calls again, and compare with the recorded results",
+        std::string(kVerdictStatuses) +
+            "Examples:\n  tfreplay replay run.tfreplay --tf new-env/bin/python --html report.html\n"
+            "  tfreplay replay run.tfreplay --set onednn=off --rtol logits:1e-3\n"
+            "  tfreplay replay recordings/ --jobs 4 --junit results.xml",
+        {{"SOURCE", "", &sources_,
+          "A recording, a TF_REPLAY_LOG_FILE log, a PredictionLog or a model;\nor several, or a "
+          "folder of them"}}}
         .With(setup_.Flags())
-        .With(tolerances_.Flags())
-        .With({calls_.Describe("Judge only these calls; earlier ones still run"),
-               {"--fail-fast", "", &fail_fast_, "Stop at the first failure"}})
-        .With(access_.Flags())
-        .With({JsonFlag(&json_)})
+        .With(judging_.Flags("Judge only these calls; earlier ones still run"))
+        .With({{"--fail-fast", "", &fail_fast_, "Stop at the first failure"},
+               {"-j,--jobs", "N", &jobs_, "Replay N sources at a time (default: 1)"},
+               {"--target", "URL", &target_,
+                "Run the Sessions on the TensorFlow cluster at grpc://HOST:PORT"},
+               {"--target-files", "", &target_uses_files_,
+                "Let them read and overwrite the recorded paths on that cluster"}})
+        .With(reporter_.Flags())
         .With(model_.Flags());
   }
 
   int Run() override {
-    ReplayOptions options{.setup = setup_.setup(),
-                          .calls = calls_.range(),
-                          .fail_fast = fail_fast_,
-                          .timeout_seconds = setup_.timeout_seconds(),
-                          .on_incompatibilities = WarnOfEach};
-    tolerances_.ApplyTo(options);
-    access_.ApplyTo(options);
-    const ReplayResult result = Replay(*OpenSource(source_, model_.options()), options);
-    Print(json_ ? ToJson(result)
-                : ReplayText(result, options.setup.verbose ? Detail::kFull : Detail::kBrief));
-    return ExitCodeOf(result.verdict);
+    ReplayOptions options = judging_.options(setup_);
+    options.fail_fast = fail_fast_;
+    options.target = target_;
+    options.target_uses_files = target_uses_files_;
+    options.wants_charts = reporter_.wants_page();
+    const size_t jobs = jobs_.empty() ? 1 : std::min(ParseCount("--jobs", jobs_, 1), kMostJobs);
+    if (sources_.size() == 1 && !IsFolderOfSources(sources_.front())) return ReplayOne(options);
+    return ReplayMany({options, model_.options(), jobs});
   }
 
  private:
-  std::string source_;
+  [[nodiscard]] Detail detail() const {
+    return setup_.setup().verbose ? Detail::kFull : Detail::kBrief;
+  }
+
+  int ReplayOne(ReplayOptions options) {
+    const std::string& source = sources_.front();
+    reporter_.CheckPaths(sources_);
+    Progress progress;
+    options.on_incompatibilities = WarnOfEach;
+    options.on_progress = [&](uint64_t call, uint64_t last) {
+      if (progress.is_due()) progress.Show(fmt::format("replaying call {} of {}", call, last));
+    };
+    const ReplayResult result = Replay(*OpenSource(source, model_.options()), options);
+    progress.Clear();
+    return reporter_.Deliver({source, ExitCodeOf(result.verdict),
+                              std::string(VerdictName(result.verdict)), ReplayText(result, detail()),
+                              [&] { return ToJson(result); }, [&] { return ChartsOf(result); },
+                              Next(source, result)});
+  }
+
+  int ReplayMany(BatchOptions options) {
+    const std::vector<fs::path> sources = AllSources();
+    reporter_.CheckPaths({sources.begin(), sources.end()});
+    Progress progress;
+    options.on_progress = [&](size_t done) {
+      progress.Show(fmt::format("replayed {} of {}", done, Count(sources.size(), "source")));
+    };
+    const Batch batch = ReplayAll(sources, options);
+    progress.Clear();
+
+    const BatchItem& worst = WorstOf(batch);
+    Report report{Join(sources_, " "), ExitCodeOf(worst.verdict()), OutcomeName(worst),
+                  BatchText(batch, detail()), [&] { return ToJson(batch); },
+                  [&] { return ChartsOf(batch); }};
+    if (worst.result && report.exit != kPassed) report.next = Next(worst.source, *worst.result);
+    for (const BatchItem& item : batch) {
+      report.cases.push_back({item.source, TestResultOf(ExitCodeOfItem(item)), OutcomeName(item),
+                              ItemText(item, detail()), item.seconds});
+      if (item.error.empty() || report.exit == kFailed) continue;
+      if (std::exchange(report.exit, kBadUsage) != kBadUsage) Tell("error: " + item.error);
+    }
+    return reporter_.Deliver(std::move(report));
+  }
+
+  [[nodiscard]] std::vector<fs::path> AllSources() const {
+    std::vector<fs::path> all;
+    for (const std::string& source : sources_) {
+      const FoundSources found = IsFolderOfSources(source) ? FindSources(source) : FoundSources{{source}};
+      if (found.sources.empty())
+        throw Error(source +
+                    " is a folder with no recording, log or saved_model.pb; name a file or a "
+                    "SavedModel's folder, or make a recording with `tfreplay record`");
+      if (!found.passed_over.empty())
+        Tell("passed over what is no recording or log: " +
+             JoinSome({found.passed_over.begin(), found.passed_over.end()}, 3));
+      all.insert(all.end(), found.sources.begin(), found.sources.end());
+    }
+    return all;
+  }
+
+  std::string Next(const std::string& source, const ReplayResult& result) {
+    const std::string same = " " + ShellQuoted(source) + WordsOf(setup_.Flags()) + judging_.Words() +
+                             WordsOf(model_.Flags());
+    const bool lacks_results = result.compared_tensors == 0 && result.recorded_ns == 0 &&
+                               BaseWords(result).ends_with("OLD_PYTHON");
+    if (!target_.empty()) return result.verdict <= Verdict::kClose ? "" : "replay" + same;
+    if (result.verdict <= Verdict::kClose) return "bench" + same + BaseWords(result);
+    if (result.verdict == Verdict::kIncompatible) return "doctor";
+    if (result.verdict >= Verdict::kDiverged) return "explain" + same + BaseWords(result);
+    if (!result.refused_folders.empty()) return "inspect " + ShellQuoted(source) + " --files";
+    if (result.verdict == Verdict::kDrifted || lacks_results) return "compare" + same + BaseWords(result);
+    return "inspect " + ShellQuoted(source) + WordsOf(model_.Flags());
+  }
+
+  std::vector<std::string> sources_;
   SetupFlags setup_;
+  JudgingFlags judging_;
   ModelFlags model_;
-  CallsFlag calls_;
-  ToleranceFlags tolerances_;
-  AccessFlags access_;
+  Reporter reporter_{"replay", Reporter::Junit::kOffered};
+  std::string jobs_;
+  std::string target_;
+  bool target_uses_files_ = false;
   bool fail_fast_ = false;
-  bool json_ = false;
 };
 
 }  // namespace

@@ -99,7 +99,10 @@ class RunCommand : public Command {
     Print(json_ ? ToJson(report) : RunText(report));
     if (!report.status.ok()) TellFailure(report.status);
     if (closed.code == Code::kDataLoss) throw Error(closed.message);
-    return report.status.ok() ? kPassed : kFailed;
+    if (report.status.ok() && !json_)
+      Tell("next: tfreplay " + (recording_.empty() ? "bench " + ShellQuoted(path_) + WordsOf(model_.Flags())
+                                                   : "replay " + ShellQuoted(recording_)));
+return report.status.ok() ? kPassed : kFailed;
   }
 
  private:

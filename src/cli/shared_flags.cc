@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/overloaded.h"
 #include "base/text.h"
 #include "calls/call_range.h"
 #include "runtime/settings.h"
@@ -24,11 +25,7 @@ std::map<std::string, std::string> ParseSettings(const std::string& flag,
           fmt::format("{} {} has no value; write KEY=VALUE, such as grappler=off", flag, text));
     settings[text.substr(0, equals)] = text.substr(equals + 1);
   }
-  try {
-    const Settings checked(settings);
-  } catch (const Error& error) {
-    throw Error(flag + std::string(error.what()).substr(std::string_view("--set").size()));
-  }
+  const Settings checked(settings, flag);
   return settings;
 }
 
@@ -121,7 +118,8 @@ std::vector<Flag> ModelFlags::Flags() {
        "Restore a model's variables from this checkpoint"},
       {"--init", "NODE", &options_.init_nodes, "Run this node of a model first"},
       {"--tags", "A,B", &tags_, "Choose among a SavedModel's graphs (default: serve)"},
-      {"--seed", "N", &seed_, "Seed for a model's random inputs (default: 0)"}};
+      {"--seed", "N", &seed_, "Seed for a model's random inputs (default: 0)"},
+      {"--model", "DIR", &served_model_, "A PredictionLog's SavedModel (default: the one beside it)"}};
 }
 
 ModelOptions ModelFlags::options() const {
@@ -130,15 +128,49 @@ ModelOptions ModelFlags::options() const {
   const auto seed = seed_.empty() ? 0 : ParseNumber<uint64_t>(seed_);
   if (!seed) throw Error("--seed " + seed_ + " is no seed; give a whole number from 0 up");
   options.seed = *seed;
+  options.served_model = served_model_;
   return options;
 }
 
 CallRange CallsFlag::range() const { return text_.empty() ? CallRange{} : ParseCallRange(text_); }
 
+std::vector<Flag> JudgingFlags::Flags(std::string help_for_calls) {
+  return Description()
+      .With(tolerances_.Flags())
+      .With({calls_.Describe(std::move(help_for_calls))})
+      .With(access_.Flags())
+      .flags;
+}
+
+ReplayOptions JudgingFlags::options(const SetupFlags& setup) const {
+  ReplayOptions options{
+      .setup = setup.setup(), .calls = calls_.range(), .timeout_seconds = setup.timeout_seconds()};
+  tolerances_.ApplyTo(options);
+  access_.ApplyTo(options);
+  return options;
+}
+
+std::string JudgingFlags::Words() { return WordsOf(tolerances_.Flags()) + WordsOf(access_.Flags()); }
+
+std::string WordsOf(const std::vector<Flag>& flags) {
+  std::string words;
+  for (const Flag& flag : flags) {
+    const std::string name = " " + Split(flag.names, ',').back();
+    const auto add = [&](const std::string& value) {
+      if (!value.empty()) words += name + " " + ShellQuoted(value);
+    };
+    std::visit(Overloaded{[&](const bool* on) { words += *on ? name : ""; },
+                          [&](const std::string* value) { add(*value); },
+                          [&](const std::vector<std::string>* values) { std::ranges::for_each(*values, add); }},
+               flag.destination);
+  }
+  return words;
+}
+
 Flag JsonFlag(bool* json) { return {"--json", "", json, "Print one JSON object"}; }
 
 Flag SourceFlag(std::string* path) {
-  return {"SOURCE", "", path, "A recording, a TF_REPLAY_LOG_FILE log, or a model"};
+  return {"SOURCE", "", path, "A recording, a TF_REPLAY_LOG_FILE log, a PredictionLog, or a model"};
 }
 
 uint64_t ParseCount(const std::string& flag, const std::string& text, uint64_t least) {

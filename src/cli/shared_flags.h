@@ -68,6 +68,7 @@ class ModelFlags {
   ModelOptions options_;
   std::string tags_;
   std::string seed_;
+  std::string served_model_;
 };
 
 class CallsFlag {
@@ -77,6 +78,20 @@ class CallsFlag {
 
  private:
   std::string text_;
+};
+
+// What the commands that run calls and judge them all take, besides a setup.
+class JudgingFlags {
+ public:
+  std::vector<Flag> Flags(std::string help_for_calls);
+  [[nodiscard]] ReplayOptions options(const SetupFlags& setup) const;
+  // As they were typed, but for --calls.
+  std::string Words();
+
+ private:
+  CallsFlag calls_;
+  ToleranceFlags tolerances_;
+  AccessFlags access_;
 };
 
 class ForceFlag {
@@ -89,6 +104,9 @@ class ForceFlag {
  private:
   bool force_ = false;
 };
+
+// Those of the flags that were given, as words for a shell, each after a space.
+std::string WordsOf(const std::vector<Flag>& flags);
 
 Flag JsonFlag(bool* json);
 Flag SourceFlag(std::string* path);

@@ -11,10 +11,7 @@ namespace tfreplay::cli {
 
 std::unique_ptr<Subject> OpenSubject(const fs::path& path, const ModelOptions& model,
                                      const ReplayOptions& options) {
-  if (HoldsCalls(path)) {
-    RefuseModelOptions(path, model);
-    return RecordedSubject(path, options);
-  }
+  if (HoldsCalls(path)) return RecordedSubject(OpenerOf(path, model), options);
   if (StepTrace::Load(path, StepTrace::Keep::kTimes))
     throw Error(path.string() +
                 " is a RunMetadata, which cannot be run; `tfreplay trace` shows it");
@@ -22,6 +19,13 @@ std::unique_ptr<Subject> OpenSubject(const fs::path& path, const ModelOptions& m
   auto subject = ModelSubject(plan, options);
   TellAboutInputs(plan, model);
   return subject;
+}
+
+SourceOpener OpenerOf(const fs::path& path, const ModelOptions& model) {
+  if (HoldsCalls(path)) return [path, model] { return OpenSource(path, model); };
+  const auto plan = std::make_shared<ModelPlan>(PlanModel(OpenModel(path, model), model));
+  TellAboutInputs(*plan, model);
+  return [plan] { return StreamOf(*plan); };
 }
 
 void TellAboutInputs(const ModelPlan& plan, const ModelOptions& model) {

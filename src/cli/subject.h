@@ -9,6 +9,9 @@ namespace tfreplay::cli {
 std::unique_ptr<Subject> OpenSubject(const fs::path& path, const ModelOptions& model,
                                      const ReplayOptions& options);
 
+// Throws Error for an unreadable source. It tells once about the inputs that it makes up.
+SourceOpener OpenerOf(const fs::path& path, const ModelOptions& model);
+
 // Says which inputs are made up, and what else is odd about them.
 void TellAboutInputs(const ModelPlan& plan, const ModelOptions& model);
 

@@ -4,6 +4,7 @@
 
 #include "base/descriptor.h"
 #include "base/text.h"
+#include "cli/colour.h"
 
 namespace tfreplay::cli {
 
@@ -11,8 +12,11 @@ void Print(std::string_view text) {
   if (!WriteAll(STDOUT_FILENO, text)) ThrowSystemError("cannot write to standard output");
 }
 
+void PrintText(std::string_view text) { WantsColour(STDOUT_FILENO) ? Print(Coloured(text)) : Print(text); }
+
 void Tell(std::string_view text) {
-  WriteAll(STDERR_FILENO, "tfreplay: " + PrintableLines(text) + "\n");
+  const std::string line = "tfreplay: " + PrintableLines(text) + "\n";
+  WriteAll(STDERR_FILENO, WantsColour(STDERR_FILENO) ? Coloured(line) : line);
 }
 
 void Warn(const std::string& text) { Tell("warning: " + text); }

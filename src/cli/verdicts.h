@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/shared_flags.h"
-#include "compare/lockstep.h"
+#include "runtime/source.h"
 
 namespace tfreplay::cli {
 
@@ -13,8 +13,7 @@ constexpr const char* kVerdictStatuses =
 
 ExitCode ExitCodeOf(Verdict verdict);
 
-// Throws Error for an unreadable source. It tells once about the inputs that it makes up.
-SourceOpener OpenerOf(const fs::path& path, const ModelOptions& model);
+
 
 void WarnOfEach(const std::vector<std::string>& texts);
 

@@ -10,8 +10,9 @@
 #include "cli/subject.h"
 #include "cli/terminal.h"
 #include "debug/destination.h"
-#include "model/model_file.h"
-#include "recording/open.h"
+#include "cli/reporter.h"
+#include "report/charts.h"
+#include "report/frames.h"
 #include "report/watch_report.h"
 #include "report/watched_tensor.h"
 #include "runtime/source.h"
@@ -58,7 +59,8 @@ class WatchCommand : public Command {
           std::string("Keep the values in ") + kDefaultDump + ", unless --to says where"}}}
         .With(publish_.Flags())
         .With({{"--gated", "", &gated_, "Send a server only the tensors that it asks for"},
-               JsonFlag(&json_)})
+               {"--frames", "FILE", &frames_, ""}})
+        .With(reporter_.Flags())
         .With(setup_.Flags())
         .With(access_.Flags())
         .With(model_.Flags());
@@ -67,7 +69,11 @@ class WatchCommand : public Command {
   int Run() override {
     std::signal(SIGXFSZ, SIG_IGN);  // A file that is too large is a write error like any other.
     WatchOptions options = ReadOptions();
-    WatchTally tally;
+    reporter_.CheckPaths({source_});
+    const auto frames = frames_.empty() ? nullptr : OutputFile::Create(frames_, Overwrite::kRefuse);
+    const bool json = reporter_.wants_json();
+    MagnitudeChart chart;
+WatchTally tally;
     Progress progress;
     std::string list;
     CallId last_call = CallId::kNone;
@@ -77,28 +83,35 @@ class WatchCommand : public Command {
     };
     options.on_tensor = [&](CallId call, const DebugTensor& tensor) {
       tally.Add(call, tensor);
-      if (list_ && json_)
+      if (reporter_.wants_page()) chart.Add(Number(call), tensor);
+      if (frames) WriteFrame(call, tensor, *frames);
+      if (list_ && json)
         list +=
             (list.empty() ? "\n    " : ",\n    ") + WatchedTensorJson("call", Number(call), tensor);
-      if (list_ && !json_)
+      if (list_ && !json)
         Print(fmt::format("call {}  {}\n", Number(call), WatchedTensorText(tensor)));
       if (std::exchange(last_call, call) != call && !list_)
         progress.Show(fmt::format("watching call {}", Number(call)));
     };
-    const WatchResult result = Watch(*Open(), options);
+    const WatchResult result = Watch(*OpenerOf(source_, model_.options())(), options);
     progress.Clear();
     if (result.tensors == 0 && !dtypes_.empty() && !gated_ && ExitCodeOf(result) == kPassed)
       throw Error("--dtype " + Join(dtypes_, ", ") +
                   " matches no tensor of these nodes; drop it to see their types");
 
-    if (json_)
-      Print(list_ ? WithField(ToJson(result, tally), "list", "[" + list + "]")
-                  : ToJson(result, tally));
-    if (!json_)
-      Print(
-          WatchText(result, tally, options.replay.setup.verbose ? Detail::kFull : Detail::kBrief));
+    Report report{source_, ExitCodeOf(result), "",
+                  WatchText(result, tally, options.replay.setup.verbose ? Detail::kFull : Detail::kBrief),
+                  [&] {
+                    const std::string document = ToJson(result, tally);
+                    return list_ && json ? WithField(document, "list", "[" + list + "]") : document;
+                  },
+                  [&] { return chart.ToJson(); }};
+    if (tally.first_bad() && result.disk_bytes == 0)
+      report.next = "explain " + ShellQuoted(source_) + " --nan" + WordsOf(setup_.Flags()) +
+                    WordsOf(access_.Flags()) + WordsOf(model_.Flags());
+    const int exit = reporter_.Deliver(std::move(report));
     TellOutcome(result, options.publishing.urls);
-    return ExitCodeOf(result);
+    return exit;
   }
 
  private:
@@ -110,7 +123,10 @@ class WatchCommand : public Command {
                          ops_};
     access_.ApplyTo(options.replay);
     std::ranges::transform(dtypes_, std::back_inserter(options.dtypes), ParseDType);
-    options.publishing = publish_.options();
+    options.publishing = publish_.options(reporter_.overwrite());
+    options.wants_values = !frames_.empty();
+    // The reader of the frames may take any time over one.
+    if (!frames_.empty() && !options.replay.timeout_seconds) options.replay.timeout_seconds = 1e9;
     options.publishing.gated = gated_;
     std::vector<std::string>& urls = options.publishing.urls;
     if (values_ && urls.empty()) urls.emplace_back(kDefaultDump);
@@ -121,13 +137,7 @@ class WatchCommand : public Command {
     return options;
   }
 
-  [[nodiscard]] std::unique_ptr<Recording> Open() const {
-    const ModelOptions model = model_.options();
-    if (HoldsCalls(source_)) return OpenSource(source_, model);
-    const ModelPlan plan = PlanModel(OpenModel(source_, model), model);
-    TellAboutInputs(plan, model);
-    return StreamOf(plan);
-  }
+  
 
   static void TellOutcome(const WatchResult& result, const std::vector<std::string>& urls) {
     if (!result.model_status.ok())
@@ -157,7 +167,8 @@ class WatchCommand : public Command {
   bool list_ = false;
   bool values_ = false;
   bool gated_ = false;
-  bool json_ = false;
+  std::string frames_;
+  Reporter reporter_{"watch", Reporter::Junit::kNotOffered};
 };
 
 }  // namespace

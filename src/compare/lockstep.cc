@@ -6,6 +6,7 @@
 
 #include "compare/mailbox.h"
 #include "replay/probe.h"
+#include "replay/setup_report.h"
 #include "tensor/distance.h"
 
 namespace tfreplay {
@@ -155,7 +156,7 @@ std::vector<SetupDifference> Between(const ReplayResult& own, const ReplayResult
   std::erase_if(all, [](const SetupDifference& one) { return one.recorded == one.replayed; });
   for (SetupDifference& one : all) {
     for (std::string* side : {&one.recorded, &one.replayed}) {
-      if (*side == "not recorded") *side = "default";
+      if (*side == kNotRecorded) *side = "default";
     }
   }
   return all;
@@ -177,6 +178,7 @@ LockstepResult RunInLockstep(const SourceOpener& open, const CompareOptions& opt
   base_options.setup = options.base;
   base_options.fail_fast = false;
   base_options.on_incompatibilities = nullptr;
+  base_options.wants_charts = false;
 
   LockstepResult result;
   Mailbox mailbox;
@@ -191,6 +193,7 @@ LockstepResult RunInLockstep(const SourceOpener& open, const CompareOptions& opt
   result.base_version = base.tensorflow_version;
   own.setup_differences = Between(own, base);
   own.recorded_ns = own.replayed_ns = 0;  // The two competed for the processors.
+  for (CallMark& mark : own.history) mark.recorded_us = mark.replayed_us = 0;
   for (const std::string& text : base.incompatibilities)
     own.incompatibilities.push_back("the base's " + text);
   for (const std::string& note : base.notes) {

@@ -5,11 +5,11 @@
 #include <memory>
 
 #include "compare/outcome.h"
+#include "runtime/source.h"
 
 namespace tfreplay {
 
-// Each replay reads a stream of its own.
-using SourceOpener = std::function<std::unique_ptr<Recording>()>;
+
 using ShowProgress = std::function<void(const std::string&)>;
 
 struct CompareOptions {

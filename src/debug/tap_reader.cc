@@ -163,7 +163,7 @@ std::vector<TapMode> TapReader::ModesOf(const WatchedKernel& kernel) const {
   std::vector<TapMode> modes(kernel.outputs, TapMode::kOff);
   for (int32_t slot = 0; TapMode & mode : modes) {
     if (!kernel.is_chosen || state_.is_rehearsal) break;
-    mode = TapMode::kSummary;
+    mode = state_.options.wants_values ? TapMode::kValue : TapMode::kSummary;
     if (state_.publisher == nullptr) continue;
     const GateState gate = state_.publisher->GateOf({kernel.node.name(), slot++});
     mode = gate == GateState::kReadWrite

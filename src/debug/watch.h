@@ -23,6 +23,7 @@ struct WatchOptions {
   // For each tensor, in the order in which they were made. Called on one thread at a time.
   std::function<void(CallId, const DebugTensor&)> on_tensor;
   std::function<void(const std::string&)> warn;
+  bool wants_values = false;  // `on_tensor` then gets them, even without URLs.
 };
 
 struct WatchResult {

@@ -54,7 +54,8 @@ class Dataflow {
 
   [[nodiscard]] const CallGraph& call() const { return call_; }
   [[nodiscard]] const Step& At(int step) const { return steps_[step]; }
-  // With its inputs and guards.
+  [[nodiscard]] int size() const { return static_cast<int>(steps_.size()); }  // So far.
+// With its inputs and guards.
   const Step& Expanded(int step);
 
   struct Result {

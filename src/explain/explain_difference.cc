@@ -4,6 +4,7 @@
 #include "compare/isolation.h"
 #include "explain/culprit.h"
 #include "explain/explain.h"
+#include "explain/neighbourhood.h"
 #include "explain/symptoms.h"
 #include "replay/difference.h"
 #include "replay/tolerances.h"
@@ -116,7 +117,10 @@ class Inquiry {
     culprit.is_confirmed = location.is_confirmed;
     if (location.amplifier) culprit.amplifier = NameStep(evidence, *location.amplifier);
 
-    const auto& alone = location.culprit.alone;
+    if (options_.replay.wants_charts)
+      culprit.neighbourhood = NeighbourhoodOf(evidence, region.result, options_.replay, false);
+
+const auto& alone = location.culprit.alone;
     Both<Tensor> values{evidence.ValueOf(region.result, Side::kOwn),
                         evidence.ValueOf(region.result, Side::kBase)};
     if (alone && (region.result != location.found.result || !values.own.has_value() ||
@@ -130,7 +134,9 @@ class Inquiry {
     culprit.difference = DescribeDifference(
         failure_.call.id, region.result.slot < 0 ? "variable" : "output", values.base, values.own,
         Compare(values.own, values.base, tolerance), tolerance);
-    if (alone)
+    if (options_.replay.wants_charts)
+      culprit.difference->map = MapDifference(values.base, values.own, tolerance);
+if (alone)
       culprit.float64_error = Float64Errors(*alone, BuildFragment(evidence, region), laboratory);
   }
 

@@ -4,6 +4,7 @@
 #include "explain/culprit.h"
 #include "explain/explain.h"
 #include "explain/nan_path.h"
+#include "explain/neighbourhood.h"
 #include "explain/symptoms.h"
 
 namespace tfreplay {
@@ -136,7 +137,10 @@ class NanInquiry {
     explanation_.result = Result::kFound;
     explanation_.culprit.emplace(DescribeCulprit(evidence, found, suspect.region)).is_confirmed =
         is_confirmed;
-    NanTrace& trace = explanation_.nan.emplace(
+    if (options_.replay.wants_charts)
+      explanation_.culprit->neighbourhood =
+          NeighbourhoodOf(evidence, suspect.region.result, options_.replay, true);
+NanTrace& trace = explanation_.nan.emplace(
         NanTrace{poison == Poison::kNan ? "NaN" : "infinity", FirstSeen()});
     if (suspect.region.result != path.back())
       trace.path.push_back(NameStep(evidence, suspect.region.result));

@@ -20,6 +20,15 @@ struct CulpritInput {
   bool is_identical = true;  // On both sides.
 };
 
+// An op, a feed or a variable near the culprit.
+struct Neighbour : NamedOp {
+  enum class State { kUnseen, kIdentical, kClose, kDiffers, kFinite, kPoisoned };
+
+  State state = State::kUnseen;
+  int level = 0;  // The culprit's is 0, and its inputs' is -1.
+  std::vector<size_t> inputs;  // Places in the list.
+};
+
 struct Culprit : NamedOp {
   std::string function;  // That it is written in.
   std::string source_line;
@@ -34,6 +43,7 @@ struct Culprit : NamedOp {
   std::optional<Both<std::string>> endings;   // If it ends in another way on each side.
   std::optional<Both<double>> float64_error;  // The largest absolute one.
   std::optional<NamedOp> amplifier;
+  std::vector<Neighbour> neighbourhood;  // Itself first.
 };
 
 struct NanTrace {

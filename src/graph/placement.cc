@@ -11,6 +11,7 @@ namespace {
 struct DeviceName {
   bool is_remote = false;
   std::string device;  // "GPU:0", "GPU" or empty.
+  std::set<std::string> place;  // "job:ps", "task:0".
 
   [[nodiscard]] std::string type() const { return device.substr(0, device.find(':')); }
 };
@@ -19,7 +20,8 @@ DeviceName ParseDevice(const std::string& name) {
   DeviceName parsed;
   for (std::string part : Split(name, '/')) {
     if (part.starts_with("job:") || part.starts_with("replica:") || part.starts_with("task:")) {
-      parsed.is_remote |= part != "job:localhost" && !part.ends_with(":0") && !part.ends_with(":*");
+      if (!part.ends_with(":*")) parsed.place.insert(part);
+parsed.is_remote |= part != "job:localhost" && !part.ends_with(":0") && !part.ends_with(":*");
     } else if (!part.empty()) {
       if (part.starts_with("device:")) part.erase(0, part.find(':') + 1);
       if (part.ends_with(":*")) part.resize(part.size() - 2);
@@ -45,13 +47,20 @@ std::set<std::string> Spellings(const std::vector<Device>& devices) {
 bool NamesRemoteJob(const std::string& device) { return ParseDevice(device).is_remote; }
 
 DeviceMap::DeviceMap(const std::vector<Device>& recorded, const std::vector<Device>& here)
-    : recorded_(Spellings(recorded)), here_(Spellings(here)) {}
+    : recorded_(Spellings(recorded)), here_(Spellings(here)) {
+  for (const Device& device : here) full_names_here_.push_back(device.name);
+}
 
 std::string DeviceMap::Map(const std::string& device) const {
   const DeviceName name = ParseDevice(device);
   const bool was_lacking =
       !recorded_.empty() && (name.is_remote ? !had_remote_jobs_ : !recorded_.contains(name.device));
-  if (was_lacking || (!name.is_remote && here_.contains(name.device))) return device;
+  const auto fits = [&](const std::string& full_name) {
+    const DeviceName real = ParseDevice(full_name);
+    return std::ranges::includes(real.place, name.place) &&
+           (name.device.empty() || name.device == real.device || name.device == real.type());
+  };
+  if (was_lacking || std::ranges::any_of(full_names_here_, fits)) return device;
   if (name.device.empty()) return "";
   if (here_.contains(name.device)) return "/device:" + name.device;
   return "/device:" + (here_.contains(name.type()) ? name.type() : "CPU") + ":0";

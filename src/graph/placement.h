@@ -1,4 +1,4 @@
-// Moves what was placed on a cluster's tasks, or on GPUs, onto this machine's devices.
+// Moves what was placed on a cluster's tasks, or on GPUs, onto the devices at hand.
 #pragma once
 
 #include <set>
@@ -30,7 +30,8 @@ class DeviceMap {
   // Each device as "GPU:0" and as "GPU".
   std::set<std::string> recorded_;
   std::set<std::string> here_;
-  bool had_remote_jobs_ = false;
+  std::vector<std::string> full_names_here_;
+bool had_remote_jobs_ = false;
 };
 
 // Whether a device name mentions a job other than this process.

@@ -19,6 +19,7 @@ struct Confinement {
   std::string working_directory;          // What the graphs' relative paths start from.
   std::vector<std::string> readable;      // Real files and folders that graphs may read.
   std::vector<std::string> installation;  // Where TensorFlow may load more of itself from.
+  bool has_network = false;
 };
 
 struct Start {
@@ -159,7 +160,7 @@ struct Reply {
 };
 
 void Fields(Is<Confinement> auto& m, auto& visit) {
-  visit(m.scratch, m.working_directory, m.readable, m.installation);
+  visit(m.scratch, m.working_directory, m.readable, m.installation, m.has_network);
 }
 void Fields(Is<Start> auto& m, auto& visit) {
   visit(m.library, m.python_library, m.confinement, m.op_libraries, m.takes_supplies,

@@ -43,6 +43,7 @@ struct SignatureTimes {
   double ops_ns = 0;  // What the ops of all its calls took, traced. That leaves out optimising.
   std::optional<int64_t> peak_bytes;
   std::optional<RatioEstimate> ratio;
+  std::vector<double> percentiles_ns;  // From 0 to 100.
 };
 
 struct SetupTimes {
@@ -61,6 +62,7 @@ struct SetupTimes {
   std::vector<OpCost> critical_path;
   std::optional<double> tracing_cost;  // A traced call's time over an untraced one's.
   std::string cost_graph;
+  std::string trace;  // The RunMetadata of its fastest traced run.
 };
 
 struct BenchResult {

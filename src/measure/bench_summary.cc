@@ -39,9 +39,11 @@ SignatureTimes TimesOf(const CallGroup& group, size_t index, const SetupSamples&
   times.runs = runs.size();
   for (const double first : runs.empty() ? firsts : std::vector<double>{})
     runs.push_back({static_cast<float>(first)});
-  const std::vector<double> quantiles = Quantiles(std::move(runs), {0.5, 0.9, 0.99});
+  std::vector<double> shares(101);
+  for (size_t i = 0; i < shares.size(); ++i) shares[i] = static_cast<double>(i) / 100;
+  const std::vector<double>& percentiles = times.percentiles_ns = Quantiles(std::move(runs), shares);
   std::tie(times.median_ns, times.p90_ns, times.p99_ns) =
-      std::tie(quantiles[0], quantiles[1], quantiles[2]);
+      std::tie(percentiles[50], percentiles[90], percentiles[99]);
   if (const double interval = Median(intervals); interval > 0)
     times.calls_per_second = 1e9 / interval;
   times.total_ns = Median(totals);
@@ -136,6 +138,7 @@ void AddTraces(const PassSamples& traced, size_t main, SetupTimes& times) {
     for (SignatureOps& signature : counted) signature.owner.clear();
   }
   times.ops = CostsByNode(counted);
+  times.trace = traced.groups[main].trace;
 
   // Traced runs and warm-up runs both have one thread.
   const SignatureTimes& untraced = times.signatures[main];

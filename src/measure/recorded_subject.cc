@@ -159,11 +159,11 @@ std::string FindingText(const Finding& finding) {
 
 class RecordedCalls final : public Subject {
  public:
-  RecordedCalls(fs::path path, ReplayOptions options)
-      : path_(std::move(path)), options_(std::move(options)) {
+  RecordedCalls(SourceOpener open, ReplayOptions options)
+      : open_(std::move(open)), options_(std::move(options)) {
     uint64_t last_call = 0;
     ForEachCall(
-        *Recording::Open(path_), TensorValues::kSkip,
+        *open_(), TensorValues::kSkip,
         [&](const WholeCall& call) {
           last_call = std::max(last_call, Number(call.begin.id));
           if (call.begin.request.kind == CallKind::kAddFunction)
@@ -189,7 +189,7 @@ class RecordedCalls final : public Subject {
     ReplayOptions options = options_;
     options.setup = setup;
     Probe probe(index_, options, pass, observer);
-    const ReplayResult result = Replay(*Recording::Open(path_), options, probe);
+    const ReplayResult result = Replay(*open_(), options, probe);
     PassOutcome outcome{.tensorflow_version = result.tensorflow_version,
                         .verdict = result.verdict,
                         .notes = result.notes};
@@ -237,7 +237,7 @@ class RecordedCalls final : public Subject {
     }
   }
 
-  fs::path path_;
+  SourceOpener open_;
   ReplayOptions options_;
   std::string version_;
   std::vector<CallGroup> groups_;
@@ -249,8 +249,8 @@ class RecordedCalls final : public Subject {
 
 }  // namespace
 
-std::unique_ptr<Subject> RecordedSubject(const fs::path& path, const ReplayOptions& options) {
-  return std::make_unique<RecordedCalls>(path, options);
+std::unique_ptr<Subject> RecordedSubject(SourceOpener open, const ReplayOptions& options) {
+  return std::make_unique<RecordedCalls>(std::move(open), options);
 }
 
 }  // namespace tfreplay

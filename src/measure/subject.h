@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 #include <vector>
-#include "model/plan.h"
+#include "runtime/source.h"
 #include "tfreplay/cluster.h"
 #include "tfreplay/replay.h"
 #include "trace/chrome_trace.h"
@@ -77,7 +77,7 @@ class Subject {
 };
 
 // The setup in `options` plays no part. Each throws Error.
-std::unique_ptr<Subject> RecordedSubject(const fs::path& path, const ReplayOptions& options);
+std::unique_ptr<Subject> RecordedSubject(SourceOpener open, const ReplayOptions& options);
 std::unique_ptr<Subject> ModelSubject(const ModelPlan& plan, const ReplayOptions& options);
 
 }  // namespace tfreplay

@@ -24,22 +24,21 @@ std::optional<fs::path> SavedModelIn(const fs::path& folder) {
   return std::nullopt;
 }
 
-fs::path FindInFolder(const fs::path& folder) {
-  if (const auto file = SavedModelIn(folder)) return *file;
-  std::map<uint64_t, fs::path> versions;
-  std::set<std::string> others;
+std::set<fs::path> FoldersWithModels(const fs::path& folder) {
+  std::set<fs::path> found;
   std::error_code ignored;
   for (const auto& child : fs::directory_iterator(folder, ignored)) {
-    const auto file = SavedModelIn(child.path());
-    const auto version = ParseNumber<uint64_t>(child.path().filename().native());
-    if (file && version) versions[*version] = *file;
-    if (file && !version) others.insert(child.path());
+    if (SavedModelIn(child.path())) found.insert(child.path());
   }
-  if (!versions.empty()) return versions.rbegin()->second;
-  if (others.size() == 1) return FindInFolder(*others.begin());
+  return found;
+}
+
+fs::path FindInFolder(const fs::path& folder) {
+  if (const auto file = FindSavedModel(folder)) return *file;
+  const std::set<fs::path> others = FoldersWithModels(folder);
   throw Error(folder.string() +
               " is a folder with no saved_model.pb; name a file or a SavedModel's folder" +
-              (others.empty() ? "" : ", such as " + *others.begin()));
+              (others.empty() ? "" : ", such as " + others.begin()->string()));
 }
 
 bool IsGraph(const tf::GraphDef& graph) {
@@ -151,6 +150,18 @@ tf::MetaGraphDef& ChooseMetaGraph(tf::SavedModel& model, const std::vector<std::
 }
 
 }  // namespace
+
+std::optional<fs::path> FindSavedModel(const fs::path& folder) {
+  if (auto file = SavedModelIn(folder)) return file;
+  const std::set<fs::path> children = FoldersWithModels(folder);
+  std::map<uint64_t, fs::path> versions;
+  for (const fs::path& child : children) {
+    if (const auto version = ParseNumber<uint64_t>(child.filename().native()))
+      versions[*version] = child;
+  }
+  if (!versions.empty()) return SavedModelIn(versions.rbegin()->second);
+  return children.size() == 1 ? SavedModelIn(*children.begin()) : std::nullopt;
+}
 
 std::optional<ModelFile> LoadModelFile(const fs::path& path, const std::vector<std::string>& tags) {
   std::error_code ignored;

@@ -16,6 +16,10 @@ struct ModelFile {
   tf::MetaGraphDef meta_graph;
 };
 
+// The saved_model.pb in a folder, in the highest of its numbered folders, or in the only one of its
+// folders that has one.
+std::optional<fs::path> FindSavedModel(const fs::path& folder);
+
 // `path` is the file, a SavedModel's folder, or a folder of numbered versions, of which the
 // highest is taken. `tags` choose among a SavedModel's graphs; by default it is the only one, or
 // the one for serving. Nothing for a file that is no model; other faults throw Error.

@@ -214,10 +214,14 @@ ModelPlan PlanModel(const ModelFile& model, const ModelOptions& options) {
   plan.folders = std::move(loading.folders);
   if (!init.targets.empty()) plan.loading.push_back(init);
   plan.graph = model.meta_graph.graph_def().SerializeAsString();
+  plan.config = ModelConfig();
+  return plan;
+}
+
+std::string ModelConfig() {
   tf::ConfigProto config;
   config.set_allow_soft_placement(true);
-  plan.config = config.SerializeAsString();
-  return plan;
+  return config.SerializeAsString();
 }
 
 std::string ModelRemedy(const Status& status) {

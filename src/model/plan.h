@@ -23,6 +23,7 @@ struct ModelOptions {
   std::vector<std::string> inputs;  // See ReadInputs.
   std::vector<std::string> fetches;
   uint64_t seed = 0;
+  fs::path served_model;  // For a PredictionLog.
 
   [[nodiscard]] bool chooses_calls() const {
     return !signature.empty() || !checkpoint.empty() || !init_nodes.empty() || !inputs.empty() ||
@@ -45,6 +46,9 @@ struct ModelPlan {
 
 // Throws Error, with the nearest name for one that is misspelt.
 ModelPlan PlanModel(const ModelFile& model, const ModelOptions& options);
+
+// The ConfigProto that models are run with.
+std::string ModelConfig();
 
 // What to try after a model's call has failed so. It may be empty.
 std::string ModelRemedy(const Status& status);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "calls/whole_calls.h"
+#include "replay/cluster_target.h"
 #include "replay/local_request.h"
 
 namespace tfreplay {
@@ -73,7 +74,8 @@ CauseId CallPreparer::ObstacleTo(const RunningCall& call, const Request& request
     return findings.Cause(Verdict::kUnverifiable,
                           "is a kind of call that this tfreplay cannot replay", "upgrade tfreplay");
   }
-  if (call.kind == CallKind::kReset) return CauseId::kNone;
+  if (const CauseId obstacle = ObstacleOnCluster(call); obstacle != CauseId::kNone) return obstacle;
+if (call.kind == CallKind::kReset) return CauseId::kNone;
   if (!call.session)
     return findings.Cause(Verdict::kUnverifiable, "uses a session that the source does not hold",
                           "record the program from its start");
@@ -89,6 +91,20 @@ CauseId CallPreparer::ObstacleTo(const RunningCall& call, const Request& request
   if (const CauseId obstacle = ObstacleInFeeds(session, request); obstacle != CauseId::kNone)
     return obstacle;
   return call.plan.abandoned();
+}
+
+CauseId CallPreparer::ObstacleOnCluster(const RunningCall& call) {
+  if (context_.options.target.empty()) return CauseId::kNone;
+  const auto cause = [&](const std::string& message, const std::string& remedy) {
+    return context_.findings.Cause(Verdict::kUnverifiable, message, remedy);
+  };
+  if (call.kind == CallKind::kExecute)
+    return cause("is an eager call, and only Sessions run on a cluster", "drop --target");
+  if (call.kind == CallKind::kReset)
+    return cause("would clear the cluster's containers, which other jobs may use", "drop --target");
+  if (!call.plan.effects().uses_files || context_.options.target_uses_files) return CauseId::kNone;
+  return cause("uses files, and on a cluster those are the real ones",
+               "if it may read and overwrite the recorded paths there, add --target-files");
 }
 
 CauseId CallPreparer::ObstacleInFeeds(ReplayedSession& session, const Request& request) {
@@ -114,8 +130,7 @@ CauseId CallPreparer::ObstacleInFeeds(ReplayedSession& session, const Request& r
 
 void CallPreparer::Adapt(Request& request, RunningCall& call) {
   SetupReport& setups = context_.setups;
-  if (request.kind == CallKind::kNewSession && !request.target.empty())
-    setups.NoteRemoteTarget(request.target);
+  if (request.kind == CallKind::kNewSession) setups.CompareTargets(request.target);
   MakeLocal(request);
   for (Tensor& feed : request.feeds) call.process->handles.Translate(feed);
   if (MakesSession(request.kind)) {
@@ -123,7 +138,9 @@ void CallPreparer::Adapt(Request& request, RunningCall& call) {
     request.config = context_.settings.ApplyToConfig(request.config);
     setups.CompareSettings(before, Settings::Describe(request.config, call.process->settings));
   }
-  if (!call.session) return;
+  if (request.kind == CallKind::kNewSession && !context_.options.target.empty())
+    AimAt(context_.options.target, request);
+if (!call.session) return;
 
   if (request.kind == CallKind::kRemoveFunction) {
     for (const std::string& name : request.targets) call.session->RemoveFunction(name);

@@ -21,6 +21,7 @@ class CallPreparer {
     Findings& findings;
     SetupReport& setups;
     std::shared_ptr<State> files;
+    const ReplayOptions& options;
   };
 
   explicit CallPreparer(Context context) : context_(std::move(context)) {}
@@ -44,7 +45,8 @@ class CallPreparer {
   void AddSession(const CallBegin& begin, const ReplayedProcess& process);
   void Plan(RunningCall& call, const Request& request) const;
   CauseId ObstacleTo(const RunningCall& call, const Request& request);
-  CauseId ObstacleInFeeds(ReplayedSession& session, const Request& request);
+  CauseId ObstacleOnCluster(const RunningCall& call);
+CauseId ObstacleInFeeds(ReplayedSession& session, const Request& request);
   void Adapt(Request& request, RunningCall& call);
 
   Context context_;

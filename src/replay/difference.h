@@ -12,4 +12,11 @@ Difference DescribeDifference(CallId call, std::string name, const Tensor& expec
                               const Tensor& actual, const Comparison& comparison,
                               Tolerance tolerance);
 
+// Nothing unless both have values, of one type and shape.
+std::optional<DifferenceMap> MapDifference(const Tensor& expected, const Tensor& actual,
+                                           Tolerance tolerance);
+
+// The comparison's largest error over its tolerance. Infinite if there is no such number.
+double ShareOfTolerance(const Comparison& comparison, Tolerance tolerance);
+
 }  // namespace tfreplay

@@ -60,6 +60,11 @@ void Judge::Conclude(const RunningCall& call, const Outcome& outcome) {
     counts = true;
   }
   has_failed_ |= outcome.verdict >= Verdict::kDiverged;
+  if (options_.wants_charts)
+    result_.history.push_back({call.id, outcome.verdict,
+                               static_cast<float>(outcome.share_of_tolerance),
+                               static_cast<float>(outcome.recorded_ns) / 1000,
+                               static_cast<float>(outcome.replayed_ns) / 1000});
   for (const CauseId cause : outcome.causes) {
     if ((counts || !findings_.IsReported(cause)) && findings_.Blame(cause, call.id))
       findings_.Describe(cause, call.is_ours() ? "the variables after it"
@@ -177,8 +182,8 @@ void Judge::Answered(RunningCall& call, const ipc::Reply& reply) {
     return NotAnswered(call, excuses_.CauseOfChangedError(call, recorded, status), outcome);
 
   if (RunsGraph(call.kind) && !call.is_ours() && options_.calls.Contains(call.id)) {
-    result_.recorded_ns += call.recorded->time_ns - call.begin_ns;
-    result_.replayed_ns += reply.duration_ns;
+    result_.recorded_ns += outcome.recorded_ns = call.recorded->time_ns - call.begin_ns;
+    result_.replayed_ns += outcome.replayed_ns = reply.duration_ns;
     ++(status.ok() ? successful_runs_ : matched_errors_);
   }
   if (const OutsideValue* skipped = status.ok() ? SkippedValue(call, reply.supply_use) : nullptr) {
@@ -288,12 +293,14 @@ std::optional<Agreement> Judge::JudgeValue(const RunningCall& call, const Compar
   // A summary's bytes differ, even where its chief numbers do not.
   if (compared.labels != nullptr)
     comparison.agreement = std::max(comparison.agreement, Agreement::kClose);
-  const auto describe = [&] {
+  const auto describe = [&](bool is_mapped) {
     Difference difference =
         DescribeDifference(call.id, name, recorded, replayed, comparison, tolerance);
     if (compared.labels != nullptr && difference.worst)
       difference.worst->label = (*compared.labels)[comparison.worst];
-    return difference;
+    if (is_mapped && options_.wants_charts)
+      difference.map = MapDifference(recorded, replayed, tolerance);
+return difference;
   };
   Doubts doubts = compared.doubts;
   doubts.Add(call.doubts);
@@ -314,7 +321,9 @@ std::optional<Agreement> Judge::JudgeValue(const RunningCall& call, const Compar
   }
 
   const uint64_t counts = options_.calls.Contains(call.id) ? 1 : 0;
-  const bool is_variable = call.is_ours() || compared.is_variable;
+  outcome.share_of_tolerance =
+      std::max(outcome.share_of_tolerance, ShareOfTolerance(comparison, tolerance));
+const bool is_variable = call.is_ours() || compared.is_variable;
   (is_variable ? result_.compared_variables : result_.compared_tensors) += counts;
   if (comparison.agreement == Agreement::kIdentical) {
     (is_variable ? result_.identical_variables : result_.identical_tensors) += counts;
@@ -323,7 +332,7 @@ std::optional<Agreement> Judge::JudgeValue(const RunningCall& call, const Compar
     outcome.verdict = std::max(outcome.verdict, Verdict::kClose);
     if (counts > 0 && comparison.share_of_tolerance > least_closeness_) {
       least_closeness_ = comparison.share_of_tolerance;
-      result_.least_close = describe();
+      result_.least_close = describe(true);
     }
   } else {
     if (cause == CauseId::kNone && comparison.agreement != Agreement::kTypesDiffer)
@@ -336,7 +345,7 @@ std::optional<Agreement> Judge::JudgeValue(const RunningCall& call, const Compar
                               "", CauseKeyOf(call));
     Blame(outcome, cause);
     if (!findings_.Shows(cause, name) && (counts > 0 || cause != drift_)) {
-      findings_.Show(cause, describe());
+      findings_.Show(cause, describe(maps_left_-- > 0));
     }
   }
   return comparison.agreement;

@@ -31,6 +31,9 @@ class Judge {
   struct Outcome {
     Verdict verdict = Verdict::kIdentical;
     std::set<CauseId> causes;
+    double share_of_tolerance = -1;
+    int64_t recorded_ns = 0;
+    int64_t replayed_ns = 0;
   };
 
   // Two tensors, or the numbers in two summaries, which then have labels.
@@ -69,7 +72,8 @@ class Judge {
   CauseId drift_ = CauseId::kNone;     // None where the base's variables are copied across.
   std::set<const State*> uncompared_;  // Updated since they were last compared. Never followed.
   double least_closeness_ = -1;
-  uint64_t matched_errors_ = 0;
+  int maps_left_ = 12;  // A page has use for no more, and each takes a slow pass over the tensor.
+uint64_t matched_errors_ = 0;
   uint64_t successful_runs_ = 0;
   bool has_failed_ = false;
 };

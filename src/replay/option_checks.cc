@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "graph/tensor_name.h"
+#include "replay/cluster_target.h"
 
 namespace tfreplay {
 
@@ -29,15 +30,17 @@ void CheckOptions(const ReplayOptions& options) {
         throw Error(fmt::format("{} {} does not exist; check the path", flag, path.native()));
     }
   }
+  CheckTarget(options);
 }
 
 void CheckOutputNames(const ReplayOptions& options, const std::set<std::string>& outputs) {
   for (const auto& [name, choice] : options.tolerance_by_output) {
     const std::string full = TensorName::Parse(name).ToString();
-    if (!outputs.contains(full)) {
+    if (outputs.contains(full)) continue;
+    if (!options.on_unused_tolerance)
       throw Error(fmt::format("a tolerance is given for {}, which no call fetches{}", name,
                               Suggestion(full, {outputs.begin(), outputs.end()})));
-    }
+    options.on_unused_tolerance(name);
   }
 }
 

@@ -54,7 +54,7 @@ class Replayer {
         settings_(options.setup.settings),
         installation_(FindInstallation(options.setup.tensorflow)),
         files_(scratch_.path()),
-        setups_(source.kind()),
+        setups_(source.kind(), options.target),
         excuses_(findings_, files_),
         judge_(options, findings_, excuses_, result_, probe),
         scheduler_(options, findings_, excuses_, judge_, files_, probe) {}
@@ -79,6 +79,7 @@ class Replayer {
     }
     judge_.Finish();
     result_.setup_differences = setups_.Finish();
+    result_.tensorflow_log = scheduler_.log_of_first_death();
     const auto xla = options_.setup.settings.find("xla");
     if (result_.verdict == Verdict::kDiverged && xla != options_.setup.settings.end() &&
         survey_.recorded_ops.Find("StatelessRandomGetKeyCounter") != nullptr) {
@@ -118,7 +119,7 @@ class Replayer {
     excuses_.SetRecordedErrors(survey_.error_codes);
     if (target_)
       preparer_.emplace(CallPreparer::Context{*target_, survey_, settings_, findings_, setups_,
-                                              excuses_.files()});
+                                              excuses_.files(), options_});
     if (target_ && !survey_.libraries.empty()) {
       target_->remedy +=
           ". If you trust them, add --load-library for the op libraries that the program loaded: " +
@@ -157,7 +158,8 @@ class Replayer {
                          readable,
                          recorded.working_directory,
                          options_.load_libraries,
-                         recorded.captures.values};
+                         recorded.captures.values && options_.target.empty()};
+    worker.has_network = !options_.target.empty();
     if (probe_ != nullptr) probe_->Starting(worker);
     process.worker = std::make_unique<Worker>(worker);
     if (probe_ != nullptr) probe_->Started(*process.worker);
@@ -170,7 +172,11 @@ class Replayer {
       result_.notes.emplace_back(
           "this TensorFlow has no switch for oneDNN, so `onednn` had no effect");
     }
-    if (!info.landlock) {
+    if (worker.has_network) {
+      result_.notes.push_back("the ops ran on " + options_.target +
+                              "; the version and the machine named here are the client's");
+    }
+if (!info.landlock) {
       result_.notes.emplace_back(
           "this kernel has no Landlock. TensorFlow's files were still redirected and the network "
           "was closed, but nothing stops a library or an exploit that goes around libc");
@@ -299,7 +305,9 @@ class Replayer {
       Damage damage{.reason = "a call is out of place"};
       return Handle(damage);
     }
-    RunningCall call = preparer_->Prepare(event, process->second);
+    if (options_.on_progress)
+      options_.on_progress(last_call_, std::min(survey_.last_call, options_.calls.last));
+RunningCall call = preparer_->Prepare(event, process->second);
     pending_ = {std::move(call), std::move(event.request)};
   }
 

@@ -8,7 +8,7 @@
 namespace tfreplay {
 namespace {
 
-constexpr const char* kNotRecorded = "not recorded";
+std::string PlaceOf(const std::string& target) { return target.empty() ? "this machine" : target; }
 
 std::string OnlyIn(const std::vector<std::string>& these, const std::vector<std::string>& those) {
   std::vector<std::string> extra;
@@ -65,9 +65,13 @@ void SetupReport::CompareDevices(const std::vector<Device>& recorded,
   if (!recorded.empty()) Add("devices", DeviceCounts(recorded), DeviceCounts(here));
 }
 
+void SetupReport::CompareTargets(const std::string& recorded) {
+  Add("target", PlaceOf(recorded), PlaceOf(target_));
+}
+
 std::vector<SetupDifference> SetupReport::Finish() {
   if (!moved_.empty())
-    Add("placement", JoinSome({moved_.begin(), moved_.end()}, 4), "this machine's devices");
+    Add("placement", JoinSome({moved_.begin(), moved_.end()}, 4), PlaceOf(target_) + "'s devices");
   return std::move(differences_);
 }
 

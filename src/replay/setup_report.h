@@ -9,15 +9,19 @@
 
 namespace tfreplay {
 
+constexpr const char* kNotRecorded = "not recorded";
+
 // Gathers how the replay's setup differs from the recorded one, each difference once.
 class SetupReport {
  public:
-  explicit SetupReport(SourceKind source) : source_(source) {}
+  // `target` is the cluster that the replay runs on, if there is one.
+  SetupReport(SourceKind source, std::string target)
+      : source_(source), target_(std::move(target)) {}
 
   void CompareProcess(const ProcessBegin& recorded, const std::string& version_here);
   void CompareSettings(const Settings::Values& recorded, const Settings::Values& here);
   void CompareDevices(const std::vector<Device>& recorded, const std::vector<Device>& here);
-  void NoteRemoteTarget(const std::string& target) { Add("target", target, "this machine"); }
+  void CompareTargets(const std::string& recorded);
   void NoteMovedDevices(const std::set<std::string>& devices) {
     moved_.insert(devices.begin(), devices.end());
   }
@@ -28,6 +32,7 @@ class SetupReport {
   void Add(const std::string& name, const std::string& recorded, const std::string& replayed);
 
   SourceKind source_;
+  std::string target_;
   std::vector<SetupDifference> differences_;
   std::set<std::string> moved_;
 };

@@ -227,7 +227,8 @@ ListedCall ListedCall::Of(const WholeCall& call, int64_t added_nodes) {
 
 std::string_view SourceKindName(SourceKind kind) {
   if (kind == SourceKind::kRecording) return "recording";
-  return kind == SourceKind::kStockLog ? "stock-log" : "model";
+  if (kind == SourceKind::kPredictionLog) return "prediction-log";
+return kind == SourceKind::kStockLog ? "stock-log" : "model";
 }
 
 std::string SlotTypeText(const TensorSlot& slot) {

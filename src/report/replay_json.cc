@@ -76,6 +76,7 @@ Json ReplayJson(const ReplayResult& result) {
       {"allow_read",
        ListOf(result.refused_folders, [](const fs::path& folder) { return folder.native(); })},
       {"notes", result.notes},
+      {"tensorflow_log", result.tensorflow_log},
       {"time",
        {{"recorded_us", Microseconds(result.recorded_ns)},
         {"replayed_us", Microseconds(result.replayed_ns)}}},

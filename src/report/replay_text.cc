@@ -143,10 +143,15 @@ void ReplayWriter::Findings() const {
     out_.Line("and " + Count(result_.findings.size() - shown, "more finding") +
               "; --verbose or --json shows all");
   }
-  if (result_.incompatibilities.empty()) return;
+  WriteList("incompatibilities", result_.incompatibilities);
+  WriteList("the end of TensorFlow's log", result_.tensorflow_log);
+}
+
+void ReplayWriter::WriteList(std::string_view title, const std::vector<std::string>& lines) const {
+  if (lines.empty()) return;
   out_.Line();
-  out_.Line("incompatibilities");
-  for (const std::string& text : result_.incompatibilities) out_.Line(text, 2);
+  out_.Line(title);
+  for (const std::string& line : lines) out_.Line(line, 2);
 }
 
 void ReplayWriter::Setups() const {

@@ -41,6 +41,7 @@ class ReplayWriter {
  private:
   void WriteFinding(const Finding& finding) const;
   void WriteUnchecked() const;
+  void WriteList(std::string_view title, const std::vector<std::string>& lines) const;
 
   const ReplayResult& result_;
   const Wording& wording_;

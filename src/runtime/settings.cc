@@ -66,35 +66,38 @@ bool IsCount(const std::string& key) {
   return key == "threads" || key == "inter_threads" || key == "gpus";
 }
 
-void Check(const std::string& key, const std::string& value) {
+std::vector<std::string> Keys() {
+  std::vector<std::string> keys = {"onednn", "xla", "threads", "inter_threads", "gpus"};
+  for (const Switch& entry : GrapplerSwitches()) keys.push_back(entry.key);
+  return keys;
+}
+
+void Check(const std::string& flag, const std::string& key, const std::string& value) {
   constexpr int kMostThreads = 4096;
   if (key.starts_with(kEnvironmentPrefix) && key.size() > kEnvironmentPrefix.size()) return;
-  std::vector<std::string> keys = {"onednn", "xla",      "threads", "inter_threads",
-                                   "gpus",   "grappler", "env.NAME"};
-  for (const Switch& entry : GrapplerSwitches()) {
-    if (entry.key != "grappler") keys.push_back(entry.key);
-  }
+  std::vector<std::string> keys = Keys();
+  keys.emplace_back("env.NAME");
   if (std::ranges::count(keys, key) == 0) {
-    throw Error(fmt::format("--set {} is not a setting{}", key, Suggestion(key, keys)));
+    throw Error(fmt::format("{} {} is not a setting{}", flag, key, Suggestion(key, keys)));
   }
   if (!IsCount(key)) {
     if (value != "on" && value != "off")
-      throw Error(fmt::format("--set {}={}: write on or off", key, value));
+      throw Error(fmt::format("{} {}={}: write on or off", flag, key, value));
     return;
   }
   // -1 runs each call's ops on the calling thread.
   const int lowest = key == "inter_threads" ? -1 : 0;
   const auto count = ParseNumber<int>(value);
   if (!count || *count < lowest || *count > kMostThreads) {
-    throw Error(fmt::format("--set {}={}: write a whole number from {} to {}", key, value, lowest,
+    throw Error(fmt::format("{} {}={}: write a whole number from {} to {}", flag, key, value, lowest,
                             kMostThreads));
   }
 }
 
 }  // namespace
 
-Settings::Settings(Values values) : values_(std::move(values)) {
-  for (const auto& [key, value] : values_) Check(key, value);
+Settings::Settings(Values values, const std::string& flag) : values_(std::move(values)) {
+  for (const auto& [key, value] : values_) Check(flag, key, value);
 }
 
 void Settings::ApplyTo(Environment& environment) const {
@@ -160,6 +163,15 @@ void Settings::CheckDevices(const std::vector<Device>& devices) const {
         "--set gpus={}, but this TensorFlow sees {}; `tfreplay doctor` lists its devices",
         wanted->second, Count(found, "GPU")));
   }
+}
+
+std::vector<std::string> Settings::Examples() {
+  std::vector<std::string> examples;
+  for (const std::string& key : Keys()) {
+    examples.push_back(key + (IsCount(key) ? "=1" : "=on"));
+    if (!IsCount(key)) examples.push_back(key + "=off");
+  }
+  return examples;
 }
 
 Settings::Values Settings::Describe(const std::string& config, const Environment& environment) {

@@ -13,8 +13,8 @@ class Settings {
  public:
   using Values = std::map<std::string, std::string>;
 
-  // Throws Error for an unknown key or a bad value.
-  explicit Settings(Values values);
+  // Throws Error, which names `flag`, for an unknown key or a bad value.
+  explicit Settings(Values values, const std::string& flag = "--set");
 
   void ApplyTo(Environment& environment) const;
   // Takes and returns a serialised ConfigProto.
@@ -32,7 +32,10 @@ class Settings {
   // The settings that a ConfigProto and an environment amount to. Defaults are left out.
   static Values Describe(const std::string& config, const Environment& environment);
 
- private:
+ // "xla=on", "xla=off", "threads=1", and so on for every key.
+  static std::vector<std::string> Examples();
+
+private:
   Values values_;
 };
 

@@ -27,6 +27,7 @@ ipc::Start StartMessage(const WorkerOptions& options) {
   if (options.scratch == nullptr) return start;
   ipc::Confinement& confinement = start.confinement.emplace();
   confinement.scratch = options.scratch->path();
+  confinement.has_network = options.has_network;
   confinement.working_directory =
       options.working_directory.empty() ? fs::current_path().native() : options.working_directory;
   for (const fs::path& path : options.readable)
@@ -52,6 +53,15 @@ std::string LastWords(const std::string& log) {
     if (is_fatal) words = line;
   }
   return Abridged(words, 400);
+}
+
+std::vector<std::string> LastLines(const std::string& log) {
+  constexpr ptrdiff_t kMostLines = 12;
+  std::vector<std::string> lines = Split(log, '\n');
+  std::erase(lines, "");
+  lines.erase(lines.begin(), lines.end() - std::min(kMostLines, std::ssize(lines)));
+  for (std::string& line : lines) line = Abridged(line, 400);
+  return lines;
 }
 
 }  // namespace
@@ -174,7 +184,7 @@ void Worker::ReadReplies() {
   }
   const std::string description = DescribeExit();
   const std::lock_guard lock(mutex_);
-  death_ = {hung_, description};
+  death_ = {hung_, description, LastLines(log_tail_)};
   changed_.notify_all();
 }
 

@@ -30,6 +30,7 @@ struct WorkerOptions {
   bool takes_supplies = false;
   bool observes_kernels = false;
   std::optional<int> tap_socket;  // The worker gets a copy.
+  bool has_network = false;  // Even with a scratch folder.
 };
 
 // Without TensorFlow's own callables, a worker can stand in for all of them but those that rewire
@@ -44,6 +45,7 @@ class Worker {
   struct Death {
     bool hung = false;  // We killed it for that.
     std::string description;
+    std::vector<std::string> last_lines;  // Of TensorFlow's log.
   };
 
   // Throws Error if TensorFlow does not load.

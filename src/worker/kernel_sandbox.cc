@@ -60,7 +60,10 @@ bool RestrictFiles(const ipc::Confinement& confinement) {
        {"/proc", "/sys", "/dev/urandom", "/dev/random", "/etc/ld.so.cache", "/etc/localtime"}) {
     Permit(ruleset.get(), path, kRead);
   }
-  for (const char* path : {"/dev/null", "/dev/nvidiactl", "/dev/nvidia-uvm",
+  for (const char* path : {"/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf"}) {
+    if (confinement.has_network) Permit(ruleset.get(), path, kRead);
+  }
+for (const char* path : {"/dev/null", "/dev/nvidiactl", "/dev/nvidia-uvm",
                            "/dev/nvidia-uvm-tools", "/dev/nvidia-caps"}) {
     Permit(ruleset.get(), path, kRead | kWriteFile);
   }
@@ -94,7 +97,7 @@ bool EnterKernelSandbox(const ipc::Confinement& confinement) {
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  RestrictNetwork();
+  if (!confinement.has_network) RestrictNetwork();
   return RestrictFiles(confinement);
 }
 

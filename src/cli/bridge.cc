@@ -1,0 +1,122 @@
+// What the Python package needs beyond the users' commands. It is hidden, and promises nothing.
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "calls/call_range.h"
+#include "cli/shared_flags.h"
+#include "cli/terminal.h"
+#include "report/frames.h"
+#include "report/json_parts.h"
+#include "runtime/source.h"
+#include "trace/run_timelines.h"
+#include "trace/session_settings.h"
+
+namespace tfreplay::cli {
+namespace {
+
+class StandardOutput final : public OutputFile {
+ public:
+  void Append(std::string_view bytes) override { Print(bytes); }
+};
+
+class CallsCommand : public Command {
+ public:
+  Description Describe() override {
+    return Description{"bridge-calls", "", "", {SourceFlag(&source_), calls_.Describe("")}}.With(
+        model_.Flags());
+  }
+
+  int Run() override {
+    const CallRange range = calls_.range();
+    StandardOutput out;
+    uint64_t last_call = 0;
+    ForEachCall(
+        *OpenSource(source_, model_.options()), TensorValues::kRead,
+        [&](const WholeCall& call) {
+          last_call = std::max(last_call, Number(call.begin.id));
+          if (range.Contains(call.begin.id)) WriteFrame(call, out);
+        },
+        [](const Event& event) {
+          if (const auto loss = DescribeLoss(event)) Print(Dump({{"loss", *loss}}) + "\n");
+        });
+    CheckRange(range, last_call);
+    return kPassed;
+  }
+
+ private:
+  std::string source_;
+  CallsFlag calls_;
+  ModelFlags model_;
+};
+
+class SettingsCommand : public Command {
+ public:
+  Description Describe() override { return {"bridge-settings"}; }
+
+  int Run() override {
+    const SessionSettings settings = CompleteSettings({});
+    Json json = Json::object();
+    const auto add = [&](const char* key, const auto& value) {
+      if (value) json[key] = *value;
+    };
+    add("threads", settings.threads);
+    add("inter_threads", settings.inter_threads);
+    add("dump_timeline", settings.dump_timeline);
+    add("output_file_name", settings.output_file_name);
+    add("output_directory", settings.output_directory);
+    add("each_time", settings.each_time);
+    Print(Dump(json));
+    return kPassed;
+  }
+};
+
+// Reads a line of JSON and a RunMetadata for each run, and answers each with a line.
+class TimelinesCommand : public Command {
+ public:
+  Description Describe() override {
+    return {"bridge-timelines",
+            "",
+            "",
+            {{"--name", "", &options_.output_file_name, ""},
+             {"--folder", "", &folder_, ""},
+             {"--each", "", &options_.each_time, ""}}};
+  }
+
+  int Run() override {
+    std::vector<std::string> warnings;
+    const auto answer = [&](const std::optional<fs::path>& file) {
+      Print(Dump({{"file", file ? Json(file->native()) : Json()},
+                  {"warnings", std::exchange(warnings, {})}}) +
+            "\n");
+    };
+    options_.output_directory = folder_;
+    options_.warn = [&](const std::string& text) { warnings.push_back(text); };
+    RunTimelines timelines(options_);
+    answer(std::nullopt);
+    for (std::string line; std::getline(std::cin, line);) {
+      const Json run = Json::parse(line);
+      std::string metadata(run.at("bytes").get<size_t>(), '\0');
+      if (!std::cin.read(metadata.data(), std::ssize(metadata))) break;
+      answer(timelines.Write(
+          {.name = run.at("name"), .start_ns = run.at("start_ns"), .end_ns = run.at("end_ns")},
+          metadata));
+    }
+    return kPassed;
+  }
+
+ private:
+  TracerOptions options_;
+  std::string folder_;
+};
+
+}  // namespace
+
+std::vector<std::unique_ptr<Command>> MakeBridgeCommands() {
+  std::vector<std::unique_ptr<Command>> commands;
+  commands.push_back(std::make_unique<CallsCommand>());
+  commands.push_back(std::make_unique<SettingsCommand>());
+  commands.push_back(std::make_unique<TimelinesCommand>());
+  return commands;
+}
+
+}  // namespace tfreplay::cli

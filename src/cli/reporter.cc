@@ -1,0 +1,60 @@
+#include "cli/reporter.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/terminal.h"
+#include "report/page.h"
+
+namespace tfreplay::cli {
+
+TestCase::Result TestResultOf(ExitCode exit) {
+  if (exit == kPassed) return TestCase::Result::kPassed;
+  return exit == kFailed ? TestCase::Result::kFailure : TestCase::Result::kError;
+}
+
+std::vector<Flag> Reporter::Flags() {
+  std::vector<Flag> flags = {
+      JsonFlag(&json_),
+      {"--html", "FILE", &html_path_, "Also write the result as one web page, with charts"},
+      {"--text", "FILE", &text_path_, "Also write it as text, such as beside --json"}};
+  if (junit_ == Junit::kOffered)
+    flags.push_back({"--junit", "FILE", &junit_path_, "Also write it as JUnit XML, for CI"});
+  flags.push_back(force_.Describe());
+  return flags;
+}
+
+void Reporter::CheckPaths(std::vector<std::string> other_files) {
+  for (const std::string& path : {text_path_, html_path_, junit_path_}) {
+    if (path.empty()) continue;
+    if (std::ranges::any_of(other_files, [&](const auto& other) { return !other.empty() && IsSameFile(path, other); }))
+      throw Error(path + " is named twice, as a report and as another file; choose another name");
+    other_files.push_back(path);
+    CheckOverwrite(path, overwrite());
+    const fs::path folder = fs::absolute(path).parent_path();
+    if (std::error_code ignored; !fs::exists(path, ignored) && access(folder.c_str(), W_OK) != 0)
+      ThrowSystemError("cannot write " + path);
+  }
+}
+
+int Reporter::Deliver(Report report) const {
+  const std::string json = json_ || wants_page() ? report.json() : "";
+  const std::string next = report.next.empty() ? "" : "tfreplay " + report.next;
+  json_ ? Print(json) : PrintText(report.text);
+  if (!text_path_.empty()) WriteFile(text_path_, report.text, overwrite());
+  if (report.cases.empty())
+    report.cases = {{report.source, TestResultOf(report.exit), report.verdict, report.text,
+                     Seconds(Clock::now() - start_).count()}};
+  if (!junit_path_.empty())
+    WriteFile(junit_path_, ToJunit("tfreplay." + command_, report.cases), overwrite());
+  if (wants_page()) {
+    WriteFile(html_path_,
+              ToHtml({command_, report.source, report.exit, report.text, json, report.charts(), next}),
+              overwrite());
+    if (!json_) Tell("wrote " + html_path_);
+  }
+  if (!json_ && !next.empty()) Tell("next: " + Printable(next));
+  return report.exit;
+}
+
+}  // namespace tfreplay::cli

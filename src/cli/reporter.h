@@ -1,0 +1,52 @@
+// Sends a command's result where its flags say: to the terminal, and to files in other formats.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "base/clock.h"
+#include "cli/shared_flags.h"
+#include "report/junit.h"
+
+namespace tfreplay::cli {
+
+struct Report {
+  std::string source;
+  ExitCode exit = kPassed;
+  std::string verdict;
+  std::string text;
+  std::function<std::string()> json;
+  std::function<std::string()> charts = [] { return ""; };
+  std::string next;  // What to type after "tfreplay", if anything.
+  std::vector<TestCase> cases;  // By default the report is the one case.
+};
+
+TestCase::Result TestResultOf(ExitCode exit);
+
+class Reporter {
+ public:
+  enum class Junit { kOffered, kNotOffered };
+  Reporter(std::string command, Junit junit) : command_(std::move(command)), junit_(junit) {}
+
+  // --force is among them.
+  std::vector<Flag> Flags();
+  [[nodiscard]] Overwrite overwrite() const { return force_.overwrite(); }
+  [[nodiscard]] bool wants_json() const { return json_; }
+  [[nodiscard]] bool wants_page() const { return !html_path_.empty(); }
+
+  // Before the work, so that a bad path costs no time. No report may be one of `other_files`.
+  void CheckPaths(std::vector<std::string> other_files);
+  int Deliver(Report report) const;
+
+ private:
+  std::string command_;
+  Junit junit_;
+  Clock::time_point start_ = Clock::now();
+  ForceFlag force_;
+  bool json_ = false;
+  std::string text_path_;
+  std::string html_path_;
+  std::string junit_path_;
+};
+
+}  // namespace tfreplay::cli

@@ -1,0 +1,106 @@
+#include "report/batch_report.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "report/charts.h"
+#include "report/replay_json.h"
+
+namespace tfreplay {
+namespace {
+
+Json ItemJson(const BatchItem& item) {
+  Json json = {{"source", item.source.native()},
+               {"verdict", VerdictName(item.verdict())},
+               {"outcome", OutcomeName(item)},
+               {"error", OrNull(item.error)},
+               {"seconds", item.seconds}};
+  if (item.result) json.update(ReplayJson(*item.result));
+  return json;
+}
+
+ReplayResult SumOf(const Batch& batch) {
+  ReplayResult sum;
+  for (const BatchItem& item : batch) {
+    if (!item.result) continue;
+    sum.tensorflow_version = item.result->tensorflow_version;
+    for (const auto& [verdict, count] : item.result->calls_by_verdict)
+      sum.calls_by_verdict[verdict] += count;
+    for (const auto count : {&ReplayResult::total_calls, &ReplayResult::compared_tensors,
+                             &ReplayResult::identical_tensors, &ReplayResult::close_tensors})
+      sum.*count += *item.result.*count;
+  }
+  return sum;
+}
+
+Json FirstFailureOf(const BatchItem& item) {
+  if (item.verdict() <= Verdict::kClose) return nullptr;
+  const ReplayResult unread{.findings = {{.message = ItemText(item, Detail::kBrief)}}};
+  Json json = ReplayJson(item.result ? *item.result : unread)["first_failure"];
+  json["source"] = item.source.native();
+  return json;
+}
+
+}  // namespace
+
+const BatchItem& WorstOf(const Batch& batch) {
+  return *std::ranges::max_element(batch, {}, &BatchItem::verdict);
+}
+
+std::string OutcomeName(const BatchItem& item) {
+  if (item.result) return std::string(VerdictName(item.result->verdict));
+  return item.error.empty() ? "not-reached" : "unreadable";
+}
+
+std::string ItemText(const BatchItem& item, Detail detail) {
+  if (item.result) return ReplayText(*item.result, detail);
+  return OutcomeName(item) + ": " +
+         (item.error.empty() ? "--fail-fast stopped before it" : PrintableLines(item.error)) + "\n";
+}
+
+std::string BatchText(const Batch& batch, Detail detail) {
+  std::map<std::string, size_t> counts;
+  std::vector<TextWriter::Row> rows;
+  for (const BatchItem& item : batch) {
+    ++counts[OutcomeName(item)];
+    rows.push_back({OutcomeName(item), item.result ? Count(item.result->total_calls, "call") : "",
+                    item.source});
+  }
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} {}", count, name));
+  const std::string version = SumOf(batch).tensorflow_version;
+  TextWriter out;
+  out.Line(fmt::format("{}: {} ({}){}", VerdictName(WorstOf(batch).verdict()),
+                       Count(batch.size(), "source"), Join(parts, ", "),
+                       version.empty() ? "" : " on TensorFlow " + version));
+  out.Table(rows, "lrl", 2);
+  std::string text = out.text();
+  for (const BatchItem& item : batch) {
+    const bool was_reached = item.result || !item.error.empty();
+    if (was_reached && (item.verdict() > Verdict::kClose || detail == Detail::kFull))
+      text += "\n== " + Printable(item.source.native()) + "\n" + ItemText(item, detail);
+  }
+  return text;
+}
+
+std::string ToJson(const Batch& batch) {
+  const Json sum = ReplayJson(SumOf(batch));
+  return Document({{"verdict", VerdictName(WorstOf(batch).verdict())},
+                   {"tensorflow", sum["tensorflow"]},
+                   {"calls", sum["calls"]},
+                   {"tensors", sum["tensors"]},
+                   {"first_failure", FirstFailureOf(WorstOf(batch))},
+                   {"sources", ListOf(batch, ItemJson)}});
+}
+
+std::string ChartsOf(const Batch& batch) {
+  std::vector<std::string> parts;
+  parts.reserve(batch.size());
+  for (const BatchItem& item : batch)
+    parts.push_back(fmt::format(R"({{"text":{},"charts":{}}})", Dump(ItemText(item, Detail::kBrief)),
+                                item.result ? ChartsOf(*item.result) : "{}"));
+  return R"({"sources":[)" + Join(parts, ",") + "]}";
+}
+
+}  // namespace tfreplay

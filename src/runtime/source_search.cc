@@ -1,0 +1,73 @@
+#include "runtime/source_search.h"
+
+#include <algorithm>
+#include <set>
+
+#include "model/model_file.h"
+#include "recording/open.h"
+#include "tfreplay/status.h"
+
+namespace tfreplay {
+namespace {
+
+bool IsModelsOwn(const fs::path& path) {
+  std::error_code ignored;
+  const fs::path folder = path.parent_path();
+  return path.filename() != "assets.extra" &&
+         (path.filename() == "assets" || path.filename() == "variables" ||
+          path.extension() == ".pb" || path.extension() == ".pbtxt") &&
+         (fs::exists(folder / "saved_model.pb", ignored) ||
+          fs::exists(folder / "saved_model.pbtxt", ignored));
+}
+
+bool IsSource(const fs::path& path) {
+  if (path.extension() == ".tfreplay") return true;
+  if (std::error_code ignored; !fs::is_regular_file(path, ignored) || fs::is_empty(path, ignored))
+    return false;
+  try {
+    return HoldsCalls(path);
+  } catch (const Error&) {
+    return true;  // Its replay will say what is wrong.
+  }
+}
+
+void Search(const fs::path& folder, std::set<fs::path>& seen, FoundSources& found) {
+  if (!seen.insert(fs::canonical(folder)).second) return;  // Links may form a loop.
+  std::vector<fs::path> children(fs::directory_iterator(folder), {});
+  std::ranges::sort(children);
+  for (const fs::path& child : children) {
+    if (child.filename().native().starts_with('.') || IsModelsOwn(child)) continue;
+    if (fs::is_directory(child)) {
+      Search(child, seen, found);
+    } else {
+      (IsSource(child) ? found.sources : found.passed_over).push_back(child);
+    }
+  }
+}
+
+}  // namespace
+
+bool IsFolderOfSources(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_directory(path, ignored)) return false;
+  const auto model = FindSavedModel(path);
+  if (!model) return true;
+  // Beside a model, only sources that are not its own warm-up requests make a folder of them.
+  return model->parent_path() != path && std::ranges::any_of(FindSources(path).sources, [](const fs::path& source) {
+    return source.parent_path().filename() != "assets.extra";
+  });
+}
+
+FoundSources FindSources(const fs::path& folder) {
+  FoundSources found;
+  std::set<fs::path> seen;
+  try {
+    Search(folder, seen, found);
+  } catch (const fs::filesystem_error& error) {
+    throw Error("cannot read " + error.path1().string() + ": " + error.code().message() +
+                "; check its permissions, or move it out of the folder");
+  }
+  return found;
+}
+
+}  // namespace tfreplay
