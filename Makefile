@@ -3,12 +3,15 @@ CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 BENCH_PARTS ?=
 
-.PHONY: build demo test matrix models bench lint format clean
+.PHONY: build wheel demo test matrix models bench lint format clean
 
 build:
 	@tools/install-packages build
 	@[ -f build/build.ninja ] && [ -z "$(CMAKE_FLAGS)" ] || cmake -S . -B build -G Ninja $(CMAKE_FLAGS)
 	@cmake --build build --parallel "$$(nproc)" --target tfreplay library
+
+wheel:
+	@tools/wheel dist
 
 demo: build
 	@python="$$(tools/environment wheel-newest)/bin/python" && examples/demo "$$python"
@@ -38,4 +41,4 @@ format:
 	@tools/lint --fix
 
 clean:
-	rm -rf build
+	rm -rf build build-wheel dist

@@ -4,6 +4,7 @@ install(TARGETS tfreplay_hook tfreplay-worker
   LIBRARY DESTINATION lib/tfreplay COMPONENT programs
   RUNTIME DESTINATION lib/tfreplay COMPONENT programs)
 if(SKBUILD)
+  install(FILES python/tfreplay_launcher.py DESTINATION ${SKBUILD_PLATLIB_DIR} COMPONENT programs)
   return()
 endif()
 

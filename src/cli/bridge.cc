@@ -8,15 +8,28 @@
 #include "report/frames.h"
 #include "report/json_parts.h"
 #include "runtime/source.h"
+#include "runtime/source_search.h"
 #include "trace/run_timelines.h"
 #include "trace/session_settings.h"
 
 namespace tfreplay::cli {
 namespace {
 
-class StandardOutput final : public OutputFile {
+// Each path ends in a zero byte.
+class SourcesCommand : public Command {
  public:
-  void Append(std::string_view bytes) override { Print(bytes); }
+  Description Describe() override {
+    return {"bridge-sources", "", "", {{"SOURCE", "", &sources_, ""}}};
+  }
+
+  int Run() override {
+    for (const fs::path& source : ExpandFolders(sources_, [](const std::string& /*note*/) {}))
+      Print(source.native() + '\0');
+    return kPassed;
+  }
+
+ private:
+  std::vector<std::string> sources_;
 };
 
 class CallsCommand : public Command {
@@ -28,13 +41,12 @@ class CallsCommand : public Command {
 
   int Run() override {
     const CallRange range = calls_.range();
-    StandardOutput out;
     uint64_t last_call = 0;
     ForEachCall(
         *OpenSource(source_, model_.options()), TensorValues::kRead,
         [&](const WholeCall& call) {
           last_call = std::max(last_call, Number(call.begin.id));
-          if (range.Contains(call.begin.id)) WriteFrame(call, out);
+          if (range.Contains(call.begin.id)) WriteFrame(call, Print);
         },
         [](const Event& event) {
           if (const auto loss = DescribeLoss(event)) Print(Dump({{"loss", *loss}}) + "\n");
@@ -114,6 +126,7 @@ class TimelinesCommand : public Command {
 std::vector<std::unique_ptr<Command>> MakeBridgeCommands() {
   std::vector<std::unique_ptr<Command>> commands;
   commands.push_back(std::make_unique<CallsCommand>());
+  commands.push_back(std::make_unique<SourcesCommand>());
   commands.push_back(std::make_unique<SettingsCommand>());
   commands.push_back(std::make_unique<TimelinesCommand>());
   return commands;

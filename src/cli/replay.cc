@@ -27,7 +27,8 @@ std::string BaseWords(const ReplayResult& result) {
   const auto version = std::ranges::find(all, "tensorflow", &SetupDifference::name);
   if (version == all.end()) return "";
   const bool is_known = version->recorded.find(' ') == std::string::npos;
-  return " --base-tf " + (is_known ? ShellQuoted("PYTHON_WITH_" + version->recorded) : "OLD_PYTHON");
+  return " --base-tf " +
+         (is_known ? ShellQuoted("PYTHON_WITH_" + version->recorded) : "OLD_PYTHON");
 }
 
 class ReplayCommand : public Command {
@@ -82,13 +83,13 @@ class ReplayCommand : public Command {
     const ReplayResult result = Replay(*OpenSource(source, model_.options()), options);
     progress.Clear();
     return reporter_.Deliver({source, ExitCodeOf(result.verdict),
-                              std::string(VerdictName(result.verdict)), ReplayText(result, detail()),
-                              [&] { return ToJson(result); }, [&] { return ChartsOf(result); },
-                              Next(source, result)});
+                              std::string(VerdictName(result.verdict)),
+                              ReplayText(result, detail()), [&] { return ToJson(result); },
+                              [&] { return ChartsOf(result); }, Next(source, result)});
   }
 
   int ReplayMany(BatchOptions options) {
-    const std::vector<fs::path> sources = AllSources();
+    const std::vector<fs::path> sources = ExpandFolders(sources_, Tell);
     reporter_.CheckPaths({sources.begin(), sources.end()});
     Progress progress;
     options.on_progress = [&](size_t done) {
@@ -98,9 +99,9 @@ class ReplayCommand : public Command {
     progress.Clear();
 
     const BatchItem& worst = WorstOf(batch);
-    Report report{Join(sources_, " "), ExitCodeOf(worst.verdict()), OutcomeName(worst),
-                  BatchText(batch, detail()), [&] { return ToJson(batch); },
-                  [&] { return ChartsOf(batch); }};
+    Report report{
+        Join(sources_, " "),        ExitCodeOf(worst.verdict()),   OutcomeName(worst),
+        BatchText(batch, detail()), [&] { return ToJson(batch); }, [&] { return ChartsOf(batch); }};
     if (worst.result && report.exit != kPassed) report.next = Next(worst.source, *worst.result);
     for (const BatchItem& item : batch) {
       report.cases.push_back({item.source, TestResultOf(ExitCodeOfItem(item)), OutcomeName(item),
@@ -111,25 +112,9 @@ class ReplayCommand : public Command {
     return reporter_.Deliver(std::move(report));
   }
 
-  [[nodiscard]] std::vector<fs::path> AllSources() const {
-    std::vector<fs::path> all;
-    for (const std::string& source : sources_) {
-      const FoundSources found = IsFolderOfSources(source) ? FindSources(source) : FoundSources{{source}};
-      if (found.sources.empty())
-        throw Error(source +
-                    " is a folder with no recording, log or saved_model.pb; name a file or a "
-                    "SavedModel's folder, or make a recording with `tfreplay record`");
-      if (!found.passed_over.empty())
-        Tell("passed over what is no recording or log: " +
-             JoinSome({found.passed_over.begin(), found.passed_over.end()}, 3));
-      all.insert(all.end(), found.sources.begin(), found.sources.end());
-    }
-    return all;
-  }
-
   std::string Next(const std::string& source, const ReplayResult& result) {
-    const std::string same = " " + ShellQuoted(source) + WordsOf(setup_.Flags()) + judging_.Words() +
-                             WordsOf(model_.Flags());
+    const std::string same = " " + ShellQuoted(source) + WordsOf(setup_.Flags()) +
+                             judging_.Words() + WordsOf(model_.Flags());
     const bool lacks_results = result.compared_tensors == 0 && result.recorded_ns == 0 &&
                                BaseWords(result).ends_with("OLD_PYTHON");
     if (!target_.empty()) return result.verdict <= Verdict::kClose ? "" : "replay" + same;
@@ -137,7 +122,8 @@ class ReplayCommand : public Command {
     if (result.verdict == Verdict::kIncompatible) return "doctor";
     if (result.verdict >= Verdict::kDiverged) return "explain" + same + BaseWords(result);
     if (!result.refused_folders.empty()) return "inspect " + ShellQuoted(source) + " --files";
-    if (result.verdict == Verdict::kDrifted || lacks_results) return "compare" + same + BaseWords(result);
+    if (result.verdict == Verdict::kDrifted || lacks_results)
+      return "compare" + same + BaseWords(result);
     return "inspect " + ShellQuoted(source) + WordsOf(model_.Flags());
   }
 

@@ -7,10 +7,10 @@
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/publish_flags.h"
+#include "cli/reporter.h"
 #include "cli/subject.h"
 #include "cli/terminal.h"
 #include "debug/destination.h"
-#include "cli/reporter.h"
 #include "report/charts.h"
 #include "report/frames.h"
 #include "report/watch_report.h"
@@ -59,7 +59,7 @@ class WatchCommand : public Command {
           std::string("Keep the values in ") + kDefaultDump + ", unless --to says where"}}}
         .With(publish_.Flags())
         .With({{"--gated", "", &gated_, "Send a server only the tensors that it asks for"},
-               {"--frames", "FILE", &frames_, ""}})
+               {"--frames", "", &frames_, ""}})
         .With(reporter_.Flags())
         .With(setup_.Flags())
         .With(access_.Flags())
@@ -70,10 +70,9 @@ class WatchCommand : public Command {
     std::signal(SIGXFSZ, SIG_IGN);  // A file that is too large is a write error like any other.
     WatchOptions options = ReadOptions();
     reporter_.CheckPaths({source_});
-    const auto frames = frames_.empty() ? nullptr : OutputFile::Create(frames_, Overwrite::kRefuse);
     const bool json = reporter_.wants_json();
     MagnitudeChart chart;
-WatchTally tally;
+    WatchTally tally;
     Progress progress;
     std::string list;
     CallId last_call = CallId::kNone;
@@ -84,7 +83,7 @@ WatchTally tally;
     options.on_tensor = [&](CallId call, const DebugTensor& tensor) {
       tally.Add(call, tensor);
       if (reporter_.wants_page()) chart.Add(Number(call), tensor);
-      if (frames) WriteFrame(call, tensor, *frames);
+      if (frames_) WriteFrame(call, tensor, Print);
       if (list_ && json)
         list +=
             (list.empty() ? "\n    " : ",\n    ") + WatchedTensorJson("call", Number(call), tensor);
@@ -99,13 +98,16 @@ WatchTally tally;
       throw Error("--dtype " + Join(dtypes_, ", ") +
                   " matches no tensor of these nodes; drop it to see their types");
 
-    Report report{source_, ExitCodeOf(result), "",
-                  WatchText(result, tally, options.replay.setup.verbose ? Detail::kFull : Detail::kBrief),
-                  [&] {
-                    const std::string document = ToJson(result, tally);
-                    return list_ && json ? WithField(document, "list", "[" + list + "]") : document;
-                  },
-                  [&] { return chart.ToJson(); }};
+    Report report{
+        source_,
+        ExitCodeOf(result),
+        "",
+        WatchText(result, tally, options.replay.setup.verbose ? Detail::kFull : Detail::kBrief),
+        [&] {
+          const std::string document = ToJson(result, tally);
+          return list_ && json ? WithField(document, "list", "[" + list + "]") : document;
+        },
+        [&] { return chart.ToJson(); }};
     if (tally.first_bad() && result.disk_bytes == 0)
       report.next = "explain " + ShellQuoted(source_) + " --nan" + WordsOf(setup_.Flags()) +
                     WordsOf(access_.Flags()) + WordsOf(model_.Flags());
@@ -124,9 +126,9 @@ WatchTally tally;
     access_.ApplyTo(options.replay);
     std::ranges::transform(dtypes_, std::back_inserter(options.dtypes), ParseDType);
     options.publishing = publish_.options(reporter_.overwrite());
-    options.wants_values = !frames_.empty();
+    options.wants_values = frames_;
     // The reader of the frames may take any time over one.
-    if (!frames_.empty() && !options.replay.timeout_seconds) options.replay.timeout_seconds = 1e9;
+    if (frames_ && !options.replay.timeout_seconds) options.replay.timeout_seconds = 1e9;
     options.publishing.gated = gated_;
     std::vector<std::string>& urls = options.publishing.urls;
     if (values_ && urls.empty()) urls.emplace_back(kDefaultDump);
@@ -136,8 +138,6 @@ WatchTally tally;
       throw Error("--to names the source itself; choose another name");
     return options;
   }
-
-  
 
   static void TellOutcome(const WatchResult& result, const std::vector<std::string>& urls) {
     if (!result.model_status.ok())
@@ -167,7 +167,7 @@ WatchTally tally;
   bool list_ = false;
   bool values_ = false;
   bool gated_ = false;
-  std::string frames_;
+  bool frames_ = false;  // For the Python package.
   Reporter reporter_{"watch", Reporter::Junit::kNotOffered};
 };
 

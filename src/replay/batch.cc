@@ -3,6 +3,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/clock.h"
 #include "replay/option_checks.h"
 #include "runtime/installation.h"
 #include "serving/prediction_log.h"
@@ -71,7 +72,8 @@ class Batch {
 
 }  // namespace
 
-std::vector<BatchItem> ReplayAll(const std::vector<fs::path>& sources, const BatchOptions& options) {
+std::vector<BatchItem> ReplayAll(const std::vector<fs::path>& sources,
+                                 const BatchOptions& options) {
   if (options.model.chooses_calls())
     throw Error("the options that choose a model's calls take one model; name it alone");
   CheckOptions(options.replay);

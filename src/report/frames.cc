@@ -8,7 +8,7 @@ namespace tfreplay {
 namespace {
 
 // Numbers go as a .npy file. Strings go end to end, since NumPy's would lose trailing zero bytes.
-void Write(Json head, const std::vector<Tensor>& tensors, OutputFile& out) {
+void Write(Json head, const std::vector<Tensor>& tensors, const FrameSink& out) {
   std::vector<std::string> bodies;
   Json& list = head["tensors"] = Json::array();
   for (const Tensor& tensor : tensors) {
@@ -26,13 +26,13 @@ void Write(Json head, const std::vector<Tensor>& tensors, OutputFile& out) {
       list.push_back({{"bytes", bodies.emplace_back(FormatNpy(tensor)).size()}});
     }
   }
-  out.Append(Dump(head) + "\n");
-  for (const std::string& body : bodies) out.Append(body);
+  out(Dump(head) + "\n");
+  for (const std::string& body : bodies) out(body);
 }
 
 }  // namespace
 
-void WriteFrame(const WholeCall& call, OutputFile& out) {
+void WriteFrame(const WholeCall& call, const FrameSink& out) {
   std::vector<Tensor> tensors = call.begin.request.feeds;
   if (call.end)
     tensors.insert(tensors.end(), call.end->response.outputs.begin(),
@@ -40,7 +40,7 @@ void WriteFrame(const WholeCall& call, OutputFile& out) {
   Write(CallJson(ListedCall::Of(call, AddedNodes(call))), tensors, out);
 }
 
-void WriteFrame(CallId call, const DebugTensor& tensor, OutputFile& out) {
+void WriteFrame(CallId call, const DebugTensor& tensor, const FrameSink& out) {
   Write(Json::parse(WatchedTensorJson("call", Number(call), tensor)), {tensor.value}, out);
 }
 

@@ -2,14 +2,17 @@
 // tensors that it describes. Both ends are released together, so it has no version.
 #pragma once
 
-#include "base/file.h"
+#include <functional>
+#include <string_view>
 #include "calls/whole_calls.h"
 
 namespace tfreplay {
 
 struct DebugTensor;
 
-void WriteFrame(const WholeCall& call, OutputFile& out);
-void WriteFrame(CallId call, const DebugTensor& tensor, OutputFile& out);
+using FrameSink = std::function<void(std::string_view)>;
+
+void WriteFrame(const WholeCall& call, const FrameSink& out);
+void WriteFrame(CallId call, const DebugTensor& tensor, const FrameSink& out);
 
 }  // namespace tfreplay

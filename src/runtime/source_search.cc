@@ -3,12 +3,18 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "model/model_file.h"
 #include "recording/open.h"
 #include "tfreplay/status.h"
 
 namespace tfreplay {
 namespace {
+
+struct FoundSources {
+  std::vector<fs::path> sources;
+  std::vector<std::string> passed_over;
+};
 
 bool IsModelsOwn(const fs::path& path) {
   std::error_code ignored;
@@ -39,23 +45,12 @@ void Search(const fs::path& folder, std::set<fs::path>& seen, FoundSources& foun
     if (child.filename().native().starts_with('.') || IsModelsOwn(child)) continue;
     if (fs::is_directory(child)) {
       Search(child, seen, found);
+    } else if (IsSource(child)) {
+      found.sources.push_back(child);
     } else {
-      (IsSource(child) ? found.sources : found.passed_over).push_back(child);
+      found.passed_over.push_back(child);
     }
   }
-}
-
-}  // namespace
-
-bool IsFolderOfSources(const fs::path& path) {
-  std::error_code ignored;
-  if (!fs::is_directory(path, ignored)) return false;
-  const auto model = FindSavedModel(path);
-  if (!model) return true;
-  // Beside a model, only sources that are not its own warm-up requests make a folder of them.
-  return model->parent_path() != path && std::ranges::any_of(FindSources(path).sources, [](const fs::path& source) {
-    return source.parent_path().filename() != "assets.extra";
-  });
 }
 
 FoundSources FindSources(const fs::path& folder) {
@@ -68,6 +63,36 @@ FoundSources FindSources(const fs::path& folder) {
                 "; check its permissions, or move it out of the folder");
   }
   return found;
+}
+
+}  // namespace
+
+bool IsFolderOfSources(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_directory(path, ignored)) return false;
+  const auto model = FindSavedModel(path);
+  if (!model) return true;
+  // Beside a model, only sources that are not its own warm-up requests make a folder of them.
+  return model->parent_path() != path &&
+         std::ranges::any_of(FindSources(path).sources, [](const fs::path& source) {
+           return source.parent_path().filename() != "assets.extra";
+         });
+}
+
+std::vector<fs::path> ExpandFolders(const std::vector<std::string>& paths,
+                                    const std::function<void(const std::string&)>& tell) {
+  std::vector<fs::path> all;
+  for (const std::string& path : paths) {
+    const FoundSources found = IsFolderOfSources(path) ? FindSources(path) : FoundSources{{path}};
+    if (found.sources.empty())
+      throw Error(path +
+                  " is a folder with no recording, log or saved_model.pb; name a file or a "
+                  "SavedModel's folder, or make a recording with `tfreplay record`");
+    if (!found.passed_over.empty())
+      tell("passed over what is no recording or log: " + JoinSome(found.passed_over, 3));
+    all.insert(all.end(), found.sources.begin(), found.sources.end());
+  }
+  return all;
 }
 
 }  // namespace tfreplay

@@ -1,22 +1,21 @@
 // Finds the sources in a folder.
 #pragma once
 
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "base/file.h"
 
 namespace tfreplay {
 
-struct FoundSources {
-  std::vector<fs::path> sources;
-  std::vector<fs::path> passed_over;  // The other files.
-};
-
 // Whether the path is a folder, and no model.
 bool IsFolderOfSources(const fs::path& path);
 
-// At any depth, in the order of their names. A file that is named as a source is taken whatever it
-// holds, so that damage cannot hide it. Throws Error.
-FoundSources FindSources(const fs::path& folder);
+// Replaces each such folder by its sources, at any depth, in the order of their names. A file that
+// is named like a recording is taken whatever it holds, so that damage cannot hide it. Tells of the
+// files that it passes over. Throws Error for a folder with no source.
+std::vector<fs::path> ExpandFolders(const std::vector<std::string>& paths,
+                                    const std::function<void(const std::string&)>& tell);
 
 }  // namespace tfreplay

@@ -20,3 +20,11 @@ def session_calls(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("session_calls"))
     workspace.record("session_calls.py", flags=["--strict"])
     return workspace / "run.tfreplay"
+
+
+@pytest.fixture(scope="session")
+def log_softmax(tmp_path_factory):
+    """A recording that diverges with --set grappler=off, which tests must not change."""
+    workspace = Workspace(tmp_path_factory.mktemp("log_softmax"))
+    workspace.record("real_differences.py", "log_softmax", flags=["--strict"])
+    return workspace / "run.tfreplay"

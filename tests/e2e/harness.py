@@ -75,8 +75,7 @@ class Workspace:
             capture_output=True,
             timeout=300,
             check=False,
-            **self.options(env),
-            **more,
+            **{**self.options(env), **more},
         )
         allowed = status if isinstance(status, tuple) else (status,)
         assert result.returncode in allowed, (

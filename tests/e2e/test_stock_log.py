@@ -6,17 +6,6 @@ import subprocess
 import pytest
 from harness import NEWEST, PROGRAMS, TFREPLAY, matrix, python
 
-# TensorFlow's servers listen on every interface, so they get a network of their own.
-PRIVATE_NETWORK = [
-    "unshare",
-    "--map-root-user",
-    "--net",
-    "sh",
-    "-c",
-    'ip link set lo up && exec "$@"',
-    "sh",
-]
-
 ends_of_the_range = pytest.mark.parametrize("tf", matrix(NEWEST, "conda-1.14"))
 
 
@@ -50,21 +39,6 @@ def test_a_log_from_gpus_replays_here(work):
         "recorded": "/device:GPU:1",
         "replayed": "this machine's devices",
     } in report["setup_differences"]
-
-
-@ends_of_the_range
-def test_a_cluster_replays_on_this_machine(work, tf):
-    if subprocess.run([*PRIVATE_NETWORK, "true"], capture_output=True, check=False).returncode != 0:
-        pytest.skip("this user may not make a network namespace")
-    expected = work.stock_log("cluster.py", tf=tf, prefix=PRIVATE_NETWORK).stdout
-    assert expected == "[1.0, 3.0]\n[2.0, 4.0]\n[6.0, 5.0]\n"
-    assert work.replay("identical", source="stock.log", tf=tf)["tensors"]["compared"] == 3
-
-    work.execute(
-        *PRIVATE_NETWORK, TFREPLAY, "record", "--strict", "--", python(tf), PROGRAMS / "cluster.py"
-    )
-    report = work.replay("identical", tf=tf)
-    assert "target" in {entry["name"] for entry in report["setup_differences"]}
 
 
 def test_tensorflow_reads_an_exported_log(work, session_calls):

@@ -1,0 +1,66 @@
+"""Record a TensorFlow program, replay it on any TensorFlow, and see what changed.
+
+Importing this does not import TensorFlow; only the session classes and functions do.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+from tfreplay._commands import bench, compare, explain, replay, watch
+from tfreplay._program import Error
+from tfreplay._recording import Call, Recording, open, record
+from tfreplay._results import (
+    BenchResult,
+    Culprit,
+    Explanation,
+    ReplayResult,
+    Result,
+    WatchedTensor,
+    WatchResult,
+)
+from tfreplay._spread import Outcome, Outcomes, replay_many
+
+if TYPE_CHECKING:
+    from tfreplay._session_factory import get_default_session as get_default_session
+    from tfreplay._session_factory import make_session as make_session
+    from tfreplay._session_factory import reset_default_session as reset_default_session
+    from tfreplay._tracer_session import TracerSession as TracerSession
+
+__all__ = [
+    "BenchResult",
+    "Call",
+    "Culprit",
+    "Error",
+    "Explanation",
+    "Outcome",
+    "Outcomes",
+    "Recording",
+    "ReplayResult",
+    "Result",
+    "WatchResult",
+    "WatchedTensor",
+    "bench",
+    "compare",
+    "explain",
+    "open",
+    "record",
+    "replay",
+    "replay_many",
+    "watch",
+]
+
+_NEEDING_TENSORFLOW = {
+    "TracerSession": "_tracer_session",
+    "make_session": "_session_factory",
+    "get_default_session": "_session_factory",
+    "reset_default_session": "_session_factory",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _NEEDING_TENSORFLOW:
+            raise AttributeError(f"module 'tfreplay' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"tfreplay.{_NEEDING_TENSORFLOW[name]}"), name)

@@ -1,0 +1,3 @@
+from tfreplay_launcher import main
+
+main()

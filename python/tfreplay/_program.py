@@ -1,0 +1,86 @@
+"""Starts the native program, and turns its endings into results and exceptions."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import warnings
+from typing import IO, Iterator, Sequence
+
+from tfreplay_launcher import program
+
+_PREFIX = "tfreplay: "
+_BAD_USAGE = 2
+_RESULT_STATUSES = (0, 1, 3)
+
+
+class Error(Exception):
+    """Bad usage or unreadable input. The message gives the cause and the remedy."""
+
+
+def cannot_start(error: OSError) -> Error:
+    return Error(f"cannot start {program()}: {error.strerror}; install tfreplay again")
+
+
+class Running:
+    """A command whose standard output is being read."""
+
+    def __init__(self, process: subprocess.Popen[bytes], log: IO[bytes]) -> None:
+        assert process.stdout is not None
+        self.output = process.stdout
+        self._process = process
+        self._log = log
+
+    def finish(self, is_verbose: bool = False) -> int:
+        """Returns the exit status, or raises Error if there is no result to go with it."""
+        status = self._process.wait()
+        self._log.seek(0)
+        log = self._log.read().decode(errors="replace")
+        if status == _BAD_USAGE:
+            raise Error(log.rpartition(_PREFIX + "error: ")[2].strip())
+        if status not in _RESULT_STATUSES:
+            how = f"signal {-status}" if status < 0 else f"status {status}"
+            raise Error(f"tfreplay was ended by {how}, with no result\n{log}".strip())
+        if is_verbose:
+            sys.stderr.write(log)
+        for line in log.splitlines():
+            if line.startswith(_PREFIX + "warning: ") and not is_verbose:
+                warnings.warn(line.partition("warning: ")[2], stacklevel=4)
+        return status
+
+
+@contextlib.contextmanager
+def running(words: Sequence[str]) -> Iterator[Running]:
+    """The command ends when this does, even if Python is killed."""
+    environment = {
+        **os.environ,
+        "TFREPLAY_TF": os.environ.get("TFREPLAY_TF") or sys.executable,
+        "TFREPLAY_END_WITH_READER": "1",
+        "NO_COLOR": "1",
+    }
+    with tempfile.TemporaryFile() as log:
+        try:
+            process = subprocess.Popen(
+                [program(), *words],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=environment,
+            )
+        except OSError as error:
+            raise cannot_start(error) from None
+        with process:
+            try:
+                yield Running(process, log)
+            finally:
+                process.terminate()
+
+
+def output_of(words: Sequence[str]) -> bytes:
+    with running(words) as command:
+        output = command.output.read()
+        command.finish()
+    return output

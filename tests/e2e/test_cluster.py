@@ -1,0 +1,77 @@
+"""TensorFlow's servers listen on every interface, so these tests have a network of their own."""
+
+import subprocess
+
+import pytest
+from harness import NEWEST, PROGRAMS, TFREPLAY, matrix, python
+
+UNSHARE = ["unshare", "--map-root-user", "--net"]
+TARGET = "grpc://localhost:3223"
+
+
+def private_network(work):
+    """The words that run a command in a new network, which has only a loopback."""
+    if subprocess.run([*UNSHARE, "true"], capture_output=True, check=False).returncode != 0:
+        pytest.skip("this user may not make a network namespace")
+    script = "ip link set lo up && echo ready && exec cat"
+    holder = work.start(*UNSHARE[1:], "sh", "-c", script, program=UNSHARE[0])
+    assert holder.stdout.readline() == "ready\n"
+    return ["nsenter", "--target", holder.pid, "--user", "--net", "--preserve-credentials"]
+
+
+@pytest.mark.parametrize("tf", matrix(NEWEST, "conda-1.14"))
+def test_a_cluster_replays_on_this_machine(work, tf):
+    inside = private_network(work)
+    expected = work.stock_log("cluster.py", tf=tf, prefix=inside).stdout
+    assert expected == "[1.0, 3.0]\n[2.0, 4.0]\n[6.0, 5.0]\n"
+    assert work.replay("identical", source="stock.log", tf=tf)["tensors"]["compared"] == 3
+
+    work.execute(*inside, TFREPLAY, "record", "--strict", "--", python(tf), PROGRAMS / "cluster.py")
+    report = work.replay("identical", tf=tf)
+    assert "target" in {entry["name"] for entry in report["setup_differences"]}
+
+
+def test_target_replays_on_two_task_processes(work):
+    inside = private_network(work)
+    tasks = {
+        job: work.start(*inside[1:], python(), PROGRAMS / "cluster_task.py", job, program=inside[0])
+        for job in ("ps", "worker")
+    }
+    work.execute(*inside, TFREPLAY, "record", "--", python(), PROGRAMS / "cluster.py")
+    work.record("real_differences.py", "log_softmax", output="local.tfreplay")
+    work.record("mixed_eager.py", output="eager.tfreplay")
+    (work / "data").mkdir()
+    (work / "data/in.txt").write_text("text")
+    work.record("files.py", output="files.tfreplay")
+    assert [task.stdout.readline() for task in tasks.values()] == ["ready\n"] * 2
+
+    def replay(source, *flags, status=0):
+        command = [TFREPLAY, "replay", source, "--target", TARGET, *flags]
+        return work.execute(*inside, *command, status=status).stdout
+
+    # The second would start from the first's variables, if they were shared.
+    for _ in range(2):
+        assert replay("run.tfreplay").startswith("identical: ")
+    assert replay("local.tfreplay").startswith("identical: ")
+    assert replay("local.tfreplay", "--set", "grappler=off", status=1).startswith("diverged: ")
+    assert "only Sessions run on a cluster" in replay("eager.tfreplay", status=3)
+    assert "--target-files" in replay("files.tfreplay", status=3)
+
+    # The variable lives on the other task, so without that there is no pass.
+    tasks["ps"].kill()
+    assert not replay("run.tfreplay", "--timeout", 3, status=(1, 3)).startswith("identical")
+    tasks["worker"].kill()
+    tasks["worker"].wait()
+    assert replay("run.tfreplay", status=2) == ""
+
+
+@pytest.mark.parametrize(
+    ("flags", "remedy"),
+    [
+        (["--target", "localhost:1"], "write grpc://HOST:PORT"),
+        (["--target", TARGET, "--set", "onednn=off"], "start its tasks with that setting"),
+        (["--target-files"], "needs --target"),
+    ],
+)
+def test_a_bad_target_is_refused(work, session_calls, flags, remedy):
+    assert remedy in work.refused("replay", session_calls, *flags)

@@ -1,0 +1,219 @@
+"""The Python package, from the checkout. test_install.py tries it as a wheel."""
+
+import concurrent.futures
+import os
+import pickle
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tfreplay
+from harness import NEWEST, PROGRAMS, ROOT, TFREPLAY, matrix, python
+from tfreplay.testing import assert_replays
+
+NO_GRAPPLER = {"grappler": False}
+
+
+@pytest.fixture(autouse=True)
+def in_workspace(work, monkeypatch):
+    monkeypatch.chdir(work.folder)
+    monkeypatch.delenv("TFREPLAY_TF", raising=False)
+    monkeypatch.setenv("TFREPLAY_PROGRAM", str(TFREPLAY))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "python"))
+    monkeypatch.setenv("TMPDIR", str(work.scratch))
+
+
+def test_calls_have_their_tensors_as_arrays(session_calls):
+    recording = tfreplay.open(session_calls)
+    calls = list(recording)
+    assert (len(calls), recording.complete) == (len(recording), True)
+    adds = [call for call in calls if "add:0" in call.outputs]
+    assert [call.feeds["x:0"].tolist() for call in adds] == [[0, 0.5], [1, 0.5], [2, 0.5]]
+    assert [call.outputs["add:0"] for call in adds] == [0.5, 2, 4.5]
+    assert adds[0].feeds["x:0"].dtype == np.float64
+    (rewired,) = (call for call in calls if call.kind == "RunCallable")
+    assert [float(text) for text in rewired.outputs["label:0"]] == [3]
+    assert "INVALID_ARGUMENT" in {call.status for call in calls}
+    assert recording.call(adds[1].number).outputs["add:0"] == 2
+    assert "<iframe sandbox" in recording._repr_html_()
+
+
+def test_a_cut_recording_warns(work, session_calls):
+    (work / "cut").write_bytes(session_calls.read_bytes()[:-40])
+    assert not tfreplay.open("cut").complete
+    with pytest.warns(UserWarning, match="cut: "):
+        list(tfreplay.open("cut"))
+
+
+def test_record_replay_compare_explain_and_bench():
+    command = [python(), PROGRAMS / "real_differences.py", "log_softmax"]
+    recording = tfreplay.record(command, "-odd name.tfreplay", strict=True)
+    assert recording.exit_status == 0
+    assert tfreplay.replay(recording).check().verdict == "identical"
+
+    result = tfreplay.replay("-odd name.tfreplay", settings=NO_GRAPPLER, rtol={"result:0": 0.1})
+    assert (bool(result), result.exit_status, result.verdict) == (False, 1, "diverged")
+    assert repr(result).startswith("diverged: ")
+    assert pickle.loads(pickle.dumps(result)) == result
+    with pytest.raises(AssertionError, match="is -inf"):
+        result.check()
+    result.save_html("page.html")
+    with pytest.raises(FileExistsError):
+        result.save_html("page.html")
+
+    assert tfreplay.compare(recording, settings=NO_GRAPPLER, base_settings=NO_GRAPPLER)
+    found = tfreplay.explain(recording, base_settings=NO_GRAPPLER)
+    assert (found.culprit.op, found.cause) == ("Log", "grappler.arithmetic_optimization=off")
+    assert tfreplay.bench(recording, rounds=1).median_us > 0
+
+
+def test_a_result_shows_in_a_notebook(work, session_calls):
+    from browser import Browser
+
+    (work / "cell.html").write_text(tfreplay.replay(session_calls)._repr_html_())
+    with Browser(work / "profile") as browser:
+        browser.open((work / "cell.html").as_uri())
+        assert browser.evaluate("document.querySelector('iframe').contentDocument") is None
+        (work / "inner.html").write_text(browser.evaluate("document.querySelector('iframe').srcdoc"))
+        browser.open((work / "inner.html").as_uri())
+        assert browser.evaluate("document.querySelector('h1').textContent").startswith("identical")
+
+
+def test_record_tells_a_failed_program_from_a_failed_recording(work):
+    failing = ["sh", "-c", f"{python()} {PROGRAMS / 'training.py'} small; exit 3"]
+    with pytest.raises(tfreplay.Error, match="the program exited 3"):
+        tfreplay.record(failing)
+    assert tfreplay.open("run.tfreplay").exit_status == 3
+    with pytest.raises(tfreplay.Error, match="force=True"):
+        tfreplay.record(["true"])
+    with pytest.raises(tfreplay.Error, match=r"nothing was recorded|whole run"):
+        tfreplay.record(["true"], "empty.tfreplay", strict=True, check=False)
+
+
+def test_bad_usage_is_an_exception(session_calls):
+    with pytest.raises(tfreplay.Error, match="absent"):
+        tfreplay.replay("absent")
+    with pytest.raises(tfreplay.Error, match="grappler"):
+        tfreplay.replay(session_calls, settings={"grapler": False})
+    with pytest.raises(tfreplay.Error, match="missing or empty"):
+        tfreplay.replay(session_calls, tf="")
+    with pytest.raises(TypeError, match="no option setting;"):
+        tfreplay.replay(session_calls, setting={})
+
+
+def test_watch_calls_back_with_values(work):
+    work.execute(python(), PROGRAMS / "export_models.py")
+    seen = []
+    inputs = {"x": np.float32([[1, 2, 3]])}
+    result = tfreplay.watch("frozen.pb", seen.append, inputs=inputs, node="scaled")
+    assert [(one.node, one.value.tolist()) for one in seen] == [("head/scaled", [[10, 20, 30]])]
+    assert result.tensors == 1
+    with pytest.raises(ZeroDivisionError):
+        tfreplay.watch("frozen.pb", lambda _: 1 / 0)
+    wait_for(lambda: not list(work.scratch.iterdir()))
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
+
+
+def test_the_pytest_helper(work, session_calls, log_softmax):
+    assert_replays(session_calls, identical=True)
+    (work / "recordings").mkdir()
+    (work / "test_mine.py").write_text(
+        "from tfreplay.testing import regression_test\n"
+        "test_all = regression_test('recordings', [{}, {'settings': {'grappler': False}}])\n"
+    )
+    pytest_there = [python(), "-m", "pytest", "-q", "-p", "no:xdist"]
+    assert "no recording" in work.execute(*pytest_there, status=2).stdout
+    shutil.copy(log_softmax, work / "recordings/a.tfreplay")
+    output = work.execute(*pytest_there, status=1).stdout
+    assert "1 failed, 1 passed" in output
+    assert "test_all[a.tfreplay --set grappler=off]" in output
+    assert "is -inf" in output
+
+
+@pytest.mark.parametrize("tf", matrix(NEWEST, "wheel-2.13", "wheel-2.4"))
+def test_tracer_session_and_the_factory(work, tf):
+    result = work.execute(python(tf), PROGRAMS / "python_sessions.py")
+    assert result.stdout.startswith("output_file_name must be a name without folders")
+    assert result.stdout.endswith("done\n")
+    assert "a trace was lost" in result.stderr
+
+
+SETUPS = [{}, {"settings": NO_GRAPPLER}]
+VERDICTS = ["identical", "identical", "identical", "diverged"]
+
+
+def test_replay_many_on_threads(work, session_calls, log_softmax):
+    outcomes = tfreplay.replay_many([session_calls, log_softmax], SETUPS)
+    assert [one.verdict for one in outcomes] == VERDICTS
+    with pytest.raises(AssertionError, match="3 of 4 replays passed"):
+        outcomes.check()
+    (missing,) = tfreplay.replay_many("absent")
+    assert (missing.ok, missing.verdict) == (False, "unverifiable")
+
+
+def children_of(pid):
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    try:
+        return [int(child) for path in lists for child in path.read_text().split()]
+    except OSError:
+        return []
+
+
+def kill_one_at_work(pids):
+    """Kills a worker whose tfreplay has started TensorFlow."""
+    busy = wait_for(lambda: [p for p in pids() if any(map(children_of, children_of(p)))])
+    os.kill(busy[0], signal.SIGKILL)
+
+
+def test_work_that_an_executor_loses_is_no_pass(work, session_calls):
+    import multiprocessing
+
+    context = multiprocessing.get_context("spawn")
+    with (
+        concurrent.futures.ProcessPoolExecutor(1, context) as pool,
+        concurrent.futures.ThreadPoolExecutor(1) as beside,
+    ):
+        killed = beside.submit(kill_one_at_work, lambda: list(pool._processes))
+        outcomes = tfreplay.replay_many([session_calls] * 2, executor=pool)
+        killed.result()
+    assert not outcomes
+    assert all("the executor lost it" in one.error for one in outcomes)
+    clear_after_kill(work)
+
+
+def clear_after_kill(work):
+    """A killed Python leaves its own temporary folder, and nothing of the native program's."""
+    for folder in work.scratch.glob("tfreplay-python-*"):
+        shutil.rmtree(folder)
+    wait_for(lambda: not list(work.scratch.glob("tfreplay-*")))
+
+
+def test_dask_finishes_without_a_lost_worker(work, session_calls, log_softmax):
+    from distributed import Client, LocalCluster
+
+    layout = {"n_workers": 2, "threads_per_worker": 1, "local_directory": work / "dask"}
+    on_loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(**layout, **on_loopback, worker_dashboard_address="127.0.0.1:0") as cluster,
+        Client(cluster) as client,
+        concurrent.futures.ThreadPoolExecutor(1) as beside,
+    ):
+        pids = list(client.run(os.getpid).values())
+        killed = beside.submit(kill_one_at_work, lambda: pids)
+        outcomes = tfreplay.replay_many(
+            [session_calls, log_softmax], SETUPS, executor=client.get_executor(), send_files=True
+        )
+        killed.result()
+        assert set(client.run(os.getpid).values()) != set(pids)
+    assert [one.verdict for one in outcomes] == VERDICTS
+    clear_after_kill(work)

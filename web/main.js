@@ -1,0 +1,42 @@
+// Puts the answer first, then the command's own sections.
+
+const PAGES = {
+  replay: replayPage, compare: comparePage, explain: explainPage, bench: benchPage,
+  watch: watchPage, inspect: inspectPage,
+  diff: ({ report }) => ({ leadsWithText: true, sections: verdictSections(report, {}, ["First", "Second"]) }),
+};
+
+function themeButton() {
+  const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+  const root = document.documentElement;
+  const button = html("button", { click: () => apply(root.dataset.theme !== "dark") });
+  function apply(isDark) {
+    root.dataset.theme = isDark ? "dark" : "light";
+    button.textContent = isDark ? "Light" : "Dark";
+    for (const chart of charts) chart.redraw(false, true);
+  }
+  prefersDark.addEventListener("change", () => apply(prefersDark.matches));
+  apply(prefersDark.matches);
+  return button;
+}
+
+function showPage(page) {
+  const theme = themeButton();
+  const view = PAGES[page.command](page);
+  const [headline, ...rest] = page.text.split("\n");
+  const tone = page.exit === 0 ? view.tone ?? "good" : page.exit === 1 ? "bad" : "doubt";
+  const [, answer = "", after] = headline.match(/^([a-z -]+(?=:))?(.*)/s);
+  document.title = `${headline} · tfreplay`;
+  filled(document.querySelector("main"), {}, [
+    html("header", { class: tone },
+      html("div", { class: "bar" }, faint(`tfreplay ${page.command} ${page.source}`), theme),
+      html("h1", {}, toned(tone, answer), after),
+      view.tiles && tiles(view.tiles),
+      view.leadsWithText ? pre(rest.join("\n").replace(/^\n+|\n+$/g, "")) : folded("As text", () => pre(page.text)),
+      page.next && html("p", {}, "Next: ", html("code", { class: "next" }, page.next))),
+    view.sections,
+    charts.length > 0 && faint(`In a chart: ${KEYS_HELP}`),
+  ]);
+}
+
+showPage(JSON.parse(document.getElementById("data").textContent));
