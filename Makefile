@@ -3,7 +3,7 @@ CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 BENCH_PARTS ?=
 
-.PHONY: build wheel demo test matrix models bench lint format clean
+.PHONY: build wheel demo test test-install matrix models bench lint format clean
 
 build:
 	@tools/install-packages build
@@ -20,7 +20,11 @@ test: build
 	@cmake --build build --parallel "$$(nproc)"
 	@env="$$(tools/environment wheel-newest)" && \
 	  TFREPLAY_TF="$$env" build/bin/tfreplay_tests --gtest_brief=1 && \
-	  "$$env/bin/python" -m pytest -m "not matrix and not shared" $(PYTEST_FLAGS)
+	  "$$env/bin/python" -m pytest -m "not matrix and not shared and not install" $(PYTEST_FLAGS)
+
+# The wheel, pip, `cmake --install`, and the docs' examples. One process, as they share a wheel.
+test-install: build
+	@"$$(tools/environment wheel-newest)/bin/python" -m pytest -m install -n 0 $(PYTEST_FLAGS)
 
 # Other TensorFlows, GPflow and Java. Needs micromamba, and about 12 GB.
 matrix: build

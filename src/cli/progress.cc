@@ -11,7 +11,8 @@ namespace tfreplay::cli {
 
 constexpr const char* kEraseLine = "\r\x1b[K";
 
-Progress::Progress() : is_terminal_(isatty(STDERR_FILENO) != 0), next_(After(Seconds(0.5))) {}
+Progress::Progress()
+    : is_terminal_(isatty(STDERR_FILENO) != 0), next_(After(Seconds(is_terminal_ ? 0.5 : 5))) {}
 
 void Progress::Show(const std::string& text) {
   if (!is_due()) return;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "base/text.h"
 #include "cli/progress.h"
 #include "cli/reporter.h"

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "report/page.h"
@@ -27,7 +28,9 @@ std::vector<Flag> Reporter::Flags() {
 void Reporter::CheckPaths(std::vector<std::string> other_files) {
   for (const std::string& path : {text_path_, html_path_, junit_path_}) {
     if (path.empty()) continue;
-    if (std::ranges::any_of(other_files, [&](const auto& other) { return !other.empty() && IsSameFile(path, other); }))
+    if (std::ranges::any_of(other_files, [&](const auto& other) {
+          return !other.empty() && IsSameFile(path, other);
+        }))
       throw Error(path + " is named twice, as a report and as another file; choose another name");
     other_files.push_back(path);
     CheckOverwrite(path, overwrite());
@@ -48,9 +51,10 @@ int Reporter::Deliver(Report report) const {
   if (!junit_path_.empty())
     WriteFile(junit_path_, ToJunit("tfreplay." + command_, report.cases), overwrite());
   if (wants_page()) {
-    WriteFile(html_path_,
-              ToHtml({command_, report.source, report.exit, report.text, json, report.charts(), next}),
-              overwrite());
+    WriteFile(
+        html_path_,
+        ToHtml({command_, report.source, report.exit, report.text, json, report.charts(), next}),
+        overwrite());
     if (!json_) Tell("wrote " + html_path_);
   }
   if (!json_ && !next.empty()) Tell("next: " + Printable(next));

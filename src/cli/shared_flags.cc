@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cctype>
 #include <cmath>
 #include <map>
@@ -119,7 +120,8 @@ std::vector<Flag> ModelFlags::Flags() {
       {"--init", "NODE", &options_.init_nodes, "Run this node of a model first"},
       {"--tags", "A,B", &tags_, "Choose among a SavedModel's graphs (default: serve)"},
       {"--seed", "N", &seed_, "Seed for a model's random inputs (default: 0)"},
-      {"--model", "DIR", &served_model_, "A PredictionLog's SavedModel (default: the one beside it)"}};
+      {"--model", "DIR", &served_model_,
+       "A PredictionLog's SavedModel (default: the one beside it)"}};
 }
 
 ModelOptions ModelFlags::options() const {
@@ -150,7 +152,9 @@ ReplayOptions JudgingFlags::options(const SetupFlags& setup) const {
   return options;
 }
 
-std::string JudgingFlags::Words() { return WordsOf(tolerances_.Flags()) + WordsOf(access_.Flags()); }
+std::string JudgingFlags::Words() {
+  return WordsOf(tolerances_.Flags()) + WordsOf(access_.Flags());
+}
 
 std::string WordsOf(const std::vector<Flag>& flags) {
   std::string words;
@@ -161,7 +165,9 @@ std::string WordsOf(const std::vector<Flag>& flags) {
     };
     std::visit(Overloaded{[&](const bool* on) { words += *on ? name : ""; },
                           [&](const std::string* value) { add(*value); },
-                          [&](const std::vector<std::string>* values) { std::ranges::for_each(*values, add); }},
+                          [&](const std::vector<std::string>* values) {
+                            std::ranges::for_each(*values, add);
+                          }},
                flag.destination);
   }
   return words;

@@ -26,9 +26,9 @@ std::vector<const NamedValue*> Symptom::FailingValues(const Outcome& own,
   return failing;
 }
 
-Repetition Repeat(const SourceOpener& open, const Failure& failure, const Symptom& symptom,
-                  const CompareOptions& options, const fs::path& file) {
-  Repetition repetition;
+Retrial Repeat(const SourceOpener& open, const Failure& failure, const Symptom& symptom,
+               const CompareOptions& options, const fs::path& file) {
+  Retrial repetition;
   // If the short way gives other results, it may only be that it lacks some state.
   for (const EarlierCalls earlier : {EarlierCalls::kFew, EarlierCalls::kAll}) {
     options.progress(fmt::format("running call {} again on both sides", Number(failure.call.id)));

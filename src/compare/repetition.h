@@ -27,14 +27,14 @@ class Symptom {
   std::set<std::string> names_;  // Empty for all.
 };
 
-struct Repetition {
+struct Retrial {
   Experiment experiment;
   Both<bool> agrees_with_itself{true, true};
   Both<Outcome> again;
 };
 
 // `file` is for the experiment.
-Repetition Repeat(const SourceOpener& open, const Failure& failure, const Symptom& symptom,
-                  const CompareOptions& options, const fs::path& file);
+Retrial Repeat(const SourceOpener& open, const Failure& failure, const Symptom& symptom,
+               const CompareOptions& options, const fs::path& file);
 
 }  // namespace tfreplay

@@ -120,7 +120,7 @@ class Inquiry {
     if (options_.replay.wants_charts)
       culprit.neighbourhood = NeighbourhoodOf(evidence, region.result, options_.replay, false);
 
-const auto& alone = location.culprit.alone;
+    const auto& alone = location.culprit.alone;
     Both<Tensor> values{evidence.ValueOf(region.result, Side::kOwn),
                         evidence.ValueOf(region.result, Side::kBase)};
     if (alone && (region.result != location.found.result || !values.own.has_value() ||
@@ -136,7 +136,7 @@ const auto& alone = location.culprit.alone;
         Compare(values.own, values.base, tolerance), tolerance);
     if (options_.replay.wants_charts)
       culprit.difference->map = MapDifference(values.base, values.own, tolerance);
-if (alone)
+    if (alone)
       culprit.float64_error = Float64Errors(*alone, BuildFragment(evidence, region), laboratory);
   }
 
@@ -195,7 +195,7 @@ if (alone)
   Explanation& explanation_;
   const Symptom symptom_;
   const Symptom any_difference_;
-  Repetition repetition_;
+  Retrial repetition_;
   Both<std::unique_ptr<KernelLog>> logs_;
 };
 

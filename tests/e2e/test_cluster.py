@@ -52,8 +52,9 @@ def test_target_replays_on_two_task_processes(work):
     # The second would start from the first's variables, if they were shared.
     for _ in range(2):
         assert replay("run.tfreplay").startswith("identical: ")
-    assert replay("local.tfreplay").startswith("identical: ")
-    assert replay("local.tfreplay", "--set", "grappler=off", status=1).startswith("diverged: ")
+    # The tasks have Grappler off, so this shows where the ops ran.
+    work.replay("identical", source="local.tfreplay")
+    assert "is -inf, and was -200" in replay("local.tfreplay", status=1)
     assert "only Sessions run on a cluster" in replay("eager.tfreplay", status=3)
     assert "--target-files" in replay("files.tfreplay", status=3)
 

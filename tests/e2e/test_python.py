@@ -1,6 +1,7 @@
 """The Python package, from the checkout. test_install.py tries it as a wheel."""
 
 import concurrent.futures
+import multiprocessing
 import os
 import pickle
 import shutil
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tfreplay
+from browser import Browser
 from harness import NEWEST, PROGRAMS, ROOT, TFREPLAY, matrix, python
 from tfreplay.testing import assert_replays
 
@@ -30,14 +32,14 @@ def test_calls_have_their_tensors_as_arrays(session_calls):
     recording = tfreplay.open(session_calls)
     calls = list(recording)
     assert (len(calls), recording.complete) == (len(recording), True)
-    adds = [call for call in calls if "add:0" in call.outputs]
+    adds = [call for call in calls if "x:0" in call.feeds][:3]
     assert [call.feeds["x:0"].tolist() for call in adds] == [[0, 0.5], [1, 0.5], [2, 0.5]]
-    assert [call.outputs["add:0"] for call in adds] == [0.5, 2, 4.5]
+    assert [list(call.outputs.values()) for call in adds] == [[0.5], [2], [4.5]]
     assert adds[0].feeds["x:0"].dtype == np.float64
     (rewired,) = (call for call in calls if call.kind == "RunCallable")
     assert [float(text) for text in rewired.outputs["label:0"]] == [3]
     assert "INVALID_ARGUMENT" in {call.status for call in calls}
-    assert recording.call(adds[1].number).outputs["add:0"] == 2
+    assert recording.call(adds[1].number).outputs == adds[1].outputs
     assert "<iframe sandbox" in recording._repr_html_()
 
 
@@ -70,8 +72,8 @@ def test_record_replay_compare_explain_and_bench():
     assert tfreplay.bench(recording, rounds=1).median_us > 0
 
 
-def test_a_result_shows_in_a_notebook(work, session_calls):
-    from browser import Browser
+def test_a_result_shows_in_a_notebook(work, session_calls, monkeypatch):
+    monkeypatch.delenv("TMPDIR")  # Too long a path for Chromium's socket.
 
     (work / "cell.html").write_text(tfreplay.replay(session_calls)._repr_html_())
     with Browser(work / "profile") as browser:
@@ -176,7 +178,6 @@ def kill_one_at_work(pids):
 
 
 def test_work_that_an_executor_loses_is_no_pass(work, session_calls):
-    import multiprocessing
 
     context = multiprocessing.get_context("spawn")
     with (

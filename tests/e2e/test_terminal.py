@@ -39,7 +39,7 @@ def test_colour_is_for_terminals_that_want_it(work, session_calls):
     assert COLOUR.sub("", forced).splitlines()[0] == piped.stdout.splitlines()[0]
 
 
-def test_long_work_shows_progress_on_a_terminal_alone(work, session_calls):
+def test_long_work_shows_progress_in_place_on_a_terminal_alone(work, session_calls):
     arguments = ["bench", session_calls, "--rounds", "3"]
     assert re.search(r"\r.*round \d", on_a_terminal(work, *arguments))
     assert "\r" not in work.tfreplay(*arguments, status=(0, 3), text=False).stderr.decode()
@@ -47,7 +47,7 @@ def test_long_work_shows_progress_on_a_terminal_alone(work, session_calls):
 
 def test_tensorflow_is_quiet(work, session_calls):
     result = work.tfreplay("replay", session_calls, env={"TF_CPP_MIN_LOG_LEVEL": 0})
-    assert [line.split()[:2] for line in result.stderr.splitlines()] == [["tfreplay:", "next:"]]
+    assert re.fullmatch(r"(tfreplay: replaying .*\n)*tfreplay: next: .*\n", result.stderr)
 
 
 def test_following_the_next_commands_leads_to_the_cure(work, log_softmax):
@@ -76,7 +76,7 @@ def test_completion(work, shell, typed, offered):
     (work / "script").write_text(work.tfreplay("completion", shell).stdout)
     place = f"COMP_WORDS=(tfreplay {typed}); COMP_CWORD={len(typed.split())}"
     scripts = {
-        "bash": f'source script; {place}; _tfreplay; printf "%s\\n" "${{COMPREPLY[@]}}"',
+        "bash": f'source ./script; {place}; _tfreplay; printf "%s\\n" "${{COMPREPLY[@]}}"',
         # As bashcompinit calls it.
         "zsh": f'source ./script; emulate sh; {place}; _tfreplay; printf "%s\\n" "${{COMPREPLY[@]}}"',
         "fish": f"source script; complete -C 'tfreplay {typed}'",
