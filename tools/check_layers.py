@@ -15,7 +15,7 @@ ROWS = [
     ["calls"],
     ["recording", "model"],
     ["serving"],
-["runtime"],
+    ["runtime"],
     ["trace"],
     ["record", "replay"],
     ["measure", "debug", "compare"],

@@ -48,8 +48,10 @@ def program_entries() -> list[dict[str, str]]:
     includes = next(Path(wheel).glob("lib/python3.*/site-packages/tensorflow/include"))
     compilers = {".c": ["gcc"], ".cc": ["g++", "-std=c++17"]}
     entries = []
-    for path in sorted((ROOT / "tests/programs").glob("*.c*")):
+    for path in sorted([*ROOT.glob("tests/programs/*.c*"), *ROOT.glob("examples/cpp/*.cc")]):
         source, compiler = str(path), compilers[path.suffix]
+        if path.parent.name == "cpp":
+            compiler = ["g++", "-std=c++20", f"-I{ROOT / 'include'}"]
         command = shlex.join([*compiler, "-isystem", str(includes), "-o", "unused.o", "-c", source])
         entries.append({"directory": str(BUILD), "file": source, "command": command})
     return entries

@@ -62,7 +62,7 @@ function benchPage({ report, charts }) {
       latencySection(setups, charts),
       setups.length > 1 && section("Setups", "", table("setups", [textColumn("Setup", "name"), ...pace], setups)),
       section("Ops that changed", "", table("changes",
-        [...node, numberColumn("Base", "base_total_us", duration), total, change], report.op_changes)),
+        [...node, numberColumn("Base", "base_total_us", duration), total, change], report.change === "same" ? [] : report.op_changes)),
       section("Ops", "", table("ops", [...node, numberColumn("Median", "median_us", duration), total], report.ops)),
       section("Op types", "", table("op types", [textColumn("Op", "name"), numberColumn("Nodes", "nodes"), total], report.op_types)),
       setups.slice(0, 2).map((setup, i) => section(`Timeline: ${setup.name}`, "The ops of one traced call.",

@@ -48,7 +48,7 @@ function heatMap(map) {
     size === 1 ? `${name} ${first}` : `${name}s ${first} to ${Math.min(first + size, all) - 1}`;
   const describe = (i) => {
     const [column, row] = corner(i).map((edge) => edge + 0.5);
-    const error = cells[i] ? `${times(cells[i])} the tolerance` : "equal";
+    const error = cells[i] ? shareText(cells[i]) : "equal";
     return `${span("row", row, map.cell_rows, map.rows)}, ${span("column", column, map.cell_columns, map.columns)}: ${error}`;
   };
   const cellOf = (value, size, cellCount) => clamp(Math.floor((value + 0.5) / size), 0, cellCount - 1);

@@ -61,7 +61,8 @@ function scaled(value, units) {
 
 const duration = (microseconds) => scaled(microseconds, ["µs", "ms", "s"]);
 const bytes = (value) => scaled(value, ["B", "kB", "MB", "GB", "TB"]);
-const times = (ratio) => (ratio == null ? "" : `${figure(ratio)}×`);
+const times = (ratio) => (ratio == null ? "" : ratio === Infinity ? "∞" : `${figure(ratio)}×`);
+const shareText = (share) => (share === Infinity ? "no match" : `${times(share)} the tolerance`);
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 
 // Spreading 100,000 arguments into Math.max would overflow the stack.

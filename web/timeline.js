@@ -7,7 +7,7 @@ function timeline(label, spans, laneName = (name) => name) {
   const endOf = (i) => spans.begin_us[i] + spans.duration_us[i];
 
   const draw = (context, x, y, chart) => {
-    const tones = [colour("first"), colour("good"), colour("second")];
+    const tones = [colour("first"), colour("good"), colour("faint")];
     const [failed, paper] = [colour("bad"), colour("card")];
     const paintedUpTo = spans.lanes.map(() => -Infinity);
     const height = y(0.8) - y(0);

@@ -42,7 +42,7 @@ function errorChart(allRows) {
     context.fillText("tolerance", bbox.left + 6, y(0) - 2);
   };
   const describe = (i) =>
-    `call ${calls[i]}: ${rows[i].verdict}${rows[i].share > 0 ? `, ${times(rows[i].share)} the tolerance` : ""}`;
+    `call ${calls[i]}: ${rows[i].verdict}${rows[i].share > 0 ? `, ${shareText(rows[i].share)}` : ""}`;
   const worst = largest(rows.map((row) => row.rank));
   return [legend([["passed", "good"], ["undecided", "doubt"], ["failed", "bad"]]), plot("Error over calls", {
     data: [calls, ...tones.map((tone) => rows.map((row, i) => (toneOf(row.verdict) === tone ? heights[i] : null)))],
@@ -65,11 +65,11 @@ function verdictSections(report, { history, maps }, [before, after]) {
     section("What differs in the setup", "", table("settings", [
       textColumn("Setting", "name"), textColumn(before, "recorded"), textColumn(after, "replayed"),
     ], report.setup_differences)),
-    section("Calls", "Times are from one pass: a hint, not a benchmark.", table("calls", [
+    section("Calls", "The worst first. Any times are from one pass: a hint, not a benchmark.", table("calls", [
       numberColumn("Call", "call", String), verdictColumn,
       numberColumn("Error ÷ tolerance", (row) => (row.share < 0 ? null : row.share), times),
       numberColumn(before, (row) => row.before || null, duration), numberColumn(after, (row) => row.after || null, duration),
-    ], rows)),
+    ], [...rows].sort((a, b) => b.rank - a.rank))),
     section("TensorFlow's log", "", pre(report.tensorflow_log)),
   ];
 }

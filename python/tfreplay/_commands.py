@@ -62,7 +62,10 @@ def run_command(
         if not document:
             raise Error(f"tfreplay exited {status} with no result; install it again")
         return kind(
-            status, json.loads(document), text.read_text("utf-8", "replace"), page.read_text("utf-8")
+            status,
+            json.loads(document),
+            text.read_text("utf-8", "replace"),
+            page.read_text("utf-8"),
         )
 
 

@@ -12,13 +12,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Iterator, Mapping, Sequence
 
+from tfreplay_launcher import program
+
 from tfreplay import _options
 from tfreplay._commands import run_command
 from tfreplay._frames import read_frame
 from tfreplay._options import Calls, FilePath, flags_of, path_word
 from tfreplay._program import Error, cannot_start, output_of, running
 from tfreplay._results import Result, notebook_frame
-from tfreplay_launcher import program
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

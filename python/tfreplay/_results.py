@@ -104,7 +104,9 @@ class Explanation(Result):
     @property
     def culprit(self) -> Culprit | None:
         found = self.json["culprit"]
-        return Culprit(found["call"], found["node"], found["op"], found["covers"]) if found else None
+        return (
+            Culprit(found["call"], found["node"], found["op"], found["covers"]) if found else None
+        )
 
 
 class BenchResult(Result):

@@ -10,9 +10,10 @@ import sys
 import threading
 from pathlib import Path
 
+from tfreplay_launcher import program
+
 from tfreplay._options import FilePath
 from tfreplay._program import Error, cannot_start
-from tfreplay_launcher import program
 
 
 def _warn(text: str) -> None:

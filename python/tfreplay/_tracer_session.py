@@ -114,7 +114,9 @@ class TracerSession(v1.Session):  # type: ignore[misc,name-defined]
         title = _title("RunCallable", [*traced.fetch, *traced.target])
 
         def call(*feeds: Any, run_metadata: Any = None) -> Any:
-            return self._trace(title, lambda filled: plain(*feeds, run_metadata=filled), run_metadata)
+            return self._trace(
+                title, lambda filled: plain(*feeds, run_metadata=filled), run_metadata
+            )
 
         return call
 

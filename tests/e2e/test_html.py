@@ -36,13 +36,17 @@ class Page:
     def keep_picture(self, name):
         if folder := os.environ.get("TFREPLAY_SCREENSHOTS"):
             height = self.evaluate("document.documentElement.scrollHeight")
-            clip = {"x": 120, "y": 0, "width": 1145, "height": height, "scale": 1}
-            shot = self.browser.call("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)
+            clip = {"x": 140, "y": 0, "width": 1120, "height": height, "scale": 1}
+            shot = self.browser.call(
+                "Page.captureScreenshot", clip=clip, captureBeyondViewport=True
+            )
             path = Path(folder, f"{self.work.folder.name}-{name}.png")
             path.write_bytes(base64.b64decode(shot["data"]))
 
     def texts(self, selector):
-        return self.evaluate(f"[...document.querySelectorAll({selector!r})].map(e => e.textContent)")
+        return self.evaluate(
+            f"[...document.querySelectorAll({selector!r})].map(e => e.textContent)"
+        )
 
     def column(self, table, number):
         return self.texts(f'table[aria-label="{table}"] td:nth-child({number})')
@@ -102,7 +106,7 @@ def test_replay_compare_and_explain_lead_with_the_answer(work, page):
         assert page.read_chart("Error over calls").startswith("call 24: diverged")
         assert page.read_chart("Error over calls", "ArrowLeft").startswith("call 23: ")
         assert page.read_chart("Histogram", "End").endswith("0 within tolerance, 1 beyond")
-        assert page.read_chart("Heat map") == "row 1, column 0: inf× the tolerance"  # noqa: RUF001
+        assert page.read_chart("Heat map") == "row 1, column 0: no match"
         assert page.read_chart("Heat map", "ArrowRight") == "row 1, column 1: equal"
         assert min(page.pixels(chart, "bad") for chart in ("Histogram", "Heat map")) > 1000
 
@@ -132,7 +136,9 @@ def test_light_and_dark(page, session_calls):
 
 def test_bench_has_latencies_a_timeline_and_tables_that_sort_and_filter(work, page):
     work.tfreplay("record", "--", python(), ROOT / "examples/classifier.py")
-    page.open("bench", "run.tfreplay", "--set", "threads=1", "--base-set", "threads=2", "--rounds", 6)
+    page.open(
+        "bench", "run.tfreplay", "--set", "threads=1", "--base-set", "threads=2", "--rounds", 6
+    )
     report = page.evaluate("JSON.parse(document.getElementById('data').textContent).report")
     assert page.read_chart("Latency").startswith("p50: ")
     page.tab_to('input[aria-label="Filter ops"]')

@@ -41,7 +41,9 @@ def wheel(tmp_path_factory):
 def round_trip(work, variables):
     program = ROOT / "examples/classifier.py"
     work.execute("tfreplay", "record", "--strict", "--", "python", program, env=variables)
-    assert work.execute("tfreplay", "replay", "run.tfreplay", env=variables).stdout.startswith("identical")
+    assert work.execute("tfreplay", "replay", "run.tfreplay", env=variables).stdout.startswith(
+        "identical"
+    )
     check = "import tfreplay; assert tfreplay.replay('run.tfreplay'); print(tfreplay.__file__)"
     assert "/venv/" in work.execute("python", "-c", check, env=variables).stdout
 
@@ -88,7 +90,9 @@ def test_the_cpp_library_links_beside_tensorflow(work):
     work.execute("cmake", "-S", ROOT / "examples/cpp", "-B", "example", *paths)
     work.execute("cmake", "--build", "example")
     assert work.execute("example/beside_tensorflow").stdout == "9 9 identical\n"
-    assert work.execute("prefix/bin/tfreplay", "replay", "run.tfreplay").stdout.startswith("identical")
+    assert work.execute("prefix/bin/tfreplay", "replay", "run.tfreplay").stdout.startswith(
+        "identical"
+    )
 
 
 def run_console(work, text, variables):
@@ -96,7 +100,9 @@ def run_console(work, text, variables):
     for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
         command, *shown = step.splitlines()
         status = int(command.partition("# exits ")[2] or 0)
-        output = work.execute("sh", "-c", f"exec 2>&1; {command}", status=status, env=variables).stdout
+        output = work.execute(
+            "sh", "-c", f"exec 2>&1; {command}", status=status, env=variables
+        ).stdout
         lines = iter(output.splitlines())
         for line in shown:
             pattern = ".*".join(map(re.escape, line.split("…")))

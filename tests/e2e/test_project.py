@@ -1,5 +1,7 @@
 """The checks and the generated docs do their jobs."""
 
+import re
+
 import pytest
 from harness import LIBRARIES, OLD_PYTHONS, ROOT, environment, matrix, python
 
@@ -39,3 +41,14 @@ def test_the_public_api_on_old_versions(work, tf):
             env={"TFREPLAY_TF": environment(tf)},
         ).stdout
     )
+
+
+def test_each_link_in_the_docs_leads_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page}: {path}"
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                assert anchor in anchors, f"{page}: {path}#{anchor}"

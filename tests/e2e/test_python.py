@@ -79,7 +79,9 @@ def test_a_result_shows_in_a_notebook(work, session_calls, monkeypatch):
     with Browser(work / "profile") as browser:
         browser.open((work / "cell.html").as_uri())
         assert browser.evaluate("document.querySelector('iframe').contentDocument") is None
-        (work / "inner.html").write_text(browser.evaluate("document.querySelector('iframe').srcdoc"))
+        (work / "inner.html").write_text(
+            browser.evaluate("document.querySelector('iframe').srcdoc")
+        )
         browser.open((work / "inner.html").as_uri())
         assert browser.evaluate("document.querySelector('h1').textContent").startswith("identical")
 
@@ -178,7 +180,6 @@ def kill_one_at_work(pids):
 
 
 def test_work_that_an_executor_loses_is_no_pass(work, session_calls):
-
     context = multiprocessing.get_context("spawn")
     with (
         concurrent.futures.ProcessPoolExecutor(1, context) as pool,

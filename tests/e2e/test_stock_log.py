@@ -1,10 +1,9 @@
 """TensorFlow's own TF_REPLAY_LOG_FILE logs, in and out."""
 
 import json
-import subprocess
 
 import pytest
-from harness import NEWEST, PROGRAMS, TFREPLAY, matrix, python
+from harness import NEWEST, matrix, python
 
 ends_of_the_range = pytest.mark.parametrize("tf", matrix(NEWEST, "conda-1.14"))
 

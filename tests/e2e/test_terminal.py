@@ -63,10 +63,16 @@ def test_following_the_next_commands_leads_to_the_cure(work, log_softmax):
 
 @pytest.mark.parametrize("command", COMMANDS.split())
 def test_help_has_an_example(work, command):
-    assert f"\n  tfreplay {command}" in work.tfreplay(command, "--help").stdout.partition("Example")[2]
+    assert (
+        f"\n  tfreplay {command}" in work.tfreplay(command, "--help").stdout.partition("Example")[2]
+    )
 
 
-COMPLETIONS = [("rep", "replay"), ("replay x --fail", "--fail-fast"), ("bench x --set oned", "onednn=off")]
+COMPLETIONS = [
+    ("rep", "replay"),
+    ("replay x --fail", "--fail-fast"),
+    ("bench x --set oned", "onednn=off"),
+]
 
 
 @pytest.mark.parametrize(("typed", "offered"), COMPLETIONS)

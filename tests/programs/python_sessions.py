@@ -7,10 +7,9 @@ import threading
 from pathlib import Path
 
 import numpy as np
+import tfreplay
 from tensorflow.core.protobuf import config_pb2
 from v1 import tf
-
-import tfreplay
 
 
 def traced_ops(path):

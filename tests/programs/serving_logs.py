@@ -40,7 +40,9 @@ def predict(values, answered=True, key="in"):
 
 def with_examples(request, values):
     for value in values:
-        request.input.example_list.examples.add().features.feature["x"].float_list.value.append(value)
+        request.input.example_list.examples.add().features.feature["x"].float_list.value.append(
+            value
+        )
 
 
 def classes_of(result, values):
@@ -64,11 +66,15 @@ def others(values):
     both = multi.multi_inference_log
     with_examples(both.request, values)
     for name in ("classify", "regress"):
-        both.request.tasks.add(method_name=f"tensorflow/serving/{name}").model_spec.signature_name = name
+        both.request.tasks.add(
+            method_name=f"tensorflow/serving/{name}"
+        ).model_spec.signature_name = name
     classes_of(both.response.results.add().classification_result, values)
     both.response.results.add().regression_result.CopyFrom(regress.regress_log.response.result)
 
-    run.session_run_log.request.feed.add(name="x:0", tensor=tf.make_tensor_proto(np.float32(values)))
+    run.session_run_log.request.feed.add(
+        name="x:0", tensor=tf.make_tensor_proto(np.float32(values))
+    )
     run.session_run_log.request.fetch.append("weight:0")
     run.session_run_log.response.tensor.add(name="weight:0", tensor=tf.make_tensor_proto(2.0))
     return [classify, regress, multi, run]
