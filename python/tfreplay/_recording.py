@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import contextlib
 import os
 import signal
 import subprocess
@@ -134,6 +135,16 @@ def _identity(path: FilePath) -> tuple[int, int] | None:
     return status.st_ino, status.st_mtime_ns
 
 
+def _let_end(process: subprocess.Popen[bytes], was_interrupted: bool) -> None:
+    """Killing it would cost the recording its end."""
+    # Ctrl-C has reached the program too, which may be saving its work until the next one.
+    with contextlib.suppress(KeyboardInterrupt):
+        if was_interrupted:
+            process.wait()
+    process.send_signal(signal.SIGTERM)
+    process.wait()
+
+
 def record(
     command: Sequence[FilePath],
     output: FilePath = "run.tfreplay",
@@ -156,7 +167,8 @@ def record(
         options["trace"] = os.path.abspath(options["trace"])
     before = _identity(path)
     flags = flags_of(options, _options.RecordOptions, Path())
-    words = [program(), "record", "-o", path_word(path), *flags, "--", *map(os.fspath, command)]
+    words = [program(), "record", "-o", path_word(path), *flags, "--"]
+    words += [os.fspath(word) for word in command]
     if cwd is not None and not os.path.isdir(cwd):
         raise Error(f"cwd {os.fspath(cwd)} is not a folder; name the one to run the program in")
     try:
@@ -165,10 +177,8 @@ def record(
         raise cannot_start(error) from None
     try:
         status = process.wait()
-    except BaseException:
-        # Killing it would cost the recording its end.
-        process.send_signal(signal.SIGTERM)
-        process.wait()
+    except BaseException as reason:
+        _let_end(process, was_interrupted=isinstance(reason, KeyboardInterrupt))
         raise
     if _identity(path) in (None, before):
         raise Error(f"nothing was recorded (exit status {status}); standard error says why")

@@ -9,7 +9,7 @@ import tempfile
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Iterable, Iterator, Sequence
 
 from tfreplay._commands import find_sources, replay
 from tfreplay._options import Paths, ReplayOptions, flags_of
@@ -28,6 +28,18 @@ def setup_name(setup: ReplayOptions) -> str:
 def merged_options(shared: ReplayOptions, setup: ReplayOptions) -> ReplayOptions:
     settings = {**shared.get("settings", {}), **setup.get("settings", {})}
     return {**shared, **setup, "settings": settings}
+
+
+def checked_setups(setups: Iterable[ReplayOptions], shared: ReplayOptions) -> list[ReplayOptions]:
+    """Raises for a mistake here, and not in each job."""
+    listed = list(setups)
+    if not listed:
+        raise Error("there is no setup to replay on; give at least one, such as {}")
+    for setup in (shared, *listed):
+        setup_name(setup)
+        if setup.get("junit"):
+            raise Error("each job would overwrite the junit file; give it to replay() instead")
+    return listed
 
 
 @dataclass(frozen=True)
@@ -72,7 +84,7 @@ class Outcomes:
 
     @property
     def ok(self) -> bool:
-        return all(self._outcomes)
+        return bool(self._outcomes) and all(self._outcomes)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -138,7 +150,7 @@ def _submit(executor: Any, *arguments: object) -> concurrent.futures.Future[Repl
 
 def replay_many(
     sources: Paths,
-    setups: Sequence[ReplayOptions] = ({},),
+    setups: Iterable[ReplayOptions] = ({},),
     *,
     executor: concurrent.futures.Executor | None = None,
     send_files: bool = False,
@@ -152,10 +164,7 @@ def replay_many(
     if executor is None:
         with concurrent.futures.ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
             return replay_many(sources, setups, executor=threads, send_files=send_files, **options)
-    if not setups:
-        raise Error("there is no setup to replay on; give at least one, such as {}")
-    for setup in (options, *setups):
-        setup_name(setup)  # A misspelt option fails here, not on each worker.
+    setups = checked_setups(setups, options)
     pending = []
     try:
         for source in find_sources(sources):

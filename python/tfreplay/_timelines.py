@@ -33,6 +33,7 @@ class Timelines:
 
     def _start(self) -> None:
         self._owner = os.getpid()
+        self._is_in_step = False
         pipe = subprocess.PIPE
         try:
             # In a session of its own, it outlives a Ctrl-C that the program handles.
@@ -41,8 +42,8 @@ class Timelines:
             )
         except OSError as error:
             raise cannot_start(error) from None
-        self._is_in_step = True
         self._read_answer()
+        self._is_in_step = True
 
     def _read_answer(self) -> Path | None:
         assert self._process.stdout is not None

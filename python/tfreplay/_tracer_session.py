@@ -32,14 +32,12 @@ def _traced_options(options: Any, level: int) -> Any:
 
 
 def _title(kind: str, fetches: Any) -> str:
-    def name(fetch: object) -> str:
-        try:
-            return str(getattr(fetch, "name", fetch))
-        except Exception:  # A name is not worth failing a run for.
-            return type(fetch).__name__
-
-    flat = tf.nest.flatten(fetches)
-    return f"{kind} {', '.join(map(name, flat[:3]))}{', ...' * (len(flat) > 3)}"
+    try:
+        flat = tf.nest.flatten(fetches)
+        names = ", ".join(str(getattr(fetch, "name", fetch)) for fetch in flat[:3])
+    except Exception:  # A name is not worth failing a run for.
+        return kind
+    return f"{kind} {names}{', ...' * (len(flat) > 3)}"
 
 
 class TracerSession(v1.Session):  # type: ignore[misc,name-defined]
@@ -99,7 +97,7 @@ class TracerSession(v1.Session):  # type: ignore[misc,name-defined]
         if feed_list is not None:
             return plain  # type: ignore[no-any-return]  # That kind goes through run().
 
-        def call(*, options: Any = None, run_metadata: Any = None) -> Any:
+        def call(options: Any = None, run_metadata: Any = None) -> Any:
             return self.run(fetches, options=options, run_metadata=run_metadata)
 
         return call

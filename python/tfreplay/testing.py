@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Callable, Sequence
+from typing import TYPE_CHECKING, Callable, Iterable
 
 from tfreplay._commands import find_sources, replay
 from tfreplay._options import Paths, ReplayOptions
-from tfreplay._program import Error
 from tfreplay._results import ReplayResult
-from tfreplay._spread import merged_options, setup_name
+from tfreplay._spread import checked_setups, merged_options, setup_name
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -30,7 +29,7 @@ def assert_replays(
 
 def regression_test(
     sources: Paths,
-    setups: Sequence[ReplayOptions] = ({},),
+    setups: Iterable[ReplayOptions] = ({},),
     *,
     identical: bool = False,
     **options: Unpack[ReplayOptions],
@@ -41,8 +40,7 @@ def regression_test(
     """
     import pytest
 
-    if not setups:
-        raise Error("there is no setup to replay on; give at least one, such as {}")
+    setups = checked_setups(setups, options)
     found = [os.path.abspath(source) for source in find_sources(sources)]
     top = os.path.commonpath([os.path.dirname(source) for source in found])
     cases = [
@@ -60,4 +58,5 @@ def regression_test(
         __tracebackhide__ = True
         assert_replays(recording, identical=identical, **replay_options)
 
-    return test
+    marked: Callable[..., None] = test
+    return marked

@@ -23,7 +23,7 @@ class SourcesCommand : public Command {
   }
 
   int Run() override {
-    for (const fs::path& source : ExpandFolders(sources_, [](const std::string& /*note*/) {}))
+    for (const fs::path& source : ExpandFolders(sources_, Warn))
       Print(source.native() + '\0');
     return kPassed;
   }

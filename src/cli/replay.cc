@@ -64,7 +64,7 @@ class ReplayCommand : public Command {
     options.target_uses_files = target_uses_files_;
     options.wants_charts = reporter_.wants_page();
     const size_t jobs = jobs_.empty() ? 1 : std::min(ParseCount("--jobs", jobs_, 1), kMostJobs);
-    if (sources_.size() == 1 && !IsFolderOfSources(sources_.front())) return ReplayOne(options);
+    if (sources_.size() == 1 && (model_.options().chooses_calls() || !IsFolderOfSources(sources_.front()))) return ReplayOne(options);
     return ReplayMany({options, model_.options(), jobs});
   }
 
@@ -90,7 +90,8 @@ class ReplayCommand : public Command {
   }
 
   int ReplayMany(BatchOptions options) {
-    const std::vector<fs::path> sources = ExpandFolders(sources_, Tell);
+    reporter_.CheckPaths(sources_);
+    const std::vector<fs::path> sources = ExpandFolders(sources_, Warn);
     reporter_.CheckPaths({sources.begin(), sources.end()});
     Progress progress;
     options.on_progress = [&](size_t done) {

@@ -38,6 +38,13 @@ void Reporter::CheckPaths(std::vector<std::string> other_files) {
     if (std::error_code ignored; !fs::exists(path, ignored) && access(folder.c_str(), W_OK) != 0)
       ThrowSystemError("cannot write " + path);
   }
+  // An earlier pass must not outlive a command that ends with no result.
+  if (std::error_code ignored; fs::is_regular_file(junit_path_, ignored) &&
+                               InputFile::Open(junit_path_)->Read(0, 5) == "<?xml") {
+    const TestCase unfinished{command_, TestCase::Result::kError, "unfinished",
+                              "tfreplay ended with no result; see its standard error"};
+    WriteFile(junit_path_, ToJunit("tfreplay." + command_, {unfinished}), overwrite());
+  }
 }
 
 int Reporter::Deliver(Report report) const {

@@ -5,7 +5,9 @@
 
 #include "base/text.h"
 #include "model/model_file.h"
+#include "recording/block.h"
 #include "recording/open.h"
+#include "recording/tfrecord.h"
 #include "tfreplay/status.h"
 
 namespace tfreplay {
@@ -26,28 +28,45 @@ bool IsModelsOwn(const fs::path& path) {
           fs::exists(folder / "saved_model.pbtxt", ignored));
 }
 
+bool IsNamedAsRecording(const fs::path& path) {
+  return path.extension() == ".tfreplay" || path.native().ends_with(".tfreplay.gz");
+}
+
+// What is left of a log that is empty or damaged at its start, or that Git has not fetched.
+bool MayBeBrokenLog(const fs::path& path, std::string_view start) {
+  const fs::path extension = (path.extension() == ".gz" ? path.stem() : path).extension();
+  const bool is_named_so = extension == ".log" || extension.native().starts_with(".tfrecord") ||
+                           path.filename() == "tf_serving_warmup_requests";
+  return start.starts_with("version https://git-lfs") ||
+         (is_named_so && (start.size() < kTfRecordOverhead || start.find('\0') != start.npos));
+}
+
 bool IsSource(const fs::path& path) {
-  if (path.extension() == ".tfreplay") return true;
-  if (std::error_code ignored; !fs::is_regular_file(path, ignored) || fs::is_empty(path, ignored))
-    return false;
+  if (IsNamedAsRecording(path)) return true;
+  if (std::error_code ignored; fs::is_other(path, ignored)) return false;
   try {
-    return HoldsCalls(path);
+    const std::string start = InputFile::Open(path)->Read(0, 64);
+    if (start.starts_with(kDumpMagic)) return false;
+    return MayBeBrokenLog(path, start) || (!start.empty() && HoldsCalls(path));
   } catch (const Error&) {
     return true;  // Its replay will say what is wrong.
   }
 }
 
-void Search(const fs::path& folder, std::set<fs::path>& seen, FoundSources& found) {
+enum class Take { kAnySource, kNamedRecordings };
+
+void Search(const fs::path& folder, Take take, std::set<fs::path>& seen, FoundSources& found) {
   if (!seen.insert(fs::canonical(folder)).second) return;  // Links may form a loop.
   std::vector<fs::path> children(fs::directory_iterator(folder), {});
   std::ranges::sort(children);
   for (const fs::path& child : children) {
-    if (child.filename().native().starts_with('.') || IsModelsOwn(child)) continue;
+    const bool is_aside = child.filename().native().starts_with('.') || IsModelsOwn(child);
+    const Take here = is_aside ? Take::kNamedRecordings : take;
     if (fs::is_directory(child)) {
-      Search(child, seen, found);
-    } else if (IsSource(child)) {
+      if (child.filename() != ".git") Search(child, here, seen, found);
+    } else if (here == Take::kAnySource ? IsSource(child) : IsNamedAsRecording(child)) {
       found.sources.push_back(child);
-    } else {
+    } else if (here == Take::kAnySource) {
       found.passed_over.push_back(child);
     }
   }
@@ -57,7 +76,7 @@ FoundSources FindSources(const fs::path& folder) {
   FoundSources found;
   std::set<fs::path> seen;
   try {
-    Search(folder, seen, found);
+    Search(folder, Take::kAnySource, seen, found);
   } catch (const fs::filesystem_error& error) {
     throw Error("cannot read " + error.path1().string() + ": " + error.code().message() +
                 "; check its permissions, or move it out of the folder");

@@ -47,6 +47,28 @@ def test_a_broken_source_is_never_passed_over(work, folder):
     assert outcomes(work.json("replay", "all", "-j", 2, status=2))[1] == "unreadable"
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("requests.log", b""),
+        ("stock.log", bytes(100)),
+        ("large.bin", b"version https://git-lfs.github.com/spec/v1\n"),
+        (".nightly/a.tfreplay", b"?"),
+    ],
+)
+def test_what_may_have_been_a_source_fails_its_folder(work, name, content):
+    (work / "all/.nightly").mkdir(parents=True)
+    (work / "all" / name).write_bytes(content)
+    (work / "all/notes.log").write_text("The nightly job began at three.\n")
+    assert outcomes(work.json("replay", "all", status=2)) == ["unreadable"]
+
+
+def test_an_earlier_junit_pass_does_not_outlive_an_error(work, session_calls):
+    work.tfreplay("replay", session_calls, "--junit", "out.xml")
+    work.refused("replay", "absent.tfreplay", "--junit", "out.xml", "--force")
+    assert len(list(ET.parse(work / "out.xml").iter("error"))) == 1
+
+
 def test_fail_fast_leaves_the_rest_unpassed(work, session_calls, log_softmax):
     flags = ["--set", "grappler=off", "--fail-fast"]
     report = work.json("replay", log_softmax, session_calls, *flags, status=1)

@@ -219,3 +219,10 @@ def test_dask_finishes_without_a_lost_worker(work, session_calls, log_softmax):
         assert set(client.run(os.getpid).values()) != set(pids)
     assert [one.verdict for one in outcomes] == VERDICTS
     clear_after_kill(work)
+
+
+def test_setups_from_a_generator_are_all_replayed(log_softmax):
+    setups = ({"settings": {"grappler": on}} for on in (True, False))
+    assert [one.ok for one in tfreplay.replay_many(log_softmax, setups)] == [True, False]
+    with pytest.raises(tfreplay.Error, match="no setup"):
+        tfreplay.replay_many(log_softmax, iter([]))
