@@ -38,7 +38,7 @@ def test_calls_have_their_tensors_as_arrays(session_calls):
     assert adds[0].feeds["x:0"].dtype == np.float64
     (rewired,) = (call for call in calls if call.kind == "RunCallable")
     assert [float(text) for text in rewired.outputs["label:0"]] == [3]
-    assert "INVALID_ARGUMENT" in {call.status for call in calls}
+    assert "InvalidArgument" in {call.status for call in calls}
     assert recording.call(adds[1].number).outputs == adds[1].outputs
     assert "<iframe sandbox" in recording._repr_html_()
 
