@@ -3,7 +3,7 @@ CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 BENCH_PARTS ?=
 
-.PHONY: build wheel demo test test-install matrix models bench lint format clean
+.PHONY: build wheel demo test test-install matrix models bench fuzz races kills lint format clean
 
 build:
 	@tools/install-packages build
@@ -36,7 +36,18 @@ models: build
 	@"$$(tools/environment wheel-newest)/bin/python" -m pytest -m "shared and not matrix" $(PYTEST_FLAGS)
 
 bench: build
+	@cmake --build build --target tensor_kernels
 	@"$$(tools/environment wheel-newest)/bin/python" bench/run.py $(BENCH_PARTS)
+
+fuzz:
+	@tools/fuzz
+
+races: build
+	@tools/races
+
+# The same test as in `make matrix`, with 1,000 kills.
+kills: build
+	@TFREPLAY_KILLS=1000 "$$(tools/environment wheel-newest)/bin/python" -m pytest tests/e2e/test_kills.py
 
 lint: build
 	@tools/lint
@@ -45,4 +56,4 @@ format:
 	@tools/lint --fix
 
 clean:
-	rm -rf build build-wheel dist
+	rm -rf build build-wheel build-fuzz build-races dist

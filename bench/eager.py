@@ -5,10 +5,9 @@ import sys
 from collections.abc import Iterator
 from statistics import median
 
-from measuring import HERE, OURS, TFREPLAY, Row, peak_megabytes, start_replay
+from measuring import HERE, OURS, RECORD, Row, peak_megabytes, start_replay
 
 PAIRS, EPOCHS, STEPS_PER_EPOCH = 8, 8, 20
-RECORD = (TFREPLAY, "record", "--strict", "--force", "-o", str(OURS), "--")
 
 
 def start(mode: str, steps: int, *prefix: str, filters: int = 16) -> subprocess.Popen[bytes]:
@@ -60,7 +59,7 @@ def step_row() -> Row:
             raise RuntimeError("a measured command failed")
     added = median(ours - theirs for ours, theirs in zip(recorded, plain, strict=True))
     step = median(plain)
-    return Row("A recorded Keras training step; not recorded", step + added, step, "ms", 1.05)
+    return Row("A recorded Keras training step; not recorded", step + added, step, "ms", 1.02)
 
 
 def file_megabytes(steps: int) -> float:

@@ -12,6 +12,10 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 TFREPLAY = str(HERE.parent / "build/bin/tfreplay")
 OURS = Path("run.tfreplay")
+STOCK = Path("stock.log")
+# Each goes before a program's command.
+RECORD = [TFREPLAY, "record", "--strict", "--force", "-o", str(OURS), "--"]
+WITH_STOCK_LOG = ["env", f"TF_REPLAY_LOG_FILE={STOCK}"]
 ROUNDS = 3
 
 
@@ -45,6 +49,12 @@ def interleaved(*measures: Callable[[], float]) -> list[float]:
     """The median of each measure, taken in turns so that the machine's moods hit all alike."""
     results = [[measure() for measure in measures] for _ in range(ROUNDS)]
     return [statistics.median(column) for column in zip(*results, strict=True)]
+
+
+def seconds(command: list[str]) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return time.perf_counter() - start
 
 
 def start_replay(*flags: str) -> subprocess.Popen[bytes]:

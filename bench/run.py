@@ -1,6 +1,6 @@
 """Measures recording and replay beside their peers, in one run; see docs/performance.md.
 
-Usage: run.py [sessions] [eager] [traces] [watching] [explaining] [false_alarms]
+Usage: run.py [PART]...
 """
 
 import os
@@ -10,13 +10,16 @@ import tempfile
 import eager
 import explaining
 import false_alarms
+import files
+import scale
 import sessions
+import tensors
 import traces
 import watching
 
 PARTS = {
     part.__name__: part.rows
-    for part in (sessions, eager, traces, watching, explaining, false_alarms)
+    for part in (sessions, eager, tensors, files, scale, traces, watching, explaining, false_alarms)
 }
 
 if __name__ == "__main__":

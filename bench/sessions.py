@@ -1,15 +1,28 @@
 """The benchmark's rows for Session calls."""
 
+import json
+import os
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import partial
 
-from measuring import HERE, OURS, TFREPLAY, Row, interleaved, peak_megabytes, start_replay
-
-STOCK = Path("stock.log")
+import numpy as np
+from measuring import (
+    HERE,
+    OURS,
+    RECORD,
+    STOCK,
+    TFREPLAY,
+    WITH_STOCK_LOG,
+    Row,
+    interleaved,
+    peak_megabytes,
+    start_replay,
+)
 
 
 @dataclass(frozen=True)
@@ -17,86 +30,101 @@ class Load:
     name: str
     floats: int
     calls: int
+    pause: float = 0  # Seconds between calls.
 
 
-SCALAR = Load("scalar", 1, 40_000)
-MEDIUM = Load("200 kB", 50_000, 2_000)
-LARGE = Load("19 MB", 4_750_000, 40)
+SCALAR = Load("scalar call", 1, 200_000)
+MEDIUM = Load("200 kB call", 50_000, 2_000)
+LARGE = Load("19 MB call", 4_750_000, 100, 0.05)
+FLOOD = Load("19 MB call with no pause", LARGE.floats, 60)
+PRODUCT = Load("matrix product of 2 ms", 128 * 128, 1_000)
 
 
 def workload(mode: str, load: Load, *prefix: str) -> float:
     """Microseconds per call, as the program itself sees them."""
-    command = [
-        *prefix,
-        sys.executable,
-        str(HERE / "workload.py"),
-        mode,
-        str(load.floats),
-        str(load.calls),
-    ]
+    numbers = map(str, (load.floats, load.calls, load.pause))
+    command = [*prefix, sys.executable, str(HERE / "workload.py"), mode, *numbers]
     return float(subprocess.check_output(command, stderr=subprocess.DEVNULL)) * 1e6
 
 
-def recorded(mode: str, load: Load) -> float:
-    OURS.unlink(missing_ok=True)
-    return workload(mode, load, TFREPLAY, "record", "--strict", "-o", str(OURS), "--")
+def added_costs(load: Load) -> tuple[list[float], list[float]]:
+    """What tfreplay and the stock logger add to a call, in µs: its time, and processor time."""
+    prefixes = ([], RECORD, WITH_STOCK_LOG)
+    used: list[list[float]] = [[] for _ in prefixes]
+
+    def measure(index: int) -> float:
+        OURS.unlink(missing_ok=True)
+        STOCK.unlink(missing_ok=True)
+        before = sum(os.times()[2:4])
+        took = workload("callable", load, *prefixes[index])
+        used[index].append((sum(os.times()[2:4]) - before) / load.calls * 1e6)
+        return took
+
+    plain, *others = interleaved(*(partial(measure, index) for index in range(len(prefixes))))
+    plain_cpu, *others_cpu = (float(np.median(each)) for each in used)
+    return [took - plain for took in others], [cpu - plain_cpu for cpu in others_cpu]
 
 
-def replay_seconds(*flags: str) -> float:
-    start = time.perf_counter()
-    if start_replay(*flags).wait() != 0:
-        raise RuntimeError("the replay did not pass")
-    return time.perf_counter() - start
-
-
-def recording_rows(load: Load) -> Iterator[Row]:
-    plain, stock, ours = interleaved(
-        lambda: workload("callable", load),
-        lambda: workload("callable", load, "env", f"TF_REPLAY_LOG_FILE={STOCK.resolve()}"),
-        lambda: recorded("callable", load),
+def memcpy_microseconds(floats: int) -> float:
+    source, copy = np.ones((2, floats), np.float32)
+    return (
+        float(np.median(timeit.repeat(lambda: np.copyto(copy, source), number=1, repeat=21))) * 1e6
     )
-    yield Row(
-        f"Time added to a {load.name} call; stock logger", ours - plain, stock - plain, "µs", 0.5
-    )
-    sizes = (path.stat().st_size / 1e6 for path in (OURS, STOCK))
-    yield Row(f"File of {load.calls:,} such calls; stock log", next(sizes), next(sizes), "MB", None)
+
+
+def recording_rows() -> Iterator[Row]:
+    for load, target in ((SCALAR, 0.2), (MEDIUM, None), (LARGE, 0.1), (FLOOD, 0.1)):
+        (ours, stock), (our_cpu, stock_cpu) = added_costs(load)
+        yield Row(f"Time added to a {load.name}; stock logger", ours, stock, "µs", target)
+        if load is LARGE:
+            yield Row("The same; memcpy", ours, memcpy_microseconds(load.floats), "µs", 2)
+            yield Row(
+                "CPU for that, collector included; stock logger", our_cpu, stock_cpu, "µs", 1 / 3
+            )
     STOCK.unlink()
 
 
-def replay_row(load: Load) -> Row:
-    recorded("run", load)
-    mode = "run" if load is SCALAR else "reload"
-    # Loading TensorFlow and the first calls are left out of both sides.
-    whole, start_up, loop = interleaved(
-        replay_seconds, lambda: replay_seconds("--calls", "1-7"), lambda: workload(mode, load)
+def replay_microseconds(load: Load, inside: list[float]) -> float:
+    """For one call. It also adds the time inside TensorFlow to `inside`."""
+
+    def replay(*flags: str) -> tuple[float, float]:
+        start = time.perf_counter()
+        command = [TFREPLAY, "replay", str(OURS), "--tf", sys.executable, "--json", *flags]
+        report = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+        return (time.perf_counter() - start) * 1e6, report["time"]["replayed_us"]
+
+    # Loading TensorFlow and the first calls are left out.
+    whole, start_up = replay(), replay("--calls", "1-7")
+    inside.append((whole[1] - start_up[1]) / load.calls)
+    return (whole[0] - start_up[0]) / load.calls
+
+
+def replay_rows() -> Iterator[Row]:
+    scalar = replace(SCALAR, calls=50_000)
+    workload("run", scalar, *RECORD)
+    ours, loop = interleaved(
+        lambda: replay_microseconds(scalar, []), lambda: workload("run", scalar)
     )
-    return Row(
-        f"Replaying a {load.name} call; Python loop",
-        (whole - start_up) / load.calls * 1e6,
-        loop,
-        "µs",
-        1,
-    )
+    yield Row("Replaying and checking a scalar call; Python loop", ours, loop, "µs", 0.25)
+    for mode, load in (("product", PRODUCT), ("run", replace(LARGE, pause=0))):
+        workload(mode, load, *RECORD)
+        inside: list[float] = []
+        (ours,) = interleaved(partial(replay_microseconds, load, inside))
+        name = f"The same, a {load.name}; time inside TensorFlow"
+        yield Row(name, ours, float(np.median(inside)), "µs", 1.1)
 
 
 def memory_row() -> Row:
-    recorded("slice", Load("", 2, 5_000))
+    workload("slice", Load("", 2, 5_000), *RECORD)
     tensorflow_alone = peak_megabytes(start_replay())["tfreplay-worker"]
-    recorded("slice", Load("", LARGE.floats, 105))
+    workload("slice", Load("", LARGE.floats, 105), *RECORD)
     peaks = peak_megabytes(start_replay())
     ours = peaks["tfreplay"] + peaks["tfreplay-worker"] - tensorflow_alone
-    return Row(
-        f"Memory to replay {OURS.stat().st_size / 1e9:.1f} GB of 19 MB calls; the limit",
-        ours,
-        300,
-        "MB",
-        1,
-    )
+    name = f"Memory to replay {OURS.stat().st_size / 1e9:.1f} GB of 19 MB calls; the limit"
+    return Row(name, ours, 300, "MB", 1)
 
 
 def rows() -> Iterator[Row]:
-    for load in (SCALAR, MEDIUM, LARGE):
-        yield from recording_rows(load)
-    for load in (SCALAR, MEDIUM, LARGE):
-        yield replay_row(load)
+    yield from recording_rows()
+    yield from replay_rows()
     yield memory_row()

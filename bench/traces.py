@@ -49,7 +49,7 @@ def rows() -> Iterator[Row]:
 
     times = interleaved(lambda: our_milliseconds("chain.pb"), their_milliseconds)
     yield Row(
-        "Writing the timeline of 100,000 nodes; `timeline.py`", times[0], times[1], "ms", 0.05
+        "Writing the timeline of 100,000 nodes; `timeline.py`", times[0], times[1], "ms", 0.025
     )
     yield Row(
         "Memory for that; `timeline.py`", our_megabytes("chain.pb"), min(megabytes), "MB", 0.1

@@ -1,13 +1,13 @@
 """The program that the benchmark records. It prints the mean seconds per call.
 
-Usage: workload.py callable|run|reload|slice FLOATS CALLS
+Usage: workload.py callable|run|product|slice FLOATS CALLS PAUSE
 
 `callable` runs on the calling thread: handing a call to another takes longer, and varies more, than
-all that a recorder adds. `run` is a plain Session.run loop. `reload` is a replay written by hand:
-it reads each feed from a file, runs it and checks the result. `slice` is `run` on a graph for which
-TensorFlow needs no memory of its own.
+all that a recorder adds. `run` is a plain Session.run loop. `product` is `run` on a chain of matrix
+products, and `slice` on a graph for which TensorFlow needs no memory of its own.
 """
 
+import math
 import sys
 import time
 from collections.abc import Callable
@@ -19,42 +19,48 @@ from tensorflow.core.protobuf import config_pb2
 
 WARM_UP_CALLS = 5
 FLOATS_PER_CHANGE = 100_000
+PRODUCTS = 40
 
 
-def seconds_per_call(call: Callable[[Any], Any], feed: Any, calls: int) -> float:
+def seconds_per_call(call: Callable[[Any], Any], feed: Any, calls: int, pause: float) -> float:
     total = 0.0
     for index in range(-WARM_UP_CALLS, calls):
         feed.reshape(-1)[::FLOATS_PER_CHANGE] += 1  # Leaves the recorder no piece to share.
         start = time.perf_counter()
         call(feed)
         total += time.perf_counter() - start if index >= 0 else 0
+        if pause:
+            time.sleep(pause)
     return total / calls
 
 
-def main(mode: str, floats: int, calls: int) -> None:
+def result_of(mode: str, x: Any, floats: int) -> Any:
+    if mode == "slice":
+        return x[0]
+    if mode != "product":
+        return tf.reduce_sum(x * x) if floats > 1 else x + 1
+    y = matrix = tf.reshape(x, [math.isqrt(floats), -1])
+    for _ in range(PRODUCTS):
+        y = tf.tanh(y @ matrix)
+    return y
+
+
+def main(mode: str, floats: int, calls: int, pause: float) -> None:
     tf.disable_eager_execution()
     shape = (floats,) if floats > 1 else ()
     feed = np.array(np.random.RandomState(0).standard_normal(shape), np.float32)
     x = tf.placeholder(tf.float32, shape)
-    y = tf.reduce_sum(x * x) if shape else x + 1
-    if mode == "slice":
-        y = x[0]
+    y = result_of(mode, x, floats)
     config = tf.ConfigProto(inter_op_parallelism_threads=-1 if mode == "callable" else 0)
     with tf.Session(config=config) as session:
         if mode == "callable":
             options = config_pb2.CallableOptions(feed=[x.name], fetch=[y.name])
-            print(seconds_per_call(session._make_callable_from_options(options), feed, calls))
-        elif mode in ("run", "slice"):
-            print(seconds_per_call(lambda value: session.run(y, {x: value}), feed, calls))
+            print(
+                seconds_per_call(session._make_callable_from_options(options), feed, calls, pause)
+            )
         else:
-            np.save("feed.npy", feed)
-            expected = session.run(y, {x: feed})
-
-            def reload(_: Any) -> None:
-                assert session.run(y, {x: np.load("feed.npy")}) == expected
-
-            print(seconds_per_call(reload, feed, calls))
+            print(seconds_per_call(lambda value: session.run(y, {x: value}), feed, calls, pause))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
+    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4]))

@@ -33,10 +33,15 @@ target_link_options(tfreplay-worker PRIVATE ${private_runtime}
 set_target_properties(tfreplay-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${TFREPLAY_LIBEXEC}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/worker/exports.list)
 
+add_custom_target(companions)
+if(TFREPLAY_COMPANIONS)
+  add_dependencies(companions tfreplay_hook tfreplay-worker)
+endif()
+
 folder_library(tensor tfreplay_base tfreplay_proto fmt::fmt PkgConfig::zip)
 folder_library(graph tfreplay_tensor)
 folder_library(calls tfreplay_graph)
-folder_library(recording tfreplay_calls PkgConfig::zstd PkgConfig::xxhash)
+folder_library(recording tfreplay_calls PkgConfig::zstd PkgConfig::xxhash ZLIB::ZLIB)
 folder_library(model tfreplay_calls)
 folder_library(serving tfreplay_recording tfreplay_model)
 folder_library(runtime tfreplay_serving tfreplay_ipc)
@@ -65,12 +70,12 @@ add_library(tfreplay::tfreplay ALIAS libtfreplay)
 target_link_libraries(libtfreplay INTERFACE tfreplay_report)
 target_sources(libtfreplay INTERFACE ${PROJECT_SOURCE_DIR}/cmake/companion_folder.cc)
 target_compile_definitions(libtfreplay INTERFACE TFREPLAY_COMPANION_FOLDER="${TFREPLAY_LIBEXEC}")
-add_dependencies(libtfreplay tfreplay_hook tfreplay-worker)
+add_dependencies(libtfreplay companions)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(tfreplay ${cli_sources})
 target_link_libraries(tfreplay PRIVATE tfreplay_report CLI11::CLI11)
-add_dependencies(tfreplay tfreplay_hook tfreplay-worker)
+add_dependencies(tfreplay companions)
 set_source_files_properties(cli/parser.cc PROPERTIES
   COMPILE_DEFINITIONS TFREPLAY_VERSION="${PROJECT_VERSION}")
 # Code that runs once, over heavy headers: optimising it would only slow the build.

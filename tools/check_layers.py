@@ -35,7 +35,7 @@ PUBLIC_HOMES |= {
 }
 
 # The hook, the worker and all above them share a process with TensorFlow, so they use libc alone.
-LIBRARIES = re.compile(r"<(fmt/|google/|nlohmann/|CLI/|zstd|xxh_|toml|grpc|re2|zip)")
+LIBRARIES = re.compile(r"<(fmt/|google/|nlohmann/|CLI/|zstd|xxh_|toml|grpc|re2|zip|zlib)")
 INCLUDE = re.compile(r'^#include ("(\w+)/([^"]+)"|<.+>)', re.MULTILINE)
 
 

@@ -19,9 +19,7 @@ namespace {
 
 class DiskInput : public InputFile {
  public:
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  explicit DiskInput(const fs::path& path)
-      : name_(path), fd_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  DiskInput(Descriptor file, std::string name) : name_(std::move(name)), fd_(std::move(file)) {
     struct stat info {};
     if (!fd_ || fstat(fd_.get(), &info) != 0) ThrowSystemError("cannot read " + name_);
     if (S_ISDIR(info.st_mode)) throw Error(name_ + " is a folder; name a file");
@@ -59,8 +57,7 @@ Descriptor OpenForWriting(const fs::path& path, const std::string& name, int fla
 
 class DiskOutput : public OutputFile {
  public:
-  DiskOutput(const fs::path& path, std::string name, int flags)
-      : name_(std::move(name)), fd_(OpenForWriting(path, name_, flags)) {}
+  DiskOutput(Descriptor file, std::string name) : name_(std::move(name)), fd_(std::move(file)) {}
 
   void Append(std::string_view bytes) override {
     if (!WriteAll(fd_.get(), bytes)) ThrowSystemError("cannot write " + name_);
@@ -71,6 +68,8 @@ class DiskOutput : public OutputFile {
   Descriptor fd_;
 };
 
+std::string LinkTo(const Descriptor& file) { return "/proc/self/fd/" + std::to_string(file.get()); }
+
 bool IsDeviceOrPipe(const fs::path& path) {
   std::error_code ignored;
   return fs::is_other(path, ignored);
@@ -79,7 +78,12 @@ bool IsDeviceOrPipe(const fs::path& path) {
 }  // namespace
 
 std::unique_ptr<InputFile> InputFile::Open(const fs::path& path) {
-  return std::make_unique<DiskInput>(path);
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  return Adopt(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)), path);
+}
+
+std::unique_ptr<InputFile> InputFile::Adopt(Descriptor file, std::string name) {
+  return std::make_unique<DiskInput>(std::move(file), std::move(name));
 }
 
 std::string InputFile::Read(uint64_t offset, size_t count) const {
@@ -91,7 +95,8 @@ std::string InputFile::Read(uint64_t offset, size_t count) const {
 std::unique_ptr<OutputFile> OutputFile::Create(const fs::path& path, Overwrite overwrite) {
   CheckOverwrite(path, overwrite);
   const bool may_exist = overwrite == Overwrite::kAllow || IsDeviceOrPipe(path);
-  return std::make_unique<DiskOutput>(path, path, may_exist ? O_TRUNC : O_EXCL);
+  return std::make_unique<DiskOutput>(OpenForWriting(path, path, may_exist ? O_TRUNC : O_EXCL),
+                                      path);
 }
 
 std::unique_ptr<OutputFile> OutputFile::CreateUncached(const fs::path& path, Overwrite overwrite) {
@@ -116,14 +121,28 @@ StagedFile::~StagedFile() {
 
 std::unique_ptr<OutputFile> StagedFile::Create() {
   if (staged_.empty()) return OutputFile::Create(path_, Overwrite::kAllow);
-  return std::make_unique<DiskOutput>(staged_, path_, O_EXCL);
+  nameless_ = Descriptor(
+      open((staged_.parent_path() / ".").c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600));
+  if (nameless_ && access(LinkTo(nameless_).c_str(), F_OK) != 0) nameless_ = {};
+  if (!nameless_)
+    return std::make_unique<DiskOutput>(OpenForWriting(staged_, path_, O_EXCL), path_);
+  return std::make_unique<DiskOutput>(Descriptor(fcntl(nameless_.get(), F_DUPFD_CLOEXEC, 0)),
+                                      path_);
 }
 
 void StagedFile::Commit() {
-  if (!staged_.empty() && rename(staged_.c_str(), path_.c_str()) != 0) {
+  if (staged_.empty()) return;
+  const auto link_as = [&](const fs::path& name) {
+    return linkat(AT_FDCWD, LinkTo(nameless_).c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) ==
+           0;
+  };
+  // A link replaces nothing, so an earlier file goes by a rename.
+  const bool is_in_place = nameless_ && link_as(path_);
+  if (!is_in_place &&
+      ((nameless_ && !link_as(staged_)) || rename(staged_.c_str(), path_.c_str()) != 0))
     ThrowSystemError("cannot write " + path_.string());
-  }
   staged_.clear();
+  nameless_ = {};
 }
 
 void CheckOverwrite(const fs::path& path, Overwrite overwrite) {

@@ -18,6 +18,8 @@ namespace fs = std::filesystem;
 class InputFile {
  public:
   static std::unique_ptr<InputFile> Open(const fs::path& path);
+  // `name` is for messages.
+  static std::unique_ptr<InputFile> Adopt(Descriptor file, std::string name);
 
   virtual ~InputFile() = default;
   [[nodiscard]] virtual uint64_t size() const = 0;
@@ -45,6 +47,7 @@ class OutputFile {
 };
 
 // A file that appears under its name only once it is whole, so a failure costs no earlier file.
+// Until then it has no name at all, if the file system allows that, so a kill leaves nothing.
 class StagedFile {
  public:
   StagedFile(fs::path path, Overwrite overwrite);
@@ -58,6 +61,7 @@ class StagedFile {
  private:
   fs::path path_;
   fs::path staged_;  // Empty for a device or a pipe, which is written in place.
+  Descriptor nameless_;
 };
 
 // Throws Error if writing `path` would replace a file without leave.

@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -125,6 +126,11 @@ CapturedOutput CaptureOutput(const std::vector<std::string>& command, Seconds ti
   const ExitStatus status = child.Stop(timeout);
   fcntl(output.read_end.get(), F_SETFL, O_NONBLOCK);
   return {status, ReadToEnd(output.read_end.get())};
+}
+
+int UsableCores() {
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 0;
 }
 
 std::optional<fs::path> FindOnPath(const std::string& name) {

@@ -67,4 +67,7 @@ CapturedOutput CaptureOutput(const std::vector<std::string>& command, Seconds ti
 
 std::optional<fs::path> FindOnPath(const std::string& name);
 
+// Those that this process may run on; 0 if that is not known.
+int UsableCores();
+
 }  // namespace tfreplay

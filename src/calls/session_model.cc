@@ -45,7 +45,7 @@ SessionModel::EagerCall SessionModel::Describe(const Request& execute) {
   Influence::Kind kind = is_function ? Influence::Kind::kOtherState : KindOfState(op);
   if (kind == Influence::Kind::kTemporary)
     kind = Influence::Kind::kOtherState;  // The program holds it.
-  return {FindEagerEffects(roles_, op, inputs),
+  return {FindEagerEffects(roles_, op, execute.feeds, inputs),
           {execute.first_output, kind, op.op(), LabelOf(op), DTypeOfVariable(op)}};
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "calls/whole_calls.h"
+#include "core/op_names.h"
 #include "proto/config.pb.h"
 
 namespace tfreplay {
@@ -53,6 +54,11 @@ const Signature& Signatures::Of(const CallBegin& call) {
 
 bool MakesSession(CallKind kind) {
   return kind == CallKind::kNewSession || kind == CallKind::kNewContext;
+}
+
+bool ExportsTable(CallKind kind, const Signature& signature) {
+  return kind == CallKind::kExecute && !signature.targets.empty() &&
+         IsOneOf(signature.targets.front(), {"LookupTableExport"});
 }
 
 std::string DescribeCall(CallKind kind, const Signature& signature) {

@@ -23,6 +23,8 @@ class Signatures {
 
 // A session, or an eager context.
 bool MakesSession(CallKind kind);
+// Whether it is an eager op that gives a table's keys and values, in no fixed order.
+bool ExportsTable(CallKind kind, const Signature& signature);
 
 // "Run loss:0, train".
 std::string DescribeCall(CallKind kind, const Signature& signature);

@@ -12,7 +12,30 @@
 
 namespace tfreplay {
 
-struct Summary {
+// What is counted over a range of calls.
+struct CallTotals {
+  struct SignatureUse {
+    CallKind kind = CallKind::kRun;
+    Signature signature;
+    int64_t calls = 0;
+    int64_t failed = 0;
+    int64_t total_ns = 0;
+  };
+
+  std::vector<ProcessBegin> processes;  // Those that made calls.
+  uint64_t calls = 0;
+  uint64_t failed = 0;
+  std::vector<CallId> unfinished;
+  std::map<CallKind, uint64_t> calls_by_kind;
+  size_t threads = 0;
+  int64_t first_ns = 0;
+  int64_t last_ns = 0;
+  uint64_t fed_bytes = 0;
+  uint64_t fetched_bytes = 0;
+  std::vector<SignatureUse> signatures;  // The most time first.
+};
+
+struct Summary : CallTotals {
   struct Session {
     CallId id = CallId::kNone;
     std::string target;
@@ -33,28 +56,11 @@ struct Summary {
     uint64_t bytes = 0;
   };
 
-  struct SignatureUse {
-    CallKind kind = CallKind::kRun;
-    Signature signature;
-    int64_t calls = 0;
-    int64_t failed = 0;
-    int64_t total_ns = 0;
-  };
-
   SourceKind kind = SourceKind::kRecording;
-  std::vector<ProcessBegin> processes;  // Those that made calls.
+  bool is_verified = true;  // All of the source was read, and not just its index.
+  uint64_t last_call = 0;
   std::optional<ProgramEnd> program_end;
   std::vector<std::string> losses;
-
-  uint64_t calls = 0;
-  uint64_t failed = 0;
-  std::vector<CallId> unfinished;
-  std::map<CallKind, uint64_t> calls_by_kind;
-  size_t threads = 0;
-  int64_t first_ns = 0;
-  int64_t last_ns = 0;
-  uint64_t fed_bytes = 0;
-  uint64_t fetched_bytes = 0;
 
   std::map<OutsideKind, Data> outside_values;
   Data variables;
@@ -64,17 +70,30 @@ struct Summary {
   bool leaves_out_calls = false;
 
   std::vector<Session> sessions;
-  std::vector<SignatureUse> signatures;  // The most time first.
 
   [[nodiscard]] bool complete() const { return losses.empty(); }
+};
+
+// A source that may know its own summary, and where its calls are.
+class IndexedSource {
+ public:
+  virtual ~IndexedSource() = default;
+
+  // Nothing if it has no sound index.
+  virtual std::optional<Summary> StoredSummary() = 0;
+  // Needs an index. Until it is rewound, the source gives only these calls, those that make
+  // callables and partial runs, and damage that it meets.
+  virtual void Seek(const CallRange& range) = 0;
 };
 
 // How much the call made its session's graph, or its context's functions, grow.
 int64_t AddedNodes(const WholeCall& call);
 
-// Reads, and so checks, the whole source. Only calls in `range` are counted, and passed to `visit`
-// with the number of nodes that they add to the graph.
-Summary Summarise(Recording& source, const CallRange& range,
-                  const std::function<void(const WholeCall&, int64_t added_nodes)>& visit);
+enum class Reading { kEverything, kByIndex };
+
+// Only calls in `range` are counted, and passed to `visit`, which may be null. Reading everything
+// also checks it. Without an index, that is what happens anyway.
+Summary Summarise(Recording& source, const CallRange& range, Reading reading,
+                  const std::function<void(const WholeCall&)>& visit);
 
 }  // namespace tfreplay

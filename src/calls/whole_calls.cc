@@ -4,27 +4,36 @@
 
 namespace tfreplay {
 
+bool CallPairer::Take(Event& event) {
+  if (auto* begin = std::get_if<CallBegin>(&event)) {
+    WholeCall& call = open_[begin->id];
+    call.signature = &signatures_.Of(*begin);
+    call.begin = std::move(*begin);
+    return true;
+  }
+  auto* end = std::get_if<CallEnd>(&event);
+  if (end == nullptr) return false;
+  // Without it, the beginning was in a damaged part, which has been reported.
+  if (auto entry = open_.extract(end->id)) {
+    entry.mapped().end = std::move(*end);
+    visit_(entry.mapped());
+  }
+  return true;
+}
+
+void CallPairer::Finish() {
+  for (const auto& [id, call] : open_) visit_(call);
+}
+
 void ForEachCall(Recording& source, TensorValues values,
                  const std::function<void(const WholeCall&)>& visit,
                  const std::function<void(const Event&)>& visit_other) {
   source.Rewind(values);
-  Signatures signatures;
-  std::map<CallId, WholeCall> open;
+  CallPairer pairer(visit);
   while (auto event = source.Next()) {
-    if (auto* begin = std::get_if<CallBegin>(&*event)) {
-      WholeCall& call = open[begin->id];
-      call.signature = &signatures.Of(*begin);
-      call.begin = std::move(*begin);
-    } else if (auto* end = std::get_if<CallEnd>(&*event)) {
-      auto entry = open.extract(end->id);
-      if (!entry) continue;  // Its beginning was in a damaged part, which has been reported.
-      entry.mapped().end = std::move(*end);
-      visit(entry.mapped());
-    } else {
-      visit_other(*event);
-    }
+    if (!pairer.Take(*event)) visit_other(*event);
   }
-  for (const auto& [id, call] : open) visit(call);
+  pairer.Finish();
 }
 
 std::string NameAt(const std::vector<std::string>& names, size_t index) {

@@ -21,8 +21,22 @@ struct WholeCall {
   [[nodiscard]] bool failed() const { return end && !end->response.status.ok(); }
 };
 
-// Reads a stream from its start and pairs beginnings with ends. Calls are visited as they end,
-// and the unfinished ones last; every other event goes to `visit_other`.
+// Pairs beginnings with ends. Calls are visited as they end, and the unfinished ones last.
+class CallPairer {
+ public:
+  explicit CallPairer(std::function<void(const WholeCall&)> visit) : visit_(std::move(visit)) {}
+
+  // Returns whether the event is a call's, in which case it is moved from.
+  bool Take(Event& event);
+  void Finish();
+
+ private:
+  std::function<void(const WholeCall&)> visit_;
+  Signatures signatures_;
+  std::map<CallId, WholeCall> open_;
+};
+
+// Does that for a whole stream. Every other event goes to `visit_other`.
 void ForEachCall(Recording& source, TensorValues values,
                  const std::function<void(const WholeCall&)>& visit,
                  const std::function<void(const Event&)>& visit_other);

@@ -6,10 +6,10 @@
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/reporter.h"
-#include "report/charts.h"
 #include "cli/subject.h"
 #include "cli/terminal.h"
 #include "report/bench_report.h"
+#include "report/charts.h"
 #include "runtime/base_setup.h"
 #include "runtime/settings.h"
 
@@ -126,7 +126,6 @@ class BenchCommand : public Command {
     report.result = Bench(*subject, options);
     progress.Clear();
 
-    
     if (cost_file && !report.result.has_failed()) {
       cost_file->Append(report.result.setups.front().cost_graph);
       cost_graph->Commit();
@@ -162,7 +161,7 @@ class BenchCommand : public Command {
       options.setups.push_back(base_.setup());
       options.reference = 1;
     }
-    
+
     if (!warmup_.empty())
       options.sampling.warmup = ParseSmallCount("--warmup", warmup_, 0, 1'000'000);
     if (!concurrency_.empty())
@@ -187,7 +186,6 @@ class BenchCommand : public Command {
   std::string seconds_;
   std::string rounds_;
   std::string cost_graph_;
-  
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "calls/call_range.h"
+#include "calls/summary.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "report/frames.h"
@@ -23,8 +23,7 @@ class SourcesCommand : public Command {
   }
 
   int Run() override {
-    for (const fs::path& source : ExpandFolders(sources_, Warn))
-      Print(source.native() + '\0');
+    for (const fs::path& source : ExpandFolders(sources_, Warn)) Print(source.native() + '\0');
     return kPassed;
   }
 
@@ -40,18 +39,10 @@ class CallsCommand : public Command {
   }
 
   int Run() override {
-    const CallRange range = calls_.range();
-    uint64_t last_call = 0;
-    ForEachCall(
-        *OpenSource(source_, model_.options()), TensorValues::kRead,
-        [&](const WholeCall& call) {
-          last_call = std::max(last_call, Number(call.begin.id));
-          if (range.Contains(call.begin.id)) WriteFrame(call, Print);
-        },
-        [](const Event& event) {
-          if (const auto loss = DescribeLoss(event)) Print(Dump({{"loss", *loss}}) + "\n");
-        });
-    CheckRange(range, last_call);
+    const Summary summary =
+        Summarise(*OpenSource(source_, model_.options()), calls_.range(), Reading::kByIndex,
+                  [](const WholeCall& call) { WriteFrame(call, Print); });
+    for (const std::string& loss : summary.losses) Print(Dump({{"loss", loss}}) + "\n");
     return kPassed;
   }
 

@@ -39,7 +39,8 @@ bool WantsColour(int descriptor) {
 std::string Coloured(std::string_view text) {
   std::string coloured(text);
   for (const auto& [words, code] : kStyles) {
-    const RE2 pattern(std::string(R"((?m)^( *(?:tfreplay: )?(?:call \d+ )?)()") + words + ")(:|  | at )");
+    const RE2 pattern(std::string(R"((?m)^( *(?:tfreplay: )?(?:call \d+ )?)()") + words +
+                      ")(:|  | at )");
     RE2::GlobalReplace(&coloured, pattern, std::string("\\1\x1b[") + code + "m\\2\x1b[0m\\3");
   }
   return coloured;

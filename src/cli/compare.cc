@@ -2,8 +2,8 @@
 #include "cli/progress.h"
 #include "cli/reporter.h"
 #include "cli/subject.h"
-#include "report/charts.h"
 #include "cli/verdicts.h"
+#include "report/charts.h"
 #include "report/compare_report.h"
 #include "runtime/base_setup.h"
 
@@ -55,7 +55,8 @@ class CompareCommand : public Command {
  private:
   std::string Next(Verdict verdict) {
     const std::string source = " " + ShellQuoted(source_) + WordsOf(model_.Flags());
-    const std::string same = source + WordsOf(setup_.Flags()) + WordsOf(base_.Flags()) + judging_.Words();
+    const std::string same =
+        source + WordsOf(setup_.Flags()) + WordsOf(base_.Flags()) + judging_.Words();
     if (verdict <= Verdict::kClose) return "bench" + same;
     if (verdict == Verdict::kDrifted) return "compare" + same;
     return verdict == Verdict::kUnverifiable ? "inspect" + source : "explain" + same;

@@ -34,7 +34,8 @@ std::string BashScript(const Commands& commands) {
         values += fmt::format("    '{} {}') choices='{}' ;;\n", command.name,
                               flag.is_positional() ? command.name : flag.names, choices);
     }
-    flags += fmt::format("    '{} '*) [[ $word == -* ]] && choices='{}--help' ;;\n", command.name, words);
+    flags += fmt::format("    '{} '*) [[ $word == -* ]] && choices='{}--help' ;;\n", command.name,
+                         words);
   }
   return fmt::format(
       "_tfreplay() {{\n  local word=${{COMP_WORDS[COMP_CWORD]}} choices=\n  COMPREPLY=()\n"
@@ -48,7 +49,8 @@ std::string BashScript(const Commands& commands) {
 
 std::string FishQuoted(const std::string& text) {
   std::string quoted = "'";
-  for (const char c : text.substr(0, text.find('\n'))) (c == '\'' || c == '\\' ? quoted += '\\' : quoted) += c;
+  for (const char c : text.substr(0, text.find('\n')))
+    (c == '\'' || c == '\\' ? quoted += '\\' : quoted) += c;
   return quoted + "'";
 }
 
@@ -60,8 +62,10 @@ std::string FishScript(const Commands& commands) {
     for (const Flag& flag : command.flags) {
       const std::vector<std::string> choices = ChoicesOf(flag);
       if (flag.is_positional() && choices.empty()) continue;
-      script += fmt::format("complete -c tfreplay -n '__fish_seen_subcommand_from {}'", command.name);
-      for (const std::string& name : flag.is_positional() ? std::vector<std::string>{} : Split(flag.names, ','))
+      script +=
+          fmt::format("complete -c tfreplay -n '__fish_seen_subcommand_from {}'", command.name);
+      for (const std::string& name :
+           flag.is_positional() ? std::vector<std::string>{} : Split(flag.names, ','))
         script += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
       if (!flag.value_name.empty()) script += " -r";
       if (!choices.empty()) script += " -f -a " + FishQuoted(Join(choices, " "));

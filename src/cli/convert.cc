@@ -60,7 +60,9 @@ class ConvertCommand : public Command {
       return CopyCalls(source, calls_.range(), writer);
     }
     RecordingWriter writer(std::move(file));
-    return CopyCalls(source, calls_.range(), writer);
+    Copied copied = CopyCalls(source, calls_.range(), writer);
+    writer.AddIndex();
+    return copied;
   }
 
   std::string source_;

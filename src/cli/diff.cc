@@ -34,10 +34,11 @@ class DiffCommand : public Command {
     ReplayOptions options{.calls = calls_.range(), .fail_fast = fail_fast_};
     tolerances_.ApplyTo(options);
     reporter_.CheckPaths({first_, second_});
-const auto first = OpenCalls(first_);
+    const auto first = OpenCalls(first_);
     const DiffResult result = Diff(*first, *OpenCalls(second_), options);
     const Verdict verdict = result.replay.verdict;
-    Report report{first_ + " and " + second_, ExitCodeOf(verdict), std::string(VerdictName(verdict)),
+    Report report{first_ + " and " + second_, ExitCodeOf(verdict),
+                  std::string(VerdictName(verdict)),
                   DiffText(result, verbose_ ? Detail::kFull : Detail::kBrief),
                   [&] { return ToJson(result); }};
     if (verdict > Verdict::kClose) report.next = "replay " + ShellQuoted(first_);

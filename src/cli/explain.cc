@@ -1,15 +1,13 @@
 #include "explain/explain.h"
 
-
-
 #include "base/text.h"
 #include "cli/progress.h"
 #include "cli/reporter.h"
 #include "cli/subject.h"
-#include "report/charts.h"
 #include "cli/terminal.h"
 #include "cli/verdicts.h"
 #include "explain/script.h"
+#include "report/charts.h"
 #include "report/explain_report.h"
 #include "runtime/base_setup.h"
 
@@ -66,7 +64,7 @@ class ExplainCommand : public Command {
       WriteScript(found, script_, reporter_.overwrite());
       report.script_file = fs::path(script_) / kScriptName;
     }
-    
+
     if (output && report.small_file.empty())
       Warn(output_ + " was not written, as there is no case to put in it");
     if (!script_.empty() && report.script_file.empty())
@@ -89,12 +87,16 @@ class ExplainCommand : public Command {
     const std::string setup = WordsOf(setup_.FlagsForSeveralVersions());
     const std::string same = " " + ShellQuoted(source_) + setup + WordsOf(model_.Flags());
     if (!report.small_file.empty())
-      return nan_ ? "inspect " + ShellQuoted(output_) + " --list" : "replay " + ShellQuoted(output_) + setup;
+      return nan_ ? "inspect " + ShellQuoted(output_) + " --list"
+                  : "replay " + ShellQuoted(output_) + setup;
     if (found.cause.empty())
       return "watch" + same + " --calls " + std::to_string(Number(found.call)) + " --values";
     std::string changes;
     for (const auto& [key, value, is_on_base] : found.cause)
-      changes.append(is_on_base ? " --base-set " : " --set ").append(key).append("=").append(ShellQuoted(value));
+      changes.append(is_on_base ? " --base-set " : " --set ")
+          .append(key)
+          .append("=")
+          .append(ShellQuoted(value));
     return "compare" + same + WordsOf(base_.Flags()) + judging_.Words() + changes;
   }
   void CheckFlags() const {
@@ -111,8 +113,7 @@ class ExplainCommand : public Command {
 
   [[nodiscard]] Explanation Explain(const fs::path& scratch) const {
     Progress progress;
-    ExplainOptions options{{judging_.options(setup_),
-                            base_.setup(),
+    ExplainOptions options{{judging_.options(setup_), base_.setup(),
                             [&](const std::string& text) { progress.Show(text); }},
                            scratch,
                            !output_.empty() || !script_.empty()};
@@ -135,7 +136,6 @@ class ExplainCommand : public Command {
   std::string output_;
   std::string script_;
   bool nan_ = false;
-  
 };
 
 }  // namespace

@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "cli/inspect_dump.h"
 #include "cli/reporter.h"
-#include "report/charts.h"
 #include "cli/terminal.h"
 #include "model/model_file.h"
 #include "recording/open.h"
+#include "report/charts.h"
 #include "report/json.h"
 #include "runtime/source.h"
 #include "tensor/npy_folder.h"
@@ -39,9 +39,11 @@ class InspectCommand : public Command {
         "Examples:\n  tfreplay inspect run.tfreplay\n  tfreplay inspect run.tfreplay --calls 12 "
         "--outdir call12\n  tfreplay inspect watch.tfdump --nan",
         {{"SOURCE", "", &source_,
-          "A recording, a TF_REPLAY_LOG_FILE log, a PredictionLog, a model,\nor a dump of watched tensors"},
+          "A recording, a TF_REPLAY_LOG_FILE log, a PredictionLog, a model,\nor a dump of watched "
+          "tensors"},
          {"--list", "", &list_, "One line for each call, or each tensor of a dump"},
          {"--files", "", &files_, "Every path that the recording holds or names"},
+         {"--verify", "", &verify_, "Read and check all of a large recording, not just its index"},
          calls_.Describe("Only these calls, or these runs of a dump"),
          {"--outdir", "DIR", &outdir_,
           "Write outputs as DIR/NAME.npy, and feeds as DIR/feeds/NAME.npy.\n"
@@ -60,13 +62,18 @@ class InspectCommand : public Command {
     Inspection inspection{
         .path = source_, .summary = {.kind = SourceKind::kModel}, .lists_files = files_};
     if (const auto source = Open(inspection)) Read(*source, inspection);
-    
+
     if (!outdir_.empty())
       Tell(fmt::format("wrote {} under {}", Count(files_written_, "tensor"), outdir_));
-    Report report{source_, kPassed, "", InspectionText(inspection), [&] { return ToJson(inspection); },
+    Report report{source_,
+                  kPassed,
+                  "",
+                  InspectionText(inspection),
+                  [&] { return ToJson(inspection); },
                   [&] { return chart_.ToJson(); }};
     if (!list_ && !files_ && outdir_.empty())
-      report.next = (inspection.model ? "run " : "replay ") + ShellQuoted(source_) + WordsOf(model_.Flags());
+      report.next =
+          (inspection.model ? "run " : "replay ") + ShellQuoted(source_) + WordsOf(model_.Flags());
     return reporter_.Deliver(std::move(report));
   }
 
@@ -75,9 +82,11 @@ class InspectCommand : public Command {
     std::tie(query_.runs, query_.lists, query_.outdir, query_.overwrite) =
         std::tuple(calls_.range(), list_, outdir_, reporter_.overwrite());
     const DumpReport found = InspectDump(source_, dump, query_);
-    return reporter_.Deliver({source_, kPassed, "", DumpText(found), [&] { return ToJson(found); }, [&] {
+    return reporter_.Deliver({source_, kPassed, "", DumpText(found), [&] { return ToJson(found); },
+                              [&] {
                                 MagnitudeChart chart;
-                                for (const auto& item : found.items) chart.Add(item.run, item.tensor);
+                                for (const auto& item : found.items)
+                                  chart.Add(item.run, item.tensor);
                                 return chart.ToJson();
                               }});
   }
@@ -98,16 +107,20 @@ class InspectCommand : public Command {
   void Read(Recording& source, Inspection& inspection) {
     const CallRange range = calls_.range();
     std::vector<ListedCall> calls;
-    inspection.summary = Summarise(source, range, [&](const WholeCall& call, int64_t added_nodes) {
-      if (list_) calls.push_back(ListedCall::Of(call, added_nodes));
+    const std::function visit = [&](const WholeCall& call) {
+      if (list_) calls.push_back(ListedCall::Of(call, AddedNodes(call)));
       if (reporter_.wants_page()) chart_.Add(call);
-if (outdir_.empty()) return;
+      if (outdir_.empty()) return;
       const fs::path folder = range.first == range.last
                                   ? fs::path(outdir_)
                                   : fs::path(outdir_) / std::to_string(Number(call.begin.id));
       Export(folder / "feeds", call.feed_names(), call.begin.request.feeds);
       if (call.end) Export(folder, call.signature->fetches, call.end->response.outputs);
-    });
+    };
+    const bool wants_calls = list_ || reporter_.wants_page() || !outdir_.empty();
+    inspection.summary =
+        Summarise(source, range, verify_ ? Reading::kEverything : Reading::kByIndex,
+                  wants_calls ? visit : nullptr);
     std::ranges::sort(calls, {}, &ListedCall::id);
     if (list_) inspection.calls = std::move(calls);
   }
@@ -135,7 +148,8 @@ if (outdir_.empty()) return;
   std::string outdir_;
   bool list_ = false;
   bool files_ = false;
-  
+  bool verify_ = false;
+
   uint64_t files_written_ = 0;
 };
 

@@ -22,7 +22,6 @@ struct DumpQuery {
   bool lists = false;
   std::string outdir;
   Overwrite overwrite = Overwrite::kRefuse;
-  
 
   std::vector<Flag> Flags();
   [[nodiscard]] bool needs_dump() const {

@@ -73,7 +73,8 @@ class ListenCommand : public Command {
          {"--runs", "N", &runs_, "Exit once N runs have ended"},
          {"--max-memory", "SIZE", &max_memory_,
           "For the chunks of all unfinished tensors (default: 2GB)"}}}
-        .With(publish_.Flags()).With({force_.Describe()});
+        .With(publish_.Flags())
+        .With({force_.Describe()});
   }
 
   int Run() override {

@@ -26,11 +26,10 @@ void EndWithReader() {
 
 std::vector<std::unique_ptr<Command>> MakeCommands() {
   std::vector<std::unique_ptr<Command>> commands = MakeBridgeCommands();
-  for (const auto make :
-       {MakeRecordCommand, MakeReplayCommand, MakeCompareCommand, MakeDiffCommand,
-        MakeExplainCommand, MakeBenchCommand, MakeTraceCommand, MakeWatchCommand, MakeListenCommand,
-        MakeRunCommand, MakeInspectCommand, MakeConvertCommand, MakeDoctorCommand,
-        MakeCompletionCommand}) {
+  for (const auto make : {MakeRecordCommand, MakeReplayCommand, MakeCompareCommand, MakeDiffCommand,
+                          MakeExplainCommand, MakeBenchCommand, MakeTraceCommand, MakeWatchCommand,
+                          MakeListenCommand, MakeRunCommand, MakeInspectCommand, MakeConvertCommand,
+                          MakeDoctorCommand, MakeCompletionCommand}) {
     commands.push_back(make());
   }
   return commands;
@@ -42,6 +41,9 @@ int main(int argc, char** argv) {
   using namespace tfreplay::cli;
   // Telling files apart by content makes parses fail, and protobuf would log each.
   const google::protobuf::LogSilencer silencer;
+  // A limit on file sizes is then an error that can be told. A program that we start is not
+  // affected.
+  if (std::signal(SIGXFSZ, [](int /*number*/) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
   try {
     EndWithReader();
     const auto commands = MakeCommands();

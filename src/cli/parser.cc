@@ -12,8 +12,6 @@
 namespace tfreplay::cli {
 namespace {
 
-
-
 std::string Overview(const std::vector<Description>& commands) {
   std::vector<TextWriter::Row> rows;
   rows.reserve(commands.size());
@@ -67,7 +65,7 @@ void Declare(const Flag& flag, CLI::App& app) {
                  [&](std::string* value) { app.add_option(flag.names, *value); },
                  [&](std::vector<std::string>* values) {
                    if (flag.is_positional()) return;
-// One by one, as CLI11 would take "[a,b]" for two values.
+                   // One by one, as CLI11 would take "[a,b]" for two values.
                    app.add_option_function<std::string>(flag.names,
                                                         [](const std::string& /*last*/) {})
                        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
@@ -118,7 +116,7 @@ bool ParseFlags(const Description& command, std::vector<std::string> words) {
                   command.name + " --help`");
     *list = std::exchange(rest, {});
   }
-if (command.command_line == nullptr) std::erase(rest, "--");
+  if (command.command_line == nullptr) std::erase(rest, "--");
   if (!rest.empty() && (!app.get_prefix_command() || rest.front().starts_with('-')))
     RejectWord(rest.front(), command);
   if (!rest.empty()) *command.command_line = rest;
@@ -151,8 +149,10 @@ Command* Parse(const std::vector<std::unique_ptr<Command>>& commands,
     Print(name == "--version" ? "tfreplay " TFREPLAY_VERSION "\n" : Overview(descriptions));
     return nullptr;
   }
-  const auto index = static_cast<size_t>(std::ranges::find(descriptions, name, &Description::name) - descriptions.begin());
-  if (index == descriptions.size()) throw Error("there is no command " + name + Suggestion(name, names));
+  const auto index = static_cast<size_t>(std::ranges::find(descriptions, name, &Description::name) -
+                                         descriptions.begin());
+  if (index == descriptions.size())
+    throw Error("there is no command " + name + Suggestion(name, names));
   if (ParseFlags(descriptions[index], {words.begin() + 1, words.end()}))
     return commands[index].get();
   Print(Help(descriptions[index]));

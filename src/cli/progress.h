@@ -17,7 +17,7 @@ class Progress {
 
   // Whether Show would, for a text that is costly to make.
   [[nodiscard]] bool is_due() const { return Clock::now() >= next_; }
-void Show(const std::string& text);
+  void Show(const std::string& text);
   // Before anything else is printed.
   void Clear();
 

@@ -35,7 +35,6 @@ class PublishFlags {
   std::string max_bytes_;
   std::string connect_;
   std::string stall_;
-  
 };
 
 }  // namespace tfreplay::cli

@@ -64,7 +64,9 @@ class ReplayCommand : public Command {
     options.target_uses_files = target_uses_files_;
     options.wants_charts = reporter_.wants_page();
     const size_t jobs = jobs_.empty() ? 1 : std::min(ParseCount("--jobs", jobs_, 1), kMostJobs);
-    if (sources_.size() == 1 && (model_.options().chooses_calls() || !IsFolderOfSources(sources_.front()))) return ReplayOne(options);
+    if (sources_.size() == 1 &&
+        (model_.options().chooses_calls() || !IsFolderOfSources(sources_.front())))
+      return ReplayOne(options);
     return ReplayMany({options, model_.options(), jobs});
   }
 

@@ -17,7 +17,7 @@ struct Report {
   std::string text;
   std::function<std::string()> json;
   std::function<std::string()> charts = [] { return ""; };
-  std::string next;  // What to type after "tfreplay", if anything.
+  std::string next;             // What to type after "tfreplay", if anything.
   std::vector<TestCase> cases;  // By default the report is the one case.
 };
 

@@ -100,9 +100,10 @@ class RunCommand : public Command {
     if (!report.status.ok()) TellFailure(report.status);
     if (closed.code == Code::kDataLoss) throw Error(closed.message);
     if (report.status.ok() && !json_)
-      Tell("next: tfreplay " + (recording_.empty() ? "bench " + ShellQuoted(path_) + WordsOf(model_.Flags())
-                                                   : "replay " + ShellQuoted(recording_)));
-return report.status.ok() ? kPassed : kFailed;
+      Tell("next: tfreplay " + (recording_.empty()
+                                    ? "bench " + ShellQuoted(path_) + WordsOf(model_.Flags())
+                                    : "replay " + ShellQuoted(recording_)));
+    return report.status.ok() ? kPassed : kFailed;
   }
 
  private:

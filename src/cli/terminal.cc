@@ -12,7 +12,9 @@ void Print(std::string_view text) {
   if (!WriteAll(STDOUT_FILENO, text)) ThrowSystemError("cannot write to standard output");
 }
 
-void PrintText(std::string_view text) { WantsColour(STDOUT_FILENO) ? Print(Coloured(text)) : Print(text); }
+void PrintText(std::string_view text) {
+  WantsColour(STDOUT_FILENO) ? Print(Coloured(text)) : Print(text);
+}
 
 void Tell(std::string_view text) {
   const std::string line = "tfreplay: " + PrintableLines(text) + "\n";

@@ -13,8 +13,6 @@ constexpr const char* kVerdictStatuses =
 
 ExitCode ExitCodeOf(Verdict verdict);
 
-
-
 void WarnOfEach(const std::vector<std::string>& texts);
 
 }  // namespace tfreplay::cli

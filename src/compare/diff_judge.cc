@@ -7,6 +7,7 @@
 #include "replay/excuses.h"
 #include "replay/tolerances.h"
 #include "tensor/summary_numbers.h"
+#include "tensor/table_entries.h"
 
 namespace tfreplay {
 namespace {
@@ -138,8 +139,12 @@ bool DiffJudge::JudgeEndings(const Call& first, const Call& second) {
 
 void DiffJudge::JudgeOutputs(const Call& first, const Call& second) {
   if (!first.end || !second.end) return;
-  const std::vector<Tensor>& a = first.end->response.outputs;
-  const std::vector<Tensor>& b = second.end->response.outputs;
+  const auto comparable = [](const Call& call, const CallEnd& end) {
+    const std::vector<Tensor>& outputs = end.response.outputs;
+    return ExportsTable(call.begin.request.kind, *call.signature) ? SortedByKey(outputs) : outputs;
+  };
+  const std::vector<Tensor> a = comparable(first, *first.end);
+  const std::vector<Tensor> b = comparable(second, *second.end);
   std::vector<ValuePair> pairs =
       PairValues(first.signature->fetches, a, second.signature->fetches, b);
   if (pairs.size() < std::max(a.size(), b.size()))

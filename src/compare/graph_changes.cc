@@ -25,7 +25,7 @@ std::string AttrText(tf::AttrValue value) {
     return DTypeName(static_cast<DType>(value.type()));
   if (!value.has_tensor()) return value.ShortDebugString();
   try {
-    const Tensor tensor = TakeTensor(*value.mutable_tensor());
+    const Tensor tensor = TakeConstant(*value.mutable_tensor());
     std::string text = TypeText(tensor) + " " + Preview(tensor, kShown);
     if (tensor.element_count() <= kShown && !tensor.holds_strings()) return text;
     return fmt::format("{} (hash {:016x})", text, SummaryOf(tensor).hash);

@@ -9,7 +9,6 @@
 
 namespace tfreplay {
 
-
 using ShowProgress = std::function<void(const std::string&)>;
 
 struct CompareOptions {

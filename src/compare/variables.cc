@@ -10,13 +10,7 @@ namespace {
 constexpr Seconds kLimit{300};
 
 Request EagerOp(const Variable& variable, const std::string& op) {
-  tf::GraphDef graph;
-  AddNode(graph, op, op, {{"dtype", variable.state.dtype}});
-  return {.kind = CallKind::kExecute,
-          .graph = graph.SerializeAsString(),
-          .targets = {op},
-          .feeds = {Tensor::Opaque(DType::kResource, {})},
-          .feed_handles = {variable.handle}};
+  return OpOnHandle(op, {{"dtype", variable.state.dtype}}, variable.handle);
 }
 
 Tensor OnlyOutput(const Response& response) {

@@ -82,14 +82,15 @@ bool ReadsFiles(std::string_view op) {
   return StreamsFiles(op) ||
          IsOneOf(op, {"Restore", "RestoreSlice", "MergeV2Checkpoints", "ReadFile",
                       "InitializeTableFromTextFile", "LoadAndRemapMatrix", "GenerateVocabRemapping",
-                      "ImmutableConst"});
+                      "ImmutableConst", "Skipgram"});
 }
 
 bool StreamsFiles(std::string_view op) {
-  return IsOneOf(
-      op, {"MatchingFiles", "MatchingFilesDataset", "TextLineDataset", "TFRecordDataset",
-           "FixedLengthRecordDataset", "CSVDataset", "SqlDataset", "LMDBDataset", "LoadDataset",
-           "SnapshotDataset", "CacheDataset", "ReaderRead", "ReaderReadUpTo", "RecordInput"});
+  return IsOneOf(op, {"MatchingFiles", "MatchingFilesDataset", "TextLineDataset", "TFRecordDataset",
+                      "FixedLengthRecordDataset", "CSVDataset", "SqlDataset", "LMDBDataset",
+                      "LoadDataset", "SnapshotDataset", "SnapshotChunkDataset",
+                      "SnapshotDatasetReader", "ListSnapshotChunksDataset", "CacheDataset",
+                      "ReaderRead", "ReaderReadUpTo", "RecordInput"});
 }
 
 }  // namespace tfreplay

@@ -1,12 +1,11 @@
 #include "tfreplay/tensor.h"
 
+#include "core/limits.h"
 #include "core/varint.h"
 #include "tfreplay/status.h"
 
 namespace tfreplay {
 namespace {
-
-constexpr int64_t kMaxElements = int64_t{1} << 48;
 
 // Returns the elements' bytes, or nothing if the lengths before them do not add up.
 std::optional<std::string_view> SkipLengths(std::string_view bytes, int64_t count) {
@@ -22,12 +21,14 @@ std::optional<std::string_view> SkipLengths(std::string_view bytes, int64_t coun
 }  // namespace
 
 int64_t ElementCount(const Shape& shape) {
+  if (shape.size() > kMostDimensions)
+    throw Error("no tensor can have " + std::to_string(shape.size()) + " dimensions");
   int64_t count = 1;
   for (const int64_t size : shape) {
     if (size < 0 || __builtin_mul_overflow(count, size, &count)) count = -1;
     if (count < 0) break;
   }
-  if (count < 0 || count > kMaxElements) {
+  if (count < 0 || count > kMostElements) {
     throw Error("no tensor can have the shape " + ShapeText(shape));
   }
   return count;

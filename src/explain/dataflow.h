@@ -55,7 +55,7 @@ class Dataflow {
   [[nodiscard]] const CallGraph& call() const { return call_; }
   [[nodiscard]] const Step& At(int step) const { return steps_[step]; }
   [[nodiscard]] int size() const { return static_cast<int>(steps_.size()); }  // So far.
-// With its inputs and guards.
+  // With its inputs and guards.
   const Step& Expanded(int step);
 
   struct Result {

@@ -97,7 +97,7 @@ Tensor Evidence::ValueOf(ValueId id, Side side) {
   // An optimiser may give a constant's name to another value.
   if (const tf::AttrValue* value = node.op() == "Const" ? FindAttr(node, "value") : nullptr) {
     tf::TensorProto proto = value->tensor();
-    return IsHandle(static_cast<DType>(proto.dtype())) ? Tensor() : TakeTensor(proto);
+    return IsHandle(static_cast<DType>(proto.dtype())) ? Tensor() : TakeConstant(proto);
   }
   const TappedValue* tapped = Tapped(id, side);
   return tapped != nullptr ? runs(side).log().Load(*tapped) : Tensor();

@@ -140,7 +140,7 @@ class NanInquiry {
     if (options_.replay.wants_charts)
       explanation_.culprit->neighbourhood =
           NeighbourhoodOf(evidence, suspect.region.result, options_.replay, true);
-NanTrace& trace = explanation_.nan.emplace(
+    NanTrace& trace = explanation_.nan.emplace(
         NanTrace{poison == Poison::kNan ? "NaN" : "infinity", FirstSeen()});
     if (suspect.region.result != path.back())
       trace.path.push_back(NameStep(evidence, suspect.region.result));

@@ -25,7 +25,7 @@ struct Neighbour : NamedOp {
   enum class State { kUnseen, kIdentical, kClose, kDiffers, kFinite, kPoisoned };
 
   State state = State::kUnseen;
-  int level = 0;  // The culprit's is 0, and its inputs' is -1.
+  int level = 0;               // The culprit's is 0, and its inputs' is -1.
   std::vector<size_t> inputs;  // Places in the list.
 };
 

@@ -144,7 +144,7 @@ bool IsNarrow(int dtype) {
 // Returns whether that changed it.
 bool Widen(tf::AttrValue& value) {
   if (value.has_tensor() && IsNarrow(value.tensor().dtype())) {
-    const Tensor wide = Cast(TakeTensor(*value.mutable_tensor()), DType::kFloat64);
+    const Tensor wide = Cast(TakeConstant(*value.mutable_tensor()), DType::kFloat64);
     value.mutable_tensor()->Clear();
     FillProto(wide, *value.mutable_tensor());
   }

@@ -14,7 +14,8 @@ constexpr size_t kWidestLevel = 5;
 State StateOf(Evidence& evidence, ValueId id, const ReplayOptions& options, bool is_about_nans) {
   const Tensor own = evidence.ValueOf(id, Side::kOwn);
   if (!own.has_value()) return State::kUnseen;
-  if (is_about_nans) return SummaryOf(own).has_nan_or_infinity() ? State::kPoisoned : State::kFinite;
+  if (is_about_nans)
+    return SummaryOf(own).has_nan_or_infinity() ? State::kPoisoned : State::kFinite;
   const Tensor base = evidence.ValueOf(id, Side::kBase);
   if (!base.has_value()) return State::kUnseen;
   const Agreement agreement = Compare(own, base, ToleranceFor(options, "", own.dtype())).agreement;
@@ -35,7 +36,8 @@ std::vector<ValueId> UsersOf(Dataflow& flow, int step) {
   std::vector<ValueId> users;
   for (int other = 0; other < flow.size(); ++other) {
     const auto& inputs = flow.At(other).inputs;
-    if (std::ranges::any_of(inputs, [&](const auto& input) { return input && input->step == step; }))
+    if (std::ranges::any_of(inputs,
+                            [&](const auto& input) { return input && input->step == step; }))
       users.push_back({other});
   }
   return users;

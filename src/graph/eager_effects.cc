@@ -14,16 +14,27 @@ using Kind = Influence::Kind;
 // An eager op's seeds may be inputs, whose values are not known here.
 bool MayBeUnseeded(const RoleFinder& finder, const tf::NodeDef& op) {
   const tf::OpDef* definition = IsPipelineStage(op.op()) ? finder.DefinitionOf(op) : nullptr;
-  return definition != nullptr &&
-         std::ranges::count(definition->input_arg(), "seed2", &tf::OpDef::ArgDef::name) > 0;
+  return definition != nullptr && PlaceFromEnd(*definition, "seed2") > 0;
+}
+
+bool HasOwnCycleLength(const RoleFinder& finder, const tf::NodeDef& op,
+                       std::span<const Tensor> feeds) {
+  const tf::OpDef* definition = finder.DefinitionOf(op);
+  const size_t from_end = definition != nullptr ? PlaceFromEnd(*definition, "cycle_length") : 0;
+  if (from_end == 0 || from_end > feeds.size()) return false;
+  const std::vector<int64_t> length = feeds[feeds.size() - from_end].Values<int64_t>();
+  return !length.empty() && length.front() > 0;
 }
 
 }  // namespace
 
-Effects FindEagerEffects(RoleFinder& finder, const tf::NodeDef& op,
+Effects FindEagerEffects(RoleFinder& finder, const tf::NodeDef& op, std::span<const Tensor> feeds,
                          std::span<const Influence* const> inputs) {
   Effects effects;
-  const Roles roles = finder.Of(op);
+  Roles roles = finder.Of(op);
+  if (roles.counts_cores == &op && HasOwnCycleLength(finder, op, feeds))
+    roles.counts_cores = nullptr;
+  if (IsOneOf(op.op(), {"LookupTableExport"})) roles.sloppy = nullptr;  // It is compared sorted.
   std::vector<Influence>& influences = effects.influences = effects.Include(roles);
   std::vector<int> written;
   const auto add = [&](const Influence& influence, bool is_written) {

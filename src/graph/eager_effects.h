@@ -9,7 +9,7 @@
 namespace tfreplay {
 
 // `inputs` has the state that each input stands for, or null for a plain tensor.
-Effects FindEagerEffects(RoleFinder& finder, const tf::NodeDef& op,
+Effects FindEagerEffects(RoleFinder& finder, const tf::NodeDef& op, std::span<const Tensor> feeds,
                          std::span<const Influence* const> inputs);
 
 }  // namespace tfreplay

@@ -275,7 +275,8 @@ std::vector<Influence> Effects::Include(const Roles& roles) {
   std::vector<Influence> found;
   for (const auto& [culprit, kind] :
        {std::pair(roles.unseeded, Kind::kUnseeded), std::pair(roles.clock, Kind::kClock),
-        std::pair(roles.sloppy, Kind::kSloppy), std::pair(roles.pipeline, Kind::kPipeline),
+        std::pair(roles.sloppy, Kind::kSloppy), std::pair(roles.counts_cores, Kind::kCores),
+        std::pair(roles.pipeline, Kind::kPipeline),
         std::pair(roles.compiled_random, Kind::kCompiledRandom)}) {
     if (culprit != nullptr) found.push_back({kind, culprit->name(), culprit->op()});
   }

@@ -35,6 +35,7 @@ struct Influence {
     kUnseeded,
     kClock,
     kSloppy,
+    kCores,
     kPipeline,
     kCompiledRandom,
     kUnordered,  // Two ops of the call use the same state in no fixed order.

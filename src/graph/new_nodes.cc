@@ -13,6 +13,16 @@ tf::NodeDef& AddNode(tf::GraphDef& graph, const std::string& name, const std::st
   return node;
 }
 
+Request OpOnHandle(const std::string& op, TypeAttrs types, HandleId handle) {
+  tf::GraphDef graph;
+  AddNode(graph, op, op, types);
+  return {.kind = CallKind::kExecute,
+          .graph = graph.SerializeAsString(),
+          .targets = {op},
+          .feeds = {Tensor::Opaque(DType::kResource, {})},
+          .feed_handles = {handle}};
+}
+
 tf::NodeDef& AddAssignment(tf::GraphDef& graph, const std::string& name,
                            const VariableNode& variable, const std::string& value) {
   if (variable.is_resource)

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "proto/graph.pb.h"
-#include "tfreplay/tensor.h"
+#include "tfreplay/call.h"
 
 namespace tfreplay {
 
@@ -14,6 +14,9 @@ using TypeAttrs = std::initializer_list<std::pair<const char*, DType>>;
 
 tf::NodeDef& AddNode(tf::GraphDef& graph, const std::string& name, const std::string& op,
                      TypeAttrs types, std::initializer_list<std::string> inputs = {});
+
+// An eager call of one op, whose first input is that handle.
+Request OpOnHandle(const std::string& op, TypeAttrs types, HandleId handle);
 
 // A variable, by the node that stands for it.
 struct VariableNode {

@@ -5,14 +5,22 @@
 #include <initializer_list>
 #include <optional>
 
+#include "core/limits.h"
 #include "core/op_names.h"
 
 namespace tfreplay {
 namespace {
 
-bool WritesFiles(std::string_view op) {
-  return IsOneOf(op, {"Save", "SaveSlices", "MergeV2Checkpoints", "WriteFile", "DatasetToTFRecord",
-                      "SaveDataset", "CreateSummaryFileWriter"});
+std::string_view TextAttr(const tf::NodeDef& node, const char* name) {
+  const tf::AttrValue* value = FindAttr(node, name);
+  return value != nullptr ? std::string_view(value->s()) : "";
+}
+
+bool WritesFiles(const tf::NodeDef& node) {
+  return IsOneOf(node.op(),
+                 {"Save", "SaveSlices", "MergeV2Checkpoints", "WriteFile", "DatasetToTFRecord",
+                  "SaveDataset", "DistributedSave", "CreateSummaryFileWriter"}) ||
+         TextAttr(node, "output_stream").starts_with("file://");
 }
 
 bool MayBlock(std::string_view op) {
@@ -23,23 +31,33 @@ bool MayBlock(std::string_view op) {
            "SparseAccumulatorTakeGradient", "Collective", "MutexLock"});
 }
 
+// The value of the named input. Null if it is absent or computed.
+template <typename Lookup>
+const tf::AttrValue* ConstantInput(const tf::NodeDef& node, const tf::OpDef& op,
+                                   std::string_view name, const Lookup& lookup) {
+  const int from_end = PlaceFromEnd(op, name);
+  const auto data_inputs = std::ranges::count_if(
+      node.input(), [](const std::string& input) { return !input.starts_with('^'); });
+  if (from_end == 0 || from_end > data_inputs) return nullptr;
+  const std::string_view input = node.input(static_cast<int>(data_inputs - from_end));
+  const tf::NodeDef* source = lookup(input.substr(0, input.find(':')));
+  return source != nullptr && source->op() == "Const" ? FindAttr(*source, "value") : nullptr;
+}
+
+// An interleave with no cycle_length of its own takes the number of cores.
+template <typename Lookup>
+bool MayCountCores(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& lookup) {
+  if (PlaceFromEnd(op, "cycle_length") == 0) return false;
+  const tf::AttrValue* length = ConstantInput(node, op, "cycle_length", lookup);
+  return length == nullptr || length->tensor().int64_val().empty() ||
+         length->tensor().int64_val(0) <= 0;
+}
+
 // Whether the named input is a constant zero, or false. Nothing if it is absent or computed.
 template <typename Lookup>
 std::optional<bool> InputIsZero(const tf::NodeDef& node, const tf::OpDef& op, std::string_view name,
                                 const Lookup& lookup) {
-  // Lists come first in these ops, so the position is counted from the end.
-  const auto& arguments = op.input_arg();
-  const auto from_end =
-      arguments.end() - std::ranges::find_if(arguments, [&](const auto& argument) {
-        return argument.name() == name;
-      });
-  const auto data_inputs = std::ranges::count_if(
-      node.input(), [](const std::string& input) { return !input.starts_with('^'); });
-  if (from_end == 0 || from_end > data_inputs) return std::nullopt;
-  const std::string_view input = node.input(static_cast<int>(data_inputs - from_end));
-  const tf::NodeDef* source = lookup(input.substr(0, input.find(':')));
-  const tf::AttrValue* value =
-      source != nullptr && source->op() == "Const" ? FindAttr(*source, "value") : nullptr;
+  const tf::AttrValue* value = ConstantInput(node, op, name, lookup);
   if (value == nullptr) return std::nullopt;
   const auto all_zero = [](const auto& values) {
     return std::ranges::all_of(values, [](auto one) { return one == 0; });
@@ -50,6 +68,10 @@ std::optional<bool> InputIsZero(const tf::NodeDef& node, const tf::OpDef& op, st
 
 template <typename Lookup>
 bool IsSloppy(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& lookup) {
+  // These hand out hash order or ids in the order of arrival, or shuffle with no seed.
+  if (IsOneOf(node.op(), {"LookupTableExport", "AddSparseToTensorsMap", "AddManySparseToTensorsMap",
+                          "TakeManySparseFromTensorsMap", "SdcaOptimizer", "RecordInput"}))
+    return true;
   const tf::AttrValue* sloppy = FindAttr(node, "sloppy");
   const tf::AttrValue* deterministic = FindAttr(node, "deterministic");
   const tf::AttrValue* initialised = FindAttr(node, "init");
@@ -88,6 +110,17 @@ bool HasHandle(const std::vector<Port>& ports) {
 
 }  // namespace
 
+void CheckDepthOfCalls(int depth) {
+  if (depth > kDeepestFunctionCalls)
+    throw Error("the graph's functions call each other over " +
+                std::to_string(kDeepestFunctionCalls) + " deep; inline some of them");
+}
+
+int PlaceFromEnd(const tf::OpDef& op, std::string_view input) {
+  const auto& all = op.input_arg();
+  return static_cast<int>(all.end() - std::ranges::find(all, input, &tf::OpDef::ArgDef::name));
+}
+
 bool HasSeed(const tf::NodeDef& node) {
   return std::ranges::any_of(std::array{"seed", "seed2"}, [&](const char* name) {
     const tf::AttrValue* value = FindAttr(node, name);
@@ -110,8 +143,8 @@ bool YieldsHandleText(std::string_view op) {
 
 void Roles::Include(const Roles& other) {
   for (auto node :
-       {&Roles::unseeded, &Roles::clock, &Roles::sloppy, &Roles::pipeline, &Roles::random,
-        &Roles::compiled_random, &Roles::python, &Roles::variable_use}) {
+       {&Roles::unseeded, &Roles::clock, &Roles::sloppy, &Roles::counts_cores, &Roles::pipeline,
+        &Roles::random, &Roles::compiled_random, &Roles::python, &Roles::variable_use}) {
     if (this->*node == nullptr) this->*node = other.*node;
   }
   for (auto flag : {&Roles::takes_values, &Roles::builds_pipeline, &Roles::counts_random,
@@ -141,9 +174,9 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
                       : nullptr,
               .takes_values = OutsideKindOf(op) != OutsideKind::kNone,
               .builds_pipeline = IsPipelineStage(op) || op == "MakeIterator",
-              .reads_files = ReadsFiles(op),
+              .reads_files = ReadsFiles(op) || !TextAttr(node, "vocab_file").empty(),
               .streams_files = StreamsFiles(op),
-              .writes_files = WritesFiles(op),
+              .writes_files = WritesFiles(node),
               .may_block = MayBlock(op)};
   const auto callees = Callees(graph_, node);
   if (const tf::OpDef* definition = DefinitionOf(node)) {
@@ -155,6 +188,7 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
       roles.takes_values = true;
     }
     if (IsSloppy(node, *definition, lookup)) roles.sloppy = &node;
+    if (IsPipelineStage(op) && MayCountCores(node, *definition, lookup)) roles.counts_cores = &node;
     const bool takes_handle = HasHandle(InputPorts(node, *definition));
     roles.changes_handles = takes_handle && callees.empty() && !OnlyForwards(op) && !OnlyReads(op);
     roles.makes_state =
@@ -180,7 +214,8 @@ const Roles& RoleFinder::OfFunction(const tf::FunctionDef& function, int depth) 
   // The entry is made first, so that a recursive function finds itself and stops.
   auto [entry, is_new] = functions_.try_emplace(&function);
   Roles& roles = entry->second;
-  if (!is_new || depth > kDeepestNesting) return roles;
+  if (!is_new) return roles;
+  CheckDepthOfCalls(depth);
 
   std::unordered_map<std::string_view, const tf::NodeDef*> nodes;
   for (const tf::NodeDef& node : function.node_def()) nodes[node.name()] = &node;

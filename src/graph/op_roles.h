@@ -20,6 +20,8 @@ struct Roles {
   const tf::NodeDef* clock = nullptr;
   const tf::NodeDef* sloppy = nullptr;  // Its result depends on timing, or on what was in memory.
 
+  const tf::NodeDef* counts_cores = nullptr;  // The order of its elements depends on their number.
+
   // A dataset's function that calls Python, draws unseeded numbers or uses variables.
   const tf::NodeDef* pipeline = nullptr;
   const tf::NodeDef* random = nullptr;           // Seeded or not.
@@ -72,8 +74,10 @@ class RoleFinder {
   std::unordered_map<const tf::FunctionDef*, std::set<int>> written_arguments_;
 };
 
-// Functions that call each other more deeply are not looked into.
-constexpr int kDeepestNesting = 500;
+// Throws Error for functions that call each other more deeply than our own stack is good for.
+void CheckDepthOfCalls(int depth);
+// Where the op has that input, counted from the last, as lists come first. 0 if it has none.
+int PlaceFromEnd(const tf::OpDef& op, std::string_view input);
 // Whether a node's or a function's attrs say jit_compile=True.
 template <typename Attrs>
 bool MustCompile(const Attrs& attrs) {

@@ -10,7 +10,7 @@ namespace {
 
 struct DeviceName {
   bool is_remote = false;
-  std::string device;  // "GPU:0", "GPU" or empty.
+  std::string device;           // "GPU:0", "GPU" or empty.
   std::set<std::string> place;  // "job:ps", "task:0".
 
   [[nodiscard]] std::string type() const { return device.substr(0, device.find(':')); }
@@ -21,7 +21,7 @@ DeviceName ParseDevice(const std::string& name) {
   for (std::string part : Split(name, '/')) {
     if (part.starts_with("job:") || part.starts_with("replica:") || part.starts_with("task:")) {
       if (!part.ends_with(":*")) parsed.place.insert(part);
-parsed.is_remote |= part != "job:localhost" && !part.ends_with(":0") && !part.ends_with(":*");
+      parsed.is_remote |= part != "job:localhost" && !part.ends_with(":0") && !part.ends_with(":*");
     } else if (!part.empty()) {
       if (part.starts_with("device:")) part.erase(0, part.find(':') + 1);
       if (part.ends_with(":*")) part.resize(part.size() - 2);

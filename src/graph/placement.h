@@ -31,7 +31,7 @@ class DeviceMap {
   std::set<std::string> recorded_;
   std::set<std::string> here_;
   std::vector<std::string> full_names_here_;
-bool had_remote_jobs_ = false;
+  bool had_remote_jobs_ = false;
 };
 
 // Whether a device name mentions a job other than this process.

@@ -86,7 +86,8 @@ const std::set<int>& RoleFinder::WrittenArguments(const tf::FunctionDef& functio
   // The entry is made first, so that a recursive function finds itself and stops.
   auto [entry, is_new] = written_arguments_.try_emplace(&function);
   std::set<int>& written = entry->second;
-  if (!is_new || depth > kDeepestNesting) return written;
+  if (!is_new) return written;
+  CheckDepthOfCalls(depth);
   const Origins origins(*this, function);
   for (const tf::NodeDef& node : function.node_def()) {
     const tf::OpDef* op = DefinitionOf(node);

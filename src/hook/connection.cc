@@ -1,7 +1,6 @@
 #include "hook/connection.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -10,6 +9,7 @@
 #include <utility>
 
 #include "base/file.h"
+#include "base/process.h"
 #include "hook/call_traces.h"
 #include "hook/file_watch.h"
 #include "hook/host.h"
@@ -68,9 +68,8 @@ ipc::Hello Introduction() {
   std::error_code ignored;
   ipc::Hello hello{.executable = fs::read_symlink("/proc/self/exe", ignored),
                    .working_directory = fs::current_path(ignored),
-                   .environment = SteeringPart(CurrentEnvironment())};
-  if (cpu_set_t cpus; sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
-    hello.cores = CPU_COUNT(&cpus);
+                   .environment = SteeringPart(CurrentEnvironment()),
+                   .cores = UsableCores()};
   if (const Host* host = FindHost()) {
     hello.tensorflow_version = host->api.version();
     hello.op_list = abi::AllOps(host->api);

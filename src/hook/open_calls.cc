@@ -1,7 +1,6 @@
 #include "hook/open_calls.h"
 
 #include <dlfcn.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,10 +9,10 @@
 #include <utility>
 
 #include "abi/kernel_taps.h"
-#include "base/file.h"
 #include "core/op_names.h"
 #include "hook/connection.h"
 #include "hook/per_process.h"
+#include "hook/whereabouts.h"
 
 namespace tfreplay::hook {
 
@@ -52,8 +51,8 @@ OpenCall* TakeSlot(Calls& calls, uint64_t sequence) {
 
 uint64_t SendBeginning(const void* session, std::string handle, Request request) {
   const uint64_t sequence = ++PerProcess<Calls>().last_sequence;
-  Send(ipc::Began{sequence, syscall(SYS_gettid), reinterpret_cast<uintptr_t>(session),
-                  std::move(handle), WorkingDirectory(), std::move(request)});
+  Send(ipc::Began{sequence, ThisThreadId(), reinterpret_cast<uintptr_t>(session), std::move(handle),
+                  ThisThreadsFolder(), std::move(request)});
   return sequence;
 }
 
@@ -127,7 +126,7 @@ bool ThreadWorksForCalls() noexcept {
   static auto* const python_thread =
       reinterpret_cast<void* (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState"));
   if (depth > 0) return true;
-  return !has_called && syscall(SYS_gettid) != getpid() &&
+  return !has_called && ThisThreadId() != getpid() &&
          (python_thread == nullptr || python_thread() == nullptr);
 }
 

@@ -28,7 +28,7 @@ struct Began {
   int64_t thread = 0;
   uint64_t session = 0;
   std::string handle;
-  std::string working_directory;
+  Bytes working_directory;
   Request request;
 };
 

@@ -48,7 +48,7 @@ class RingWriter : private Sink {
   template <typename Message>
   void Send(const Message& message) {
     StartMessage();
-    Encoder{*this}(message);
+    Encoder::Encode(message, *this);
     FinishMessage();
   }
   void CountLost();

@@ -19,7 +19,7 @@ class SocketWriter : private Sink {
   template <typename Message>
   Result Send(const Message& message, Seconds patience = Seconds::max()) {
     patience_ = patience;
-    Encoder{*this}(message);
+    Encoder::Encode(message, *this);
     Flush();
     return result_;
   }
@@ -28,7 +28,7 @@ class SocketWriter : private Sink {
   template <typename Message>
   void Queue(const Message& message) {
     patience_ = Seconds::max();
-    Encoder{*this}(message);
+    Encoder::Encode(message, *this);
   }
 
  private:

@@ -15,9 +15,9 @@ Bytes MemorySource::Take(size_t count) {
   return {bytes, nullptr};
 }
 
-void Encoder::Write(std::string_view text) {
-  Write(text.size());
-  if (!text.empty()) sink_.Put(text);
+void Encoder::Flush() {
+  sink_.Put({gathered_.data(), size_});
+  size_ = 0;
 }
 
 void Encoder::Write(const Tensor& tensor) {

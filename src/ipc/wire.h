@@ -5,7 +5,9 @@
 // A struct takes part through a `Fields(message, visit)` overload that lists its members.
 #pragma once
 
+#include <array>
 #include <concepts>
+#include <cstring>
 #include <map>
 #include <optional>
 #include <string>
@@ -66,14 +68,32 @@ void Fields(Is<Response> auto& m, auto& visit) {
   visit(m.status, m.outputs, m.run_metadata, m.devices);
 }
 
+// Gathers small fields, since a call to the sink costs more than most of them.
 class Encoder {
  public:
-  explicit Encoder(Sink& sink) : sink_(sink) {}
+  static void Encode(const auto& message, Sink& sink) {
+    Encoder encoder(sink);
+    encoder(message);
+    encoder.Flush();
+  }
 
   void operator()(const auto&... values) { (Write(values), ...); }
 
  private:
-  void Write(std::string_view text);
+  explicit Encoder(Sink& sink) : sink_(sink) {}
+
+  void Flush();
+  void Put(const void* bytes, size_t count) {
+    if (count > gathered_.size() - size_) Flush();
+    if (count > gathered_.size()) return sink_.Put({static_cast<const char*>(bytes), count});
+    std::memcpy(gathered_.data() + size_, bytes, count);
+    size_ += count;
+  }
+
+  void Write(std::string_view text) {
+    Write(text.size());
+    if (!text.empty()) Put(text.data(), text.size());
+  }
   void Write(const std::string& text) { Write(std::string_view(text)); }
   void Write(const Bytes& bytes) { Write(bytes.view); }
   void Write(const Tensor& tensor);
@@ -81,7 +101,7 @@ class Encoder {
   template <typename T>
   void Write(const T& value) {
     if constexpr (Scalar<T>) {
-      sink_.Put({reinterpret_cast<const char*>(&value), sizeof(value)});
+      Put(&value, sizeof(value));
     } else {
       Fields(value, *this);
     }
@@ -108,6 +128,8 @@ class Encoder {
   }
 
   Sink& sink_;
+  size_t size_ = 0;
+  std::array<char, 512> gathered_;
 };
 
 // Containers grow as their elements arrive, so a wrong count cannot claim much memory.

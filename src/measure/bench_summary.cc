@@ -41,7 +41,8 @@ SignatureTimes TimesOf(const CallGroup& group, size_t index, const SetupSamples&
     runs.push_back({static_cast<float>(first)});
   std::vector<double> shares(101);
   for (size_t i = 0; i < shares.size(); ++i) shares[i] = static_cast<double>(i) / 100;
-  const std::vector<double>& percentiles = times.percentiles_ns = Quantiles(std::move(runs), shares);
+  const std::vector<double>& percentiles = times.percentiles_ns =
+      Quantiles(std::move(runs), shares);
   std::tie(times.median_ns, times.p90_ns, times.p99_ns) =
       std::tie(percentiles[50], percentiles[90], percentiles[99]);
   if (const double interval = Median(intervals); interval > 0)

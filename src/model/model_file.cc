@@ -134,6 +134,19 @@ std::optional<Parsed> ParseText(const std::string& text) {
   return parsed;
 }
 
+// Up to this version of GraphDef, a placeholder's empty shape stood for an unknown one.
+void SpellOutUnknownShapes(tf::GraphDef& graph) {
+  constexpr int kLastVersion = 21;
+  // One that names no version was written by hand or by a tool, and means a scalar.
+  if (graph.versions().producer() == 0 || graph.versions().producer() > kLastVersion) return;
+  for (tf::NodeDef& node : *graph.mutable_node()) {
+    const auto shape = node.mutable_attr()->find("shape");
+    if (node.op() == "Placeholder" && shape != node.mutable_attr()->end() &&
+        shape->second.shape().dim().empty())
+      shape->second.mutable_shape()->set_unknown_rank(true);
+  }
+}
+
 tf::MetaGraphDef& ChooseMetaGraph(tf::SavedModel& model, const std::vector<std::string>& tags) {
   if (tags.empty() && model.meta_graphs_size() == 1) return *model.mutable_meta_graphs(0);
   std::set<std::string> wanted(tags.begin(), tags.end());
@@ -173,8 +186,9 @@ std::optional<ModelFile> LoadModelFile(const fs::path& path, const std::vector<s
     auto parsed = ParseBinary(bytes);
     if (!parsed) parsed = ParseText(WithoutEncodingMarks(std::move(bytes)));
     if (!parsed) return std::nullopt;
-    return ModelFile{parsed->kind, fs::absolute(file),
-                     std::move(ChooseMetaGraph(parsed->model, tags))};
+    tf::MetaGraphDef& chosen = ChooseMetaGraph(parsed->model, tags);
+    SpellOutUnknownShapes(*chosen.mutable_graph_def());
+    return ModelFile{parsed->kind, fs::absolute(file), std::move(chosen)};
   } catch (const Error& error) {
     throw Error(file.string() + ": " + error.what());
   }

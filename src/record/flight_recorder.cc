@@ -77,6 +77,7 @@ uint64_t FlightRecorder::Finish() {
   StagedFile file(path_, Overwrite::kAllow);
   RecordingWriter writer(file.Create());
   const Copied copied = CopyCalls(source, {.first = last_call_ - calls_ + 1}, writer);
+  writer.AddIndex();
   file.Commit();
   return copied.calls + copied.other_calls;
 }

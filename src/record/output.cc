@@ -105,7 +105,11 @@ void Output::Finish(const ProgramEnd& end) {
     if (writer_) writer_->SetLimit(UINT64_MAX);
     Write(end);
     Flush();
-    if (writer_) result_.file_bytes = writer_->size();
+    if (writer_) {
+      writer_->SetLimit(options_.max_bytes);
+      writer_->AddIndex();
+      result_.file_bytes = writer_->size();
+    }
     if (!flight_) return;
     result_.calls = flight_->Finish();
     result_.file_bytes = fs::file_size(options_.output);

@@ -73,8 +73,9 @@ void ProcessStream::Translate(ipc::Began& began, int64_t time_ns) {
     }
     return;
   }
-  if (!began.working_directory.empty() && began.working_directory != working_directory_) {
-    working_directory_ = began.working_directory;
+  if (const std::string_view folder = began.working_directory.view;
+      !folder.empty() && folder != working_directory_) {
+    working_directory_ = folder;
     shared_.emit(DirectoryChanged{id_, working_directory_});
   }
   DefineOps(request);

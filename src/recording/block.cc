@@ -32,6 +32,9 @@ void Transpose(std::string_view in, size_t rows, char* out) {
   }
 }
 
+// A few bytes must not stand for a vast number of records.
+bool ShrinksTooFar(size_t size, size_t stored_size) { return size > kPieceSize + 16 * stored_size; }
+
 char* Reserve(std::string& buffer, size_t size) {
   if (buffer.size() < size) buffer.resize(size);
   return buffer.data();
@@ -64,7 +67,7 @@ std::optional<BlockHeader> BlockHeader::Decode(std::string_view bytes, uint64_t 
              header.reserved, header.stored_size, header.size, header.checksum);
   const size_t largest = header.kind == BlockKind::kPiece ? kPieceSize : kLargestBlock;
   if (!bytes.starts_with(header.Encode(offset)) || header.size > largest ||
-      header.stored_size > header.size) {
+      header.stored_size > header.size || ShrinksTooFar(header.size, header.stored_size)) {
     return std::nullopt;
   }
   return header;
@@ -100,7 +103,8 @@ std::string_view BlockCodec::Pack(std::string_view content, uint8_t shuffle_widt
     if (Compress(sample, shuffle_width).size() > sample.size() * 4 / 5) return content;
   }
   const std::string_view packed = Compress(content, shuffle_width);
-  if (packed.size() >= content.size()) return content;
+  if (packed.size() >= content.size() || ShrinksTooFar(content.size(), packed.size()))
+    return content;
   header.codec = Codec::kZstd;
   header.shuffle_width = shuffle_width;
   header.stored_size = static_cast<uint32_t>(packed.size());

@@ -22,7 +22,7 @@ constexpr size_t kLargestBlock = size_t{1} << 30;
 
 std::string FileHeader(std::string_view magic = kFileMagic);
 
-enum class BlockKind : uint8_t { kRecords = 1, kPiece = 2 };
+enum class BlockKind : uint8_t { kRecords = 1, kPiece = 2, kIndex = 3, kIndexPlace = 4 };
 enum class Codec : uint8_t { kNone = 0, kZstd = 1 };
 
 struct ContentHash {

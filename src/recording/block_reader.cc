@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include "base/text.h"
+#include "core/limits.h"
 #include "core/varint.h"
 #include "proto/records.pb.h"
 
@@ -29,26 +31,51 @@ BlockReader::BlockReader(std::unique_ptr<InputFile> file, std::string_view magic
 
 void BlockReader::Restart(TensorValues values) {
   values_ = values;
-  offset_ = kFileHeaderSize;
-  unread_ = {};
+  Confine(kFileHeaderSize, UINT64_MAX);
   finished_ = false;
 }
 
+void BlockReader::Confine(uint64_t start, uint64_t end) {
+  end_ = std::min(end, file_->size());
+  offset_ = std::min(start, end_);
+  unread_ = {};
+  finished_ = true;
+}
+
+std::optional<std::string> BlockReader::ReadBlockAt(uint64_t offset, BlockKind kind) {
+  const auto header = BlockHeader::Decode(file_->Read(offset, kBlockHeaderSize), offset);
+  if (!header || header->kind != kind || header->stored_size > file_->size()) return std::nullopt;
+  std::string content(header->size, '\0');
+  return UnpackContent(offset, *header, content.data()) ? std::optional(std::move(content))
+                                                        : std::nullopt;
+}
+
+std::optional<std::string> BlockReader::ReadIndex() {
+  uint64_t offset = 0;
+  const auto place =
+      ReadBlockAt(file_->size() - kBlockHeaderSize - sizeof(offset), BlockKind::kIndexPlace);
+  if (!place || place->size() != sizeof(offset)) return std::nullopt;
+  std::memcpy(&offset, place->data(), sizeof(offset));
+  return ReadBlockAt(offset, BlockKind::kIndex);
+}
+
 bool BlockReader::Advance() {
-  if (unread_.empty() && offset_ >= file_->size() && finished_) return false;
+  if (unread_.empty() && offset_ >= end_ && finished_) return false;
   unread_.empty() ? ReadBlock() : ReadRecord();
   return true;
 }
 
 void BlockReader::ReadRecord() {
+  loaded_ = 0;
   try {
     const auto bytes = TakeDelimited(unread_);
-    if (!bytes) throw Error("a record is longer than its block");
+    if (!bytes || bytes->empty()) throw Error("a record has an impossible length");
     if (const auto is_last = TakeRecord(*bytes)) finished_ = *is_last;
   } catch (const Error& error) {
     unread_ = {};
     Report(records_offset_, error.what());
   }
+  loaded_.reset();
 }
 
 void BlockReader::ReadBlock() {
@@ -88,7 +115,7 @@ void BlockReader::SkipToNextHeader() {
   finished_ = true;
 }
 
-bool BlockReader::ReadContent(uint64_t offset, const BlockHeader& header, char* out) {
+bool BlockReader::UnpackContent(uint64_t offset, const BlockHeader& header, char* out) {
   const uint64_t payload = offset + kBlockHeaderSize;
   bool sound = header.stored_size <= file_->size() - payload;
   if (sound && header.codec == Codec::kNone && header.stored_size == header.size) {
@@ -96,7 +123,11 @@ bool BlockReader::ReadContent(uint64_t offset, const BlockHeader& header, char* 
   } else if (sound) {
     sound = codec_.Unpack(header, file_->Read(payload, header.stored_size), out);
   }
-  if (sound && ContentHash::Of({out, header.size}).low == header.checksum) return true;
+  return sound && ContentHash::Of({out, header.size}).low == header.checksum;
+}
+
+bool BlockReader::ReadContent(uint64_t offset, const BlockHeader& header, char* out) {
+  if (UnpackContent(offset, header, out)) return true;
   Report(offset, "a block does not match its checksum");
   finished_ |= offset_ == file_->size() && header.kind == BlockKind::kRecords;
   return false;
@@ -108,6 +139,11 @@ std::optional<Bytes> BlockReader::Load(stored::Blob& blob, Use use) {
   size_t left = blob.pieces_size();
   if ((left - 1) / kPieceSize + 1 != static_cast<size_t>(blob.piece_offsets_size()))
     throw Error("a value has the wrong size");
+  if (left + loaded_.value_or(0) > MostBytesAtOnce()) {
+    throw Error(fmt::format("a record's values take over {}, which is the limit on this machine",
+                            ByteText(MostBytesAtOnce())));
+  }
+  if (loaded_) *loaded_ += left;
   char* out = nullptr;
   Bytes bytes = Bytes::Allocate(left, &out);
   for (const uint64_t offset : blob.piece_offsets()) {

@@ -23,6 +23,10 @@ class BlockReader : public BlobReader {
   // Reads one record or one block's header. Returns false at the end.
   bool Advance();
   void Restart(TensorValues values);
+  // Reads only the blocks between these offsets, which may end with any record.
+  void Confine(uint64_t start, uint64_t end);
+  // Nothing if the file has none, or it is damaged.
+  std::optional<std::string> ReadIndex();
 
   // Returns whether this record may end the file, or nothing if it is of an unknown kind. An Error
   // that it throws is reported as damage.
@@ -33,6 +37,9 @@ class BlockReader : public BlobReader {
   void ReadRecord();
   void ReadBlock();
   void SkipToNextHeader();
+  std::optional<std::string> ReadBlockAt(uint64_t offset, BlockKind kind);
+  bool UnpackContent(uint64_t offset, const BlockHeader& header, char* out);
+  // Also reports damage.
   bool ReadContent(uint64_t offset, const BlockHeader& header, char* out);
   void Report(uint64_t offset, std::string reason);
 
@@ -40,6 +47,8 @@ class BlockReader : public BlobReader {
   BlockCodec codec_;
   TensorValues values_ = TensorValues::kRead;
   uint64_t offset_ = kFileHeaderSize;  // Of the next block.
+  uint64_t end_ = file_->size();
+  std::optional<uint64_t> loaded_;  // Bytes, for the record at hand.
   uint64_t records_offset_ = 0;
   std::string records_;
   std::string_view unread_;

@@ -40,6 +40,17 @@ void BlockWriter::Flush() {
   flushed_size_ = size_;
 }
 
+void BlockWriter::AppendIndex(std::string_view index) {
+  const uint64_t offset = size_;
+  const std::string_view place(reinterpret_cast<const char*>(&offset), sizeof(offset));
+  if (index.size() > kLargestBlock ||
+      size_ + index.size() + place.size() + 2 * kBlockHeaderSize > limit_)
+    return;
+  AppendBlock(BlockKind::kIndex, index, ContentHash::Of(index), 1);
+  AppendBlock(BlockKind::kIndexPlace, place, ContentHash::Of(place), 1);
+  Flush();
+}
+
 void BlockWriter::Store(std::string_view bytes, uint8_t shuffle_width, stored::Blob& blob) {
   if (bytes.size() <= kLargestInlineBlob) {
     blob.mutable_content()->assign(bytes);

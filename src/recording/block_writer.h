@@ -21,7 +21,11 @@ class BlockWriter : public BlobWriter {
   void AddRecord(const std::string& record);
   void Flush();
 
+  // Must come last. It is left out if there is no room for it.
+  void AppendIndex(std::string_view index);
+
   [[nodiscard]] uint64_t size() const { return size_; }
+  [[nodiscard]] bool has_open_block() const { return !records_.empty(); }
 
   // What would take the file past the limit is not written, and all before it stays whole.
   struct LimitReached {};

@@ -1,5 +1,6 @@
 // The reading half of record_codec.h.
 #include "core/dtype.h"
+#include "core/limits.h"
 #include "proto/records.pb.h"
 #include "recording/record_codec.h"
 
@@ -111,8 +112,7 @@ CallBegin Decode(stored::CallBegin& from, BlobReader& blobs) {
                   .wants_metadata = from.wants_metadata()};
   if (from.has_graph()) request.graph = Take(*from.mutable_graph(), blobs);
   if (from.has_run_options()) request.run_options = from.run_options();
-  constexpr int32_t kMostOutputs = 1 << 20;
-  if (from.output_count() < 0 || from.output_count() > kMostOutputs)
+  if (from.output_count() < 0 || from.output_count() > kMostEagerOutputs)
     throw Error("a call has an impossible number of outputs");
   request.output_count = from.output_count();
   request.first_output = HandleId{from.first_output()};

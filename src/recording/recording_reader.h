@@ -3,14 +3,17 @@
 #include <deque>
 
 #include "recording/block_reader.h"
+#include "recording/index.h"
 #include "tfreplay/recording.h"
 
 namespace tfreplay {
 
 // Reads a .tfreplay file.
-class RecordingReader : public Recording, private BlockReader {
+class RecordingReader : public Recording, public IndexedSource, private BlockReader {
  public:
-  static bool Recognises(const InputFile& file);
+  static constexpr size_t kTellingBytes = kFileHeaderSize + kBlockHeaderSize;
+  // By so many of a file's first bytes.
+  static bool Recognises(std::string_view start);
 
   // Throws Error if the file's header is damaged or from a later version.
   explicit RecordingReader(std::unique_ptr<InputFile> file)
@@ -20,11 +23,20 @@ class RecordingReader : public Recording, private BlockReader {
   std::optional<Event> Next() override;
   void Rewind(TensorValues values) override;
 
+  std::optional<Summary> StoredSummary() override;
+  void Seek(const CallRange& range) override;
+
  private:
   std::optional<bool> TakeRecord(std::string_view bytes) override;
   void TakeDamage(Damage damage) override { ready_.emplace_back(std::move(damage)); }
 
+  bool EnterNextSpan();
+  [[nodiscard]] bool IsSought(std::string_view record) const;
+
   std::deque<Event> ready_;
+  std::vector<RecordingIndex::Span> spans_;
+  std::optional<CallRange> sought_;
+  size_t next_span_ = 0;
 };
 
 }  // namespace tfreplay

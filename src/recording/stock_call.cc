@@ -35,6 +35,7 @@ void MarkFailedIf(bool failed, StockCall& call) {
 }
 
 void ParseRun(Op& op, StockCall& call) {
+  TensorTaker take;
   tf::RunStepRequest& from = *op.mutable_run_step();
   Request& request = call.request;
   call.session = from.session_handle();
@@ -44,13 +45,13 @@ void ParseRun(Op& op, StockCall& call) {
   if (from.has_options()) request.run_options = from.options();
   for (auto& feed : *from.mutable_feed()) {
     request.feed_names.push_back(feed.name());
-    request.feeds.push_back(TakeTensor(*feed.mutable_tensor()));
+    request.feeds.push_back(take(*feed.mutable_tensor()));
   }
   // The request's fetch names are de-duplicated, but the response's are as the program gave them.
   tf::RunStepResponse& result = *op.mutable_run_step_response();
   for (auto& output : *result.mutable_tensor()) {
     request.fetch_names.push_back(output.name());
-    call.response.outputs.push_back(TakeTensor(*output.mutable_tensor()));
+    call.response.outputs.push_back(take(*output.mutable_tensor()));
   }
   request.wants_metadata = request.kind == CallKind::kRun;
   call.response.run_metadata = result.metadata();
@@ -61,14 +62,15 @@ void ParseRun(Op& op, StockCall& call) {
 }
 
 void ParseRunCallable(Op& op, StockCall& call) {
+  TensorTaker take;
   call.request.kind = CallKind::kRunCallable;
   call.session = op.run_callable().session_handle();
   call.handle = std::to_string(op.run_callable().handle());
   for (auto& feed : *op.mutable_run_callable()->mutable_feed())
-    call.request.feeds.push_back(TakeTensor(feed));
+    call.request.feeds.push_back(take(feed));
   MarkFailedIf(!op.has_run_callable_response(), call);
   tf::RunCallableResponse& result = *op.mutable_run_callable_response();
-  for (auto& output : *result.mutable_fetch()) call.response.outputs.push_back(TakeTensor(output));
+  for (auto& output : *result.mutable_fetch()) call.response.outputs.push_back(take(output));
   call.request.wants_metadata = result.has_metadata();
   call.response.run_metadata = result.metadata();
 }

@@ -20,10 +20,6 @@ bool NamesSession(const std::string& record) {
 
 }  // namespace
 
-bool StockLogReader::Recognises(const InputFile& file) {
-  return TfRecordLength(file, 0).has_value();
-}
-
 StockLogReader::StockLogReader(std::unique_ptr<InputFile> file) : file_(std::move(file)) {
   const auto first = ReadTfRecord(*file_, 0);
   if (const auto* record = std::get_if<std::string>(&first)) {

@@ -16,8 +16,6 @@ namespace tfreplay {
 // 50 bytes a call.
 class StockLogReader : public Recording {
  public:
-  static bool Recognises(const InputFile& file);
-
   // Throws Error if the records are not calls.
   explicit StockLogReader(std::unique_ptr<InputFile> file);
 

@@ -13,7 +13,9 @@ struct BatchItem {
   double seconds = 0;
 
   // An item with no result is unverifiable.
-  [[nodiscard]] Verdict verdict() const { return result ? result->verdict : Verdict::kUnverifiable; }
+  [[nodiscard]] Verdict verdict() const {
+    return result ? result->verdict : Verdict::kUnverifiable;
+  }
 };
 
 struct BatchOptions {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/process.h"
 #include "calls/whole_calls.h"
 #include "replay/cluster_target.h"
 #include "replay/local_request.h"
@@ -38,8 +39,10 @@ RunningCall CallPreparer::Prepare(CallBegin& begin, ReplayedProcess& process) {
 
 void CallPreparer::AddSession(const CallBegin& begin, const ReplayedProcess& process) {
   const bool takes_values = process.worker->info().takes_supplies;
+  const int32_t cores = process.recorded.machine.cores;
   const Supplied supplied{takes_values, takes_values && process.recorded.captures.draws,
-                          takes_values && context_.survey.unrepeatable_queues.contains(begin.id)};
+                          takes_values && context_.survey.unrepeatable_queues.contains(begin.id),
+                          cores != 0 && cores != UsableCores()};
   const auto adapt_config = [&settings = context_.settings](const std::string& config) {
     return settings.ApplyToConfig(LocalConfig(config));
   };
@@ -75,7 +78,7 @@ CauseId CallPreparer::ObstacleTo(const RunningCall& call, const Request& request
                           "is a kind of call that this tfreplay cannot replay", "upgrade tfreplay");
   }
   if (const CauseId obstacle = ObstacleOnCluster(call); obstacle != CauseId::kNone) return obstacle;
-if (call.kind == CallKind::kReset) return CauseId::kNone;
+  if (call.kind == CallKind::kReset) return CauseId::kNone;
   if (!call.session)
     return findings.Cause(Verdict::kUnverifiable, "uses a session that the source does not hold",
                           "record the program from its start");
@@ -140,7 +143,7 @@ void CallPreparer::Adapt(Request& request, RunningCall& call) {
   }
   if (request.kind == CallKind::kNewSession && !context_.options.target.empty())
     AimAt(context_.options.target, request);
-if (!call.session) return;
+  if (!call.session) return;
 
   if (request.kind == CallKind::kRemoveFunction) {
     for (const std::string& name : request.targets) call.session->RemoveFunction(name);

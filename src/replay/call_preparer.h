@@ -46,7 +46,7 @@ class CallPreparer {
   void Plan(RunningCall& call, const Request& request) const;
   CauseId ObstacleTo(const RunningCall& call, const Request& request);
   CauseId ObstacleOnCluster(const RunningCall& call);
-CauseId ObstacleInFeeds(ReplayedSession& session, const Request& request);
+  CauseId ObstacleInFeeds(ReplayedSession& session, const Request& request);
   void Adapt(Request& request, RunningCall& call);
 
   Context context_;

@@ -201,6 +201,12 @@ CauseId Excuses::CauseOfChangedError(const RunningCall& call, const Response& re
         "replay on a TensorFlow that has this kernel, or name its library with --load-library",
         Abridged(replayed.message, 80));
   }
+  if (call.kind == CallKind::kExtend && call.incompatibility == CauseId::kNone &&
+      call.process->recorded.tensorflow_version.empty() && !is_against_base_) {
+    return findings_.Cause(Verdict::kUnverifiable,
+                           message + "\nbut a stock log shows a failed Extend as a success",
+                           "record with `tfreplay record`", key);
+  }
   return findings_.Cause(Verdict::kErrorChanged, message, "", key);
 }
 

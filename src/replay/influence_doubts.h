@@ -11,6 +11,7 @@ struct Supplied {
   bool values = false;  // Python and the clock; iterators when they are distrusted.
   bool draws = false;   // Unseeded ops; seeded ones when they are distrusted.
   bool queues = false;
+  bool has_other_cores = false;  // This machine, beside the recorded one.
 };
 
 // The stream that state of this kind is, if recorded values can stand in for it.

@@ -10,6 +10,7 @@
 #include "replay/supply.h"
 #include "replay/tolerances.h"
 #include "tensor/summary_numbers.h"
+#include "tensor/table_entries.h"
 
 namespace tfreplay {
 using Completion = CallPlan::Completion;
@@ -194,6 +195,10 @@ void Judge::Answered(RunningCall& call, const ipc::Reply& reply) {
                                       skipped->node, skipped->op),
                           "return what the branch depends on, and record again", "skipped"));
   }
+  if (status.ok() && ExportsTable(call.kind, *call.signature)) {
+    return JudgeOutputs(call, {.outputs = SortedByKey(recorded.outputs)},
+                        {.outputs = SortedByKey(reply.response.outputs)}, outcome);
+  }
   if (status.ok()) return JudgeOutputs(call, recorded, reply.response, outcome);
   JudgeSameError(call, status.code, outcome);
 }
@@ -300,7 +305,7 @@ std::optional<Agreement> Judge::JudgeValue(const RunningCall& call, const Compar
       difference.worst->label = (*compared.labels)[comparison.worst];
     if (is_mapped && options_.wants_charts)
       difference.map = MapDifference(recorded, replayed, tolerance);
-return difference;
+    return difference;
   };
   Doubts doubts = compared.doubts;
   doubts.Add(call.doubts);
@@ -323,7 +328,7 @@ return difference;
   const uint64_t counts = options_.calls.Contains(call.id) ? 1 : 0;
   outcome.share_of_tolerance =
       std::max(outcome.share_of_tolerance, ShareOfTolerance(comparison, tolerance));
-const bool is_variable = call.is_ours() || compared.is_variable;
+  const bool is_variable = call.is_ours() || compared.is_variable;
   (is_variable ? result_.compared_variables : result_.compared_tensors) += counts;
   if (comparison.agreement == Agreement::kIdentical) {
     (is_variable ? result_.identical_variables : result_.identical_tensors) += counts;

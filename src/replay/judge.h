@@ -73,7 +73,7 @@ class Judge {
   std::set<const State*> uncompared_;  // Updated since they were last compared. Never followed.
   double least_closeness_ = -1;
   int maps_left_ = 12;  // A page has use for no more, and each takes a slow pass over the tensor.
-uint64_t matched_errors_ = 0;
+  uint64_t matched_errors_ = 0;
   uint64_t successful_runs_ = 0;
   bool has_failed_ = false;
 };

@@ -176,7 +176,7 @@ class Replayer {
       result_.notes.push_back("the ops ran on " + options_.target +
                               "; the version and the machine named here are the client's");
     }
-if (!info.landlock) {
+    if (!info.landlock) {
       result_.notes.emplace_back(
           "this kernel has no Landlock. TensorFlow's files were still redirected and the network "
           "was closed, but nothing stops a library or an exploit that goes around libc");
@@ -307,7 +307,7 @@ if (!info.landlock) {
     }
     if (options_.on_progress)
       options_.on_progress(last_call_, std::min(survey_.last_call, options_.calls.last));
-RunningCall call = preparer_->Prepare(event, process->second);
+    RunningCall call = preparer_->Prepare(event, process->second);
     pending_ = {std::move(call), std::move(event.request)};
   }
 

@@ -239,7 +239,7 @@ CauseId Scheduler::CauseOfDeath(const RunningCall& call, Seconds limit) {
   std::string message =
       death.hung ? fmt::format("did not finish within {:g} s", limit.count()) : death.description;
   if (log_of_first_death_.empty()) log_of_first_death_ = death.last_lines;
-if (!call.recorded) message += "\nit never finished in the program either";
+  if (!call.recorded) message += "\nit never finished in the program either";
   std::vector<std::string> others;
   for (const auto& [id, other] : open_) {
     if (other.process == &process && id != call.ticket && !held_.contains(id))

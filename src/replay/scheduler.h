@@ -52,11 +52,11 @@ class Scheduler {
     return !open_.empty() && Number(open_.begin()->first) <= last_call;
   }
 
- [[nodiscard]] const std::vector<std::string>& log_of_first_death() const {
+  [[nodiscard]] const std::vector<std::string>& log_of_first_death() const {
     return log_of_first_death_;
   }
 
-private:
+ private:
   void NoteRaces(RunningCall& call);
   // Sends it, and returns true, or else judges it as not run.
   bool Start(RunningCall& call, Request request, bool in_order);
@@ -79,7 +79,7 @@ private:
   std::deque<RunningCall> ahead_;
   size_t bytes_ahead_ = 0;
   std::vector<std::string> log_of_first_death_;
-Seconds longest_ahead_{};  // Of the limits of the calls that were sent ahead.
+  Seconds longest_ahead_{};  // Of the limits of the calls that were sent ahead.
 };
 
 }  // namespace tfreplay

@@ -15,14 +15,9 @@ using Entry = Snapshot::Entry;
 
 Request EagerOp(const Snapshot& snapshot, const Entry& entry, const std::string& op,
                 TypeAttrs types) {
-  tf::GraphDef graph;
-  AddNode(graph, op, op, types);
-  return {.kind = CallKind::kExecute,
-          .session = snapshot.session,
-          .graph = graph.SerializeAsString(),
-          .targets = {op},
-          .feeds = {Tensor::Opaque(DType::kResource, {})},
-          .feed_handles = {entry.handle}};
+  Request request = OpOnHandle(op, types, entry.handle);
+  request.session = snapshot.session;
+  return request;
 }
 
 OwnCall EagerRead(const Snapshot& snapshot, const Entry& entry) {

@@ -98,7 +98,8 @@ std::string ChartsOf(const Batch& batch) {
   std::vector<std::string> parts;
   parts.reserve(batch.size());
   for (const BatchItem& item : batch)
-    parts.push_back(fmt::format(R"({{"text":{},"charts":{}}})", Dump(ItemText(item, Detail::kBrief)),
+    parts.push_back(fmt::format(R"({{"text":{},"charts":{}}})",
+                                Dump(ItemText(item, Detail::kBrief)),
                                 item.result ? ChartsOf(*item.result) : "{}"));
   return R"({"sources":[)" + Join(parts, ",") + "]}";
 }

@@ -85,8 +85,8 @@ std::string TimelineJson(const std::string& run_metadata) {
   const auto column = [&](const auto& number) {
     return Column(trace.ops(), [&](const OpRun& op) { return fmt::format("{}", number(op)); });
   };
-  const std::string name =
-      column([&](const OpRun& op) { return NumberOf(fmt::format("{} ({})", op.node, op.op), names); });
+  const std::string name = column(
+      [&](const OpRun& op) { return NumberOf(fmt::format("{} ({})", op.node, op.op), names); });
   const std::string lane = column([&](const OpRun& op) {
     const std::string& device = trace.devices()[op.device];
     return NumberOf(fmt::format("{} #{}", device.substr(device.rfind('/') + 1),
@@ -153,7 +153,8 @@ std::string CallChart::ToJson() const {
 void MagnitudeChart::Add(uint64_t call, const DebugTensor& tensor) {
   if (!tensor.summary) return;
   Extremes& extremes = by_call_[call];
-  extremes.largest = std::fmax(extremes.largest, std::fmax(tensor.summary->max, -tensor.summary->min));
+  extremes.largest =
+      std::fmax(extremes.largest, std::fmax(tensor.summary->max, -tensor.summary->min));
   extremes.nans_and_infinities += tensor.summary->nans + tensor.summary->infinities();
 }
 

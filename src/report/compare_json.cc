@@ -32,8 +32,8 @@ std::string ToJson(const CompareResult& result) {
 
 std::string ToJson(const DiffResult& result) {
   Json json = ReplayJson(result.replay);
-  for (const char* key :
-       {"time", "tensorflow", "tensorflow_log", "substituted", "stateless_ops", "incompatibilities", "allow_read"})
+  for (const char* key : {"time", "tensorflow", "tensorflow_log", "substituted", "stateless_ops",
+                          "incompatibilities", "allow_read"})
     json.erase(key);
   json["calls"]["paired"] = result.paired_calls;
   json["calls"]["only_in_first"] = result.only_in_first;

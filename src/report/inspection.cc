@@ -129,6 +129,7 @@ void WriteSummary(const Inspection& inspection, TextWriter& out) {
   out.Line(fmt::format("{}: {}, {}", inspection.path, SourceKindName(summary.kind),
                        summary.complete() ? "complete" : "INCOMPLETE"));
   for (const std::string& loss : summary.losses) out.Line(loss, 2);
+  if (!summary.is_verified) out.Line("by its index; --verify also reads and checks every value", 2);
   Rows rows = {{"calls", CallsText(summary)}};
   if (summary.failed > 0) rows.push_back({"failed", Count(summary.failed, "call")});
   if (!summary.unfinished.empty()) {
@@ -228,7 +229,7 @@ ListedCall ListedCall::Of(const WholeCall& call, int64_t added_nodes) {
 std::string_view SourceKindName(SourceKind kind) {
   if (kind == SourceKind::kRecording) return "recording";
   if (kind == SourceKind::kPredictionLog) return "prediction-log";
-return kind == SourceKind::kStockLog ? "stock-log" : "model";
+  return kind == SourceKind::kStockLog ? "stock-log" : "model";
 }
 
 std::string SlotTypeText(const TensorSlot& slot) {

@@ -103,6 +103,7 @@ std::string ToJson(const Inspection& inspection) {
   Json json = {
       {"source", SourceKindName(summary.kind)},
       {"complete", summary.complete()},
+      {"verified", summary.is_verified},
       {"losses", summary.losses},
       {"calls",
        {{"total", summary.calls},

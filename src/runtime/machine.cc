@@ -1,9 +1,9 @@
 #include "runtime/machine.h"
 
 #include <fcntl.h>
-#include <sched.h>
 
 #include "base/descriptor.h"
+#include "base/process.h"
 #include "base/text.h"
 
 namespace tfreplay {
@@ -26,8 +26,7 @@ Machine ThisMachine() {
       machine.cpu_features.push_back(flag);
     }
   }
-  if (cpu_set_t cpus; sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
-    machine.cores = CPU_COUNT(&cpus);
+  machine.cores = UsableCores();
   return machine;
 }
 

@@ -89,8 +89,8 @@ void Check(const std::string& flag, const std::string& key, const std::string& v
   const int lowest = key == "inter_threads" ? -1 : 0;
   const auto count = ParseNumber<int>(value);
   if (!count || *count < lowest || *count > kMostThreads) {
-    throw Error(fmt::format("{} {}={}: write a whole number from {} to {}", flag, key, value, lowest,
-                            kMostThreads));
+    throw Error(fmt::format("{} {}={}: write a whole number from {} to {}", flag, key, value,
+                            lowest, kMostThreads));
   }
 }
 

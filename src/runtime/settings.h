@@ -32,10 +32,10 @@ class Settings {
   // The settings that a ConfigProto and an environment amount to. Defaults are left out.
   static Values Describe(const std::string& config, const Environment& environment);
 
- // "xla=on", "xla=off", "threads=1", and so on for every key.
+  // "xla=on", "xla=off", "threads=1", and so on for every key.
   static std::vector<std::string> Examples();
 
-private:
+ private:
   Values values_;
 };
 

@@ -9,7 +9,7 @@ namespace tfreplay {
 ModelFile OpenModel(const fs::path& path, const ModelOptions& options) {
   if (!options.served_model.empty())
     throw Error("--model is for a PredictionLog, which " + path.string() + " is not; drop it");
-if (auto model = LoadModelFile(path, options.tags)) return std::move(*model);
+  if (auto model = LoadModelFile(path, options.tags)) return std::move(*model);
   if (HoldsCalls(path))
     throw Error(path.string() + " holds recorded calls, not a model; use `tfreplay replay`");
   throw Error(path.string() +

@@ -30,7 +30,7 @@ struct WorkerOptions {
   bool takes_supplies = false;
   bool observes_kernels = false;
   std::optional<int> tap_socket;  // The worker gets a copy.
-  bool has_network = false;  // Even with a scratch folder.
+  bool has_network = false;       // Even with a scratch folder.
 };
 
 // Without TensorFlow's own callables, a worker can stand in for all of them but those that rewire

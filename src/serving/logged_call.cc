@@ -33,7 +33,7 @@ class Translator {
   void Predict(tf::PredictLog& log) {
     const ModelSignature& signature = Find(log.request().model());
     for (tf::KeyedTensor& input : *log.mutable_request()->mutable_inputs())
-      Feed(SlotNamed(signature.inputs, input.key()).tensor, TakeTensor(*input.mutable_value()));
+      Feed(SlotNamed(signature.inputs, input.key()).tensor, take_(*input.mutable_value()));
     for (const TensorSlot& input : signature.inputs) {
       if (input.default_value) Feed(input.tensor, *input.default_value);
     }
@@ -49,7 +49,7 @@ class Translator {
         log.request().names_are_keys() ? &Find(log.request().model()) : nullptr;
     for (tf::KeyedTensor& feed : *log.mutable_request()->mutable_feeds())
       Feed(keys != nullptr ? SlotNamed(keys->inputs, feed.key()).tensor : feed.key(),
-           TakeTensor(*feed.mutable_value()));
+           take_(*feed.mutable_value()));
     call_.request.targets.assign(log.request().targets().begin(), log.request().targets().end());
     if (log.has_response()) return Expect(*log.mutable_response()->mutable_outputs(), keys);
     for (const std::string& name : log.request().fetches())
@@ -121,8 +121,7 @@ class Translator {
   // A map comes in any order, and one order makes one signature.
   void Expect(KeyedTensors& outputs, const ModelSignature* keys) {
     std::map<std::string, Tensor> sorted;
-    for (tf::KeyedTensor& output : outputs)
-      sorted[output.key()] = TakeTensor(*output.mutable_value());
+    for (tf::KeyedTensor& output : outputs) sorted[output.key()] = take_(*output.mutable_value());
     for (auto& [key, value] : sorted)
       Fetch(keys != nullptr ? SlotNamed(keys->outputs, key).tensor : key, std::move(value));
   }
@@ -156,6 +155,7 @@ class Translator {
   }
 
   const Signatures& signatures_;
+  TensorTaker take_;
   LoggedCall call_;
 };
 

@@ -8,6 +8,7 @@
 #include "model/model_file.h"
 #include "proto/serving.pb.h"
 #include "recording/tfrecord.h"
+#include "recording/unpacking.h"
 #include "serving/logged_call.h"
 
 namespace tfreplay {
@@ -39,13 +40,14 @@ fs::path ModelNear(const fs::path& log) {
 class PredictionLogStream final : public Recording {
  public:
   PredictionLogStream(const fs::path& path, ModelFile model)
-      : path_(path), model_path_(model.path), file_(InputFile::Open(path)) {
+      : path_(path), model_path_(model.path), file_(OpenUnpacked(path)) {
     FlattenRegressions(model.meta_graph);
     signatures_ = SignaturesOf(model.meta_graph);
     Loading loading = PlanLoading(model, "", Tables::kNeeded);
     folders_ = std::move(loading.folders);
-    start_ = {{.kind = CallKind::kNewSession, .config = ModelConfig()},
-              {.kind = CallKind::kCreate, .graph = model.meta_graph.graph_def().SerializeAsString()}};
+    start_ = {
+        {.kind = CallKind::kNewSession, .config = ModelConfig()},
+        {.kind = CallKind::kCreate, .graph = model.meta_graph.graph_def().SerializeAsString()}};
     start_.insert(start_.end(), loading.calls.begin(), loading.calls.end());
     PredictionLogStream::Rewind(TensorValues::kRead);
   }
@@ -123,7 +125,7 @@ class PredictionLogStream final : public Recording {
 
 bool IsPredictionLog(const fs::path& path) {
   std::error_code ignored;
-  return !fs::is_directory(path, ignored) && FirstEntry(*InputFile::Open(path));
+  return !fs::is_directory(path, ignored) && FirstEntry(*OpenUnpacked(path));
 }
 
 std::unique_ptr<Recording> OpenPredictionLog(const fs::path& path, const ModelOptions& options) {
@@ -133,7 +135,7 @@ std::unique_ptr<Recording> OpenPredictionLog(const fs::path& path, const ModelOp
                 "and --tags");
   const fs::path folder = options.served_model.empty() ? ModelNear(path) : options.served_model;
   std::vector<std::string> tags = options.tags;
-  if (const auto first = FirstEntry(*InputFile::Open(path)); first && tags.empty())
+  if (const auto first = FirstEntry(*OpenUnpacked(path)); first && tags.empty())
     tags.assign(first->metadata().tags().begin(), first->metadata().tags().end());
   auto model = LoadModelFile(folder, tags);
   if (!model || model->kind != "SavedModel")

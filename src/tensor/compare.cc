@@ -6,11 +6,14 @@
 #include <utility>
 
 #include "tensor/elements.h"
+#include "tensor/screen.h"
 
 namespace tfreplay {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+constexpr size_t kBlockBytes = 2048;
 
 // Gathers the elements that are not identical, which must come in order.
 class Tally {
@@ -33,6 +36,16 @@ class Tally {
 
   void AddMismatch(int64_t element) { Note(element, true, kInfinity, kInfinity, 1); }
 
+  // Takes a whole block at once, unless it may hold a new worst element or a special value.
+  template <typename Float>
+  bool AddScreened(std::string_view actual, std::string_view expected, int parts) {
+    if (result_.worst < 0) return false;
+    const auto beyond = Screen<Float>(actual, expected, tolerance_, worst_.second);
+    if (!beyond || (*beyond > 0 && (parts > 1 || !worst_.first))) return false;
+    result_.beyond_tolerance += *beyond;
+    return true;
+  }
+
   [[nodiscard]] const Comparison& result() const { return result_; }
 
  private:
@@ -53,27 +66,41 @@ class Tally {
   int64_t last_beyond_ = -1;
 };
 
+// Calls `visit` with the offset and both sides of each block that is not the same on both.
+template <typename Visit>
+void ForEachUnequalBlock(const Tensor& actual, const Tensor& expected, const Visit& visit) {
+  for (size_t at = 0; at < actual.bytes().size(); at += kBlockBytes) {
+    const std::string_view ours = actual.bytes().substr(at, kBlockBytes);
+    const std::string_view theirs = expected.bytes().substr(at, kBlockBytes);
+    if (ours != theirs) visit(at, ours, theirs);
+  }
+}
+
 template <typename Float>
 void CompareNative(const Tensor& actual, const Tensor& expected, Tally& tally) {
-  const int shift = PartsPerElement(actual.dtype()) - 1;
-  const size_t count = actual.bytes().size() / sizeof(Float);
-  for (size_t i = 0; i < count; ++i) {
-    Float ours;
-    Float theirs;
-    std::memcpy(&ours, &actual.bytes()[i * sizeof(Float)], sizeof(Float));
-    std::memcpy(&theirs, &expected.bytes()[i * sizeof(Float)], sizeof(Float));
-    tally.Add<double>(static_cast<int64_t>(i >> shift), ours, theirs);
-  }
+  const int parts = PartsPerElement(actual.dtype());
+  ForEachUnequalBlock(actual, expected, [&](size_t start, auto ours, auto theirs) {
+    if (tally.AddScreened<Float>(ours, theirs, parts)) return;
+    for (size_t at = 0; at < ours.size(); at += sizeof(Float)) {
+      Float our;
+      Float their;
+      std::memcpy(&our, &ours[at], sizeof(Float));
+      std::memcpy(&their, &theirs[at], sizeof(Float));
+      tally.Add<double>(static_cast<int64_t>((start + at) / sizeof(Float) >> (parts - 1)), our,
+                        their);
+    }
+  });
 }
 
 void CompareDecoded(const Tensor& actual, const Tensor& expected, Tally& tally) {
   const size_t size = DTypeSize(actual.dtype());
-  const int64_t count = actual.element_count();
-  for (int64_t i = 0; i < count; ++i) {
-    if (actual.bytes().substr(i * size, size) != expected.bytes().substr(i * size, size)) {
-      tally.Add(i, PartAt(actual, i), PartAt(expected, i));
+  ForEachUnequalBlock(actual, expected, [&](size_t start, auto ours, auto theirs) {
+    for (size_t at = 0; at < ours.size(); at += size) {
+      const auto index = static_cast<int64_t>((start + at) / size);
+      if (ours.substr(at, size) != theirs.substr(at, size))
+        tally.Add(index, PartAt(actual, index), PartAt(expected, index));
     }
-  }
+  });
 }
 
 void CompareStrings(const Tensor& actual, const Tensor& expected, Tally& tally) {
@@ -108,6 +135,7 @@ Comparison Compare(const Tensor& actual, const Tensor& expected, Tolerance toler
   if (actual.shape() != expected.shape()) return {Agreement::kShapesDiffer};
   if (!actual.has_value() || !expected.has_value()) return {Agreement::kNoValue};
   if (actual.bytes() == expected.bytes()) return {};
+  if (actual.dtype() == DType::kVariant) return {Agreement::kNoValue};
 
   Tally tally(tolerance);
   const DType dtype = actual.dtype();

@@ -5,6 +5,7 @@
 #include <array>
 #include <memory>
 
+#include "core/limits.h"
 #include "tfreplay/status.h"
 
 namespace tfreplay {
@@ -14,14 +15,19 @@ namespace {
   throw Error("the .npz archive is damaged; save it again with numpy.savez");
 }
 
-std::string ReadEntry(zip_t* archive, zip_uint64_t index) {
+std::string ReadEntry(zip_t* archive, zip_uint64_t index, uint64_t& room) {
+  zip_stat_t claimed{};
+  if (zip_stat_index(archive, index, 0, &claimed) != 0) ThrowDamaged();
+  if (claimed.size > room)
+    throw Error("the .npz archive unpacks to over 100 times its size; save it with numpy.savez");
+  room -= claimed.size;
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(archive, index, 0),
                                                                zip_fclose);
   if (!file) ThrowDamaged();
   std::string bytes;
   std::array<char, 65536> chunk;
   while (const zip_int64_t got = zip_fread(file.get(), chunk.data(), chunk.size())) {
-    if (got < 0) ThrowDamaged();
+    if (got < 0 || bytes.size() + got > claimed.size) ThrowDamaged();
     bytes.append(chunk.data(), got);
   }
   return bytes;
@@ -40,12 +46,13 @@ std::map<std::string, std::string> UnpackNpz(std::string_view bytes) {
     ThrowDamaged();
   }
   std::map<std::string, std::string> arrays;
+  uint64_t room = MostUnpackedBytes(bytes.size());
   for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
     const char* entry = zip_get_name(archive.get(), i, 0);
     std::string_view name = entry != nullptr ? entry : "";
     if (!name.ends_with(".npy")) continue;
     name.remove_suffix(4);
-    arrays[std::string(name)] = ReadEntry(archive.get(), i);
+    arrays[std::string(name)] = ReadEntry(archive.get(), i, room);
   }
   if (arrays.empty()) throw Error("the archive holds no arrays; make it with numpy.savez");
   return arrays;

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "core/limits.h"
 #include "tfreplay/tensor.h"
 
 namespace tfreplay {
@@ -13,6 +14,20 @@ class TensorShapeProto;
 
 // Takes the content out of `proto`. Throws Error if the values do not fit the shape.
 Tensor TakeTensor(tf::TensorProto& proto);
+
+// The same for the tensors of one message. A short list of values stands for a tensor of any size,
+// so all of them together are held to a limit.
+class TensorTaker {
+ public:
+  explicit TensorTaker(uint64_t room = kMostFilledBytes) : room_(room) {}
+  Tensor operator()(tf::TensorProto& proto);
+
+ private:
+  uint64_t room_;
+};
+
+// A graph's constant is often one value for a large tensor, which TensorFlow would fill too.
+inline Tensor TakeConstant(tf::TensorProto& proto) { return TensorTaker(MostBytesAtOnce())(proto); }
 
 void FillProto(const Tensor& tensor, tf::TensorProto& proto);
 

@@ -24,8 +24,7 @@ Status CheckLevel(const std::string& run_options) {
 
 class TracerSession::Writer {
  public:
-  explicit Writer(const TracerOptions& options)
-      : timelines_(options) {}
+  explicit Writer(const TracerOptions& options) : timelines_(options) {}
 
   void NameCallable(CallableHandle handle, std::optional<std::string> name) {
     const std::lock_guard lock(mutex_);

@@ -63,7 +63,7 @@ bool RestrictFiles(const ipc::Confinement& confinement) {
   for (const char* path : {"/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf"}) {
     if (confinement.has_network) Permit(ruleset.get(), path, kRead);
   }
-for (const char* path : {"/dev/null", "/dev/nvidiactl", "/dev/nvidia-uvm",
+  for (const char* path : {"/dev/null", "/dev/nvidiactl", "/dev/nvidia-uvm",
                            "/dev/nvidia-uvm-tools", "/dev/nvidia-caps"}) {
     Permit(ruleset.get(), path, kRead | kWriteFile);
   }

@@ -7,12 +7,13 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import time
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-TFREPLAY = ROOT / "build/bin/tfreplay"
+TFREPLAY = Path(os.environ.get("TFREPLAY_BUILD", ROOT / "build")) / "bin/tfreplay"
 PROGRAMS = ROOT / "tests/programs"
 SHARED = Path(os.environ.get("TFREPLAY_SHARED", ROOT.parent / "shared"))
 
@@ -44,6 +45,17 @@ def environment(name):
 
 def python(name=NEWEST):
     return environment(name) / "bin/python"
+
+
+def package_of(tf):
+    return next(environment(tf).glob("lib/python3.*/site-packages/tensorflow"))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 class Workspace:
@@ -159,6 +171,38 @@ class Workspace:
         libraries = [package / f"libtensorflow_{part}.so.2" for part in ("cc", "framework")]
         self.execute("cc", "-shared", "-fPIC", PROGRAMS / source, *libraries, "-o", name)
         return self / name
+
+    def compile_against(self, tf, compiler, source):
+        if tf in LIBRARIES:
+            folder, libraries = environment(tf) / "lib", ["libtensorflow.so"]
+            includes = package_of(NEWEST) / "include"
+        else:
+            folder, libraries = (
+                package_of(tf),
+                ["libtensorflow_cc.so.2", "libtensorflow_frameself.so.2"],
+            )
+            includes = folder / "include"
+        self.execute(
+            "ccache",
+            *compiler,
+            "-w",
+            "-isystem",
+            includes,
+            "-c",
+            PROGRAMS / source,
+            "-o",
+            "program.o",
+        )
+        self.execute(
+            *compiler,
+            "program.o",
+            "-Wl,--no-as-needed",
+            *[folder / name for name in libraries],
+            f"-Wl,-rpath,{folder}",
+            "-Wl,--allow-shlib-undefined",
+            "-o",
+            "program",
+        )
 
     def last_runs(self):
         """The number of each Session's last Run, and a --calls flag for all of that Session."""

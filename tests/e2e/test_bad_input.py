@@ -15,7 +15,7 @@ from harness import python
         (b"", "is empty"),
         (b"just some text\n", "is not a recording"),
         (random.Random(0).randbytes(5000), "is not a recording"),
-        (gzip.compress(b"x"), "gunzip"),
+        (gzip.compress(b"x"), "is not a recording"),
     ],
     ids=["missing", "empty", "text", "noise", "gzip"],
 )

@@ -4,17 +4,9 @@ import os
 import resource
 import shutil
 import signal
-import time
 
 import pytest
-from harness import PROGRAMS, ROOT, python
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+from harness import PROGRAMS, ROOT, python, wait_until
 
 
 def assert_three_runs_and_the_fatal_one(work):

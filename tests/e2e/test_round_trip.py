@@ -2,7 +2,15 @@
 
 import numpy as np
 import pytest
-from harness import LIBRARIES, NEWEST, OLD_PYTHONS, PROGRAMS, environment, matrix, python
+from harness import (
+    LIBRARIES,
+    NEWEST,
+    OLD_PYTHONS,
+    environment,
+    matrix,
+    package_of,
+    python,
+)
 
 every_python = pytest.mark.parametrize("tf", matrix(NEWEST, *OLD_PYTHONS))
 
@@ -78,45 +86,16 @@ def test_a_session_inherited_by_a_fork_is_a_gap(work):
     assert work.replay("unverifiable")["tensors"]["identical"] == 2
 
 
-def compile_against(work, tf, compiler, source):
-    if tf in LIBRARIES:
-        folder, libraries = environment(tf) / "lib", ["libtensorflow.so"]
-        includes = package_of(NEWEST) / "include"
-    else:
-        folder, libraries = (
-            package_of(tf),
-            ["libtensorflow_cc.so.2", "libtensorflow_framework.so.2"],
-        )
-        includes = folder / "include"
-    work.execute(
-        "ccache", *compiler, "-w", "-isystem", includes, "-c", PROGRAMS / source, "-o", "program.o"
-    )
-    work.execute(
-        *compiler,
-        "program.o",
-        "-Wl,--no-as-needed",
-        *[folder / name for name in libraries],
-        f"-Wl,-rpath,{folder}",
-        "-Wl,--allow-shlib-undefined",
-        "-o",
-        "program",
-    )
-
-
-def package_of(tf):
-    return next(environment(tf).glob("lib/python3.*/site-packages/tensorflow"))
-
-
 @pytest.mark.parametrize("tf", matrix(NEWEST, "wheel-2.13", *LIBRARIES))
 def test_c_program(work, tf):
-    compile_against(work, tf, ["gcc"], "c_api.c")
+    work.compile_against(tf, ["gcc"], "c_api.c")
     assert work.tfreplay("record", "--strict", "--", "./program").stdout == "1\n4\n9\n"
     assert work.replay("identical", tf=tf)["tensors"]["compared"] == 3
 
 
 @pytest.mark.parametrize("tf", matrix(NEWEST, "wheel-2.13"))
 def test_cpp_program(work, tf):
-    compile_against(work, tf, ["g++", "-std=c++17", "-DNDEBUG"], "cpp_api.cc")
+    work.compile_against(tf, ["g++", "-std=c++17", "-DNDEBUG"], "cpp_api.cc")
     assert work.tfreplay("record", "--strict", "--", "./program").stdout == "9\n"
     summary = work.json("inspect", "run.tfreplay")
     assert (summary["calls"]["total"], summary["calls"]["failed"]) == (21, 8)

@@ -47,3 +47,8 @@ def test_a_log_without_its_model_names_the_remedy(logs):
 def test_a_log_converts_to_a_recording(logs):
     logs.tfreplay("convert", "served/requests.log", "--to", "tfreplay", "-o", "run.tfreplay")
     assert logs.replay("identical", "--allow-read", "served")["tensors"]["compared"] == OUTPUTS
+
+
+def test_a_gzipped_log_reads_like_a_plain_one(logs):
+    report = logs.replay("identical", source="served/requests.log.gz")
+    assert report["tensors"]["compared"] == OUTPUTS

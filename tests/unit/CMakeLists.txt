@@ -2,6 +2,6 @@ find_package(GTest REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(tfreplay_tests ${sources})
-target_link_libraries(tfreplay_tests PRIVATE tfreplay_report GTest::gtest_main)
-add_dependencies(tfreplay_tests tfreplay_hook tfreplay-worker)
+target_link_libraries(tfreplay_tests PRIVATE tfreplay_report tfreplay_fuzz_targets GTest::gtest_main)
+add_dependencies(tfreplay_tests companions)
 target_compile_options(tfreplay_tests PRIVATE -O0)

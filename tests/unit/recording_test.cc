@@ -3,6 +3,8 @@
 #include <random>
 
 #include "calls/summary.h"
+#include "core/limits.h"
+#include "proto/records.pb.h"
 #include "recording/recording_reader.h"
 #include "recording/recording_writer.h"
 #include "recording/stock_log_reader.h"
@@ -55,17 +57,17 @@ std::string FileOf(const std::vector<Tensor>& tensors) {
   return file;
 }
 
-struct Reading {
+struct Found {
   bool complete = false;
   std::map<uint64_t, std::string> outputs;  // By the index of the tensor.
 };
 
 template <typename Reader>
-Reading Read(const std::string& file) {
-  Reading reading;
+Found Read(const std::string& file) {
+  Found reading;
   try {
     Reader reader(std::make_unique<MemoryInput>(file));
-    reading.complete = Summarise(reader, {}, [&](const WholeCall& call, int64_t /*added_nodes*/) {
+    reading.complete = Summarise(reader, {}, Reading::kEverything, [&](const WholeCall& call) {
                          if (!call.end || call.end->response.outputs.empty() ||
                              !call.end->response.outputs[0].has_value())
                            return;
@@ -78,7 +80,7 @@ Reading Read(const std::string& file) {
   return reading;
 }
 
-void ExpectNothingWrong(const Reading& reading, const std::vector<Tensor>& tensors) {
+void ExpectNothingWrong(const Found& reading, const std::vector<Tensor>& tensors) {
   for (const auto& [index, bytes] : reading.outputs) ASSERT_EQ(bytes, tensors.at(index).bytes());
   ASSERT_TRUE(!reading.complete || reading.outputs.size() == tensors.size());
 }
@@ -93,7 +95,7 @@ TEST(Recording, RandomTensorsComeBack) {
   for (const size_t most : {3, 100, 5000, 100000, 2000000}) {
     for (int i = 0; i < 4; ++i) tensors.push_back(RandomTensor(random, most));
   }
-  const Reading reading = Read<RecordingReader>(FileOf(tensors));
+  const Found reading = Read<RecordingReader>(FileOf(tensors));
   EXPECT_TRUE(reading.complete);
   ExpectNothingWrong(reading, tensors);
 }
@@ -111,7 +113,7 @@ TEST(Recording, EveryCutIsNoticedAndKeepsWhatCameBefore) {
   const std::string file = FileOf(tensors);
   size_t kept = 0;
   for (size_t size = 0; size < file.size(); ++size) {
-    const Reading reading = Read<RecordingReader>(file.substr(0, size));
+    const Found reading = Read<RecordingReader>(file.substr(0, size));
     ASSERT_FALSE(reading.complete) << size;
     ExpectNothingWrong(reading, tensors);
     ASSERT_GE(reading.outputs.size(), std::exchange(kept, reading.outputs.size()));
@@ -125,7 +127,7 @@ TEST(Recording, EveryFlippedBitIsNoticedOrHarmlessAndCostsOneBlock) {
   for (size_t bit = 0; bit < file.size() * 8; ++bit) {
     std::string damaged = file;
     damaged[bit / 8] = static_cast<char>(damaged[bit / 8] ^ 1 << bit % 8);
-    const Reading reading = Read<RecordingReader>(damaged);
+    const Found reading = Read<RecordingReader>(damaged);
     ExpectNothingWrong(reading, tensors);
     ASSERT_TRUE(bit / 8 < kFileHeaderSize || reading.outputs.size() >= tensors.size() - 1) << bit;
   }
@@ -145,7 +147,7 @@ TEST(Recording, AFullDiskKeepsWhatWasFlushed) {
   std::string file;
   RecordingWriter writer(std::make_unique<MemoryOutput>(file, FileOf(tensors).size() - 1));
   EXPECT_THROW(WriteEchoes(tensors, writer, true), Error);
-  const Reading reading = Read<RecordingReader>(file);
+  const Found reading = Read<RecordingReader>(file);
   EXPECT_FALSE(reading.complete);
   EXPECT_EQ(reading.outputs.size(), tensors.size());
 }
@@ -165,6 +167,32 @@ TEST(Recording, UnknownBlocksAndRecordsAreSkipped) {
   add_block(BlockKind::kRecords,
             {3, '\xfa', 6, 0, 2, 8 << 3 | 2, 0});  // Field 111, then a ProgramEnd.
   EXPECT_TRUE(Read<RecordingReader>(file).complete);
+}
+
+TEST(Recording, AValueLargerThanMemoryIsRefusedBeforeItIsRead) {
+  stored::Record record;
+  stored::Blob& blob = *record.mutable_call_end()->add_outputs()->mutable_value();
+  blob.set_pieces_size(kMostRecordBytes + kPieceSize);
+  blob.mutable_piece_offsets()->Resize(kMostRecordBytes / kPieceSize + 1, kFileHeaderSize);
+  std::string file;
+  BlockWriter writer(std::make_unique<MemoryOutput>(file), kFileMagic);
+  writer.AddRecord(record.SerializeAsString());
+  writer.Flush();
+  const Event first = RecordingReader(std::make_unique<MemoryInput>(file)).Next().value_or(Gap{});
+  EXPECT_NE(std::get<Damage>(first).reason.find("the limit"), std::string::npos);
+}
+
+TEST(Recording, ABlockMayNotClaimFarMoreThanItStores) {
+  const BlockHeader bomb{.codec = Codec::kZstd, .stored_size = 40'000, .size = 1 << 30};
+  EXPECT_FALSE(BlockHeader::Decode(bomb.Encode(16), 16));
+  // The writer keeps to that with records that would shrink so far.
+  std::string file;
+  RecordingWriter writer(std::make_unique<MemoryOutput>(file));
+  writer.Write(Gap{.reason = std::string(2 * kPieceSize, 'a')});
+  writer.Flush();
+  const Event first =
+      RecordingReader(std::make_unique<MemoryInput>(file)).Next().value_or(Damage{});
+  EXPECT_EQ(std::get<Gap>(first).reason.size(), 2 * kPieceSize);
 }
 
 TEST(Recording, ALaterVersionAsksForAnUpgrade) {
@@ -188,7 +216,7 @@ TEST(StockLog, EveryFlippedBitIsNoticed) {
   for (size_t bit = 0; bit < file.size() * 8; ++bit) {
     std::string damaged = file;
     damaged[bit / 8] = static_cast<char>(damaged[bit / 8] ^ 1 << bit % 8);
-    const Reading reading = Read<StockLogReader>(damaged);
+    const Found reading = Read<StockLogReader>(damaged);
     ASSERT_FALSE(reading.complete) << bit;
     ASSERT_GE(reading.outputs.size(), tensors.size() - 1) << bit;
     ExpectNothingWrong(reading, tensors);

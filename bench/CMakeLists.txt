@@ -1,0 +1,2 @@
+add_library(tensor_kernels MODULE EXCLUDE_FROM_ALL tensor_kernels.cc)
+target_link_libraries(tensor_kernels PRIVATE tfreplay_tensor)

@@ -1,0 +1,48 @@
+"""The benchmark's rows for the size of a recording, and for finding things in a large one."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from measuring import HERE, OURS, RECORD, STOCK, TFREPLAY, WITH_STOCK_LOG, Row, interleaved, seconds
+
+WORKLOAD = [sys.executable, str(HERE / "feeds_workload.py")]
+
+
+def megabytes(prefix: list[str], path: Path, kind: str, calls: int) -> float:
+    subprocess.run([*prefix, *WORKLOAD, kind, str(calls)], check=True, stderr=subprocess.DEVNULL)
+    return path.stat().st_size / 1e6
+
+
+def look_milliseconds(path: str, *flags: str) -> float:
+    shutil.rmtree("call", ignore_errors=True)
+    return seconds([TFREPLAY, "inspect", path, *flags]) * 1e3
+
+
+def rows() -> Iterator[Row]:
+    for kind in ("floats", "images", "ids"):
+        ours, stock = (
+            megabytes(RECORD, OURS, kind, 500),
+            megabytes(WITH_STOCK_LOG, STOCK, kind, 500),
+        )
+        yield Row(f"File of 500 calls that feed {kind}; stock log", ours, stock, "MB", 1.01)
+    many, one = (megabytes(RECORD, OURS, "repeated", calls) * 1e3 for calls in (500, 1))
+    yield Row("File of 500 calls with the same 200 kB feed; of one", many, one, "kB", 1.1)
+
+    sizes = {"large": 25_000, "small": 250}
+    for name, calls in sizes.items():
+        megabytes(RECORD, OURS, "floats", calls)
+        OURS.rename(name)
+    large, small = interleaved(*(partial(look_milliseconds, name) for name in sizes))
+    yield Row("`inspect` of 5 GB; of 50 MB", large, small, "ms", 3)
+    large, small = interleaved(
+        *(
+            partial(look_milliseconds, name, "--calls", str(calls * 3 // 4), "--outdir", "call")
+            for name, calls in sizes.items()
+        )
+    )
+    yield Row("Writing out one call of 5 GB; of 50 MB", large, small, "ms", 3)
+    Path("large").unlink()

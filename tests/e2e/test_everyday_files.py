@@ -1,0 +1,62 @@
+"""Files as people really have them give the same result as clean ones."""
+
+import gzip
+import re
+import zlib
+
+import pytest
+from harness import PROGRAMS, ROOT, python
+
+
+def without_times(report):
+    return {key: value for key, value in report.items() if key != "time"}
+
+
+@pytest.mark.parametrize("kind", ["tfreplay", "stock-log"])
+def test_a_gzipped_source_in_a_folder_with_spaces_and_accents(work, log_softmax, kind):
+    work.tfreplay("convert", log_softmax, "--to", kind, "-o", "plain")
+    plain = (work / "plain").read_bytes()
+    (work / "mes données").mkdir()
+    # In two members, as `cat a.gz b.gz` makes.
+    (work / "mes données/à jouer.gz").write_bytes(
+        gzip.compress(plain[:9]) + gzip.compress(plain[9:])
+    )
+    assert work.json("inspect", "mes données/à jouer.gz") == work.json("inspect", "plain")
+    assert work.json("replay", "mes données")["verdict"] == "identical"
+
+
+def test_a_gzipped_log_that_breaks_off_between_two_records_is_unfinished(work, log_softmax):
+    work.tfreplay("convert", log_softmax, "--to", "stock-log", "-o", "plain")
+    packer = zlib.compressobj(wbits=31)
+    packed = packer.compress((work / "plain").read_bytes()) + packer.flush(zlib.Z_SYNC_FLUSH)
+    (work / "cut.gz").write_bytes(packed)
+    work.replay("unverifiable", source="cut.gz")
+
+
+def test_a_decimal_comma_changes_nothing(work, log_softmax):
+    work.execute(ROOT / "tools/install-packages", "locales")
+    work.execute("localedef", "-i", "de_DE", "-f", "UTF-8", work / "de_DE.UTF-8")
+    german = {"LOCPATH": work.folder, "LC_ALL": "de_DE.UTF-8"}
+    assert work.execute("locale", "decimal_point", env=german).stdout == ",\n"
+    command = ["replay", log_softmax, "--set", "grappler=off", "--rtol", "0.5"]
+    assert without_times(work.json(*command, env=german, status=1)) == without_times(
+        work.json(*command, status=1)
+    )
+    (work / "half.pbtxt").write_text(
+        "node { name: 'y' op: 'Const' attr { key: 'dtype' value { type: DT_FLOAT } } "
+        "attr { key: 'value' value { tensor { dtype: DT_FLOAT float_val: 0.5 } } } }"
+    )
+    assert re.search(
+        r"\b0\.5\b", work.tfreplay("run", "half.pbtxt", "--fetch", "y", env=german).stdout
+    )
+
+
+def test_settings_with_a_byte_order_mark_and_crlf(work):
+    (work / "tfreplay.toml").write_text("# é\nthreads = 3\n", "utf-8-sig", newline="\r\n")
+    assert '"threads":3' in work.tfreplay("bridge-settings").stdout
+
+
+def test_an_interleave_replays_on_fewer_cores(work):
+    work.tfreplay("record", "--", "taskset", "-c", "0", python(), PROGRAMS / "interleaves.py")
+    # The dataset with a cycle_length of its own runs for real.
+    assert work.replay("identical")["substituted"]["iterator"] == 13

@@ -1,0 +1,104 @@
+"""Kills at random moments. $TFREPLAY_KILLS says how many, over all tests here."""
+
+import contextlib
+import json
+import os
+import random
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from harness import environment, wait_until
+
+pytestmark = pytest.mark.matrix
+
+TF = "lib-2.8"  # It starts in a fraction of a second.
+CALLS = 1000
+EACH = int(os.environ.get("TFREPLAY_KILLS", 40)) // 5
+
+
+@pytest.fixture
+def program(work):
+    work.compile_against(TF, ["gcc"], "counting.c")
+    return ["./program", CALLS]
+
+
+def processes(work):
+    """The names, by id, of all that descend from this test's commands."""
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            # The sweeper has the folder in its arguments, and all others in their environment.
+            marks = (folder / "environ").read_bytes() + (folder / "cmdline").read_bytes()
+            if bytes(work.scratch) in marks:
+                found[int(folder.name)] = (folder / "comm").read_text().strip()
+    return found
+
+
+def kill_named(work, name):
+    for pid in [pid for pid, its_name in processes(work).items() if its_name == name]:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+
+def at_random_moments(work, command, strike):
+    """Yields each ended command and its output, and then insists that nothing is left behind."""
+    start = time.monotonic()
+    work.tfreplay(*command)
+    whole = time.monotonic() - start
+    chance = random.Random(1)
+    for _ in range(EACH):
+        with work.start(*command) as process:
+            time.sleep(whole * chance.random() ** 0.5)  # The calls come late.
+            strike(process)
+            output, _ = process.communicate(timeout=60)
+        yield process.returncode, output
+        wait_until(lambda: not processes(work) and not list(work.scratch.iterdir()))
+        assert not list(work.folder.glob(".*")) + list(Path("/dev/shm").glob("*tfreplay*"))
+
+
+def test_a_killed_program_loses_no_finished_call(work, program):
+    command = ["record", "--force", "-o", "run.tfreplay", "--", *program]
+    for status, output in at_random_moments(work, command, lambda _: kill_named(work, "program")):
+        assert status in (0, 128 + signal.SIGKILL)
+        finished = [
+            call for call in work.calls() if (call["kind"], call["status"]) == ("Run", "OK")
+        ]
+        assert len(output) <= len(finished) <= len(output) + 1
+
+
+def test_a_killed_collector_leaves_a_readable_file_and_the_program_runs_on(work, program):
+    def strike(recorder):
+        wait_until(lambda: recorder.poll() is not None or "program" in processes(work).values())
+        recorder.kill()
+
+    recording = work / "run.tfreplay"
+    for _, output in at_random_moments(
+        work, ["record", "-o", recording, "--force", "--", *program], strike
+    ):
+        assert len(output) == CALLS
+        if recording.exists() and recording.stat().st_size > 0:
+            summary = work.json("inspect", recording)
+            assert not any("damaged" in loss for loss in summary["losses"])
+            assert summary["complete"] <= (summary["calls"]["by_kind"].get("Run") == CALLS)
+        recording.unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize("victim", ["worker", "replay", "ctrl-c"])
+def test_a_killed_replay_never_passes_unchecked_and_leaves_nothing(work, program, victim):
+    strike = {
+        "worker": lambda _: kill_named(work, "tfreplay-worker"),
+        "replay": lambda process: process.kill(),
+        "ctrl-c": lambda process: os.killpg(process.pid, signal.SIGINT),
+    }[victim]
+    work.tfreplay("record", "--", *program)
+    command = ["replay", "run.tfreplay", "--tf", environment(TF), "--json"]
+    for status, output in at_random_moments(
+        work, [*command, "--html", "a.html", "--force"], strike
+    ):
+        assert status in ((0, 1, 2) if victim == "worker" else (0, -signal.SIGKILL, -signal.SIGINT))
+        if status == 0:
+            assert json.loads(output)["tensors"]["identical"] == CALLS
+        if status == 1:
+            assert json.loads(output)["verdict"] == "crashed"

@@ -1,0 +1,245 @@
+#include "samples.h"
+
+#include "../unit/support.h"
+#include "core/varint.h"
+#include "debug/events.h"
+#include "ipc/hook_messages.h"
+#include "ipc/tap_messages.h"
+#include "ipc/worker_messages.h"
+#include "proto/dump.pb.h"
+#include "proto/graph.pb.h"
+#include "proto/run_metadata.pb.h"
+#include "recording/recording_writer.h"
+#include "recording/stock_log_writer.h"
+#include "recording/tfrecord.h"
+#include "tensor/npy.h"
+
+namespace tfreplay::fuzz {
+namespace {
+
+constexpr ProcessId kProcess{1};
+
+void AppendDelimited(std::string& all, std::string_view part) {
+  AppendVarint(all, part.size());
+  all += part;
+}
+
+Request RunOf(const Tensor& feed) {
+  return {.kind = CallKind::kRun,
+          .session = CallId{1},
+          .feed_names = {"x"},
+          .fetch_names = {"y:0"},
+          .feeds = {feed}};
+}
+
+std::vector<Event> Events(const Tensor& feed) {
+  std::vector<Event> events = {ProcessBegin{.process = kProcess, .environment = {{"a", "b"}}}};
+  const std::vector<Request> requests = {
+      {.kind = CallKind::kNewSession},
+      {.kind = CallKind::kCreate, .session = CallId{1}, .graph = SampleGraphs().front()},
+      RunOf(feed),
+      RunOf(Tensor::FromString("text"))};
+  for (int64_t number = 1; const Request& request : requests) {
+    const auto id = static_cast<CallId>(number);
+    events.emplace_back(CallBegin{id, kProcess, 1, number * 2000, request});
+    events.emplace_back(CallEnd{id, number++ * 2000 + 1000, {.outputs = request.feeds}});
+  }
+  return events;
+}
+
+std::vector<Event> EventsOfEveryKind(const Tensor& feed) {
+  std::vector<Event> events = Events(feed);
+  events.insert(
+      events.end(),
+      {CallBegin{CallId{5},
+                 kProcess,
+                 1,
+                 0,
+                 {.kind = CallKind::kExecute,
+                  .session = CallId{1},
+                  .targets = {"Op"},
+                  .feeds = {Tensor::Opaque(DType::kResource, {})},
+                  .feed_handles = {HandleId{1}},
+                  .output_count = 1}},
+       ValueTaken{kProcess, CallId{5}, {.node = "n", .outputs = {feed}}},
+       Snapshot{kProcess, CallId{1}, Snapshot::Use::kCompare, false, {{"v", HandleId{1}, {feed}}}},
+       HandlesReleased{kProcess, CallId{1}, {HandleId{1}}}, FileContent{1, {"content"}},
+       FileSeen{1, "/a", FileSeen::Kind::kBundled, 7}, Gap{kProcess, "lost"}, ProgramEnd{}});
+  return events;
+}
+
+struct InlineBlobs : BlobWriter {
+  void Store(std::string_view bytes, uint8_t /*width*/, stored::Blob& blob) override {
+    blob.set_content(std::string(bytes));
+  }
+};
+
+template <typename Variant>
+std::string Message(char kind, const Variant& message) {
+  struct : ipc::Sink {
+    void Put(std::string_view more) override { bytes += more; }
+    std::string bytes;
+  } sink;
+  ipc::Encoder::Encode(message, sink);
+  return kind + sink.bytes;
+}
+
+}  // namespace
+
+std::string FileOfRecords(std::string_view magic, std::string_view records) {
+  const auto size = static_cast<uint32_t>(records.size());
+  const BlockHeader header{
+      .stored_size = size, .size = size, .checksum = ContentHash::Of(records).low};
+  return FileHeader(magic) + header.Encode(kFileHeaderSize) + std::string(records);
+}
+
+std::vector<std::string> SampleRecordings() {
+  std::string file;
+  RecordingWriter writer(std::make_unique<MemoryOutput>(file));
+  for (const Event& event : EventsOfEveryKind(Floats(std::vector<float>(2000, 3))))
+    writer.Write(event);
+  writer.AddIndex(0);
+  return {file};
+}
+
+std::vector<std::string> SampleRecords() {
+  InlineBlobs blobs;
+  std::string records;
+  for (const Event& event : EventsOfEveryKind(Floats({1, 2})))
+    AppendDelimited(records, EncodeRecord(event, blobs));
+  return {records};
+}
+
+std::vector<std::string> SampleIndexes() {
+  InlineBlobs blobs;
+  Summariser summariser;
+  for (const Event& event : EventsOfEveryKind(Floats({1, 2}))) summariser.Add(event);
+  return {EncodeIndex({{{100, {1, 2}}, {200, {3, 5}}}, summariser.Finish()}, blobs)};
+}
+
+std::vector<std::string> SampleStockLogs() {
+  std::string file;
+  StockLogWriter writer(std::make_unique<MemoryOutput>(file));
+  for (const Event& event : Events(Floats({1, 2}))) writer.Write(event);
+  writer.Flush();
+  return {file};
+}
+
+std::vector<std::string> SampleStockRecords() {
+  const MemoryInput file(SampleStockLogs().front());
+  std::string records;
+  for (uint64_t offset = 0; offset < file.size();) {
+    const auto record = std::get<std::string>(ReadTfRecord(file, offset));
+    AppendDelimited(records, record);
+    offset += record.size() + kTfRecordOverhead;
+  }
+  return {records};
+}
+
+std::vector<std::string> SampleArrays() {
+  std::string turned = FormatNpy(Tensor::FromValues<int32_t>(DType::kInt32, {2, 2}, {1, 2, 3, 4}));
+  turned.replace(turned.find("False"), 5, "True ").replace(turned.find("<i4"), 3, ">U1");
+  return {FormatNpy(Floats({1, 2})), FormatNpy(Tensor::FromString("text")), turned};
+}
+
+std::vector<std::string> SampleDumpRecords() {
+  std::string records;
+  for (const char* text :
+       {R"(run: 1 begin { core_metadata: '{"global_step": 1, "input_names": ["x"]}' })",
+        R"(run: 1 graph { device: "cpu" graph { content: "\n\003\n\001y" } })",
+        R"(run: 1 tensor { node: "y" tensor { dtype: 1 shape: 1 value { content: "abcd" } } })",
+        "end_of_file: true"})
+    AppendDelimited(records, Serialised<stored::DumpRecord>(text));
+  return {records};
+}
+
+std::vector<std::string> SampleEvents() {
+  std::vector<std::string> streams;
+  const std::string word(200, 'a');
+  for (const Tensor& value :
+       {Floats(std::vector<float>(200, 1)), Tensor::FromStrings({3}, {{word, word, word}})}) {
+    std::string& stream = streams.emplace_back();
+    const auto add = [&](const tf::Event& event) {
+      AppendDelimited(stream, event.SerializeAsString());
+    };
+    add(CoreMetadataEvent(CoreMetadataJson({})));
+    ForEachGraphChunk("cpu", SampleGraphs().front(), 600, add);
+    ForEachChunk({.key = {"y"}, .value = value, .time_us = 1}, 600, add);
+  }
+  return streams;
+}
+
+std::vector<std::string> SampleMessages() {
+  const Tensor feed = Floats({1, 2});
+  return {Message(0, ipc::HookMessage(ipc::Began{.request = RunOf(feed)})),
+          Message(0, ipc::HookMessage(ipc::Hello{.environment = {{"a", "b"}}})),
+          Message(1, ipc::Command(ipc::Call{.request = RunOf(Tensor::FromString("a")),
+                                            .supply = ipc::Supply{{{.outputs = {feed}}}}})),
+          Message(2, ipc::Reply{.response = {.outputs = {feed}}}),
+          Message(3, ipc::TapMessage(ipc::TapTensor{.value = feed}))};
+}
+
+std::vector<std::string> SampleMetadata() {
+  return {Serialised<tf::RunMetadata>(R"pb(step_stats {
+                                             dev_stats {
+                                               device: "/cpu:0"
+                                               node_stats {
+                                                 node_name: "x"
+                                                 all_start_micros: 1
+                                                 all_end_rel_micros: 2
+                                                 timeline_label: "x = Const()"
+                                               }
+                                               node_stats {
+                                                 node_name: "y"
+                                                 all_start_micros: 4
+                                                 all_end_rel_micros: 2
+                                                 timeline_label: "y = Neg(x)"
+                                               }
+                                             }
+                                           })pb")};
+}
+
+std::vector<std::string> SampleGraphs() {
+  return {Serialised<tf::GraphDef>(R"pb(
+    node { name: "x" op: "Placeholder" }
+    node {
+      name: "v"
+      op: "VarHandleOp"
+      attr {
+        key: "dtype"
+        value { type: DT_FLOAT }
+      }
+    }
+    node { name: "m" op: "Merge" input: "x" input: "n" }
+    node { name: "c" op: "LoopCond" input: "m" }
+    node { name: "s" op: "Switch" input: "m" input: "c" }
+    node { name: "n" op: "NextIteration" input: "s:1" }
+    node { name: "e" op: "Exit" input: "s" }
+    node {
+      name: "y"
+      op: "While"
+      input: "e"
+      input: "^v"
+      attr {
+        key: "body"
+        value { func { name: "f" } }
+      }
+      attr {
+        key: "cond"
+        value { func { name: "f" } }
+      }
+    }
+    library {
+      function {
+        signature {
+          name: "f"
+          input_arg { name: "a" type: DT_FLOAT }
+          output_arg { name: "b" type: DT_FLOAT }
+        }
+        node_def { name: "i" op: "Identity" input: "a" }
+        ret { key: "b" value: "i:output:0" }
+      }
+    })pb")};
+}
+
+}  // namespace tfreplay::fuzz
