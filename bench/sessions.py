@@ -37,7 +37,7 @@ SCALAR = Load("scalar call", 1, 200_000)
 MEDIUM = Load("200 kB call", 50_000, 2_000)
 LARGE = Load("19 MB call", 4_750_000, 100, 0.05)
 FLOOD = Load("19 MB call with no pause", LARGE.floats, 60)
-PRODUCT = Load("matrix product of 2 ms", 128 * 128, 1_000)
+PRODUCT = Load("chain of matrix products", 128 * 128, 1_000)
 
 
 def workload(mode: str, load: Load, *prefix: str) -> float:

@@ -13,7 +13,7 @@ list(REMOVE_ITEM archives tfreplay_report)
 list(APPEND archives tfreplay_proto)
 list(TRANSFORM archives REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE archive_files)
 # Debian's pkg-config files leave out the last four.
-set(private_libraries ${grpc_STATIC_LIBRARIES} protobuf re2 zstd xxhash upb cares address_sorting z)
+set(private_libraries ${grpc_STATIC_LIBRARIES} protobuf re2 zstd upb cares address_sorting z)
 list(REMOVE_DUPLICATES private_libraries)
 list(REMOVE_ITEM private_libraries atomic rt dl m pthread)
 list(TRANSFORM private_libraries PREPEND -l)

@@ -14,5 +14,5 @@ set_target_properties(tfreplay::tfreplay PROPERTIES
   INTERFACE_COMPILE_FEATURES cxx_std_20
   INTERFACE_SOURCES "${CMAKE_CURRENT_LIST_DIR}/companion_folder.cc"
   INTERFACE_COMPILE_DEFINITIONS "TFREPLAY_COMPANION_FOLDER=\"${_tfreplay_prefix}/lib/tfreplay\""
-  INTERFACE_LINK_LIBRARIES "fmt;zip;Threads::Threads;${CMAKE_DL_LIBS}")
+  INTERFACE_LINK_LIBRARIES "fmt;zip;xxhash;tomlplusplus;Threads::Threads;${CMAKE_DL_LIBS}")
 unset(_tfreplay_prefix)

@@ -9,6 +9,7 @@ endfunction()
 
 # These need libc alone, since the hook and the worker link them.
 folder_library(core)
+set_source_files_properties(core/wide_hash.cc PROPERTIES COMPILE_OPTIONS -mavx2)
 folder_library(base tfreplay_core Threads::Threads)
 folder_library(ipc tfreplay_base)
 folder_library(abi tfreplay_core ${CMAKE_DL_LIBS})

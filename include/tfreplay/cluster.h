@@ -108,9 +108,8 @@ class Cluster {
   void ClearPeakMemory();
 
   // Holds TensorFlow still while `action` runs, so that its queue runners and input pipelines
-  // neither
-  // get ahead nor disturb what is measured meanwhile. `action` must not use this cluster, nor
-  // throw.
+  // neither get ahead nor disturb what is measured meanwhile. `action` must not use this cluster,
+  // nor throw.
   void WhileFrozen(const std::function<void()>& action);
 
   // Stops the queue runners and TensorFlow, within close_timeout_seconds, and returns the runners'

@@ -62,8 +62,8 @@ struct PublisherOptions {
   bool overwrite = false;   // Replaces earlier dumps, and nothing else.
   bool single_run = false;  // A file:// root is that run's own. Otherwise run N has ROOT/run_N.
   double connect_seconds = 5;
-  double stall_seconds =
-      60;  // For a server that stops taking or answering, except at a breakpoint.
+  // For a server that stops taking or answering, except at a breakpoint.
+  double stall_seconds = 60;
 };
 
 // One thread at a time may use a run. It must not outlive its publisher.

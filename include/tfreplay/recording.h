@@ -82,8 +82,8 @@ struct SessionDeleted {
 // An op took a value from outside its graph.
 struct ValueTaken {
   ProcessId process = ProcessId::kNone;
-  CallId call =
-      CallId::kNone;  // None if it may be any call that is running, or a dataset's thread.
+  // None if it may be any call that is running, or a dataset's thread.
+  CallId call = CallId::kNone;
   OutsideValue value;
 };
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable, Mapping, Sequence, TypeVar
 
 from tfreplay import _options
 from tfreplay._frames import read_frame
 from tfreplay._options import FilePath, Paths
-from tfreplay._program import Error, output_of, running
+from tfreplay._program import Error, output_of, running, scratch_folder
 from tfreplay._results import (
     BenchResult,
     Explanation,
@@ -45,7 +44,7 @@ def run_command(
     known: type,
     on_frame: Callable[[dict[str, Any]], object] | None = None,
 ) -> _Kind:
-    with tempfile.TemporaryDirectory(prefix="tfreplay-python-") as folder:
+    with scratch_folder() as folder:
         text, page = Path(folder, "text"), Path(folder, "page")
         flags = _options.flags_of(options, known, Path(folder))
         with running([*words, *flags, "--json", f"--text={text}", f"--html={page}"]) as command:

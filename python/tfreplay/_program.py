@@ -25,6 +25,10 @@ def cannot_start(error: OSError) -> Error:
     return Error(f"cannot start {program()}: {error.strerror}; install tfreplay again")
 
 
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="tfreplay-python-")
+
+
 class Running:
     """A command whose standard output is being read."""
 

@@ -7,7 +7,6 @@ import json
 import os
 import signal
 import subprocess
-import tempfile
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,7 +18,7 @@ from tfreplay import _options
 from tfreplay._commands import run_command
 from tfreplay._frames import read_frame
 from tfreplay._options import Calls, FilePath, flags_of, path_word
-from tfreplay._program import Error, cannot_start, output_of, running
+from tfreplay._program import Error, cannot_start, output_of, running, scratch_folder
 from tfreplay._results import Result, notebook_frame
 
 if TYPE_CHECKING:
@@ -64,7 +63,7 @@ class Recording:
     def __init__(self, path: FilePath, **options: Unpack[_options.ModelOptions]) -> None:
         self.path = Path(os.path.abspath(path))
         self._options = options
-        with tempfile.TemporaryDirectory(prefix="tfreplay-python-") as folder:
+        with scratch_folder() as folder:
             text = Path(folder, "text")
             flags = flags_of(options, _options.ModelOptions, Path(folder))
             words = ["inspect", str(self.path), *flags, "--json", f"--text={text}"]
@@ -88,7 +87,7 @@ class Recording:
 
     def calls(self, calls: Calls | None = None) -> Iterator[Call]:
         """Reads the calls one at a time, in the order in which they ended. Warns of each loss."""
-        with tempfile.TemporaryDirectory(prefix="tfreplay-python-") as folder:
+        with scratch_folder() as folder:
             flags = flags_of({**self._options, "calls": calls}, _CallsOptions, Path(folder))
             with running(["bridge-calls", str(self.path), *flags]) as command:
                 for line in iter(command.output.readline, b""):

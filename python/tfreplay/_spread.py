@@ -5,7 +5,6 @@ from __future__ import annotations
 import concurrent.futures
 import html
 import os
-import tempfile
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Iterable, Iterator, Sequence
 
 from tfreplay._commands import find_sources, replay
 from tfreplay._options import Paths, ReplayOptions, flags_of
-from tfreplay._program import Error
+from tfreplay._program import Error, scratch_folder
 from tfreplay._results import ReplayResult
 
 if TYPE_CHECKING:
@@ -114,7 +113,7 @@ def _replay_there(
     """`_token` is new each time, since Dask would answer an equal task from memory."""
     if content is None:
         return replay(source, **options)
-    with tempfile.TemporaryDirectory(prefix="tfreplay-python-") as folder:
+    with scratch_folder() as folder:
         copy = Path(folder, os.path.basename(source))
         copy.write_bytes(content)
         return replay(copy, **options)

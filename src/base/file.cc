@@ -109,6 +109,10 @@ std::unique_ptr<OutputFile> OutputFile::CreateUncached(const fs::path& path, Ove
 StagedFile::StagedFile(fs::path path, Overwrite overwrite) : path_(std::move(path)) {
   CheckOverwrite(path_, overwrite);
   std::error_code ignored;
+  // A link stays, and what it points at is replaced. /dev/stdout is one, to a file that is open.
+  if (fs::is_symlink(path_, ignored) && fs::is_regular_file(path_, ignored) &&
+      !IsWithin(path_.native(), "/dev") && !IsWithin(path_.native(), "/proc"))
+    path_ = fs::canonical(path_);
   if (!IsDeviceOrPipe(path_) && !fs::is_symlink(path_, ignored)) {
     staged_ = path_.parent_path() / (".tfreplay-" + std::to_string(getpid()) + "-" +
                                      std::to_string(reinterpret_cast<uintptr_t>(this)));
@@ -136,6 +140,9 @@ void StagedFile::Commit() {
     return linkat(AT_FDCWD, LinkTo(nameless_).c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) ==
            0;
   };
+  // Network file systems, which have no nameless files, may tell of a full disk only now.
+  if (!nameless_ && fdatasync(OpenRegularFile(staged_).get()) != 0 && errno != EINVAL)
+    ThrowSystemError("cannot write " + path_.string());
   // A link replaces nothing, so an earlier file goes by a rename.
   const bool is_in_place = nameless_ && link_as(path_);
   if (!is_in_place &&
@@ -184,6 +191,13 @@ fs::path AbsoluteByName(const fs::path& working_directory, const fs::path& path)
   return absolute.has_filename() ? absolute : absolute.parent_path();
 }
 
+std::vector<fs::path> Children(const fs::path& folder) {
+  std::error_code ignored;
+  std::vector<fs::path> children(fs::directory_iterator(folder, ignored), {});
+  std::ranges::sort(children);
+  return children;
+}
+
 std::string WorkingDirectory() {
   std::array<char, PATH_MAX> path;
   return getcwd(path.data(), path.size()) != nullptr ? path.data() : "";
@@ -193,8 +207,8 @@ bool DescribesMachine(std::string_view path) {
   static constexpr auto kPrefixes = std::to_array<std::string_view>(
       {"/sys/", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/sys/vm/",
        "/proc/driver/nvidia", "/proc/modules", "/proc/devices", "/proc/self/maps",
-       "/proc/self/cgroup", "/proc/self/stat", "/proc/self/auxv", "/dev/urandom", "/dev/random",
-       "/usr/share/zoneinfo/", "/etc/localtime", "/usr/local/cuda"});
+       "/proc/self/cmdline", "/proc/self/cgroup", "/proc/self/stat", "/proc/self/auxv",
+       "/dev/urandom", "/dev/random", "/usr/share/zoneinfo/", "/etc/localtime", "/usr/local/cuda"});
   return std::ranges::any_of(kPrefixes, [&](auto prefix) { return path.starts_with(prefix); });
 }
 

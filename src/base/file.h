@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/descriptor.h"
 
@@ -78,6 +79,9 @@ bool IsWithin(std::string_view path, std::string_view folder);
 
 // Resolved by name alone, so ".." stops at the root, and no link is followed.
 fs::path AbsoluteByName(const fs::path& working_directory, const fs::path& path);
+
+// Sorted. None if the folder cannot be read.
+std::vector<fs::path> Children(const fs::path& folder);
 
 // Empty if it has been deleted.
 std::string WorkingDirectory();

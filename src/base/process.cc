@@ -35,6 +35,12 @@ class SpawnPlan {
       flags |= POSIX_SPAWN_SETSIGMASK;
       posix_spawnattr_setsigmask(&attributes_, &*options.signal_mask);
     }
+    // glibc would have the child ignore its own two signals, which sigaddset() refuses to name.
+    constexpr uint64_t kSignals32And33 = uint64_t{3} << 31;
+    sigset_t own{};
+    std::memcpy(&own, &kSignals32And33, sizeof(kSignals32And33));
+    posix_spawnattr_setsigdefault(&attributes_, &own);
+    flags |= POSIX_SPAWN_SETSIGDEF;
     posix_spawnattr_setflags(&attributes_, static_cast<int16_t>(flags));
   }
   SpawnPlan(const SpawnPlan&) = delete;

@@ -53,6 +53,9 @@ void UncachedOutput::Flush() {
     if (count <= 0) ThrowSystemError("cannot write " + name_);
     written_ += count;
   }
+  // A network file system may tell of a full disk only at a close.
+  if (const int copy = fcntl(file_.get(), F_DUPFD_CLOEXEC, 0); copy >= 0 && close(copy) != 0)
+    ThrowSystemError("cannot write " + name_);
   const size_t whole_pages = size_ - size_ % kPage;
   size_ = written_ = size_ - whole_pages;
   std::memmove(buffer_, buffer_ + whole_pages, size_);

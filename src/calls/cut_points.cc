@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "calls/traces.h"
+#include "calls/footprints.h"
 
 namespace tfreplay {
 namespace {
@@ -12,7 +12,7 @@ class CutPointFinder {
   void Add(const Event& event) {
     ++events_;
     std::visit([&](const auto& content) { Handle(content); }, event);
-    traces_.Note(event);
+    footprints_.Note(event);
   }
 
   CutPoints Finish() {
@@ -42,28 +42,29 @@ class CutPointFinder {
   };
   struct OpenCall {
     CallId session;
-    Trace trace;
+    Footprint footprint;
     std::vector<HandleId> inputs;
   };
 
   void Handle(const CallBegin& call) {
-    Trace trace = traces_.Of(call);
-    sessions_[call.request.session].unsaved.insert(trace.variables.begin(), trace.variables.end());
+    Footprint footprint = footprints_.Of(call);
+    sessions_[call.request.session].unsaved.insert(footprint.variables.begin(),
+                                                   footprint.variables.end());
     if (call.request.kind == CallKind::kExecute)
-      open_[call.id] = {call.request.session, std::move(trace), call.request.feed_handles};
+      open_[call.id] = {call.request.session, std::move(footprint), call.request.feed_handles};
   }
 
   void Handle(const CallEnd& end) {
     const auto entry = open_.extract(end.id);
-    SessionModel* model = entry ? traces_.ModelOf(entry.mapped().session) : nullptr;
+    SessionModel* model = entry ? footprints_.ModelOf(entry.mapped().session) : nullptr;
     if (model == nullptr) return;
     const OpenCall& call = entry.mapped();
     const std::vector<Tensor>& outputs = end.response.outputs;
-    model->AddOutputs(call.trace.maker, outputs);
-    if (call.trace.kind != Trace::Kind::kLasting || outputs.size() != 1 ||
+    model->AddOutputs(call.footprint.maker, outputs);
+    if (call.footprint.kind != Footprint::Kind::kLasting || outputs.size() != 1 ||
         !IsHandle(outputs.front().dtype()))
       return;
-    if (model->graph().FindFunction(call.trace.maker.op) != nullptr) return;
+    if (model->graph().FindFunction(call.footprint.maker.op) != nullptr) return;
 
     Session& session = sessions_[call.session];
     Maker& maker = session.makers[end.id];
@@ -73,11 +74,11 @@ class CutPointFinder {
       maker.inputs.push_back(source->second);
       ++session.makers[source->second].holders;
     }
-    session.made_by[call.trace.maker.first_output] = end.id;
+    session.made_by[call.footprint.maker.first_output] = end.id;
   }
 
   void Handle(const HandlesReleased& released) {
-    SessionModel* model = traces_.ModelOf(released.session);
+    SessionModel* model = footprints_.ModelOf(released.session);
     if (model == nullptr) return;
     Session& session = sessions_[released.session];
     std::vector<CallId> let_go;
@@ -96,7 +97,7 @@ class CutPointFinder {
   }
 
   void Handle(const Snapshot& snapshot) {
-    SessionModel* model = traces_.ModelOf(snapshot.session);
+    SessionModel* model = footprints_.ModelOf(snapshot.session);
     if (model == nullptr || snapshot.raced) return;
     Session& session = sessions_[snapshot.session];
     for (const Snapshot::Entry& entry : snapshot.entries) {
@@ -110,7 +111,7 @@ class CutPointFinder {
   template <typename Other>
   void Handle(const Other& /*event*/) {}
 
-  TraceFinder traces_;
+  FootprintFinder footprints_;
   std::map<CallId, Session> sessions_;
   std::map<CallId, OpenCall> open_;
   uint64_t events_ = 0;

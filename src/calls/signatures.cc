@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "calls/whole_calls.h"
+#include "core/limits.h"
 #include "core/op_names.h"
 #include "proto/config.pb.h"
 
@@ -45,7 +46,11 @@ const Signature& Signatures::Of(const CallBegin& call) {
     signature.feeds = earlier->feeds;
     signature.targets = earlier->targets;
   }
-  const Signature& result = *known_.insert(std::move(signature)).first;
+  const auto [entry, is_new] = known_.insert(std::move(signature));
+  const Signature& result = *entry;
+  if (is_new && (output_names_ += request.output_count) > kMostOutputNames)
+    throw Error(
+        "the source's distinct eager calls have over a million outputs; record fewer calls");
   if (request.kind == CallKind::kMakeCallable || request.kind == CallKind::kPRunSetup)
     by_handle_[call.id] = &result;
   if (request.kind == CallKind::kReleaseCallable) by_handle_.erase(request.handle);

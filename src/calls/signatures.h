@@ -18,6 +18,7 @@ class Signatures {
 
  private:
   std::set<Signature> known_;
+  size_t output_names_ = 0;
   std::unordered_map<CallId, const Signature*> by_handle_;
 };
 

@@ -7,19 +7,20 @@
 namespace tfreplay {
 namespace {
 
-using Kind = Trace::Kind;
+using Kind = Footprint::Kind;
 
-bool IsKept(Keep keep, const Trace& trace) {
+bool IsKept(Keep keep, const Footprint& footprint) {
   switch (keep) {
     case Keep::kAll:
       // Without its input it cannot run. It stays, for a replay to say so, unless it only unpacks
       // what was left out or sets up an iterator.
-      return !trace.lacks_input ||
-             !StartsWithOneOf(trace.maker.op, {"Optional", "MakeIterator", "Delete"});
+      return !footprint.lacks_input ||
+             !StartsWithOneOf(footprint.maker.op, {"Optional", "MakeIterator", "Delete"});
     case Keep::kTraces:
-      return !trace.variables.empty() || (trace.kind == Kind::kLasting && !trace.lacks_input);
+      return !footprint.variables.empty() ||
+             (footprint.kind == Kind::kLasting && !footprint.lacks_input);
     case Keep::kStructure:
-      return trace.kind == Kind::kLasting && !trace.lacks_input;
+      return footprint.kind == Kind::kLasting && !footprint.lacks_input;
     default:
       return false;
   }
@@ -29,7 +30,7 @@ bool IsKept(Keep keep, const Trace& trace) {
 
 void Trimmer::Write(const Event& event) {
   if (std::visit([&](const auto& content) { return Takes(content); }, event)) sink_.Write(event);
-  traces_.Note(event);
+  footprints_.Note(event);
 }
 
 void Trimmer::Announce(Session& session) {
@@ -44,27 +45,27 @@ bool Trimmer::Takes(const CallBegin& call) {
   session.is_restoring = false;
   if (is_over()) {
     // A snapshot still shows the chosen calls' work, until a later call writes variables.
-    session.is_stale = session.is_stale || !traces_.Of(call).variables.empty();
+    session.is_stale = session.is_stale || !footprints_.Of(call).variables.empty();
     return false;
   }
   if (session.is_stale) keep = std::max(keep, Keep::kStructure);
-  Trace trace = traces_.Of(call);
-  if (!IsKept(keep, trace)) {
-    lacks_file_writes_ |= trace.writes_files;
-    if (trace.kind != Kind::kNone)
-      Takes(CallsLeftOut{call.process, call.request.session, !trace.variables.empty()});
+  Footprint footprint = footprints_.Of(call);
+  if (!IsKept(keep, footprint)) {
+    lacks_file_writes_ |= footprint.writes_files;
+    if (footprint.kind != Kind::kNone)
+      Takes(CallsLeftOut{call.process, call.request.session, !footprint.variables.empty()});
     return false;
   }
   Announce(session);
   ++(keep == Keep::kAll ? wanted_calls_ : other_calls_);
-  open_[call.id] = {call.request.session, std::move(trace.maker)};
+  open_[call.id] = {call.request.session, std::move(footprint.maker)};
   return true;
 }
 
 bool Trimmer::Takes(const CallEnd& end) {
   const auto call = open_.extract(end.id);
   if (!call) return false;
-  SessionModel* model = traces_.ModelOf(call.mapped().session);
+  SessionModel* model = footprints_.ModelOf(call.mapped().session);
   if (model != nullptr && call.mapped().maker.first_output != HandleId::kNone)
     model->AddOutputs(call.mapped().maker, end.response.outputs);
   return true;
@@ -102,7 +103,7 @@ bool Trimmer::Takes(const SessionDeleted& deleted) {
 }
 
 bool Trimmer::Takes(const HandlesReleased& released) {
-  SessionModel* model = traces_.ModelOf(released.session);
+  SessionModel* model = footprints_.ModelOf(released.session);
   HandlesReleased known{released.process, released.session};
   for (const HandleId handle : released.handles) {
     if (model == nullptr || model->StateOf(handle) == nullptr) continue;
@@ -115,7 +116,7 @@ bool Trimmer::Takes(const HandlesReleased& released) {
 
 bool Trimmer::Takes(const Snapshot& snapshot) {
   Session& session = sessions_[snapshot.session];
-  const SessionModel* model = traces_.ModelOf(snapshot.session);
+  const SessionModel* model = footprints_.ModelOf(snapshot.session);
   if (snapshot.use == Snapshot::Use::kRestore && session.is_stale && !has_ended_) {
     session.is_stale = false;
     session.is_restoring = true;

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "calls/event_sink.h"
-#include "calls/traces.h"
+#include "calls/footprints.h"
 
 namespace tfreplay {
 
@@ -70,7 +70,7 @@ class Trimmer : public EventSink {
 
   EventSink& sink_;
   Policy policy_;
-  TraceFinder traces_;
+  FootprintFinder footprints_;
   std::map<CallId, Session> sessions_;
   std::map<CallId, OpenCall> open_;
   std::set<uint64_t> unhashed_files_;

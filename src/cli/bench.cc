@@ -109,8 +109,7 @@ class BenchCommand : public Command {
     options.judging = replay;
     report.concurrency = options.sampling.concurrency;
     std::optional<StagedFile> cost_graph;
-    if (IsSameFile(source_, cost_graph_))
-      throw Error("--cost-graph names the source itself; choose another name");
+    CheckNotSource("--cost-graph", cost_graph_, source_);
     const auto cost_file = cost_graph_.empty()
                                ? nullptr
                                : cost_graph.emplace(cost_graph_, reporter_.overwrite()).Create();

@@ -57,17 +57,12 @@ class SettingsCommand : public Command {
   Description Describe() override { return {"bridge-settings"}; }
 
   int Run() override {
-    const SessionSettings settings = CompleteSettings({});
+    SessionSettings settings = CompleteSettings({});
     Json json = Json::object();
     const auto add = [&](const char* key, const auto& value) {
       if (value) json[key] = *value;
     };
-    add("threads", settings.threads);
-    add("inter_threads", settings.inter_threads);
-    add("dump_timeline", settings.dump_timeline);
-    add("output_file_name", settings.output_file_name);
-    add("output_directory", settings.output_directory);
-    add("each_time", settings.each_time);
+    ForEachSetting(settings, add);
     Print(Dump(json));
     return kPassed;
   }

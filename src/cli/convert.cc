@@ -37,8 +37,7 @@ class ConvertCommand : public Command {
                   Suggestion(format_, formats));
     }
     if (output_.empty()) throw Error("-o is missing; name the file to write");
-    if (IsSameFile(source_, output_))
-      throw Error("-o names the source itself; choose another name");
+    CheckNotSource("-o", output_, source_);
     const auto source = OpenSource(source_, model_.options());
     StagedFile file(output_, force_.overwrite());
     const Copied copied = Write(*source, file.Create());

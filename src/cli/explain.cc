@@ -102,8 +102,7 @@ class ExplainCommand : public Command {
   void CheckFlags() const {
     if (nan_ && (base_.is_given() || setup_.tensorflows().size() > 1))
       throw Error("--nan looks at one setup; drop --base-tf and --base-set, and give --tf once");
-    if (IsSameFile(source_, output_))
-      throw Error("-o names the source itself; choose another name");
+    CheckNotSource("-o", output_, source_);
     if (script_.empty()) return;
     if (std::error_code ignored;
         fs::exists(script_, ignored) && !fs::is_directory(script_, ignored))

@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "debug/events.h"
 #include "debug/pattern.h"
+#include "debug/watched_summary.h"
 #include "report/dump_report.h"
 #include "report/watched_tensor.h"
 #include "tensor/npy_folder.h"

@@ -11,6 +11,7 @@
 #include "cli/prompt.h"
 #include "cli/publish_flags.h"
 #include "cli/terminal.h"
+#include "debug/destination.h"
 #include "debug/listener.h"
 
 namespace tfreplay::cli {
@@ -89,11 +90,7 @@ class ListenCommand : public Command {
     const Descriptor signals = TakeOverSignals();
     KeepFreedMemory();
 
-    std::unique_ptr<DebugPublisher> publisher;
-    if (const Status status =
-            publishing.urls.empty() ? Status{} : DebugPublisher::New(publishing, &publisher);
-        !status.ok())
-      throw Error(status.message);
+    const auto publisher = PublisherFor(publishing);
     Gates gates;
     for (const std::string& key : enabled_) gates.Set(key, GateState::kReadOnly);
     for (const std::string& key : breakpoints_) gates.Set(key, GateState::kReadWrite);

@@ -11,6 +11,7 @@
 #include "base/descriptor.h"
 #include "cli/terminal.h"
 #include "debug/events.h"
+#include "debug/watched_summary.h"
 #include "report/watched_tensor.h"
 #include "tensor/elements.h"
 #include "tensor/slice.h"

@@ -99,6 +99,10 @@ class RunCommand : public Command {
     Print(json_ ? ToJson(report) : RunText(report));
     if (!report.status.ok()) TellFailure(report.status);
     if (closed.code == Code::kDataLoss) throw Error(closed.message);
+    if (report.status.ok() && !closed.ok()) {
+      Tell("TensorFlow gave these results, and then failed to close: " + closed.ToString());
+      return kFailed;
+    }
     if (report.status.ok() && !json_)
       Tell("next: tfreplay " + (recording_.empty()
                                     ? "bench " + ShellQuoted(path_) + WordsOf(model_.Flags())

@@ -3,9 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
-#include <cmath>
-#include <map>
 
 #include "base/overloaded.h"
 #include "base/text.h"
@@ -177,38 +174,6 @@ Flag JsonFlag(bool* json) { return {"--json", "", json, "Print one JSON object"}
 
 Flag SourceFlag(std::string* path) {
   return {"SOURCE", "", path, "A recording, a TF_REPLAY_LOG_FILE log, a PredictionLog, or a model"};
-}
-
-uint64_t ParseCount(const std::string& flag, const std::string& text, uint64_t least) {
-  const auto count = ParseNumber<uint64_t>(text);
-  if (!count || *count < least)
-    throw Error(
-        fmt::format("{} {} will not do; give a whole number from {} up", flag, text, least));
-  return *count;
-}
-
-uint64_t ParseBytes(const std::string& flag, const std::string& text) {
-  static const std::map<std::string, double> kUnits = {
-      {"", 1},        {"K", 1e3},     {"M", 1e6},     {"G", 1e9},    {"T", 1e12},
-      {"KI", 0x1p10}, {"MI", 0x1p20}, {"GI", 0x1p30}, {"TI", 0x1p40}};
-  const size_t digits = std::min(text.find_first_not_of("0123456789.e"), text.size());
-  std::string unit;
-  for (const unsigned char c : text.substr(digits)) {
-    if (c != ' ') unit += static_cast<char>(std::toupper(c));
-  }
-  if (unit.ends_with('B')) unit.pop_back();
-  const auto amount = ParseNumber<double>(text.substr(0, digits));
-  if (!amount || !kUnits.contains(unit))
-    throw Error(flag + " " + text + " is no size; write one such as 500MB or 2GiB");
-  return static_cast<uint64_t>(std::min(*amount * kUnits.at(unit), 0x1p63));
-}
-
-double ParseAmount(const std::string& flag, const std::string& text) {
-  const auto value = ParseNumber<double>(text);
-  if (!value || !std::isfinite(*value) || *value < 0) {
-    throw Error(flag + " " + text + " will not do; give a number from 0 up, such as 30 or 1e-4");
-  }
-  return *value;
 }
 
 }  // namespace tfreplay::cli

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cli/command.h"
+#include "cli/flag_values.h"
 #include "model/plan.h"
 #include "tfreplay/replay.h"
 #include "tfreplay/setup.h"
@@ -110,12 +111,5 @@ std::string WordsOf(const std::vector<Flag>& flags);
 
 Flag JsonFlag(bool* json);
 Flag SourceFlag(std::string* path);
-
-// Throws Error unless `text` is a finite number from 0 up.
-double ParseAmount(const std::string& flag, const std::string& text);
-// Throws Error unless `text` is a whole number from `least` up.
-uint64_t ParseCount(const std::string& flag, const std::string& text, uint64_t least);
-// "4096", "1.5GB", "64 MiB". Throws Error.
-uint64_t ParseBytes(const std::string& flag, const std::string& text);
 
 }  // namespace tfreplay::cli

@@ -36,8 +36,7 @@ class TraceCommand : public Command {
 
   int Run() override {
     if (output_.empty()) throw Error("-o is missing; name the timeline's file, such as trace.json");
-    if (IsSameFile(source_, output_))
-      throw Error("-o names the source itself; choose another name");
+    CheckNotSource("-o", output_, source_);
     const Timelines written = Write();
     const PassOutcome& outcome = written.outcome;
     if (outcome.verdict >= Verdict::kDiverged || written.lacks_calls) Warn(outcome.finding);

@@ -134,8 +134,7 @@ class WatchCommand : public Command {
     if (values_ && urls.empty()) urls.emplace_back(kDefaultDump);
     if (gated_ && std::ranges::none_of(urls, IsGrpcUrl))
       throw Error("--gated needs a server to open the gates; add --to grpc://HOST:PORT");
-    if (std::ranges::any_of(urls, [&](const std::string& url) { return IsSameFile(source_, url); }))
-      throw Error("--to names the source itself; choose another name");
+    for (const std::string& url : urls) CheckNotSource("--to", url, source_);
     return options;
   }
 
@@ -143,11 +142,10 @@ class WatchCommand : public Command {
     if (!result.model_status.ok())
       Tell("TensorFlow failed with " + result.model_status.ToString() + "\n" +
            ModelRemedy(result.model_status));
-    const auto dump = std::ranges::find_if(urls, [](const std::string& url) {
-      return url.starts_with("file://") || url.find("://") == std::string::npos;
-    });
+    const auto dump =
+        std::ranges::find_if(urls, [](const std::string& url) { return !DumpPathOf(url).empty(); });
     if (dump == urls.end() || result.disk_bytes == 0) return;
-    const std::string path = dump->substr(dump->starts_with("file://") ? 7 : 0);
+    const std::string path = DumpPathOf(*dump);
     if (std::error_code ignored;
         !fs::is_regular_file(path, ignored) && !fs::is_directory(path, ignored))
       return;

@@ -10,13 +10,14 @@
 #include <cstring>
 #include "core/dtype.h"
 #include "core/small_float.h"
+#include "core/wide_hash.h"
 
 namespace tfreplay {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr size_t kBlock =
-    4096;  // Elements. Each lane's counts stay small, and buffers in the cache.
+// Elements. Each lane's counts stay small, and buffers in the cache.
+constexpr size_t kBlock = 4096;
 
 struct Totals {
   TensorSummary summary{kInfinity, -kInfinity};
@@ -52,6 +53,7 @@ template <typename Real, typename Vector, typename Sums>
   Sums sums{};
   size_t done = 0;
   for (; done + kLanes <= count; done += kLanes) {
+    __builtin_prefetch(bytes + done * sizeof(Real) + 2048);
     Vector values;
     std::memcpy(&values, bytes + done * sizeof(Real), sizeof(values));
     low = values < low ? values : low;
@@ -157,7 +159,8 @@ TensorSummary SummaryOf(const Tensor& tensor) {
   if (finite > 0)
     summary.mean =
         totals.sum / finite / (IsFloating(dtype) && size == 4 ? kScale<float> : kScale<double>);
-  summary.hash = XXH3_64bits(bytes.data(), bytes.size());
+  summary.hash = __builtin_cpu_supports("avx2") ? HashWithAvx2(bytes.data(), bytes.size())
+                                                : XXH3_64bits(bytes.data(), bytes.size());
   _mm_setcsr(mode);
   return summary;
 }

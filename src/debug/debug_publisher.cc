@@ -180,6 +180,20 @@ class Publisher final : public DebugPublisher {
 
 bool IsGrpcUrl(const std::string& url) { return SchemeOf(url) == "grpc"; }
 
+std::string DumpPathOf(const std::string& url) {
+  const std::string scheme = SchemeOf(url);
+  if (scheme.empty()) return url;
+  return scheme == "file" ? url.substr(scheme.size() + kSchemeEnd.size()) : "";
+}
+
+std::unique_ptr<DebugPublisher> PublisherFor(const PublisherOptions& options) {
+  std::unique_ptr<DebugPublisher> publisher;
+  if (options.urls.empty()) return publisher;
+  if (const Status status = DebugPublisher::New(options, &publisher); !status.ok())
+    throw Error(status.message);
+  return publisher;
+}
+
 Status DebugPublisher::New(const PublisherOptions& options,
                            std::unique_ptr<DebugPublisher>* publisher) {
   publisher->reset();

@@ -70,5 +70,10 @@ std::unique_ptr<Destination> GrpcDestination(const std::string& address,
 std::unique_ptr<Destination> CallbackDestination(const std::string& key);
 
 bool IsGrpcUrl(const std::string& url);
+// Empty unless the URL names a file or a folder.
+std::string DumpPathOf(const std::string& url);
+
+// Null if there is no URL. Throws Error.
+std::unique_ptr<DebugPublisher> PublisherFor(const PublisherOptions& options);
 
 }  // namespace tfreplay

@@ -6,6 +6,7 @@
 #include <utility>
 #include "debug/destination.h"
 #include "debug/events.h"
+#include "debug/watched_summary.h"
 #include "proto/dump.pb.h"
 #include "recording/block_writer.h"
 

@@ -11,13 +11,6 @@
 namespace tfreplay {
 namespace {
 
-std::vector<fs::path> Children(const fs::path& folder) {
-  std::error_code ignored;
-  std::vector<fs::path> children(fs::directory_iterator(folder, ignored), {});
-  std::ranges::sort(children);
-  return children;
-}
-
 bool HasPrefix(const fs::path& path, std::string_view prefix) {
   return path.filename().native().starts_with(prefix);
 }

@@ -40,9 +40,6 @@ std::pair<std::string, ChunkPlace> PlaceOfGraphChunk(std::string_view& bytes);
 // Opaque if it holds no elements, where TensorFlow's usual rule would give zeros. Throws Error.
 Tensor TakeWatchedValue(tf::TensorProto& proto);
 
-// Of the tensor that was watched. Two of TensorFlow's debug ops send only numbers about it.
-TensorSummary WatchedSummary(const WatchKey& key, const Tensor& value);
-
 // Microseconds since the Unix epoch.
 int64_t TimeOf(const tf::Event& event);
 

@@ -38,13 +38,11 @@ class ListenedRun {
       : state_(state), number_(++state.runs), chunks_(state.memory) {}
 
   // Returns the reply, if the sender waits for one. A bad event is told as a problem, and still
-  // gets its reply.
-  // `content`, unless it is empty, is that of its tensor.
+  // gets its reply. `content`, unless it is empty, is that of its tensor.
   std::optional<tf::EventReply> Take(tf::Event& event, ScatteredBytes content);
 
   // For a stream that its client has closed. It lifts the breakpoints, at which the client would
-  // wait
-  // for good if its next run met another server.
+  // wait for good if its next run met another server.
   [[nodiscard]] tf::EventReply LastReply() const;
 
   enum class Ending { kClosed, kBrokenOff };

@@ -28,8 +28,7 @@ class Origins {
     std::vector<WrittenNode> covered;
   };
   // Kernels must come in the order of their first runs. A kernel covers the nodes before its own
-  // that
-  // have not run, and that need nothing but constants and the kernel's real inputs.
+  // that have not run, and that need nothing but constants and the kernel's real inputs.
   Origin Explain(const tf::NodeDef& kernel);
   // The nodes that have had no kernel of their own.
   [[nodiscard]] std::vector<WrittenNode> Unexplained() const;

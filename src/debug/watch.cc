@@ -166,11 +166,7 @@ WatchResult Watch(Recording& source, const WatchOptions& options) {
 
   PublisherOptions publishing = options.publishing;
   publishing.single_run = extent.calls == 1;
-  std::unique_ptr<DebugPublisher> publisher;
-  if (const Status status =
-          publishing.urls.empty() ? Status{} : DebugPublisher::New(publishing, &publisher);
-      !status.ok())
-    throw Error(status.message);
+  const auto publisher = PublisherFor(publishing);
   state.publisher = publisher.get();
   SignatureTable signatures;
   if (std::ranges::any_of(publishing.urls, IsGrpcUrl)) {

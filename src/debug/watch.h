@@ -12,8 +12,8 @@
 namespace tfreplay {
 
 struct WatchOptions {
-  ReplayOptions
-      replay;  // Its range is that of the watched calls. A model's loading is never watched.
+  // Its range is that of the watched calls. A model's loading is never watched.
+  ReplayOptions replay;
   // A tensor must match one of each list that is not empty.
   std::vector<std::string> nodes;
   std::vector<std::string> ops;

@@ -44,8 +44,8 @@ class EagerVariables {
     bool has_value = false;
     bool is_floating = false;
     bool is_comparable = true;
-    bool is_in_pipeline =
-        false;  // It may be the state of a dataset's random layer, and never rests.
+    // It may be the state of a dataset's random layer, and never rests.
+    bool is_in_pipeline = false;
     Change change = Change::kNone;
   };
   using Choice = std::function<bool(HandleId, const Resource&)>;

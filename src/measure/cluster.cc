@@ -6,6 +6,7 @@
 #include "measure/cost_graph.h"
 #include "measure/device_properties.h"
 #include "measure/item_identity.h"
+#include "proto/run_metadata.pb.h"
 #include "trace/memory_use.h"
 #include "trace/trace_options.h"
 
@@ -60,13 +61,12 @@ class Cluster::Impl {
       status = Call(Traced(step != nullptr ? *step : item_->main, *session_), timeout(), run);
     if (!status.ok()) return status;
 
-    constexpr uint32_t kCostGraph = 2;
     const std::vector<std::string> queue_traces = coordinator_->Traces();
     CostSources sources{{run.run_metadata}, {init_traces_.begin(), init_traces_.end()}};
     sources.timed.insert(sources.timed.end(), queue_traces.begin(), queue_traces.end());
     const std::string costs = MergedCostGraph(sources);
-    run.run_metadata = WithoutField(run.run_metadata, kCostGraph);
-    AppendBytesField(run.run_metadata, kCostGraph, costs);
+    run.run_metadata = WithoutField(run.run_metadata, tf::RunMetadata::kCostGraphFieldNumber);
+    AppendBytesField(run.run_metadata, tf::RunMetadata::kCostGraphFieldNumber, costs);
     return status;
   }
 

@@ -3,6 +3,7 @@
 #include "calls/signatures.h"
 #include "core/proto_fields.h"
 #include "measure/subject.h"
+#include "proto/run_metadata.pb.h"
 #include "replay/option_checks.h"
 
 namespace tfreplay {
@@ -85,14 +86,14 @@ class Model final : public Subject {
  private:
   static std::optional<Timing> Measure(Cluster& cluster, Pass pass, const Repetition& repetition,
                                        PassOutcome& outcome) {
-    constexpr uint32_t kCostGraph = 2;
     Timing timing{.threads = repetition.threads};
     if (pass == Pass::kTimed || repetition.runs > 1) {
       NoteFailure(cluster.Time(repetition, &timing.run), outcome);
     } else {
       cluster.ClearPeakMemory();
       NoteFailure(cluster.Run(&timing.run), outcome);
-      outcome.cost_graph = BytesField(timing.run.run_metadata, kCostGraph);
+      outcome.cost_graph =
+          BytesField(timing.run.run_metadata, tf::RunMetadata::kCostGraphFieldNumber);
       std::map<std::string, int64_t> peaks;
       cluster.PeakMemory(&peaks);
       for (const auto& [device, bytes] : peaks) {

@@ -10,8 +10,8 @@
 namespace tfreplay {
 
 constexpr std::string_view kFileMagic = "\x89TFRPL\r\n";
-constexpr std::string_view kDumpMagic =
-    "\x89TFDMP\r\n";  // A dump has the same blocks, and other records.
+// A dump has the same blocks, and other records.
+constexpr std::string_view kDumpMagic = "\x89TFDMP\r\n";
 constexpr uint32_t kFormatVersion = 1;
 constexpr size_t kFileHeaderSize = 16;
 

@@ -23,8 +23,12 @@ void Include(const Span& later, Span& span) {
 void RecordingWriter::Write(const Event& event) {
   AddRecord(EncodeRecord(event, *this));
   if (!summariser_) return;
-  summariser_->Add(event);
-  if (summariser_->size() > kMostSummarised) summariser_.reset();
+  try {
+    summariser_->Add(event);
+    if (summariser_->size() > kMostSummarised) summariser_.reset();
+  } catch (const Error&) {
+    summariser_.reset();  // The index is not worth the recording.
+  }
   if (const auto* begin = std::get_if<CallBegin>(&event))
     Include({0, {Number(begin->id), Number(begin->id)}, MakesHandle(begin->request.kind)},
             spans_.back());

@@ -34,8 +34,7 @@ void MarkFailedIf(bool failed, StockCall& call) {
   if (failed) call.response = {{Code::kUnknown, ""}, Known::kOnlyThatItFailed};
 }
 
-void ParseRun(Op& op, StockCall& call) {
-  TensorTaker take;
+void ParseRun(Op& op, TensorTaker& take, StockCall& call) {
   tf::RunStepRequest& from = *op.mutable_run_step();
   Request& request = call.request;
   call.session = from.session_handle();
@@ -61,8 +60,7 @@ void ParseRun(Op& op, StockCall& call) {
                call);
 }
 
-void ParseRunCallable(Op& op, StockCall& call) {
-  TensorTaker take;
+void ParseRunCallable(Op& op, TensorTaker& take, StockCall& call) {
   call.request.kind = CallKind::kRunCallable;
   call.session = op.run_callable().session_handle();
   call.handle = std::to_string(op.run_callable().handle());
@@ -75,7 +73,7 @@ void ParseRunCallable(Op& op, StockCall& call) {
   call.response.run_metadata = result.metadata();
 }
 
-void Parse(Op& op, StockCall& call) {
+void Parse(Op& op, TensorTaker& take, StockCall& call) {
   Request& request = call.request;
   const auto start = [&](CallKind kind, const auto& message) {
     request.kind = kind;
@@ -83,9 +81,9 @@ void Parse(Op& op, StockCall& call) {
   };
   switch (op.op_case()) {
     case Op::kRunStep:
-      return ParseRun(op, call);
+      return ParseRun(op, take, call);
     case Op::kRunCallable:
-      return ParseRunCallable(op, call);
+      return ParseRunCallable(op, take, call);
     case Op::kNewReplaySession:
       return start(CallKind::kNewSession, op.new_replay_session());
     case Op::kCloseSession:
@@ -248,12 +246,12 @@ std::optional<std::pair<int64_t, int64_t>> PeekStockTimes(const std::string& rec
   return has_call ? std::optional(times) : std::nullopt;
 }
 
-StockCall ParseStockCall(std::string record) {
+StockCall ParseStockCall(std::string record, TensorTaker& take) {
   Op op;
   if (!op.ParseFromString(std::exchange(record, {}))) throw Error("a record does not parse");
   StockCall call{.start_ns = Nanoseconds(op.start_time_us()),
                  .end_ns = Nanoseconds(op.end_time_us())};
-  Parse(op, call);
+  Parse(op, take, call);
   return call;
 }
 

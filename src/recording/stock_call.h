@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "tensor/tensor_proto.h"
 #include "tfreplay/call.h"
 
 namespace tfreplay {
@@ -22,7 +23,7 @@ struct StockCall {
 std::optional<std::pair<int64_t, int64_t>> PeekStockTimes(const std::string& record);
 
 // Throws Error if the record makes no sense.
-StockCall ParseStockCall(std::string record);
+StockCall ParseStockCall(std::string record, TensorTaker& take);
 
 // Nothing for a kind of call that the log has no record for. Throws Error past 2 GiB.
 std::optional<std::string> FormatStockCall(const StockCall& call);

@@ -12,7 +12,8 @@ constexpr ProcessId kOnlyProcess{1};
 
 bool NamesSession(const std::string& record) {
   try {
-    return !ParseStockCall(record).session.empty();
+    TensorTaker take;
+    return !ParseStockCall(record, take).session.empty();
   } catch (const Error&) {
     return false;
   }
@@ -78,6 +79,7 @@ uint64_t StockLogReader::NextSoundRecord(uint64_t damaged) const {
 
 void StockLogReader::Rewind(TensorValues /*values*/) {
   next_step_ = 0;
+  take_ = TensorTaker(MostUnpackedBytes(file_->size()));
   calls_ = 0;
   names_ = {};
   newest_session_ = CallId::kNone;
@@ -108,7 +110,7 @@ void StockLogReader::Begin(const Step& step) {
     auto read = ReadTfRecord(*file_, step.offset);
     if (std::holds_alternative<Damage>(read))
       throw Error("the file changed while it was being read");
-    call = ParseStockCall(std::get<std::string>(std::move(read)));
+    call = ParseStockCall(std::get<std::string>(std::move(read)), take_);
   } catch (const Error& error) {
     ready_.emplace_back(Damage{Damage::Kind::kCorruption, step.offset, error.what()});
     return;

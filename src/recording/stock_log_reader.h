@@ -41,6 +41,7 @@ class StockLogReader : public Recording {
   std::map<uint64_t, Event> losses_;  // By offset.
 
   size_t next_step_ = 0;
+  TensorTaker take_;
   uint64_t calls_ = 0;
   HandleNames names_;
   CallId newest_session_ = CallId::kNone;

@@ -19,30 +19,42 @@ bool IsGzipped(const InputFile& file) {
   return file.Read(0, 3) == "\x1f\x8b\x08" && !TfRecordLength(file, 0);
 }
 
-// Goes on while `take` returns true.
-void Inflate(const fs::path& path, const std::function<bool(std::string_view)>& take) {
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
-  if (!file) ThrowSystemError("cannot read " + path.string());
-  std::string chunk(size_t{64} << 10, '\0');
-  gzbuffer(file.get(), chunk.size());
-  for (int got = 0; (got = gzread(file.get(), chunk.data(), chunk.size())) > 0;) {
-    if (!take({chunk.data(), static_cast<size_t>(got)})) return;
+// Goes on while `take` returns true. gzread() would not do: it passes over a damaged later member.
+void Inflate(const InputFile& file, const std::function<bool(std::string_view)>& take) {
+  constexpr int kGzipWindow = 16 + MAX_WBITS;
+  constexpr size_t kStep = size_t{64} << 10;
+  z_stream stream{};
+  if (inflateInit2(&stream, kGzipWindow) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> owner(&stream, inflateEnd);
+  std::string packed;
+  std::string plain(kStep, '\0');
+  uint64_t offset = 0;
+  for (int state = Z_OK; state == Z_OK || state == Z_STREAM_END;) {
+    if (stream.avail_in == 0) {
+      packed = file.Read(offset, kStep);
+      offset += stream.avail_in = packed.size();
+      stream.next_in = reinterpret_cast<Bytef*>(packed.data());
+    }
+    if (state == Z_STREAM_END && stream.avail_in == 0) return;
+    if (state == Z_STREAM_END) inflateReset(&stream);
+    stream.next_out = reinterpret_cast<Bytef*>(plain.data());
+    stream.avail_out = plain.size();
+    state = inflate(&stream, Z_NO_FLUSH);
+    if (!take({plain.data(), plain.size() - stream.avail_out})) return;
   }
-  int error = Z_OK;
-  gzerror(file.get(), &error);
-  // A stream may break off between two records. With one stray byte, its reader sees a torn file.
-  if (error != Z_OK) take("?");
+  // It may have broken off between two records. With one stray byte, its reader sees a torn file.
+  take("?");
 }
 
-Descriptor Unpack(const fs::path& path, uint64_t packed_size) {
+Descriptor Unpack(const InputFile& file, const fs::path& path) {
   Descriptor plain(
       open((ScratchFolder().path() / "plain").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   const std::string failure = "cannot unpack " + path.string() + " under TMPDIR";
   if (!plain) ThrowSystemError(failure);
   uint64_t size = 0;
-  Inflate(path, [&](std::string_view bytes) {
+  Inflate(file, [&](std::string_view bytes) {
     size += bytes.size();
-    if (size > MostUnpackedBytes(packed_size))
+    if (size > MostUnpackedBytes(file.size()))
       throw Error(path.string() +
                   " unpacks to over 100 times its size; if that is right, unpack it with gunzip");
     if (!WriteAll(plain.get(), bytes)) ThrowSystemError(failure);
@@ -64,7 +76,7 @@ std::unique_ptr<InputFile> OpenUnpacked(const fs::path& path) {
   static Descriptor kept;
   const std::lock_guard lock(mutex);
   if (identity != kept_identity) {
-    kept = Unpack(path, file->size());
+    kept = Unpack(*file, path);
     kept_identity = identity;
   }
   return InputFile::Adopt(Descriptor(fcntl(kept.get(), F_DUPFD_CLOEXEC, 0)), path);
@@ -74,7 +86,7 @@ std::string ReadUnpackedStart(const fs::path& path, size_t count) {
   const auto file = InputFile::Open(path);
   if (!IsGzipped(*file)) return file->Read(0, count);
   std::string start;
-  Inflate(path, [&](std::string_view bytes) { return start.append(bytes).size() < count; });
+  Inflate(*file, [&](std::string_view bytes) { return start.append(bytes).size() < count; });
   return start.substr(0, count);
 }
 

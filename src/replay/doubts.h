@@ -21,6 +21,7 @@ enum class Doubt {
   kMissing,  // Something that the program did was not repeated.
   kRace,
   kPipeline,  // From a dataset that cannot be run again as it ran.
+  kCores,     // From a dataset whose order depends on the number of cores, which has changed.
   kDrift,     // Trained through calls that were inexact.
 };
 
@@ -39,7 +40,7 @@ class Doubts {
   }
 
  private:
-  std::array<CauseId, 7> causes_{};
+  std::array<CauseId, static_cast<size_t>(Doubt::kDrift) + 1> causes_{};
 };
 
 // What is known about one variable, queue, table or the like.

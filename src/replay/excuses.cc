@@ -157,8 +157,10 @@ CauseId Excuses::FirstOf(const Doubts& doubts, std::initializer_list<Doubt> kind
 }
 
 CauseId Excuses::ForValue(const Doubts& doubts) const {
-  return FirstOf(doubts, {Doubt::kBroken, Doubt::kUnrepeatable, Doubt::kFiles, Doubt::kMissing,
-                          Doubt::kRace, Doubt::kPipeline});
+  const CauseId cause = FirstOf(doubts, {Doubt::kBroken, Doubt::kUnrepeatable, Doubt::kFiles,
+                                         Doubt::kMissing, Doubt::kRace, Doubt::kPipeline});
+  // A live base has the same cores.
+  return cause != CauseId::kNone || is_against_base_ ? cause : doubts[Doubt::kCores];
 }
 
 // Another order, or other random numbers, can end a queue early or move one of the program's own
@@ -186,6 +188,8 @@ CauseId Excuses::CauseOfChangedError(const RunningCall& call, const Response& re
   CauseId excuse = FirstOf(doubts, {Doubt::kFiles});
   if (excuse == CauseId::kNone && ChanceCouldCause(replayed.code))
     excuse = FirstOf(doubts, {Doubt::kUnrepeatable, Doubt::kRace, Doubt::kPipeline});
+  if (excuse == CauseId::kNone && !is_against_base_ && replayed.code == Code::kInvalidArgument)
+    excuse = doubts[Doubt::kCores];  // num_parallel_calls may not exceed the cycle_length.
   if (excuse != CauseId::kNone) {
     const Finding reason = findings_.Of(excuse);
     return findings_.Cause(Verdict::kUnverifiable, message + "\nbut it " + reason.message,

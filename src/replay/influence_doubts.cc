@@ -56,7 +56,7 @@ CallPlan::Input InputForNonState(const Influence& influence, const Supplied& sup
                      "make it deterministic, as by dropping `sloppy` or `num_parallel_calls`");
     case Kind::kCores:
       if (!supplied.has_other_cores) return {};
-      return doubted(Doubt::kPipeline, iterator, "whose order depends on the number of cores",
+      return doubted(Doubt::kCores, Stream::kNone, "whose order depends on the number of cores",
                      "give it a cycle_length, or replay on as many cores as were recorded");
     case Kind::kPipeline:
       if (!supplied.values) return {};

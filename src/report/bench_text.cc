@@ -242,54 +242,6 @@ class Page {
 
 }  // namespace
 
-std::string_view ChangeName(const RatioEstimate& ratio) {
-  if (ratio.low > 1) return "slower";
-  return ratio.high < 1 ? "faster" : "same";
-}
-
-std::vector<std::string> BenchNotes(const BenchReport& report) {
-  const BenchResult& result = report.result;
-  const SetupTimes& own = result.setups.front();
-  std::vector<std::string> notes;
-  uint64_t unmeasured = 0;
-  for (const SetupTimes& times : result.setups) {
-    unmeasured = std::max(unmeasured, times.unmeasured_calls);
-    for (const std::string& note : times.outcome.notes) {
-      if (std::ranges::count(notes, note) == 0) notes.push_back(note);
-    }
-  }
-  if (result.has_failed()) return notes;
-
-  if (report.is_repeatability_test)
-    notes.emplace_back("the two setups are the same, so this is a test of repeatability");
-  if (unmeasured > 0)
-    notes.push_back(Count(unmeasured, "call") +
-                    " could not be run or repeated, and so could not be timed");
-  if (result.counts_first_calls)
-    notes.emplace_back(
-        "no call could be run twice, so these are the times of first calls, optimising included; "
-        "record more calls");
-  uint64_t left_out = 0;
-  for (const SignatureTimes& times : own.signatures)
-    left_out += times.is_counted ? 0 : times.group.calls;
-  if (left_out > 0)
-    notes.push_back(fmt::format(
-        "the totals leave out {} that set things up, or came only once and cannot be repeated",
-        Count(left_out, "call")));
-  if (own.signatures[result.main].ops_ns == 0)
-    notes.emplace_back(
-        "no op of the main signature can be seen, as happens in a function with jit_compile");
-  if (unmeasured == 0 && own.signatures[result.main].threads < report.concurrency)
-    notes.emplace_back(
-        "calls that change state or take recorded values ran one at a time, whatever --concurrency "
-        "says");
-  if (own.tracing_cost)
-    notes.push_back(fmt::format(
-        "the times of ops come from traced runs, which took {:.2f} times as long as the others",
-        *own.tracing_cost));
-  return notes;
-}
-
 std::string BenchText(const BenchReport& report, Detail detail) {
   return Page(report, detail).Write();
 }

@@ -17,6 +17,12 @@ Json FindingJson(const Finding& finding) {
       {"differences", ListOf(finding.differences, DifferenceJson)}};
 }
 
+Json SetupDifferenceJson(const SetupDifference& difference) {
+  return {{"name", difference.name},
+          {"recorded", difference.recorded},
+          {"replayed", difference.replayed}};
+}
+
 }  // namespace
 
 Json DifferenceJson(const Difference& difference) {
@@ -39,12 +45,6 @@ Json DifferenceJson(const Difference& difference) {
           {"atol", difference.atol},
           {"largest_ulps", difference.largest_ulps ? Json(*difference.largest_ulps) : Json()},
           {"worst", worst}};
-}
-
-Json SetupDifferenceJson(const SetupDifference& difference) {
-  return {{"name", difference.name},
-          {"recorded", difference.recorded},
-          {"replayed", difference.replayed}};
 }
 
 Json ReplayJson(const ReplayResult& result) {

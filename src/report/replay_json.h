@@ -7,7 +7,6 @@
 namespace tfreplay {
 
 Json DifferenceJson(const Difference& difference);
-Json SetupDifferenceJson(const SetupDifference& difference);
 Json ReplayJson(const ReplayResult& result);
 
 }  // namespace tfreplay

@@ -34,15 +34,6 @@ std::string Variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-std::vector<fs::path> Children(const fs::path& folder) {
-  std::vector<fs::path> children;
-  std::error_code ignored;
-  for (const auto& child : fs::directory_iterator(folder, ignored))
-    children.push_back(child.path());
-  std::ranges::sort(children);
-  return children;
-}
-
 std::optional<fs::path> LibraryIn(const fs::path& folder) {
   const auto children = Children(folder);
   for (const char* stem : {"libtensorflow_cc.so", "libtensorflow.so"}) {

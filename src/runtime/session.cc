@@ -113,7 +113,7 @@ class Session::Impl {
     worker_->KillAsHung();
     idle_.wait(lock, [&] { return in_flight_ == 0; });
     const Status recorded = recorder_ ? recorder_->Finish() : Status{};
-    return status.ok() ? recorded : status;
+    return recorded.ok() ? status : recorded;
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "graph/new_nodes.h"
 #include "graph/tensor_name.h"
 #include "proto/model.pb.h"
 #include "proto/serving.pb.h"
@@ -28,7 +29,8 @@ const TensorSlot& SlotNamed(const std::vector<TensorSlot>& slots, const std::str
 
 class Translator {
  public:
-  explicit Translator(const Signatures& signatures) : signatures_(signatures) {}
+  Translator(const Signatures& signatures, TensorTaker& take)
+      : signatures_(signatures), take_(take) {}
 
   void Predict(tf::PredictLog& log) {
     const ModelSignature& signature = Find(log.request().model());
@@ -155,7 +157,7 @@ class Translator {
   }
 
   const Signatures& signatures_;
-  TensorTaker take_;
+  TensorTaker& take_;
   LoggedCall call_;
 };
 
@@ -169,17 +171,11 @@ void SortFeeds(Request& request) {
   }
 }
 
-tf::NodeDef& AddNode(tf::MetaGraphDef& meta_graph, const std::string& name, const char* op) {
-  tf::NodeDef& node = *meta_graph.mutable_graph_def()->add_node();
-  node.set_name(name);
-  node.set_op(op);
-  return node;
-}
-
 }  // namespace
 
-std::optional<LoggedCall> ReadLoggedCall(tf::PredictionLog& entry, const Signatures& signatures) {
-  Translator translator(signatures);
+std::optional<LoggedCall> ReadLoggedCall(tf::PredictionLog& entry, const Signatures& signatures,
+                                         TensorTaker& take) {
+  Translator translator(signatures, take);
   if (entry.has_predict()) {
     translator.Predict(*entry.mutable_predict());
   } else if (entry.has_session_run()) {
@@ -207,15 +203,13 @@ void FlattenRegressions(tf::MetaGraphDef& meta_graph) {
         output->second.tensor_shape().dim_size() > 0)
       continue;
     const std::string name = fmt::format("tfreplay/regression_{}", count++);
-    auto& constant = *AddNode(meta_graph, name + "/shape", "Const").mutable_attr();
-    constant["dtype"].set_type(static_cast<tf::DataType>(DType::kInt32));
+    tf::GraphDef& graph = *meta_graph.mutable_graph_def();
+    auto& constant =
+        *AddNode(graph, name + "/shape", "Const", {{"dtype", DType::kInt32}}).mutable_attr();
     FillProto(Tensor::FromValues<int32_t>(DType::kInt32, {1}, {-1}),
               *constant["value"].mutable_tensor());
-    tf::NodeDef& reshape = AddNode(meta_graph, name, "Reshape");
-    reshape.add_input(output->second.name());
-    reshape.add_input(name + "/shape");
-    (*reshape.mutable_attr())["T"].set_type(static_cast<tf::DataType>(DType::kFloat32));
-    (*reshape.mutable_attr())["Tshape"] = constant["dtype"];
+    AddNode(graph, name, "Reshape", {{"T", DType::kFloat32}, {"Tshape", DType::kInt32}},
+            {output->second.name(), name + "/shape"});
     output->second.set_name(name + ":0");
   }
 }

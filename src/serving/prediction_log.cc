@@ -58,6 +58,7 @@ class PredictionLogStream final : public Recording {
   void Rewind(TensorValues /*values*/) override {
     offset_ = calls_ = entries_ = 0;
     has_ended_ = false;
+    take_ = TensorTaker(MostUnpackedBytes(file_->size()));
     events_ = {ProcessBegin{.process = kProcess, .working_directory = fs::current_path()}};
     // The server answered, so it had loaded the model.
     for (const Request& request : start_) Add({request, {}});
@@ -97,7 +98,7 @@ class PredictionLogStream final : public Recording {
     offset_ += record->size() + kTfRecordOverhead;
     ++entries_;
     try {
-      if (auto call = ReadLoggedCall(entry, signatures_)) return Add(std::move(*call));
+      if (auto call = ReadLoggedCall(entry, signatures_, take_)) return Add(std::move(*call));
     } catch (const Error& error) {
       throw Error(fmt::format("request {} of {} does not fit {}: {} (--model names another model)",
                               entries_, path_.native(), model_path_.parent_path().native(),
@@ -115,6 +116,7 @@ class PredictionLogStream final : public Recording {
   std::vector<Request> start_;
 
   std::deque<Event> events_;
+  TensorTaker take_;
   uint64_t offset_ = 0;
   uint64_t calls_ = 0;
   uint64_t entries_ = 0;

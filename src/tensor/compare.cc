@@ -13,7 +13,7 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-constexpr size_t kBlockBytes = 2048;
+constexpr size_t kBlockBytes = 8192;
 
 // Gathers the elements that are not identical, which must come in order.
 class Tally {

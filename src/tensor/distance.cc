@@ -16,8 +16,6 @@ int64_t PartCount(const Tensor& tensor) {
   return tensor.element_count() * PartsPerElement(tensor.dtype());
 }
 
-size_t PartSize(DType dtype) { return DTypeSize(dtype) / PartsPerElement(dtype); }
-
 template <typename Bits>
 Bits BitsAt(const Tensor& tensor, int64_t part, size_t size = sizeof(Bits)) {
   Bits bits{};

@@ -12,8 +12,6 @@
 namespace tfreplay {
 namespace {
 
-size_t PartSize(DType dtype) { return DTypeSize(dtype) / PartsPerElement(dtype); }
-
 int IntegerBits(DType dtype) {
   if (dtype == DType::kBool) return 1;
   if (dtype == DType::kInt2 || dtype == DType::kUint2) return 2;

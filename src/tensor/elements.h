@@ -11,6 +11,7 @@ namespace tfreplay {
 
 // A complex element is two parts; any other number is one.
 int PartsPerElement(DType dtype);
+inline size_t PartSize(DType dtype) { return DTypeSize(dtype) / PartsPerElement(dtype); }
 
 // Part `index` of a numeric tensor. A long double holds every one of them exactly.
 long double PartAt(const Tensor& tensor, int64_t index);

@@ -188,7 +188,7 @@ Tensor ParseNpy(std::string_view bytes, DType expected) {
   header.data = header.data.substr(0, count * item_size);
   std::string data = RowMajor(header, item_size);
   if (header.big_endian) {
-    const size_t word = dtype == DType::kString ? unit : item_size / PartsPerElement(dtype);
+    const size_t word = dtype == DType::kString ? unit : PartSize(dtype);
     for (size_t at = 0; at < data.size(); at += word) std::reverse(&data[at], &data[at + word]);
   }
   if (dtype == DType::kString) return StringsFrom(header, data, item_size);

@@ -8,6 +8,7 @@ namespace tfreplay {
 namespace {
 
 constexpr size_t kVectorBytes = 32;
+constexpr size_t kAhead = 2048;  // Bytes. Memory then works while the numbers are being checked.
 using Floats [[gnu::vector_size(kVectorBytes)]] = float;
 using Doubles [[gnu::vector_size(kVectorBytes)]] = double;
 
@@ -29,6 +30,8 @@ template <typename Float, typename Vector>
   Mask settled = ~Mask{};
   Mask counts{};
   for (size_t at = 0; at < actual.size(); at += kVectorBytes) {
+    __builtin_prefetch(&actual[at] + kAhead);
+    __builtin_prefetch(expected + at + kAhead);
     Mask ours;
     Mask theirs;
     std::memcpy(&ours, &actual[at], kVectorBytes);
@@ -37,11 +40,13 @@ template <typename Float, typename Vector>
     const auto error = reinterpret_cast<Vector>(reinterpret_cast<Mask>(difference) & magnitude);
     const Vector allowed = atol + rtol * reinterpret_cast<Vector>(theirs & magnitude);
     // An infinity on the expected side makes these false, as does any NaN.
-    const Mask within = error + kTiny < allowed * (1 - kMargin);
-    const Mask beyond = error > allowed * (1 + kMargin) + kTiny;
+    const Vector slack = allowed * kMargin + kTiny;
+    const Vector excess = error - allowed;
+    const Mask is_clear =
+        reinterpret_cast<Vector>(reinterpret_cast<Mask>(excess) & magnitude) > slack;
     const Mask is_no_worse = error < (allowed + least_scale) * share;
-    settled &= (ours == theirs) | ((within | beyond) & is_no_worse);
-    counts -= beyond;
+    settled &= (ours == theirs) | (is_clear & is_no_worse);
+    counts -= excess > slack;
   }
   int64_t count = 0;
   for (size_t lane = 0; lane < kVectorBytes / sizeof(Float); ++lane) {

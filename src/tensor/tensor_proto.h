@@ -15,11 +15,11 @@ class TensorShapeProto;
 // Takes the content out of `proto`. Throws Error if the values do not fit the shape.
 Tensor TakeTensor(tf::TensorProto& proto);
 
-// The same for the tensors of one message. A short list of values stands for a tensor of any size,
+// The same for the tensors of one file. A short list of values stands for a tensor of any size,
 // so all of them together are held to a limit.
 class TensorTaker {
  public:
-  explicit TensorTaker(uint64_t room = kMostFilledBytes) : room_(room) {}
+  explicit TensorTaker(uint64_t room = MostUnpackedBytes(0)) : room_(room) {}
   Tensor operator()(tf::TensorProto& proto);
 
  private:

@@ -12,16 +12,6 @@
 namespace tfreplay {
 namespace {
 
-template <typename Visit>
-void ForEachSetting(SessionSettings& settings, const Visit& visit) {
-  visit("threads", settings.threads);
-  visit("inter_threads", settings.inter_threads);
-  visit("dump_timeline", settings.dump_timeline);
-  visit("output_file_name", settings.output_file_name);
-  visit("output_directory", settings.output_directory);
-  visit("each_time", settings.each_time);
-}
-
 template <typename Value>
 const char* Expectation() {
   if (std::is_same_v<Value, bool>) return "true or false";

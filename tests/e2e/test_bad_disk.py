@@ -90,6 +90,17 @@ def test_a_limit_on_file_sizes_is_an_error_and_no_crash(work, session_calls):
     assert "cannot write out" in work.refused(*command, preexec_fn=limit)
 
 
+def test_a_failed_write_through_a_link_keeps_what_it_points_at(work, made, session_calls):
+    (work / "real").write_text("precious")
+    (work / "link").symlink_to("real")
+    command = ["convert", session_calls, "--to", "jsonl", "-o", "link", "--force"]
+    work.refused(*command, env={"LD_PRELOAD": made / "bad_disk.so", **FULL})
+    assert (work / "real").read_text() == "precious"
+    work.tfreplay(*command)
+    assert (work / "link").is_symlink()
+    assert (work / "real").read_text().startswith("{")
+
+
 def test_a_verdict_that_cannot_be_printed_is_no_pass(work, session_calls):
     script = '"$0" replay "$1" --tf "$2" >/dev/full'
     work.execute("sh", "-c", script, TFREPLAY, session_calls, python(), status=2)

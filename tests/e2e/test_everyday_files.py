@@ -1,11 +1,12 @@
 """Files as people really have them give the same result as clean ones."""
 
 import gzip
+import os
 import re
 import zlib
 
 import pytest
-from harness import PROGRAMS, ROOT, python
+from harness import PROGRAMS, ROOT, TFREPLAY, python
 
 
 def without_times(report):
@@ -33,6 +34,14 @@ def test_a_gzipped_log_that_breaks_off_between_two_records_is_unfinished(work, l
     work.replay("unverifiable", source="cut.gz")
 
 
+def test_a_damaged_later_member_is_not_passed_over(work, log_softmax):
+    work.tfreplay("convert", log_softmax, "--to", "stock-log", "-o", "plain")
+    member = gzip.compress((work / "plain").read_bytes())
+    for rest in (member[:1], b"\x1e" + member[1:]):
+        (work / "two.gz").write_bytes(member + rest)
+        assert not work.json("inspect", "two.gz")["complete"]
+
+
 def test_a_decimal_comma_changes_nothing(work, log_softmax):
     work.execute(ROOT / "tools/install-packages", "locales")
     work.execute("localedef", "-i", "de_DE", "-f", "UTF-8", work / "de_DE.UTF-8")
@@ -56,7 +65,12 @@ def test_settings_with_a_byte_order_mark_and_crlf(work):
     assert '"threads":3' in work.tfreplay("bridge-settings").stdout
 
 
-def test_an_interleave_replays_on_fewer_cores(work):
-    work.tfreplay("record", "--", "taskset", "-c", "0", python(), PROGRAMS / "interleaves.py")
-    # The dataset with a cycle_length of its own runs for real.
-    assert work.replay("identical")["substituted"]["iterator"] == 13
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two cores")
+def test_an_interleave_whose_order_follows_the_cores_is_no_alarm_and_no_pass(work):
+    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    work.tfreplay("record", "--", *one_core, python(), PROGRAMS / "interleaves.py")
+    work.execute(*one_core, TFREPLAY, "replay", "run.tfreplay")
+    report = work.replay("unverifiable")
+    assert "number of cores" in report["first_failure"]["message"]
+    assert report["substituted"]["iterator"] == 0
+    assert work.json("compare", "run.tfreplay")["verdict"] == "identical"

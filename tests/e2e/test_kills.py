@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import random
 import signal
@@ -15,7 +16,7 @@ pytestmark = pytest.mark.matrix
 
 TF = "lib-2.8"  # It starts in a fraction of a second.
 CALLS = 1000
-EACH = int(os.environ.get("TFREPLAY_KILLS", 40)) // 5
+EACH = math.ceil(int(os.environ.get("TFREPLAY_KILLS", 60)) / 6)
 
 
 @pytest.fixture
@@ -42,20 +43,28 @@ def kill_named(work, name):
             os.kill(pid, signal.SIGKILL)
 
 
+def interrupt(process):
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGINT)
+
+
 def at_random_moments(work, command, strike):
     """Yields each ended command and its output, and then insists that nothing is left behind."""
     start = time.monotonic()
     work.tfreplay(*command)
     whole = time.monotonic() - start
     chance = random.Random(1)
+    statuses = set()
     for _ in range(EACH):
         with work.start(*command) as process:
             time.sleep(whole * chance.random() ** 0.5)  # The calls come late.
             strike(process)
             output, _ = process.communicate(timeout=60)
+        statuses.add(process.returncode)
         yield process.returncode, output
         wait_until(lambda: not processes(work) and not list(work.scratch.iterdir()))
         assert not list(work.folder.glob(".*")) + list(Path("/dev/shm").glob("*tfreplay*"))
+    assert statuses != {0}, "no kill came in time"
 
 
 def test_a_killed_program_loses_no_finished_call(work, program):
@@ -85,12 +94,24 @@ def test_a_killed_collector_leaves_a_readable_file_and_the_program_runs_on(work,
         recording.unlink(missing_ok=True)
 
 
+def test_ctrl_c_ends_the_program_and_leaves_a_finished_file(work, program):
+    def strike(recorder):
+        wait_until(lambda: recorder.poll() is not None or "program" in processes(work).values())
+        interrupt(recorder)
+
+    command = ["record", "--force", "-o", "run.tfreplay", "--", *program]
+    for _, output in at_random_moments(work, command, strike):
+        summary = work.json("inspect", "run.tfreplay")
+        assert summary["program"] is not None
+        assert summary["calls"]["by_kind"].get("Run", 0) >= len(output)
+
+
 @pytest.mark.parametrize("victim", ["worker", "replay", "ctrl-c"])
 def test_a_killed_replay_never_passes_unchecked_and_leaves_nothing(work, program, victim):
     strike = {
         "worker": lambda _: kill_named(work, "tfreplay-worker"),
         "replay": lambda process: process.kill(),
-        "ctrl-c": lambda process: os.killpg(process.pid, signal.SIGINT),
+        "ctrl-c": interrupt,
     }[victim]
     work.tfreplay("record", "--", *program)
     command = ["replay", "run.tfreplay", "--tf", environment(TF), "--json"]

@@ -21,7 +21,7 @@ def capped(gigabytes):
     return {"preexec_fn": cap}
 
 
-@pytest.mark.parametrize("log", ["shape.log", "shapes.log"])
+@pytest.mark.parametrize("log", ["shape.log", "shapes.log", "calls.log"])
 def test_a_few_values_do_not_fill_memory(claims, log):
     summary = claims.json("inspect", log, **capped(1))
     assert "more than a short list may" in summary["losses"][0]
@@ -43,7 +43,7 @@ def test_a_small_file_that_claims_much(claims, words, message):
 
 
 @pytest.mark.parametrize("command", ["run", "compare", "watch"])
-@pytest.mark.parametrize(("graph", "message"), [("cycle", "cycle"), ("calls", "over 500 deep")])
+@pytest.mark.parametrize(("graph", "message"), [("ring", "cycle"), ("calls", "over 500 deep")])
 def test_a_graph_without_end(claims, command, graph, message):
     result = claims.tfreplay(
         command, f"{graph}.pbtxt", "--fetch", "y", status=(1, 2, 3), **capped(4)

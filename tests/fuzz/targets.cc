@@ -7,6 +7,7 @@
 #include "core/varint.h"
 #include "debug/dump.h"
 #include "debug/reassembler.h"
+#include "debug/watched_summary.h"
 #include "ipc/hook_messages.h"
 #include "ipc/tap_messages.h"
 #include "ipc/worker_messages.h"

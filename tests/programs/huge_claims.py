@@ -9,7 +9,7 @@ import tensorflow as tf
 from tensorflow.core.protobuf import replay_log_pb2
 
 
-def write_log(name, feeds, elements):
+def write_log(name, feeds, elements, calls=1):
     call = replay_log_pb2.ReplayOp(start_time_us=1, end_time_us=2)
     for _ in range(feeds):
         tensor = call.run_step.feed.add(name="x").tensor
@@ -17,11 +17,13 @@ def write_log(name, feeds, elements):
         tensor.tensor_shape.dim.add(size=elements)
         tensor.float_val.append(1)
     with tf.io.TFRecordWriter(name) as log:
-        log.write(call.SerializeToString())
+        for _ in range(calls):
+            log.write(call.SerializeToString())
 
 
 write_log("shape.log", 1, 2**40)
 write_log("shapes.log", 1000, 2**24)
+write_log("calls.log", 1, 2**24, calls=1000)
 write_log("small.log", 1, 1)
 zeros = bytes(2**20)
 Path("bomb.log.gz").write_bytes(
@@ -54,7 +56,7 @@ def function(name, callee):
 chain = "".join(function(f"f{i}", f"f{i + 1}") for i in range(20_000))
 graphs = {
     "plain": X + negation("y", "x"),
-    "cycle": negation("y", "z") + negation("z", "y"),
+    "ring": negation("y", "z") + negation("z", "y"),
     "nested": "node { name: 'y' op: 'NoOp' " + "attr { key: 'a' value { func { " * 50_000,
     "calls": X + "node { name: 'y' op: 'f0' input: 'x' } library { " + chain + "}",
 }

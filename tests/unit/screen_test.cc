@@ -46,6 +46,13 @@ void ExpectTheFormula(DType dtype, Tolerance tolerance, std::mt19937& random) {
   ASSERT_GE(found.share_of_tolerance, worst * (1 - 1e-5));
 }
 
+TEST(Screen, AComplexElementCountsOnce) {
+  const auto filled = [](float part) {
+    return Tensor::FromValues(DType::kComplex64, {4096}, std::vector(8192, part));
+  };
+  EXPECT_EQ(Compare(filled(2), filled(1), {1e-4, 1e-5}).beyond_tolerance, 4096);
+}
+
 TEST(Screen, AgreesWithTheFormulaElementByElement) {
   std::mt19937 random(1);
   for (int i = 0; i < 100; ++i) {

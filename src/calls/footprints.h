@@ -10,7 +10,7 @@
 
 namespace tfreplay {
 
-struct Trace {
+struct Footprint {
   enum class Kind {
     kNone,
     kStreams,    // It advances iterators, queues or random counters. Recorded values stand in.
@@ -25,13 +25,13 @@ struct Trace {
   HandleMaker maker;
 };
 
-class TraceFinder {
+class FootprintFinder {
  public:
   // Takes in processes, definitions of ops, and the ends of sessions.
   void Note(const Event& event);
 
   // Must see every call's beginning, in order.
-  Trace Of(const CallBegin& call);
+  Footprint Of(const CallBegin& call);
 
   // Null if the session is not known. Handles are for the caller to add and release.
   SessionModel* ModelOf(CallId session);
@@ -44,12 +44,12 @@ class TraceFinder {
     Captures captures;
     bool is_readable = false;  // The recorder can read its variables.
     bool knows_all_ops = true;
-    std::map<const Signature*, Trace> traces;
+    std::map<const Signature*, Footprint> footprints;
   };
 
   void Learn(Session& session, const Request& request);
-  static Trace Classify(const Session& session, const Effects& effects, CallKind kind);
-  Trace OfEagerCall(Session& session, const Request& request);
+  static Footprint Classify(const Session& session, const Effects& effects, CallKind kind);
+  Footprint OfEagerCall(Session& session, const Request& request);
 
   OpTable ops_;
   Signatures signatures_;

@@ -1,22 +1,22 @@
-#include "calls/traces.h"
+#include "calls/footprints.h"
 
 #include <algorithm>
 
 namespace tfreplay {
 
-void TraceFinder::Note(const Event& event) {
+void FootprintFinder::Note(const Event& event) {
   if (const auto* ops = std::get_if<OpDefinitions>(&event)) ops_.Add(ops->op_list);
   if (const auto* process = std::get_if<ProcessBegin>(&event))
     captures_[process->process] = process->captures;
   if (const auto* deleted = std::get_if<SessionDeleted>(&event)) sessions_.erase(deleted->session);
 }
 
-SessionModel* TraceFinder::ModelOf(CallId session) {
+SessionModel* FootprintFinder::ModelOf(CallId session) {
   const auto found = sessions_.find(session);
   return found != sessions_.end() ? &found->second.model : nullptr;
 }
 
-Trace TraceFinder::Of(const CallBegin& call) {
+Footprint FootprintFinder::Of(const CallBegin& call) {
   const Request& request = call.request;
   const Signature& signature = signatures_.Of(call);
   if (MakesSession(request.kind)) {
@@ -31,16 +31,16 @@ Trace TraceFinder::Of(const CallBegin& call) {
   Learn(session, request);
   // Clearing caches only restarts random counters, but some programs do it at every step.
   if (request.kind == CallKind::kClearCaches && session.captures.draws)
-    return {Trace::Kind::kStreams};
+    return {Footprint::Kind::kStreams};
   if ((request.kind != CallKind::kRun && request.kind != CallKind::kRunCallable) ||
       !session.knows_all_ops)
     return {};
-  const auto [entry, is_new] = session.traces.try_emplace(&signature);
+  const auto [entry, is_new] = session.footprints.try_emplace(&signature);
   if (is_new) entry->second = Classify(session, session.model.EffectsOf(signature), request.kind);
   return entry->second;
 }
 
-void TraceFinder::Learn(Session& session, const Request& request) {
+void FootprintFinder::Learn(Session& session, const Request& request) {
   if (request.kind == CallKind::kRemoveFunction) {
     for (const std::string& name : request.targets) session.model.RemoveFunction(name);
   }
@@ -49,13 +49,13 @@ void TraceFinder::Learn(Session& session, const Request& request) {
   session.knows_all_ops &= std::ranges::all_of(
       part.node(), [&](const auto& node) { return ops_.Find(node.op()) != nullptr; });
   session.model.AddGraph(std::move(part));
-  session.traces.clear();
+  session.footprints.clear();
 }
 
-Trace TraceFinder::OfEagerCall(Session& session, const Request& request) {
+Footprint FootprintFinder::OfEagerCall(Session& session, const Request& request) {
   SessionModel::EagerCall call = session.model.Describe(request);
-  Trace trace = Classify(session, call.effects, request.kind);
-  trace.lacks_input = std::ranges::any_of(request.feed_handles, [&](HandleId handle) {
+  Footprint footprint = Classify(session, call.effects, request.kind);
+  footprint.lacks_input = std::ranges::any_of(request.feed_handles, [&](HandleId handle) {
     return handle != HandleId::kNone && session.model.StateOf(handle) == nullptr;
   });
   // Resources and datasets are used long after. Other variants go from one call to the next.
@@ -66,32 +66,32 @@ Trace TraceFinder::OfEagerCall(Session& session, const Request& request) {
       return std::ranges::count(op->output_arg(), type, &tf::OpDef::ArgDef::type) > 0;
     };
     if (makes(tf::DT_RESOURCE) || (makes(tf::DT_VARIANT) && call.effects.builds_pipeline))
-      trace.kind = Trace::Kind::kLasting;
+      footprint.kind = Footprint::Kind::kLasting;
   }
-  trace.maker = std::move(call.maker);
-  return trace;
+  footprint.maker = std::move(call.maker);
+  return footprint;
 }
 
-Trace TraceFinder::Classify(const Session& session, const Effects& effects, CallKind kind) {
+Footprint FootprintFinder::Classify(const Session& session, const Effects& effects, CallKind kind) {
   using State = Influence::Kind;
-  using enum Trace::Kind;
-  Trace trace{effects.yields_handles ? kLasting : kNone};
+  using enum Footprint::Kind;
+  Footprint footprint{effects.yields_handles ? kLasting : kNone};
   for (const Effects::Write& write : effects.writes) {
     const Influence& state = effects.influences[write.state];
-    Trace::Kind own = kLasting;
+    Footprint::Kind own = kLasting;
     if (state.is_variable() || (state.kind == State::kMutableTable && kind == CallKind::kExecute)) {
-      trace.variables.push_back(state.name);
+      footprint.variables.push_back(state.name);
       own = kVariables;
     } else if (state.kind == State::kIterator || state.kind == State::kQueue ||
                (state.kind == State::kRandomCounter && session.captures.draws)) {
       own = kStreams;
     } else if (state.kind == State::kFiles && session.captures.files) {
-      trace.writes_files = true;
+      footprint.writes_files = true;
       own = kNone;  // Whatever a later call reads is bundled.
     }
-    trace.kind = std::max(trace.kind, session.is_readable ? own : kLasting);
+    footprint.kind = std::max(footprint.kind, session.is_readable ? own : kLasting);
   }
-  return trace;
+  return footprint;
 }
 
 }  // namespace tfreplay

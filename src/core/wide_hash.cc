@@ -1,0 +1,11 @@
+// Built with -mavx2, so it must use no inline function that another file might share.
+#include "core/wide_hash.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace tfreplay {
+
+uint64_t HashWithAvx2(const char* bytes, size_t size) { return XXH3_64bits(bytes, size); }
+
+}  // namespace tfreplay
