@@ -1,8 +1,12 @@
-"""A job that is large in one way. Usage: scale_workload.py calls|nodes|megabytes|threads|processes N"""
+"""A job that is large in one way.
+
+Usage: scale_workload.py calls|nodes|megabytes|threads|processes N
+"""
 
 import multiprocessing
 import sys
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -57,11 +61,5 @@ def processes(count: int) -> None:
 
 if __name__ == "__main__":
     tf.disable_eager_execution()
-    jobs = {
-        "calls": calls,
-        "nodes": nodes,
-        "megabytes": megabytes,
-        "threads": threads,
-        "processes": processes,
-    }
-    jobs[sys.argv[1]](int(sys.argv[2]))
+    jobs: list[Callable[[int], None]] = [calls, nodes, megabytes, threads, processes]
+    {job.__name__: job for job in jobs}[sys.argv[1]](int(sys.argv[2]))

@@ -49,7 +49,7 @@ def workload(mode: str, load: Load, *prefix: str) -> float:
 
 def added_costs(load: Load) -> tuple[list[float], list[float]]:
     """What tfreplay and the stock logger add to a call, in µs: its time, and processor time."""
-    prefixes = ([], RECORD, WITH_STOCK_LOG)
+    prefixes: tuple[list[str], ...] = ([], RECORD, WITH_STOCK_LOG)
     used: list[list[float]] = [[] for _ in prefixes]
 
     def measure(index: int) -> float:

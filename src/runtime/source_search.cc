@@ -1,5 +1,7 @@
 #include "runtime/source_search.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 
@@ -102,6 +104,7 @@ std::vector<fs::path> ExpandFolders(const std::vector<std::string>& paths,
                                     const std::function<void(const std::string&)>& tell) {
   std::vector<fs::path> all;
   for (const std::string& path : paths) {
+    if (access(path.c_str(), F_OK) != 0) ThrowSystemError("cannot read " + path);
     const FoundSources found = IsFolderOfSources(path) ? FindSources(path) : FoundSources{{path}};
     if (found.sources.empty())
       throw Error(path +

@@ -179,7 +179,7 @@ class Workspace:
         else:
             folder, libraries = (
                 package_of(tf),
-                ["libtensorflow_cc.so.2", "libtensorflow_frameself.so.2"],
+                ["libtensorflow_cc.so.2", "libtensorflow_framework.so.2"],
             )
             includes = folder / "include"
         self.execute(

@@ -63,7 +63,7 @@ def test_a_replay_that_cannot_unpack_lay_out_files_or_report_does_not_pass(work,
 def test_a_watch_that_loses_its_dump_does_not_pass(work, made, log_softmax):
     command = ["watch", log_softmax, "--to", "a.tfdump", "--force"]
     env = {"LD_PRELOAD": made / "bad_disk.so", "BAD_WRITE": 3, **FULL}
-    assert "No space left" in work.tfreplay(*command, env=env, status=(2, 3)).stderr
+    assert "No space left" in work.tfreplay(*command, env=env, status=1).stderr
     assert not work.json("inspect", "a.tfdump")["complete"]
 
 

@@ -57,7 +57,7 @@ def test_tfrecords_of_examples_are_not_a_log(work):
         (["--allow-read", "nowhere"], "does not exist"),
         (["--fail-fats"], "did you mean --fail-fast?"),
         (["--fetch", "x"], "options that are for models"),
-        (["second"], "unexpected argument"),
+        (["second"], "cannot read second"),
     ],
 )
 def test_bad_options(work, session_calls, flags, message):
@@ -66,6 +66,7 @@ def test_bad_options(work, session_calls, flags, message):
 
 def test_bad_commands(work):
     assert "did you mean replay?" in work.refused("reply")
+    assert "unexpected argument" in work.refused("inspect", "first", "second")
     assert "no program to record" in work.refused("record")
     assert "cannot run" in work.refused("record", "--", "no-such-program")
     assert "did you mean jsonl?" in work.refused("convert", "x", "--to", "json", "-o", "y")

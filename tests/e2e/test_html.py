@@ -76,7 +76,8 @@ class Page:
         return self.evaluate(f"""(() => {{
             const canvas = document.querySelector('.plot[aria-label^="{label}"] canvas');
             const wanted = colour("{tone}").trim().match(/\\w\\w/g).map(part => parseInt(part, 16));
-            const data = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
+            const context = canvas.getContext("2d");
+            const data = context.getImageData(0, 0, canvas.width, canvas.height).data;
             let found = 0;
             for (let i = 0; i < data.length; i += 4)
                 found += data[i + 3] > 0 && wanted.every((v, k) => Math.abs(v - data[i + k]) < 6);

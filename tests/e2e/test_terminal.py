@@ -81,10 +81,11 @@ def test_completion(work, shell, typed, offered):
     work.execute(ROOT / "tools/install-packages", "shells")
     (work / "script").write_text(work.tfreplay("completion", shell).stdout)
     place = f"COMP_WORDS=(tfreplay {typed}); COMP_CWORD={len(typed.split())}"
+    ask = f'{place}; _tfreplay; printf "%s\\n" "${{COMPREPLY[@]}}"'
     scripts = {
-        "bash": f'source ./script; {place}; _tfreplay; printf "%s\\n" "${{COMPREPLY[@]}}"',
+        "bash": f"source ./script; {ask}",
         # As bashcompinit calls it.
-        "zsh": f'source ./script; emulate sh; {place}; _tfreplay; printf "%s\\n" "${{COMPREPLY[@]}}"',
+        "zsh": f"source ./script; emulate sh; {ask}",
         "fish": f"source script; complete -C 'tfreplay {typed}'",
     }
     env = {"HOME": work.folder, "PATH": f"{TFREPLAY.parent}:{os.environ['PATH']}"}

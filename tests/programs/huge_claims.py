@@ -6,19 +6,23 @@ import zipfile
 from pathlib import Path
 
 import tensorflow as tf
-from tensorflow.core.protobuf import replay_log_pb2
+from tensorflow.core.framework.tensor_pb2 import TensorProto
+
+
+def field(tag, content):
+    assert len(content) < 2**21
+    size = len(content)
+    return bytes([tag << 3 | 2, size & 127 | 128, size >> 7 & 127 | 128, size >> 14]) + content
 
 
 def write_log(name, feeds, elements, calls=1):
-    call = replay_log_pb2.ReplayOp(start_time_us=1, end_time_us=2)
-    for _ in range(feeds):
-        tensor = call.run_step.feed.add(name="x").tensor
-        tensor.dtype = tf.float32.as_datatype_enum
-        tensor.tensor_shape.dim.add(size=elements)
-        tensor.float_val.append(1)
+    """No Python package has the schema of these records: a Run, its feeds, and its end time."""
+    tensor = TensorProto(dtype=tf.float32.as_datatype_enum, float_val=[1])
+    tensor.tensor_shape.dim.add(size=elements)
+    feed = field(2, field(1, b"x") + field(2, tensor.SerializeToString()))
     with tf.io.TFRecordWriter(name) as log:
         for _ in range(calls):
-            log.write(call.SerializeToString())
+            log.write(field(4, feed * feeds) + b"\x81\x02" + struct.pack("<d", 2))
 
 
 write_log("shape.log", 1, 2**40)

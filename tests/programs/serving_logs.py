@@ -88,7 +88,7 @@ def write(path, logs, compression=""):
 
 logs = [predict([1, 2]), predict([3]), *others([1, 5])]
 write("served/requests.log", logs)
-write("requests.log.gz", logs, "GZIP")
+write("served/requests.log.gz", logs, "GZIP")
 write("misfit.log", [predict([1], key="inn")])
 os.mkdir("served/assets.extra")
 write("served/assets.extra/tf_serving_warmup_requests", [predict([1, 2], answered=False)])
