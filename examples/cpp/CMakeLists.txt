@@ -9,4 +9,5 @@ target_include_directories(beside_tensorflow SYSTEM PRIVATE ${TENSORFLOW}/includ
 target_compile_definitions(beside_tensorflow PRIVATE NDEBUG)  # As TensorFlow was built.
 target_link_libraries(beside_tensorflow PRIVATE tfreplay::tfreplay
   ${TENSORFLOW}/libtensorflow_cc.so.2 ${TENSORFLOW}/libtensorflow_framework.so.2)
-target_link_options(beside_tensorflow PRIVATE -Wl,--allow-shlib-undefined)
+# Nothing names the library that registers TensorFlow's sessions, so the linker would drop it.
+target_link_options(beside_tensorflow PRIVATE -Wl,--no-as-needed -Wl,--allow-shlib-undefined)

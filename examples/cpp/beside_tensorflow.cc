@@ -20,7 +20,7 @@ void AddNode(tensorflow::GraphDef& graph, const char* name, const char* op, cons
 float RunLinked(const tensorflow::GraphDef& graph, float x) {
   const std::unique_ptr<tensorflow::Session> session(tensorflow::NewSession({}));
   std::vector<tensorflow::Tensor> outputs;
-  if (!session->Create(graph).ok() ||
+  if (!session || !session->Create(graph).ok() ||
       !session->Run({{"x", tensorflow::Tensor(x)}}, {"y"}, {}, &outputs).ok())
     throw std::runtime_error("the linked TensorFlow failed");
   return outputs[0].scalar<float>()();

@@ -74,7 +74,7 @@ class Recording:
 
     @property
     def complete(self) -> bool:
-        """Whether it has no gap, damage or torn tail."""
+        """Whether it has no gap or torn tail, and no damage in what has been read."""
         return bool(self.json["complete"])
 
     @property
@@ -93,6 +93,7 @@ class Recording:
                 for line in iter(command.output.readline, b""):
                     frame = read_frame(line, command.output)
                     if frame is not None and "loss" in frame:
+                        self.json["complete"] = False
                         warnings.warn(f"{self.path}: {frame['loss']}", stacklevel=2)
                     elif frame is not None:
                         yield _call_of(frame)

@@ -71,7 +71,7 @@ class InspectCommand : public Command {
                   InspectionText(inspection),
                   [&] { return ToJson(inspection); },
                   [&] { return chart_.ToJson(); }};
-    if (!list_ && !files_ && outdir_.empty())
+    if (!list_ && !files_ && outdir_.empty() && inspection.summary.complete())
       report.next =
           (inspection.model ? "run " : "replay ") + ShellQuoted(source_) + WordsOf(model_.Flags());
     return reporter_.Deliver(std::move(report));

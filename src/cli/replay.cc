@@ -128,7 +128,7 @@ class ReplayCommand : public Command {
     if (!result.refused_folders.empty()) return "inspect " + ShellQuoted(source) + " --files";
     if (result.verdict == Verdict::kDrifted || lacks_results)
       return "compare" + same + BaseWords(result);
-    return "inspect " + ShellQuoted(source) + WordsOf(model_.Flags());
+    return "inspect " + ShellQuoted(source) + " --verify" + WordsOf(model_.Flags());
   }
 
   std::vector<std::string> sources_;

@@ -100,7 +100,8 @@ struct Extent {
   uint64_t last_new_signature = 0;
 };
 
-Extent ExtentOf(Recording& source, const CallRange& range) {
+Extent ExtentOf(Recording& source, const WatchOptions& options) {
+  const CallRange& range = options.replay.calls;
   Extent extent{range};
   uint64_t last_call = 0;
   std::set<std::pair<CallId, const Signature*>> seen;
@@ -113,7 +114,10 @@ Extent ExtentOf(Recording& source, const CallRange& range) {
         if (seen.emplace(call.begin.request.session, call.signature).second)
           extent.last_new_signature = std::max(extent.last_new_signature, Number(call.begin.id));
       },
-      [](const Event& /*event*/) {});
+      [&](const Event& event) {
+        if (std::holds_alternative<Damage>(event) && options.warn)
+          options.warn(DescribeLoss(event).value_or(""));
+      });
   CheckRange(range, last_call);
   if (extent.calls == 0)
     throw Error("there is nothing to watch: none of these calls runs ops; widen --calls");
@@ -160,7 +164,7 @@ void FindGraphs(Recording& source, const Extent& extent, const WatchState& real,
 WatchResult Watch(Recording& source, const WatchOptions& options) {
   Problems problems(options.warn);
   WatchState state{options, {options.nodes, options.ops}, problems};
-  const Extent extent = ExtentOf(source, options.replay.calls);
+  const Extent extent = ExtentOf(source, options);
   ReplayOptions replay = options.replay;
   replay.calls = extent.range;
 

@@ -5,8 +5,8 @@
 #include <initializer_list>
 #include <optional>
 
-#include "core/limits.h"
 #include "core/op_names.h"
+#include "graph/call_depth.h"
 
 namespace tfreplay {
 namespace {
@@ -109,12 +109,6 @@ bool HasHandle(const std::vector<Port>& ports) {
 }
 
 }  // namespace
-
-void CheckDepthOfCalls(int depth) {
-  if (depth > kDeepestFunctionCalls)
-    throw Error("the graph's functions call each other over " +
-                std::to_string(kDeepestFunctionCalls) + " deep; inline some of them");
-}
 
 int PlaceFromEnd(const tf::OpDef& op, std::string_view input) {
   const auto& all = op.input_arg();

@@ -74,8 +74,6 @@ class RoleFinder {
   std::unordered_map<const tf::FunctionDef*, std::set<int>> written_arguments_;
 };
 
-// Throws Error for functions that call each other more deeply than our own stack is good for.
-void CheckDepthOfCalls(int depth);
 // Where the op has that input, counted from the last, as lists come first. 0 if it has none.
 int PlaceFromEnd(const tf::OpDef& op, std::string_view input);
 // Whether a node's or a function's attrs say jit_compile=True.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/op_names.h"
+#include "graph/call_depth.h"
 #include "graph/op_roles.h"
 #include "graph/tensor_name.h"
 
@@ -47,6 +48,7 @@ std::string Obstacle::Description() const {
 }
 
 Porter::Result Porter::Port(tf::GraphDef& part) {
+  CheckDepthOfCalls(part.library());
   Result result;
   if (part.has_library()) PortFunctions(*part.mutable_library(), result);
   for (tf::NodeDef& node : *part.mutable_node()) {

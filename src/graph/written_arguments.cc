@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/op_names.h"
+#include "graph/call_depth.h"
 #include "graph/op_roles.h"
 #include "graph/tensor_name.h"
 

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "graph/call_depth.h"
 #include "tfreplay/status.h"
 
 namespace tfreplay {
@@ -187,6 +188,7 @@ std::optional<ModelFile> LoadModelFile(const fs::path& path, const std::vector<s
     if (!parsed) parsed = ParseText(WithoutEncodingMarks(std::move(bytes)));
     if (!parsed) return std::nullopt;
     tf::MetaGraphDef& chosen = ChooseMetaGraph(parsed->model, tags);
+    CheckDepthOfCalls(chosen.graph_def().library());
     SpellOutUnknownShapes(*chosen.mutable_graph_def());
     return ModelFile{parsed->kind, fs::absolute(file), std::move(chosen)};
   } catch (const Error& error) {

@@ -109,6 +109,13 @@ class Page {
   void WriteHeadline() {
     const SignatureTimes& main = own_.signatures[result_.main];
     if (report_.kind == Kind::kAgainstBase) WriteComparison();
+    if (report_.kind == Kind::kSweep) {
+      const auto median = [&](const SetupTimes& times) {
+        return times.signatures[result_.main].median_ns;
+      };
+      out_.Line("lowest median: " +
+                SetupName(*std::ranges::min_element(result_.setups, {}, median)));
+    }
     if (report_.kind != Kind::kAlone)
       return out_.Line(
           fmt::format("ratios are of all steady calls, in {}; the times below are of {}",
@@ -226,7 +233,7 @@ class Page {
       if (!out_.text().empty()) out_.Line();
       const std::string what = outcome.has_failed()
                                    ? "cannot be timed"
-                                   : fmt::format("results are {}", VerdictName(*outcome.verdict));
+                                   : fmt::format("results: {}", VerdictName(*outcome.verdict));
       out_.Line(fmt::format("{} on {}TensorFlow {}", what, is_base ? "the base, " : "",
                             SetupName(times)));
       out_.Paragraph(outcome.finding, 2);

@@ -12,6 +12,17 @@ namespace {
 using Rows = std::vector<TextWriter::Row>;
 constexpr size_t kRowsShown = 8;
 
+void AddOtherPaths(const Summary& summary, Rows& rows) {
+  std::set<TextWriter::Row> others;
+  for (const ProcessBegin& process : summary.processes) {
+    if (!process.executable.empty()) others.insert({"executable", "", process.executable});
+    if (!process.working_directory.empty())
+      others.insert({"working directory", "", process.working_directory});
+  }
+  for (const std::string& library : summary.libraries) others.insert({"op library", "", library});
+  rows.insert(rows.end(), others.begin(), others.end());
+}
+
 }  // namespace
 
 std::string_view FileKindName(FileSeen::Kind kind) {
@@ -63,7 +74,8 @@ void WriteFiles(const Summary& summary, Paths paths, TextWriter& out) {
     for (const std::string& name : all ? file.names : std::vector<std::string>{})
       rows.push_back({"", "", "  " + name});
   }
-  if (all && rows.size() == 1) return out.Line("The source holds no files.");
+  if (all) AddOtherPaths(summary, rows);
+  if (all && rows.size() == 1) return out.Line("The source names no files.");
   if (rows.size() == 1) return;
   if (unshown > 0)
     rows.push_back({"", "", fmt::format("and {}; --files shows all", Count(unshown, "more path"))});

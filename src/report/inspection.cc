@@ -90,10 +90,11 @@ void AddProcesses(const Summary& summary, Rows& rows) {
   for (size_t i = 0; i < std::min(summary.processes.size(), kRowsShown); ++i) {
     const ProcessBegin& process = summary.processes[i];
     if (process.tensorflow_version.empty()) continue;
-    rows.push_back({fmt::format("process {}", static_cast<uint32_t>(process.process)),
-                    fmt::format("TensorFlow {} in {}, on {} of {}", process.tensorflow_version,
-                                process.executable, Count(process.machine.cores, "core"),
-                                process.machine.cpu_model)});
+    std::string text = "TensorFlow " + process.tensorflow_version;
+    if (!process.executable.empty())
+      text += fmt::format(" in {}, on {} of {}", process.executable,
+                          Count(process.machine.cores, "core"), process.machine.cpu_model);
+    rows.push_back({fmt::format("process {}", static_cast<uint32_t>(process.process)), text});
     if (!process.environment.empty())
       rows.push_back({"", SettingsText(Settings::Describe("", process.environment))});
   }

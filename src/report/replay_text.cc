@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include <cmath>
+
 #include "base/text.h"
 
 namespace tfreplay {
@@ -15,12 +17,12 @@ constexpr size_t kTensorsShown = 5;
 std::string ErrorLine(const Difference& difference, const Difference::Element& worst) {
   const bool is_exact = difference.rtol == 0 && difference.atol == 0;
   const uint64_t ulps = difference.largest_ulps.value_or(0);
-  return fmt::format("absolute error {:.3g}, relative error {:.3g} ({}){}", worst.absolute_error,
-                     worst.relative_error,
-                     is_exact
-                         ? "must be exact"
-                         : fmt::format("rtol {:g}, atol {:g}", difference.rtol, difference.atol),
-                     ulps > 0 ? "; up to " + Count(ulps, "ULP") : "");
+  return fmt::format(
+      "absolute error {:.3g}, relative error {:.3g} ({}){}", worst.absolute_error,
+      worst.relative_error,
+      is_exact ? "must be exact"
+               : fmt::format("rtol {:g}, atol {:g}", difference.rtol, difference.atol),
+      ulps > 0 && std::isfinite(worst.absolute_error) ? "; up to " + Count(ulps, "ULP") : "");
 }
 
 }  // namespace
