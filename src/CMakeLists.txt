@@ -40,6 +40,11 @@ if(TFREPLAY_COMPANIONS)
 endif()
 
 folder_library(tensor tfreplay_base tfreplay_proto fmt::fmt PkgConfig::zip)
+if(CMAKE_BUILD_TYPE STREQUAL "Races")
+  # These choose their vector code as the program is loaded, before ThreadSanitizer has started.
+  set_source_files_properties(core/tensor_summary.cc tensor/screen.cc PROPERTIES
+    COMPILE_OPTIONS -fno-sanitize=thread)
+endif()
 folder_library(graph tfreplay_tensor)
 folder_library(calls tfreplay_graph)
 folder_library(recording tfreplay_calls PkgConfig::zstd PkgConfig::xxhash ZLIB::ZLIB)
