@@ -1,9 +1,8 @@
 // Runs one graph on the TensorFlow that this program links, and through tfreplay on $TFREPLAY_TF.
 // Then it replays the second run without Grappler.
-#include <absl/base/options.h>
+#include <absl/base/config.h>
 // TensorFlow was built as C++17, so its Abseil has a SourceLocation of its own.
-#undef ABSL_OPTION_USE_STD_SOURCE_LOCATION
-#define ABSL_OPTION_USE_STD_SOURCE_LOCATION 0
+#undef ABSL_HAVE_STD_SOURCE_LOCATION
 
 #include <tensorflow/core/public/session.h>
 #include <tfreplay/replay.h>
