@@ -3,11 +3,10 @@
 import json
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from measuring import HERE, TFREPLAY, Row, interleaved
+from measuring import HERE, TFREPLAY, Row, interleaved, seconds
 
 NODES = 100_000
 
@@ -23,9 +22,7 @@ def ours(source: str) -> list[str]:
 
 def our_milliseconds(source: str) -> float:
     Path("trace.json").unlink(missing_ok=True)
-    start = time.perf_counter()
-    subprocess.run(ours(source), check=True, stderr=subprocess.DEVNULL)
-    return (time.perf_counter() - start) * 1e3
+    return seconds(ours(source)) * 1e3
 
 
 def our_megabytes(source: str) -> float:

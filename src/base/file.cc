@@ -140,14 +140,15 @@ void StagedFile::Commit() {
     return linkat(AT_FDCWD, LinkTo(nameless_).c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) ==
            0;
   };
+  const auto replace = [&] { return rename(staged_.c_str(), path_.c_str()) == 0; };
   // Network file systems, which have no nameless files, may tell of a full disk only now.
-  if (!nameless_ && fdatasync(OpenRegularFile(staged_).get()) != 0 && errno != EINVAL)
-    ThrowSystemError("cannot write " + path_.string());
+  const auto sync = [&] {
+    return fdatasync(OpenRegularFile(staged_).get()) == 0 || errno == EINVAL;
+  };
   // A link replaces nothing, so an earlier file goes by a rename.
-  const bool is_in_place = nameless_ && link_as(path_);
-  if (!is_in_place &&
-      ((nameless_ && !link_as(staged_)) || rename(staged_.c_str(), path_.c_str()) != 0))
-    ThrowSystemError("cannot write " + path_.string());
+  const bool is_in_place =
+      nameless_ ? link_as(path_) || (link_as(staged_) && replace()) : sync() && replace();
+  if (!is_in_place) ThrowSystemError("cannot write " + path_.string());
   staged_.clear();
   nameless_ = {};
 }
