@@ -161,8 +161,11 @@ def test_replay_many_on_threads(work, session_calls, log_softmax):
     assert [one.verdict for one in outcomes] == VERDICTS
     with pytest.raises(AssertionError, match="3 of 4 replays passed"):
         outcomes.check()
-    (missing,) = tfreplay.replay_many("absent")
-    assert (missing.ok, missing.verdict) == (False, "unverifiable")
+    with pytest.raises(tfreplay.Error, match="cannot read absent: No such file"):
+        tfreplay.replay_many([session_calls, "absent"])
+    (work / "broken.tfreplay").write_text("no recording")
+    (broken,) = tfreplay.replay_many(work / "broken.tfreplay")
+    assert (broken.ok, broken.verdict) == (False, "unverifiable")
 
 
 def children_of(pid):
