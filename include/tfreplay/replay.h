@@ -164,6 +164,7 @@ struct ReplayResult {
 
   std::vector<CallMark> history;
   std::vector<std::string> tensorflow_log;  // Its last lines, if it crashed or hung.
+  bool stopped_at_damage = false;           // Later calls were not run.
 };
 
 // TensorFlow runs in other processes, writes only in a scratch folder and has no network. Throws

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+import uuid
 import warnings
 from typing import IO, Iterator, Sequence
 
@@ -25,8 +27,24 @@ def cannot_start(error: OSError) -> Error:
     return Error(f"cannot start {program()}: {error.strerror}; install tfreplay again")
 
 
-def scratch_folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="tfreplay-python-")
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[str]:
+    """A shell that waits for the end of its input removes it, should Python be killed."""
+    folder = os.path.join(tempfile.gettempdir(), f"tfreplay-python-{uuid.uuid4().hex}")
+    with subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r _; exec rm -rf -- "$0"', folder],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={"PATH": "/usr/bin:/bin"},
+        start_new_session=True,
+    ) as sweeper:
+        try:
+            os.mkdir(folder, 0o700)
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            sweeper.kill()  # A forked child may be holding its input open.
 
 
 class Running:

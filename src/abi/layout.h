@@ -1,4 +1,5 @@
-// What differs between TensorFlow builds below the C API. All of it is in this one table.
+// The layouts that differ between TensorFlow builds below the C API. A symbol whose name differs is
+// looked up by each of its names where it is used.
 #pragma once
 
 #include <array>

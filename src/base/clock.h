@@ -8,6 +8,9 @@ namespace tfreplay {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
+// No limit, and yet short enough that a deadline in nanoseconds does not overflow.
+constexpr Seconds kForever{1e9};
+
 // One clock for all processes of the machine, which never steps back.
 inline int64_t MonotonicNs() {
   return std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
@@ -20,8 +23,7 @@ inline int64_t EpochOffsetNs() {
 }
 
 inline Clock::time_point After(Seconds wait) {
-  constexpr Seconds kLongest{1e9};  // Keeps the sum from overflowing.
-  return Clock::now() + std::chrono::duration_cast<Clock::duration>(std::min(wait, kLongest));
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(std::min(wait, kForever));
 }
 
 }  // namespace tfreplay

@@ -51,10 +51,13 @@ const Signature& Signatures::Of(const CallBegin& call) {
   if (is_new && (output_names_ += request.output_count) > kMostOutputNames)
     throw Error(
         "the source's distinct eager calls have over a million outputs; record fewer calls");
-  if (request.kind == CallKind::kMakeCallable || request.kind == CallKind::kPRunSetup)
-    by_handle_[call.id] = &result;
+  if (MakesHandle(request.kind)) by_handle_[call.id] = &result;
   if (request.kind == CallKind::kReleaseCallable) by_handle_.erase(request.handle);
   return result;
+}
+
+bool MakesHandle(CallKind kind) {
+  return kind == CallKind::kMakeCallable || kind == CallKind::kPRunSetup;
 }
 
 bool MakesSession(CallKind kind) {

@@ -22,6 +22,8 @@ class Signatures {
   std::unordered_map<CallId, const Signature*> by_handle_;
 };
 
+// Whether later calls take their signature from one of this kind.
+bool MakesHandle(CallKind kind);
 // A session, or an eager context.
 bool MakesSession(CallKind kind);
 // Whether it is an eager op that gives a table's keys and values, in no fixed order.

@@ -61,7 +61,9 @@ ExitCode ExitCodeOf(const BenchReport& report) {
   if (result.has_failed() ||
       (report.kind == Kind::kSweep && std::ranges::any_of(result.setups, has_diverged)))
     return kFailed;
-  const auto is_whole = [](const SetupTimes& times) { return times.unmeasured_calls == 0; };
+  const auto is_whole = [](const SetupTimes& times) {
+    return times.unmeasured_calls == 0 && !times.outcome.stopped_at_damage;
+  };
   if (!report.max_slowdown)
     return std::ranges::all_of(result.setups, is_whole) ? kPassed : kUndecided;
   const Gate gate = JudgeSlowdown(result, *report.max_slowdown);
@@ -101,9 +103,10 @@ class BenchCommand : public Command {
   }
 
   int Run() override {
+    reporter_.CheckPaths({source_, cost_graph_});
     ReplayOptions replay = judging_.options(setup_);
     replay.setup = {};
-    reporter_.CheckPaths({source_, cost_graph_});
+
     BenchReport report = ReadComparison();
     BenchOptions options = ReadOptions(report.kind);
     options.judging = replay;

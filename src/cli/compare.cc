@@ -32,11 +32,12 @@ class CompareCommand : public Command {
   }
 
   int Run() override {
+    reporter_.CheckPaths({source_});
     CompareOptions options{judging_.options(setup_)};
     options.replay.fail_fast = fail_fast_;
     options.replay.on_incompatibilities = WarnOfEach;
     options.replay.wants_charts = reporter_.wants_page();
-    reporter_.CheckPaths({source_});
+
     const SourceOpener open = OpenerOf(source_, model_.options());
     options.base = CompleteBase(base_.setup(), options.replay.setup, RecordedVersion(*open()));
     Progress progress;

@@ -31,9 +31,10 @@ class DiffCommand : public Command {
   }
 
   int Run() override {
+    reporter_.CheckPaths({first_, second_});
     ReplayOptions options{.calls = calls_.range(), .fail_fast = fail_fast_};
     tolerances_.ApplyTo(options);
-    reporter_.CheckPaths({first_, second_});
+
     const auto first = OpenCalls(first_);
     const DiffResult result = Diff(*first, *OpenCalls(second_), options);
     const Verdict verdict = result.replay.verdict;

@@ -47,8 +47,8 @@ class ExplainCommand : public Command {
   }
 
   int Run() override {
-    CheckFlags();
     reporter_.CheckPaths({source_, output_});
+    CheckFlags();
     std::optional<StagedFile> staged;
     const auto output =
         output_.empty() ? nullptr : staged.emplace(output_, reporter_.overwrite()).Create();

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "runtime/source_search.h"
 #include "tfreplay/status.h"
 
 namespace tfreplay::cli {
@@ -46,7 +47,8 @@ double ParseAmount(const std::string& flag, const std::string& text) {
 }
 
 void CheckNotSource(const std::string& flag, const std::string& path, const std::string& source) {
-  if (IsSameFile(source, path)) throw Error(flag + " names the source itself; choose another name");
+  if (!path.empty() && BelongsToSource(path, source))
+    throw Error(flag + " names the source itself; choose another name");
 }
 
 }  // namespace tfreplay::cli

@@ -43,7 +43,7 @@ class InspectCommand : public Command {
           "tensors"},
          {"--list", "", &list_, "One line for each call, or each tensor of a dump"},
          {"--files", "", &files_, "Every path that the recording holds or names"},
-         {"--verify", "", &verify_, "Read and check all of a large recording, not just its index"},
+         {"--verify", "", &verify_, "Read and check all of a dump or a large recording"},
          calls_.Describe("Only these calls, or these runs of a dump"),
          {"--outdir", "DIR", &outdir_,
           "Write outputs as DIR/NAME.npy, and feeds as DIR/feeds/NAME.npy.\n"
@@ -79,8 +79,9 @@ class InspectCommand : public Command {
 
  private:
   int ReportDump(TensorDump& dump) {
-    std::tie(query_.runs, query_.lists, query_.outdir, query_.overwrite) =
-        std::tuple(calls_.range(), list_, outdir_, reporter_.overwrite());
+    if (files_) throw Error(source_ + " is a dump, which names no files; drop --files");
+    std::tie(query_.runs, query_.lists, query_.verifies, query_.outdir, query_.overwrite) =
+        std::tuple(calls_.range(), list_, verify_, outdir_, reporter_.overwrite());
     const DumpReport found = InspectDump(source_, dump, query_);
     return reporter_.Deliver({source_, kPassed, "", DumpText(found), [&] { return ToJson(found); },
                               [&] {

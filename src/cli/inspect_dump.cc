@@ -45,7 +45,10 @@ class Inspector {
     if (report_.runs.empty() && !index.runs.empty())
       throw Error(fmt::format("the dump has no such run; its runs go from {} to {}",
                               index.runs.begin()->first, index.runs.rbegin()->first));
-    for (const DumpEntry* entry : Chosen()) Add(*entry);
+    for (const DumpEntry* entry : Chosen()) {
+      if (query_.verifies) Load(*entry);
+      Add(*entry);
+    }
     if (!query_.neighbours.empty()) FindNeighbours();
     for (const std::string& loss : index.losses) report_.losses.insert(loss);
     if (!query_.outdir.empty())

@@ -20,6 +20,7 @@ struct DumpQuery {
   // Those that `inspect` has for any source.
   CallRange runs;
   bool lists = false;
+  bool verifies = false;
   std::string outdir;
   Overwrite overwrite = Overwrite::kRefuse;
 

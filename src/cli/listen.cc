@@ -24,7 +24,7 @@ Descriptor TakeOverSignals() {
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, number);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   // In the background of a terminal, reading it then fails and does not stop us.
-  for (const int number : {SIGPIPE, SIGTTIN, SIGXFSZ}) std::signal(number, SIG_IGN);
+  for (const int number : {SIGPIPE, SIGTTIN}) std::signal(number, SIG_IGN);
   return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
 }
 

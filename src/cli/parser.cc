@@ -124,7 +124,9 @@ bool ParseFlags(const Description& command, std::vector<std::string> words) {
     const auto* const* value = std::get_if<std::string*>(&flag.destination);
     // An unset shell variable must not quietly select a default, least of all for --tf.
     const bool is_needed = flag.is_positional() || app.count(Split(flag.names, ',').back()) > 0;
-    if (value != nullptr && is_needed && (*value)->empty()) {
+    const auto* const* values = std::get_if<std::vector<std::string>*>(&flag.destination);
+    if ((value != nullptr && is_needed && (*value)->empty()) ||
+        (values != nullptr && std::ranges::count(**values, "") > 0)) {
       throw Error(flag.names + " is missing or empty; see `tfreplay " + command.name + " --help`");
     }
   }

@@ -58,6 +58,7 @@ class ReplayCommand : public Command {
   }
 
   int Run() override {
+    reporter_.CheckPaths(sources_);
     ReplayOptions options = judging_.options(setup_);
     options.fail_fast = fail_fast_;
     options.target = target_;
@@ -77,7 +78,6 @@ class ReplayCommand : public Command {
 
   int ReplayOne(ReplayOptions options) {
     const std::string& source = sources_.front();
-    reporter_.CheckPaths(sources_);
     Progress progress;
     options.on_incompatibilities = WarnOfEach;
     options.on_progress = [&](uint64_t call, uint64_t last) {
@@ -92,7 +92,6 @@ class ReplayCommand : public Command {
   }
 
   int ReplayMany(BatchOptions options) {
-    reporter_.CheckPaths(sources_);
     const std::vector<fs::path> sources = ExpandFolders(sources_, Warn);
     reporter_.CheckPaths({sources.begin(), sources.end()});
     Progress progress;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "report/page.h"
+#include "runtime/source_search.h"
 
 namespace tfreplay::cli {
 
@@ -29,7 +30,7 @@ void Reporter::CheckPaths(std::vector<std::string> other_files) {
   for (const std::string& path : {text_path_, html_path_, junit_path_}) {
     if (path.empty()) continue;
     if (std::ranges::any_of(other_files, [&](const auto& other) {
-          return !other.empty() && IsSameFile(path, other);
+          return !other.empty() && BelongsToSource(path, other);
         }))
       throw Error(path + " is named twice, as a report and as another file; choose another name");
     other_files.push_back(path);

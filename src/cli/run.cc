@@ -113,6 +113,10 @@ class RunCommand : public Command {
  private:
   // Before anything runs, so that a clash costs no time.
   std::vector<fs::path> ReserveFiles(const ModelPlan& plan, NpyFolder& folder) const {
+    CheckNotSource("-o", recording_, path_);
+    CheckNotSource("--metadata", metadata_, path_);
+    if (!metadata_.empty() && !recording_.empty() && IsSameFile(metadata_, recording_))
+      throw Error("-o and --metadata name the same file; choose another name for one");
     if (!metadata_.empty()) CheckOverwrite(metadata_, force_.overwrite());
     std::vector<fs::path> files;
     for (const TensorSlot& output : plan.outputs) {

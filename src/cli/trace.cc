@@ -19,7 +19,8 @@ class TraceCommand : public Command {
         "trace",
         "Run the calls, and write a timeline of their ops for Perfetto",
         "SOURCE may also be a serialised RunMetadata, which needs no TensorFlow.\n"
-        "Exits 1 if a call failed anew, and 3 if none could be run.\n\n"
+        "Exits 1 if a call failed anew, and 3 if none could be run or damage ended the replay "
+        "early.\n\n"
         "Examples:\n  tfreplay trace run.tfreplay -o trace.json --calls 100-110\n"
         "  tfreplay trace run_metadata.pb -o trace.json --dataflow --memory",
         {SourceFlag(&source_),
@@ -39,7 +40,8 @@ class TraceCommand : public Command {
     CheckNotSource("-o", output_, source_);
     const Timelines written = Write();
     const PassOutcome& outcome = written.outcome;
-    if (outcome.verdict >= Verdict::kDiverged || written.lacks_calls) Warn(outcome.finding);
+    if (outcome.verdict >= Verdict::kDiverged || written.lacks_calls || outcome.has_losses)
+      Warn(outcome.finding);
     if (std::error_code ignored; each_ && fs::exists(NumberedPath(output_, written.calls), ignored))
       Warn(NumberedPath(output_, written.calls).string() +
            " and any after it are from an earlier trace");
@@ -52,7 +54,8 @@ class TraceCommand : public Command {
       files += " to " + NumberedPath(output_, written.calls - 1).native();
     Tell(fmt::format("wrote {}: {} of {}; open it in Perfetto", files, Count(written.ops, "op"),
                      Count(written.calls, "call")));
-    return outcome.has_failed() ? kFailed : kPassed;
+    if (outcome.has_failed()) return kFailed;
+    return outcome.stopped_at_damage ? kUndecided : kPassed;
   }
 
  private:

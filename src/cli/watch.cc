@@ -1,8 +1,9 @@
 #include <fmt/core.h>
 #include <algorithm>
-#include <csignal>
+
 #include <utility>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/progress.h"
@@ -35,7 +36,9 @@ ExitCode ExitCodeOf(const WatchResult& result) {
   if (!result.problems.empty() || !result.model_status.ok() ||
       (result.replay && result.replay->verdict > Verdict::kDiverged))
     return kFailed;
-  return result.calls > 0 ? kPassed : kUndecided;
+  const bool is_cut_short = result.replay && result.replay->stopped_at_damage;
+  const bool is_out_of_reach = result.tensors == 0 && result.gpu_kernels > 0;
+  return result.calls > 0 && !is_cut_short && !is_out_of_reach ? kPassed : kUndecided;
 }
 
 class WatchCommand : public Command {
@@ -45,7 +48,8 @@ class WatchCommand : public Command {
         "watch",
         "Run the calls, and look at the tensors inside them",
         "Without --to or --values, it only summarises each tensor.\n"
-        "Exits 1 if a URL failed or a call failed anew, and 3 if no call could be run.\n\n"
+        "Exits 1 if a URL failed or a call failed anew, and 3 if no call could be run,\n"
+        "all chosen nodes ran on a GPU, or damage ended the replay early.\n\n"
         "Examples:\n  tfreplay watch run.tfreplay --calls 412 --dtype float32\n"
         "  tfreplay watch run.tfreplay --node '^dense/' --values\n"
         "  tfreplay watch saved_model/ --to grpc://localhost:6064 --gated",
@@ -67,9 +71,10 @@ class WatchCommand : public Command {
   }
 
   int Run() override {
-    std::signal(SIGXFSZ, SIG_IGN);  // A file that is too large is a write error like any other.
     WatchOptions options = ReadOptions();
-    reporter_.CheckPaths({source_});
+    std::vector<std::string> other_files = {source_};
+    std::ranges::transform(options.publishing.urls, std::back_inserter(other_files), DumpPathOf);
+    reporter_.CheckPaths(other_files);
     const bool json = reporter_.wants_json();
     MagnitudeChart chart;
     WatchTally tally;
@@ -128,13 +133,14 @@ class WatchCommand : public Command {
     options.publishing = publish_.options(reporter_.overwrite());
     options.wants_values = frames_;
     // The reader of the frames may take any time over one.
-    if (frames_ && !options.replay.timeout_seconds) options.replay.timeout_seconds = 1e9;
+    if (frames_ && !options.replay.timeout_seconds)
+      options.replay.timeout_seconds = kForever.count();
     options.publishing.gated = gated_;
     std::vector<std::string>& urls = options.publishing.urls;
     if (values_ && urls.empty()) urls.emplace_back(kDefaultDump);
     if (gated_ && std::ranges::none_of(urls, IsGrpcUrl))
       throw Error("--gated needs a server to open the gates; add --to grpc://HOST:PORT");
-    for (const std::string& url : urls) CheckNotSource("--to", url, source_);
+    for (const std::string& url : urls) CheckNotSource("--to", DumpPathOf(url), source_);
     return options;
   }
 

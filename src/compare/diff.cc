@@ -5,6 +5,7 @@
 #include "calls/call_range.h"
 #include "compare/call_pairs.h"
 #include "compare/diff_judge.h"
+#include "compare/variable_readings.h"
 #include "graph/tensor_name.h"
 #include "replay/difference.h"
 #include "replay/option_checks.h"
@@ -24,14 +25,11 @@ struct File {
 
   void Note(const Event& event) {
     if (const auto loss = DescribeLoss(event)) losses.insert(*loss);
-    const auto* snapshot = std::get_if<Snapshot>(&event);
-    if (snapshot == nullptr || snapshot->raced) return;
-    for (const Snapshot::Entry& entry : snapshot->entries) {
-      if (entry.values.size() == 1) variables[entry.name].push_back(entry.values.front());
-    }
+    if (const auto* snapshot = std::get_if<Snapshot>(&event)) variables.Add(*snapshot);
   }
 
   void Advance() {
+    if (call && !call->effects.writes.empty()) variables.Expire();
     while ((call = reader.Next()) && !RunsGraph(call->begin.request.kind)) {
       other_calls.push_back(call->begin.id);
       if (call->failed()) ++failed_other_calls;
@@ -40,7 +38,7 @@ struct File {
 
   CallReader reader;
   std::optional<Call> call;
-  std::map<std::string, std::vector<Tensor>> variables;  // Read since the call before.
+  VariableReadings variables;
   std::vector<CallId> other_calls;
   uint64_t failed_other_calls = 0;
   std::set<std::string> losses;
@@ -93,11 +91,14 @@ class Differ {
       ++result_.only_in_second;
       judge_.JudgeUnpaired(*b, "second");
     }
-    first_.variables.clear();
-    second_.variables.clear();
+
     if (step != Step::kSecondOnly) first_.Advance();
     if (step != Step::kFirstOnly) second_.Advance();
-    if (counts) CompareVariables();
+    for (const ValuePair& variable : first_.variables.TakePairs(second_.variables)) {
+      if (!counts) continue;
+      output_names_.insert(TensorName::Parse(variable.name).ToString());
+      judge_.JudgeVariable(variable);
+    }
   }
 
   void Compare(const Call& a, const Call& b) {
@@ -161,16 +162,6 @@ class Differ {
     return are_same;
   }
 
-  // Only those that both recorders read at this point.
-  void CompareVariables() {
-    for (const auto& [name, values] : first_.variables) {
-      output_names_.insert(TensorName::Parse(name).ToString());
-      const std::vector<Tensor>& others = second_.variables[name];
-      for (size_t i = 0; values.size() == others.size() && i < values.size(); ++i)
-        judge_.JudgeVariable({name, values[i], others[i]});
-    }
-  }
-
   void Finish() {
     if (!options_.fail_fast || !judge_.has_failed()) CheckOutputNames(options_, output_names_);
     for (const CallId call : first_.other_calls) {
@@ -186,6 +177,8 @@ class Differ {
       judge_.BlameFile(Verdict::kUnverifiable, "in the first file: " + loss);
     for (const std::string& loss : second_.losses)
       judge_.BlameFile(Verdict::kUnverifiable, "in the second file: " + loss);
+    result_.replay.uncompared_variables =
+        std::max(first_.variables.unpaired(), second_.variables.unpaired());
     judge_.Finish();
   }
 

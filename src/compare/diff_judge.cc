@@ -211,15 +211,9 @@ void DiffJudge::Finish() {
   Conclude();
   if (result_.compared_tensors + result_.compared_variables + matched_errors_ == 0 &&
       findings_.Reported().empty())
-    BlameFile(Verdict::kUnverifiable, "there is nothing to compare: no call fetched a tensor");
-  result_.findings = findings_.Reported();
-  result_.verdict = Verdict::kIdentical;
-  for (const auto& [verdict, count] : result_.calls_by_verdict) {
-    result_.verdict = verdict;
-    result_.total_calls += count;
-  }
-  for (const Finding& finding : result_.findings)
-    result_.verdict = std::max(result_.verdict, finding.verdict);
+    BlameFile(Verdict::kUnverifiable, kNothingToCompare);
+  for (const auto& [verdict, count] : result_.calls_by_verdict) result_.total_calls += count;
+  findings_.GiveVerdict(result_);
 }
 
 }  // namespace tfreplay

@@ -230,7 +230,7 @@ class Stream final : public RunSink {
 
 std::unique_ptr<RunSink> Server::Begin(const CoreMetadata& metadata, uint64_t /*number*/) {
   const auto wait = std::chrono::duration_cast<std::chrono::microseconds>(
-      Seconds(was_absent_ ? 0.001 : std::min(options_.connect_seconds, 1e9)));
+      Seconds(was_absent_ ? 0.001 : std::min(options_.connect_seconds, kForever.count())));
   was_absent_ = !channel_->WaitForConnected(std::chrono::system_clock::now() + wait);
   if (was_absent_)
     throw PublishError(Code::kUnavailable,

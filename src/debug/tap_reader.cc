@@ -1,30 +1,21 @@
 #include "debug/tap_reader.h"
 
-#include <sys/socket.h>
-
 #include <fmt/core.h>
 #include <algorithm>
 #include <mutex>
 #include <numeric>
-#include <thread>
+
 #include <utility>
-#include "ipc/socket_stream.h"
 
 namespace tfreplay {
 
 using ipc::TapAnswer;
 using ipc::TapMode;
 
-TapReader::TapReader(WatchState& state) : state_(state) {
-  std::tie(socket_, worker_end_) = MakeSocketPair();
-  thread_ = std::thread([this] { Serve(); });
-}
-
-// What has arrived is still read.
-TapReader::~TapReader() {
-  shutdown(socket_.get(), SHUT_RDWR);
-  thread_.join();
-}
+TapReader::TapReader(WatchState& state)
+    : state_(state),
+      socket_([this](ipc::TapMessage& message) { return Dispatch(message); },
+              [this](const std::exception_ptr& failure) { End(failure); }) {}
 
 void TapReader::Expect(CallId call, CoreMetadata metadata, WatchedSignature& signature) {
   const std::lock_guard lock(state_.mutex);
@@ -37,19 +28,17 @@ void TapReader::Await(CallId call) {
   changed_.wait(lock, [&] { return has_ended_ || !calls_.contains(call); });
 }
 
-void TapReader::Serve() {
-  ipc::SocketReader reader(socket_.get());
-  ipc::SocketWriter writer(socket_.get());
+std::optional<TapAnswer> TapReader::Dispatch(ipc::TapMessage& message) {
+  const std::lock_guard lock(state_.mutex);
+  return std::visit([&](auto& content) { return Take(content); }, message);
+}
+
+void TapReader::End(const std::exception_ptr& failure) {
   try {
-    while (auto message = reader.Receive<ipc::TapMessage>()) {
-      const std::lock_guard lock(state_.mutex);
-      if (const auto answer = std::visit([&](auto& content) { return Take(content); }, *message))
-        writer.Send(*answer);
-    }
+    if (failure) std::rethrow_exception(failure);
   } catch (const std::exception& error) {
     state_.problems.Add(std::string("watching stopped: ") + error.what());
   }
-  shutdown(socket_.get(), SHUT_RDWR);
 
   // A call in which TensorFlow died keeps what it had shown.
   const std::lock_guard lock(state_.mutex);

@@ -1,4 +1,4 @@
-// The watcher's end of one worker's taps. It serves them on a thread of its own.
+// Publishes what one worker's taps show.
 #pragma once
 
 #include <condition_variable>
@@ -8,13 +8,13 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <thread>
+
 #include <vector>
 #include "base/descriptor.h"
 #include "debug/kernel_graph.h"
 #include "debug/problems.h"
+#include "debug/tap_socket.h"
 #include "debug/watch.h"
-#include "ipc/tap_messages.h"
 
 namespace tfreplay {
 
@@ -44,13 +44,8 @@ struct WatchState {
 class TapReader {
  public:
   explicit TapReader(WatchState& state);
-  TapReader(const TapReader&) = delete;
-  TapReader& operator=(const TapReader&) = delete;
-  ~TapReader();
 
-  // For the worker that is about to start. Once it has, Started lets its death be noticed.
-  [[nodiscard]] int worker_end() const { return worker_end_.get(); }
-  void Started() { worker_end_ = Descriptor(); }
+  TapSocket& socket() { return socket_; }
 
   // Before the call is sent. The signature must outlive the reader.
   void Expect(CallId call, CoreMetadata metadata, WatchedSignature& signature);
@@ -66,7 +61,8 @@ class TapReader {
     int64_t last_time_us = 0;
   };
 
-  void Serve();
+  std::optional<ipc::TapAnswer> Dispatch(ipc::TapMessage& message);
+  void End(const std::exception_ptr& failure);
   std::optional<ipc::TapAnswer> Take(ipc::TapBegin& begin);
   std::optional<ipc::TapAnswer> Take(ipc::TapKernel& kernel);
   std::optional<ipc::TapAnswer> Take(ipc::TapTensor& tapped);
@@ -80,15 +76,14 @@ class TapReader {
   ipc::TapAnswer NewAnswer();
 
   WatchState& state_;
-  Descriptor socket_;
-  Descriptor worker_end_;
+
   std::vector<std::shared_ptr<const WatchedKernel>> kernels_;
   std::map<CallId, Call> calls_;
   uint64_t gate_changes_ = 0;
   std::string last_overridden_;
   bool has_ended_ = false;
   std::condition_variable changed_;
-  std::thread thread_;
+  TapSocket socket_;  // Last, as its thread uses the others.
 };
 
 }  // namespace tfreplay

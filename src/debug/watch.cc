@@ -26,11 +26,11 @@ class Probe final : public ReplayProbe {
 
   void Starting(WorkerOptions& worker) override {
     newest_ = readers_.emplace_back(std::make_unique<TapReader>(state_)).get();
-    worker.tap_socket = newest_->worker_end();
+    worker.tap_socket = newest_->socket().worker_end();
   }
 
   void Started(const Worker& worker) override {
-    newest_->Started();
+    newest_->socket().Started();
     by_worker_[&worker] = newest_;
   }
 
@@ -177,7 +177,7 @@ WatchResult Watch(Recording& source, const WatchOptions& options) {
     state.debug_nodes = publishing.gated ? DebugNodes::kGated : DebugNodes::kOpen;
     FindGraphs(source, extent, state, signatures);
     // A call may stand at a breakpoint for any time.
-    replay.timeout_seconds = replay.timeout_seconds.value_or(1e9);
+    replay.timeout_seconds = replay.timeout_seconds.value_or(kForever.count());
   }
 
   WatchResult& result = state.result;
@@ -187,8 +187,8 @@ WatchResult Watch(Recording& source, const WatchOptions& options) {
     result.disk_bytes = publisher->disk_bytes();
   }
   // A call that failed may not have come to the nodes that were asked for.
-  if (result.replay && result.replay->verdict <= Verdict::kDiverged && result.model_status.ok() &&
-      result.calls > 0)
+  if (result.replay && result.replay->verdict <= Verdict::kDiverged &&
+      !result.replay->stopped_at_damage && result.model_status.ok() && result.calls > 0)
     state.selection.CheckPatterns(IdleNodes(signatures));
   if (result.replay && source.kind() == SourceKind::kModel &&
       result.replay->verdict <= Verdict::kUnverifiable &&

@@ -43,7 +43,7 @@ std::string Lookup(const Values& values, const std::string& key) {
 
 // A switch is turned off on the side that has it on. Anything else gets the base's value.
 SettingChange Reconcile(const std::string& key, const std::string& own, const std::string& base) {
-  const bool is_count = key == "threads" || key == "inter_threads" || key == "gpus";
+  const bool is_count = Settings::IsCount(key);
   if (!is_count && !key.starts_with("env.")) return {key, "off", own == "off" || base == "on"};
   if (!base.empty()) return {key, base};
   return is_count && key != "gpus" ? SettingChange{key, "0"} : SettingChange{key, own, true};

@@ -165,4 +165,8 @@ std::tuple<int64_t, int64_t, int64_t> OrderOf(Evidence& evidence, ValueId id) {
   return {evidence.flow().StartOf(step.run->frame), step.run->iteration, step.newest};
 }
 
+Region TappedRegionOf(Evidence& evidence, ValueId value) {
+  return RegionOf(evidence.flow(), value, [&](ValueId id) { return evidence.IsComparable(id); });
+}
+
 }  // namespace tfreplay

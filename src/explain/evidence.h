@@ -62,4 +62,7 @@ class Evidence {
 // pass.
 std::tuple<int64_t, int64_t, int64_t> OrderOf(Evidence& evidence, ValueId id);
 
+// Up to the nearest values that were tapped.
+Region TappedRegionOf(Evidence& evidence, ValueId value);
+
 }  // namespace tfreplay

@@ -50,6 +50,7 @@ Explanation ExplainFirstVersion(const SourceOpener& open, ExplainOptions options
   Explanation explanation;
   std::optional<Explanation> undecided;
   std::vector<std::string> agreeing;
+  std::vector<std::string> unchecked;
   for (const auto& [tensorflow, version] : candidates) {
     options.progress("trying TensorFlow " + version);
     options.replay.setup.tensorflow = tensorflow;
@@ -57,11 +58,16 @@ Explanation ExplainFirstVersion(const SourceOpener& open, ExplainOptions options
     if (explanation.call != CallId::kNone) break;
     if (explanation.result == Explanation::Result::kNothingToExplain) {
       agreeing.push_back(version);
-    } else if (!undecided) {
-      undecided = explanation;
+    } else {
+      unchecked.push_back(version);
+      if (!undecided) undecided = explanation;
     }
   }
   if (undecided && explanation.call == CallId::kNone) explanation = std::move(*undecided);
+  if (!unchecked.empty())
+    explanation.notes.push_back(
+        "TensorFlow " + Join(unchecked, ", ") +
+        " could not be checked, and may differ too; `tfreplay compare` on each says why");
   explanation.agreeing_versions = std::move(agreeing);
   explanation.tried_several_versions = true;
   return explanation;

@@ -1,11 +1,8 @@
 #include "explain/kernel_log.h"
 
-#include <sys/socket.h>
-
 #include <mutex>
-#include <thread>
 
-#include "base/overloaded.h"
+#include "debug/tap_socket.h"
 
 namespace tfreplay {
 namespace {
@@ -18,19 +15,19 @@ class Recorder final : public ReplayProbe {
  public:
   Recorder(KernelLog& log, const fs::path& file)
       : log_(log), file_(OutputFile::Create(file, Overwrite::kAllow)) {}
-  Recorder(const Recorder&) = delete;
-  Recorder& operator=(const Recorder&) = delete;
-  ~Recorder() override { Stop(); }
 
   void Starting(WorkerOptions& worker) override {
-    Tap& tap = taps_.emplace_back();
-    std::tie(tap.socket, worker_end_) = MakeSocketPair();
-    worker.tap_socket = worker_end_.get();
-    tap.thread = std::thread([this, socket = tap.socket.get()] { Serve(socket); });
+    const TapSocket& tap =
+        taps_.emplace_back([this](ipc::TapMessage& message) { return Dispatch(message); },
+                           [this](const std::exception_ptr& failure) {
+                             const std::lock_guard lock(mutex_);
+                             if (failure) failure_ = failure;
+                           });
+    worker.tap_socket = tap.worker_end();
   }
 
   void Started(const Worker& worker) override {
-    worker_end_ = Descriptor();
+    taps_.back().Started();
     log_.op_list = worker.info().op_list;
   }
 
@@ -39,7 +36,7 @@ class Recorder final : public ReplayProbe {
   }
 
   void Finish() {
-    Stop();
+    taps_.clear();
     if (failure_) std::rethrow_exception(failure_);
     std::vector<KernelRun> unfinished;
     for (auto& [token, run] : running_) unfinished.push_back(std::move(run));
@@ -49,38 +46,13 @@ class Recorder final : public ReplayProbe {
   }
 
  private:
-  struct Tap {
-    Descriptor socket;
-    std::thread thread;
-  };
-
-  // What has arrived is still read.
-  void Stop() {
-    for (Tap& tap : taps_) {
-      shutdown(tap.socket.get(), SHUT_RDWR);
-      if (tap.thread.joinable()) tap.thread.join();
-    }
-    taps_.clear();
-  }
-
-  void Serve(int socket) {
-    ipc::SocketReader reader(socket);
-    ipc::SocketWriter writer(socket);
-    try {
-      while (auto message = reader.Receive<ipc::TapMessage>()) {
-        const std::lock_guard lock(mutex_);
-        std::visit(
-            Overloaded{[&](ipc::TapBegin&) { writer.Send(ipc::TapAnswer{.follows_runs = true}); },
-                       [&](ipc::TapKernel& kernel) { writer.Send(Take(kernel)); },
-                       [&](ipc::TapTensor& tensor) { Take(tensor); },
-                       [&](ipc::TapRun& run) { Take(run); }, [](auto& /*other*/) {}},
-            *message);
-      }
-    } catch (const std::exception&) {
-      const std::lock_guard lock(mutex_);
-      failure_ = std::current_exception();
-    }
-    shutdown(socket, SHUT_RDWR);
+  std::optional<ipc::TapAnswer> Dispatch(const ipc::TapMessage& message) {
+    const std::lock_guard lock(mutex_);
+    if (std::holds_alternative<ipc::TapBegin>(message)) return ipc::TapAnswer{.follows_runs = true};
+    if (const auto* kernel = std::get_if<ipc::TapKernel>(&message)) return Take(*kernel);
+    if (const auto* tensor = std::get_if<ipc::TapTensor>(&message)) Take(*tensor);
+    if (const auto* run = std::get_if<ipc::TapRun>(&message)) Take(*run);
+    return std::nullopt;
   }
 
   ipc::TapAnswer Take(const ipc::TapKernel& kernel) {
@@ -139,8 +111,7 @@ class Recorder final : public ReplayProbe {
   int64_t begun_ = 0;
   std::exception_ptr failure_;
   std::mutex mutex_;
-  Descriptor worker_end_;
-  std::deque<Tap> taps_;
+  std::deque<TapSocket> taps_;  // Last, as their threads use the others.
 };
 
 }  // namespace

@@ -61,22 +61,18 @@ bool Locator::DistrustEnds(const Region& region) {
   if (!evidence_.WasRewritten(region.result.step)) return false;
   bool is_news = !IsSymptom(region.result) && evidence_.Distrust(region.result);
   for (const ValueId input : region.inputs) {
-    if (evidence_.WasRewritten(input.step) && RegionAt(input).can_run_alone)
+    if (evidence_.WasRewritten(input.step) && TappedRegionOf(evidence_, input).can_run_alone)
       is_news |= evidence_.Distrust(input);
   }
   return is_news;
-}
-
-Region Locator::RegionAt(ValueId id) {
-  return RegionOf(evidence_.flow(), id,
-                  [&](ValueId input) { return evidence_.IsComparable(input); });
 }
 
 // An optimiser may reach past a node that stays, because it has other readers.
 Region Locator::Deepened(const Region& region) {
   std::set<ValueId> passed(region.interior.begin(), region.interior.end());
   for (const ValueId input : region.inputs) {
-    if (evidence_.flow().At(input.step).kind == Step::Kind::kOp && RegionAt(input).can_run_alone)
+    if (evidence_.flow().At(input.step).kind == Step::Kind::kOp &&
+        TappedRegionOf(evidence_, input).can_run_alone)
       passed.insert(input);
   }
   return RegionOf(evidence_.flow(), region.result, [&](ValueId input) {
@@ -113,7 +109,8 @@ std::vector<Region> Locator::Cone(std::vector<ValueId> starts, const Test& test)
         !test(id))
       continue;
     options_.progress("following the difference back: " + Count(seen.size(), "value"));
-    std::ranges::copy(SourcesOf(cone.emplace_back(RegionAt(id))), std::back_inserter(starts));
+    std::ranges::copy(SourcesOf(cone.emplace_back(TappedRegionOf(evidence_, id))),
+                      std::back_inserter(starts));
   }
   return cone;
 }

@@ -52,7 +52,7 @@ class Locator {
   std::set<ValueId> Inheritors(const std::vector<Region>& regions);
   // Returns whether the region's ends include a name that can no longer be trusted.
   bool DistrustEnds(const Region& region);
-  Region RegionAt(ValueId id);
+
   Region Deepened(const Region& region);
   std::vector<ValueId> SourcesOf(const Region& region);
   // The regions of the values that pass the test, and lead to a symptom through such values.

@@ -50,10 +50,6 @@ bool HasInfinitiesElsewhere(std::string_view op, const Tensor& input, const Tens
 
 }  // namespace
 
-Region TappedRegionOf(Evidence& evidence, ValueId value) {
-  return RegionOf(evidence.flow(), value, [&](ValueId id) { return evidence.IsComparable(id); });
-}
-
 std::optional<ValueId> PoisonedInputOf(Evidence& evidence, ValueId value, Poison poison,
                                        const std::set<ValueId>& cleared) {
   if (evidence.flow().At(value.step).kind != Step::Kind::kOp) return std::nullopt;

@@ -21,7 +21,4 @@ std::optional<ValueId> WrongTurnIn(const std::vector<ValueId>& path, Poison pois
                                    std::set<ValueId> cleared, const Setup& setup,
                                    Evidence& evidence, Laboratory& laboratory);
 
-// Up to the nearest values that were tapped.
-Region TappedRegionOf(Evidence& evidence, ValueId value);
-
 }  // namespace tfreplay

@@ -140,8 +140,7 @@ NanScan ScanForNans(Recording& source, const CompareOptions& options) {
   scan.replay = Replay(source, options.replay, scanner);
   for (const Finding& finding : scan.replay.findings) {
     if (scan.doubt.empty() && finding.call == CallId::kNone &&
-        source.kind() != SourceKind::kModel &&
-        !finding.message.starts_with("there is nothing to compare"))
+        source.kind() != SourceKind::kModel && finding.message != kNothingToCompare)
       scan.doubt = finding.message;
   }
   if (scan.doubt.empty() && !scanner.has_looked())

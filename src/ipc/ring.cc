@@ -169,8 +169,9 @@ bool RingWriter::WaitForRoom(size_t payload_size) {
 
 std::optional<RingReader::Message> RingReader::Peek() {
   while (!front_) {
-    const uint64_t available =
-        memory_.header().published.load(std::memory_order_acquire) - position_;
+    if (position_ == published_)
+      published_ = memory_.header().published.load(std::memory_order_acquire);
+    const uint64_t available = published_ - position_;
     if (available == 0) break;
     Frame frame{};
     std::memcpy(&frame, memory_.At(position_), sizeof(frame));
@@ -194,10 +195,11 @@ std::optional<RingReader::Message> RingReader::Peek() {
 void RingReader::Pop() {
   front_.reset();
   std::string().swap(assembled_);
-  Release();
+  if (position_ == published_ || position_ - released_ >= memory_.capacity() / 1024) Release();
 }
 
 void RingReader::Release() {
+  released_ = position_;
   memory_.header().consumed.store(position_, std::memory_order_release);
 }
 

@@ -92,6 +92,9 @@ class RingReader {
   void Release();
 
   RingMemory memory_;
+  // Each look at the other side's counter takes a cache line from its core, so both are rationed.
+  uint64_t published_ = 0;
+  uint64_t released_ = 0;
   uint64_t position_ = 0;
   std::string assembled_;
   std::optional<Message> front_;

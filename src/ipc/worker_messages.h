@@ -41,6 +41,7 @@ struct Ready {
   bool has_onednn_switch = false;
   bool takes_supplies = false;
   bool has_eager = false;
+  bool seccomp = false;  // Whether the network is closed.
 };
 
 // The recorded values that one call may take from outside its graph. Python's results, readings
@@ -168,7 +169,7 @@ void Fields(Is<Start> auto& m, auto& visit) {
 }
 void Fields(Is<Ready> auto& m, auto& visit) {
   visit(m.error, m.version, m.op_list, m.known_layout, m.landlock, m.has_onednn_switch,
-        m.takes_supplies, m.has_eager);
+        m.takes_supplies, m.has_eager, m.seccomp);
 }
 void Fields(Is<Supply> auto& m, auto& visit) {
   visit(m.values, m.gives_draws, m.gives_seeded_draws, m.gives_iterators, m.gives_queues,

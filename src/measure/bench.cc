@@ -79,7 +79,7 @@ Gate JudgeSlowdown(const BenchResult& result, double most) {
   const std::optional<RatioEstimate>& ratio = result.setups.front().ratio;
   if (ratio && ratio->low > most) return Gate::kTooSlow;
   if (!ratio || std::ranges::any_of(result.setups, [](const SetupTimes& times) {
-        return times.unmeasured_calls > 0;
+        return times.unmeasured_calls > 0 || times.outcome.has_losses;
       }))
     return Gate::kIncomplete;
   if (ratio->high > most) return Gate::kTooNoisy;

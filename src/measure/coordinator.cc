@@ -13,9 +13,6 @@
 namespace tfreplay {
 namespace {
 
-// A full queue holds an enqueue for as long as nobody takes from it.
-constexpr Seconds kNoLimit{1e9};
-
 Request Targeting(const std::string& op) {
   return RequestFor({.targets = {std::string(TensorName::Parse(op).node)}});
 }
@@ -42,7 +39,8 @@ void Coordinator::Enqueue(size_t runner, const std::string& op) {
     // Ever more seldom, and in software alone: a hardware tracer serves one run at a time.
     request.wants_metadata = std::has_single_bit(count);
     if (request.wants_metadata) request.run_options = WithTraceLevel("", TraceLevel::kSoftware);
-    Response response = session_.Call({.request = std::move(request)}, kNoLimit).response;
+    // A full queue holds an enqueue for as long as nobody takes from it.
+    Response response = session_.Call({.request = std::move(request)}, kForever).response;
     status = std::move(response.status);
     if (response.run_metadata.empty()) continue;
     const std::lock_guard lock(mutex_);
@@ -64,7 +62,7 @@ void Coordinator::End(size_t runner, const std::string& op, const Status& status
   lock.unlock();
 
   if (has_failed) CancelAll();
-  const Status closed = is_last && !is_stopping_ ? RunOp(own.close_op, kNoLimit) : Status{};
+  const Status closed = is_last && !is_stopping_ ? RunOp(own.close_op, kForever) : Status{};
 
   lock.lock();
   if (!closed.ok() && !is_stopping_ && session_.is_alive())

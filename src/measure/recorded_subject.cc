@@ -176,6 +176,7 @@ class RecordedCalls final : public Subject {
           if (const auto* process = std::get_if<ProcessBegin>(&event);
               process != nullptr && version_.empty())
             version_ = process->tensorflow_version;
+          has_losses_ |= last_call < options_.calls.last && DescribeLoss(event);
         });
     CheckRange(options_.calls, last_call);
     FinishGroups();
@@ -192,7 +193,9 @@ class RecordedCalls final : public Subject {
     const ReplayResult result = Replay(*open_(), options, probe);
     PassOutcome outcome{.tensorflow_version = result.tensorflow_version,
                         .verdict = result.verdict,
-                        .notes = result.notes};
+                        .notes = result.notes,
+                        .has_losses = has_losses_ || result.stopped_at_damage,
+                        .stopped_at_damage = result.stopped_at_damage};
     outcome.notes.insert(outcome.notes.end(), probe.failed_repeats().begin(),
                          probe.failed_repeats().end());
     const auto chief = std::ranges::find(result.findings, result.verdict, &Finding::verdict);
@@ -243,6 +246,7 @@ class RecordedCalls final : public Subject {
   std::vector<CallGroup> groups_;
   GroupIndex index_;
   std::set<std::string> functions_;
+  bool has_losses_ = false;
   bool has_run_graph_ = false;
   std::map<size_t, uint64_t> late_op_calls_;  // By group, after the first function or Session call.
 };

@@ -58,6 +58,10 @@ struct PassOutcome {
   // For a model.
   NamedTensors first_outputs;
   std::string cost_graph;
+  // For a recording.
+  bool has_losses =
+      false;  // It has a gap or damage, or is unfinished, before its last chosen call.
+  bool stopped_at_damage = false;
 
   [[nodiscard]] bool has_failed() const { return verdict > Verdict::kDiverged; }
 };

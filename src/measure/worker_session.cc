@@ -71,9 +71,10 @@ Request RequestFor(const ClusterStep& step) {
 }
 
 ipc::Burst BurstFor(const Repetition& repetition) {
-  constexpr double kForever = 1e9;
+  const Seconds longest =
+      std::min(Seconds(repetition.seconds.value_or(kForever.count())), kForever);
   return {static_cast<uint32_t>(repetition.runs),
-          static_cast<int64_t>(std::min(repetition.seconds.value_or(kForever), kForever) * 1e9),
+          std::chrono::duration_cast<std::chrono::nanoseconds>(longest).count(),
           static_cast<uint32_t>(repetition.threads)};
 }
 

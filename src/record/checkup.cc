@@ -99,6 +99,7 @@ Checkup CheckInstallation(const Installation& installation) {
     checkup.takes_supplies = worker.info().takes_supplies;
     checkup.version = worker.info().version;
     checkup.landlock = worker.info().landlock;
+    checkup.seccomp = worker.info().seccomp;
     known_layout = worker.info().known_layout;
     checkup.devices = RunTrial(worker);
   } catch (const Error& error) {

@@ -14,6 +14,7 @@ struct Checkup {
   std::string version;
   std::vector<Device> devices;
   bool landlock = false;
+  bool seccomp = false;
   bool has_eager = false;
   bool takes_supplies = false;
   // Empty if it works.

@@ -1,6 +1,7 @@
 #include "recording/index.h"
 
 #include "proto/index.pb.h"
+#include "recording/stored_devices.h"
 
 namespace tfreplay {
 namespace {
@@ -20,12 +21,7 @@ void Put(const Summary::Session& session, stored::Index::Session& to) {
   to.set_id(Number(session.id));
   to.set_target(session.target);
   to.set_config(session.config);
-  for (const Device& device : session.devices) {
-    stored::Device& added = *to.add_devices();
-    added.set_name(device.name);
-    added.set_type(device.type);
-    added.set_memory_bytes(device.memory_bytes);
-  }
+  StoreDevices(session.devices, *to.mutable_devices());
   to.set_nodes(session.nodes);
   to.set_late_extensions(session.late_extensions);
   to.set_late_nodes(session.late_nodes);
@@ -35,13 +31,9 @@ void Put(const Summary::Session& session, stored::Index::Session& to) {
 }
 
 Summary::Session Take(const stored::Index::Session& from) {
-  Summary::Session session{
-      CallId{from.id()}, from.target(),          from.config(),     {},
-      from.nodes(),      from.late_extensions(), from.late_nodes(), from.has_run(),
-      from.is_eager(),   from.functions()};
-  for (const stored::Device& device : from.devices())
-    session.devices.push_back({device.name(), device.type(), device.memory_bytes()});
-  return session;
+  return {CallId{from.id()}, from.target(),          from.config(),     LoadDevices(from.devices()),
+          from.nodes(),      from.late_extensions(), from.late_nodes(), from.has_run(),
+          from.is_eager(),   from.functions()};
 }
 
 void PutTotals(const CallTotals& totals, stored::Index& to) {

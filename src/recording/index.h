@@ -22,11 +22,6 @@ struct RecordingIndex {
   Summary summary;
 };
 
-// Whether later calls take their signature from one of this kind.
-constexpr bool MakesHandle(CallKind kind) {
-  return kind == CallKind::kMakeCallable || kind == CallKind::kPRunSetup;
-}
-
 std::string EncodeIndex(const RecordingIndex& index, BlobWriter& blobs);
 // Throws Error.
 RecordingIndex DecodeIndex(const std::string& bytes, BlobReader& blobs);

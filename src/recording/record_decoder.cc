@@ -3,6 +3,7 @@
 #include "core/limits.h"
 #include "proto/records.pb.h"
 #include "recording/record_codec.h"
+#include "recording/stored_devices.h"
 
 namespace tfreplay {
 namespace {
@@ -127,8 +128,7 @@ CallEnd Decode(stored::CallEnd& from, BlobReader& blobs) {
                     .known = static_cast<Known>(from.known()),
                     .outputs = Take(*from.mutable_outputs(), blobs)};
   if (from.has_run_metadata()) response.run_metadata = Take(*from.mutable_run_metadata(), blobs);
-  for (const auto& device : from.devices())
-    response.devices.push_back({device.name(), device.type(), device.memory_bytes()});
+  response.devices = LoadDevices(from.devices());
   return {CallId{from.id()}, from.time_ns(), std::move(response)};
 }
 

@@ -2,6 +2,7 @@
 #include "core/dtype.h"
 #include "proto/records.pb.h"
 #include "recording/record_codec.h"
+#include "recording/stored_devices.h"
 
 namespace tfreplay {
 namespace {
@@ -79,12 +80,7 @@ class Encoder {
     Put(response.outputs, *to.mutable_outputs());
     if (!response.run_metadata.empty())
       blobs_.Store(response.run_metadata, 1, *to.mutable_run_metadata());
-    for (const Device& device : response.devices) {
-      stored::Device* added = to.add_devices();
-      added->set_name(device.name);
-      added->set_type(device.type);
-      added->set_memory_bytes(device.memory_bytes);
-    }
+    StoreDevices(response.devices, *to.mutable_devices());
   }
 
   void operator()(const ProcessEnd& event) const {

@@ -1,5 +1,6 @@
 #include "recording/recording_reader.h"
 
+#include "calls/signatures.h"
 #include "core/proto_fields.h"
 #include "proto/records.pb.h"
 

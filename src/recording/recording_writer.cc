@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "calls/signatures.h"
+
 namespace tfreplay {
 namespace {
 

@@ -48,4 +48,13 @@ std::vector<Finding> Findings::Reported() const {
   return findings;
 }
 
+void Findings::GiveVerdict(ReplayResult& result) const {
+  result.findings = Reported();
+  result.verdict = result.least_close ? Verdict::kClose : Verdict::kIdentical;
+  for (const auto& [verdict, count] : result.calls_by_verdict)
+    result.verdict = std::max(result.verdict, verdict);
+  for (const Finding& finding : result.findings)
+    result.verdict = std::max(result.verdict, finding.verdict);
+}
+
 }  // namespace tfreplay

@@ -10,6 +10,8 @@ namespace tfreplay {
 
 enum class CauseId : uint32_t { kNone = 0 };
 
+constexpr const char* kNothingToCompare = "there is nothing to compare: no call fetched a tensor";
+
 // Every root cause met so far. One becomes a finding only when something is blamed on it.
 class Findings {
  public:
@@ -33,6 +35,8 @@ class Findings {
   }
 
   [[nodiscard]] std::vector<Finding> Reported() const;
+  // Sets the result's findings, and its verdict: the worst of theirs and of its calls'.
+  void GiveVerdict(ReplayResult& result) const;
 
  private:
   struct Entry {

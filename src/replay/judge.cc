@@ -361,17 +361,11 @@ void Judge::Finish() {
   const bool only_errors = matched_errors_ > 0 && successful_runs_ == 0;
   if (result_.compared_tensors + result_.compared_variables == 0 && !only_errors &&
       findings_.Reported().empty()) {
-    findings_.BlameFile(findings_.Cause(Verdict::kUnverifiable,
-                                        "there is nothing to compare: no call fetched a tensor",
+    findings_.BlameFile(findings_.Cause(Verdict::kUnverifiable, kNothingToCompare,
                                         "record a program that fetches its results, widen --calls, "
                                         "or record eager code with --all-ops"));
   }
-  result_.findings = findings_.Reported();
-  result_.verdict = result_.calls_by_verdict.empty() ? Verdict::kIdentical
-                                                     : result_.calls_by_verdict.rbegin()->first;
-  for (const Finding& finding : result_.findings)
-    result_.verdict = std::max(result_.verdict, finding.verdict);
-  if (result_.least_close) result_.verdict = std::max(result_.verdict, Verdict::kClose);
+  findings_.GiveVerdict(result_);
   result_.uncompared_variables = uncompared_.size();
   result_.refused_folders = excuses_.RefusedFolders();
 }

@@ -178,9 +178,13 @@ class Replayer {
     }
     if (!info.landlock) {
       result_.notes.emplace_back(
-          "this kernel has no Landlock. TensorFlow's files were still redirected and the network "
-          "was closed, but nothing stops a library or an exploit that goes around libc");
+          "this kernel has no Landlock. TensorFlow's files were still redirected, but nothing "
+          "stops "
+          "a library or an exploit that goes around libc");
     }
+    if (!info.seccomp && !worker.has_network)
+      result_.notes.emplace_back(
+          "this kernel has no seccomp, so the network was open to the graphs");
   }
 
   void Handle(ProcessBegin& event) { StartProcess(event); }
@@ -279,7 +283,7 @@ class Replayer {
   void Handle(Damage& event) {
     ReportLoss(event);
     // After a torn tail nothing is left but to see how the unfinished calls go.
-    stopped_ = event.kind != Damage::Kind::kTornTail;
+    stopped_ = result_.stopped_at_damage = event.kind != Damage::Kind::kTornTail;
   }
 
   CauseId ReportLoss(const Event& event) {

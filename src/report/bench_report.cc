@@ -32,6 +32,8 @@ std::vector<std::string> BenchNotes(const BenchReport& report) {
   if (unmeasured > 0)
     notes.push_back(Count(unmeasured, "call") +
                     " could not be run or repeated, and so could not be timed");
+  if (own.outcome.has_losses)
+    notes.emplace_back("the source lacks some of the program's calls, so those are not timed");
   if (result.counts_first_calls)
     notes.emplace_back(
         "no call could be run twice, so these are the times of first calls, optimising included; "

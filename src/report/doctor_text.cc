@@ -28,9 +28,10 @@ std::string CheckupText(const Checkup& checkup) {
              : "no: its kernels cannot be tapped, so py_func and unseeded ops are unverifiable"});
     rows.push_back({"devices", Join(devices, ", ")});
     rows.push_back(
-        {"sandbox", checkup.landlock
-                        ? "file redirection, Landlock, no network"
-                        : "file redirection and no network; this kernel has no Landlock"});
+        {"sandbox",
+         std::string("file redirection, ") +
+             (checkup.landlock ? "Landlock, " : "no Landlock in this kernel, ") +
+             (checkup.seccomp ? "no network" : "no seccomp in this kernel to close the network")});
   }
   TextWriter out;
   out.Line("TensorFlow " + (checkup.version.empty() ? "?" : checkup.version) + ": --tf " +

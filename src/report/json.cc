@@ -68,15 +68,10 @@ Json ModelJson(const ModelDescription& model) {
 }
 
 Json OutputJson(const RunReport::Output& output) {
-  constexpr int64_t kMostValues = 10000;
   const Tensor& value = output.value;
   return {
-      {"name", output.key},
-      {"tensor", output.tensor},
-      {"dtype", DTypeName(value.dtype())},
-      {"shape", value.shape()},
-      {"file", OrNull(output.file)},
-      {"values", value.element_count() <= kMostValues ? Json::parse(ValuesJson(value)) : Json()}};
+      {"name", output.key},     {"tensor", output.tensor},     {"dtype", DTypeName(value.dtype())},
+      {"shape", value.shape()}, {"file", OrNull(output.file)}, {"values", FewValuesJson(value)}};
 }
 
 Json CheckupJson(const Checkup& checkup) {
@@ -90,7 +85,8 @@ Json CheckupJson(const Checkup& checkup) {
           {"can_substitute", checkup.takes_supplies},
           {"replay_problem", OrNull(checkup.replay_problem)},
           {"record_problem", OrNull(checkup.record_problem)},
-          {"landlock", checkup.landlock}};
+          {"landlock", checkup.landlock},
+          {"seccomp", checkup.seccomp}};
 }
 
 }  // namespace

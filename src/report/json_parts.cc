@@ -89,6 +89,11 @@ Json CallJson(const ListedCall& call) {
           {"outputs", TypesJson(call.outputs)}};
 }
 
+Json FewValuesJson(const Tensor& tensor) {
+  constexpr int64_t kMostValues = 10000;
+  return tensor.element_count() <= kMostValues ? Json::parse(ValuesJson(tensor)) : Json();
+}
+
 std::string ValuesJson(const Tensor& tensor) {
   if (!tensor.has_value()) return "null";
   const std::vector<std::string_view> strings = tensor.Strings();

@@ -45,5 +45,7 @@ Json CallJson(const ListedCall& call);
 // A flat array in row-major order, as text: a tree of values would take 16 bytes for each. A
 // complex element is a pair, and a string that is not UTF-8 is {"base64": ...}.
 std::string ValuesJson(const Tensor& tensor);
+// Null for a tensor that is too large to be part of a report.
+Json FewValuesJson(const Tensor& tensor);
 
 }  // namespace tfreplay

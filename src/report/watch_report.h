@@ -1,42 +1,13 @@
 // What `watch` saw, as text and as JSON.
 #pragma once
 
-#include <deque>
-#include <optional>
 #include <string>
-#include <unordered_map>
-#include <vector>
+
 #include "debug/watch.h"
+#include "debug/watch_tally.h"
 #include "report/replay_text.h"
 
 namespace tfreplay {
-
-// Gathers each tensor's values over all calls and iterations.
-class WatchTally {
- public:
-  struct Row {
-    WatchKey key;
-    std::string op;
-    Tensor type;  // The latest.
-    uint64_t values = 0;
-    TensorSummary summary;  // Without a hash.
-    double finite_numbers = 0;
-  };
-
-  void Add(CallId call, const DebugTensor& tensor);
-
-  // In the order in which they first came.
-  [[nodiscard]] const std::deque<Row>& rows() const { return rows_; }
-  // The first tensor with a NaN or an infinity.
-  [[nodiscard]] const std::optional<std::pair<CallId, DebugTensor>>& first_bad() const {
-    return first_bad_;
-  }
-
- private:
-  std::deque<Row> rows_;
-  std::unordered_map<std::string, std::vector<Row*>> by_node_;
-  std::optional<std::pair<CallId, DebugTensor>> first_bad_;
-};
 
 std::string WatchText(const WatchResult& result, const WatchTally& tally, Detail detail);
 std::string ToJson(const WatchResult& result, const WatchTally& tally);

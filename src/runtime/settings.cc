@@ -62,10 +62,6 @@ std::vector<Switch> GrapplerSwitches() {
   return switches;
 }
 
-bool IsCount(const std::string& key) {
-  return key == "threads" || key == "inter_threads" || key == "gpus";
-}
-
 std::vector<std::string> Keys() {
   std::vector<std::string> keys = {"onednn", "xla", "threads", "inter_threads", "gpus"};
   for (const Switch& entry : GrapplerSwitches()) keys.push_back(entry.key);
@@ -80,7 +76,7 @@ void Check(const std::string& flag, const std::string& key, const std::string& v
   if (std::ranges::count(keys, key) == 0) {
     throw Error(fmt::format("{} {} is not a setting{}", flag, key, Suggestion(key, keys)));
   }
-  if (!IsCount(key)) {
+  if (!Settings::IsCount(key)) {
     if (value != "on" && value != "off")
       throw Error(fmt::format("{} {}={}: write on or off", flag, key, value));
     return;
@@ -95,6 +91,10 @@ void Check(const std::string& flag, const std::string& key, const std::string& v
 }
 
 }  // namespace
+
+bool Settings::IsCount(const std::string& key) {
+  return key == "threads" || key == "inter_threads" || key == "gpus";
+}
 
 Settings::Settings(Values values, const std::string& flag) : values_(std::move(values)) {
   for (const auto& [key, value] : values_) Check(flag, key, value);

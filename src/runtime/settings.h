@@ -32,6 +32,9 @@ class Settings {
   // The settings that a ConfigProto and an environment amount to. Defaults are left out.
   static Values Describe(const std::string& config, const Environment& environment);
 
+  // Whether the key takes a number.
+  static bool IsCount(const std::string& key);
+
   // "xla=on", "xla=off", "threads=1", and so on for every key.
   static std::vector<std::string> Examples();
 

@@ -100,6 +100,16 @@ bool IsFolderOfSources(const fs::path& path) {
          });
 }
 
+bool BelongsToSource(const fs::path& path, const fs::path& source) {
+  if (IsSameFile(source, path)) return true;
+  std::error_code ignored;
+  const auto model = fs::is_directory(source, ignored) ? FindSavedModel(source) : source;
+  if (!model || model->stem() != "saved_model" || !fs::exists(path, ignored)) return false;
+  const fs::path folder = fs::canonical(path, ignored).parent_path();
+  return IsSameFile(*model, path) || IsSameFile(model->parent_path() / "variables", folder) ||
+         IsSameFile(model->parent_path() / "assets", folder);
+}
+
 std::vector<fs::path> ExpandFolders(const std::vector<std::string>& paths,
                                     const std::function<void(const std::string&)>& tell) {
   std::vector<fs::path> all;

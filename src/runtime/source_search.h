@@ -18,4 +18,7 @@ bool IsFolderOfSources(const fs::path& path);
 std::vector<fs::path> ExpandFolders(const std::vector<std::string>& paths,
                                     const std::function<void(const std::string&)>& tell);
 
+// Whether `path` is the source, or one of the files of the SavedModel that it names.
+bool BelongsToSource(const fs::path& path, const fs::path& source);
+
 }  // namespace tfreplay

@@ -75,7 +75,7 @@ bool RestrictFiles(const ipc::Confinement& confinement) {
 }
 
 // Refuses connect() and every socket() but a local one, which GPU drivers make.
-void RestrictNetwork() {
+bool RestrictNetwork() {
   constexpr uint32_t kLocalFamily = 1;
   std::array<sock_filter, 7> filter = {{
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
@@ -88,17 +88,19 @@ void RestrictNetwork() {
   }};
   const sock_fprog program{filter.size(), filter.data()};
   // Without this flag some kernels turn on a speculation barrier, which would skew timings.
-  syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
+  // Those before 4.17 refuse it.
+  return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program) ==
+             0 ||
+         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
 }
 
 }  // namespace
 
-bool EnterKernelSandbox(const ipc::Confinement& confinement) {
+KernelSandbox EnterKernelSandbox(const ipc::Confinement& confinement) {
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  if (!confinement.has_network) RestrictNetwork();
-  return RestrictFiles(confinement);
+  return {!confinement.has_network && RestrictNetwork(), RestrictFiles(confinement)};
 }
 
 }  // namespace tfreplay::worker

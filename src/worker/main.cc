@@ -142,7 +142,9 @@ int Main() {
                      .has_eager = engine.has_eager()};
     if (start->confinement) {
       Overlay::Activate(*start->confinement);
-      ready.landlock = EnterKernelSandbox(*start->confinement);
+      const KernelSandbox sandbox = EnterKernelSandbox(*start->confinement);
+      ready.landlock = sandbox.landlock;
+      ready.seccomp = sandbox.seccomp;
     }
     writer.Send(ready);
     Serve(engine, reader, writer);

@@ -53,9 +53,10 @@ def package_of(tf):
 
 def wait_until(condition):
     deadline = time.monotonic() + 60
-    while not condition():
+    while not (found := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.02)
+        time.sleep(0.01)
+    return found
 
 
 class Workspace:

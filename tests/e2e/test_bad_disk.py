@@ -60,6 +60,26 @@ def test_a_replay_that_cannot_unpack_lay_out_files_or_report_does_not_pass(work,
         assert "Input/output error" in result.stderr
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["explain", "--base-set", "grappler=off", "-o", "out"],
+        ["bench", "--cost-graph", "out"],
+        ["trace", "-o", "out"],
+    ],
+    ids=lambda words: words[0],
+)
+def test_a_command_whose_disk_fills_up_says_so_and_keeps_the_earlier_file(
+    work, made, log_softmax, words
+):
+    (work / "out").write_text("precious")
+    env = {"LD_PRELOAD": made / "bad_disk.so", **FULL}
+    result = work.tfreplay(words[0], log_softmax, *words[1:], "--force", env=env, status=2)
+    assert "No space left" in result.stderr
+    assert (work / "out").read_text() == "precious"
+    assert {path.name for path in work.folder.iterdir()} == {"out", "spoiled", "tmp"}
+
+
 def test_a_watch_that_loses_its_dump_does_not_pass(work, made, log_softmax):
     command = ["watch", log_softmax, "--to", "a.tfdump", "--force"]
     env = {"LD_PRELOAD": made / "bad_disk.so", "BAD_WRITE": 3, **FULL}

@@ -4,7 +4,7 @@ import gzip
 import random
 
 import pytest
-from harness import python
+from harness import PROGRAMS, python
 
 
 @pytest.mark.parametrize("command", ["inspect", "replay", "run"])
@@ -101,8 +101,39 @@ def test_torn_and_damaged_recordings_do_not_pass(work):
     report = work.replay("unverifiable", source="damaged")
     assert "damaged at byte" in report["findings"][0]["message"]
     assert 0 < report["tensors"]["identical"] < 6
+    for command in (["watch"], ["compare"], ["explain", "--nan"], ["trace", "-o", "trace.json"]):
+        work.tfreplay(*command, "damaged", status=3)
+    gate = ["--max-slowdown", 1000, "--rounds", 6]
+    assert work.json("bench", "torn", *gate, status=3)["gate"] == "undecided"
     summary = work.json("inspect", "damaged")
     assert (summary["complete"], summary["calls"]["by_kind"]["Run"]) == (False, 6)
+
+
+def test_an_unset_variable_selects_no_default(work, session_calls):
+    for command in (["replay", session_calls], ["explain", session_calls], ["doctor"]):
+        assert "--tf is missing or empty" in work.refused(*command, "--tf", "")
+
+
+def test_force_overwrites_no_part_of_the_source_and_no_other_output(work, session_calls):
+    work.execute(python(), PROGRAMS / "consequences.py", "saved_with_lines")
+    before = {path: path.read_bytes() for path in (work / "model").rglob("*") if path.is_file()}
+    for source in ("model", "model/saved_model.pb"):
+        for path in ("model/saved_model.pb", "model/variables/variables.index"):
+            for words in ("run -o", "run --metadata", "trace -o", "inspect --html", "watch --to"):
+                command, flag = words.split()
+                assert "choose another" in work.refused(command, source, flag, path, "--force")
+    assert all(path.read_bytes() == content for path, content in before.items())
+    assert "same file" in work.refused("run", "model", "-o", "x", "--metadata", "x", "--force")
+    assert "twice" in work.refused("watch", session_calls, "--to", "x", "--html", "x", "--force")
+
+
+@pytest.mark.parametrize("command", ["replay", "compare", "bench", "diff"])
+def test_an_earlier_pass_does_not_outlive_a_bad_option(work, session_calls, command):
+    work.tfreplay("diff", session_calls, session_calls, "--junit", "a.xml")
+    assert "<error" not in (work / "a.xml").read_text()
+    sources = [session_calls] * (2 if command == "diff" else 1)
+    work.refused(command, *sources, "--junit", "a.xml", "--force", "--rtol", "tight")
+    assert "<error" in (work / "a.xml").read_text()
 
 
 def test_names_from_a_source_stay_text(work):

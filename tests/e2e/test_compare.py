@@ -172,6 +172,32 @@ for _ in range(int(sys.argv[1])):
     assert "only the second" in diff(work, "unverifiable")["first_failure"]["message"]
 
 
+def test_diff_pairs_variables_that_were_read_at_different_calls(work):
+    program = """
+import sys, tensorflow.compat.v1 as tf
+tf.disable_eager_execution()
+step, name, idle_calls = float(sys.argv[1]), sys.argv[2], int(sys.argv[3])
+count = tf.Variable(0.0, name=name)
+update, idle = count.assign_add(step).op, tf.no_op()
+with tf.Session() as session:
+    session.run(count.initializer)
+    print(session.run(count))
+    for op in [update] * 3 + [idle] * idle_calls:
+        session.run(op)
+"""
+
+    def record(name, *arguments):
+        flags = ["-o", f"{name}.tfreplay", "--force", "--variables-every", 100]
+        work.tfreplay("record", *flags, "--", python(), "-c", program, *arguments)
+
+    record("a", 1, "count", 0)
+    record("b", 2, "count", 1)
+    worst = diff(work, "diverged")["first_failure"]["differences"][0]["worst"]
+    assert (worst["recorded"], worst["replayed"]) == ("3", "6")
+    record("b", 1, "renamed", 0)
+    assert diff(work, "identical")["variables"] == {"compared": 0, "identical": 0, "uncompared": 1}
+
+
 def test_diff_does_not_blame_chance(work):
     for name in "ab":
         work.record("behaviours/session_random.py", output=f"{name}.tfreplay")

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.matrix
 
 TF = "lib-2.8"  # It starts in a fraction of a second.
 CALLS = 1000
-EACH = math.ceil(int(os.environ.get("TFREPLAY_KILLS", 60)) / 6)
+EACH = math.ceil(int(os.environ.get("TFREPLAY_KILLS", 120)) / 12)
 
 
 @pytest.fixture
@@ -123,3 +123,46 @@ def test_a_killed_replay_never_passes_unchecked_and_leaves_nothing(work, program
             assert json.loads(output)["tensors"]["identical"] == CALLS
         if status == 1:
             assert json.loads(output)["verdict"] == "crashed"
+
+
+NEGATION = """
+node { name: 'x' op: 'Const' attr { key: 'dtype' value { type: DT_FLOAT } }
+       attr { key: 'value' value { tensor { dtype: DT_FLOAT float_val: 2 } } } }
+node { name: 'y' op: 'Neg' input: 'x' attr { key: 'T' value { type: DT_FLOAT } } }
+"""
+
+
+def traced_ops(work):
+    return sum(
+        event["ph"] == "X" for event in json.loads((work / "out").read_text())["traceEvents"]
+    )
+
+
+# Each command's words, and what must be as in an undisturbed run whenever it exits 0.
+COMMANDS = {
+    "compare": (["run.tfreplay", "--json"], lambda _, text: json.loads(text)["tensors"]),
+    "explain": (["run.tfreplay", "--nan", "--json"], lambda _, text: json.loads(text)["result"]),
+    "watch": (["run.tfreplay", "--json"], lambda _, text: json.loads(text)["tensors"]),
+    "bench": (
+        ["run.tfreplay", "--calls", "1-100", "--json"],
+        lambda _, text: [op["node"] for op in json.loads(text)["ops"] if op["op"] == "Neg"],
+    ),
+    "trace": (["run.tfreplay", "-o", "out", "--force"], lambda work, _: traced_ops(work)),
+    "run": (["model.pbtxt", "--fetch", "y"], lambda _, text: "-2" in text),
+}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_command_that_loses_its_worker_is_whole_or_fails(work, program, name):
+    work.tfreplay("record", "--", *program)
+    (work / "model.pbtxt").write_text(NEGATION)
+    words, result_of = COMMANDS[name]
+    command = [name, *words, "--tf", environment(TF)]
+    expected = result_of(work, work.tfreplay(*command).stdout)
+    assert expected
+    for status, output in at_random_moments(
+        work, command, lambda _: kill_named(work, "tfreplay-worker")
+    ):
+        assert status in (0, 1, 2, 3)
+        if status == 0:
+            assert result_of(work, output) == expected

@@ -6,14 +6,13 @@ import os
 import pickle
 import shutil
 import signal
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tfreplay
 from browser import Browser
-from harness import NEWEST, PROGRAMS, ROOT, TFREPLAY, matrix, python
+from harness import NEWEST, PROGRAMS, ROOT, TFREPLAY, matrix, python, wait_until
 from tfreplay.testing import assert_replays
 
 NO_GRAPPLER = {"grappler": False}
@@ -117,15 +116,7 @@ def test_watch_calls_back_with_values(work):
     assert result.tensors == 1
     with pytest.raises(ZeroDivisionError):
         tfreplay.watch("frozen.pb", lambda _: 1 / 0)
-    wait_for(lambda: not list(work.scratch.iterdir()))
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return found
+    wait_until(lambda: not list(work.scratch.iterdir()))
 
 
 def test_the_pytest_helper(work, session_calls, log_softmax):
@@ -178,7 +169,7 @@ def children_of(pid):
 
 def kill_one_at_work(pids):
     """Kills a worker whose tfreplay has started TensorFlow."""
-    busy = wait_for(lambda: [p for p in pids() if any(map(children_of, children_of(p)))])
+    busy = wait_until(lambda: [p for p in pids() if any(map(children_of, children_of(p)))])
     os.kill(busy[0], signal.SIGKILL)
 
 
@@ -193,14 +184,11 @@ def test_work_that_an_executor_loses_is_no_pass(work, session_calls):
         killed.result()
     assert not outcomes
     assert all("the executor lost it" in one.error for one in outcomes)
-    clear_after_kill(work)
+    wait_until_swept(work)
 
 
-def clear_after_kill(work):
-    """A killed Python leaves its own temporary folder, and nothing of the native program's."""
-    for folder in work.scratch.glob("tfreplay-python-*"):
-        shutil.rmtree(folder)
-    wait_for(lambda: not list(work.scratch.glob("tfreplay-*")))
+def wait_until_swept(work):
+    wait_until(lambda: not list(work.scratch.glob("tfreplay-*")))
 
 
 def test_dask_finishes_without_a_lost_worker(work, session_calls, log_softmax):
@@ -221,7 +209,7 @@ def test_dask_finishes_without_a_lost_worker(work, session_calls, log_softmax):
         killed.result()
         assert set(client.run(os.getpid).values()) != set(pids)
     assert [one.verdict for one in outcomes] == VERDICTS
-    clear_after_kill(work)
+    wait_until_swept(work)
 
 
 def test_setups_from_a_generator_are_all_replayed(log_softmax):

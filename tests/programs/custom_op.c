@@ -1,21 +1,5 @@
 // A library with one op, TwiceF, made through TensorFlow's C API.
-#include <stddef.h>
-#include <stdint.h>
-
-void* TF_NewStatus(void);
-void TF_DeleteStatus(void* status);
-void* TF_NewOpDefinitionBuilder(const char* name);
-void TF_OpDefinitionBuilderAddInput(void* builder, const char* input);
-void TF_OpDefinitionBuilderAddOutput(void* builder, const char* output);
-void TF_RegisterOpDefinition(void* builder, void* status);
-void* TF_NewKernelBuilder(const char* op, const char* device, void* create,
-                          void (*compute)(void*, void*), void* destroy);
-void TF_RegisterKernelBuilder(const char* name, void* builder, void* status);
-void TF_GetInput(void* context, int index, void** tensor, void* status);
-void* TF_AllocateOutput(void* context, int index, int dtype, const int64_t* shape, int rank,
-                        size_t size, void* status);
-void* TF_TensorData(const void* tensor);
-void TF_DeleteTensor(void* tensor);
+#include "op_api.h"
 
 static void Compute(void* kernel, void* context) {
   (void)kernel;

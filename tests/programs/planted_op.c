@@ -1,26 +1,12 @@
 // A library with one op, Planted, which passes its input on. The environment can make those with
 // one `id` go wrong: PLANTED_ID names it, and PLANTED_FAULT says how.
-#include <stdint.h>
+
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-void* TF_NewStatus(void);
-void TF_DeleteStatus(void* status);
-void* TF_NewOpDefinitionBuilder(const char* name);
-void TF_OpDefinitionBuilderAddInput(void* builder, const char* input);
-void TF_OpDefinitionBuilderAddOutput(void* builder, const char* output);
-void TF_RegisterOpDefinition(void* builder, void* status);
-void* TF_NewKernelBuilder(const char* op, const char* device, void* create,
-                          void (*compute)(void*, void*), void* destroy);
-void TF_RegisterKernelBuilder(const char* name, void* builder, void* status);
-void TF_GetInput(void* context, int index, void** tensor, void* status);
-void* TF_AllocateOutput(void* context, int index, int dtype, const int64_t* shape, int rank,
-                        size_t size, void* status);
-void* TF_TensorData(const void* tensor);
-int64_t TF_Dim(const void* tensor, int index);
-void TF_DeleteTensor(void* tensor);
+#include "op_api.h"
 
 static float ErrorFor(int32_t id) {
   const char* chosen = getenv("PLANTED_ID");

@@ -4,10 +4,12 @@
 #include <random>
 
 #include "core/small_float.h"
+#include "proto/graph.pb.h"
 #include "support.h"
 #include "tensor/compare.h"
 #include "tensor/elements.h"
 #include "tensor/npy.h"
+#include "tensor/tensor_proto.h"
 
 namespace tfreplay {
 namespace {
@@ -17,6 +19,18 @@ constexpr float kInf = std::numeric_limits<float>::infinity();
 
 Agreement AgreementOf(float actual, float expected, Tolerance tolerance = {1e-4, 1e-5}) {
   return Compare(Floats({actual}), Floats({expected}), tolerance).agreement;
+}
+
+TEST(TensorProto, AShortListRepeatsItsLastValueAndALongOneIsCut) {
+  const auto filled = [](int64_t size) {
+    tf::TensorProto proto;
+    proto.set_dtype(tf::DT_FLOAT);
+    proto.mutable_tensor_shape()->add_dim()->set_size(size);
+    for (const float value : {1.0F, 2.0F, 3.0F}) proto.add_float_val(value);
+    return TakeTensor(proto).Values<float>();
+  };
+  EXPECT_EQ(filled(4), std::vector<float>({1, 2, 3, 3}));
+  EXPECT_EQ(filled(2), std::vector<float>({1, 2}));
 }
 
 TEST(Compare, SpecialValuesMustMatchInKind) {
