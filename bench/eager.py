@@ -5,7 +5,16 @@ import sys
 from collections.abc import Iterator
 from statistics import median
 
-from measuring import HERE, OURS, RECORD, Row, peak_megabytes, start_replay
+from measuring import (
+    HERE,
+    OURS,
+    RECORD,
+    Row,
+    peak_megabytes,
+    start_replay,
+    start_taking_turns,
+    take_turn,
+)
 
 PAIRS, EPOCHS, STEPS_PER_EPOCH = 8, 8, 20
 
@@ -13,16 +22,12 @@ PAIRS, EPOCHS, STEPS_PER_EPOCH = 8, 8, 20
 def start(mode: str, steps: int, *prefix: str, filters: int = 16) -> subprocess.Popen[bytes]:
     workload = str(HERE / "eager_workload.py")
     command = [*prefix, sys.executable, workload, mode, str(steps), str(filters)]
-    pipe = subprocess.PIPE
-    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+    return start_taking_turns(command)
 
 
 def epoch(program: subprocess.Popen[bytes]) -> float:
     """Milliseconds per step."""
-    assert program.stdin is not None and program.stdout is not None
-    program.stdin.write(b"\n")
-    program.stdin.flush()
-    return float(program.stdout.readline()) * 1e3
+    return take_turn(program) * 1e3
 
 
 def narrowest_network() -> int:

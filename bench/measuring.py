@@ -51,6 +51,19 @@ def interleaved(*measures: Callable[[], float]) -> list[float]:
     return [statistics.median(column) for column in zip(*results, strict=True)]
 
 
+def start_taking_turns(command: list[str]) -> subprocess.Popen[bytes]:
+    """For a program that answers each line of its input with a time in seconds."""
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+
+
+def take_turn(program: subprocess.Popen[bytes]) -> float:
+    assert program.stdin is not None and program.stdout is not None
+    program.stdin.write(b"\n")
+    program.stdin.flush()
+    return float(program.stdout.readline())
+
+
 def seconds(command: list[str]) -> float:
     start = time.perf_counter()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

@@ -22,6 +22,8 @@ from measuring import (
     interleaved,
     peak_megabytes,
     start_replay,
+    start_taking_turns,
+    take_turn,
 )
 
 
@@ -33,18 +35,43 @@ class Load:
     pause: float = 0  # Seconds between calls.
 
 
-SCALAR = Load("scalar call", 1, 200_000)
+SCALAR = Load("scalar call", 1, 10_000)
 MEDIUM = Load("200 kB call", 50_000, 2_000)
 LARGE = Load("19 MB call", 4_750_000, 100, 0.05)
 FLOOD = Load("19 MB call with no pause", LARGE.floats, 60)
 PRODUCT = Load("chain of matrix products", 128 * 128, 1_000)
 
 
+SETS, BURSTS = 7, 20
+
+
+def command_for(mode: str, load: Load, *prefix: str) -> list[str]:
+    numbers = map(str, (load.floats, load.calls, load.pause))
+    return [*prefix, sys.executable, str(HERE / "workload.py"), mode, *numbers]
+
+
 def workload(mode: str, load: Load, *prefix: str) -> float:
     """Microseconds per call, as the program itself sees them."""
-    numbers = map(str, (load.floats, load.calls, load.pause))
-    command = [*prefix, sys.executable, str(HERE / "workload.py"), mode, *numbers]
+    command = command_for(mode, load, *prefix)
     return float(subprocess.check_output(command, stderr=subprocess.DEVNULL)) * 1e6
+
+
+def scalar_row() -> Row:
+    """The programs take turns within a second: the machine's moods are larger than the cost."""
+    added = []
+    for _ in range(SETS):
+        programs = [
+            start_taking_turns(command_for("bursts", SCALAR, *prefix))
+            for prefix in ([], RECORD, WITH_STOCK_LOG)
+        ]
+        times = np.array([[take_turn(one) for one in programs] for _ in range(BURSTS + 1)])[1:]
+        for program in programs:
+            program.communicate()
+        if any(program.returncode != 0 for program in programs):
+            raise RuntimeError("a measured command failed")
+        added.append(np.median(times[:, 1:] - times[:, :1], axis=0) * 1e6)
+    ours, stock = np.median(added, axis=0)
+    return Row(f"Time added to a {SCALAR.name}; stock logger", ours, stock, "µs", 0.2)
 
 
 def added_costs(load: Load) -> tuple[list[float], list[float]]:
@@ -73,7 +100,8 @@ def memcpy_microseconds(floats: int) -> float:
 
 
 def recording_rows() -> Iterator[Row]:
-    for load, target in ((SCALAR, 0.2), (MEDIUM, None), (LARGE, 0.1), (FLOOD, 0.1)):
+    yield scalar_row()
+    for load, target in ((MEDIUM, None), (LARGE, 0.1), (FLOOD, 0.1)):
         (ours, stock), (our_cpu, stock_cpu) = added_costs(load)
         yield Row(f"Time added to a {load.name}; stock logger", ours, stock, "µs", target)
         if load is LARGE:

@@ -1,10 +1,11 @@
 """The program that the benchmark records. It prints the mean seconds per call.
 
-Usage: workload.py callable|run|product|slice FLOATS CALLS PAUSE
+Usage: workload.py callable|bursts|run|product|slice FLOATS CALLS PAUSE
 
 `callable` runs on the calling thread: handing a call to another takes longer, and varies more, than
-all that a recorder adds. `run` is a plain Session.run loop. `product` is `run` on a chain of matrix
-products, and `slice` on a graph for which TensorFlow needs no memory of its own.
+all that a recorder adds. `bursts` does the same once for each line of its input. `run` is a plain
+Session.run loop. `product` is `run` on a chain of matrix products, and `slice` on a graph for which
+TensorFlow needs no memory of its own.
 """
 
 import math
@@ -51,13 +52,14 @@ def main(mode: str, floats: int, calls: int, pause: float) -> None:
     feed = np.array(np.random.RandomState(0).standard_normal(shape), np.float32)
     x = tf.placeholder(tf.float32, shape)
     y = result_of(mode, x, floats)
-    config = tf.ConfigProto(inter_op_parallelism_threads=-1 if mode == "callable" else 0)
+    is_callable = mode in ("callable", "bursts")
+    config = tf.ConfigProto(inter_op_parallelism_threads=-1 if is_callable else 0)
     with tf.Session(config=config) as session:
-        if mode == "callable":
+        if is_callable:
             options = config_pb2.CallableOptions(feed=[x.name], fetch=[y.name])
-            print(
-                seconds_per_call(session._make_callable_from_options(options), feed, calls, pause)
-            )
+            call = session._make_callable_from_options(options)
+            for _ in sys.stdin if mode == "bursts" else range(1):
+                print(seconds_per_call(call, feed, calls, pause), flush=True)
         else:
             print(seconds_per_call(lambda value: session.run(y, {x: value}), feed, calls, pause))
 

@@ -21,6 +21,8 @@ set(private_runtime -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL -Wl,
 file(GLOB hook_sources CONFIGURE_DEPENDS hook/*.cc)
 add_library(tfreplay_hook SHARED ${hook_sources})
 target_link_libraries(tfreplay_hook PRIVATE tfreplay_ipc tfreplay_abi)
+# It is always preloaded, so its thread-local variables need no lookup.
+target_compile_options(tfreplay_hook PRIVATE -ftls-model=initial-exec)
 target_link_options(tfreplay_hook PRIVATE ${private_runtime} -Wl,-z,defs -Wl,-z,nodelete
   -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hook/exports.map)
 set_target_properties(tfreplay_hook PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${TFREPLAY_LIBEXEC}

@@ -18,15 +18,6 @@ std::string Mangled(std::string_view class_name) {
 
 }  // namespace
 
-std::vector<const char*> RawVector::Elements(size_t element_size) const {
-  std::vector<const char*> elements;
-  elements.reserve((last - first) / element_size);
-  for (const char* element = first; element < last; element += element_size) {
-    elements.push_back(element);
-  }
-  return elements;
-}
-
 std::string_view ReadString(const Layout& layout, const void* string) {
   const auto* characters = FieldAt<const char*>(string, 0);
   return {characters, layout.old_strings ? FieldAt<size_t>(characters, -kOldStringHeader)

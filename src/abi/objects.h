@@ -26,7 +26,24 @@ struct RawVector {
   char* last = nullptr;
   char* capacity = nullptr;
 
-  [[nodiscard]] std::vector<const char*> Elements(size_t element_size) const;
+  struct Cursor {
+    const char* element;
+    size_t size;
+
+    const char* operator*() const { return element; }
+    void operator++() { element += size; }
+    bool operator!=(const char* end) const { return element < end; }
+  };
+  struct Range {
+    Cursor first;
+    const char* last;
+
+    [[nodiscard]] Cursor begin() const { return first; }
+    [[nodiscard]] const char* end() const { return last; }
+  };
+
+  // For a loop over the address of each.
+  [[nodiscard]] Range Elements(size_t element_size) const { return {{first, element_size}, last}; }
 };
 
 std::string_view ReadString(const Layout& layout, const void* string);

@@ -49,7 +49,7 @@ OpenCall* TakeSlot(Calls& calls, uint64_t sequence) {
   return nullptr;
 }
 
-uint64_t SendBeginning(const void* session, std::string handle, Request request) {
+uint64_t SendBeginning(const void* session, std::string handle, Request&& request) {
   const uint64_t sequence = ++PerProcess<Calls>().last_sequence;
   Send(ipc::Began{sequence, ThisThreadId(), reinterpret_cast<uintptr_t>(session), std::move(handle),
                   ThisThreadsFolder(), std::move(request)});
@@ -58,7 +58,7 @@ uint64_t SendBeginning(const void* session, std::string handle, Request request)
 
 }  // namespace
 
-Ticket BeginCall(const void* session, std::string handle, Request request, const void* frame) {
+Ticket BeginCall(const void* session, std::string handle, Request&& request, const void* frame) {
   const bool is_direct =
       request.kind != CallKind::kExecute || !DrivesPipeline(request.targets.front());
   Calls& calls = PerProcess<Calls>();

@@ -21,7 +21,7 @@ struct Ticket {
 };
 
 // Sends a call's beginning, and counts it as running on this thread, below the address `frame`.
-Ticket BeginCall(const void* session, std::string handle, Request request, const void* frame);
+Ticket BeginCall(const void* session, std::string handle, Request&& request, const void* frame);
 // TensorFlow has returned. The caller goes on to send the call's end.
 void LeaveCall(const Ticket& ticket) noexcept;
 // Sends a call that has succeeded already.

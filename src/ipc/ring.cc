@@ -25,6 +25,8 @@ struct RingHeader {
 namespace {
 
 constexpr size_t kLargestCapacity = size_t{64} << 20;
+constexpr size_t kCacheLine = 64;
+constexpr size_t kPrefetchedBytes = 512;
 constexpr Seconds kStallLimit{10};
 constexpr uint32_t kFirstFrame = 1;
 constexpr uint32_t kLastFrame = 2;
@@ -138,6 +140,9 @@ void RingWriter::PublishFrame(uint32_t flags) {
   const Frame frame{static_cast<uint32_t>(payload_size_), flags, MonotonicNs(), header.lost};
   std::memcpy(memory_.At(frame_start_), &frame, sizeof(frame));
   frame_start_ += sizeof(frame) + payload_size_;
+  // The reader's core had these lines last. They can travel while the program works.
+  for (size_t ahead = 0; ahead < kPrefetchedBytes; ahead += kCacheLine)
+    __builtin_prefetch(memory_.At(frame_start_) + kCacheLine + ahead, 1);
   if (flags != kPadding) largest_payload_ = std::max(largest_payload_, payload_size_);
   header.published.store(frame_start_, std::memory_order_release);
   payload_size_ = 0;
