@@ -169,6 +169,8 @@ def flags_of(options: Mapping[str, Any], known: type, scratch: Path) -> list[str
     words = []
     for key, value in options.items():
         flag = "--" + _FLAG_NAMES.get(key, key.replace("_", "-"))
+        if key in ("tf", "base_tf") and isinstance(value, (list, tuple)) and not value:
+            raise ValueError(f"{key} is an empty list; name a TensorFlow, or leave {key} out")
         if isinstance(value, bool):
             words += [flag] * value
         elif value is not None:

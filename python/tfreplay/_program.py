@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from tfreplay_launcher import program
 
 _PREFIX = "tfreplay: "
 _BAD_USAGE = 2
-_RESULT_STATUSES = (0, 1, 3)
+_TOLD_STATUS = re.compile(_PREFIX + r"exit (\d+)\n\Z")
 
 
 class Error(Exception):
@@ -58,14 +59,17 @@ class Running:
 
     def finish(self, is_verbose: bool = False) -> int:
         """Returns the exit status, or raises Error if there is no result to go with it."""
-        status = self._process.wait()
+        waited = self._process.wait()
         self._log.seek(0)
         log = self._log.read().decode(errors="replace")
+        # Where SIGCHLD is ignored, `wait` gives 0 for any child. So the program tells its status.
+        told = _TOLD_STATUS.search(log)
+        if told is None:
+            how = f"signal {-waited}" if waited < 0 else "an unknown cause"
+            raise Error(f"tfreplay was ended by {how}, with no result\n{log}".strip())
+        status, log = int(told[1]), log[: told.start()]
         if status == _BAD_USAGE:
             raise Error(log.rpartition(_PREFIX + "error: ")[2].strip())
-        if status not in _RESULT_STATUSES:
-            how = f"signal {-status}" if status < 0 else f"status {status}"
-            raise Error(f"tfreplay was ended by {how}, with no result\n{log}".strip())
         if is_verbose:
             sys.stderr.write(log)
         for line in log.splitlines():

@@ -183,6 +183,8 @@ def record(
     if _identity(path) in (None, before):
         raise Error(f"nothing was recorded (exit status {status}); standard error says why")
     recording = Recording(path)
+    # Where SIGCHLD is ignored, `wait` gives 0 for any child.
+    status = status or recording.exit_status or 0
     if status != 0 and status != recording.exit_status:
         raise Error(f"{path} does not hold the whole run; standard error says why")
     if status != 0 and check:

@@ -43,7 +43,8 @@ class InspectCommand : public Command {
           "tensors"},
          {"--list", "", &list_, "One line for each call, or each tensor of a dump"},
          {"--files", "", &files_, "Every path that the recording holds or names"},
-         {"--verify", "", &verify_, "Read and check all of a dump or a large recording"},
+         {"--verify", "", &verify_,
+          "Read all of a dump or a large recording; exit 3 unless it is whole"},
          calls_.Describe("Only these calls, or these runs of a dump"),
          {"--outdir", "DIR", &outdir_,
           "Write outputs as DIR/NAME.npy, and feeds as DIR/feeds/NAME.npy.\n"
@@ -66,7 +67,7 @@ class InspectCommand : public Command {
     if (!outdir_.empty())
       Tell(fmt::format("wrote {} under {}", Count(files_written_, "tensor"), outdir_));
     Report report{source_,
-                  kPassed,
+                  verify_ && !inspection.summary.complete() ? kUndecided : kPassed,
                   "",
                   InspectionText(inspection),
                   [&] { return ToJson(inspection); },
@@ -83,7 +84,8 @@ class InspectCommand : public Command {
     std::tie(query_.runs, query_.lists, query_.verifies, query_.outdir, query_.overwrite) =
         std::tuple(calls_.range(), list_, verify_, outdir_, reporter_.overwrite());
     const DumpReport found = InspectDump(source_, dump, query_);
-    return reporter_.Deliver({source_, kPassed, "", DumpText(found), [&] { return ToJson(found); },
+    return reporter_.Deliver({source_, verify_ && !found.losses.empty() ? kUndecided : kPassed, "",
+                              DumpText(found), [&] { return ToJson(found); },
                               [&] {
                                 MagnitudeChart chart;
                                 for (const auto& item : found.items)

@@ -11,15 +11,30 @@
 namespace tfreplay::cli {
 namespace {
 
-// The Python package asks for this, so that a killed caller leaves no replay running.
-void EndWithReader() {
+// The Python package asks for this, so that a killed caller leaves no replay running. Returns
+// whether it has.
+bool EndWithReader() {
   constexpr const char* kVariable = "TFREPLAY_END_WITH_READER";
-  if (std::getenv(kVariable) == nullptr) return;
+  if (std::getenv(kVariable) == nullptr) return false;
   unsetenv(kVariable);
   std::thread([] {
     pollfd reader{STDOUT_FILENO, 0, 0};
     if (TEMP_FAILURE_RETRY(poll(&reader, 1, -1)) > 0) kill(getpid(), SIGTERM);
   }).detach();
+  return true;
+}
+
+int RunCommand(std::vector<std::string> words) {
+  try {
+    const auto commands = MakeCommands();
+    Command* command = Parse(commands, std::move(words));
+    return command != nullptr ? command->Run() : kPassed;
+  } catch (const std::bad_alloc&) {
+    Tell("error: out of memory; the input holds a tensor that is too large for this machine");
+  } catch (const std::exception& error) {
+    Tell(std::string("error: ") + error.what());
+  }
+  return kBadUsage;
 }
 
 }  // namespace
@@ -44,15 +59,10 @@ int main(int argc, char** argv) {
   // A limit on file sizes is then an error that can be told. A program that we start is not
   // affected.
   if (std::signal(SIGXFSZ, [](int /*number*/) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
-  try {
-    EndWithReader();
-    const auto commands = MakeCommands();
-    Command* command = Parse(commands, {argv + 1, argv + argc});
-    return command != nullptr ? command->Run() : kPassed;
-  } catch (const std::bad_alloc&) {
-    Tell("error: out of memory; the input holds a tensor that is too large for this machine");
-  } catch (const std::exception& error) {
-    Tell(std::string("error: ") + error.what());
-  }
-  return kBadUsage;
+  std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, no worker's end could be told.
+  const bool serves_python = EndWithReader();
+  const int status = RunCommand({argv + 1, argv + argc});
+  // A Python that ignores SIGCHLD, or reaps children elsewhere, is told that every child exited 0.
+  if (serves_python) Tell("exit " + std::to_string(status));
+  return status;
 }

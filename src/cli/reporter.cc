@@ -39,7 +39,20 @@ void Reporter::CheckPaths(std::vector<std::string> other_files) {
     if (std::error_code ignored; !fs::exists(path, ignored) && access(folder.c_str(), W_OK) != 0)
       ThrowSystemError("cannot write " + path);
   }
-  // An earlier pass must not outlive a command that ends with no result.
+  RetractJunit();
+}
+
+// An error may come before the paths are checked, as from a misspelt flag.
+Reporter::~Reporter() {
+  try {
+    if (std::uncaught_exceptions() > 0 && overwrite() == Overwrite::kAllow) RetractJunit();
+  } catch (const std::exception& error) {
+    Warn(error.what());
+  }
+}
+
+// An earlier pass must not outlive a command that ends with no result.
+void Reporter::RetractJunit() const {
   if (std::error_code ignored; fs::is_regular_file(junit_path_, ignored) &&
                                InputFile::Open(junit_path_)->Read(0, 5) == "<?xml") {
     const TestCase unfinished{command_, TestCase::Result::kError, "unfinished",

@@ -28,6 +28,10 @@ class Reporter {
   enum class Junit { kOffered, kNotOffered };
   Reporter(std::string command, Junit junit) : command_(std::move(command)), junit_(junit) {}
 
+  Reporter(const Reporter&) = delete;
+  Reporter& operator=(const Reporter&) = delete;
+  ~Reporter();
+
   // --force is among them.
   std::vector<Flag> Flags();
   [[nodiscard]] Overwrite overwrite() const { return force_.overwrite(); }
@@ -39,6 +43,8 @@ class Reporter {
   int Deliver(Report report) const;
 
  private:
+  void RetractJunit() const;
+
   std::string command_;
   Junit junit_;
   Clock::time_point start_ = Clock::now();

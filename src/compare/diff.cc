@@ -29,7 +29,7 @@ struct File {
   }
 
   void Advance() {
-    if (call && !call->effects.writes.empty()) variables.Expire();
+    if (call) variables.MovePast(*call);
     while ((call = reader.Next()) && !RunsGraph(call->begin.request.kind)) {
       other_calls.push_back(call->begin.id);
       if (call->failed()) ++failed_other_calls;
@@ -92,6 +92,9 @@ class Differ {
       judge_.JudgeUnpaired(*b, "second");
     }
 
+    // The other file has no such update, so what it has read is no longer of the same moment.
+    if (step == Step::kFirstOnly && a && WritesVariables(*a)) second_.variables.Clear();
+    if (step == Step::kSecondOnly && b && WritesVariables(*b)) first_.variables.Clear();
     if (step != Step::kSecondOnly) first_.Advance();
     if (step != Step::kFirstOnly) second_.Advance();
     for (const ValuePair& variable : first_.variables.TakePairs(second_.variables)) {

@@ -24,12 +24,6 @@ bool UsesVariables(const Call& call) {
   return std::ranges::any_of(call.effects.influences, &Influence::is_variable);
 }
 
-bool WritesVariables(const Call& call) {
-  return std::ranges::any_of(call.effects.writes, [&](const Effects::Write& write) {
-    return call.effects.influences[write.state].is_variable();
-  });
-}
-
 bool HasResult(const Call& call) {
   const auto updates = [&](const Effects::Write& write) {
     return call.effects.influences[write.state].is_variable() && write.builds_on_itself();
@@ -40,6 +34,12 @@ bool HasResult(const Call& call) {
 }
 
 }  // namespace
+
+bool WritesVariables(const Call& call) {
+  return std::ranges::any_of(call.effects.writes, [&](const Effects::Write& write) {
+    return call.effects.influences[write.state].is_variable();
+  });
+}
 
 std::vector<ValuePair> PairValues(const std::vector<std::string>& first_names,
                                   const std::vector<Tensor>& first,

@@ -22,6 +22,8 @@ std::vector<ValuePair> PairValues(const std::vector<std::string>& first_names,
                                   const std::vector<std::string>& second_names,
                                   const std::vector<Tensor>& second);
 
+bool WritesVariables(const CallReader::Call& call);
+
 class DiffJudge {
  public:
   using Call = CallReader::Call;

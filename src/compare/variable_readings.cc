@@ -1,5 +1,7 @@
 #include "compare/variable_readings.h"
 
+#include <algorithm>
+
 namespace tfreplay {
 
 void VariableReadings::Add(const Snapshot& snapshot) {
@@ -7,8 +9,22 @@ void VariableReadings::Add(const Snapshot& snapshot) {
   for (const Snapshot::Entry& entry : snapshot.entries) {
     const Owner owner{snapshot.session, entry.handle};
     unpaired_.emplace(entry.name, owner);
+    if (first_owners_.emplace(entry.name, owner).first->second != owner)
+      shared_names_.insert(entry.name);
     if (entry.values.size() == 1) current_[entry.name][owner] = entry.values.front();
   }
+}
+
+void VariableReadings::MovePast(const CallReader::Call& call) {
+  if (current_.empty()) return;
+  for (const std::string& name : shared_names_) current_.erase(name);
+  if (!WritesVariables(call)) return;
+  const Request& request = call.begin.request;
+  std::erase_if(current_, [&](const auto& entry) {
+    const auto [session, handle] = entry.second.begin()->first;
+    return session == request.session &&
+           (handle == HandleId::kNone || std::ranges::count(request.feed_handles, handle) > 0);
+  });
 }
 
 std::vector<ValuePair> VariableReadings::TakePairs(VariableReadings& second) {

@@ -14,8 +14,10 @@ namespace tfreplay {
 class VariableReadings {
  public:
   void Add(const Snapshot& snapshot);
-  // A call has written state, so what was read before it tells nothing of what follows.
-  void Expire() { current_.clear(); }
+  // Drops what the call may have changed, and what has no name of its own: only being read at the
+  // same call shows which of those belong together.
+  void MovePast(const CallReader::Call& call);
+  void Clear() { current_.clear(); }
   // Takes the variables that both have read. Those of one name are paired in the order in which
   // they were made, and only if both have as many.
   std::vector<ValuePair> TakePairs(VariableReadings& second);
@@ -27,6 +29,8 @@ class VariableReadings {
   using Owner = std::pair<CallId, HandleId>;
 
   std::map<std::string, std::map<Owner, Tensor>> current_;
+  std::map<std::string, Owner> first_owners_;
+  std::set<std::string> shared_names_;
   std::set<std::pair<std::string, Owner>> unpaired_;
 };
 

@@ -105,9 +105,14 @@ bool BelongsToSource(const fs::path& path, const fs::path& source) {
   std::error_code ignored;
   const auto model = fs::is_directory(source, ignored) ? FindSavedModel(source) : source;
   if (!model || model->stem() != "saved_model" || !fs::exists(path, ignored)) return false;
-  const fs::path folder = fs::canonical(path, ignored).parent_path();
-  return IsSameFile(*model, path) || IsSameFile(model->parent_path() / "variables", folder) ||
-         IsSameFile(model->parent_path() / "assets", folder);
+  // The model's files may be links, and `path` may be one to them.
+  for (fs::path part : {fs::absolute(path).lexically_normal(), fs::canonical(path, ignored)}) {
+    for (; part.has_relative_path(); part = part.parent_path()) {
+      if (IsModelsOwn(part) && IsSameFile(part.parent_path(), fs::absolute(*model).parent_path()))
+        return true;
+    }
+  }
+  return IsSameFile(*model, path);
 }
 
 std::vector<fs::path> ExpandFolders(const std::vector<std::string>& paths,

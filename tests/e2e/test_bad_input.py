@@ -103,6 +103,7 @@ def test_torn_and_damaged_recordings_do_not_pass(work):
     assert 0 < report["tensors"]["identical"] < 6
     for command in (["watch"], ["compare"], ["explain", "--nan"], ["trace", "-o", "trace.json"]):
         work.tfreplay(*command, "damaged", status=3)
+    work.tfreplay("inspect", "damaged", "--verify", status=3)
     gate = ["--max-slowdown", 1000, "--rounds", 6]
     assert work.json("bench", "torn", *gate, status=3)["gate"] == "undecided"
     summary = work.json("inspect", "damaged")
@@ -116,6 +117,8 @@ def test_an_unset_variable_selects_no_default(work, session_calls):
 
 def test_force_overwrites_no_part_of_the_source_and_no_other_output(work, session_calls):
     work.execute(python(), PROGRAMS / "consequences.py", "saved_with_lines")
+    (work / "model/variables/variables.index").rename(work / "blob")
+    (work / "model/variables/variables.index").symlink_to(work / "blob")
     before = {path: path.read_bytes() for path in (work / "model").rglob("*") if path.is_file()}
     for source in ("model", "model/saved_model.pb"):
         for path in ("model/saved_model.pb", "model/variables/variables.index"):
@@ -128,11 +131,12 @@ def test_force_overwrites_no_part_of_the_source_and_no_other_output(work, sessio
 
 
 @pytest.mark.parametrize("command", ["replay", "compare", "bench", "diff"])
-def test_an_earlier_pass_does_not_outlive_a_bad_option(work, session_calls, command):
+@pytest.mark.parametrize("bad", [["--rtol", "tight"], ["--rtol", ""], ["--rtoll"]])
+def test_an_earlier_pass_does_not_outlive_a_bad_option(work, session_calls, command, bad):
     work.tfreplay("diff", session_calls, session_calls, "--junit", "a.xml")
     assert "<error" not in (work / "a.xml").read_text()
     sources = [session_calls] * (2 if command == "diff" else 1)
-    work.refused(command, *sources, "--junit", "a.xml", "--force", "--rtol", "tight")
+    work.refused(command, *sources, "--junit", "a.xml", "--force", *bad)
     assert "<error" in (work / "a.xml").read_text()
 
 

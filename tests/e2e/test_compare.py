@@ -198,6 +198,31 @@ with tf.Session() as session:
     assert diff(work, "identical")["variables"] == {"compared": 0, "identical": 0, "uncompared": 1}
 
 
+EAGER_UPDATES = """
+import sys, tensorflow as tf
+count, other = tf.Variable(0.0, name="count"), tf.Variable(0.0, name="other")
+@tf.function
+def update(step):
+    count.assign_add(step)
+print(float(count))
+for step in [1.0] * int(sys.argv[1]) + [float(sys.argv[2])]:
+    update(tf.constant(step))
+other.assign(1.0)
+"""
+
+
+def test_diff_holds_no_variable_against_a_later_value_and_misses_no_last_update(work):
+    def record(name, *arguments, flags=()):
+        command = [python(), "-c", EAGER_UPDATES, *arguments]
+        work.tfreplay("record", "-o", f"{name}.tfreplay", "--force", *flags, "--", *command)
+
+    record("a", 40, 1, flags=["--variables-every", 1])
+    record("b", 50, 1)
+    diff(work, "unverifiable")
+    record("b", 40, 2)
+    assert diff(work, "diverged")["first_failure"]["tensor"] == "count"
+
+
 def test_diff_does_not_blame_chance(work):
     for name in "ab":
         work.record("behaviours/session_random.py", output=f"{name}.tfreplay")

@@ -48,10 +48,10 @@ def interrupt(process):
         os.killpg(process.pid, signal.SIGINT)
 
 
-def at_random_moments(work, command, strike):
+def at_random_moments(work, command, strike, undisturbed=0):
     """Yields each ended command and its output, and then insists that nothing is left behind."""
     start = time.monotonic()
-    work.tfreplay(*command)
+    work.tfreplay(*command, status=undisturbed)
     whole = time.monotonic() - start
     chance = random.Random(1)
     statuses = set()
@@ -64,7 +64,7 @@ def at_random_moments(work, command, strike):
         yield process.returncode, output
         wait_until(lambda: not processes(work) and not list(work.scratch.iterdir()))
         assert not list(work.folder.glob(".*")) + list(Path("/dev/shm").glob("*tfreplay*"))
-    assert statuses != {0}, "no kill came in time"
+    assert statuses != {undisturbed}, "no kill came in time"
 
 
 def test_a_killed_program_loses_no_finished_call(work, program):
@@ -132,22 +132,25 @@ node { name: 'y' op: 'Neg' input: 'x' attr { key: 'T' value { type: DT_FLOAT } }
 """
 
 
-def traced_ops(work):
-    return sum(
-        event["ph"] == "X" for event in json.loads((work / "out").read_text())["traceEvents"]
-    )
+def take_traced_ops(work):
+    events = json.loads((work / "out").read_text())["traceEvents"]
+    (work / "out").unlink()
+    return sum(event["ph"] == "X" for event in events)
+
+
+def timed_calls(report):
+    return report["unmeasured_calls"], [one["calls"] for one in report["signatures"]]
 
 
 # Each command's words, and what must be as in an undisturbed run whenever it exits 0.
 COMMANDS = {
     "compare": (["run.tfreplay", "--json"], lambda _, text: json.loads(text)["tensors"]),
-    "explain": (["run.tfreplay", "--nan", "--json"], lambda _, text: json.loads(text)["result"]),
     "watch": (["run.tfreplay", "--json"], lambda _, text: json.loads(text)["tensors"]),
     "bench": (
-        ["run.tfreplay", "--calls", "1-100", "--json"],
-        lambda _, text: [op["node"] for op in json.loads(text)["ops"] if op["op"] == "Neg"],
+        ["run.tfreplay", "--calls", "1-100", "--seconds", 0.3, "--json"],
+        lambda _, text: timed_calls(json.loads(text)),
     ),
-    "trace": (["run.tfreplay", "-o", "out", "--force"], lambda work, _: traced_ops(work)),
+    "trace": (["run.tfreplay", "-o", "out", "--force"], lambda work, _: take_traced_ops(work)),
     "run": (["model.pbtxt", "--fetch", "y"], lambda _, text: "-2" in text),
 }
 
@@ -166,3 +169,12 @@ def test_a_command_that_loses_its_worker_is_whole_or_fails(work, program, name):
         assert status in (0, 1, 2, 3)
         if status == 0:
             assert result_of(work, output) == expected
+
+
+def test_an_explain_that_loses_its_worker_never_overlooks_a_nan(work):
+    (work / "model.pbtxt").write_text(NEGATION.replace("Neg", "Log").replace(": 2", ": -2"))
+    command = ["explain", "model.pbtxt", "--fetch", "y", "--nan", "--tf", environment(TF)]
+    for status, _ in at_random_moments(
+        work, command, lambda _: kill_named(work, "tfreplay-worker"), undisturbed=1
+    ):
+        assert status in (1, 2, 3)

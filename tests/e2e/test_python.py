@@ -159,6 +159,21 @@ def test_replay_many_on_threads(work, session_calls, log_softmax):
     assert (broken.ok, broken.verdict) == (False, "unverifiable")
 
 
+def test_a_python_that_ignores_its_children_still_gets_the_verdict(work, log_softmax):
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        assert not tfreplay.replay(log_softmax, settings=NO_GRAPPLER).ok
+        with pytest.raises(tfreplay.Error, match="exited 7"):
+            tfreplay.record(["sh", "-c", "exit 7"], work / "failed.tfreplay")
+    finally:
+        signal.signal(signal.SIGCHLD, before)
+
+
+def test_an_empty_list_of_tensorflows_selects_no_default(log_softmax):
+    with pytest.raises(ValueError, match="empty list"):
+        tfreplay.explain(log_softmax, tf=[])
+
+
 def children_of(pid):
     lists = Path(f"/proc/{pid}/task").glob("*/children")
     try:

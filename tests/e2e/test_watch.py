@@ -187,7 +187,7 @@ def test_a_damaged_dump_gives_what_is_sound(work, small):
     assert whole["complete"] and not cut["complete"] and 0 < cut["tensors"] < whole["tensors"]
     victim = next(work.folder.glob("folder/run_5/*/total_0_*"))
     victim.write_bytes(victim.read_bytes()[:-3])
-    assert not work.json("inspect", "folder", "--verify")["complete"]
+    assert not work.json("inspect", "folder", "--verify", status=3)["complete"]
     report = work.json("inspect", "folder", "--nan")
     assert not report["complete"] and [t["node"] for t in report["list"]] == ["layer/log"]
     assert "tfreplay inspect" in work.refused("replay", "whole")
