@@ -16,8 +16,11 @@ using Kind = FlatGraph::Kind;
 using Edges = std::vector<Edge>;
 
 // Past these a call stays one op, as that of a recursive function must.
-constexpr int kDeepestCalls = 64;
+constexpr size_t kDeepestCalls = 64;
 constexpr size_t kMostNodes = 2'000'000;
+constexpr size_t kMostPathBytes = size_t{256} << 20;
+constexpr size_t kMostRecursiveNodes =
+    10'000;  // One that calls itself twice doubles at each level.
 
 Edge At(const Edges& edges, size_t index) { return index < edges.size() ? edges[index] : Edge{}; }
 
@@ -43,7 +46,7 @@ class Flattener {
       return by_name.contains(name.node) ? Edge{by_name[name.node], name.slot} : Edge{};
     };
     for (const std::string& fetch : signature.fetches) flat_.outputs.push_back(find(fetch));
-    Connect(first, find, 0);
+    Connect(first, find);
     return std::move(flat_);
   }
 
@@ -58,7 +61,7 @@ class Flattener {
                             .number = i}));
     }
     const int call = Add({.path = op.name(), .definition = &op, .inputs = inputs}).node;
-    Open(call, "", 0);
+    Open(call, "");
     for (int i = 0; i < outputs; ++i) flat_.outputs.push_back({call, i});
     return std::move(flat_);
   }
@@ -66,7 +69,15 @@ class Flattener {
  private:
   [[nodiscard]] int Size() const { return static_cast<int>(flat_.nodes.size()); }
 
+  [[nodiscard]] bool HasRoom() const {
+    return inlining_.size() <= kDeepestCalls && flat_.nodes.size() <= kMostNodes &&
+           path_bytes_ <= kMostPathBytes &&
+           (reentries_ == 0 || recursive_nodes_ <= kMostRecursiveNodes);
+  }
+
   Edge Add(FlatGraph::Node node) {
+    path_bytes_ += node.path.size();
+    recursive_nodes_ += reentries_ > 0 ? 1 : 0;
     flat_.nodes.push_back(std::move(node));
     return {Size() - 1};
   }
@@ -85,7 +96,7 @@ class Flattener {
 
   // For the nodes from `first` on, which are those of one graph or function.
   template <typename Find>
-  void Connect(int first, const Find& find, int depth) {
+  void Connect(int first, const Find& find) {
     const int last = Size();
     for (int node = first; node < last; ++node) {
       for (const std::string& input : flat_.nodes[node].definition->input()) {
@@ -96,7 +107,7 @@ class Flattener {
     for (int node = first; node < last; ++node) JoinExit(node);
     for (int node = first; node < last; ++node) JoinSwitch(node);
     for (int node = first; node < last; ++node) {
-      if (flat_.nodes[node].kind == Kind::kOp) Open(node, flat_.nodes[node].path + "/", depth);
+      if (flat_.nodes[node].kind == Kind::kOp) Open(node, flat_.nodes[node].path + "/");
     }
     for (int node = first; node < last; ++node) {
       if (flat_.nodes[node].kind == Kind::kChoice) GateConstantBranches(node, find);
@@ -165,7 +176,7 @@ class Flattener {
   }
 
   // Replaces an op that only calls or forwards by what it stands for.
-  void Open(int node, const std::string& prefix, int depth) {
+  void Open(int node, const std::string& prefix) {
     FlatGraph::Node& flat = flat_.nodes[node];
     const tf::NodeDef& definition = *flat.definition;
     const std::string_view op = OpAt({node});
@@ -175,22 +186,22 @@ class Flattener {
       flat.kind = Kind::kChoice;
     } else if (OnlyForwards(op) && !reads_variable) {
       flat.kind = Kind::kForward;
-    } else if (depth > kDeepestCalls || flat_.nodes.size() > kMostNodes) {
+    } else if (!HasRoom()) {
       return;
     } else if (op == "While" || op == "StatelessWhile") {
-      OpenLoop(node, prefix, depth);
+      OpenLoop(node, prefix);
     } else if (IsOneOf(op, {"If", "StatelessIf", "Case", "StatelessCase"})) {
-      OpenBranches(node, prefix, depth);
+      OpenBranches(node, prefix);
     } else if (const tf::FunctionDef* callee = op.ends_with("PartitionedCall")
                                                    ? FunctionIn(definition, "f")
                                                    : graph_.FindFunction(op)) {
       flat.is_compiled = compiled_ == CompiledCalls::kWhole &&
                          (MustCompile(definition.attr()) || MustCompile(callee->attr()));
-      if (!flat.is_compiled) Forward(node, Inline(*callee, flat.inputs, prefix, depth));
+      if (!flat.is_compiled) Forward(node, Inline(*callee, flat.inputs, prefix));
     }
   }
 
-  void OpenLoop(int node, const std::string& prefix, int depth) {
+  void OpenLoop(int node, const std::string& prefix) {
     const tf::FunctionDef* condition = FunctionIn(*flat_.nodes[node].definition, "cond");
     const tf::FunctionDef* body = FunctionIn(*flat_.nodes[node].definition, "body");
     if (condition == nullptr || body == nullptr) return;
@@ -201,9 +212,8 @@ class Flattener {
       variables.push_back(Add({.kind = Kind::kLoop, .inputs = {initial, {}}, .guard = guard}));
       exits.push_back(Add({.kind = Kind::kExit, .inputs = {variables.back()}, .guard = guard}));
     }
-    flat_.nodes[guard.node].inputs = {
-        At(Inline(*condition, variables, prefix + "cond/", depth), 0)};
-    const Edges next = Inline(*body, variables, prefix + "body/", depth);
+    flat_.nodes[guard.node].inputs = {At(Inline(*condition, variables, prefix + "cond/"), 0)};
+    const Edges next = Inline(*body, variables, prefix + "body/");
     for (size_t i = 0; i < variables.size(); ++i) {
       FlatGraph::Node& variable = flat_.nodes[variables[i].node];
       variable.inputs[1] = At(next, i);
@@ -215,7 +225,7 @@ class Flattener {
     Forward(node, std::move(exits));
   }
 
-  void OpenBranches(int node, const std::string& prefix, int depth) {
+  void OpenBranches(int node, const std::string& prefix) {
     const tf::NodeDef& definition = *flat_.nodes[node].definition;
     std::vector<std::pair<std::string, const tf::FunctionDef*>> branches;
     if (const tf::AttrValue* list = FindAttr(definition, "branches")) {
@@ -232,8 +242,7 @@ class Flattener {
     for (int number = 0; number < std::ssize(branches); ++number) {
       const auto& [scope, function] = branches[number];
       if (function == nullptr) continue;
-      const Edges results =
-          Inline(*function, {inputs.begin() + 1, inputs.end()}, prefix + scope, depth);
+      const Edges results = Inline(*function, {inputs.begin() + 1, inputs.end()}, prefix + scope);
       while (choices.size() < results.size()) choices.push_back(Add({.kind = Kind::kChoice}));
       for (size_t i = 0; i < results.size(); ++i) {
         const Edge gate = Add(
@@ -244,8 +253,7 @@ class Flattener {
     Forward(node, std::move(choices));
   }
 
-  Edges Inline(const tf::FunctionDef& function, const Edges& arguments, const std::string& prefix,
-               int depth) {
+  Edges Inline(const tf::FunctionDef& function, const Edges& arguments, const std::string& prefix) {
     std::unordered_map<std::string_view, Edge> by_name;
     for (size_t i = 0; const auto& argument : function.signature().input_arg())
       by_name[argument.name()] = At(arguments, i++);
@@ -268,7 +276,12 @@ class Flattener {
       const auto named = function.ret().find(output.name());
       results.push_back(named != function.ret().end() ? find(named->second) : Edge{});
     }
-    Connect(first, find, depth + 1);
+    const int reenters = std::ranges::count(inlining_, &function) > 0 ? 1 : 0;
+    inlining_.push_back(&function);
+    reentries_ += reenters;
+    Connect(first, find);
+    reentries_ -= reenters;
+    inlining_.pop_back();
     return results;
   }
 
@@ -282,6 +295,10 @@ class Flattener {
   const OpTable& ops_;
   CompiledCalls compiled_;
   FlatGraph flat_;
+  std::vector<const tf::FunctionDef*> inlining_;  // From the outermost.
+  int reentries_ = 0;                             // Those of them that are inside themselves.
+  size_t recursive_nodes_ = 0;
+  size_t path_bytes_ = 0;
 };
 
 }  // namespace

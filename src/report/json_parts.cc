@@ -95,7 +95,7 @@ Json FewValuesJson(const Tensor& tensor) {
 }
 
 std::string ValuesJson(const Tensor& tensor) {
-  if (!tensor.has_value()) return "null";
+  if (!tensor.has_value() || tensor.dtype() == DType::kVariant) return "null";
   const std::vector<std::string_view> strings = tensor.Strings();
   const int64_t count = tensor.element_count();
   std::string text = "[";

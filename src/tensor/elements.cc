@@ -80,6 +80,7 @@ std::string PartText(const Tensor& tensor, int64_t index) {
 
 std::string ElementText(const Tensor& tensor, int64_t index) {
   if (tensor.holds_strings()) return StringText(tensor.Strings()[index]);
+  if (DTypeSize(tensor.dtype()) == 0) return "(" + DTypeName(tensor.dtype()) + ")";
   if (PartsPerElement(tensor.dtype()) == 1) return PartText(tensor, index);
   const std::string imaginary = PartText(tensor, 2 * index + 1);
   return PartText(tensor, 2 * index) + (imaginary.starts_with('-') ? "" : "+") + imaginary + "j";

@@ -33,6 +33,10 @@ TEST(TensorProto, AShortListRepeatsItsLastValueAndALongOneIsCut) {
   EXPECT_EQ(filled(2), std::vector<float>({1, 2}));
 }
 
+TEST(Elements, AVariantsBytesAreNotReadAsNumbers) {
+  EXPECT_EQ(Preview({DType::kVariant, {}, Bytes::Own("encoded")}, 4), "(variant)");
+}
+
 TEST(Compare, SpecialValuesMustMatchInKind) {
   EXPECT_EQ(AgreementOf(kNan, -kNan), Agreement::kIdentical);
   EXPECT_EQ(AgreementOf(0.0F, -0.0F), Agreement::kClose);
