@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "recording/open.h"
 #include "runtime/source_search.h"
 #include "tfreplay/status.h"
 
@@ -49,6 +50,15 @@ double ParseAmount(const std::string& flag, const std::string& text) {
 void CheckNotSource(const std::string& flag, const std::string& path, const std::string& source) {
   if (!path.empty() && BelongsToSource(path, source))
     throw Error(flag + " names the source itself; choose another name");
+}
+
+bool WouldReplaceCalls(const std::string& path) {
+  std::error_code ignored;
+  try {
+    return fs::is_regular_file(path, ignored) && HoldsCalls(path);
+  } catch (const Error&) {
+    return false;  // It is empty or unreadable.
+  }
 }
 
 }  // namespace tfreplay::cli

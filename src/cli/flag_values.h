@@ -16,4 +16,7 @@ uint64_t ParseBytes(const std::string& flag, const std::string& text);
 // Throws Error if writing `path` would replace the source.
 void CheckNotSource(const std::string& flag, const std::string& path, const std::string& source);
 
+// Whether a recording or a log stands at a path that is about to be written.
+bool WouldReplaceCalls(const std::string& path);
+
 }  // namespace tfreplay::cli

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <set>
 
 #include "base/overloaded.h"
 #include "base/text.h"
@@ -85,6 +86,14 @@ void Declare(const Flag& flag, CLI::App& app) {
   throw Error(command.name + " has no option " + name + Suggestion(name, names));
 }
 
+// An unset shell variable must not quietly select a default, least of all for --tf. Without quotes
+// it leaves no word, and its flag would swallow the next one.
+void CheckValue(const std::string& value, const Flag& flag, const Description& command,
+                const std::set<std::string>& words) {
+  if (value.empty() || (!flag.is_positional() && value.starts_with("--") && words.contains(value)))
+    throw Error(flag.names + " is missing or empty; see `tfreplay " + command.name + " --help`");
+}
+
 // Returns false if help was asked for.
 bool ParseFlags(const Description& command, std::vector<std::string> words) {
   const auto separator = std::ranges::find(words, "--");
@@ -92,6 +101,7 @@ bool ParseFlags(const Description& command, std::vector<std::string> words) {
     command.command_line->assign(separator + 1, words.end());
     words.erase(separator, words.end());
   }
+  const std::set<std::string> typed(words.begin(), words.end());
   CLI::App app;
   app.allow_extras()->prefix_command(command.command_line != nullptr &&
                                      command.command_line->empty());
@@ -122,13 +132,11 @@ bool ParseFlags(const Description& command, std::vector<std::string> words) {
   if (!rest.empty()) *command.command_line = rest;
   for (const Flag& flag : command.flags) {
     const auto* const* value = std::get_if<std::string*>(&flag.destination);
-    // An unset shell variable must not quietly select a default, least of all for --tf.
     const bool is_needed = flag.is_positional() || app.count(Split(flag.names, ',').back()) > 0;
     const auto* const* values = std::get_if<std::vector<std::string>*>(&flag.destination);
-    if ((value != nullptr && is_needed && (*value)->empty()) ||
-        (values != nullptr && std::ranges::count(**values, "") > 0)) {
-      throw Error(flag.names + " is missing or empty; see `tfreplay " + command.name + " --help`");
-    }
+    if (value != nullptr && is_needed) CheckValue(**value, flag, command, typed);
+    if (values == nullptr) continue;
+    for (const std::string& one : **values) CheckValue(one, flag, command, typed);
   }
   return true;
 }

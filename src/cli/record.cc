@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/text.h"
 #include "calls/call_range.h"
+#include "cli/flag_values.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 
@@ -123,6 +125,7 @@ class RecordCommand : public Command {
       throw Error(
           "there is no program to record; write it after --, as in `tfreplay record -- python "
           "app.py`");
+    CheckNotInCommand(output_);
     RecordOptions options{.command = command_,
                           .output = output_.empty() ? UnusedName() : fs::path(output_),
                           .overwrite = force_.overwrite(),
@@ -152,6 +155,16 @@ class RecordCommand : public Command {
     options.trace = trace_;
     options.capture.trace_every =
         trace_every_.empty() ? 1 : ParseCount("--trace-every", trace_every_, 1);
+  }
+
+  void CheckNotInCommand(const std::string& path) const {
+    std::error_code ignored;
+    if (!fs::is_regular_file(path, ignored) || fs::is_empty(path, ignored) ||
+        WouldReplaceCalls(path))
+      return;
+    if (std::ranges::any_of(command_,
+                            [&](const std::string& word) { return IsSameFile(path, word); }))
+      throw Error("-o " + path + " is a file of the program's own; choose another name");
   }
 
   void ReadLimits(RecordOptions& options) const {

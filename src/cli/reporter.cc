@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include "base/text.h"
+#include "cli/flag_values.h"
 #include "cli/terminal.h"
 #include "report/page.h"
 #include "runtime/source_search.h"
@@ -33,6 +34,10 @@ void Reporter::CheckPaths(std::vector<std::string> other_files) {
           return !other.empty() && BelongsToSource(path, other);
         }))
       throw Error(path + " is named twice, as a report and as another file; choose another name");
+    // With an empty shell variable after its flag, a report would take the first source's name.
+    if (WouldReplaceCalls(path))
+      throw Error(path +
+                  " is a recording or a log, which no report may replace; choose another name");
     other_files.push_back(path);
     CheckOverwrite(path, overwrite());
     const fs::path folder = fs::absolute(path).parent_path();

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/process.h"
 #include "calls/call_range.h"
 #include "compare/call_pairs.h"
 #include "compare/diff_judge.h"
@@ -26,6 +27,8 @@ struct File {
   void Note(const Event& event) {
     if (const auto loss = DescribeLoss(event)) losses.insert(*loss);
     if (const auto* snapshot = std::get_if<Snapshot>(&event)) variables.Add(*snapshot);
+    if (const auto* end = std::get_if<ProgramEnd>(&event))
+      ending = ExitStatus{end->exit_code, end->signal}.ToString();
   }
 
   void Advance() {
@@ -42,6 +45,7 @@ struct File {
   std::vector<CallId> other_calls;
   uint64_t failed_other_calls = 0;
   std::set<std::string> losses;
+  std::string ending;  // The program's. A stock log does not tell it.
 };
 
 std::map<std::string, std::string> SetupOf(const Call& call) {
@@ -175,6 +179,13 @@ class Differ {
                        fmt::format("of the calls that set sessions up, {} failed in the first file "
                                    "and {} in the second",
                                    first_.failed_other_calls, second_.failed_other_calls));
+    }
+    if (!first_.ending.empty() && !second_.ending.empty() && first_.ending != second_.ending &&
+        options_.calls.last >= pairs_.last_call) {
+      judge_.BlameFile(Verdict::kUnverifiable,
+                       fmt::format("the first program ended with {} and the second with {}, for a "
+                                   "reason that no call shows",
+                                   first_.ending, second_.ending));
     }
     for (const std::string& loss : first_.losses)
       judge_.BlameFile(Verdict::kUnverifiable, "in the first file: " + loss);

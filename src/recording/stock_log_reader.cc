@@ -45,8 +45,9 @@ void StockLogReader::Scan() {
     if (record == nullptr) {
       losses_[offset] = std::get<Damage>(read);
     } else if (!times) {
-      losses_[offset] =
-          Gap{kOnlyProcess, "the log has an empty record, which a call over 2 GiB leaves"};
+      losses_[offset] = Gap{kOnlyProcess,
+                            "the log has an empty record, which stands for a call over 2 GiB, or "
+                            "for a loss in the recording that it was converted from"};
     }
     // A new session has no times of its own.
     if (!times || times->second == 0) times = {latest, latest};

@@ -116,6 +116,10 @@ class Replayer {
                             survey_.program_end->signal == 0;
     ending_ = ended_well || !survey_.program_end ? Scheduler::Ending::kOrderly
                                                  : Scheduler::Ending::kAbrupt;
+    if (const auto& end = survey_.program_end; end && !ended_well)
+      result_.notes.push_back("the recorded program ended with " +
+                              ExitStatus{end->exit_code, end->signal}.ToString() +
+                              ", so it may not have made all its calls");
     excuses_.SetRecordedErrors(survey_.error_codes);
     if (target_)
       preparer_.emplace(CallPreparer::Context{*target_, survey_, settings_, findings_, setups_,

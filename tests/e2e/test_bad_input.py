@@ -150,3 +150,16 @@ def test_names_from_a_source_stay_text(work):
         r"../\x1b[2Jx" in work.tfreplay("inspect", *flags, "--outdir", "out", "--calls", "3").stdout
     )
     assert [path.name for path in (work / "out/feeds").iterdir()] == ["..__[2Jx.npy"]
+
+
+def test_an_unquoted_unset_variable_swallows_no_flag_and_no_recording(work, session_calls):
+    assert "--html is missing" in work.refused("replay", session_calls, "--html", "--set=xla=on")
+    (work / "first").write_bytes(session_calls.read_bytes())
+    assert "no report may" in work.refused("replay", "--force", "--junit", "first", session_calls)
+    assert (work / "first").read_bytes() == session_calls.read_bytes()
+
+
+def test_a_recording_does_not_replace_the_programs_script(work):
+    (work / "app.sh").write_text("true")
+    assert "program's own" in work.refused("record", "-o", "app.sh", "--force", "sh", "app.sh")
+    assert (work / "app.sh").read_text() == "true"

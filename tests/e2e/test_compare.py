@@ -223,6 +223,14 @@ def test_diff_holds_no_variable_against_a_later_value_and_misses_no_last_update(
     assert diff(work, "diverged")["first_failure"]["tensor"] == "count"
 
 
+def test_a_program_that_died_after_its_last_call_is_not_like_a_healthy_one(work):
+    for name, ending in (("a", "true"), ("b", "kill -KILL $$")):
+        command = ["sh", "-c", f'"$0" "$1" small; {ending}', python(), PROGRAMS / "training.py"]
+        work.tfreplay("record", "-o", f"{name}.tfreplay", "--", *command, status=(0, 137))
+    assert "second with signal 9" in diff(work, "unverifiable")["first_failure"]["message"]
+    assert "signal 9" in work.replay("identical", source="b.tfreplay")["notes"][0]
+
+
 def test_diff_does_not_blame_chance(work):
     for name in "ab":
         work.record("behaviours/session_random.py", output=f"{name}.tfreplay")
