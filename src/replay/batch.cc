@@ -5,11 +5,30 @@
 
 #include "base/clock.h"
 #include "replay/option_checks.h"
+#include "replay/survey.h"
 #include "runtime/installation.h"
 #include "serving/prediction_log.h"
 
 namespace tfreplay {
 namespace {
+
+std::unique_ptr<Recording> Open(const fs::path& source, const BatchOptions& options) {
+  return OpenSource(source, IsPredictionLog(source) ? options.model : ModelOptions{});
+}
+
+// So that a misspelt name costs no replay. It reads only until every name has been seen.
+void CheckOutputNamesOfAll(const std::vector<fs::path>& sources, const BatchOptions& options) {
+  std::set<std::string> outputs;
+  for (const fs::path& source : sources) {
+    if (UnusedTolerances(options.replay, outputs).empty()) return;
+    try {
+      outputs.merge(OutputNamesOf(*Open(source, options)));
+    } catch (const std::exception&) {
+      return;  // The name may be this one's. Its replay will say what is wrong, and cannot pass.
+    }
+  }
+  CheckOutputNames(options.replay, outputs);
+}
 
 class Batch {
  public:
@@ -22,11 +41,6 @@ class Batch {
       std::vector<std::jthread> threads;
       for (size_t i = 0; i < std::min(options_.jobs, items_.size()); ++i)
         threads.emplace_back([this] { Work(); });
-    }
-    for (const auto& [name, count] : unused_tolerances_) {
-      if (count == items_.size())
-        throw Error("a tolerance is given for " + name +
-                    ", which no call of any source fetches; check the name");
     }
     return std::move(items_);
   }
@@ -47,14 +61,10 @@ class Batch {
 
   void ReplayOne(BatchItem& item) {
     ReplayOptions options = options_.replay;
-    options.on_unused_tolerance = [this](const std::string& name) {
-      const std::lock_guard lock(mutex_);
-      ++unused_tolerances_[name];
-    };
+    options.on_unused_tolerance = [](const std::string&) {};  // Another source fetches it.
     const Clock::time_point start = Clock::now();
     try {
-      const ModelOptions model = IsPredictionLog(item.source) ? options_.model : ModelOptions{};
-      item.result = Replay(*OpenSource(item.source, model), options);
+      item.result = Replay(*Open(item.source, options_), options);
     } catch (const std::exception& error) {
       item.error = error.what();
     }
@@ -67,7 +77,6 @@ class Batch {
   size_t next_ = 0;
   size_t done_ = 0;
   bool has_failed_ = false;
-  std::map<std::string, size_t> unused_tolerances_;
 };
 
 }  // namespace
@@ -78,6 +87,7 @@ std::vector<BatchItem> ReplayAll(const std::vector<fs::path>& sources,
     throw Error("the options that choose a model's calls take one model; name it alone");
   CheckOptions(options.replay);
   FindInstallation(options.replay.setup.tensorflow);
+  CheckOutputNamesOfAll(sources, options);
   return Batch(sources, options).Run();
 }
 

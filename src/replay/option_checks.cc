@@ -33,10 +33,18 @@ void CheckOptions(const ReplayOptions& options) {
   CheckTarget(options);
 }
 
-void CheckOutputNames(const ReplayOptions& options, const std::set<std::string>& outputs) {
+std::vector<std::string> UnusedTolerances(const ReplayOptions& options,
+                                          const std::set<std::string>& outputs) {
+  std::vector<std::string> unused;
   for (const auto& [name, choice] : options.tolerance_by_output) {
+    if (!outputs.contains(TensorName::Parse(name).ToString())) unused.push_back(name);
+  }
+  return unused;
+}
+
+void CheckOutputNames(const ReplayOptions& options, const std::set<std::string>& outputs) {
+  for (const std::string& name : UnusedTolerances(options, outputs)) {
     const std::string full = TensorName::Parse(name).ToString();
-    if (outputs.contains(full)) continue;
     if (!options.on_unused_tolerance)
       throw Error(fmt::format("a tolerance is given for {}, which no call fetches{}", name,
                               Suggestion(full, {outputs.begin(), outputs.end()})));

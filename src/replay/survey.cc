@@ -11,6 +11,18 @@
 namespace tfreplay {
 namespace {
 
+void AddOutputNames(const Signature& signature, std::set<std::string>& names) {
+  for (const std::string& name : signature.fetches)
+    names.insert(TensorName::Parse(name).ToString());
+}
+
+void AddOutputNames(const Event& event, std::set<std::string>& names) {
+  const auto* snapshot = std::get_if<Snapshot>(&event);
+  if (snapshot == nullptr) return;
+  for (const auto& entry : snapshot->entries)
+    names.insert(TensorName::Parse(entry.name).ToString());
+}
+
 class Surveyor {
  public:
   Surveyor(const CallRange& range,
@@ -28,10 +40,7 @@ class Surveyor {
       survey_.libraries.insert(library->path);
     if (const auto* left_out = std::get_if<CallsLeftOut>(&event))
       survey_.unrepeatable_queues.insert(left_out->session);
-    if (const auto* snapshot = std::get_if<Snapshot>(&event)) {
-      for (const auto& entry : snapshot->entries)
-        survey_.output_names.insert(TensorName::Parse(entry.name).ToString());
-    }
+    AddOutputNames(event, survey_.output_names);
     const auto* process = std::get_if<ProcessBegin>(&event);
     if (process != nullptr && target_ == nullptr) target_ = &find_target_(*process);
   }
@@ -41,10 +50,7 @@ class Surveyor {
     survey_.last_call = std::max(survey_.last_call, Number(id));
     survey_.calls_in_range += range_.Contains(id) ? 1 : 0;
     const bool is_new = signatures_.insert(call.signature).second;
-    if (is_new) {
-      for (const std::string& name : call.signature->fetches)
-        survey_.output_names.insert(TensorName::Parse(name).ToString());
-    }
+    if (is_new) AddOutputNames(*call.signature, survey_.output_names);
     if (call.failed()) survey_.error_codes.insert(call.end->response.status.code);
     const Request& request = call.begin.request;
     if (RunsGraph(request.kind)) NoteOverlap(call);
@@ -123,6 +129,15 @@ Survey SurveySource(Recording& source, const CallRange& range, FileBundle& files
         files.Survey(event);
       });
   return surveyor.Finish();
+}
+
+std::set<std::string> OutputNamesOf(Recording& source) {
+  std::set<std::string> names;
+  ForEachCall(
+      source, TensorValues::kSkip,
+      [&](const WholeCall& call) { AddOutputNames(*call.signature, names); },
+      [&](const Event& event) { AddOutputNames(event, names); });
+  return names;
 }
 
 }  // namespace tfreplay

@@ -35,4 +35,7 @@ struct Survey {
 Survey SurveySource(Recording& source, const CallRange& range, FileBundle& files,
                     const std::function<const Target&(const ProcessBegin&)>& target);
 
+// Only the survey's `output_names`, which takes no TensorFlow.
+std::set<std::string> OutputNamesOf(Recording& source);
+
 }  // namespace tfreplay

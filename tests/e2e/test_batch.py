@@ -75,6 +75,16 @@ def test_fail_fast_leaves_the_rest_unpassed(work, session_calls, log_softmax):
     assert outcomes(report) == ["diverged", "not-reached"]
 
 
+def test_a_tolerance_needs_an_output_of_its_name_in_one_source(work, folder):
+    (folder / "README.md").unlink()  # It would add a warning to the refusal.
+    assert outcomes(work.json("replay", "all", "--rtol", "result:0.1")) == ["identical"] * 2
+    # An empty library is no TensorFlow, so a replay that began would end in another message.
+    (work / "libtensorflow.so").touch()
+    message = work.refused("replay", "all", "--rtol", "resutl:0.1", "--tf", "./libtensorflow.so")
+    assert "resutl" in message
+    assert "result:0" in message
+
+
 def test_an_empty_folder_is_no_pass(work):
     (work / "empty").mkdir()
     assert "no recording" in work.refused("replay", "empty")
