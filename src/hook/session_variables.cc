@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <span>
 
 #include "abi/tensor_array.h"
 #include "core/op_names.h"
@@ -57,11 +58,10 @@ std::vector<std::string> Fetches(const void* session, Which which) {
   return fetches;
 }
 
-// Returns whether TensorFlow gave them.
-bool Fetch(const void* session, const std::vector<std::string>& fetches, SnapshotSender& sender) {
+Code Fetch(const void* session, const std::vector<std::string>& fetches, SnapshotSender& sender) {
   constexpr uint32_t kTimeoutField = 2;
   constexpr uint64_t kTimeoutMs = 10'000;
-  if (fetches.empty()) return true;
+  if (fetches.empty()) return Code::kOk;
   const Host& host = *FindHost();
   std::string options;
   AppendIntegerField(options, kTimeoutField, kTimeoutMs);
@@ -74,15 +74,33 @@ bool Fetch(const void* session, const std::vector<std::string>& fetches, Snapsho
   host.api.run(&box, &buffer, nullptr, nullptr, 0, names.data(), outputs.data(), outputs.size(),
                nullptr, 0, nullptr, status.get());
   reading = false;
-  if (host.api.get_code(status.get()) != 0) return false;
+  if (const int code = host.api.get_code(status.get()); code != 0) return static_cast<Code>(code);
   for (size_t i = 0; Tensor & value : outputs.Release())
     sender.Add({.name = fetches[i++], .values = {std::move(value)}});
-  return true;
+  return Code::kOk;
+}
+
+// An assignment that failed, or never ran, leaves a variable with no value, and one such fails the
+// whole run. Halving finds the rest. It is bounded, as TensorFlow prepares each new run anew.
+void FetchAssigned(const void* session, SnapshotSender& sender) {
+  constexpr int kMostSplits = 24;
+  const std::vector<std::string> fetches = Fetches(session, Which::kAssigned);
+  std::vector<std::span<const std::string>> parts{fetches};
+  for (int splits = 0; !parts.empty();) {
+    const auto part = parts.back();
+    parts.pop_back();
+    const Code code = Fetch(session, {part.begin(), part.end()}, sender);
+    if (code == Code::kOk) continue;
+    if (code != Code::kFailedPrecondition && code != Code::kNotFound) return;
+    if (part.size() == 1 || ++splits > kMostSplits) continue;
+    parts.push_back(part.subspan(part.size() / 2));
+    parts.push_back(part.first(part.size() / 2));
+  }
 }
 
 void Check(const void* session) {
   SnapshotSender sender(session, Snapshot::Use::kCompare);
-  Fetch(session, Fetches(session, Which::kAssigned), sender);
+  FetchAssigned(session, sender);
   if (!sender.Finish()) return;
   With(session, [&](Followed& followed) {
     followed.schedule.Checked(sender.bytes());
@@ -140,8 +158,8 @@ void BeforeSessionCall(const void* session) {
   if (!is_wanted) return;
   // A function may have assigned a variable unseen, but one without a value fails the whole run.
   SnapshotSender sender(session, Snapshot::Use::kRestore);
-  if (!Fetch(session, Fetches(session, Which::kAll), sender))
-    Fetch(session, Fetches(session, Which::kAssigned), sender);
+  if (Fetch(session, Fetches(session, Which::kAll), sender) != Code::kOk)
+    FetchAssigned(session, sender);
   sender.Finish();
 }
 

@@ -157,6 +157,28 @@ def test_randomness_that_does_not_matter(work, case):
     work.replay("identical")
 
 
+@pytest.mark.parametrize("kind", ["resource", "reference"])
+def test_a_variable_without_a_value_hides_no_other(work, kind):
+    work.record("failed_initializer.py", kind)
+    assert work.replay("identical")["variables"]["compared"] >= 5
+    report = work.replay("diverged", "--set", "grappler=off")
+    assert report["first_failure"]["tensor"].startswith("weight_3")
+
+
+@pytest.mark.parametrize(("is_filled", "verdict"), [(False, "unverifiable"), (True, "diverged")])
+def test_only_an_op_that_varies_by_itself_excuses_a_difference(work, is_filled, verdict):
+    program = (
+        "from v1 import tf\n"
+        "x = tf.placeholder(tf.float32, [])\n"
+        f"room = tf.raw_ops.Empty(shape=[0], dtype=tf.float32, init={is_filled})\n"
+        "tf.Session().run(tf.concat([[(x + 1e8) + (-1e8)], room], 0), {x: 1})"
+    )
+    work.tfreplay("record", "--", python(), "-c", program, env={"PYTHONPATH": PROGRAMS})
+    work.replay("identical")
+    message = work.replay(verdict, "--set", "grappler=off")["first_failure"]["message"]
+    assert ("varies from run to run" in message) != is_filled
+
+
 def test_a_race_is_no_false_alarm(work):
     work.record("doubts.py", "race")
     report = work.json("replay", "run.tfreplay", status=(0, 3))
