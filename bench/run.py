@@ -11,16 +11,15 @@ import eager
 import explaining
 import false_alarms
 import files
+import pages
 import scale
 import sessions
 import tensors
 import traces
 import watching
 
-PARTS = {
-    part.__name__: part.rows
-    for part in (sessions, eager, tensors, files, scale, traces, watching, explaining, false_alarms)
-}
+MODULES = sessions, eager, tensors, files, scale, traces, pages, watching, explaining, false_alarms
+PARTS = {module.__name__: module.rows for module in MODULES}
 
 if __name__ == "__main__":
     print("| Work; peer | tfreplay | Peer | Ratio | Target |\n|---|--:|--:|--:|---|", flush=True)
