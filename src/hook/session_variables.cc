@@ -7,6 +7,7 @@
 #include "abi/tensor_array.h"
 #include "core/op_names.h"
 #include "core/proto_fields.h"
+#include "hook/connection.h"
 #include "hook/host.h"
 #include "hook/per_process.h"
 #include "hook/snapshots.h"
@@ -22,7 +23,7 @@ struct Variable {
 struct Followed {
   std::map<std::string, Variable, std::less<>> variables;
   bool updates = false;  // A session that only loads its variables is not read again.
-  bool has_run_since_check = false;
+  bool needs_last_check = false;
   CheckSchedule schedule;
   SnapshotRequests requests;
 };
@@ -82,30 +83,36 @@ Code Fetch(const void* session, const std::vector<std::string>& fetches, Snapsho
 
 // An assignment that failed, or never ran, leaves a variable with no value, and one such fails the
 // whole run. Halving finds the rest. It is bounded, as TensorFlow prepares each new run anew.
-void FetchAssigned(const void* session, SnapshotSender& sender) {
+// Returns false if the bound left some out.
+bool FetchAssigned(const void* session, SnapshotSender& sender) {
   constexpr int kMostSplits = 24;
   const std::vector<std::string> fetches = Fetches(session, Which::kAssigned);
   std::vector<std::span<const std::string>> parts{fetches};
-  for (int splits = 0; !parts.empty();) {
+  int splits = 0;
+  while (!parts.empty()) {
     const auto part = parts.back();
     parts.pop_back();
     const Code code = Fetch(session, {part.begin(), part.end()}, sender);
     if (code == Code::kOk) continue;
-    if (code != Code::kFailedPrecondition && code != Code::kNotFound) return;
+    if (code != Code::kFailedPrecondition && code != Code::kNotFound) break;
     if (part.size() == 1 || ++splits > kMostSplits) continue;
     parts.push_back(part.subspan(part.size() / 2));
     parts.push_back(part.first(part.size() / 2));
   }
+  return splits <= kMostSplits;
 }
 
-void Check(const void* session) {
+// Returns what FetchAssigned does.
+bool Check(const void* session) {
   SnapshotSender sender(session, Snapshot::Use::kCompare);
-  FetchAssigned(session, sender);
-  if (!sender.Finish()) return;
-  With(session, [&](Followed& followed) {
-    followed.schedule.Checked(sender.bytes());
-    followed.has_run_since_check = false;
-  });
+  const bool is_whole = FetchAssigned(session, sender);
+  if (sender.Finish()) {
+    With(session, [&](Followed& followed) {
+      followed.schedule.Checked(sender.bytes());
+      followed.needs_last_check = !is_whole;
+    });
+  }
+  return is_whole;
 }
 
 }  // namespace
@@ -166,7 +173,7 @@ void BeforeSessionCall(const void* session) {
 void AfterSessionRun(const void* session) {
   bool is_due = false;
   With(session, [&](Followed& followed) {
-    followed.has_run_since_check = true;
+    followed.needs_last_check = true;
     is_due = followed.updates && followed.schedule.CountCall();
   });
   if (is_due) Check(session);
@@ -176,10 +183,13 @@ void BeforeSessionEnds(const void* session) {
   Sessions& sessions = PerProcess<Sessions>();
   const std::lock_guard ending(sessions.ending);
   bool is_due = false;
-  With(session, [&](const Followed& followed) {
-    is_due = followed.updates && followed.has_run_since_check;
-  });
-  if (is_due && ChecksVariables() && !AnyCallIsOpen()) Check(session);
+  With(session,
+       [&](const Followed& followed) { is_due = followed.updates && followed.needs_last_check; });
+  if (is_due && ChecksVariables() && !AnyCallIsOpen() && !Check(session)) {
+    ReportMissed(
+        "a session ended with so many variables without a value that the others could not all be "
+        "read; initialise them, and record again");
+  }
   const std::lock_guard lock(sessions.mutex);
   sessions.followed.erase(session);
 }

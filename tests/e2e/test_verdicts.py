@@ -159,10 +159,16 @@ def test_randomness_that_does_not_matter(work, case):
 
 @pytest.mark.parametrize("kind", ["resource", "reference"])
 def test_a_variable_without_a_value_hides_no_other(work, kind):
-    work.record("failed_initializer.py", kind)
+    work.record("failed_initializer.py", kind, 1)
     assert work.replay("identical")["variables"]["compared"] >= 5
     report = work.replay("diverged", "--set", "grappler=off")
     assert report["first_failure"]["tensor"].startswith("weight_3")
+
+
+def test_too_many_variables_without_a_value_are_a_gap(work):
+    work.record("failed_initializer.py", "resource", 100, flags=["--strict"], status=3)
+    report = work.replay("unverifiable", "--set", "grappler=off")
+    assert "variables without a value" in report["first_failure"]["message"]
 
 
 @pytest.mark.parametrize(("is_filled", "verdict"), [(False, "unverifiable"), (True, "diverged")])
