@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 
 namespace tfreplay {
 
@@ -20,6 +21,13 @@ inline int64_t MonotonicNs() {
 inline int64_t EpochOffsetNs() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return std::chrono::nanoseconds(now).count() - MonotonicNs();
+}
+
+// How long the calling thread has run. Waiting, for a core or a disk, does not count.
+inline Clock::duration ThreadCpuTime() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
 inline Clock::time_point After(Seconds wait) {

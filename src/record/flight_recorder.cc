@@ -39,7 +39,7 @@ void FlightRecorder::Write(const Event& event) {
 }
 
 void FlightRecorder::StartNext() {
-  const auto start = Clock::now();
+  const auto start = ThreadCpuTime();
   current_->writer.Flush();
   RecordingReader source(InputFile::Open(path_));
   const std::set<CallId> unneeded = FindCutPoints(source, UINT64_MAX).unneeded;
@@ -57,10 +57,19 @@ void FlightRecorder::StartNext() {
     if (!is_tail && !std::holds_alternative<Snapshot>(*event)) next_->trimmer.Write(*event);
   }
   next_->trimmer.SetPolicy(KeepAll);
+  next_->writer.Flush();
+  ScheduleNext(ThreadCpuTime() - start, next_->writer.size());
+}
 
-  // The program may be waiting for us meanwhile, so this gets a small share of the time.
+// The program may be waiting for us, so copying the structure gets a small share of the time. The
+// least cost stands for that. The latest would not do: it includes reading the calls of the last
+// pause, so with quick calls each pause and each file would be longer than the one before.
+void FlightRecorder::ScheduleNext(Clock::duration cost, uint64_t structure_bytes) {
   constexpr int kPause = 10;
-  next_start_ = Clock::now() + kPause * (Clock::now() - start);
+  const bool has_grown = structure_bytes > structure_bytes_ + structure_bytes_ / 4;
+  if (has_grown) structure_bytes_ = structure_bytes;
+  least_cost_ = has_grown ? cost : std::min(least_cost_, cost);
+  next_start_ = Clock::now() + kPause * least_cost_;
 }
 
 void FlightRecorder::Flush() {

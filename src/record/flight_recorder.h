@@ -34,6 +34,7 @@ class FlightRecorder : public EventSink {
   };
 
   void StartNext();
+  void ScheduleNext(Clock::duration cost, uint64_t structure_bytes);
 
   fs::path path_;
   uint64_t calls_;
@@ -43,6 +44,9 @@ class FlightRecorder : public EventSink {
   std::unique_ptr<Segment> next_;
   std::optional<StagedFile> next_file_;
   Clock::time_point next_start_;
+  // Of starting a file, since its structure grew to about this size.
+  Clock::duration least_cost_{};
+  uint64_t structure_bytes_ = 0;
 };
 
 }  // namespace tfreplay

@@ -111,7 +111,7 @@ def test_a_flight_recording_outlives_its_recorder(work):
     os.killpg(recorder.pid, signal.SIGKILL)
     recorder.communicate()
     report = work.replay("unverifiable")
-    assert 100 <= report["calls"]["identical"] == report["calls"]["total"] < 4000
+    assert 100 <= report["calls"]["identical"] == report["calls"]["total"] < 2000
     (finding,) = report["findings"]
     assert "unfinished" in finding["message"]
 
