@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstring>
 #include <thread>
 
@@ -24,6 +26,23 @@ std::vector<char*> Pointers(std::vector<std::string>& strings) {
   return pointers;
 }
 
+// posix_spawn has a child ignore glibc's own two signals, even where we were not started so.
+// sigaction() and sigaddset() refuse to name them.
+sigset_t HeededGlibcSignals() noexcept {
+  uint64_t bits = 0;
+  for (const int number : {32, 33}) {
+    std::array<void (*)(int), 4> action{};  // The kernel's struct, which starts with the handler.
+    syscall(SYS_rt_sigaction, number, nullptr, action.data(), sizeof(bits));
+    if (action.front() != SIG_IGN) bits |= uint64_t{1} << (number - 1);
+  }
+  sigset_t signals{};
+  std::memcpy(&signals, &bits, sizeof(bits));
+  return signals;
+}
+
+// Taken at the start, since the first thread installs a handler.
+const sigset_t kHeededGlibcSignals = HeededGlibcSignals();
+
 class SpawnPlan {
  public:
   explicit SpawnPlan(const SpawnOptions& options) {
@@ -35,11 +54,7 @@ class SpawnPlan {
       flags |= POSIX_SPAWN_SETSIGMASK;
       posix_spawnattr_setsigmask(&attributes_, &*options.signal_mask);
     }
-    // glibc would have the child ignore its own two signals, which sigaddset() refuses to name.
-    constexpr uint64_t kSignals32And33 = uint64_t{3} << 31;
-    sigset_t own{};
-    std::memcpy(&own, &kSignals32And33, sizeof(kSignals32And33));
-    posix_spawnattr_setsigdefault(&attributes_, &own);
+    posix_spawnattr_setsigdefault(&attributes_, &kHeededGlibcSignals);
     flags |= POSIX_SPAWN_SETSIGDEF;
     posix_spawnattr_setflags(&attributes_, static_cast<int16_t>(flags));
   }
