@@ -127,6 +127,7 @@ SessionTicket CaptureBegin(const Arguments& arguments) noexcept {
     Request request = ReadRequest(host, arguments);
     if (arguments.graph != nullptr) NoteGraph(arguments.session, request.graph);
     if (arguments.kind == CallKind::kClose) BeforeSessionEnds(arguments.session);
+    if (arguments.kind == CallKind::kReset) BeforeSessionsReset();
     BeforeSessionCall(arguments.session);
     ticket.call =
         BeginCall(arguments.session, HandleText(host, arguments.callable, arguments.partial_run),

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 #include <span>
 
 #include "abi/tensor_array.h"
@@ -83,8 +84,8 @@ Code Fetch(const void* session, const std::vector<std::string>& fetches, Snapsho
 
 // An assignment that failed, or never ran, leaves a variable with no value, and one such fails the
 // whole run. Halving finds the rest. It is bounded, as TensorFlow prepares each new run anew.
-// Returns false if the bound left some out.
-bool FetchAssigned(const void* session, SnapshotSender& sender) {
+// Returns why some were left out, if any were.
+std::optional<std::string> FetchAssigned(const void* session, SnapshotSender& sender) {
   constexpr int kMostSplits = 24;
   const std::vector<std::string> fetches = Fetches(session, Which::kAssigned);
   std::vector<std::span<const std::string>> parts{fetches};
@@ -94,25 +95,50 @@ bool FetchAssigned(const void* session, SnapshotSender& sender) {
     parts.pop_back();
     const Code code = Fetch(session, {part.begin(), part.end()}, sender);
     if (code == Code::kOk) continue;
-    if (code != Code::kFailedPrecondition && code != Code::kNotFound) break;
+    // A reset has closed the session, and there was a look before that.
+    if (code == Code::kCancelled) break;
+    if (code != Code::kFailedPrecondition && code != Code::kNotFound) {
+      return "a session's variables could not be read at its end (" + std::string(CodeName(code)) +
+             "); to do without comparing them, record with --variables-every 0";
+    }
     if (part.size() == 1 || ++splits > kMostSplits) continue;
     parts.push_back(part.subspan(part.size() / 2));
     parts.push_back(part.first(part.size() / 2));
   }
-  return splits <= kMostSplits;
+  if (splits <= kMostSplits) return std::nullopt;
+  return "a session ended with so many variables without a value that the others could not all be "
+         "read; initialise them, and record again";
 }
 
 // Returns what FetchAssigned does.
-bool Check(const void* session) {
+std::optional<std::string> Check(const void* session) {
   SnapshotSender sender(session, Snapshot::Use::kCompare);
-  const bool is_whole = FetchAssigned(session, sender);
+  auto shortfall = FetchAssigned(session, sender);
   if (sender.Finish()) {
     With(session, [&](Followed& followed) {
       followed.schedule.Checked(sender.bytes());
-      followed.needs_last_check = !is_whole;
+      followed.needs_last_check = shortfall.has_value();
     });
   }
-  return is_whole;
+  return shortfall;
+}
+
+void CheckForLastTime(const void* session) {
+  const std::lock_guard ending(PerProcess<Sessions>().ending);
+  bool is_due = false;
+  With(session,
+       [&](const Followed& followed) { is_due = followed.updates && followed.needs_last_check; });
+  if (!is_due || !ChecksVariables() || AnyCallIsOpen()) return;
+  if (const auto shortfall = Check(session)) ReportMissed(shortfall->c_str());
+}
+
+std::vector<const void*> FollowedSessions() {
+  Sessions& sessions = PerProcess<Sessions>();
+  const std::lock_guard lock(sessions.mutex);
+  std::vector<const void*> open;
+  open.reserve(sessions.followed.size());
+  for (const auto& [session, followed] : sessions.followed) open.push_back(session);
+  return open;
 }
 
 }  // namespace
@@ -182,26 +208,17 @@ void AfterSessionRun(const void* session) {
 void BeforeSessionEnds(const void* session) {
   Sessions& sessions = PerProcess<Sessions>();
   const std::lock_guard ending(sessions.ending);
-  bool is_due = false;
-  With(session,
-       [&](const Followed& followed) { is_due = followed.updates && followed.needs_last_check; });
-  if (is_due && ChecksVariables() && !AnyCallIsOpen() && !Check(session)) {
-    ReportMissed(
-        "a session ended with so many variables without a value that the others could not all be "
-        "read; initialise them, and record again");
-  }
+  CheckForLastTime(session);
   const std::lock_guard lock(sessions.mutex);
   sessions.followed.erase(session);
 }
 
+void BeforeSessionsReset() {
+  for (const void* session : FollowedSessions()) CheckForLastTime(session);
+}
+
 void ReadUpdatedVariablesOfSessions() {
-  Sessions& sessions = PerProcess<Sessions>();
-  std::vector<const void*> open;
-  std::unique_lock lock(sessions.mutex);
-  open.reserve(sessions.followed.size());
-  for (const auto& [session, followed] : sessions.followed) open.push_back(session);
-  lock.unlock();
-  for (const void* session : open) BeforeSessionEnds(session);
+  for (const void* session : FollowedSessions()) BeforeSessionEnds(session);
 }
 
 bool IsReadingVariables() noexcept { return reading; }

@@ -18,6 +18,8 @@ void BeforeSessionCall(const void* session);
 void AfterSessionRun(const void* session);
 // The last look at its variables.
 void BeforeSessionEnds(const void* session);
+// A reset may clear the variables of every session.
+void BeforeSessionsReset();
 
 void ReadUpdatedVariablesOfSessions();
 

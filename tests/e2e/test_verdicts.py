@@ -171,6 +171,22 @@ def test_too_many_variables_without_a_value_are_a_gap(work):
     assert "variables without a value" in report["first_failure"]["message"]
 
 
+def test_variables_are_compared_before_a_reset(work):
+    work.record("lost_variables.py", "reset", flags=["--strict"])
+    assert work.replay("identical")["variables"]["uncompared"] == 0
+    report = work.replay("diverged", "--set", "grappler=off")
+    assert report["first_failure"]["tensor"].startswith("weight")
+
+
+def test_variables_that_cannot_be_read_are_a_gap(work):
+    work.record("lost_variables.py", "clash", flags=["--strict"], status=3)
+    report = work.replay("unverifiable", "--set", "grappler=off")
+    assert "could not be read at its end (InvalidArgument)" in report["first_failure"]["message"]
+    flags = ["--strict", "--variables-every", 0]
+    work.record("lost_variables.py", "clash", flags=flags, output="blind.tfreplay")
+    assert work.replay("identical", source="blind.tfreplay")["variables"]["uncompared"] == 1
+
+
 @pytest.mark.parametrize(("is_filled", "verdict"), [(False, "unverifiable"), (True, "diverged")])
 def test_only_an_op_that_varies_by_itself_excuses_a_difference(work, is_filled, verdict):
     program = (
