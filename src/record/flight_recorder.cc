@@ -50,7 +50,12 @@ void FlightRecorder::StartNext() {
     return unneeded.contains(call.id) ? Keep::kNothing : Keep::kStructure;
   });
   source.Rewind(TensorValues::kRead);
+  const auto copy_start = ThreadCpuTime();
+  std::optional<Clock::duration> structure_cost;
   while (const auto event = source.Next()) {
+    const auto* begin = std::get_if<CallBegin>(&*event);
+    if (begin != nullptr && Number(begin->id) > started_after_ && !structure_cost)
+      structure_cost = ThreadCpuTime() - copy_start;
     // The file is still being written, so it reads as unfinished.
     const auto* damage = std::get_if<Damage>(&*event);
     const bool is_tail = damage != nullptr && damage->kind == Damage::Kind::kTornTail;
@@ -58,18 +63,17 @@ void FlightRecorder::StartNext() {
   }
   next_->trimmer.SetPolicy(KeepAll);
   next_->writer.Flush();
-  ScheduleNext(ThreadCpuTime() - start, next_->writer.size());
+  started_after_ = last_call_;
+  ScheduleNext(ThreadCpuTime() - start, structure_cost.value_or(Clock::duration{}));
 }
 
-// The program may be waiting for us, so copying the structure gets a small share of the time. The
-// least cost stands for that. The latest would not do: it includes reading the calls of the last
-// pause, so with quick calls each pause and each file would be longer than the one before.
-void FlightRecorder::ScheduleNext(Clock::duration cost, uint64_t structure_bytes) {
+// The program may be waiting for us, so starting files gets a small share of the time. The latest
+// cost must not set the pause: it includes reading the calls of the pause before, so with quick
+// calls each pause and each file would be longer than the last.
+void FlightRecorder::ScheduleNext(Clock::duration cost, Clock::duration structure_cost) {
   constexpr int kPause = 10;
-  const bool has_grown = structure_bytes > structure_bytes_ + structure_bytes_ / 4;
-  if (has_grown) structure_bytes_ = structure_bytes;
-  least_cost_ = has_grown ? cost : std::min(least_cost_, cost);
-  next_start_ = Clock::now() + kPause * least_cost_;
+  least_cost_ = std::min(least_cost_, cost);
+  next_start_ = Clock::now() + kPause * std::max(least_cost_, structure_cost);
 }
 
 void FlightRecorder::Flush() {

@@ -34,19 +34,18 @@ class FlightRecorder : public EventSink {
   };
 
   void StartNext();
-  void ScheduleNext(Clock::duration cost, uint64_t structure_bytes);
+  void ScheduleNext(Clock::duration cost, Clock::duration structure_cost);
 
   fs::path path_;
   uint64_t calls_;
   uint64_t last_call_ = 0;
+  uint64_t started_after_ = 0;  // Up to this call, the newest file holds only structure.
   bool is_in_snapshot_ = false;
   std::unique_ptr<Segment> current_;
   std::unique_ptr<Segment> next_;
   std::optional<StagedFile> next_file_;
   Clock::time_point next_start_;
-  // Of starting a file, since its structure grew to about this size.
-  Clock::duration least_cost_{};
-  uint64_t structure_bytes_ = 0;
+  Clock::duration least_cost_ = Clock::duration::max();  // Of starting a file.
 };
 
 }  // namespace tfreplay
