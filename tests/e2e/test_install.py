@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from harness import ROOT, Workspace, environment
+from harness import PROGRAMS, ROOT, Workspace, environment, python
 
 pytestmark = pytest.mark.install
 
@@ -61,8 +61,10 @@ def test_the_wheel_carries_its_libraries_and_no_tensorflow(work, wheel):
     round_trip(work, variables)
 
 
-def test_the_launcher_leaves_the_recorded_program_its_environment_and_signals(work, wheel):
-    plain = ["env", "-i", f"PATH={wheel[1]['PATH']}"]
+@pytest.mark.parametrize("state", ["default", "ignored"])
+def test_the_launcher_leaves_the_recorded_program_its_environment_and_signals(work, wheel, state):
+    plain = [python(), PROGRAMS / "glibc_signals.py", state]
+    plain += ["env", "-i", f"PATH={wheel[1]['PATH']}"]
     show = ["sh", "-c", "echo $LC_CTYPE; grep SigIgn /proc/self/status"]
     recorded = work.execute(*plain, "tfreplay", "record", "--", *show).stdout
     assert recorded == work.execute(*plain, *show).stdout
