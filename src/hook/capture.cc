@@ -127,7 +127,8 @@ SessionTicket CaptureBegin(const Arguments& arguments) noexcept {
     Request request = ReadRequest(host, arguments);
     if (arguments.graph != nullptr) NoteGraph(arguments.session, request.graph);
     if (arguments.kind == CallKind::kClose) BeforeSessionEnds(arguments.session);
-    if (arguments.kind == CallKind::kReset) BeforeSessionsReset();
+    if (arguments.kind == CallKind::kFinalize) BeforeSessionIsFinalized(arguments.session);
+    if (arguments.kind == CallKind::kReset && request.target.empty()) BeforeSessionsReset();
     BeforeSessionCall(arguments.session);
     ticket.call =
         BeginCall(arguments.session, HandleText(host, arguments.callable, arguments.partial_run),

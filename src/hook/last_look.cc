@@ -15,17 +15,32 @@ namespace tfreplay::hook {
 namespace {
 
 // It uses a new thread, since TensorFlow's objects on this one may be gone already.
+bool FinishesWithin(std::chrono::seconds patience, void (*action)()) {
+  std::packaged_task<void()> task([action] { Guarded(action); });
+  const std::future<void> done = task.get_future();
+  std::thread thread(std::move(task));
+  const bool has_finished = done.wait_for(patience) == std::future_status::ready;
+  has_finished ? thread.join() : thread.detach();
+  return has_finished;
+}
+
+void ReadUpdatedVariables() {
+  ReadUpdatedVariablesOfContexts();
+  ReadUpdatedVariablesOfSessions();
+}
+
+void ReportSlowLook() {
+  ReportMissed(
+      "reading the variables at exit took over a minute; to do without comparing them, record with "
+      "--variables-every 0");
+}
+
 void TakeLastLook() noexcept {
-  constexpr std::chrono::seconds kPatience{60};
   if (!IsConnected() || AnyCallIsOpen()) return;
-  Guarded([&] {
-    std::packaged_task<void()> look([] {
-      ReadUpdatedVariablesOfContexts();
-      ReadUpdatedVariablesOfSessions();
-    });
-    const std::future<void> done = look.get_future();
-    std::thread thread(std::move(look));
-    done.wait_for(kPatience) == std::future_status::ready ? thread.join() : thread.detach();
+  Guarded([] {
+    // The report has a limit too, as the look may be stuck with the connection's lock.
+    if (!FinishesWithin(std::chrono::minutes(1), ReadUpdatedVariables))
+      FinishesWithin(std::chrono::seconds(5), ReportSlowLook);
   });
 }
 

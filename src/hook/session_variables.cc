@@ -95,8 +95,6 @@ std::optional<std::string> FetchAssigned(const void* session, SnapshotSender& se
     parts.pop_back();
     const Code code = Fetch(session, {part.begin(), part.end()}, sender);
     if (code == Code::kOk) continue;
-    // A reset has closed the session, and there was a look before that.
-    if (code == Code::kCancelled) break;
     if (code != Code::kFailedPrecondition && code != Code::kNotFound) {
       return "a session's variables could not be read at its end (" + std::string(CodeName(code)) +
              "); to do without comparing them, record with --variables-every 0";
@@ -211,6 +209,12 @@ void BeforeSessionEnds(const void* session) {
   CheckForLastTime(session);
   const std::lock_guard lock(sessions.mutex);
   sessions.followed.erase(session);
+}
+
+void BeforeSessionIsFinalized(const void* session) {
+  bool updates = false;
+  With(session, [&](const Followed& followed) { updates = followed.updates; });
+  if (updates && ChecksVariables()) Check(session);
 }
 
 void BeforeSessionsReset() {

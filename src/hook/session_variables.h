@@ -18,7 +18,9 @@ void BeforeSessionCall(const void* session);
 void AfterSessionRun(const void* session);
 // The last look at its variables.
 void BeforeSessionEnds(const void* session);
-// A reset may clear the variables of every session.
+// A finalized session runs only what it has run before, so this look makes the later ones possible.
+void BeforeSessionIsFinalized(const void* session);
+// A local reset may clear the variables of every session.
 void BeforeSessionsReset();
 
 void ReadUpdatedVariablesOfSessions();

@@ -178,6 +178,23 @@ def test_variables_are_compared_before_a_reset(work):
     assert report["first_failure"]["tensor"].startswith("weight")
 
 
+def test_a_finalized_sessions_variables_are_compared(work):
+    program = (
+        "from v1 import tf\n"
+        "x = tf.placeholder(tf.float32, [], name='x')\n"
+        "tf.multiply(x, 2, name='doubled')\n"
+        "tf.group(tf.Variable(0.0, name='weight').assign_add((x + 1e8) + (-1e8)), name='update')\n"
+        "tf.global_variables_initializer()\n"
+        "tf.io.write_graph(tf.get_default_graph(), '.', 'graph.pb', as_text=False)"
+    )
+    work.execute(python(), "-c", program, env={"PYTHONPATH": PROGRAMS})
+    work.compile_against(NEWEST, ["g++", "-std=c++17", "-DNDEBUG"], "finalized.cc")
+    work.tfreplay("record", "--strict", "--", "./program")
+    assert work.replay("identical")["variables"]["uncompared"] == 0
+    report = work.replay("diverged", "--set", "grappler=off")
+    assert report["first_failure"]["tensor"].startswith("weight")
+
+
 def test_variables_that_cannot_be_read_are_a_gap(work):
     work.record("lost_variables.py", "clash", flags=["--strict"], status=3)
     report = work.replay("unverifiable", "--set", "grappler=off")
