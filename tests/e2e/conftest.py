@@ -1,8 +1,16 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
 from harness import Workspace  # noqa: E402
+
+
+def pytest_configure():
+    """A shell's background job ignores Ctrl-C, and the commands under test would inherit that."""
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
