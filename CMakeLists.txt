@@ -32,6 +32,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 raises both falsely inside std::string and std::optional.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  # It takes a source file that a unit includes for a header.
+  add_compile_options(-Wno-subobject-linkage)
 endif()
 if(TFREPLAY_WERROR)
   add_compile_options(-Werror)
@@ -58,6 +60,7 @@ pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 # gRPC names dozens of libraries that we never call, and each would slow every start.
 add_link_options(-Wl,--as-needed)
 
+include(cmake/units.cmake)
 add_subdirectory(proto)
 add_subdirectory(src)
 include(cmake/install.cmake)

@@ -13,12 +13,13 @@ ROWS = [
     ["tensor"],
     ["graph"],
     ["calls"],
-    ["recording", "model"],
+    ["format", "model"],
     ["serving"],
-    ["runtime"],
+    ["source", "tfdbg", "runtime"],
+    ["session"],
     ["trace"],
     ["record", "replay"],
-    ["measure", "debug", "compare"],
+    ["measure", "watch", "compare"],
     ["explain"],
     ["report"],
     ["cli"],
@@ -27,11 +28,11 @@ PROGRAMS = {"hook", "worker"}
 ROW_OF = {folder: number for number, row in enumerate(ROWS) for folder in row}
 
 # The folder that implements each public header. The others hold plain data, which any may use.
-PUBLIC_HOMES = {"session.h": "runtime", "replay.h": "replay", "cluster.h": "measure"}
+PUBLIC_HOMES = {"session.h": "session", "replay.h": "replay", "cluster.h": "measure"}
 PUBLIC_HOMES |= {
     "tracer_session.h": "trace",
     "session_factory.h": "trace",
-    "debug_publisher.h": "debug",
+    "debug_publisher.h": "tfdbg",
 }
 
 # The hook, the worker and all above them share a process with TensorFlow, so they use libc alone.

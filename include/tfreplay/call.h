@@ -1,5 +1,5 @@
-// One call to TensorFlow, as plain data. TensorFlow's protocol buffers appear as serialised
-// bytes, so that this library can live beside any protobuf runtime.
+// Describes one call to TensorFlow as plain data: a Request and its Response. TensorFlow's protocol
+// buffers appear as serialised bytes, so that this library can live beside any protobuf runtime.
 #pragma once
 
 #include <cstdint>
@@ -76,12 +76,13 @@ struct Device {
   int64_t memory_bytes = 0;
 };
 
-// Each kind uses the fields that its TensorFlow counterpart takes.
+// The arguments of one call. Each kind of call uses the fields that its TensorFlow counterpart
+// takes, and leaves the others empty.
 struct Request {
   CallKind kind = CallKind::kUnknown;
   CallId session = CallId::kNone;
   CallId handle = CallId::kNone;  // The callable or partial run.
-  std::string target;
+  std::string target;  // The Session's target, such as "grpc://host:port". Empty if it is local.
   std::string config;  // ConfigProto.
   // GraphDef. For AddFunction it holds the functions; for Execute, the op as its one node.
   std::string graph;
@@ -93,10 +94,12 @@ struct Request {
   std::vector<Tensor> feeds;
   bool wants_metadata = false;
 
-  // For Execute. A feed that has a handle is opaque. The list is empty, or as long as `feeds`.
+  // For Execute: which feeds are handles. Such a feed's tensor is opaque, and any other feed has
+  // kNone here. The list is empty, or as long as `feeds`.
   std::vector<HandleId> feed_handles;
   int32_t output_count = 0;
-  HandleId first_output = HandleId::kNone;  // Its name, if it is a handle. Later outputs count up.
+  // Output i, if it is a handle, has the id Offset(first_output, i).
+  HandleId first_output = HandleId::kNone;
 
   std::map<std::string, bool> switches;  // For Configure.
 

@@ -21,7 +21,7 @@
 namespace tfreplay {
 
 struct ClusterOptions {
-  Setup setup;                   // Its settings win over the counts below.
+  Setup setup;                   // Its settings override the counts below.
   double timeout_seconds = 600;  // For each run.
   int cpu_cores = 0;             // The size of TensorFlow's thread pools; 0 is all cores.
   std::optional<int> gpus;       // By default, all.
@@ -32,7 +32,7 @@ struct ClusterOptions {
   std::vector<std::filesystem::path> load_libraries;             // Of custom ops.
 };
 
-// What is not known is empty, or 0.
+// A property that is not known is empty, or 0.
 struct DeviceProperties {
   std::string name;
   std::string type;
@@ -81,17 +81,17 @@ class Cluster {
   Cluster& operator=(const Cluster&) = delete;
   ~Cluster();
 
-  // Starts TensorFlow. XLA's second names for the devices are left out. `devices` may be null.
+  // Starts TensorFlow, and lists its devices without their XLA aliases. `devices` may be null.
   Status Provision(std::vector<DeviceProperties>* devices = nullptr);
 
-  // An item whose graph, init steps and queue runners have the same content as the last one's keeps
-  // its session, and only its main step is taken. Any other gets a new process, in which the init
-  // steps run, the queue runners start, and the warm-up runs follow.
+  // Makes `item` the one that is measured. If its graph, init steps and queue runners equal those
+  // of the previous item, the session is kept and only the main step changes. Otherwise a new
+  // process runs the init steps, starts the queue runners, and makes the warm-up runs.
   Status Initialize(const ClusterItem& item);
 
-  // Runs the main step, or another, traced. The cost graph has the nodes of this run, then those of
-  // the queue runners, then those of the init steps, which keep their memory but not their time.
-  // Once a queue runner has failed, that is the error.
+  // Runs the main step, or `step`, with tracing. The cost graph has the nodes of this run, then
+  // those of the queue runners, then those of the init steps, which keep their memory but not their
+  // time. Once a queue runner has failed, Run returns that runner's error.
   Status Run(ClusterRun* run);
   Status Run(const ClusterStep& step, ClusterRun* run);
 
@@ -107,9 +107,9 @@ class Cluster {
   // The peak falls to what is in use now.
   void ClearPeakMemory();
 
-  // Holds TensorFlow still while `action` runs, so that its queue runners and input pipelines
-  // neither get ahead nor disturb what is measured meanwhile. `action` must not use this cluster,
-  // nor throw.
+  // Suspends TensorFlow while `action` runs, so that its queue runners and input pipelines neither
+  // get ahead nor disturb what is measured meanwhile. `action` must not use this cluster, nor
+  // throw.
   void WhileFrozen(const std::function<void()>& action);
 
   // Stops the queue runners and TensorFlow, within close_timeout_seconds, and returns the runners'

@@ -19,6 +19,7 @@
 
 namespace tfreplay {
 
+// Names one watch: an output of a node, and the debug op that is applied to it.
 struct WatchKey {
   std::string node;
   int32_t slot = 0;
@@ -35,12 +36,13 @@ struct DebugTensor {
   Tensor value;  // Opaque for a variable that has none yet.
   std::string device = "/job:localhost/replica:0/task:0/device:CPU:0";
   int64_t time_us = 0;  // Since the Unix epoch; 0 is now.
-  // TensorFlow's protocol has no place for the rest.
+  // TensorFlow's protocol does not carry the fields below.
   std::string op;
   int64_t iteration = -1;                // Of the loop around it, if any.
-  std::optional<TensorSummary> summary;  // It is worked out where it is needed and not given.
+  std::optional<TensorSummary> summary;  // If it is not given, it is computed where it is needed.
 };
 
+// Describes one run, with the fields of tfdbg's core metadata.
 struct CoreMetadata {
   int64_t global_step = -1;
   int64_t session_run_index = 0;
@@ -50,23 +52,25 @@ struct CoreMetadata {
   std::vector<std::string> target_nodes;
 };
 
-// TensorFlow's numbers. At kReadWrite, a breakpoint, publishing waits for the server's reply.
+// Whether a server wants a watch's tensors, with TensorFlow's numbers. kReadWrite is a breakpoint:
+// publishing then waits for the server's reply.
 enum class GateState { kDisabled = 1, kReadOnly = 2, kReadWrite = 3 };
 
 struct PublisherOptions {
   std::vector<std::string> urls;
-  // A grpc:// URL then gets a tensor only once its server has opened that key's gate.
+  // If set, a grpc:// URL gets a tensor only once its server has opened that key's gate.
   bool gated = false;
-  // For all files together. By default $TFDBG_DISK_BYTES_LIMIT, or 100 GiB.
+  // The disk budget, for all files together. By default $TFDBG_DISK_BYTES_LIMIT, or 100 GiB.
   std::optional<uint64_t> max_bytes;
   bool overwrite = false;   // Replaces earlier dumps, and nothing else.
-  bool single_run = false;  // A file:// root is that run's own. Otherwise run N has ROOT/run_N.
+  bool single_run = false;  // A file:// root holds one run. Otherwise run N goes to ROOT/run_N.
   double connect_seconds = 5;
-  // For a server that stops taking or answering, except at a breakpoint.
+  // How long a server may take to accept or answer a message. There is no limit at a breakpoint.
   double stall_seconds = 60;
 };
 
-// One thread at a time may use a run. It must not outlive its publisher.
+// Publishes the graphs and tensors of one run. One thread at a time may use it, and it must not
+// outlive its publisher.
 class DebugRun {
  public:
   virtual ~DebugRun() = default;
@@ -75,7 +79,8 @@ class DebugRun {
   virtual Status PublishGraph(const std::string& device, const std::string& graph_def) = 0;
   // `replacement`, which may be null, gets the tensor that a server sent back at a breakpoint.
   virtual Status Publish(const DebugTensor& tensor, std::optional<Tensor>* replacement) = 0;
-  // Waits until all has been taken. The destructor does that too, but cannot report errors.
+  // Waits until every URL has received what was published. The destructor does that too, but cannot
+  // report errors.
   virtual Status Close() = 0;
 };
 
@@ -91,16 +96,18 @@ class DebugPublisher {
   virtual Status BeginRun(const CoreMetadata& metadata, std::unique_ptr<DebugRun>* run,
                           std::optional<uint64_t> number = {}) = 0;
 
-  // The most that any URL wants. A tensor that none wants need not be read at all.
+  // The most open state that any URL has for this key. At kDisabled no URL wants the tensor, so the
+  // caller need not read it at all.
   [[nodiscard]] virtual GateState GateOf(const WatchKey& key) const = 0;
   // Goes up whenever a gate changes.
   [[nodiscard]] virtual uint64_t gate_changes() const = 0;
 
-  // Once a write is refused for the budget (ResourceExhausted), all are, until it is reset.
+  // The bytes that count against the disk budget. Once the budget has refused a write
+  // (ResourceExhausted), it refuses all writes until it is reset.
   [[nodiscard]] virtual uint64_t disk_bytes() const = 0;
   virtual void ResetDiskBudget() = 0;
 
-  // After the last run. The destructor does it too, but cannot report errors.
+  // Call it after the last run is closed. The destructor does that too, but cannot report errors.
   virtual Status Close() = 0;
 };
 

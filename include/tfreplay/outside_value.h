@@ -1,4 +1,6 @@
-// What one run of one op took from outside its graph, so that a replay can give it again.
+// An outside value is what one run of one op took from outside its graph: a py_func's result, a
+// dataset's next element, the time, or a random generator's state. It is recorded, so that a replay
+// can supply it again.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +19,8 @@ enum class OutsideKind : int32_t {
   kIterator = 2,  // A dataset's next element, or an iterator's saved state.
   kQueue = 3,     // A queue, reader, staging area, barrier or accumulator.
   kReading = 4,   // The clock, or the system's entropy.
-  // The state of a random op's generator. The op itself runs, on these draws.
+  // The state of a random op's generator, without and with a seed of the program's. A replay still
+  // runs the op, and starts it from this state.
   kDraws = 5,
   kSeededDraws = 6,
 };
@@ -27,14 +30,15 @@ struct OutsideValue {
   std::string node;  // As TensorFlow named it after optimising.
   std::string op;
   std::string token;  // Names a Python function, whatever becomes of its node.
-  // Its kernel was made for the call's own graph, and not for a dataset's function.
+  // Whether the kernel was made for the call's own graph, and not for a dataset's function.
   bool direct = false;
   int64_t iteration = -1;  // Of the loop around it; -1 where TensorFlow does not say.
   Status status;
-  std::vector<Tensor> inputs;  // What the graph handed out. A replay compares these.
+  std::vector<Tensor> inputs;  // What the op passed out of the graph. A replay compares these.
   std::vector<Tensor> outputs;
-  std::string draws;
-  // Its one output was an Optional, and `outputs` are what that held: nothing, if it was empty.
+  std::string draws;  // The generator's state, for kDraws and kSeededDraws.
+  // If set, the op's one output was an Optional, and `outputs` are its contents. An empty Optional
+  // has none.
   bool is_optional = false;
   uint64_t frame = 0;  // Tells the runs of an inner loop apart, within one setup.
 };

@@ -1,3 +1,4 @@
+// Describes a TensorFlow 1 queue runner as plain data.
 #pragma once
 
 #include <string>

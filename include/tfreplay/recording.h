@@ -1,4 +1,6 @@
-// A stream of calls: our recording, a stock TF_REPLAY_LOG_FILE log, or a model with inputs.
+// Declares the stream of events that every command reads. Each source of calls becomes this stream:
+// our recording, a stock TF_REPLAY_LOG_FILE log, a Serving log, or a model with inputs. A call is
+// two events, a CallBegin and a CallEnd, so that calls may overlap.
 #pragma once
 
 #include <cstdint>
@@ -82,20 +84,23 @@ struct SessionDeleted {
 // An op took a value from outside its graph.
 struct ValueTaken {
   ProcessId process = ProcessId::kNone;
-  // None if it may be any call that is running, or a dataset's thread.
+  // kNone if the call is not known: the op may belong to any call that is running, or to a
+  // dataset's thread.
   CallId call = CallId::kNone;
   OutsideValue value;
 };
 
-// The program has let go of these.
+// The program has dropped its last reference to each of these handles.
 struct HandlesReleased {
   ProcessId process = ProcessId::kNone;
   CallId session = CallId::kNone;
   std::vector<HandleId> handles;
 };
 
-// State that the recorder read between two calls. A large one comes in several events.
+// The values of variables and tables, which the recorder read between two calls. A large snapshot
+// comes in several events.
 struct Snapshot {
+  // Whether a replay compares its own variables with these values, or assigns the values to them.
   // The numbers are stored in recordings.
   enum class Use : int32_t { kCompare = 0, kRestore = 1 };
   struct Entry {
@@ -107,24 +112,26 @@ struct Snapshot {
   ProcessId process = ProcessId::kNone;
   CallId session = CallId::kNone;
   Use use = Use::kCompare;
-  bool raced = false;  // Other calls ran meanwhile.
+  bool raced = false;  // Other calls ran while the values were read.
   std::vector<Entry> entries;
 };
 
-// Calls that changed this session's state were left out before this point, on request. Recorded
-// values stand in for its iterators, queues and random counters, and a Snapshot for its variables.
+// The user asked for only some calls, and calls that changed this session's state were left out
+// before this point. A replay uses recorded values in place of the session's iterators, queues and
+// random counters, and restores its variables from a Snapshot.
 struct CallsLeftOut {
   ProcessId process = ProcessId::kNone;
   CallId session = CallId::kNone;
   bool wrote_variables = false;
 };
 
-// What TensorFlow found at a path. It comes again whenever that has changed.
+// What TensorFlow found at a path. The event comes again if TensorFlow later finds something else
+// there.
 struct FileSeen {
   // The numbers are stored in recordings.
   enum class Kind : int32_t {
     kAbsent = 0,
-    kUnread = 1,  // A file that was only looked at.
+    kUnread = 1,  // TensorFlow checked that the file exists, and did not read it.
     kBundled = 2,
     kHashed = 3,  // Too large to bundle.
     kFolder = 4,
@@ -172,7 +179,7 @@ struct Damage {
   std::string reason;
 };
 
-// Later versions add kinds of event, so look for those that you need and pass over the rest.
+// Later versions add kinds of event, so handle those that you need and ignore the rest.
 using Event =
     std::variant<ProcessBegin, ProcessEnd, DirectoryChanged, OpDefinitions, CallBegin, CallEnd,
                  SessionDeleted, Gap, ProgramEnd, Damage, ValueTaken, HandlesReleased, Snapshot,
@@ -200,6 +207,7 @@ class Recording {
 
   // The next event, or nothing at the end.
   virtual std::optional<Event> Next() = 0;
+  // Goes back to the first event. `values` holds until the next Rewind.
   virtual void Rewind(TensorValues values) = 0;
 };
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "tfreplay/finding_code.h"
 #include "tfreplay/recording.h"
 #include "tfreplay/setup.h"
 
@@ -109,7 +110,7 @@ struct Difference {
   std::optional<DifferenceMap> map;
 };
 
-// One root cause, however many calls it affects.
+// One reason for a verdict, however many calls it affects.
 struct Finding {
   Verdict verdict = Verdict::kUnverifiable;
   std::string message;
@@ -118,6 +119,7 @@ struct Finding {
   std::string call_description;
   uint64_t affected_calls = 0;
   std::vector<Difference> differences;  // The first for each tensor.
+  FindingCode code = FindingCode::kCallNotRun;
 };
 
 struct SetupDifference {

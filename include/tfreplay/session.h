@@ -22,9 +22,9 @@ namespace tfreplay {
 
 struct SessionOptions {
   Setup setup;
-  std::string config;  // ConfigProto. The setup's settings win over it.
+  std::string config;  // ConfigProto. The setup's settings override it.
   std::string target;
-  // For each call. A longer timeout_in_ms in its RunOptions extends it.
+  // The limit for each call. A longer timeout_in_ms in the call's RunOptions extends it.
   double timeout_seconds = 600;
   // How long Close waits for kernels that cancelling does not stop.
   double close_timeout_seconds = 10;

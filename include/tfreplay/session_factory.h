@@ -15,7 +15,8 @@
 namespace tfreplay {
 
 struct SessionSettings {
-  // A count in the SessionOptions, by its setup or its config, is an argument too.
+  // A thread count that the SessionOptions give, in their setup or their config, counts as an
+  // argument too.
   std::optional<int> threads;
   std::optional<int> inter_threads;
   std::optional<bool> dump_timeline;  // Chooses a TracerSession.

@@ -1,4 +1,4 @@
-// Which TensorFlow to run, and with which settings.
+// A setup says which TensorFlow to run, and with which settings.
 #pragma once
 
 #include <map>

@@ -43,7 +43,7 @@ struct Status {
   [[nodiscard]] std::string ToString() const;
 };
 
-// The message names the cause and the remedy, and is fit to show to a user.
+// The message says what went wrong and what to do about it, and is fit to show to a user.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -1,4 +1,4 @@
-// An immutable tensor in host memory. Copies are cheap and share their bytes.
+// A Tensor is an immutable array in host memory. Copies are cheap, since they share their bytes.
 #pragma once
 
 #include <cstdint>
@@ -66,7 +66,8 @@ int64_t ElementCount(const Shape& shape);
 // "[2,3]", with "?" for an unknown dimension.
 std::string ShapeText(const Shape& shape);
 
-// Read-only bytes, and what keeps them alive. With no owner they are borrowed.
+// Read-only bytes, and the owner that keeps them alive. If `owner` is null the bytes are borrowed,
+// and last only as long as the function that lent them says.
 struct Bytes {
   std::string_view view;
   std::shared_ptr<const void> owner;
@@ -84,7 +85,8 @@ class Tensor {
   // A variant is in TensorFlow's own encoding. Throws Error if the bytes do not fit the shape.
   Tensor(DType dtype, Shape shape, Bytes bytes);
 
-  // A tensor whose elements are not at hand: a variant, GPU memory, or a value left unread.
+  // An opaque tensor has a dtype and a shape, but no value. It stands for a variant, a tensor in
+  // GPU memory, or a value that was left unread.
   static Tensor Opaque(DType dtype, Shape shape);
   static Tensor FromStrings(Shape shape, std::span<const std::string_view> elements,
                             DType dtype = DType::kString);

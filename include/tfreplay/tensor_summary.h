@@ -1,3 +1,4 @@
+// Sums up a tensor in a few numbers: its range, its mean, and how many NaNs and infinities it has.
 #pragma once
 
 #include <limits>
@@ -7,7 +8,7 @@ namespace tfreplay {
 
 // A complex element counts as its two parts.
 struct TensorSummary {
-  // Of the finite numbers. NaN if there are none, as for strings.
+  // These three cover the finite numbers only. They are NaN if there are none, as for strings.
   double min = std::numeric_limits<double>::quiet_NaN();
   double max = min;
   double mean = min;
@@ -21,7 +22,7 @@ struct TensorSummary {
   [[nodiscard]] bool has_nan_or_infinity() const { return nans + infinities() > 0; }
 };
 
-// Blank for a tensor that has no value.
+// Reads every element. An opaque tensor gives a default TensorSummary.
 TensorSummary SummaryOf(const Tensor& tensor);
 
 }  // namespace tfreplay

@@ -14,10 +14,11 @@ namespace tfreplay {
 struct TracerOptions {
   std::string output_file_name = "timeline";  // ".json" is added, unless it is there.
   std::filesystem::path output_directory;     // It is made, with its parents.
-  // Writes NAME_0.json, NAME_1.json and so on, passing over the names that are taken. Otherwise
-  // each run replaces NAME.json.
+  // If set, runs write NAME_0.json, NAME_1.json and so on, skipping the names that are taken.
+  // Otherwise each run replaces NAME.json.
   bool each_time = false;
-  // Told of disk use, and of traces that cannot be written. By default that is standard error.
+  // Gets warnings about disk use, and about traces that cannot be written. By default they go to
+  // standard error.
   std::function<void(const std::string&)> warn;
 };
 

@@ -1,4 +1,5 @@
-// TensorFlow's C API, found at run time. Building needs no TensorFlow.
+// Declares the part of TensorFlow's C API that we use. Each function is found with dlsym at run
+// time, so building needs no TensorFlow.
 #pragma once
 
 #include <cstddef>
@@ -32,7 +33,7 @@ class Library {
  public:
   explicit Library(void* handle) : handle_(handle) {}
 
-  // Looks in the library and in those that it needs. Null if absent.
+  // Searches the library and its dependencies. Returns null if the symbol is absent.
   [[nodiscard]] void* Address(const std::string& symbol) const;
   // Throws Error if absent.
   [[nodiscard]] void* RequiredAddress(const std::string& symbol) const;
@@ -49,7 +50,7 @@ class Library {
 template <typename Signature>
 class Function;
 
-// A function that every TensorFlow has.
+// A function that must exist: the constructor throws Error if the library lacks the symbol.
 template <typename Result, typename... Arguments>
 class Function<Result(Arguments...)> {
  public:
@@ -62,7 +63,7 @@ class Function<Result(Arguments...)> {
   Result (*function_)(Arguments...);
 };
 
-// Made as `CApi{library}`, which throws Error if that is no TensorFlow.
+// Make it as `CApi{library}`. That throws Error if the library is no TensorFlow.
 struct CApi {
   Library library;
 
@@ -136,10 +137,10 @@ inline auto NewStatus(const CApi& api) { return Own(api.new_status(), api.delete
 Status ReadStatus(const CApi& api, const TfStatus* status);
 std::vector<Device> ReadDevices(const CApi& api, const TfDeviceList* list);
 Response ListDevices(const CApi& api, TfSession* session);
-// Pointers to `strings`.
+// The pointers are valid while `strings` stays unchanged.
 std::vector<const char*> CStrings(const std::vector<std::string>& strings);
 
-// A serialised OpList.
+// Every op that is registered, as a serialised OpList.
 std::string AllOps(const CApi& api);
 
 }  // namespace tfreplay::abi

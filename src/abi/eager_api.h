@@ -1,4 +1,5 @@
-// TensorFlow's eager C API, found at run time.
+// Declares the part of TensorFlow's eager C API that we use, which is found at run time, and runs
+// eager ops with it.
 #pragma once
 
 #include <memory>
@@ -18,7 +19,7 @@ struct TfOp;
 struct TfOpAttrs;
 struct TfHandle;
 
-// Made as `EagerApi{library}`, which throws Error before TensorFlow 2.4.
+// Make it as `EagerApi{library}`. That throws Error before TensorFlow 2.4.
 struct EagerApi {
   Library library;
 
@@ -74,12 +75,12 @@ class Eager {
  public:
   using Handle = std::shared_ptr<TfHandle>;
 
-  // Nothing if this TensorFlow is too old.
+  // Returns nothing if this TensorFlow is too old. Both arguments must outlive the result.
   static std::optional<Eager> Find(const CApi& api, const Layout& layout);
 
   [[nodiscard]] const EagerApi& api() const { return eager_; }
 
-  // Each throws Error if it cannot be done.
+  // MakeHandle and Read throw Error if TensorFlow refuses the tensor.
   [[nodiscard]] Handle MakeHandle(const Tensor& tensor) const;
   // Numbers in host memory are shared, not copied. A variant is opaque.
   [[nodiscard]] Tensor Read(TfHandle* handle) const;

@@ -43,7 +43,7 @@ class LoadedObject {
  private:
   static uintptr_t PageOf(uintptr_t address) { return address - address % getpagesize(); }
 
-  // The loader has usually added the base to these.
+  // The loader has usually, but not always, added the base to the dynamic section's addresses.
   uintptr_t Address(int64_t tag) {
     return dynamic_[tag] < base_ ? base_ + dynamic_[tag] : dynamic_[tag];
   }

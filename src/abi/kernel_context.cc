@@ -13,20 +13,22 @@ constexpr size_t kContextWords = 128;
 constexpr ptrdiff_t kKernelToContainer = 48;
 constexpr ptrdiff_t kLatestKernelOffset = 64;
 
-constexpr uint32_t kDType = 1, kShape = 2, kContent = 4, kShapeDimension = 2, kDimensionSize = 1;
+constexpr uint32_t kTensorDType = 1, kTensorShape = 2, kContent = 4, kShapeDimension = 2,
+                   kDimensionSize = 1;
 
 // A tensor's bytes are TensorFlow's tensor_content, for every dtype.
 std::string ProtoOf(const Tensor& tensor) {
   std::string proto;
-  AppendIntegerField(proto, kDType, static_cast<uint64_t>(tensor.dtype()));
-  AppendBytesField(proto, kShape, EncodeShape(tensor.shape()));
+  AppendIntegerField(proto, kTensorDType, static_cast<uint64_t>(tensor.dtype()));
+  AppendBytesField(proto, kTensorShape, EncodeShape(tensor.shape()));
   AppendBytesField(proto, kContent, tensor.bytes());
   return proto;
 }
 
 }  // namespace
 
-// Each hands one of the C API's plain getters a made-up context whose every word gives itself away.
+// Each of these calls a getter of the C API on a fake context, in which every word encodes its own
+// offset. So the getter's result is the offset that it read.
 ptrdiff_t KernelApi::MeasureParametersOffset() const {
   std::array<int64_t, kContextWords> step_ids{};
   std::array<const int64_t*, kContextWords> context{};
@@ -64,7 +66,8 @@ uintptr_t KernelContext::step_container() const {
 }
 
 ptrdiff_t KernelContext::container_offset() const {
-  // From the end, since an unset deadline before the kernel may hold anything.
+  // The kernel's own address marks the place. The search runs backwards, since an unset deadline
+  // before it may hold any value.
   for (ptrdiff_t offset = kLatestKernelOffset; offset > 0; offset -= sizeof(void*)) {
     if (FieldAt<const void*>(parameters(), offset) == kernel_) return offset + kKernelToContainer;
   }
@@ -79,7 +82,8 @@ std::vector<Tensor> KernelContext::InputsFrom(int first) const {
 }
 
 std::span<const KernelContext::Output> KernelContext::OutputObjects() const {
-  // An inlined vector: twice its size, plus one if it is on the heap.
+  // The outputs are an InlinedVector. Its first word is twice its size, plus one if its elements
+  // are on the heap.
   const char* vector = static_cast<const char*>(context_) + api_.outputs_offset;
   const auto tag = FieldAt<size_t>(vector, 0);
 
@@ -125,8 +129,9 @@ std::optional<std::vector<Tensor>> KernelContext::OptionalContents() const {
     return std::nullopt;
   const Tensor type = api_.tensors.ReadType(objects[0].tensor);
   if (type.dtype() != DType::kVariant || !type.shape().empty()) return std::nullopt;
-  // A Variant holds its value in place: a virtual table, then here a shared_ptr from make_shared,
-  // whose vector follows its counts. Nothing is followed unless the two pointers show that.
+  // A Variant holds its value in place: a virtual table and then, for an Optional, a shared_ptr to
+  // a vector. make_shared puts the vector just after the reference counts. Unless the two pointers
+  // show that layout, neither is followed.
   const char* variant = TensorReader::ElementsOf(objects[0].tensor);
   const auto* contents = FieldAt<const char*>(variant, 8);
   const auto counts = FieldAt<uintptr_t>(variant, 16);

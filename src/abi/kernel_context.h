@@ -1,4 +1,4 @@
-// A running kernel's tensorflow::OpKernelContext, read and written without its header.
+// Reads and writes a running kernel's tensorflow::OpKernelContext, without TensorFlow's headers.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,8 @@
 
 namespace tfreplay::abi {
 
-// Made as `KernelApi{api, layout}`, which throws Error if this build lacks a part.
+// The functions and offsets that KernelContext needs. Make it as `KernelApi{api, layout}`, which
+// throws Error if this build lacks a function. Both arguments must outlive it.
 struct KernelApi {
   const CApi& api;
   const Layout& layout;
@@ -37,7 +38,7 @@ struct KernelApi {
   int64_t (*iteration)(void*) = library.Find<int64_t(void*)>("TF_GetIterId");
   uint64_t (*frame)(void*) = library.Find<uint64_t(void*)>("TF_GetFrameId");
 
-  // Where a context keeps these moves from version to version.
+  // These offsets within an OpKernelContext differ between versions, so they are measured.
   ptrdiff_t parameters_offset = MeasureParametersOffset();
   ptrdiff_t outputs_offset = MeasureOutputsOffset();
 
@@ -45,13 +46,14 @@ struct KernelApi {
   [[nodiscard]] ptrdiff_t MeasureOutputsOffset() const;
 };
 
-// Valid until the kernel is done. Tensors must be in host memory, and those read borrow from it.
+// A view of one run of one kernel, valid until that run is done. A tensor whose elements are read
+// must be in host memory, and the result borrows TensorFlow's buffer: see Owned.
 class KernelContext {
  public:
   KernelContext(const KernelApi& api, const void* kernel, void* context)
       : api_(api), kernel_(kernel), context_(context) {}
 
-  // No two kernels that are running have the same.
+  // Identifies this run among all that are in progress. A later run may get the same token.
   [[nodiscard]] uint64_t token() const { return reinterpret_cast<uintptr_t>(context_); }
   [[nodiscard]] Status status() const;
   struct LoopPosition {
@@ -63,7 +65,7 @@ class KernelContext {
   // The address of the step's resources. A Session keeps them on the calling thread's stack.
   [[nodiscard]] uintptr_t step_container() const;
 
-  // None of them may be a reference.
+  // No input from `first` on may be a reference.
   [[nodiscard]] std::vector<Tensor> InputsFrom(int first) const;
   // A variant comes in TensorFlow's own encoding.
   [[nodiscard]] std::vector<Tensor> Outputs() const;
@@ -71,26 +73,28 @@ class KernelContext {
   // Touches no element, so it serves any device. An output that is unset or a reference is invalid.
   [[nodiscard]] std::vector<Tensor> OutputTypes() const;
   [[nodiscard]] size_t output_count() const { return OutputObjects().size(); }
-  // Invalid if it is unset. A variant is opaque.
+  // `index` must be below output_count(). An unset output has the dtype kInvalid, and a resource or
+  // a variant is opaque.
   [[nodiscard]] Tensor OutputAt(size_t index) const;
-  // What the old value shares with others stays as it is. Returns false for a reference, and for a
-  // value that TensorFlow does not take.
+  // Gives the output a new buffer, so tensors that shared the old one keep their value. The output
+  // must be set. Returns false for a reference, and for a value that TensorFlow refuses.
   [[nodiscard]] bool ReplaceOutput(size_t index, const Tensor& value) const;
-  // What is in the kernel's one output, if that is an Optional whose layout is as expected. That
-  // spares several copies of each batch, and lets the recording store it once.
+  // Returns the tensors in the kernel's one output, if that is an Optional with the expected
+  // layout. Reading them in place saves several copies of each batch, and lets the recording store
+  // the batch once.
   [[nodiscard]] std::optional<std::vector<Tensor>> OptionalContents() const;
 
   void Fail(const Status& status) const;
-  // Throws Error if TensorFlow does not take them.
+  // Sets all outputs, for a kernel that is not run. Throws Error if TensorFlow refuses any.
   void SetOutputs(const std::vector<Tensor>& outputs) const;
 
  private:
   [[nodiscard]] const void* parameters() const {
     return FieldAt<const void*>(context_, api_.parameters_offset);
   }
-  // Its place among the parameters, or 0 if it cannot be found.
+  // The step container's offset within OpKernelContext::Params, or 0 if it cannot be found.
   [[nodiscard]] ptrdiff_t container_offset() const;
-  // It comes just before the parameters.
+  // The context keeps its Status just before its pointer to the parameters.
   [[nodiscard]] TfStatus* status_box() const {
     return reinterpret_cast<TfStatus*>(static_cast<char*>(context_) + api_.parameters_offset -
                                        sizeof(void*));
@@ -114,7 +118,7 @@ Tensor EncodeOptional(const std::vector<Tensor>& contents);
 // A serialised TensorShapeProto.
 std::string EncodeShape(const Shape& shape);
 
-// Copies that outlive the kernel.
+// Copies the tensors that borrow their bytes, so that they outlive the kernel.
 std::vector<Tensor> Owned(std::vector<Tensor> tensors);
 
 }  // namespace tfreplay::abi

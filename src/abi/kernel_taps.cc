@@ -12,8 +12,8 @@
 #include "core/op_names.h"
 #include "core/proto_fields.h"
 
-// As in the hook, a frame that calls a kernel has nothing to clean up: a py_func's thread may be
-// unwound by Python.
+// A function that calls a kernel must have no local with a destructor, since Python may unwind a
+// py_func's thread. hook/capture.h explains that.
 namespace tfreplay::abi {
 namespace {
 
@@ -44,7 +44,8 @@ bool observes_everything = false;
 thread_local bool makes_direct_kernels = false;
 thread_local KernelRun* drawing = nullptr;
 
-// One for each tapped kernel, which points at `slots`.
+// Each tapped kernel has one of these, and its virtual table pointer points at `slots`. The
+// kernel's deleting destructor frees it.
 struct TappedKernel {
   OutsideValue* identity;                   // Null unless it takes values from outside.
   std::shared_ptr<const KernelNode>* node;  // Null unless it is observed.
@@ -169,7 +170,7 @@ OutsideKind KindOf(const NodeView& node) {
                        is_set("seed") || is_set("seed2") ? SeedAttrs::kSet : SeedAttrs::kZero);
 }
 
-// Other devices' kernels only build XLA programs.
+// The kernels of any other device only build XLA programs, so they are not observed.
 enum class DeviceKind { kHost, kGpu, kOther };
 
 std::shared_ptr<const KernelNode> NodeToObserve(const std::string& bytes, const NodeView& node,
@@ -210,11 +211,12 @@ void Consider(const void* status, DeviceKind device, const void* node_def,
       Wrap(*kernel, is_tapped ? std::make_unique<OutsideValue>(std::move(identity)) : nullptr,
            std::move(observed));
   } catch (const std::exception&) {
-    // The kernel stays as it is, and a replay finds its values lacking.
+    // The kernel stays untapped, and a replay reports that its values are missing.
   }
 }
 
-// A DeviceType holds its name, and is gone once the kernel is made.
+// A DeviceType is a string. Read it before CreateOpKernel, which takes it by value and may move
+// from it.
 DeviceKind KindOfDevice(const void* device_type) noexcept {
   const std::string_view name = ReadString(taps->api.layout, device_type);
   if (name == "CPU") return DeviceKind::kHost;
@@ -241,7 +243,7 @@ void* CreateFromProperties(void* status, void* type, void* device, void* allocat
   return status;
 }
 
-// Notes a draw, after putting the given one in its place.
+// Replaces TensorFlow's draw by the given one, if there is one, and appends the result to the run.
 void Draw(KernelRun& run, void* bytes, size_t size) noexcept {
   std::string& draws = run.value.draws;
   if (run.given_draws && run.given_draws->size() >= draws.size() + size) {
@@ -315,7 +317,7 @@ bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler) {
     }
     return nullptr;
   });
-  // Some builds link their kernels to a private copy.
+  // Some builds link their kernels to a private copy of New64, which cannot be redirected.
   taps->sees_dataset_seeds = std::ranges::count(drawing_libraries, kernel_library) > 0;
 
   void* create_tap = layout.kernels.creates_from_properties

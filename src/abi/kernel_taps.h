@@ -1,5 +1,12 @@
-// Wraps the kernels that take values from outside the graph. The hook records through these taps,
-// and the worker gives the values back through them, so neither changes a graph.
+// A tap is a wrapper around one TensorFlow kernel, which runs our code before and after each run of
+// that kernel. To tap a kernel, we intercept CreateOpKernel and point the new kernel at a patched
+// copy of its virtual table. No graph is changed.
+//
+// The kernels that take values from outside the graph are tapped for a TapHandler: the hook's
+// records those values, and the worker's supplies them again. With a KernelObserver, all kernels
+// are tapped. A process has one handler, and at most one observer.
+//
+// A kernel's "draws" are the random state that it takes from TensorFlow's generators in one run.
 #pragma once
 
 #include <cstdint>
@@ -14,26 +21,29 @@
 
 namespace tfreplay::abi {
 
-// Stands for the draws of a kernel that makes them where no tap can see.
+// Recorded as the draws of a kernel whose random seed we cannot intercept in this build.
 constexpr std::string_view kUnseenDraws = "?";
 
 struct KernelRun {
   KernelContext context;
-  OutsideValue value;  // It starts with what tells the kernel from others. Draws are added.
-  std::optional<std::string> given_draws;  // If set, the kernel gets these for its own.
+  OutsideValue value;  // Comes with the kernel's identity filled in. The tap appends the draws.
+  std::optional<std::string> given_draws;  // If set, these replace the kernel's own draws.
 };
 
-// Called from any of TensorFlow's threads.
+// Handles the kernels that take values from outside. Any of TensorFlow's threads may call it,
+// several at once. For an asynchronous kernel, After may come on another thread than Before.
 class TapHandler {
  public:
-  // For every kernel, tapped or not, on the thread that makes it.
+  // Called for each new kernel, tapped or not, on the thread that makes it. Large constants may be
+  // skipped.
   virtual void Made(const NodeView& /*node*/) noexcept {}
-  // Returns whether the kernel is to run. If not, the handler has set its result.
+  // Returns whether the kernel is to run. If not, the handler must have set the outputs or the
+  // status, and After is not called.
   virtual bool Before(KernelRun& run) noexcept = 0;
   virtual void After(KernelRun& run) noexcept = 0;
-  // A compiled program is about to run, with the seed in `value.draws`. That may be changed.
+  // An XLA program is about to run with the seed in `value.draws`. The handler may change the seed.
   virtual void SeedsXla(OutsideValue& value) noexcept = 0;
-  // TensorFlow drew a number for no kernel's use, such as a step's id.
+  // TensorFlow drew a random number outside any random kernel, such as a step's id.
   virtual void Drew(uint64_t /*number*/) noexcept {}
 
  protected:
@@ -65,18 +75,21 @@ class KernelObserver {
   ~KernelObserver() = default;
 };
 
-// An executor takes a constant's value without running its kernel, unless it is to be seen too.
+// An executor normally takes a constant's value without running its kernel. kEverything makes it
+// run those kernels too, so that the observer sees them.
 enum class Observed { kWork, kEverything };
 
-// For the kernels that are made from now on, if TapKernels succeeds. It must live for good.
+// Applies to the kernels that are made from now on, if TapKernels succeeds. `observer` must live
+// until the process ends. Not thread-safe.
 void ObserveKernels(KernelObserver& observer, Observed observed = Observed::kWork);
 
-// Taps the kernels that are made from now on, and returns whether it can. Calling it again covers
-// the libraries that have been loaded since. All arguments must live for good. Not thread-safe.
+// Taps the kernels that are made from now on. Returns false if this build does not allow it. A
+// later call covers the libraries that have been loaded since, and keeps the first handler. All
+// arguments must live until the process ends. Not thread-safe.
 bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler);
 
-// Says whether the kernels that this thread makes belong to a call's own graph. Returns what held
-// before.
+// Sets OutsideValue::direct for the kernels that this thread makes from now on. Returns the
+// previous setting.
 bool MakeDirectKernels(bool direct) noexcept;
 
 }  // namespace tfreplay::abi

@@ -1,5 +1,5 @@
-// Traces the calls for which TensorFlow cannot be asked to: eager ones, partial runs, and callables
-// that were made without a trace level.
+// Builds a trace from the times of tapped kernels. It serves the calls that TensorFlow cannot be
+// asked to trace: eager calls, partial runs, and callables that were made without a trace level.
 #pragma once
 
 #include <atomic>
@@ -13,7 +13,8 @@
 
 namespace tfreplay::abi {
 
-// A KernelObserver feeds it. Thread-safe.
+// For each call to be traced, Open it, let a KernelObserver Add each run of a kernel, and Close it.
+// A call keeps its first million runs. Thread-safe.
 class KernelTimer {
  public:
   struct Run {
@@ -21,12 +22,13 @@ class KernelTimer {
     int64_t start_ns = 0;
     int64_t end_ns = 0;
     std::vector<Tensor> output_types;
-    int64_t bytes_in_use = 0;  // 0 if nobody counts.
+    int64_t bytes_in_use = 0;  // 0 if allocations are not counted.
   };
 
   [[nodiscard]] bool is_open() const { return is_open_.load(std::memory_order_relaxed); }
   void Open(uint64_t call);
-  // A run whose `call` is 0 goes to the oldest open one. One of another call is dropped.
+  // If `call` is 0, which means unknown, the run goes to the oldest open call. A run of a call that
+  // is not open is dropped.
   void Add(uint64_t call, Run run);
   // Returns a serialised RunMetadata, as TensorFlow would write it.
   std::string Close(uint64_t call);

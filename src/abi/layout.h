@@ -1,5 +1,5 @@
-// The layouts that differ between TensorFlow builds below the C API. A symbol whose name differs is
-// looked up by each of its names where it is used.
+// Describes the C++ layouts that differ between TensorFlow builds, below the C API. Symbols whose
+// names differ are not listed here: the code that needs one tries each of its names.
 #pragma once
 
 #include <array>
@@ -47,8 +47,8 @@ struct KernelLayout {
   // The overload of CreateOpKernel that executors use, by part of its mangled name.
   const char* create_parameters = "";
   bool creates_from_properties = false;
-  // For builds without TF_GetIterId: among a context's parameters, how many words lie between the
-  // step container and the loop's frame, one string apart.
+  // For builds without TF_GetIterId. In OpKernelContext::Params, this many words and one string lie
+  // between the step container and the loop's frame.
   int words_before_frame = 0;
   size_t const_tensor_slot = 0;  // Of OpKernel::const_tensor, if the build has it.
 };
@@ -59,9 +59,9 @@ struct Layout {
   KernelLayout kernels;
   // Wheels before 2.9 use libstdc++'s reference-counted std::string.
   bool old_strings = false;
-  // Inside a string tensor: TF_TString, or std::string.
+  // Whether a string tensor's elements are TF_TStrings, and not std::strings.
   bool has_tstring = false;
-  // Through the C API: an offset table before encoded strings, or TF_TString.
+  // Whether the C API passes strings as an offset table and encoded bytes, and not as TF_TStrings.
   bool c_api_encodes_strings = false;
 
   [[nodiscard]] bool known() const { return !methods.empty(); }
@@ -70,14 +70,17 @@ struct Layout {
   [[nodiscard]] size_t string_size() const { return old_strings ? 8 : 32; }
 };
 
-// The same in every build of the table.
+// These are the same in every build that layout.cc lists.
 constexpr size_t kTensorSize = 32;
 constexpr size_t kTStringSize = 24;
 constexpr size_t kSessionTargetOffset = 8;
 
-// Set, it lets a release newer than the table use the row with as many slots.
+// If this environment variable is set, a release that is newer than layout.cc's table gets the
+// layout of a row whose virtual table has the same size.
 constexpr const char* kTrustLayoutVariable = "TFREPLAY_TRUST_LAYOUT";
 
+// For a build that we do not know, the result is not known(), and only its fields about strings are
+// valid.
 Layout DetectLayout(const CApi& api);
 
 // The slots of the virtual table that has this symbol. Empty if there is none.
@@ -92,12 +95,14 @@ struct AllocatorSlots {
 };
 std::optional<AllocatorSlots> FindAllocatorSlots(const Library& library);
 
-// TensorFlow's own answers, which it settles once. Null in versions that have no such switch.
+// Asks TensorFlow whether a switch is in effect. Each finder returns null in versions that have no
+// such switch.
 using Query = bool (*)();
 Query FindOneDnnQuery(const Library& library);
 Query FindDeterminismQuery(const Library& library);
 
-// Whether a live session's methods, where they have names, stand where the layout says.
+// Checks the layout against a live session: a few of its methods, if their symbols are exported,
+// must be in the expected slots.
 bool MatchesLayout(const Layout& layout, const void* session);
 
 inline void* const* VirtualTable(const void* object) {

@@ -1,4 +1,5 @@
-// A serialised NodeDef, taken apart without protobuf. It borrows from the bytes.
+// Takes a serialised NodeDef apart without protobuf. Every view here borrows from the serialised
+// bytes.
 #pragma once
 
 #include <cstdint>
@@ -36,7 +37,7 @@ struct NodeView {
   static NodeView Of(std::string_view node);
   // Empty if absent.
   [[nodiscard]] std::string_view Attr(std::string_view key) const;
-  // Its op, and the values of its attrs that may name functions.
+  // The names that may be functions: the node's op, and the functions in its attrs.
   [[nodiscard]] std::vector<std::string_view> CalleeNames() const;
   // A GraphDef with this node alone, less its inputs. Equal nodes give equal bytes.
   [[nodiscard]] std::string AsGraph() const;

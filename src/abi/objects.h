@@ -20,7 +20,7 @@ Field FieldAt(const void* object, ptrdiff_t offset) {
   return field;
 }
 
-// A std::vector of anything.
+// Has the layout of a libstdc++ std::vector, whatever its element type.
 struct RawVector {
   char* first = nullptr;
   char* last = nullptr;
@@ -42,14 +42,16 @@ struct RawVector {
     [[nodiscard]] const char* end() const { return last; }
   };
 
-  // For a loop over the address of each.
+  // Lets a range-based for loop visit the address of each element.
   [[nodiscard]] Range Elements(size_t element_size) const { return {{first, element_size}, last}; }
 };
 
+// ReadString and ReadTString return views of TensorFlow's own characters.
 std::string_view ReadString(const Layout& layout, const void* string);
 std::vector<std::string> ReadStrings(const Layout& layout, const RawVector& strings);
 std::string_view ReadTString(const char* tstring);
-// Makes a TF_TString that owns a copy of `text`. TensorFlow may replace that copy in place.
+// Makes a TF_TString that owns a copy of `text`. TensorFlow may replace that copy in place. Free it
+// with FreeTString.
 void InitTString(char* tstring, std::string_view text);
 void FreeTString(char* tstring);
 
@@ -90,16 +92,17 @@ class Message {
   alignas(16) std::array<char, 1024> storage_{};  // Several times the largest that we make.
 };
 
-// Reads tensorflow::Tensor objects.
+// Reads tensorflow::Tensor objects. The constructor's arguments must outlive it. Thread-safe.
 class TensorReader {
  public:
   TensorReader(const CApi& api, const Layout& layout);
 
-  // The result borrows the object's numbers, and copies its strings.
+  // The tensor must be in host memory. The result borrows its numbers, and copies its strings. A
+  // variant is opaque.
   [[nodiscard]] Tensor Read(const void* tensor) const;
   // Null if it has no buffer.
   static const char* ElementsOf(const void* tensor);
-  // Touches none of the elements.
+  // Returns an opaque tensor. It reads no element, so the tensor may be on any device.
   [[nodiscard]] Tensor ReadType(const void* tensor) const;
 
  private:

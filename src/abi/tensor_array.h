@@ -1,4 +1,4 @@
-// Tensors to and from the C API.
+// Converts tensors to and from the C API's TF_Tensor.
 #pragma once
 
 #include <vector>
@@ -8,12 +8,14 @@
 
 namespace tfreplay::abi {
 
-// The array of TF_Tensors that a call takes or fills. Owns them.
+// Owns the array of TF_Tensors that a C API call takes or fills. `api` and `layout` must outlive
+// it.
 class TensorArray {
  public:
-  // Room for outputs.
+  // Makes `count` null slots, for a call to fill with its outputs.
   TensorArray(const CApi& api, const Layout& layout, size_t count);
-  // Feeds. Numbers are shared, not copied. Throws Error for a tensor that cannot be fed.
+  // Converts feeds. Numbers are shared, not copied, and TensorFlow may keep them after the call.
+  // Throws Error for a tensor that cannot be fed.
   TensorArray(const CApi& api, const Layout& layout, const std::vector<Tensor>& feeds);
   TensorArray(const TensorArray&) = delete;
   TensorArray& operator=(const TensorArray&) = delete;
@@ -22,7 +24,7 @@ class TensorArray {
   TfTensor** data() { return tensors_.data(); }
   [[nodiscard]] int size() const { return static_cast<int>(tensors_.size()); }
 
-  // Empties the array. Numbers are shared, not copied.
+  // Moves the tensors out; every slot must be filled. Numbers are shared, not copied.
   std::vector<Tensor> Release();
 
  private:

@@ -1,3 +1,4 @@
+// Provides the monotonic clock, for deadlines and for ordering events across processes.
 #pragma once
 
 #include <chrono>
@@ -9,7 +10,7 @@ namespace tfreplay {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-// No limit, and yet short enough that a deadline in nanoseconds does not overflow.
+// Stands for no timeout. It is short enough that a deadline in nanoseconds does not overflow.
 constexpr Seconds kForever{1e9};
 
 // One clock for all processes of the machine, which never steps back.
@@ -30,6 +31,7 @@ inline Clock::duration ThreadCpuTime() {
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
+// The deadline that is `wait` from now.
 inline Clock::time_point After(Seconds wait) {
   return Clock::now() + std::chrono::duration_cast<Clock::duration>(std::min(wait, kForever));
 }

@@ -1,3 +1,4 @@
+// Finds the two binaries that are installed with tfreplay: the hook and the worker.
 #pragma once
 
 #include <string>
@@ -6,8 +7,8 @@
 
 namespace tfreplay {
 
-// Where the hook or the worker is: in $TFREPLAY_LIBEXEC, else in ../lib/tfreplay from this
-// program, else where it was built. Throws Error.
+// Searches $TFREPLAY_LIBEXEC if that is set. Otherwise it tries ../lib/tfreplay beside this
+// program, and then the build folder. Throws Error if the file is missing.
 fs::path FindCompanion(const std::string& name);
 
 }  // namespace tfreplay

@@ -1,4 +1,5 @@
-// An owned file descriptor, and errors from the system.
+// Owns file descriptors, and turns errno into Error. Every descriptor that is made here closes on
+// exec.
 #pragma once
 
 #include <string>
@@ -40,7 +41,7 @@ std::pair<Descriptor, Descriptor> MakeSocketPair();
 // Returns false, with errno set, if not everything was written.
 bool WriteAll(int fd, std::string_view bytes);
 
-// Reads to the end of a pipe, or of a file whose size is unknown.
+// Reads to the end of a pipe, or of a file whose size is unknown. An error counts as the end.
 std::string ReadToEnd(int fd);
 
 }  // namespace tfreplay

@@ -109,7 +109,8 @@ std::unique_ptr<OutputFile> OutputFile::CreateUncached(const fs::path& path, Ove
 StagedFile::StagedFile(fs::path path, Overwrite overwrite) : path_(std::move(path)) {
   CheckOverwrite(path_, overwrite);
   std::error_code ignored;
-  // A link stays, and what it points at is replaced. /dev/stdout is one, to a file that is open.
+  // For a symbolic link we replace the file that it points at. Links such as /dev/stdout lead to a
+  // file that is already open, so those are written in place.
   if (fs::is_symlink(path_, ignored) && fs::is_regular_file(path_, ignored) &&
       !IsWithin(path_.native(), "/dev") && !IsWithin(path_.native(), "/proc"))
     path_ = fs::canonical(path_);
@@ -141,11 +142,11 @@ void StagedFile::Commit() {
            0;
   };
   const auto replace = [&] { return rename(staged_.c_str(), path_.c_str()) == 0; };
-  // Network file systems, which have no nameless files, may tell of a full disk only now.
+  // Network file systems have no nameless files, and may report a full disk only at a sync.
   const auto sync = [&] {
     return fdatasync(OpenRegularFile(staged_).get()) == 0 || errno == EINVAL;
   };
-  // A link replaces nothing, so an earlier file goes by a rename.
+  // linkat() cannot replace a file. If one exists, we link under the staged name and rename that.
   const bool is_in_place =
       nameless_ ? link_as(path_) || (link_as(staged_) && replace()) : sync() && replace();
   if (!is_in_place) ThrowSystemError("cannot write " + path_.string());

@@ -1,4 +1,6 @@
-// Files, behind two small interfaces so that tests can cut, flip and fail them.
+// Reads and writes files. Access goes through two small interfaces, so that tests can truncate a
+// file, flip its bits and fail its writes. Opening, reading and writing throw Error unless a
+// comment says otherwise.
 #pragma once
 
 #include <sys/stat.h>
@@ -16,6 +18,7 @@ namespace tfreplay {
 
 namespace fs = std::filesystem;
 
+// A regular file, read at any offset. Its size is fixed when it is opened.
 class InputFile {
  public:
   static std::unique_ptr<InputFile> Open(const fs::path& path);
@@ -33,7 +36,8 @@ class InputFile {
 
 enum class Overwrite { kRefuse, kAllow };
 
-// Readable by its owner alone: tensors are somebody's data.
+// A file that is only appended to. It is made readable by its owner alone, since tensors may be
+// private data.
 class OutputFile {
  public:
   // Unbuffered.
@@ -47,8 +51,12 @@ class OutputFile {
   virtual void Flush() {}
 };
 
-// A file that appears under its name only once it is whole, so a failure costs no earlier file.
-// Until then it has no name at all, if the file system allows that, so a kill leaves nothing.
+// A file that appears under its name only once it is whole, so a failure leaves an earlier file
+// intact. Until then it has no name at all, if the file system allows that, so a kill leaves
+// nothing behind.
+//
+// Call Create once, write and flush its result, and then call Commit. Without Commit the destructor
+// discards the file.
 class StagedFile {
  public:
   StagedFile(fs::path path, Overwrite overwrite);
@@ -65,7 +73,7 @@ class StagedFile {
   Descriptor nameless_;
 };
 
-// Throws Error if writing `path` would replace a file without leave.
+// Throws Error if `path` is a folder, or is a file that `overwrite` does not allow replacing.
 void CheckOverwrite(const fs::path& path, Overwrite overwrite);
 
 std::string ReadFile(const fs::path& path);
@@ -80,19 +88,21 @@ bool IsWithin(std::string_view path, std::string_view folder);
 // Resolved by name alone, so ".." stops at the root, and no link is followed.
 fs::path AbsoluteByName(const fs::path& working_directory, const fs::path& path);
 
-// Sorted. None if the folder cannot be read.
+// A folder's entries, sorted. There are none if the folder cannot be read.
 std::vector<fs::path> Children(const fs::path& folder);
 
 // Empty if it has been deleted.
 std::string WorkingDirectory();
 
-// What TensorFlow and its drivers read for themselves. These hold none of the user's data.
+// Whether `path` is a system file that TensorFlow or its drivers read to learn about the machine.
+// Such files hold none of the user's data.
 bool DescribesMachine(std::string_view path);
 
 // The flags for open() that a mode for fopen() amounts to.
 int OpenFlagsOf(const char* mode);
 
-// For reading. Empty if it cannot be opened, or is a pipe or a device, which might never end.
+// Opens a file for reading. The result is empty if that fails, or if the file is a pipe or a
+// device, which might never end.
 Descriptor OpenRegularFile(const fs::path& path);
 
 int64_t ModifiedNs(const struct stat& info);

@@ -1,8 +1,8 @@
+// Lets several lambdas serve as one visitor for std::visit.
 #pragma once
 
 namespace tfreplay {
 
-// Makes one visitor for std::visit from several lambdas.
 template <typename... Visitors>
 struct Overloaded : Visitors... {
   using Visitors::operator()...;

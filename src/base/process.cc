@@ -13,6 +13,7 @@
 
 #include "base/descriptor.h"
 #include "base/text.h"
+#include "core/assertion.h"
 #include "tfreplay/status.h"
 
 namespace tfreplay {
@@ -26,8 +27,9 @@ std::vector<char*> Pointers(std::vector<std::string>& strings) {
   return pointers;
 }
 
-// posix_spawn has a child ignore glibc's own two signals, even where we were not started so.
-// sigaction() and sigaddset() refuse to name them.
+// posix_spawn makes the child ignore glibc's two internal signals, even if this process does not.
+// This returns those that we do not ignore, so that the child can get their default action. It uses
+// the system call, since sigaction() and sigaddset() refuse these signals.
 sigset_t HeededGlibcSignals() noexcept {
   uint64_t bits = 0;
   for (const int number : {32, 33}) {
@@ -40,7 +42,7 @@ sigset_t HeededGlibcSignals() noexcept {
   return signals;
 }
 
-// Taken at the start, since the first thread installs a handler.
+// Read at start-up, since glibc installs a handler once the first thread is made.
 const sigset_t kHeededGlibcSignals = HeededGlibcSignals();
 
 class SpawnPlan {
@@ -77,8 +79,10 @@ class SpawnPlan {
       posix_spawn_file_actions_addopen(&actions_, theirs, "/dev/null", O_RDWR, 0);
       return;
     }
-    // A high copy, so that filling one of the child's numbers cannot close another's source.
+    // The source is first copied above the child's numbers, so that one dup2 cannot close the
+    // source of another.
     constexpr int kAboveChildNumbers = 10;
+    TFREPLAY_ASSERT(theirs < kAboveChildNumbers);
     copies_.emplace_back(fcntl(ours, F_DUPFD_CLOEXEC, kAboveChildNumbers));
     posix_spawn_file_actions_adddup2(&actions_, copies_.back().get(), theirs);
   }
@@ -101,6 +105,7 @@ std::string ExitStatus::ToString() const {
 }
 
 pid_t Spawn(const SpawnOptions& options) {
+  TFREPLAY_ASSERT(!options.command.empty());
   std::vector<std::string> environment;
   for (const auto& [name, value] : options.environment) {
     environment.push_back(name);

@@ -1,4 +1,4 @@
-// Child processes.
+// Starts child processes, and waits for them.
 #pragma once
 
 #include <sys/types.h>
@@ -29,17 +29,17 @@ struct ExitStatus {
 struct SpawnOptions {
   std::vector<std::string> command;  // Looked up on PATH.
   Environment environment = CurrentEnvironment();
-  std::map<int, int> descriptors;  // The child's number, and ours (or kDevNull).
+  std::map<int, int> descriptors;  // Maps a child's descriptor, below 10, to ours or kDevNull.
   bool own_process_group = false;  // Out of reach of the terminal's Ctrl-C.
   std::optional<sigset_t> signal_mask;
 
   static constexpr int kDevNull = -1;
 };
 
-// Throws Error if the command cannot be started.
+// The caller must reap the child. Throws Error if the command cannot be started.
 pid_t Spawn(const SpawnOptions& options);
 
-// A helper of ours, killed when this goes out of scope. Not thread-safe.
+// Owns a child process: the destructor kills and reaps it. Not thread-safe.
 class ChildProcess {
  public:
   explicit ChildProcess(const SpawnOptions& options) : pid_(Spawn(options)) {}
@@ -62,12 +62,13 @@ struct CapturedOutput {
   std::string text;
 };
 
-// Runs a command for its standard output, which must be short.
+// Runs a command for its standard output. The output is read only after the command has ended, so
+// it must fit in a pipe.
 CapturedOutput CaptureOutput(const std::vector<std::string>& command, Seconds timeout);
 
 std::optional<fs::path> FindOnPath(const std::string& name);
 
-// Those that this process may run on; 0 if that is not known.
+// How many cores this process may run on; 0 if that is not known.
 int UsableCores();
 
 }  // namespace tfreplay

@@ -10,7 +10,7 @@ namespace tfreplay {
 ScratchFolder::ScratchFolder() {
   const char* chosen = std::getenv("TMPDIR");
   const fs::path parent = fs::absolute(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp");
-  // The sweeper learns the name before the folder exists, so no moment is left for a kill.
+  // The sweeper learns the name before the folder exists, so a kill at any moment leaves no folder.
   Pipe pipe = Pipe::Make();
   sweeper_.emplace(SpawnOptions{
       .command =

@@ -1,3 +1,4 @@
+// Makes a private temporary folder that is removed even if this process is killed.
 #pragma once
 
 #include <optional>
@@ -7,8 +8,8 @@
 
 namespace tfreplay {
 
-// A private temporary folder. A small process of its own removes it, so it goes even if we are
-// killed.
+// The destructor removes the folder. After a kill a small shell process does, once it sees the
+// lease close. The constructor throws Error.
 class ScratchFolder {
  public:
   ScratchFolder();
@@ -17,7 +18,8 @@ class ScratchFolder {
   ~ScratchFolder();
 
   [[nodiscard]] const fs::path& path() const { return path_; }
-  // The folder stays until every copy of this descriptor is closed.
+  // After a kill, the folder stays until every copy of this descriptor is closed. Pass it to a
+  // child that uses the folder.
   [[nodiscard]] int lease() const { return lease_.get(); }
 
  private:

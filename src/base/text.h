@@ -1,4 +1,4 @@
-// Small helpers for text that people type and read.
+// Holds small helpers for text that people type and read.
 #pragma once
 
 #include <charconv>
@@ -10,6 +10,7 @@
 
 namespace tfreplay {
 
+// Empty text has no parts, and a separator at the end adds none.
 std::vector<std::string> Split(std::string_view text, char separator);
 std::string Join(const std::vector<std::string>& parts, std::string_view separator);
 // "a, b, c and 7 more".
@@ -34,7 +35,7 @@ std::string Printable(std::string_view text);
 std::string PrintableLines(std::string_view text);
 // The first line, cut to about `most` bytes.
 std::string Abridged(std::string_view text, size_t most);
-// One word for a POSIX shell.
+// Quotes `text`, if need be, so that a POSIX shell reads it as one word.
 std::string ShellQuoted(std::string_view text);
 
 // "1 call", "2 calls".

@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "core/assertion.h"
+
 namespace tfreplay {
 namespace {
 
@@ -41,19 +43,21 @@ size_t UncachedOutput::WriteDirectly() {
   const ssize_t count =
       pwrite(file_.get(), buffer_, size_ - size_ % kPage, static_cast<off_t>(offset_));
   fcntl(file_.get(), F_SETFL, 0);
-  // Waiting for the disk takes at most a quarter of the time, or the program would wait for us.
+  // Direct writes may take at most a quarter of the time. More would fill the ring, and stall the
+  // program.
   rested_ = std::max(rested_, start) + 4 * (Clock::now() - start);
   return std::max<ssize_t>(count, 0);
 }
 
 void UncachedOutput::Flush() {
+  TFREPLAY_ASSERT(written_ <= size_ && offset_ % kPage == 0);
   for (written_ = std::max(written_, WriteDirectly()); written_ < size_;) {
     const ssize_t count = TEMP_FAILURE_RETRY(pwrite(
         file_.get(), buffer_ + written_, size_ - written_, static_cast<off_t>(offset_ + written_)));
     if (count <= 0) ThrowSystemError("cannot write " + name_);
     written_ += count;
   }
-  // A network file system may tell of a full disk only at a close.
+  // A network file system may report a full disk only at a close, so we close a copy.
   if (const int copy = fcntl(file_.get(), F_DUPFD_CLOEXEC, 0); copy >= 0 && close(copy) != 0)
     ThrowSystemError("cannot write " + name_);
   const size_t whole_pages = size_ - size_ % kPage;

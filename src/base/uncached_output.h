@@ -1,3 +1,5 @@
+// Writes a long file with O_DIRECT. Filling the page cache can take more processor time than all
+// the rest of recording, and evicts the recorded program's own data.
 #pragma once
 
 #include <string>
@@ -10,9 +12,9 @@
 
 namespace tfreplay {
 
-// Gathers what is appended, and writes long stretches straight to the disk. Filling the page cache
-// can take more processor time than all the rest of recording, and pushes the program's own data
-// out of it. Whatever the disk is too slow for, or the file system refuses, goes through the cache.
+// Buffers what is appended, and writes long stretches straight to the disk. It falls back on the
+// page cache while the disk is slow, or if the file system refuses O_DIRECT. The destructor does
+// not flush. Not thread-safe.
 class UncachedOutput : public OutputFile {
  public:
   // `file` must be a regular one, and empty.
@@ -31,7 +33,8 @@ class UncachedOutput : public OutputFile {
   Bytes storage_;
   uint64_t offset_ = 0;  // Of the buffer in the file, at the start of a page.
   size_t size_ = 0;
-  size_t written_ = 0;  // The buffer starts with a part of a page that is in the file already.
+  size_t written_ = 0;  // This many of the buffer's first bytes are in the file already.
+  // When the time spent waiting for the disk will have been made up for.
   Clock::time_point rested_;
 };
 

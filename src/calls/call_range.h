@@ -1,3 +1,4 @@
+// Parses and checks the range that --calls gives.
 #pragma once
 
 #include <cstdint>

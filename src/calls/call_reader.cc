@@ -1,6 +1,7 @@
 #include "calls/call_reader.h"
 
 #include "core/proto_fields.h"
+#include "proto/graph.pb.h"
 
 namespace tfreplay {
 
@@ -8,12 +9,12 @@ FlatGraph CallReader::Call::Flat(const OpTable& ops, CompiledCalls compiled) con
   const Request& request = begin.request;
   const Graph& graph = session->model.graph();
   return request.kind == CallKind::kExecute
-             ? Flatten(graph, ops, op, request.feeds.size(), request.output_count, compiled)
+             ? Flatten(graph, ops, *op, request.feeds.size(), request.output_count, compiled)
              : Flatten(graph, ops, *signature, compiled);
 }
 
 std::string CallReader::Call::config() const {
-  const tf::AttrValue* own = FindAttr(op, "config_proto");
+  const tf::AttrValue* own = op ? FindAttr(*op, "config_proto") : nullptr;
   return own != nullptr && !own->s().empty() ? own->s() : session->config;
 }
 
@@ -55,7 +56,7 @@ void CallReader::Note(const Event& event) {
 }
 
 void CallReader::Begin(CallBegin begin) {
-  Call& call = open_[begin.id];
+  Call& call = open_[begin.id] = {};
   call.signature = &signatures_.Of(begin);
   call.begin = std::move(begin);
   const Request& request = call.begin.request;
@@ -70,7 +71,7 @@ void CallReader::Begin(CallBegin begin) {
   SessionModel& model = call.session->model;
   if (request.kind == CallKind::kExecute) {
     SessionModel::EagerCall eager = model.Describe(request);
-    call.op = OpOf(request);
+    call.op = std::make_shared<tf::NodeDef>(OpOf(request));
     call.effects = std::move(eager.effects);
     call.maker = std::move(eager.maker);
   } else if (RunsGraph(request.kind)) {

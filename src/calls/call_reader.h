@@ -1,4 +1,4 @@
-// Reads a stream's calls one at a time, each with its session as it then was.
+// Reads a stream's calls one at a time, each with its session's graph and its effects.
 #pragma once
 
 #include <memory>
@@ -10,7 +10,8 @@
 
 namespace tfreplay {
 
-// Not thread-safe. What it returns borrows from it.
+// The source must outlive the reader, and the reader must outlive the calls that it returns. A call
+// shares its Session with later calls, so that Session changes as reading goes on. Not thread-safe.
 class CallReader {
  public:
   struct Session {
@@ -25,22 +26,22 @@ class CallReader {
   struct Call : WholeCall {
     std::shared_ptr<Session> session;  // Null if the stream does not hold it.
     Effects effects;
-    tf::NodeDef op;  // Of an eager call.
+    std::shared_ptr<const tf::NodeDef> op;  // Null unless it is an eager call.
     HandleMaker maker;
 
-    // The call must have a session, and must not move afterwards.
+    // The call must have a session, and must outlive the result.
     [[nodiscard]] FlatGraph Flat(const OpTable& ops, CompiledCalls compiled) const;
     // The ConfigProto that it runs under.
     [[nodiscard]] std::string config() const;
   };
 
-  // `visit_other` gets every event but the calls' own.
+  // Rewinds the source. `visit_other` gets every event other than CallBegin and CallEnd.
   CallReader(Recording& source, TensorValues values,
              std::function<void(const Event&)> visit_other = nullptr);
 
   // Calls come as they end, and the unfinished ones last.
   std::optional<Call> Next();
-  // Those that the stream defines, and any that were added.
+  // The op definitions that the stream has given so far. The caller may add others.
   [[nodiscard]] OpTable& ops() { return ops_; }
 
  private:

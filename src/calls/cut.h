@@ -1,12 +1,13 @@
+// Copies a stream of calls, or a range of it that still replays.
 #pragma once
 
 #include "calls/event_sink.h"
 
 namespace tfreplay {
 
-// Copies a stream. Of the calls outside `range` it keeps those that the calls in it may need: the
-// earlier ones that no snapshot or recorded value stands in for, and later ones that overlap. Calls
-// keep their numbers.
+// Calls keep their numbers. Outside `range`, two kinds of call are kept: earlier ones whose effects
+// no snapshot or recorded value replaces, and later ones that overlap a kept call. The source is
+// rewound, and for a range its start is read twice.
 Copied CopyCalls(Recording& source, const CallRange& range, EventSink& sink);
 
 }  // namespace tfreplay

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "calls/footprints.h"
+#include "core/assertion.h"
 
 namespace tfreplay {
 namespace {
@@ -17,6 +18,7 @@ class CutPointFinder {
 
   CutPoints Finish() {
     for (auto& [id, session] : sessions_) {
+      TFREPLAY_ASSERT(session.unneeded_at_point <= session.unneeded.size());
       points_.unneeded.insert(session.unneeded.begin(), session.unneeded.end());
       const auto point = points_.at_snapshots.find(id);
       if (point != points_.at_snapshots.end())
@@ -126,7 +128,8 @@ CutPoints FindCutPoints(Recording& source, uint64_t first_call) {
   while (const auto event = source.Next()) {
     const auto* begin = std::get_if<CallBegin>(&*event);
     if (begin != nullptr && Number(begin->id) >= first_call) break;
-    // Damage to a value shows only when that is read, and must not shift the count.
+    // A pass that reads values may find more damage than this one, so damage must not shift the
+    // count of events.
     if (!std::holds_alternative<Damage>(*event)) finder.Add(*event);
   }
   return finder.Finish();

@@ -1,4 +1,5 @@
-// Finds where each session of a stream can be taken up without its earlier calls.
+// Finds each session's cut point: the snapshot from which it can be replayed without most of its
+// earlier calls.
 #pragma once
 
 #include <map>
@@ -9,18 +10,18 @@
 namespace tfreplay {
 
 struct CutPoint {
-  uint64_t event = 0;         // Its place in the stream, from 1.
-  std::set<CallId> unneeded;  // Earlier calls that made handles of which nothing is left.
+  uint64_t event = 0;         // The snapshot's position, from 1. Damage events do not count.
+  std::set<CallId> unneeded;  // Earlier calls whose handles have all been released by then.
 };
 
 struct CutPoints {
-  // The last snapshot before the call after which no variable's value is unknown.
+  // By session: the last snapshot before `first_call` at which every variable's value is known.
   std::map<CallId, CutPoint> at_snapshots;
-  // The calls that are unneeded by the time of the call itself.
+  // The calls of all sessions whose handles have all been released by `first_call`.
   std::set<CallId> unneeded;
 };
 
-// Reads the stream up to that call.
+// Rewinds the source, and reads it up to `first_call` without its large tensors.
 CutPoints FindCutPoints(Recording& source, uint64_t first_call);
 
 }  // namespace tfreplay

@@ -1,3 +1,4 @@
+// Declares the interface to which a stream of calls is written.
 #pragma once
 
 #include <set>
@@ -14,7 +15,7 @@ struct Copied {
   std::set<std::string> losses;  // The source's own gaps and damage.
 };
 
-// Something that a stream of calls is written to. Throws Error when it cannot write.
+// Takes the events of one stream, in order. Both methods throw Error when they cannot write.
 class EventSink {
  public:
   virtual ~EventSink() = default;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "proto/graph.pb.h"
+
 namespace tfreplay {
 
 void FootprintFinder::Note(const Event& event) {

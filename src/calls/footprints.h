@@ -1,4 +1,4 @@
-// Tells what would be missing later if a call were left out.
+// Finds a call's footprint: what later calls would lack if this one were left out of a recording.
 #pragma once
 
 #include <map>
@@ -11,11 +11,12 @@
 namespace tfreplay {
 
 struct Footprint {
+  // In rising order: a call has the highest kind of any of its writes.
   enum class Kind {
     kNone,
-    kStreams,    // It advances iterators, queues or random counters. Recorded values stand in.
-    kVariables,  // A snapshot stands in.
-    kLasting,
+    kStreams,    // It advances iterators, queues or random counters. Recorded values replace it.
+    kVariables,  // It writes variables. A snapshot replaces it.
+    kLasting,    // Nothing replaces it.
   };
 
   Kind kind = Kind::kLasting;
@@ -27,13 +28,13 @@ struct Footprint {
 
 class FootprintFinder {
  public:
-  // Takes in processes, definitions of ops, and the ends of sessions.
+  // Must see every event. It takes in processes, definitions of ops, and deletions of sessions.
   void Note(const Event& event);
 
   // Must see every call's beginning, in order.
   Footprint Of(const CallBegin& call);
 
-  // Null if the session is not known. Handles are for the caller to add and release.
+  // Null if the session is not known. The caller must add handles to the model, and release them.
   SessionModel* ModelOf(CallId session);
 
  private:

@@ -1,3 +1,5 @@
+// Maps the names that one process's TensorFlow gave to sessions, callables and partial runs to the
+// calls that made them.
 #pragma once
 
 #include <map>
@@ -8,8 +10,8 @@
 
 namespace tfreplay {
 
-// Turns the names that one process's TensorFlow gave to sessions, callables and partial runs into
-// the calls that made them. Sessions are named by address, so a name may be used again.
+// A session is named by its address, which may be used again. Adding a session forgets any earlier
+// one of that name, with its handles.
 class HandleNames {
  public:
   void AddSession(const std::string& name, CallId maker);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/assertion.h"
 #include "graph/eager_effects.h"
+#include "proto/graph.pb.h"
 
 namespace tfreplay {
 namespace {
@@ -72,6 +74,7 @@ std::vector<Influence> SessionModel::AddOutputs(const HandleMaker& maker,
 }
 
 std::optional<std::string> SessionModel::Release(HandleId handle) {
+  TFREPLAY_ASSERT(states_.size() <= handles_.size());
   const auto released = handles_.extract(handle);
   if (!released || --released.mapped()->second.handles > 0) return std::nullopt;
   return std::move(states_.extract(released.mapped()).key());

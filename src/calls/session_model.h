@@ -1,5 +1,5 @@
-// One session or eager context, as far as its calls tell: its graph, its functions, and what each
-// of its handles stands for.
+// Models one session or eager context, as far as its calls reveal it: its graph, its functions, and
+// the state behind each of its handles.
 #pragma once
 
 #include <map>
@@ -14,22 +14,24 @@
 
 namespace tfreplay {
 
-// What is needed of an eager call to name its outputs, once they are known.
+// What AddOutputs needs to know about an eager call, kept from its beginning to its end.
 struct HandleMaker {
   HandleId first_output = HandleId::kNone;
   Influence::Kind kind = Influence::Kind::kOtherState;
   std::string op;
-  std::string label;  // For a variable, as is the next.
+  std::string label;  // This and `dtype` are set only for a variable.
   DType dtype = DType::kInvalid;
 };
 
+// A model must not be copied or moved, since its members point at each other. Not thread-safe.
 class SessionModel {
  public:
   // `ops` must outlive the model.
   explicit SessionModel(const OpTable& ops) : roles_(graph_, ops) {}
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
-  void AddGraph(tf::GraphDef part, Graph::LargeConstants constants = Graph::LargeConstants::kDrop) {
+  void AddGraph(tf::GraphDef&& part,
+                Graph::LargeConstants constants = Graph::LargeConstants::kDrop) {
     graph_.Add(std::move(part), constants);
   }
   void RemoveFunction(const std::string& name);
@@ -42,7 +44,7 @@ class SessionModel {
   };
   EagerCall Describe(const Request& execute);
 
-  // Returns the states that are new.
+  // Adds the handles among an eager call's outputs. Returns the states that had no handle before.
   std::vector<Influence> AddOutputs(const HandleMaker& maker, const std::vector<Tensor>& outputs);
   // Returns the name of the state, if that was its last handle.
   std::optional<std::string> Release(HandleId handle);

@@ -1,3 +1,5 @@
+// Works out the Signature of each call of a stream. A callable or a partial run gets part of it
+// from the call that made it.
 #pragma once
 
 #include <map>
@@ -9,11 +11,10 @@
 
 namespace tfreplay {
 
-// Works out what each call of a stream feeds, fetches and runs. A callable or a partial run has
-// part of that in an earlier call.
 class Signatures {
  public:
-  // Must see every call, in order. Equal signatures are one object, which lives as long as this.
+  // Must see every call, in order. Equal signatures are one object, so their addresses may serve as
+  // keys. They live as long as this does.
   const Signature& Of(const CallBegin& call);
 
  private:
@@ -24,7 +25,7 @@ class Signatures {
 
 // Whether later calls take their signature from one of this kind.
 bool MakesHandle(CallKind kind);
-// A session, or an eager context.
+// Whether a call of this kind makes a session or an eager context.
 bool MakesSession(CallKind kind);
 // Whether it is an eager op that gives a table's keys and values, in no fixed order.
 bool ExportsTable(CallKind kind, const Signature& signature);
@@ -32,8 +33,8 @@ bool ExportsTable(CallKind kind, const Signature& signature);
 // "Run loss:0, train".
 std::string DescribeCall(CallKind kind, const Signature& signature);
 
-// Spells out a MakeCallable's options in the fields that a Run uses, as the worker needs them.
-// Options that do not parse are left for TensorFlow to refuse.
+// Copies a MakeCallable's CallableOptions into the fields that a Run uses, which is where the
+// worker reads them. Options that do not parse are left for TensorFlow to refuse.
 void SpellOutCallable(Request& request);
 
 }  // namespace tfreplay

@@ -14,14 +14,14 @@ uint64_t ByteCount(const std::vector<Tensor>& tensors) {
   return total;
 }
 
-// How much a sight of this kind gives away.
+// Ranks the kinds by how much of the file they reveal.
 int Disclosure(FileSeen::Kind kind) {
   using enum FileSeen::Kind;
   constexpr std::array kOrder = {kAbsent, kFolder, kUnread, kHashed, kListed, kBundled};
   return static_cast<int>(std::ranges::find(kOrder, kind) - kOrder.begin());
 }
 
-// Times come from the file, so any two may be far apart.
+// Times come from the file, so a signed sum could overflow.
 int64_t WrappingSum(int64_t total, int64_t from, int64_t to) {
   return static_cast<int64_t>(static_cast<uint64_t>(total) + to - from);
 }

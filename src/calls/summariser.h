@@ -1,3 +1,4 @@
+// Builds a Summary of a stream as its events go by.
 #pragma once
 
 #include <map>
@@ -7,13 +8,13 @@
 
 namespace tfreplay {
 
-// Sums up a stream as its events go by. It keeps none of their tensors.
+// A Summariser keeps none of the events' tensors. Call Finish once, after the last event.
 class Summariser {
  public:
   explicit Summariser(const CallRange& range = {}) : range_(range) {}
 
   void Add(const Event& event);
-  // How many distinct things it remembers.
+  // How many threads, sessions, signatures and files it remembers. Its memory grows with that.
   [[nodiscard]] size_t size() const {
     return threads_.size() + sessions_.size() + places_.size() + summary_.files.size();
   }
@@ -45,7 +46,7 @@ class Summariser {
   std::map<const Signature*, size_t> places_;
 };
 
-// Those that a call would add to its session's graph, or to its context's functions.
+// How many nodes a call would add to its session's graph, or to its context's functions.
 int64_t NodesIn(const Request& request);
 
 }  // namespace tfreplay

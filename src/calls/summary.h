@@ -1,4 +1,4 @@
-// What a stream of calls holds, in brief.
+// Sums up a stream of calls: its processes, sessions, signatures, files and losses.
 #pragma once
 
 #include <functional>
@@ -42,7 +42,7 @@ struct Summary : CallTotals {
     std::string config;  // ConfigProto.
     std::vector<Device> devices;
     int64_t nodes = 0;
-    // Growth after the first run: building ops inside a loop is a common cause of slow programs.
+    // Growth after the first run. Building ops inside a loop is a common reason for a slow program.
     int64_t late_extensions = 0;
     int64_t late_nodes = 0;
     bool has_run = false;
@@ -64,7 +64,7 @@ struct Summary : CallTotals {
 
   std::map<OutsideKind, Data> outside_values;
   Data variables;
-  std::map<std::string, FileSeen> files;  // By path; the most telling sight of each.
+  std::map<std::string, FileSeen> files;  // By path: the event that reveals most about each.
   std::set<std::string> libraries;
   uint64_t stateless_ops = 0;
   bool leaves_out_calls = false;
@@ -74,15 +74,15 @@ struct Summary : CallTotals {
   [[nodiscard]] bool complete() const { return losses.empty(); }
 };
 
-// A source that may know its own summary, and where its calls are.
+// A source that may have an index, which holds its summary and says where its calls are.
 class IndexedSource {
  public:
   virtual ~IndexedSource() = default;
 
   // Nothing if it has no sound index.
   virtual std::optional<Summary> StoredSummary() = 0;
-  // Needs an index. Until it is rewound, the source gives only these calls, those that make
-  // callables and partial runs, and damage that it meets.
+  // StoredSummary must have succeeded first. Until it is rewound, the source then gives only the
+  // calls in `range`, those that make callables and partial runs, and any damage that it meets.
   virtual void Seek(const CallRange& range) = 0;
 };
 
@@ -91,8 +91,8 @@ int64_t AddedNodes(const WholeCall& call);
 
 enum class Reading { kEverything, kByIndex };
 
-// Only calls in `range` are counted, and passed to `visit`, which may be null. Reading everything
-// also checks it. Without an index, that is what happens anyway.
+// Only calls in `range` are counted and passed to `visit`, which may be null. kEverything reads the
+// whole source, and so also finds any damage. kByIndex does the same if there is no index.
 Summary Summarise(Recording& source, const CallRange& range, Reading reading,
                   const std::function<void(const WholeCall&)>& visit);
 

@@ -12,8 +12,8 @@ using Kind = Footprint::Kind;
 bool IsKept(Keep keep, const Footprint& footprint) {
   switch (keep) {
     case Keep::kAll:
-      // Without its input it cannot run. It stays, for a replay to say so, unless it only unpacks
-      // what was left out or sets up an iterator.
+      // A call that lacks its input cannot run. It is kept so that a replay reports that, unless it
+      // only unpacks an Optional, sets up an iterator or deletes something.
       return !footprint.lacks_input ||
              !StartsWithOneOf(footprint.maker.op, {"Optional", "MakeIterator", "Delete"});
     case Keep::kTraces:
@@ -75,7 +75,7 @@ bool Trimmer::Takes(const ValueTaken& taken) const {
   return taken.call == CallId::kNone ? !open_.empty() : open_.contains(taken.call);
 }
 
-// It is written only once something follows it.
+// The event is held back until the session's next kept call or restored snapshot.
 bool Trimmer::Takes(const CallsLeftOut& left_out) {
   Session& session = sessions_[left_out.session];
   session.is_stale |= left_out.wrote_variables;
@@ -86,7 +86,7 @@ bool Trimmer::Takes(const CallsLeftOut& left_out) {
 bool Trimmer::Takes(const FileSeen& file) {
   if (is_over()) return false;
   if (file.kind == FileSeen::Kind::kHashed) unhashed_files_.insert(file.id);
-  // What the replay wrote there may be older than what a missing call did.
+  // If a call that wrote files was left out, the replay's own copy may be out of date.
   FileSeen kept = file;
   kept.written_by_calls &= !lacks_file_writes_;
   sink_.Write(kept);

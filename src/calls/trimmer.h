@@ -1,5 +1,5 @@
-// Passes on part of a stream, so that the part still replays. It decides as events come, which
-// serves a recording in progress as well as a file.
+// Passes on part of a stream, in such a way that the part still replays. It decides on each event
+// as it comes, so it serves a recording in progress as well as a file.
 #pragma once
 
 #include <functional>
@@ -11,16 +11,18 @@
 
 namespace tfreplay {
 
+// What a policy wants done with one call, in order from the most kept to the least.
 enum class Keep {
   kAll,
-  kTraces,     // Only if it writes variables, or more.
-  kStructure,  // Only if no snapshot or recorded value can stand in for it.
+  kTraces,     // Keep it only if it writes variables, or if kStructure would.
+  kStructure,  // Keep it only if no snapshot or recorded value can replace it.
   kNothing,
   kNothingMore,  // Neither this call nor any later one.
 };
 
-// Once a write to a session's variables is left out, all but its structure is too, until a snapshot
-// to restore has come.
+// Once a write to a session's variables is left out, the session is stale. Its calls are then kept
+// at most as kStructure, until a snapshot to restore from has come. The sink must outlive the
+// trimmer.
 class Trimmer : public EventSink {
  public:
   using Policy = std::function<Keep(const CallBegin&)>;
@@ -31,11 +33,10 @@ class Trimmer : public EventSink {
   void Write(const Event& event) override;
   void Flush() override { sink_.Flush(); }
 
-  // Of the calls that were passed on: those that the policy wanted for their own sake, and the
-  // rest.
+  // These count the calls that were passed on: those kept as kAll, and the rest.
   [[nodiscard]] uint64_t wanted_calls() const { return wanted_calls_; }
   [[nodiscard]] uint64_t other_calls() const { return other_calls_; }
-  // The earliest that was passed on and has not ended, or kNone.
+  // The earliest call that was passed on and has not ended, or kNone.
   [[nodiscard]] CallId oldest_open_call() const {
     return open_.empty() ? CallId::kNone : open_.begin()->first;
   }
@@ -51,6 +52,8 @@ class Trimmer : public EventSink {
     HandleMaker maker;
   };
 
+  // Each returns whether to pass the event on unchanged. Some write a changed copy themselves, and
+  // return false.
   bool Takes(const CallBegin& call);
   bool Takes(const CallEnd& end);
   bool Takes(const ValueTaken& taken) const;

@@ -13,7 +13,7 @@ bool CallPairer::Take(Event& event) {
   }
   auto* end = std::get_if<CallEnd>(&event);
   if (end == nullptr) return false;
-  // Without it, the beginning was in a damaged part, which has been reported.
+  // If there is no entry, the call's beginning was in a damaged part, which has been reported.
   if (auto entry = open_.extract(end->id)) {
     entry.mapped().end = std::move(*end);
     visit_(entry.mapped());

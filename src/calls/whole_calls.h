@@ -1,3 +1,4 @@
+// Pairs each CallBegin of a stream with its CallEnd, for code that wants whole calls.
 #pragma once
 
 #include <functional>
@@ -11,8 +12,8 @@ namespace tfreplay {
 
 struct WholeCall {
   CallBegin begin;
-  const Signature* signature = nullptr;
-  std::optional<CallEnd> end;  // Nothing if unfinished.
+  const Signature* signature = nullptr;  // Lives as long as whatever made this call.
+  std::optional<CallEnd> end;            // Nothing if unfinished.
 
   [[nodiscard]] const std::vector<std::string>& feed_names() const {
     return begin.request.kind == CallKind::kRunCallable ? signature->feeds
@@ -21,7 +22,7 @@ struct WholeCall {
   [[nodiscard]] bool failed() const { return end && !end->response.status.ok(); }
 };
 
-// Pairs beginnings with ends. Calls are visited as they end, and the unfinished ones last.
+// Visits each call as it ends. Finish visits the unfinished ones.
 class CallPairer {
  public:
   explicit CallPairer(std::function<void(const WholeCall&)> visit) : visit_(std::move(visit)) {}
@@ -36,7 +37,8 @@ class CallPairer {
   std::map<CallId, WholeCall> open_;
 };
 
-// Does that for a whole stream. Every other event goes to `visit_other`.
+// Rewinds the source, and runs a CallPairer over all of it. Every other event goes to
+// `visit_other`.
 void ForEachCall(Recording& source, TensorValues values,
                  const std::function<void(const WholeCall&)>& visit,
                  const std::function<void(const Event&)>& visit_other);

@@ -53,16 +53,16 @@ std::vector<Setup> Sweep(const Setup& setup, const std::vector<std::string>& swe
   return setups;
 }
 
-ExitCode ExitCodeOf(const BenchReport& report) {
+ExitCode BenchExitCode(const BenchReport& report) {
   const BenchResult& result = report.result;
   const auto has_diverged = [](const SetupTimes& times) {
-    return times.outcome.verdict == Verdict::kDiverged;
+    return times.pass_result.verdict == Verdict::kDiverged;
   };
   if (result.has_failed() ||
       (report.kind == Kind::kSweep && std::ranges::any_of(result.setups, has_diverged)))
     return kFailed;
   const auto is_whole = [](const SetupTimes& times) {
-    return times.unmeasured_calls == 0 && !times.outcome.stopped_at_damage;
+    return times.unmeasured_calls == 0 && !times.pass_result.stopped_at_damage;
   };
   if (!report.max_slowdown)
     return std::ranges::all_of(result.setups, is_whole) ? kPassed : kUndecided;
@@ -119,9 +119,11 @@ class BenchCommand : public Command {
 
     const auto subject = OpenSubject(source_, model_.options(), replay);
     if (report.kind == Kind::kAgainstBase) {
-      options.setups.back() =
-          CompleteBase(options.setups.back(), options.setups.front(), subject->recorded_version());
-      report.is_repeatability_test = AreSameSetup(options.setups.front(), options.setups.back());
+      Launchers launchers;
+      options.setups.back() = CompleteBase(options.setups.back(), options.setups.front(),
+                                           subject->recorded_version(), launchers.fresh);
+      report.is_repeatability_test =
+          AreSameSetup(options.setups.front(), options.setups.back(), launchers.installations);
     }
     Progress progress;
     options.progress = [&](const std::string& text) { progress.Show(text); };
@@ -132,7 +134,7 @@ class BenchCommand : public Command {
       cost_file->Append(report.result.setups.front().cost_graph);
       cost_graph->Commit();
     }
-    const ExitCode exit = ExitCodeOf(report);
+    const ExitCode exit = BenchExitCode(report);
     return reporter_.Deliver(
         {source_, exit, exit == kFailed ? "failed" : "undecided",
          BenchText(report, setup_.setup().verbose ? Detail::kFull : Detail::kBrief),

@@ -7,10 +7,10 @@
 #include "cli/terminal.h"
 #include "report/frames.h"
 #include "report/json_parts.h"
-#include "runtime/source.h"
-#include "runtime/source_search.h"
-#include "trace/run_timelines.h"
+#include "source/source.h"
+#include "source/source_search.h"
 #include "trace/session_settings.h"
+#include "trace/tracer_timelines.h"
 
 namespace tfreplay::cli {
 namespace {
@@ -89,7 +89,7 @@ class TimelinesCommand : public Command {
     };
     options_.output_directory = folder_;
     options_.warn = [&](const std::string& text) { warnings.push_back(text); };
-    RunTimelines timelines(options_);
+    TracerTimelines timelines(options_);
     answer(std::nullopt);
     for (std::string line; std::getline(std::cin, line);) {
       const Json run = Json::parse(line);

@@ -39,7 +39,8 @@ class CompareCommand : public Command {
     options.replay.wants_charts = reporter_.wants_page();
 
     const SourceOpener open = OpenerOf(source_, model_.options());
-    options.base = CompleteBase(base_.setup(), options.replay.setup, RecordedVersion(*open()));
+    options.base = CompleteBase(base_.setup(), options.replay.setup, RecordedVersion(*open()),
+                                *options.trials);
     Progress progress;
     options.progress = [&](const std::string& text) { progress.Show(text); };
     const CompareResult result =

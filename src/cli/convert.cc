@@ -6,10 +6,10 @@
 #include "calls/cut.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
-#include "recording/recording_writer.h"
-#include "recording/stock_log_writer.h"
+#include "format/recording_writer.h"
+#include "format/stock_log_writer.h"
 #include "report/json.h"
-#include "runtime/source.h"
+#include "source/source.h"
 
 namespace tfreplay::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/reporter.h"
 #include "cli/verdicts.h"
-#include "recording/open.h"
+#include "format/open.h"
 #include "report/compare_report.h"
 
 namespace tfreplay::cli {

@@ -122,7 +122,8 @@ class ExplainCommand : public Command {
     if (nan_) return ExplainNan(open, options);
     if (setup_.tensorflows().size() > 1)
       return ExplainFirstVersion(open, options, setup_.tensorflows());
-    options.base = CompleteBase(options.base, options.replay.setup, RecordedVersion(*open()));
+    options.base =
+        CompleteBase(options.base, options.replay.setup, RecordedVersion(*open()), *options.trials);
     return ExplainDifference(open, options);
   }
 

@@ -9,8 +9,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "recording/open.h"
-#include "runtime/source_search.h"
+#include "format/open.h"
+#include "source/source_search.h"
 #include "tfreplay/status.h"
 
 namespace tfreplay::cli {

@@ -6,11 +6,11 @@
 #include "cli/inspect_dump.h"
 #include "cli/reporter.h"
 #include "cli/terminal.h"
+#include "format/open.h"
 #include "model/model_file.h"
-#include "recording/open.h"
 #include "report/charts.h"
 #include "report/json.h"
-#include "runtime/source.h"
+#include "source/source.h"
 #include "tensor/npy_folder.h"
 
 namespace tfreplay::cli {

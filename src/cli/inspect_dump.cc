@@ -6,13 +6,14 @@
 #include <set>
 #include "base/text.h"
 #include "cli/terminal.h"
-#include "debug/events.h"
-#include "debug/pattern.h"
-#include "debug/watched_summary.h"
+#include "proto/graph.pb.h"
 #include "report/dump_report.h"
 #include "report/watched_tensor.h"
 #include "tensor/npy_folder.h"
 #include "tensor/slice.h"
+#include "tfdbg/events.h"
+#include "tfdbg/pattern.h"
+#include "tfdbg/watched_summary.h"
 
 namespace tfreplay::cli {
 namespace {

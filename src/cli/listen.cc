@@ -11,8 +11,8 @@
 #include "cli/prompt.h"
 #include "cli/publish_flags.h"
 #include "cli/terminal.h"
-#include "debug/destination.h"
-#include "debug/listener.h"
+#include "tfdbg/destination.h"
+#include "tfdbg/listener.h"
 
 namespace tfreplay::cli {
 namespace {

@@ -24,15 +24,15 @@ bool EndWithReader() {
   return true;
 }
 
-int RunCommand(std::vector<std::string> words) {
+int ParseAndRun(std::vector<std::string> words) {
   try {
     const auto commands = MakeCommands();
     Command* command = Parse(commands, std::move(words));
     return command != nullptr ? command->Run() : kPassed;
   } catch (const std::bad_alloc&) {
-    Tell("error: out of memory; the input holds a tensor that is too large for this machine");
+    TellError("out of memory; the input holds a tensor that is too large for this machine");
   } catch (const std::exception& error) {
-    Tell(std::string("error: ") + error.what());
+    TellError(error.what());
   }
   return kBadUsage;
 }
@@ -61,7 +61,7 @@ int main(int argc, char** argv) {
   if (std::signal(SIGXFSZ, [](int /*number*/) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, no worker's end could be told.
   const bool serves_python = EndWithReader();
-  const int status = RunCommand({argv + 1, argv + argc});
+  const int status = ParseAndRun({argv + 1, argv + argc});
   // A Python that ignores SIGCHLD, or reaps children elsewhere, is told that every child exited 0.
   if (serves_python) Tell("exit " + std::to_string(status));
   return status;

@@ -10,11 +10,11 @@
 #include <span>
 #include "base/descriptor.h"
 #include "cli/terminal.h"
-#include "debug/events.h"
-#include "debug/watched_summary.h"
 #include "report/watched_tensor.h"
 #include "tensor/elements.h"
 #include "tensor/slice.h"
+#include "tfdbg/events.h"
+#include "tfdbg/watched_summary.h"
 
 namespace tfreplay::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include "debug/listened_run.h"
+#include "tfdbg/listened_run.h"
 
 namespace tfreplay::cli {
 

@@ -24,7 +24,7 @@ fs::path UnusedName() {
 }
 
 // Returns whether everything was captured.
-bool Report(const RecordResult& result, const fs::path& output) {
+bool TellResult(const RecordResult& result, const fs::path& output) {
   for (const std::string& gap : result.gaps) Warn("not everything was recorded: " + gap);
   if (result.left_children)
     Warn("some of the program's children are still running, and go on unrecorded; raise --wait");
@@ -71,10 +71,10 @@ bool Report(const RecordResult& result, const fs::path& output) {
                            Count(result.bundled_files.size(), "file"));
   const std::string unfinished =
       result.unfinished_calls > 0 ? fmt::format(" ({} unfinished)", result.unfinished_calls) : "";
-  Tell(fmt::format("recorded {}{} from {} in {} ({}){}\n  next: tfreplay replay {}",
-                   Count(result.calls, "call"), unfinished, Count(result.processes, "process"),
-                   output.native(), ByteText(result.file_bytes), details,
-                   ShellQuoted(output.native())));
+  TellNext("replay " + ShellQuoted(output.native()),
+           fmt::format("recorded {}{} from {} in {} ({}){}", Count(result.calls, "call"),
+                       unfinished, Count(result.processes, "process"), output.native(),
+                       ByteText(result.file_bytes), details));
   return result.gaps.empty() && !result.left_children;
 }
 
@@ -140,7 +140,7 @@ class RecordCommand : public Command {
     if (result.traced_calls)
       Tell(fmt::format("traced {} in {}; open it in Perfetto", Count(*result.traced_calls, "call"),
                        trace_));
-    const bool captured_all = Report(result, options.output);
+    const bool captured_all = TellResult(result, options.output);
     const bool lacks_trace = !trace_.empty() && !result.traced_calls;
     return strict_ && (!captured_all || lacks_trace) ? kUndecided : result.program.shell_code();
   }

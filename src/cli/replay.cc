@@ -8,10 +8,11 @@
 #include "cli/reporter.h"
 #include "cli/terminal.h"
 #include "cli/verdicts.h"
+#include "replay/setup_report.h"
 #include "report/batch_report.h"
 #include "report/charts.h"
 #include "report/json.h"
-#include "runtime/source_search.h"
+#include "source/source_search.h"
 
 namespace tfreplay::cli {
 namespace {
@@ -22,14 +23,19 @@ ExitCode ExitCodeOfItem(const BatchItem& item) {
   return item.error.empty() ? ExitCodeOf(item.verdict()) : kBadUsage;
 }
 
+bool LacksVersion(const ReplayResult& result) {
+  return std::ranges::any_of(result.setup_differences, [](const SetupDifference& one) {
+    return one.name == "tensorflow" && one.recorded == kNotRecorded;
+  });
+}
+
 // The flag that names a base of the recorded version, where the replay's was another.
 std::string BaseWords(const ReplayResult& result) {
   const auto& all = result.setup_differences;
   const auto version = std::ranges::find(all, "tensorflow", &SetupDifference::name);
   if (version == all.end()) return "";
-  const bool is_known = version->recorded.find(' ') == std::string::npos;
   return " --base-tf " +
-         (is_known ? ShellQuoted("PYTHON_WITH_" + version->recorded) : "OLD_PYTHON");
+         (LacksVersion(result) ? "OLD_PYTHON" : ShellQuoted("PYTHON_WITH_" + version->recorded));
 }
 
 class ReplayCommand : public Command {
@@ -103,14 +109,14 @@ class ReplayCommand : public Command {
 
     const BatchItem& worst = WorstOf(batch);
     Report report{
-        Join(sources_, " "),        ExitCodeOf(worst.verdict()),   OutcomeName(worst),
+        Join(sources_, " "),        ExitCodeOf(worst.verdict()),   StateName(worst),
         BatchText(batch, detail()), [&] { return ToJson(batch); }, [&] { return ChartsOf(batch); }};
     if (worst.result && report.exit != kPassed) report.next = Next(worst.source, *worst.result);
     for (const BatchItem& item : batch) {
-      report.cases.push_back({item.source, TestResultOf(ExitCodeOfItem(item)), OutcomeName(item),
-                              ItemText(item, detail()), item.seconds});
+      report.cases.push_back({item.source, TestResultOf(ExitCodeOfItem(item)), StateName(item),
+                              ItemText(item, detail()).plain(), item.seconds});
       if (item.error.empty() || report.exit == kFailed) continue;
-      if (std::exchange(report.exit, kBadUsage) != kBadUsage) Tell("error: " + item.error);
+      if (std::exchange(report.exit, kBadUsage) != kBadUsage) TellError(item.error);
     }
     return reporter_.Deliver(std::move(report));
   }
@@ -118,8 +124,8 @@ class ReplayCommand : public Command {
   std::string Next(const std::string& source, const ReplayResult& result) {
     const std::string same = " " + ShellQuoted(source) + WordsOf(setup_.Flags()) +
                              judging_.Words() + WordsOf(model_.Flags());
-    const bool lacks_results = result.compared_tensors == 0 && result.recorded_ns == 0 &&
-                               BaseWords(result).ends_with("OLD_PYTHON");
+    const bool lacks_results =
+        result.compared_tensors == 0 && result.recorded_ns == 0 && LacksVersion(result);
     if (!target_.empty()) return result.verdict <= Verdict::kClose ? "" : "replay" + same;
     if (result.verdict <= Verdict::kClose) return "bench" + same + BaseWords(result);
     if (result.verdict == Verdict::kIncompatible) return "doctor";

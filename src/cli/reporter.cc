@@ -7,7 +7,7 @@
 #include "cli/flag_values.h"
 #include "cli/terminal.h"
 #include "report/page.h"
-#include "runtime/source_search.h"
+#include "source/source_search.h"
 
 namespace tfreplay::cli {
 
@@ -69,21 +69,21 @@ void Reporter::RetractJunit() const {
 int Reporter::Deliver(Report report) const {
   const std::string json = json_ || wants_page() ? report.json() : "";
   const std::string next = report.next.empty() ? "" : "tfreplay " + report.next;
+  const std::string& text = report.text.plain();
   json_ ? Print(json) : PrintText(report.text);
-  if (!text_path_.empty()) WriteFile(text_path_, report.text, overwrite());
+  if (!text_path_.empty()) WriteFile(text_path_, text, overwrite());
   if (report.cases.empty())
-    report.cases = {{report.source, TestResultOf(report.exit), report.verdict, report.text,
+    report.cases = {{report.source, TestResultOf(report.exit), report.verdict, text,
                      Seconds(Clock::now() - start_).count()}};
   if (!junit_path_.empty())
     WriteFile(junit_path_, ToJunit("tfreplay." + command_, report.cases), overwrite());
   if (wants_page()) {
-    WriteFile(
-        html_path_,
-        ToHtml({command_, report.source, report.exit, report.text, json, report.charts(), next}),
-        overwrite());
+    WriteFile(html_path_,
+              ToHtml({command_, report.source, report.exit, text, json, report.charts(), next}),
+              overwrite());
     if (!json_) Tell("wrote " + html_path_);
   }
-  if (!json_ && !next.empty()) Tell("next: " + Printable(next));
+  if (!json_ && !next.empty()) TellNext(report.next);
   return report.exit;
 }
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "cli/shared_flags.h"
 #include "report/junit.h"
+#include "report/styled_text.h"
 
 namespace tfreplay::cli {
 
@@ -14,7 +15,7 @@ struct Report {
   std::string source;
   ExitCode exit = kPassed;
   std::string verdict;
-  std::string text;
+  StyledText text;
   std::function<std::string()> json;
   std::function<std::string()> charts = [] { return ""; };
   std::string next;             // What to type after "tfreplay", if anything.

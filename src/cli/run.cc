@@ -8,7 +8,7 @@
 #include "model/model_file.h"
 #include "proto/config.pb.h"
 #include "report/json.h"
-#include "runtime/source.h"
+#include "source/source.h"
 #include "tensor/npy_folder.h"
 #include "tfreplay/session.h"
 #include "trace/trace_options.h"
@@ -104,9 +104,8 @@ class RunCommand : public Command {
       return kFailed;
     }
     if (report.status.ok() && !json_)
-      Tell("next: tfreplay " + (recording_.empty()
-                                    ? "bench " + ShellQuoted(path_) + WordsOf(model_.Flags())
-                                    : "replay " + ShellQuoted(recording_)));
+      TellNext((recording_.empty() ? "bench " + ShellQuoted(path_) + WordsOf(model_.Flags())
+                                   : "replay " + ShellQuoted(recording_)));
     return report.status.ok() ? kPassed : kFailed;
   }
 

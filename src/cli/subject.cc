@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 #include "cli/terminal.h"
+#include "format/open.h"
 #include "model/model_file.h"
-#include "recording/open.h"
 #include "report/inspection.h"
-#include "runtime/source.h"
+#include "source/source.h"
 
 namespace tfreplay::cli {
 

@@ -5,9 +5,9 @@
 #include "cli/shared_flags.h"
 #include "cli/subject.h"
 #include "cli/terminal.h"
-#include "measure/timelines.h"
+#include "format/open.h"
+#include "measure/subject_trace.h"
 #include "model/model_file.h"
-#include "recording/open.h"
 
 namespace tfreplay::cli {
 namespace {
@@ -38,31 +38,32 @@ class TraceCommand : public Command {
   int Run() override {
     if (output_.empty()) throw Error("-o is missing; name the timeline's file, such as trace.json");
     CheckNotSource("-o", output_, source_);
-    const Timelines written = Write();
-    const PassOutcome& outcome = written.outcome;
-    if (outcome.verdict >= Verdict::kDiverged || written.lacks_calls || outcome.has_losses)
-      Warn(outcome.finding);
+    const TracedCalls written = Write();
+    const PassResult& pass_result = written.pass_result;
+    if (pass_result.verdict >= Verdict::kDiverged || written.lacks_calls || pass_result.has_losses)
+      Warn(pass_result.finding);
     if (std::error_code ignored; each_ && fs::exists(NumberedPath(output_, written.calls), ignored))
       Warn(NumberedPath(output_, written.calls).string() +
            " and any after it are from an earlier trace");
     if (written.calls == 0) {
       Warn("no call ran any op, so there is no timeline");
-      return outcome.has_failed() ? kFailed : kUndecided;
+      return pass_result.has_failed() ? kFailed : kUndecided;
     }
     std::string files = each_ ? NumberedPath(output_, 0).native() : output_;
     if (each_ && written.calls > 1)
       files += " to " + NumberedPath(output_, written.calls - 1).native();
     Tell(fmt::format("wrote {}: {} of {}; open it in Perfetto", files, Count(written.ops, "op"),
                      Count(written.calls, "call")));
-    if (outcome.has_failed()) return kFailed;
-    return outcome.stopped_at_damage ? kUndecided : kPassed;
+    if (pass_result.has_failed()) return kFailed;
+    return pass_result.stopped_at_damage ? kUndecided : kPassed;
   }
 
  private:
-  [[nodiscard]] Timelines Write() const {
+  [[nodiscard]] TracedCalls Write() const {
     Progress progress;
-    const TimelineOptions options{output_, force_.overwrite(), each_, detail_,
-                                  [&](const std::string& text) { progress.Show(text); }};
+    const TimelineOptions options{
+        output_, force_.overwrite(),
+        each_ ? TimelineOptions::Files::kNumbered : TimelineOptions::Files::kOneForAll, detail_};
     ReplayOptions replay{.calls = calls_.range(), .timeout_seconds = setup_.timeout_seconds()};
     access_.ApplyTo(replay);
     if (const auto saved =
@@ -72,14 +73,15 @@ class TraceCommand : public Command {
         throw Error(source_ +
                     " is the trace of one call that has run already; drop the options that choose "
                     "or run calls");
-      return WriteTimelines(*saved, options);
+      return WriteSavedTrace(*saved, options);
     }
     if (!HoldsCalls(source_) && !LoadModelFile(source_, model_.options().tags))
       throw Error(
           source_ +
           " is not a recording, a log, a model or a binary RunMetadata with a trace, or it is "
           "damaged; save a RunMetadata with SerializeToString(), from a run with a trace_level");
-    return WriteTimelines(*OpenSubject(source_, model_.options(), replay), setup_.setup(), options);
+    return TraceSubject(*OpenSubject(source_, model_.options(), replay), setup_.setup(), options,
+                        [&](const std::string& text) { progress.Show(text); });
   }
 
   std::string source_;

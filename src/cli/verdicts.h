@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/shared_flags.h"
-#include "runtime/source.h"
+#include "source/source.h"
 
 namespace tfreplay::cli {
 

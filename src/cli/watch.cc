@@ -11,12 +11,12 @@
 #include "cli/reporter.h"
 #include "cli/subject.h"
 #include "cli/terminal.h"
-#include "debug/destination.h"
 #include "report/charts.h"
 #include "report/frames.h"
 #include "report/watch_report.h"
 #include "report/watched_tensor.h"
-#include "runtime/source.h"
+#include "source/source.h"
+#include "tfdbg/destination.h"
 
 namespace tfreplay::cli {
 namespace {
@@ -32,7 +32,7 @@ DType ParseDType(const std::string& name) {
   throw Error("--dtype " + name + " is no type that can be watched" + Suggestion(name, names));
 }
 
-ExitCode ExitCodeOf(const WatchResult& result) {
+ExitCode WatchExitCode(const WatchResult& result) {
   if (!result.problems.empty() || !result.model_status.ok() ||
       (result.replay && result.replay->verdict > Verdict::kDiverged))
     return kFailed;
@@ -99,13 +99,13 @@ class WatchCommand : public Command {
     };
     const WatchResult result = Watch(*OpenerOf(source_, model_.options())(), options);
     progress.Clear();
-    if (result.tensors == 0 && !dtypes_.empty() && !gated_ && ExitCodeOf(result) == kPassed)
+    if (result.tensors == 0 && !dtypes_.empty() && !gated_ && WatchExitCode(result) == kPassed)
       throw Error("--dtype " + Join(dtypes_, ", ") +
                   " matches no tensor of these nodes; drop it to see their types");
 
     Report report{
         source_,
-        ExitCodeOf(result),
+        WatchExitCode(result),
         "",
         WatchText(result, tally, options.replay.setup.verbose ? Detail::kFull : Detail::kBrief),
         [&] {

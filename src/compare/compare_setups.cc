@@ -18,14 +18,16 @@ void CheckRepeatability(const SourceOpener& open, const CompareOptions& options,
       Repeat(open, failure, symptom, options, scratch.path() / "call").agrees_with_itself;
   const std::string_view side = InconstantSide(*result.agrees_with_itself);
   if (side.empty()) return;
-  findings.insert(
-      findings.begin() + 1,
-      {Verdict::kUnverifiable,
-       fmt::format("{} gives other results when the call is run again from the same state, so "
-                   "the difference need not come from the change of setup",
-                   side),
-       "`tfreplay explain` names the op; threads=1 and inter_threads=1 often make it repeatable",
-       failure.call.id, "it is not deterministic", 1});
+  Finding varies = MakeFinding(
+      FindingCode::kNotRepeatable,
+      fmt::format("{} gives other results when the call is run again from the same state, so the "
+                  "difference need not come from the change of setup",
+                  side),
+      "`tfreplay explain` names the op; threads=1 and inter_threads=1 often make it repeatable");
+  varies.call = failure.call.id;
+  varies.call_description = "it is not deterministic";
+  varies.affected_calls = 1;
+  findings.insert(findings.begin() + 1, std::move(varies));
 }
 
 }  // namespace
@@ -40,7 +42,8 @@ CompareResult CompareSetups(const SourceOpener& open, const CompareOptions& opti
   LockstepResult run = RunInLockstep(open, options, coupling);
   CompareResult result{.replay = std::move(run.replay),
                        .base_version = run.base_version,
-                       .is_repeatability_test = AreSameSetup(options.replay.setup, options.base),
+                       .is_repeatability_test = AreSameSetup(options.replay.setup, options.base,
+                                                             options.launchers->installations),
                        .is_free_running = coupling != Coupling::kLocked,
                        .drift = std::move(run.drift)};
   if (result.is_free_running) {

@@ -5,11 +5,13 @@
 #include "base/process.h"
 #include "calls/call_range.h"
 #include "compare/call_pairs.h"
-#include "compare/diff_judge.h"
+#include "compare/pair_review.h"
 #include "compare/variable_readings.h"
 #include "graph/tensor_name.h"
+#include "proto/graph.pb.h"
 #include "replay/difference.h"
 #include "replay/option_checks.h"
+#include "replay/setup_report.h"
 #include "replay/tolerances.h"
 #include "runtime/settings.h"
 
@@ -25,7 +27,7 @@ struct File {
       : reader(source, TensorValues::kRead, [this](const Event& event) { Note(event); }) {}
 
   void Note(const Event& event) {
-    if (const auto loss = DescribeLoss(event)) losses.insert(*loss);
+    if (const auto loss = DescribeLoss(event)) losses.emplace(*loss, CodeOfLoss(event));
     if (const auto* snapshot = std::get_if<Snapshot>(&event)) variables.Add(*snapshot);
     if (const auto* end = std::get_if<ProgramEnd>(&event))
       ending = ExitStatus{end->exit_code, end->signal}.ToString();
@@ -44,7 +46,7 @@ struct File {
   VariableReadings variables;
   std::vector<CallId> other_calls;
   uint64_t failed_other_calls = 0;
-  std::set<std::string> losses;
+  std::map<std::string, FindingCode> losses;
   std::string ending;  // The program's. A stock log does not tell it.
 };
 
@@ -63,14 +65,14 @@ class Differ {
         pairs_(PairCalls(first, second)),
         first_(first),
         second_(second),
-        judge_(options, result_.replay) {}
+        review_(options, result_.replay) {}
 
   DiffResult Run() {
     CheckRange(options_.calls, pairs_.last_call);
     first_.Advance();
     second_.Advance();
     for (const Step step : pairs_.steps) {
-      if (options_.fail_fast && judge_.has_failed()) break;
+      if (options_.fail_fast && review_.has_failed()) break;
       Take(step);
     }
     Finish();
@@ -90,10 +92,10 @@ class Differ {
       Compare(*a, *b);
     } else if (counts && step == Step::kFirstOnly && a) {
       ++result_.only_in_first;
-      judge_.JudgeUnpaired(*a, "first");
+      review_.ReviewUnpaired(*a, "first");
     } else if (counts && step == Step::kSecondOnly && b) {
       ++result_.only_in_second;
-      judge_.JudgeUnpaired(*b, "second");
+      review_.ReviewUnpaired(*b, "second");
     }
 
     // The other file has no such update, so what it has read is no longer of the same moment.
@@ -104,7 +106,7 @@ class Differ {
     for (const ValuePair& variable : first_.variables.TakePairs(second_.variables)) {
       if (!counts) continue;
       output_names_.insert(TensorName::Parse(variable.name).ToString());
-      judge_.JudgeVariable(variable);
+      review_.ReviewVariable(variable);
     }
   }
 
@@ -117,9 +119,9 @@ class Differ {
       CompareGraphs(a, b);
     }
     const bool may_be_another = !CompareFeeds(a, b) || !a.effects.influences.empty();
-    judge_.JudgePair(a, b,
-                     pairs_.has_overlaps && may_be_another ? DiffJudge::Order::kByChance
-                                                           : DiffJudge::Order::kFixed);
+    review_.ReviewPair(a, b,
+                       pairs_.has_overlaps && may_be_another ? PairReview::Order::kByChance
+                                                             : PairReview::Order::kFixed);
   }
 
   void CompareSetups(const Call& a, const Call& b) {
@@ -129,9 +131,7 @@ class Differ {
     std::vector<SetupDifference>& known = result_.replay.setup_differences;
     for (const auto& [name, value] : first) {
       const auto text = [&, &key = name](const std::string& one) {
-        return !one.empty()                          ? one
-               : key == "tensorflow" || key == "cpu" ? "not recorded"
-                                                     : "default";
+        return !one.empty() ? one : key == "tensorflow" || key == "cpu" ? kNotRecorded : "default";
       };
       if (value != second[name] && std::ranges::count(known, name, &SetupDifference::name) == 0)
         known.push_back({name, text(value), text(second[name])});
@@ -142,7 +142,7 @@ class Differ {
     const OpTable& first_ops = first_.reader.ops();
     const OpTable& second_ops = second_.reader.ops();
     // A plain eager op's attrs name this run's resources, and its types show in its feeds.
-    if (!a.op.op().empty() && a.session->model.graph().FindFunction(a.op.op()) == nullptr) return;
+    if (a.op && a.session->model.graph().FindFunction(a.op->op()) == nullptr) return;
     for (GraphChange& change :
          FindGraphChanges({a.Flat(first_ops, CompiledCalls::kSpelledOut), first_ops},
                           {b.Flat(second_ops, CompiledCalls::kSpelledOut), second_ops})) {
@@ -157,7 +157,8 @@ class Differ {
     for (ValuePair& feed :
          PairValues(a.feed_names(), a.begin.request.feeds, b.feed_names(), b.begin.request.feeds)) {
       if (IsHandle(feed.first.dtype())) continue;
-      if (a.feed_names().empty()) feed.name = fmt::format("input {} of {}", feed.index, a.op.op());
+      if (a.feed_names().empty())
+        feed.name = fmt::format("input {} of {}", feed.index, a.op ? a.op->op() : "");
       const Comparison comparison = tfreplay::Compare(feed.second, feed.first, {});
       if (comparison.agreement <= Agreement::kClose || comparison.agreement == Agreement::kNoValue)
         continue;
@@ -170,30 +171,31 @@ class Differ {
   }
 
   void Finish() {
-    if (!options_.fail_fast || !judge_.has_failed()) CheckOutputNames(options_, output_names_);
+    if (!options_.fail_fast || !review_.has_failed()) CheckOutputNames(options_, output_names_);
     for (const CallId call : first_.other_calls) {
-      if (options_.calls.Contains(call)) judge_.Pass();
+      if (options_.calls.Contains(call)) review_.Pass();
     }
-    if (first_.failed_other_calls != second_.failed_other_calls && !judge_.has_failed()) {
-      judge_.BlameFile(Verdict::kErrorChanged,
-                       fmt::format("of the calls that set sessions up, {} failed in the first file "
-                                   "and {} in the second",
-                                   first_.failed_other_calls, second_.failed_other_calls));
+    if (first_.failed_other_calls != second_.failed_other_calls && !review_.has_failed()) {
+      review_.BlameFile(
+          FindingCode::kErrorChanged,
+          fmt::format("of the calls that set sessions up, {} failed in the first file "
+                      "and {} in the second",
+                      first_.failed_other_calls, second_.failed_other_calls));
     }
     if (!first_.ending.empty() && !second_.ending.empty() && first_.ending != second_.ending &&
         options_.calls.last >= pairs_.last_call) {
-      judge_.BlameFile(Verdict::kUnverifiable,
-                       fmt::format("the first program ended with {} and the second with {}, for a "
-                                   "reason that no call shows",
-                                   first_.ending, second_.ending));
+      review_.BlameFile(FindingCode::kProgramEndDiffers,
+                        fmt::format("the first program ended with {} and the second with {}, for a "
+                                    "reason that no call shows",
+                                    first_.ending, second_.ending));
     }
-    for (const std::string& loss : first_.losses)
-      judge_.BlameFile(Verdict::kUnverifiable, "in the first file: " + loss);
-    for (const std::string& loss : second_.losses)
-      judge_.BlameFile(Verdict::kUnverifiable, "in the second file: " + loss);
+    for (const auto& [loss, code] : first_.losses)
+      review_.BlameFile(code, "in the first file: " + loss);
+    for (const auto& [loss, code] : second_.losses)
+      review_.BlameFile(code, "in the second file: " + loss);
     result_.replay.uncompared_variables =
         std::max(first_.variables.unpaired(), second_.variables.unpaired());
-    judge_.Finish();
+    review_.Finish();
   }
 
   const ReplayOptions& options_;
@@ -201,7 +203,7 @@ class Differ {
   File first_;
   File second_;
   DiffResult result_;
-  DiffJudge judge_;
+  PairReview review_;
   std::set<std::tuple<CallId, const Signature*, CallId, const Signature*>> seen_;
   std::set<std::pair<std::string, std::string>> changed_;
   std::set<std::string> output_names_;

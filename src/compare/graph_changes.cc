@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "proto/graph.pb.h"
 #include "tensor/elements.h"
 #include "tensor/tensor_proto.h"
 #include "tfreplay/status.h"

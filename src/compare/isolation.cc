@@ -1,7 +1,7 @@
 #include "compare/isolation.h"
 
 #include "calls/trimmer.h"
-#include "recording/recording_writer.h"
+#include "format/recording_writer.h"
 
 namespace tfreplay {
 namespace {

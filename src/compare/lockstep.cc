@@ -20,11 +20,11 @@ class BaseProbe final : public ReplayProbe {
   [[nodiscard]] Reference reference() const override { return Reference::kBase; }
   [[nodiscard]] bool is_done() const override { return mailbox_.is_closed(); }
 
-  void Sending(const RunningCall& call, ipc::Call& command) override {
+  void Sending(const RunningCall& call, RuntimeCall& command) override {
     variables_.Note(call, command.request);
   }
 
-  void Judging(RunningCall& call, const ipc::Reply& reply) override {
+  void Judging(RunningCall& call, const RuntimeReply& reply) override {
     HoldAgainst(outcome_.emplace(OutcomeOf(call, reply, variables_)), call);
   }
 
@@ -32,7 +32,7 @@ class BaseProbe final : public ReplayProbe {
     variables_.TakeUsed(call);
     // Chance is in the graph, so the other side weighs it for itself, output by output.
     if (outcome_ && !outcome_->doubt && worst != nullptr &&
-        call.plan.OfCall()[Doubt::kUnrepeatable] == CauseId::kNone)
+        call.plan.OfCall()[Doubt::kUnrepeatable] == FindingId::kNone)
       outcome_->doubt = *worst;
     mailbox_.Post(call.ticket, outcome_ ? std::move(*outcome_) : Unanswered(worst));
     outcome_.reset();
@@ -48,14 +48,14 @@ class BaseProbe final : public ReplayProbe {
 std::optional<Finding> LacksBase(const RunningCall& call, const Outcome& own, const Outcome& base) {
   if (own.doubt) return own.doubt;
   if (const auto& why = base.unanswered ? base.unanswered : base.doubt)
-    return Finding{why->verdict, "on the base: " + why->message, why->remedy};
+    return MakeFinding(why->code, "on the base: " + why->message, why->remedy);
   const bool should_fail =
       call.recorded && (!call.recorded->response.status.ok() ||
                         call.recorded->response.known == Known::kOnlyThatItFailed);
   if (should_fail || base.response.status.ok() || EndDifferently(own, base)) return std::nullopt;
-  return Finding{
-      Verdict::kUnverifiable, "on both setups it " + base.Ending(),
-      "make it run on the base first; `tfreplay replay` and `tfreplay run` say what it lacks"};
+  return MakeFinding(
+      FindingCode::kFailsOnBoth, "on both setups it " + base.Ending(),
+      "make it run on the base first; `tfreplay replay` and `tfreplay run` say what it lacks");
 }
 
 double LargestError(const Outcome& own, const Outcome& base) {
@@ -77,7 +77,7 @@ class OwnProbe final : public ReplayProbe {
     return coupling_ == Coupling::kLocked ? Reference::kLockedBase : Reference::kBase;
   }
 
-  void Sending(const RunningCall& call, ipc::Call& command) override {
+  void Sending(const RunningCall& call, RuntimeCall& command) override {
     if (!call.is_ours())
       options_.progress(fmt::format(
           "{} call {}", coupling_ == Coupling::kNudged ? "the control is at" : "comparing",
@@ -85,7 +85,7 @@ class OwnProbe final : public ReplayProbe {
     variables_.Note(call, command.request);
   }
 
-  void Judging(RunningCall& call, const ipc::Reply& reply) override {
+  void Judging(RunningCall& call, const RuntimeReply& reply) override {
     Outcome own = OutcomeOf(call, reply, variables_);
     Outcome base = mailbox_.Take(call.ticket).value_or(Unanswered(nullptr));
     call.lacks_base = LacksBase(call, own, base);
@@ -164,10 +164,10 @@ std::vector<SetupDifference> Between(const ReplayResult& own, const ReplayResult
 
 // Whichever replay ends first lets the other go.
 ReplayResult ReplayAndClose(const SourceOpener& open, const ReplayOptions& options,
-                            ReplayProbe& probe, Mailbox& mailbox) {
+                            Launcher& launcher, ReplayProbe& probe, Mailbox& mailbox) {
   const std::unique_ptr<Mailbox, void (*)(Mailbox*)> closer(&mailbox,
                                                             [](Mailbox* box) { box->Close(); });
-  return Replay(*open(), options, probe);
+  return Replay(*open(), options, launcher, &probe);
 }
 
 }  // namespace
@@ -181,12 +181,15 @@ LockstepResult RunInLockstep(const SourceOpener& open, const CompareOptions& opt
   base_options.wants_charts = false;
 
   LockstepResult result;
+  // New workers, so that two equal setups, and the trials that follow, are truly other runs.
+  Launcher& launcher = options.launchers->fresh;
   Mailbox mailbox;
   BaseProbe base_probe(mailbox);
   OwnProbe own_probe(mailbox, options, coupling, result);
-  auto base_run = std::async(
-      std::launch::async, [&] { return ReplayAndClose(open, base_options, base_probe, mailbox); });
-  result.replay = ReplayAndClose(open, options.replay, own_probe, mailbox);
+  auto base_run = std::async(std::launch::async, [&] {
+    return ReplayAndClose(open, base_options, launcher, base_probe, mailbox);
+  });
+  result.replay = ReplayAndClose(open, options.replay, launcher, own_probe, mailbox);
   const ReplayResult base = base_run.get();
 
   ReplayResult& own = result.replay;

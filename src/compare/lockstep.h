@@ -5,7 +5,8 @@
 #include <memory>
 
 #include "compare/outcome.h"
-#include "runtime/source.h"
+#include "runtime/worker_launchers.h"
+#include "source/source.h"
 
 namespace tfreplay {
 
@@ -15,6 +16,9 @@ struct CompareOptions {
   ReplayOptions replay;
   Setup base;
   ShowProgress progress = [](const std::string& /*text*/) {};
+  // Copies of the options share these, and so their warm workers.
+  std::shared_ptr<Launchers> launchers = std::make_shared<Launchers>();
+  Launcher* trials = &launchers->warm;  // One of those, for calls that are run again.
 };
 
 enum class Coupling {

@@ -27,7 +27,7 @@ void AddOutputs(const RunningCall& call, Outcome& outcome) {
   }
 }
 
-void AddHandedOut(const RunningCall& call, const ipc::SupplyUse& use, Outcome& outcome) {
+void AddHandedOut(const RunningCall& call, const SupplyUse& use, Outcome& outcome) {
   std::map<uint64_t, const std::vector<Tensor>*> taken;
   for (const auto& [index, inputs] : use.taken) taken[index] = &inputs;
   std::map<std::string, int> runs;
@@ -59,7 +59,7 @@ std::string Outcome::Ending() const {
   return unanswered->verdict == Verdict::kTimedOut ? "did not finish in time" : "could not run";
 }
 
-Outcome OutcomeOf(const RunningCall& call, const ipc::Reply& reply, Variables& variables) {
+Outcome OutcomeOf(const RunningCall& call, const RuntimeReply& reply, Variables& variables) {
   Outcome outcome{.guessed = reply.supply_use.guessed,
                   .response = reply.response,
                   .written = variables.ReadWritten(call)};
@@ -75,7 +75,7 @@ Outcome OutcomeOf(const RunningCall& call, const ipc::Reply& reply, Variables& v
 }
 
 Outcome Unanswered(const Finding* why) {
-  return {why != nullptr ? *why : Finding{.message = "the call was not run"}};
+  return {why != nullptr ? *why : MakeFinding(FindingCode::kCallNotRun, "the call was not run")};
 }
 
 bool EndDifferently(const Outcome& a, const Outcome& b) {

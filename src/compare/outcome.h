@@ -28,7 +28,7 @@ struct NamedValue {
 struct Outcome {
   std::optional<Finding> unanswered;  // Why it did not run, or did not come back.
   std::optional<Finding> doubt;       // Why its answer cannot be taken as it is.
-  std::optional<ipc::SupplyUse::Op> guessed;
+  std::optional<SupplyUse::Op> guessed;
   Response response;
   std::vector<Variable> written;
   std::vector<NamedValue> values;  // What is worth comparing: no handles.
@@ -40,7 +40,7 @@ struct Outcome {
 };
 
 // It reads the variables that the call wrote.
-Outcome OutcomeOf(const RunningCall& call, const ipc::Reply& reply, Variables& variables);
+Outcome OutcomeOf(const RunningCall& call, const RuntimeReply& reply, Variables& variables);
 Outcome Unanswered(const Finding* why);
 
 bool EndDifferently(const Outcome& a, const Outcome& b);

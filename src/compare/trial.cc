@@ -10,20 +10,20 @@ class TrialProbe final : public ReplayProbe {
 
   [[nodiscard]] bool is_done() const override { return wanted_.empty(); }
 
-  void Starting(WorkerOptions& worker) override {
-    if (onlooker_ != nullptr) onlooker_->Starting(worker);
+  void Starting(Launch& launch) override {
+    if (onlooker_ != nullptr) onlooker_->Starting(launch);
   }
-  void Started(const Worker& worker) override {
-    if (onlooker_ != nullptr) onlooker_->Started(worker);
+  void Started(const Runtime& runtime) override {
+    if (onlooker_ != nullptr) onlooker_->Started(runtime);
   }
 
-  void Sending(const RunningCall& call, ipc::Call& command) override {
+  void Sending(const RunningCall& call, RuntimeCall& command) override {
     if (!wanted_.contains(call.ticket)) return;
     variables_.Note(call, command.request);
     if (onlooker_ != nullptr) onlooker_->Sending(call, command);
   }
 
-  void Judging(RunningCall& call, const ipc::Reply& reply) override {
+  void Judging(RunningCall& call, const RuntimeReply& reply) override {
     if (wanted_.contains(call.ticket)) outcomes_[call.ticket] = OutcomeOf(call, reply, variables_);
   }
 
@@ -47,16 +47,16 @@ class TrialProbe final : public ReplayProbe {
 
 }  // namespace
 
-std::vector<Outcome> RunTrial(const Experiment& experiment, const ReplayOptions& options,
+std::vector<Outcome> RunTrial(const Experiment& experiment, const CompareOptions& options,
                               const Setup& setup, ReplayProbe* onlooker) {
   ReplayOptions trial{.setup = setup,
-                      .timeout_seconds = options.timeout_seconds,
-                      .allow_read = options.allow_read,
-                      .load_libraries = options.load_libraries};
+                      .timeout_seconds = options.replay.timeout_seconds,
+                      .allow_read = options.replay.allow_read,
+                      .load_libraries = options.replay.load_libraries};
   trial.allow_read.insert(trial.allow_read.end(), experiment.folders.begin(),
                           experiment.folders.end());
   TrialProbe probe(experiment.calls, onlooker);
-  Replay(*Recording::Open(experiment.file), trial, probe);
+  Replay(*Recording::Open(experiment.file), trial, *options.trials, &probe);
   std::vector<Outcome> outcomes;
   outcomes.reserve(experiment.calls.size());
   for (const CallId call : experiment.calls) outcomes.push_back(probe.Take(call));

@@ -22,8 +22,8 @@ struct Both {
 };
 
 // One outcome for each of the experiment's calls. Of the options only those that say what a call
-// may do count. The onlooker sees the workers, and those calls.
-std::vector<Outcome> RunTrial(const Experiment& experiment, const ReplayOptions& options,
+// may do count. The onlooker sees the runtimes, and those calls.
+std::vector<Outcome> RunTrial(const Experiment& experiment, const CompareOptions& options,
                               const Setup& setup, ReplayProbe* onlooker = nullptr);
 
 // Runs the two functions at once.
@@ -36,8 +36,8 @@ auto AtOnce(const Own& own, const Base& base) {
 
 inline Both<std::vector<Outcome>> RunOnBoth(const Experiment& experiment,
                                             const CompareOptions& options) {
-  return AtOnce([&] { return RunTrial(experiment, options.replay, options.replay.setup); },
-                [&] { return RunTrial(experiment, options.replay, options.base); });
+  return AtOnce([&] { return RunTrial(experiment, options, options.replay.setup); },
+                [&] { return RunTrial(experiment, options, options.base); });
 }
 
 }  // namespace tfreplay

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "compare/diff_judge.h"
+#include "compare/pair_review.h"
 
 namespace tfreplay {
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "graph/new_nodes.h"
+#include "proto/graph.pb.h"
 
 namespace tfreplay {
 namespace {
@@ -78,16 +79,16 @@ std::vector<Variable> Variables::ReadWritten(const RunningCall& call) {
 }
 
 std::optional<Finding> Variables::ObstacleTo(const RunningCall& call) {
-  if (const auto death = call.process->worker->death())
-    return Finding{
-        death->hung ? Verdict::kTimedOut : Verdict::kCrashed,
-        "TensorFlow stopped while the call's variables were read: " + death->description};
+  if (const auto death = call.process->runtime->death())
+    return MakeFinding(
+        death->hung ? FindingCode::kTimedOut : FindingCode::kCrashed,
+        "TensorFlow stopped while the call's variables were read: " + death->description);
   const Status& extension = sessions_[call.session_id].extension;
   if (extension.ok()) return std::nullopt;
-  return Finding{
-      Verdict::kUnverifiable,
+  return MakeFinding(
+      FindingCode::kVariablesUnreadable,
       "its variables cannot be read, as the Session takes no more nodes: " + extension.ToString(),
-      "use `tfreplay replay`"};
+      "use `tfreplay replay`");
 }
 
 void Variables::ReadFromSession(const RunningCall& call, std::vector<Variable>& variables) {
@@ -125,7 +126,7 @@ void Variables::Write(const RunningCall& call, const std::vector<Variable>& vari
     }
   }
   for (const Response& response : Run(call, std::move(writes))) {
-    if (!response.status.ok() && !call.process->worker->death())
+    if (!response.status.ok() && !call.process->runtime->death())
       throw Error(
           fmt::format("the base's variables could not be copied across after call {} ({}); "
                       "compare with --free-running instead",
@@ -173,16 +174,16 @@ std::vector<std::string> Variables::AddNodes(const RunningCall& call,
 }
 
 std::vector<Response> Variables::Run(const RunningCall& call, std::vector<Request> requests) {
-  Worker& worker = *call.process->worker;
+  Runtime& runtime = *call.process->runtime;
   const uint64_t first = next_ticket_;
   for (Request& request : requests) {
     request.session = call.session_id;
-    worker.Send(ipc::Call{CallId{next_ticket_++}, true, std::move(request)}, kLimit);
+    runtime.Send(RuntimeCall{CallId{next_ticket_++}, true, std::move(request)}, kLimit);
   }
   std::vector<Response> responses;
   for (uint64_t ticket = first; ticket < next_ticket_; ++ticket) {
-    auto reply = worker.Await(CallId{ticket}, kLimit);
-    if (!reply && !worker.death()) worker.KillAsHung();
+    auto reply = runtime.Await(CallId{ticket}, kLimit);
+    if (!reply && !runtime.death()) runtime.KillAsHung();
     responses.push_back(reply ? std::move(reply->response)
                               : Response{{Code::kUnavailable, "TensorFlow has stopped"}});
   }

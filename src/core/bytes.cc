@@ -13,8 +13,8 @@ namespace {
 constexpr size_t kTensorFlowAlignment = 64;
 constexpr size_t kLarge = size_t{1} << 20;
 
-// Large buffers, used again and again. Fresh ones would cost a page fault for every 4 KiB, and
-// malloc's would be pinned in its heap by the small objects around them.
+// Keeps large buffers for reuse. A fresh mapping would cost a page fault for every 4 KiB, and
+// malloc could not give a buffer back to the system once small objects lay around it.
 class BufferPool {
  public:
   using Buffer = std::span<char>;

@@ -1,4 +1,4 @@
-// What each TensorFlow data type is made of.
+// Gives the name, size and class of each TensorFlow data type.
 #pragma once
 
 #include <span>

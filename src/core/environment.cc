@@ -20,7 +20,8 @@ Environment CurrentEnvironment() {
 }
 
 bool SteersTensorFlow(std::string_view name) {
-  // Not all of TF_: Terraform keeps its secrets there, and TF_CONFIG holds addresses.
+  // The prefix TF_ alone would be too wide: Terraform keeps its secrets there, and TF_CONFIG holds
+  // addresses.
   static constexpr auto kPrefixes =
       std::to_array<std::string_view>({"TF_ENABLE_",
                                        "TF_DISABLE_",

@@ -1,4 +1,4 @@
-// Environment variables, and which of them belong to a setup.
+// Reads environment variables, and tells which of them affect TensorFlow.
 #pragma once
 
 #include <map>
@@ -15,6 +15,7 @@ Environment CurrentEnvironment();
 // only these are taken from a recording.
 bool SteersTensorFlow(std::string_view name);
 
+// Keeps only the variables for which SteersTensorFlow holds.
 Environment SteeringPart(Environment environment);
 
 }  // namespace tfreplay

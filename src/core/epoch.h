@@ -1,3 +1,5 @@
+// Reads the wall clock, which TensorFlow's traces use. It may step back, so deadlines use
+// base/clock.h.
 #pragma once
 
 #include <chrono>
@@ -5,7 +7,7 @@
 
 namespace tfreplay {
 
-// The clock of TensorFlow's traces.
+// The time since the Unix epoch.
 inline int64_t EpochNs() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }

@@ -57,13 +57,15 @@ OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds) {
                "ResourceAccumulator", "SparseAccumulator"})) {
     return kQueue;
   }
-  // These take their seeds as inputs, and draw others if both are zero. Other stages, such as
-  // RandomDataset, draw theirs later, out of sight, so their iterators' elements are substituted.
+  // These ops take their seeds as inputs, and draw random ones if both are zero. Other stages, such
+  // as RandomDataset, draw theirs later, where no tap sees it. For those a replay substitutes the
+  // iterator's elements.
   if (IsOneOf(op, {"ShuffleDataset", "ShuffleAndRepeatDataset", "AnonymousSeedGenerator",
                    "AnonymousRandomSeedGenerator"})) {
     return kDraws;
   }
-  // These seed themselves as they are made, where no call is running.
+  // These two ops seed themselves when their kernel or resource is made, so no run has draws to
+  // record.
   if (seeds == SeedAttrs::kAbsent || IsOneOf(op, {"RandomShuffleQueue", "Skipgram"})) return kNone;
   return seeds == SeedAttrs::kSet ? kSeededDraws : kDraws;
 }

@@ -1,5 +1,6 @@
 // Reads and writes a few fields of a serialised protocol buffer, for the hook and the worker, which
-// cannot link protobuf.
+// cannot link protobuf. Each read scans the whole message, and stops without an error at bytes that
+// do not parse.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@ namespace tfreplay {
 
 // Every value of a string or message field. They borrow from `message`.
 std::vector<std::string_view> RepeatedField(std::string_view message, uint32_t number);
-// The last one, or nothing.
+// Each returns the field's last value, as protobuf does. An absent field is empty, or 0.
 std::string_view BytesField(std::string_view message, uint32_t number);
 uint64_t IntegerField(std::string_view message, uint32_t number);
 

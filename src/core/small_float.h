@@ -1,4 +1,5 @@
-// Floating-point formats of 16 bits or fewer.
+// Converts floating-point formats of 16 bits or fewer to and from double. `dtype` must be such a
+// format.
 #pragma once
 
 #include <bit>

@@ -16,7 +16,8 @@ namespace tfreplay {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-// Elements. Each lane's counts stay small, and buffers in the cache.
+// Elements in a block: few enough that a lane's count cannot overflow, and that a block stays in
+// the cache.
 constexpr size_t kBlock = 4096;
 
 struct Totals {
@@ -41,8 +42,8 @@ void AddOne(double value, double scale, Totals& totals) {
   totals.sum += value * scale;
 }
 
-// Most blocks are all finite, which their sum shows. Only the others take the slow way.
-// `Sums` has a double for each of the vector's lanes.
+// The vector loop assumes finite values. If the block's sum shows a NaN or an infinity, the scalar
+// loop does the block again. `Sums` has a double for each of the vector's lanes.
 template <typename Real, typename Vector, typename Sums>
 [[gnu::always_inline]] inline void AddBlock(const char* bytes, size_t count, Totals& totals) {
   constexpr size_t kLanes = sizeof(Vector) / sizeof(Real);
@@ -145,7 +146,7 @@ TensorSummary SummaryOf(const Tensor& tensor) {
   const std::string_view bytes = tensor.bytes();
   const DType dtype = tensor.dtype();
   const size_t size = DTypeSize(dtype) / (TraitsOf(dtype).kind == DTypeClass::kComplex ? 2 : 1);
-  // TensorFlow's threads take denormal numbers for zero.
+  // This may run on one of TensorFlow's threads, which flush denormal numbers to zero.
   constexpr unsigned kFlushesDenormals = 0x8040;
   const unsigned mode = _mm_getcsr();
   _mm_setcsr(mode & ~kFlushesDenormals);

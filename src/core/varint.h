@@ -1,4 +1,5 @@
-// Base-128 integers, as in protocol buffers.
+// Reads and writes base-128 integers, as in protocol buffers. A read that fails returns nothing,
+// and may have consumed some of its input.
 #pragma once
 
 #include <cstdint>

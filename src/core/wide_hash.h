@@ -1,3 +1,5 @@
+// Holds the AVX2 build of xxHash. xxHash's own choice by CPU is in a library that the worker does
+// not link.
 #pragma once
 
 #include <cstddef>
@@ -5,7 +7,7 @@
 
 namespace tfreplay {
 
-// XXH3-64, for a CPU that has AVX2. xxHash's own dispatch is in a library that the worker lacks.
+// Returns the XXH3-64. The caller must have checked that the CPU has AVX2.
 uint64_t HashWithAvx2(const char* bytes, size_t size);
 
 }  // namespace tfreplay

@@ -75,7 +75,7 @@ CauseFinder::CauseFinder(Experiment experiment, const Symptom& symptom,
 
 const Outcome& CauseFinder::OutcomeWith(const Setup& setup, std::map<Values, Outcome>& known) {
   const auto [entry, is_new] = known.try_emplace(setup.settings);
-  if (is_new) entry->second = std::move(RunTrial(experiment_, options_.replay, setup).front());
+  if (is_new) entry->second = std::move(RunTrial(experiment_, options_, setup).front());
   return entry->second;
 }
 
@@ -85,7 +85,7 @@ bool CauseFinder::Removes(const SettingChanges& changes) {
   for (const auto& [key, value, is_on_base] : changes)
     (is_on_base ? setups.base : setups.own).settings[key] = value;
   // Each side is known to agree with itself.
-  if (AreSameSetup(setups.own, setups.base)) return true;
+  if (AreSameSetup(setups.own, setups.base, options_.launchers->installations)) return true;
   const auto [own, base] = AtOnce([&] { return &OutcomeWith(setups.own, outcomes_.own); },
                                   [&] { return &OutcomeWith(setups.base, outcomes_.base); });
   return !symptom_.ShowsIn(*own, *base);

@@ -1,6 +1,6 @@
 #include "explain/culprit.h"
 
-#include "recording/recording_writer.h"
+#include "format/recording_writer.h"
 #include "tensor/elements.h"
 
 namespace tfreplay {

@@ -57,9 +57,9 @@ class Inquiry {
   }
 
   void Tap() {
-    options_.progress(fmt::format("tapping every op of call {}", Number(failure_.call.id)));
+    options_.progress(fmt::format("watching every op of call {}", Number(failure_.call.id)));
     const auto tapped = [&](const Setup& setup, const char* file) {
-      return RunTapped(repetition_.experiment, options_.replay, setup, options_.scratch / file);
+      return RunTapped(repetition_.experiment, options_, setup, options_.scratch / file);
     };
     logs_ = AtOnce([&] { return tapped(options_.replay.setup, "own values"); },
                    [&] { return tapped(options_.base, "base values"); });
@@ -82,7 +82,8 @@ class Inquiry {
     repetition_ = Repeat(open_, failure_, symptom_, options_, file);
     if (is_deterministic()) return Tap();
 
-    // A side that differs from itself is held against itself.
+    // A side that differs from itself is held against itself, on workers that share no addresses.
+    options_.trials = &options_.launchers->fresh;
     options_.replay.setup = options_.base =
         repetition_.agrees_with_itself.own ? options_.base : options_.replay.setup;
     constexpr int kTries = 5;
@@ -95,14 +96,15 @@ class Inquiry {
   void CheckTaps() {
     if (is_deterministic()) explanation_.taps_changed_nothing = TapsGave(repetition_.again);
     if (!symptom_.ShowsIn(logs_.own->outcome, logs_.base->outcome)) {
-      explanation_.obstacle = "the difference did not show again while the ops were tapped";
+      explanation_.obstacle =
+          "the difference did not appear again when the call was run with every op watched";
     } else if (logs_.own->is_cut_short || logs_.base->is_cut_short) {
       explanation_.obstacle = "the call runs more ops than can be followed; record a smaller one";
     }
   }
 
   [[nodiscard]] std::string WhyNotLocated() const {
-    if (logs_.own->used_gpu || logs_.base->used_gpu) return "tensors on a GPU cannot be tapped";
+    if (logs_.own->used_gpu || logs_.base->used_gpu) return "tensors on a GPU cannot be watched";
     if (EndDifferently(logs_.own->outcome, logs_.base->outcome))
       return "it did not fail inside one of the graph's own ops";
     return "no op of this call makes the difference by itself; it may have come in with a dataset, "
@@ -215,11 +217,11 @@ Explanation ExplainDifference(const SourceOpener& open, const ExplainOptions& op
   CompareOptions search = options;
   search.replay.fail_fast = true;
   LockstepResult run = RunInLockstep(open, search, Coupling::kLocked);
-  Explanation explanation{
-      .replay = std::move(run.replay),
-      .setups = {options.replay.setup, options.base},
-      .base_version = run.base_version,
-      .is_repeatability_test = AreSameSetup(options.replay.setup, options.base)};
+  Explanation explanation{.replay = std::move(run.replay),
+                          .setups = {options.replay.setup, options.base},
+                          .base_version = run.base_version,
+                          .is_repeatability_test = AreSameSetup(options.replay.setup, options.base,
+                                                                options.launchers->installations)};
   if (explanation.replay.verdict <= Verdict::kClose) return explanation;
   explanation.result = Result::kNotLocated;
   if (!run.first_failure) {

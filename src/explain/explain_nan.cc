@@ -12,7 +12,7 @@ namespace {
 
 using Result = Explanation::Result;
 
-constexpr int kMostRounds = 8;
+constexpr int kMostNanRounds = 8;
 
 bool Shows(const Outcome& outcome, const Sighting& sighting) {
   if (!sighting.value) return !outcome.response.status.ok();
@@ -37,7 +37,8 @@ class NanInquiry {
 
   // Returns false if the value is harmless.
   bool Run(const SourceOpener& open) {
-    if (!Tap(open)) return Fail("it did not show again while the ops were tapped");
+    if (!Tap(open))
+      return Fail("it did not appear again when the call was run with every op watched");
     if (log_->is_cut_short)
       return Fail("the call runs more ops than can be followed; record a smaller one");
     const CallGraph call(experiment_, sighting_.call, log_->op_list);
@@ -49,7 +50,7 @@ class NanInquiry {
       const std::vector<ValueId> path = FollowBack(evidence, start, sighting_.poison, cleared);
       const auto turn =
           WrongTurnIn(path, sighting_.poison, cleared, options_.replay.setup, evidence, laboratory);
-      if (turn && round < kMostRounds) {
+      if (turn && round < kMostNanRounds) {
         cleared.insert(*turn);
         continue;
       }
@@ -60,7 +61,7 @@ class NanInquiry {
       Suspect suspect{TappedRegionOf(evidence, path.back())};
       options_.progress("running " + evidence.NameOf(path.back()) + " alone");
       RunAlone({&suspect, 1}, evidence, laboratory);
-      if (round < kMostRounds && suspect.alone &&
+      if (round < kMostNanRounds && suspect.alone &&
           !Holds(ResultOf(suspect.alone->own), sighting_.poison) &&
           DistrustInputs(evidence, suspect.region))
         continue;
@@ -72,16 +73,15 @@ class NanInquiry {
  private:
   bool Fail(const std::string& obstacle) {
     explanation_.result = Result::kNotLocated;
-    explanation_.obstacle = log_->used_gpu ? "tensors on a GPU cannot be tapped" : obstacle;
+    explanation_.obstacle = log_->used_gpu ? "tensors on a GPU cannot be watched" : obstacle;
     return true;
   }
 
   bool Tap(const SourceOpener& open) {
-    options_.progress(fmt::format("tapping every op of call {}", Number(sighting_.call.id)));
+    options_.progress(fmt::format("watching every op of call {}", Number(sighting_.call.id)));
     for (const EarlierCalls earlier : {EarlierCalls::kFew, EarlierCalls::kAll}) {
       experiment_ = IsolateCall(*open(), sighting_.call, earlier, options_.scratch / "call");
-      log_ = RunTapped(experiment_, options_.replay, options_.replay.setup,
-                       options_.scratch / "values");
+      log_ = RunTapped(experiment_, options_, options_.replay.setup, options_.scratch / "values");
       if (Shows(log_->outcome, sighting_)) return true;
     }
     return false;

@@ -29,7 +29,7 @@ Explanation ExplainFirstVersion(const SourceOpener& open, ExplainOptions options
   candidates.reserve(tensorflows.size());
   for (const std::string& tensorflow : tensorflows)
     candidates.push_back(
-        {tensorflow, Worker({.installation = FindInstallation(tensorflow)}).info().version});
+        {tensorflow, options.trials->Start({.tensorflow = tensorflow})->info().version});
   std::ranges::stable_sort(candidates, {},
                            [](const Candidate& one) { return SortKey(one.version); });
 

@@ -2,41 +2,27 @@
 
 #include <mutex>
 
-#include "debug/tap_socket.h"
-
 namespace tfreplay {
 namespace {
 
 constexpr size_t kMostRuns = 4'000'000;
 constexpr size_t kLargestInMemory = 64;
 
-// Fills a log from the workers' taps. Only the call's own worker ever speaks.
-class Recorder final : public ReplayProbe {
+// Fills a log from the runtimes' taps. Only the call's own runtime ever speaks.
+class KernelLogger final : public ReplayProbe, private TapListener {
  public:
-  Recorder(KernelLog& log, const fs::path& file)
+  KernelLogger(KernelLog& log, const fs::path& file)
       : log_(log), file_(OutputFile::Create(file, Overwrite::kAllow)) {}
 
-  void Starting(WorkerOptions& worker) override {
-    const TapSocket& tap =
-        taps_.emplace_back([this](ipc::TapMessage& message) { return Dispatch(message); },
-                           [this](const std::exception_ptr& failure) {
-                             const std::lock_guard lock(mutex_);
-                             if (failure) failure_ = failure;
-                           });
-    worker.tap_socket = tap.worker_end();
-  }
+  void Starting(Launch& launch) override { launch.taps = this; }
+  void Started(const Runtime& runtime) override { log_.op_list = runtime.info().op_list; }
 
-  void Started(const Worker& worker) override {
-    taps_.back().Started();
-    log_.op_list = worker.info().op_list;
-  }
-
-  void Sending(const RunningCall& /*call*/, ipc::Call& command) override {
+  void Sending(const RunningCall& /*call*/, RuntimeCall& command) override {
     command.is_watched = true;
   }
 
+  // After the runtimes have been destroyed.
   void Finish() {
-    taps_.clear();
     if (failure_) std::rethrow_exception(failure_);
     std::vector<KernelRun> unfinished;
     for (auto& [token, run] : running_) unfinished.push_back(std::move(run));
@@ -46,19 +32,24 @@ class Recorder final : public ReplayProbe {
   }
 
  private:
-  std::optional<ipc::TapAnswer> Dispatch(const ipc::TapMessage& message) {
+  void OnEnd(const std::exception_ptr& failure) override {
     const std::lock_guard lock(mutex_);
-    if (std::holds_alternative<ipc::TapBegin>(message)) return ipc::TapAnswer{.follows_runs = true};
-    if (const auto* kernel = std::get_if<ipc::TapKernel>(&message)) return Take(*kernel);
-    if (const auto* tensor = std::get_if<ipc::TapTensor>(&message)) Take(*tensor);
-    if (const auto* run = std::get_if<ipc::TapRun>(&message)) Take(*run);
+    if (failure) failure_ = failure;
+  }
+
+  std::optional<TapAnswer> OnEvent(TapEvent& event) override {
+    const std::lock_guard lock(mutex_);
+    if (std::holds_alternative<TapBegin>(event)) return TapAnswer{.follows_runs = true};
+    if (const auto* kernel = std::get_if<TapKernel>(&event)) return Take(*kernel);
+    if (const auto* tensor = std::get_if<TapTensor>(&event)) Take(*tensor);
+    if (const auto* run = std::get_if<TapRun>(&event)) Take(*run);
     return std::nullopt;
   }
 
-  ipc::TapAnswer Take(const ipc::TapKernel& kernel) {
-    ipc::TapAnswer answer;
-    answer.modes[log_.kernels.size()].assign(
-        kernel.outputs, kernel.on_host ? ipc::TapMode::kValue : ipc::TapMode::kOff);
+  TapAnswer Take(const TapKernel& kernel) {
+    TapAnswer answer;
+    answer.modes[log_.kernels.size()].assign(kernel.outputs,
+                                             kernel.on_host ? TapMode::kValue : TapMode::kOff);
     tf::NodeDef node;
     node.ParseFromString(kernel.definition);
     tf::NodeDef& kept = log_.kernels.emplace_back();
@@ -69,7 +60,7 @@ class Recorder final : public ReplayProbe {
     return answer;
   }
 
-  void Take(const ipc::TapTensor& tapped) {
+  void Take(const TapTensor& tapped) {
     const auto run = running_.find(tapped.token);
     const Tensor& tensor = tapped.value;
     if (run == running_.end() || !tensor.has_value()) return;
@@ -85,7 +76,7 @@ class Recorder final : public ReplayProbe {
     file_size_ += value.size;
   }
 
-  void Take(const ipc::TapRun& news) {
+  void Take(const TapRun& news) {
     if (news.stage == KernelRun::Stage::kBegan) {
       log_.is_cut_short |= log_.runs.size() >= kMostRuns;
       if (!log_.is_cut_short)
@@ -111,7 +102,6 @@ class Recorder final : public ReplayProbe {
   int64_t begun_ = 0;
   std::exception_ptr failure_;
   std::mutex mutex_;
-  std::deque<TapSocket> taps_;  // Last, as their threads use the others.
 };
 
 }  // namespace
@@ -130,12 +120,12 @@ Tensor KernelLog::Load(const TappedValue& value) const {
   return {value.tensor.dtype(), value.tensor.shape(), std::move(bytes)};
 }
 
-std::unique_ptr<KernelLog> RunTapped(const Experiment& experiment, const ReplayOptions& options,
+std::unique_ptr<KernelLog> RunTapped(const Experiment& experiment, const CompareOptions& options,
                                      const Setup& setup, const fs::path& file) {
   auto log = std::make_unique<KernelLog>();
-  Recorder recorder(*log, file);
-  log->outcome = std::move(RunTrial(experiment, options, setup, &recorder).front());
-  recorder.Finish();
+  KernelLogger logger(*log, file);
+  log->outcome = std::move(RunTrial(experiment, options, setup, &logger).front());
+  logger.Finish();
   log->values = InputFile::Open(file);
   return log;
 }

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "compare/trial.h"
-#include "ipc/tap_messages.h"
+#include "core/tap_events.h"
 #include "proto/graph.pb.h"
 
 namespace tfreplay {
@@ -18,7 +18,7 @@ struct TappedValue {
 };
 
 struct KernelRun {
-  using Stage = ipc::TapRun::Stage;
+  using Stage = TapRun::Stage;
 
   const tf::NodeDef* kernel = nullptr;  // Without its attrs.
   uint64_t frame = 0;                   // 0 outside a loop, and in one that runs as a function.
@@ -45,7 +45,7 @@ struct KernelLog {
 };
 
 // Runs the experiment's one call. `file` is for the values, and must outlive the log.
-std::unique_ptr<KernelLog> RunTapped(const Experiment& experiment, const ReplayOptions& options,
+std::unique_ptr<KernelLog> RunTapped(const Experiment& experiment, const CompareOptions& options,
                                      const Setup& setup, const fs::path& file);
 
 }  // namespace tfreplay

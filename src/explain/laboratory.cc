@@ -1,8 +1,8 @@
 #include "explain/laboratory.h"
 
 #include "core/environment.h"
+#include "format/recording_writer.h"
 #include "proto/config.pb.h"
-#include "recording/recording_writer.h"
 #include "replay/local_request.h"
 
 namespace tfreplay {
@@ -78,7 +78,7 @@ std::vector<Outcome> Laboratory::RunOn(const Setup& setup, std::span<const Fragm
   // A fragment that kills TensorFlow says nothing about those after it.
   while (outcomes.size() < fragments.size()) {
     const Experiment rest = Write(fragments.subspan(outcomes.size()), file_name, {});
-    for (Outcome& outcome : RunTrial(rest, options_.replay, setup)) {
+    for (Outcome& outcome : RunTrial(rest, options_, setup)) {
       if (HasDied(outcomes.emplace_back(std::move(outcome)))) break;
     }
   }

@@ -11,7 +11,7 @@ namespace tfreplay {
 namespace {
 
 constexpr size_t kSuspectsAtOnce = 12;
-constexpr int kMostRounds = 16;
+constexpr int kMostHearings = 16;
 // An op is a cause if it makes this share of its error by itself.
 constexpr double kLeastShare = 0.1;
 
@@ -265,7 +265,7 @@ Locator::Hearing Locator::HearInexactOps() {
 
 std::optional<Location> Locator::Locate() {
   for (const auto hear : {&Locator::HearFirstGrossOps, &Locator::HearInexactOps}) {
-    for (int round = 0; round < kMostRounds; ++round) {
+    for (int round = 0; round < kMostHearings; ++round) {
       Hearing hearing = (this->*hear)();
       if (hearing.location) return std::move(hearing.location);
       if (!hearing.has_more) break;

@@ -37,12 +37,12 @@ class Scanner final : public ReplayProbe {
 
   [[nodiscard]] bool is_done() const override { return has_nan_; }
 
-  void Sending(const RunningCall& call, ipc::Call& command) override {
-    if (!call.is_ours()) options_.progress(fmt::format("looking at call {}", Number(call.id)));
+  void Sending(const RunningCall& call, RuntimeCall& command) override {
+    if (!call.is_ours()) options_.progress(fmt::format("checking call {}", Number(call.id)));
     variables_.Note(call, command.request);
   }
 
-  void Judging(RunningCall& call, const ipc::Reply& reply) override {
+  void Judging(RunningCall& call, const RuntimeReply& reply) override {
     outcome_ = OutcomeOf(call, reply, variables_);
   }
 
@@ -137,10 +137,10 @@ bool LooksLikeMask(const Tensor& tensor) {
 NanScan ScanForNans(Recording& source, const CompareOptions& options) {
   NanScan scan;
   Scanner scanner(options, scan);
-  scan.replay = Replay(source, options.replay, scanner);
+  scan.replay = Replay(source, options.replay, *options.trials, &scanner);
   for (const Finding& finding : scan.replay.findings) {
     if (scan.doubt.empty() && finding.call == CallId::kNone &&
-        source.kind() != SourceKind::kModel && finding.message != kNothingToCompare)
+        source.kind() != SourceKind::kModel && finding.code != FindingCode::kNothingToCompare)
       scan.doubt = finding.message;
   }
   if (scan.doubt.empty() && !scanner.has_looked())

@@ -6,7 +6,7 @@ namespace tfreplay {
 namespace {
 
 constexpr size_t kCutsAtOnce = 8;
-constexpr int kMostRounds = 8;
+constexpr int kMostShrinkingRounds = 8;
 
 std::vector<Suspect> SmallerThan(const Region& region, Evidence& evidence) {
   Dataflow& flow = evidence.flow();
@@ -51,7 +51,7 @@ void RunAlone(std::span<Suspect> suspects, Evidence& evidence, Laboratory& labor
 
 Suspect Shrink(Suspect suspect, const StillShows& shows, Evidence& evidence,
                Laboratory& laboratory) {
-  for (int round = 0; round < kMostRounds; ++round) {
+  for (int round = 0; round < kMostShrinkingRounds; ++round) {
     std::vector<Suspect> smaller = SmallerThan(suspect.region, evidence);
     RunAlone(smaller, evidence, laboratory);
     const auto best = std::ranges::find_if(

@@ -1,3 +1,4 @@
+// Propagates sets along the edges of a graph, for the analyses in effects.cc.
 #pragma once
 
 #include <bit>
@@ -7,7 +8,8 @@
 
 namespace tfreplay {
 
-// A set of small integers for each node of a graph, and their flow along its edges.
+// A bit matrix: each row is a node's set, and each column a possible member. Indices are not
+// checked.
 class BitRows {
  public:
   using Edge = std::pair<int, int>;  // From, to.
@@ -32,7 +34,8 @@ class BitRows {
     return members;
   }
 
-  // Until nothing changes. Edges in the order of the flow take two passes.
+  // Adds each edge's source set to its destination set, until nothing changes. That takes two
+  // passes if the edges are in topological order.
   void Spread(const std::vector<Edge>& edges) {
     for (uint64_t added = width_; added != 0;) {
       added = 0;

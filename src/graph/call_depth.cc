@@ -4,6 +4,7 @@
 
 #include "core/limits.h"
 #include "graph/graph.h"
+#include "proto/graph.pb.h"
 #include "tfreplay/status.h"
 
 namespace tfreplay {

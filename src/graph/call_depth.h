@@ -1,11 +1,12 @@
-// Functions that call each other very deeply would exhaust our stack, and TensorFlow's patience.
+// Limits how deeply a graph's functions may call each other. Deeper calls would overflow our stack,
+// and would take TensorFlow very long to instantiate.
 #pragma once
 
-#include "proto/graph.pb.h"
+#include "graph/tf_messages.h"
 
 namespace tfreplay {
 
-// Each throws Error past the limit. Recursion counts once.
+// Each throws Error past kDeepestFunctionCalls. A recursive function counts once.
 void CheckDepthOfCalls(int depth);
 void CheckDepthOfCalls(const tf::FunctionDefLibrary& library);
 

@@ -5,6 +5,7 @@
 
 #include "core/op_names.h"
 #include "graph/op_roles.h"
+#include "proto/graph.pb.h"
 
 namespace tfreplay {
 namespace {

@@ -1,5 +1,5 @@
-// The effects of one eager op or function call. Each output and each write is taken to depend on
-// every input.
+// Finds the Effects of one eager op or function call. Each output and each write is assumed to
+// depend on every input.
 #pragma once
 
 #include <span>

@@ -3,24 +3,27 @@
 #include <algorithm>
 #include <map>
 
+#include "core/assertion.h"
 #include "core/dtype.h"
 #include "core/op_names.h"
 #include "graph/bit_rows.h"
 #include "graph/op_roles.h"
 #include "graph/tensor_name.h"
+#include "proto/graph.pb.h"
 
 namespace tfreplay {
 namespace {
 
 using Kind = Influence::Kind;
-using Edge = BitRows::Edge;
 
 bool IsIterator(const std::string& op) {
   return op == "Iterator" || op == "IteratorV2" || op == "OneShotIterator" ||
          op == "MultiDeviceIterator";
 }
 
-// Works in steps: where influences enter, where handles lead, who writes, what flows where.
+// Works in steps. It finds the node at which each influence enters, the state behind each handle,
+// the nodes that write state, and the races. Then it propagates the influences to the fetches and
+// the writes.
 class EffectFinder {
  public:
   EffectFinder(RoleFinder& finder, const Signature& signature)
@@ -59,6 +62,7 @@ class EffectFinder {
   }
 
   void Classify(int node) {
+    TFREPLAY_ASSERT(std::ssize(roles_) == node);
     const tf::NodeDef& definition = Definition(node);
     const Roles& roles = roles_.emplace_back(finder_.Of(definition));
     for (const Influence& influence : effects_.Include(roles))
@@ -82,8 +86,8 @@ class EffectFinder {
     if (op.find("IteratorFromStringHandle") != std::string::npos) {
       // The handle is a fed string, so it may name any of them.
       effects_.is_settled = false;
-      for (const tf::NodeDef& other : finder_.graph().nodes()) {
-        if (IsIterator(other.op())) add_holder(other);
+      for (const auto& other : finder_.graph().nodes()) {
+        if (IsIterator(other->op())) add_holder(*other);
       }
     } else if (roles.makes_state) {
       add_holder(definition);
@@ -121,7 +125,7 @@ class EffectFinder {
   [[nodiscard]] BitRows FollowHandles() const {
     BitRows handles(size_, effects_.influences.size());
     for (const Use& holder : holders_) handles.Set(holder.node, holder.influence);
-    std::vector<Edge> edges;
+    std::vector<BitRows::Edge> edges;
     for (int node = 0; node < size_; ++node) {
       if (OnlyForwards(Definition(node).op())) {
         AddEdges(subgraph_.nodes[node].inputs, node, edges);
@@ -150,14 +154,14 @@ class EffectFinder {
       before.Set(use.node, write++);
     }
     BitRows after = before;
-    std::vector<Edge> edges;
+    std::vector<BitRows::Edge> edges;
     for (int node = 0; node < size_; ++node) {
       AddEdges(subgraph_.nodes[node].inputs, node, edges);
       AddEdges(subgraph_.nodes[node].controls, node, edges);
     }
     before.Spread(edges);
     std::ranges::reverse(edges);
-    for (Edge& edge : edges) std::swap(edge.first, edge.second);
+    for (BitRows::Edge& edge : edges) std::swap(edge.first, edge.second);
     after.Spread(edges);
 
     const auto check = [&](int node, int holder, const auto& is_ordered) {
@@ -186,12 +190,12 @@ class EffectFinder {
     }
   }
 
-  // Rows: the nodes, then the fetches, then one for each influence, through which what is written
-  // to some state reaches its readers.
+  // Returns the influences that reach each row. The rows are the nodes, then the fetches, then one
+  // for each influence. Through that last kind, a write to some state reaches the state's readers.
   [[nodiscard]] BitRows FollowValues() const {
     const int first_state_row = size_ + static_cast<int>(subgraph_.fetches.size());
     BitRows values(first_state_row + effects_.influences.size(), effects_.influences.size());
-    std::vector<Edge> edges;
+    std::vector<BitRows::Edge> edges;
     for (const Use& entry : entries_) {
       values.Set(entry.node, entry.influence);
       edges.emplace_back(first_state_row + entry.influence, entry.node);
@@ -241,13 +245,14 @@ class EffectFinder {
     return "";
   }
 
-  // A branch's constants hang on its condition by a control edge alone.
+  // Whether a control edge from this node carries a condition. A branch's constants depend on the
+  // condition through such an edge alone.
   [[nodiscard]] bool Decides(int node) const {
     const std::string_view op = OriginOf(node);
     return op.ends_with("Switch") || op == "_SwitchN" || op == "Merge" || op == "LoopCond";
   }
 
-  static void AddEdges(const std::vector<int>& sources, int to, std::vector<Edge>& edges) {
+  static void AddEdges(const std::vector<int>& sources, int to, std::vector<BitRows::Edge>& edges) {
     for (const int from : sources) {
       if (from != Subgraph::kOutside) edges.emplace_back(from, to);
     }

@@ -1,5 +1,6 @@
-// What a call's outputs depend on besides its feeds, and which state it changes. The answers err
-// towards more dependence.
+// Finds a call's effects: what its outputs depend on besides its feeds, and which state it changes.
+// A replay uses them to tell which outputs it cannot verify. The analysis is conservative: it may
+// report a dependence that does not exist.
 #pragma once
 
 #include <algorithm>
@@ -7,16 +8,16 @@
 #include <vector>
 
 #include "graph/signature.h"
+#include "graph/tf_messages.h"
 #include "tfreplay/tensor.h"
 
 namespace tfreplay {
 
-namespace tf {
-class NodeDef;
-}
 class RoleFinder;
 struct Roles;
 
+// Something besides its feeds that can affect a call: a piece of state, or a source of
+// nondeterminism. is_state() and is_variable() rely on the order of the kinds.
 struct Influence {
   enum class Kind {
     // State, which lasts from call to call.
@@ -29,9 +30,9 @@ struct Influence {
     kVariant,  // In eager code: a dataset, an optional or a list, which one call hands to the next.
     kOtherState,
     kFiles,
-    // The same within one call only, such as a TensorArray.
+    // State that lasts for one call only, such as a TensorArray.
     kTemporary,
-    // What a graph alone does not repeat.
+    // Reasons why the same graph and state may give another result. Roles describes most of them.
     kUnseeded,
     kClock,
     kSloppy,
@@ -42,7 +43,7 @@ struct Influence {
   };
 
   Kind kind;
-  std::string name;  // For state, what the session knows it by. Otherwise the node.
+  std::string name;  // For state, its SharedName. Otherwise the node's name.
   std::string op;
 
   Kind raced = Kind::kOtherState;  // For kUnordered, what sort of state it is.
@@ -57,13 +58,13 @@ struct Influence {
 
 enum class OutputRole {
   kValue,
-  kHandle,    // To be mapped, never compared.
+  kHandle,    // It differs between processes, so a replay maps it and never compares it.
   kSummary,   // A string that holds numbers.
   kVariable,  // A variable's whole value.
 };
 
 struct Effects {
-  // Influences are named by their place in this list.
+  // The other fields refer to influences by their index in this list.
   std::vector<Influence> influences;
 
   struct Output {
@@ -76,7 +77,7 @@ struct Effects {
     int state;
     std::vector<int> influences;
     bool replaces = false;       // The old value plays no part.
-    bool keeps_reading = false;  // Later changes to its influences reach it too.
+    bool keeps_reading = false;  // Later changes to its influences affect it, as for an iterator.
 
     [[nodiscard]] bool builds_on_itself() const {
       return !replaces || std::ranges::binary_search(influences, state);
@@ -94,19 +95,21 @@ struct Effects {
   bool takes_values = false;
   bool builds_pipeline = false;
 
-  // Takes in a node's flags, and returns those of its influences that are no state.
+  // Adds a node's flags to these, and returns the node's influences that are not state.
   std::vector<Influence> Include(const Roles& roles);
 };
 
-// What the handle that a node makes stands for.
+// The kind of state behind the handle that this node makes.
 Influence::Kind KindOfState(const tf::NodeDef& node);
-// What a session knows that state by.
+// The name under which a session keeps that state: the shared_name attr, or else the node's name.
 std::string SharedName(const tf::NodeDef& node);
 // Invalid unless the node makes a variable.
 DType DTypeOfVariable(const tf::NodeDef& node);
 
 OutputRole RoleOfOutput(std::string_view op);
 
+// Walks all of the subgraph that the signature runs, which is slow. A result whose is_settled is
+// true may be cached.
 Effects FindEffects(RoleFinder& roles, const Signature& signature);
 
 }  // namespace tfreplay

@@ -4,23 +4,26 @@
 #include <map>
 
 #include "base/text.h"
+#include "core/assertion.h"
 #include "core/op_names.h"
 #include "graph/op_roles.h"
 #include "graph/tensor_name.h"
+#include "proto/graph.pb.h"
 
 namespace tfreplay {
 namespace {
 
 using Edge = FlatGraph::Edge;
-using Kind = FlatGraph::Kind;
+using NodeKind = FlatGraph::Kind;
 using Edges = std::vector<Edge>;
 
-// Past these a call stays one op, as that of a recursive function must.
+// Past these limits a function call is not inlined. That also ends the inlining of a recursive
+// function.
 constexpr size_t kDeepestCalls = 64;
 constexpr size_t kMostNodes = 2'000'000;
 constexpr size_t kMostPathBytes = size_t{256} << 20;
-constexpr size_t kMostRecursiveNodes =
-    10'000;  // One that calls itself twice doubles at each level.
+// A function that calls itself twice doubles at each level, so recursion has a lower limit.
+constexpr size_t kMostRecursiveNodes = 10'000;
 
 Edge At(const Edges& edges, size_t index) { return index < edges.size() ? edges[index] : Edge{}; }
 
@@ -32,7 +35,7 @@ class Flattener {
   FlatGraph OfSession(const Signature& signature) {
     std::map<TensorName, Edge> given;
     for (int i = 0; const std::string& feed : signature.feeds)
-      given[TensorName::Parse(feed)] = Add({.kind = Kind::kFeed, .path = feed, .number = i++});
+      given[TensorName::Parse(feed)] = Add({.kind = NodeKind::kFeed, .path = feed, .number = i++});
     const int first = Size();
     std::unordered_map<std::string_view, int> by_name;
     for (const Subgraph::Node& node : Prune(graph_, signature).nodes)
@@ -55,7 +58,7 @@ class Flattener {
     Edges inputs;
     for (int i = 0; i < static_cast<int>(feeds); ++i) {
       const bool is_named = function != nullptr && i < function->signature().input_arg_size();
-      inputs.push_back(Add({.kind = Kind::kFeed,
+      inputs.push_back(Add({.kind = NodeKind::kFeed,
                             .path = is_named ? function->signature().input_arg(i).name()
                                              : "input " + std::to_string(i),
                             .number = i}));
@@ -83,7 +86,7 @@ class Flattener {
   }
 
   void Forward(int node, Edges outputs) {
-    flat_.nodes[node].kind = Kind::kForward;
+    flat_.nodes[node].kind = NodeKind::kForward;
     flat_.nodes[node].inputs = std::move(outputs);
   }
 
@@ -94,7 +97,8 @@ class Flattener {
     return op.starts_with("Ref") ? op.substr(3) : op;
   }
 
-  // For the nodes from `first` on, which are those of one graph or function.
+  // Resolves the inputs and control flow of the nodes from `first` on, which are those of one graph
+  // or function.
   template <typename Find>
   void Connect(int first, const Find& find) {
     const int last = Size();
@@ -103,21 +107,23 @@ class Flattener {
         if (!input.starts_with('^')) flat_.nodes[node].inputs.push_back(find(input));
       }
     }
-    // In three rounds, as each kind looks at the next one's inputs as they were written.
+    // The order matters. An Exit reads its Switch's original inputs, which JoinSwitch replaces, and
+    // JoinSwitch marks the Merges that Open must leave alone.
     for (int node = first; node < last; ++node) JoinExit(node);
     for (int node = first; node < last; ++node) JoinSwitch(node);
     for (int node = first; node < last; ++node) {
-      if (flat_.nodes[node].kind == Kind::kOp) Open(node, flat_.nodes[node].path + "/");
+      if (flat_.nodes[node].kind == NodeKind::kOp) Open(node, flat_.nodes[node].path + "/");
     }
     for (int node = first; node < last; ++node) {
-      if (flat_.nodes[node].kind == Kind::kChoice) GateConstantBranches(node, find);
+      if (flat_.nodes[node].kind == NodeKind::kChoice) GateConstantBranches(node, find);
       const FlatGraph::Node& loop = flat_.nodes[node];
-      if (loop.kind == Kind::kLoop && flat_.Follow(loop.inputs[1]) == Edge{node})
+      if (loop.kind == NodeKind::kLoop && flat_.Follow(loop.inputs[1]) == Edge{node})
         Forward(node, {loop.inputs[0]});
     }
   }
 
-  // A branch that takes no data hangs on its condition by a control edge alone.
+  // A branch that takes no data depends on its condition through a control edge alone. This gives
+  // such a branch a kGate.
   template <typename Find>
   void GateConstantBranches(int merge, const Find& find) {
     constexpr int kLongestBranch = 64;
@@ -132,8 +138,8 @@ class Flattener {
         const int pivot = control.starts_with('^')
                               ? flat_.Follow(find(std::string_view(control).substr(1))).node
                               : FlatGraph::kNone;
-        if (pivot == FlatGraph::kNone || flat_.nodes[pivot].kind != Kind::kGate) continue;
-        input = Add({.kind = Kind::kGate,
+        if (pivot == FlatGraph::kNone || flat_.nodes[pivot].kind != NodeKind::kGate) continue;
+        input = Add({.kind = NodeKind::kGate,
                      .inputs = {input},
                      .guard = flat_.nodes[pivot].guard,
                      .number = flat_.nodes[pivot].number});
@@ -142,13 +148,13 @@ class Flattener {
   }
 
   [[nodiscard]] bool IsOp(Edge edge) const {
-    return edge.node != FlatGraph::kNone && flat_.nodes[edge.node].kind == Kind::kOp;
+    return edge.node != FlatGraph::kNone && flat_.nodes[edge.node].kind == NodeKind::kOp;
   }
 
   void JoinExit(int node) {
     const Edge source = At(flat_.nodes[node].inputs, 0);
     if (OpAt({node}) != "Exit" || OpAt(source) != "Switch") return;
-    flat_.nodes[node].kind = Kind::kExit;
+    flat_.nodes[node].kind = NodeKind::kExit;
     flat_.nodes[node].inputs = {At(flat_.nodes[source.node].inputs, 0)};
     flat_.nodes[node].guard = At(flat_.nodes[source.node].inputs, 1);
   }
@@ -158,12 +164,12 @@ class Flattener {
     const Edge value = At(flat_.nodes[node].inputs, 0);
     const Edge guard = At(flat_.nodes[node].inputs, 1);
     if (OpAt(guard) != "LoopCond" || OpAt(value) != "Merge") {
-      return Forward(node,
-                     {Add({.kind = Kind::kGate, .inputs = {value}, .guard = guard}),
-                      Add({.kind = Kind::kGate, .inputs = {value}, .guard = guard, .number = 1})});
+      return Forward(
+          node, {Add({.kind = NodeKind::kGate, .inputs = {value}, .guard = guard}),
+                 Add({.kind = NodeKind::kGate, .inputs = {value}, .guard = guard, .number = 1})});
     }
     FlatGraph::Node& merge = flat_.nodes[value.node];
-    merge.kind = Kind::kLoop;
+    merge.kind = NodeKind::kLoop;
     merge.guard = guard;
     merge.inputs.resize(2);
     if (OpAt(merge.inputs[0]) == "NextIteration") std::swap(merge.inputs[0], merge.inputs[1]);
@@ -175,17 +181,19 @@ class Flattener {
     return value != nullptr ? graph_.FindFunction(value->func().name()) : nullptr;
   }
 
-  // Replaces an op that only calls or forwards by what it stands for.
+  // Inlines a function call, a While, an If or a Case, and marks the ops that only forward or
+  // merge.
   void Open(int node, const std::string& prefix) {
     FlatGraph::Node& flat = flat_.nodes[node];
+    TFREPLAY_ASSERT(flat.kind == NodeKind::kOp && flat.definition != nullptr);
     const tf::NodeDef& definition = *flat.definition;
     const std::string_view op = OpAt({node});
     // An old-style variable's read shows the value that it had then.
     const bool reads_variable = IsOneOf(OpAt(At(flat.inputs, 0)), {"Variable"}) && op == "Identity";
     if (op == "Merge" || op == "LoopCond") {
-      flat.kind = Kind::kChoice;
+      flat.kind = NodeKind::kChoice;
     } else if (OnlyForwards(op) && !reads_variable) {
-      flat.kind = Kind::kForward;
+      flat.kind = NodeKind::kForward;
     } else if (!HasRoom()) {
       return;
     } else if (op == "While" || op == "StatelessWhile") {
@@ -205,12 +213,12 @@ class Flattener {
     const tf::FunctionDef* condition = FunctionIn(*flat_.nodes[node].definition, "cond");
     const tf::FunctionDef* body = FunctionIn(*flat_.nodes[node].definition, "body");
     if (condition == nullptr || body == nullptr) return;
-    const Edge guard = Add({.kind = Kind::kChoice, .path = prefix + "LoopCond"});
+    const Edge guard = Add({.kind = NodeKind::kChoice, .path = prefix + "LoopCond"});
     Edges variables;
     Edges exits;
     for (const Edge initial : flat_.nodes[node].inputs) {
-      variables.push_back(Add({.kind = Kind::kLoop, .inputs = {initial, {}}, .guard = guard}));
-      exits.push_back(Add({.kind = Kind::kExit, .inputs = {variables.back()}, .guard = guard}));
+      variables.push_back(Add({.kind = NodeKind::kLoop, .inputs = {initial, {}}, .guard = guard}));
+      exits.push_back(Add({.kind = NodeKind::kExit, .inputs = {variables.back()}, .guard = guard}));
     }
     flat_.nodes[guard.node].inputs = {At(Inline(*condition, variables, prefix + "cond/"), 0)};
     const Edges next = Inline(*body, variables, prefix + "body/");
@@ -243,10 +251,12 @@ class Flattener {
       const auto& [scope, function] = branches[number];
       if (function == nullptr) continue;
       const Edges results = Inline(*function, {inputs.begin() + 1, inputs.end()}, prefix + scope);
-      while (choices.size() < results.size()) choices.push_back(Add({.kind = Kind::kChoice}));
+      while (choices.size() < results.size()) choices.push_back(Add({.kind = NodeKind::kChoice}));
       for (size_t i = 0; i < results.size(); ++i) {
-        const Edge gate = Add(
-            {.kind = Kind::kGate, .inputs = {results[i]}, .guard = inputs[0], .number = number});
+        const Edge gate = Add({.kind = NodeKind::kGate,
+                               .inputs = {results[i]},
+                               .guard = inputs[0],
+                               .number = number});
         flat_.nodes[choices[i].node].inputs.push_back(gate);
       }
     }
@@ -296,7 +306,7 @@ class Flattener {
   CompiledCalls compiled_;
   FlatGraph flat_;
   std::vector<const tf::FunctionDef*> inlining_;  // From the outermost.
-  int reentries_ = 0;                             // Those of them that are inside themselves.
+  int reentries_ = 0;                             // How many of those are recursive calls.
   size_t recursive_nodes_ = 0;
   size_t path_bytes_ = 0;
 };
@@ -304,8 +314,8 @@ class Flattener {
 }  // namespace
 
 FlatGraph::Edge FlatGraph::Follow(Edge edge) const {
-  // The count ends a ring of nodes that only forward.
-  for (size_t steps = 0; edge.node != kNone && nodes[edge.node].kind == Kind::kForward; ++steps)
+  // The count of steps ends a cycle of nodes that only forward.
+  for (size_t steps = 0; edge.node != kNone && nodes[edge.node].kind == NodeKind::kForward; ++steps)
     edge = steps < nodes.size() ? At(nodes[edge.node].inputs, edge.slot) : Edge{};
   return edge;
 }

@@ -2,8 +2,10 @@
 
 #include <map>
 
+#include "core/assertion.h"
 #include "graph/op_table.h"
 #include "graph/tensor_name.h"
+#include "proto/graph.pb.h"
 
 namespace tfreplay {
 namespace {
@@ -28,6 +30,7 @@ class Pruner {
     for (const std::string& fetch : signature.fetches) Visit(Producer(fetch));
     for (const std::string& target : signature.targets)
       Visit(graph.FindNode(TensorName::Parse(target).node));
+    TFREPLAY_ASSERT(result_.nodes.size() == indices_.size());
     for (Subgraph::Node& node : result_.nodes) {
       for (const std::string& input : node.definition->input()) {
         (input.starts_with('^') ? node.controls : node.inputs).push_back(IndexOf(Producer(input)));
@@ -84,17 +87,17 @@ class Pruner {
 
 }  // namespace
 
-void Graph::Add(tf::GraphDef part, LargeConstants constants) {
+void Graph::Add(tf::GraphDef&& part, LargeConstants constants) {
   if (constants == LargeConstants::kDrop) ForEachNode(part, DropLargeConstant);
-  if (part.has_versions()) versions_ = part.versions();
+  if (part.has_versions()) versions_ = std::make_shared<tf::VersionDef>(part.versions());
   for (tf::NodeDef& node : *part.mutable_node()) {
     if (node_by_name_.contains(node.name())) continue;
-    const tf::NodeDef& added = nodes_.emplace_back(std::move(node));
+    const tf::NodeDef& added = *nodes_.emplace_back(std::make_shared<tf::NodeDef>(std::move(node)));
     node_by_name_[added.name()] = &added;
   }
   for (tf::FunctionDef& function : *part.mutable_library()->mutable_function()) {
     std::string name = function.signature().name();
-    functions_.try_emplace(std::move(name), std::move(function));
+    functions_.try_emplace(std::move(name), std::make_shared<tf::FunctionDef>(std::move(function)));
   }
 }
 
@@ -105,7 +108,11 @@ const tf::NodeDef* Graph::FindNode(std::string_view name) const {
 
 const tf::FunctionDef* Graph::FindFunction(std::string_view name) const {
   const auto found = functions_.find(name);
-  return found != functions_.end() ? &found->second : nullptr;
+  return found != functions_.end() ? found->second.get() : nullptr;
+}
+
+const tf::VersionDef& Graph::versions() const {
+  return versions_ ? *versions_ : tf::VersionDef::default_instance();
 }
 
 Subgraph Prune(const Graph& graph, const Signature& signature) {

@@ -1,5 +1,7 @@
 #include "graph/new_nodes.h"
 
+#include "proto/graph.pb.h"
+
 namespace tfreplay {
 
 tf::NodeDef& AddNode(tf::GraphDef& graph, const std::string& name, const std::string& op,

@@ -1,11 +1,12 @@
-// The few nodes that tfreplay adds to graphs of its own accord.
+// Builds the few nodes and eager ops that tfreplay adds on its own, such as those that read and
+// assign variables.
 #pragma once
 
 #include <initializer_list>
 #include <string>
 #include <utility>
 
-#include "proto/graph.pb.h"
+#include "graph/tf_messages.h"
 #include "tfreplay/call.h"
 
 namespace tfreplay {
@@ -25,7 +26,7 @@ struct VariableNode {
   bool is_resource = false;
 };
 
-// The value may have any shape.
+// Adds a node that assigns the tensor named `value`, whose shape need not match the variable's.
 tf::NodeDef& AddAssignment(tf::GraphDef& graph, const std::string& name,
                            const VariableNode& variable, const std::string& value);
 tf::NodeDef& AddRead(tf::GraphDef& graph, const std::string& name, const VariableNode& variable);

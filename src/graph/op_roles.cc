@@ -7,6 +7,7 @@
 
 #include "core/op_names.h"
 #include "graph/call_depth.h"
+#include "proto/graph.pb.h"
 
 namespace tfreplay {
 namespace {
@@ -68,7 +69,8 @@ std::optional<bool> InputIsZero(const tf::NodeDef& node, const tf::OpDef& op, st
 
 template <typename Lookup>
 bool IsSloppy(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& lookup) {
-  // These hand out hash order or ids in the order of arrival, or shuffle with no seed.
+  // These ops return entries in hash order, number things in the order of arrival, or shuffle with
+  // no seed.
   if (IsOneOf(node.op(), {"LookupTableExport", "AddSparseToTensorsMap", "AddManySparseToTensorsMap",
                           "TakeManySparseFromTensorsMap", "SdcaOptimizer", "RecordInput"}))
     return true;

@@ -1,4 +1,5 @@
-// What ops do besides computing their outputs. TensorFlow's definitions say only "stateful".
+// Tells what a node does besides computing its outputs: whether it draws random numbers, changes
+// state, uses files or blocks. TensorFlow's OpDefs say only "stateful".
 #pragma once
 
 #include <cstdint>
@@ -15,12 +16,14 @@ namespace tfreplay {
 
 // For a node that calls functions, this covers their bodies.
 struct Roles {
-  // Each is a node of that sort, or null.
+  // Each pointer is the first such node that was found, or null. It is kept so that a message can
+  // name it.
   const tf::NodeDef* unseeded = nullptr;
   const tf::NodeDef* clock = nullptr;
-  const tf::NodeDef* sloppy = nullptr;  // Its result depends on timing, or on what was in memory.
+  const tf::NodeDef* sloppy = nullptr;  // Its result depends on timing, or on uninitialised memory.
 
-  const tf::NodeDef* counts_cores = nullptr;  // The order of its elements depends on their number.
+  // The order of its elements depends on the number of cores.
+  const tf::NodeDef* counts_cores = nullptr;
 
   // A dataset's function that calls Python, draws unseeded numbers or uses variables.
   const tf::NodeDef* pipeline = nullptr;
@@ -42,7 +45,7 @@ struct Roles {
   void Include(const Roles& other);
 };
 
-// Remembers what it has found out about functions, so it must not outlive the graph.
+// Caches its answers for each function. The graph and the table must outlive it. Not thread-safe.
 class RoleFinder {
  public:
   RoleFinder(const Graph& graph, const OpTable& ops) : graph_(graph), ops_(ops) {}
@@ -56,7 +59,7 @@ class RoleFinder {
   // Whether the node may change the resource that is its data input number `input`.
   bool Writes(const tf::NodeDef& node, int input);
 
-  // Must follow the removal of a function from the graph.
+  // Clears the cache. Call it whenever a function is removed from the graph.
   void Forget();
 
  private:
@@ -74,7 +77,8 @@ class RoleFinder {
   std::unordered_map<const tf::FunctionDef*, std::set<int>> written_arguments_;
 };
 
-// Where the op has that input, counted from the last, as lists come first. 0 if it has none.
+// The position of the named input, counted from 1 at the end, or 0 if the op has no such input. It
+// counts from the end because list inputs, whose lengths vary, come first.
 int PlaceFromEnd(const tf::OpDef& op, std::string_view input);
 // Whether a node's or a function's attrs say jit_compile=True.
 template <typename Attrs>
@@ -82,13 +86,13 @@ bool MustCompile(const Attrs& attrs) {
   const auto found = attrs.find("_XlaMustCompile");
   return found != attrs.end() && found->second.b();
 }
-// For an op whose seeds are attrs.
+// Whether the attr `seed` or `seed2` is other than zero.
 bool HasSeed(const tf::NodeDef& node);
-// Identity, Switch, Enter and the like.
+// Whether the op only passes on an input, as Identity, Switch and Enter do.
 bool OnlyForwards(std::string_view op);
-// Assigns a variable without regard to its old value, which is input 1.
+// Whether the op assigns its input 1 to a variable, whatever the old value was.
 bool ReplacesValue(std::string_view op);
-// Its output is a string that names something in one process only.
+// Whether the op's output is a string that has a meaning in one process only.
 bool YieldsHandleText(std::string_view op);
 
 }  // namespace tfreplay

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "proto/graph.pb.h"
+
 namespace tfreplay {
 namespace {
 
@@ -37,14 +39,14 @@ std::vector<Port> Ports(const tf::NodeDef& node, const tf::OpDef& op,
 }  // namespace
 
 void OpTable::Add(const std::string& op_list) {
-  tf::OpList list;
-  if (!list.ParseFromString(op_list)) return;
-  for (tf::OpDef& op : *list.mutable_op()) ops_[op.name()].Swap(&op);
+  const auto list = std::make_shared<tf::OpList>();
+  if (!list->ParseFromString(op_list)) return;
+  for (const tf::OpDef& op : list->op()) ops_[op.name()] = {list, &op};
 }
 
 const tf::OpDef* OpTable::Find(const std::string& op) const {
   const auto found = ops_.find(op);
-  return found != ops_.end() ? &found->second : nullptr;
+  return found != ops_.end() ? found->second.get() : nullptr;
 }
 
 std::string OpTable::TakeUsedBy(const std::string& graph) {
@@ -52,7 +54,7 @@ std::string OpTable::TakeUsedBy(const std::string& graph) {
   tf::OpList used;
   if (!parsed.ParseFromString(graph)) return "";
   ForEachNode(parsed, [&](const tf::NodeDef& node) {
-    if (auto entry = ops_.extract(node.op())) used.add_op()->Swap(&entry.mapped());
+    if (auto entry = ops_.extract(node.op())) *used.add_op() = *entry.mapped();
   });
   return used.SerializeAsString();
 }
@@ -83,6 +85,14 @@ int FirstSlotOf(const tf::NodeDef& node, const tf::OpDef& op, std::string_view a
       std::ranges::find_if(all, [&](const auto& one) { return one.name() == argument; });
   if (found == all.end()) return -1;
   return static_cast<int>(Ports(node, op, {all.begin(), found}).size());
+}
+
+void ForEachNode(tf::GraphDef& graph, const std::function<void(tf::NodeDef&)>& visit) {
+  for (tf::NodeDef& node : *graph.mutable_node()) visit(node);
+  if (!graph.has_library()) return;
+  for (tf::FunctionDef& function : *graph.mutable_library()->mutable_function()) {
+    for (tf::NodeDef& node : *function.mutable_node_def()) visit(node);
+  }
 }
 
 }  // namespace tfreplay

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "graph/op_table.h"
+#include "proto/graph.pb.h"
 
 namespace tfreplay {
 namespace {

@@ -1,27 +1,27 @@
-// Moves what was placed on a cluster's tasks, or on GPUs, onto the devices at hand.
+// Moves nodes that were placed on a cluster's tasks, or on GPUs, onto the devices of this machine.
 #pragma once
 
 #include <set>
 #include <string>
 #include <vector>
 
+#include "graph/tf_messages.h"
 #include "tfreplay/call.h"
 
 namespace tfreplay {
-namespace tf {
-class GraphDef;
-}
 
 class DeviceMap {
  public:
-  // `recorded` is what a local session had; empty if the session was remote, or is not known.
+  // `recorded` lists the recorded session's devices. It is empty if that session was remote, or its
+  // devices are not known.
   DeviceMap(const std::vector<Device>& recorded, const std::vector<Device>& here);
 
   // Returns the device names that it changed. A device that the recorded session lacked too is
   // left alone, so that the program's error is repeated.
   std::set<std::string> Apply(tf::GraphDef& graph) const;
 
-  // An eager context joins a cluster after it is made, so its devices do not show that.
+  // Says that the recorded session had remote jobs. An eager context joins a cluster after it is
+  // made, so its list of devices does not show them.
   void AssumeRemoteJobs() { had_remote_jobs_ = true; }
 
  private:

@@ -6,6 +6,7 @@
 #include "graph/call_depth.h"
 #include "graph/op_roles.h"
 #include "graph/tensor_name.h"
+#include "proto/graph.pb.h"
 
 namespace tfreplay {
 namespace {

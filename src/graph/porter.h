@@ -1,4 +1,5 @@
-// Fits the graphs of one session to another TensorFlow, so that as much as possible can run.
+// Adapts the graphs of one session to another version of TensorFlow, so that as much as possible
+// can run.
 #pragma once
 
 #include <optional>
@@ -24,9 +25,11 @@ struct Obstacle {
   [[nodiscard]] std::string Description() const;
 };
 
+// One Porter serves one session, and must see its graphs in order: it remembers the nodes that it
+// has removed.
 class Porter {
  public:
-  enum class UnknownAttrs { kRefused, kIgnored };  // By TensorFlow 1 and 2 respectively.
+  enum class UnknownAttrs { kRefused, kIgnored };  // TensorFlow 1 refuses them; 2 ignores them.
 
   enum class Python { kLacking, kSupplied };
 
@@ -36,13 +39,15 @@ class Porter {
     std::set<std::string> dropped_attrs;  // As "Op.attr", where the value may matter.
   };
 
-  // `recorded` says which attrs are at their defaults; it may be empty. Both must outlive this.
+  // `here` has this TensorFlow's ops. `recorded` has the recorded one's, which give the attrs'
+  // defaults; it may be empty. Both must outlive the Porter.
   Porter(const OpTable& here, const OpTable& recorded, UnknownAttrs unknown_attrs,
          Python python = Python::kLacking)
       : here_(here), recorded_(recorded), unknown_attrs_(unknown_attrs), python_(python) {}
 
-  // Drops new attrs that are at their defaults. Takes out the nodes that cannot run, with all that
-  // depends on them, since TensorFlow would refuse the whole graph for them.
+  // Drops the attrs that this TensorFlow lacks, if they have their default values. Removes the
+  // nodes that cannot run and all that depend on them, since TensorFlow would otherwise refuse the
+  // whole graph.
   Result Port(tf::GraphDef& part);
 
   // The same for an eager op, which is no part of any graph. Returns what keeps it from running.

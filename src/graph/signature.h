@@ -1,3 +1,6 @@
+// A signature is what a call feeds, fetches and runs, by name. Calls of one session with equal
+// signatures run the same subgraph. It is not a SavedModel's SignatureDef: see ModelSignature for
+// that.
 #pragma once
 
 #include <compare>
@@ -6,7 +9,6 @@
 
 namespace tfreplay {
 
-// What a call feeds, fetches and runs.
 struct Signature {
   struct Connection {
     std::string from;

@@ -1,3 +1,4 @@
+// Parses the names by which a graph refers to tensors.
 #pragma once
 
 #include <compare>

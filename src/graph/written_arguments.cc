@@ -5,6 +5,7 @@
 #include "graph/call_depth.h"
 #include "graph/op_roles.h"
 #include "graph/tensor_name.h"
+#include "proto/graph.pb.h"
 
 namespace tfreplay {
 namespace {
@@ -18,7 +19,7 @@ std::optional<int> ArgumentOffset(const Graph& graph, const std::string& op) {
   return std::nullopt;
 }
 
-// Finds the arguments of a function that a tensor in its body may be.
+// Traces a tensor in a function's body back to the resource arguments that it may be.
 class Origins {
  public:
   Origins(const RoleFinder& roles, const tf::FunctionDef& function) : roles_(roles) {

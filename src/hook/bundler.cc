@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "core/assertion.h"
 #include "hook/connection.h"
 #include "hook/open_calls.h"
 #include "hook/per_process.h"
@@ -20,7 +21,7 @@ namespace {
 
 using Kind = FileSeen::Kind;
 
-// Tells one content of a file from the next.
+// Identifies one version of a file, without reading it.
 struct Stamp {
   ino_t inode = 0;
   off_t size = 0;
@@ -65,6 +66,7 @@ bool WasJustWritten(const Stamp& stamp) {
   return std::abs(MonotonicNs() + EpochOffsetNs() - stamp.modified_ns) < kTickNs;
 }
 
+// Whether what was sent `before` about a path already covers what is known `now`.
 bool SaysAsMuch(const Known& before, const Known& now) {
   switch (now.kind) {
     case Kind::kUnread:
@@ -80,7 +82,8 @@ bool SaysAsMuch(const Known& before, const Known& now) {
   }
 }
 
-// The message about a path, unless it would say nothing new.
+// Updates what is known of a path. Returns the message to send, or nothing if it would say nothing
+// new.
 std::optional<ipc::Saw> Learn(const std::string& path, Known now) {
   Files& files = PerProcess<Files>();
   const std::lock_guard lock(files.mutex);
@@ -102,8 +105,9 @@ std::optional<ipc::Saw> Learn(const std::string& path, Known now) {
   return saw;
 }
 
-// Returns how many bytes there were.
+// Returns how many bytes it sent, which is less than file.size if the file has shrunk.
 uint64_t SendContent(const FileSeen& file, int descriptor) {
+  TFREPLAY_ASSERT(file.kind == Kind::kBundled);
   constexpr uint64_t kPart = uint64_t{4} << 20;
   std::string part(std::min(kPart, file.size), '\0');
   uint64_t sent = 0;

@@ -47,7 +47,8 @@ struct Counts {
   std::unordered_map<size_t, uint64_t> by_signature;
 };
 
-// One count for all would fall in step with a loop of several calls, and never see some of them.
+// Calls are counted by signature. With one count for all, a loop of several calls could fall in
+// step with the interval, and some of them would never be traced.
 uint64_t CountCall(const void* session, const std::string& handle, const Request& request) {
   constexpr size_t kMostSignatures = 100'000;
   std::string signature = std::to_string(reinterpret_cast<uintptr_t>(session)) + " " + handle;
@@ -101,7 +102,8 @@ void EndTracedRun(uint64_t sequence, const TracedRun& run, void* metadata) noexc
     const std::string traced =
         run.metadata != nullptr ? host.run_metadata.Serialise(run.metadata) : "";
     if (run.own != nullptr && metadata != nullptr) {
-      // A cost model and a report on memory both bring the statistics with them.
+      // If the program asked for a cost model or a report on allocations, it would have got
+      // step_stats without us too.
       const bool has_stats =
           !BytesField(traced, kCostGraph).empty() ||
           IntegerField(host.run_options.Serialise(run.options), kReportsAllocations) != 0;

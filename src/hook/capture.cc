@@ -19,15 +19,16 @@ namespace {
 
 thread_local const void* current_session = nullptr;
 
-// Overloads of a method call each other, and pass on their output vector or at least their
-// session. A different call from inside a py_func does not, and is recorded.
+// Identifies the call that this thread is in, by its output vector or else its session.
+// TensorFlow's overloads call each other with the same identity, and only the outermost is
+// recorded. A call from inside a py_func has another identity, and is recorded too.
 thread_local const void* current_call = nullptr;
 
 // Set once any callable feeds or fetches device memory, which would crash us if read. From then
 // on the tensors of all callables stay opaque: that is rare enough not to keep a table.
 std::atomic<bool> callables_use_device_memory{false};
 
-// Looks through a serialised CallableOptions at feed_devices and fetch_devices.
+// Whether a serialised CallableOptions feeds or fetches on any device but a CPU.
 bool UsesDeviceMemory(std::string_view options) {
   constexpr uint32_t kFeedDevices = 6;
   constexpr uint32_t kFetchDevices = 7;

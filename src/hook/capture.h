@@ -1,4 +1,5 @@
-// Copies one call out of the program: the request before it runs, the result after.
+// Copies one Session call out of the program: the request before it runs, and the result after.
+// Nothing here throws; a failure becomes a gap in the recording.
 #pragma once
 
 #include <cstdint>
@@ -9,8 +10,10 @@
 namespace tfreplay::hook {
 
 // The arguments of a call, as TensorFlow's own objects. Those that the call lacks are null.
-// Trivial on purpose: a frame that calls TensorFlow must have nothing to clean up, because
-// Python ends its daemon threads by unwinding them with another unwinder than the hook's.
+//
+// This struct has no destructor on purpose. Python ends a daemon thread by unwinding it, with
+// another unwinder than the one that is linked into the hook. So a function that calls TensorFlow
+// must have nothing to clean up.
 struct Arguments {
   CallKind kind = CallKind::kUnknown;
   const void* session = nullptr;
@@ -41,7 +44,8 @@ struct SessionTicket {
   const void* outer_session = nullptr;
 };
 
-// `arguments` must be on the caller's stack.
+// `arguments` must be on the caller's stack, since its address tells which kernels work for this
+// call: see CallOf. Pass the result to CaptureEnd, on the same thread.
 SessionTicket CaptureBegin(const Arguments& arguments) noexcept;
 // `status` points at the tensorflow::Status that the call returned.
 void CaptureEnd(const SessionTicket& ticket, const Arguments& arguments,

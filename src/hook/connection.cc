@@ -12,8 +12,8 @@
 #include "base/process.h"
 #include "hook/call_traces.h"
 #include "hook/file_watch.h"
+#include "hook/final_snapshot.h"
 #include "hook/host.h"
-#include "hook/last_look.h"
 #include "hook/per_process.h"
 #include "hook/value_taps.h"
 #include "ipc/rendezvous.h"
@@ -34,7 +34,7 @@ struct State {
 State state;
 // Copied at start-up, as the program may clear its environment before it uses TensorFlow.
 const std::string* collector_address = nullptr;
-// A forked child has its parent's too.
+// The libraries of ops that were loaded. A forked child inherits the list, and sends it again.
 std::vector<std::string>* libraries = nullptr;
 
 __attribute__((constructor)) void Prepare() {
@@ -49,7 +49,8 @@ __attribute__((constructor)) void Prepare() {
   libraries = new std::vector<std::string>;
 }
 
-// Makes the variables say what is in effect, which is what a replay must repeat.
+// Corrects the environment variables to the settings that are really in effect, since a replay must
+// repeat those.
 void CorrectEnvironment(const abi::Library& library, Environment& environment) {
   // enable_op_determinism() sets no variable.
   if (const abi::Query required = FindDeterminismQuery(library);
@@ -84,6 +85,9 @@ ipc::Hello Introduction() {
 ipc::RingWriter* Ring() noexcept {
   if (std::exchange(state.tried, true) || collector_address == nullptr) return state.ring;
   try {
+    // A server that forks its jobs may give each of them to another collector.
+    if (const char* address = std::getenv(ipc::kCollectorVariable))
+      collector_address = new std::string(address);
     auto* ring = new ipc::RingWriter(ipc::RequestRing(*collector_address).get(),
                                      [] { return ipc::IsListening(*collector_address); });
     if (ring->control().options.trace_every > 0) PrepareTracing();

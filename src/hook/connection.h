@@ -1,5 +1,5 @@
-// This process's line to the collector. It is made at first use, and anew in a forked child.
-// Everything here is thread-safe, and nothing throws or waits for ever.
+// Connects this process to the collector. The connection is made at first use, and again in a
+// forked child. Everything here is thread-safe, and nothing throws or waits for ever.
 #pragma once
 
 #include <cerrno>
@@ -11,7 +11,7 @@
 
 namespace tfreplay::hook {
 
-// Whether there is a collector to send to.
+// Whether there is a collector to send to. The first call tries to connect.
 bool IsRecording() noexcept;
 // The same, without trying to connect.
 bool IsConnected() noexcept;
@@ -21,13 +21,16 @@ void Send(const ipc::HookMessage& message) noexcept;
 // Puts a gap in the recording.
 void ReportMissed(const char* reason) noexcept;
 
-// Blank if there is no collector.
+// The collector's options and requests, in shared memory. Without a connection they have their
+// default values.
 ipc::Control& Orders() noexcept;
 
-// A library of ops was loaded. That alone makes no connection.
+// Notes that the program loaded a library of ops. This does not connect: the path is sent once
+// there is a connection.
 void NoteLibrary(const char* path) noexcept;
 
-// Keeps our failures, and our errno, from the program.
+// Runs `action` so that the program cannot notice it: an exception becomes a gap in the recording,
+// and errno is restored. All hook code that may throw must run inside this.
 template <typename Action>
 void Guarded(const Action& action) noexcept {
   const int saved_errno = errno;

@@ -33,7 +33,8 @@ struct Contexts {
   std::map<abi::TfContext*, std::shared_ptr<Context>> known;
 };
 
-// Null in a forked child, for its parent's contexts.
+// Returns null for a context whose creation this process did not record, such as its parent's in a
+// forked child.
 std::shared_ptr<Context> Find(abi::TfContext* pointer) {
   Contexts& contexts = PerProcess<Contexts>();
   const std::lock_guard lock(contexts.mutex);
@@ -41,7 +42,8 @@ std::shared_ptr<Context> Find(abi::TfContext* pointer) {
   return found != contexts.known.end() ? found->second : nullptr;
 }
 
-// Python sets these through no function that could be seen.
+// Python sets these switches through functions that the hook cannot intercept, so it polls them
+// before each call.
 void RecordChangedSwitches(const Host& host, Context& context) {
   std::map<std::string, bool> changed;
   const auto poll = [&](const char* name, std::atomic<bool>& known, auto* query,
@@ -160,7 +162,7 @@ void CaptureNewContext(const Ticket& ticket, abi::TfContext* context,
     if (context == nullptr) return;
 
     auto made = std::make_shared<Context>(context);
-    // The process's environment holds the value at its start.
+    // The recorded environment already has the initial value, so only a change is recorded.
     made->is_deterministic = host.is_deterministic != nullptr && host.is_deterministic();
     Contexts& contexts = PerProcess<Contexts>();
     const std::lock_guard lock(contexts.mutex);
@@ -175,7 +177,8 @@ void CaptureContextDeletion(abi::TfContext* pointer) noexcept {
     context->variables.ReadAllUpdated();
     Send(ipc::Deleted{reinterpret_cast<uintptr_t>(pointer)});
     Contexts& contexts = PerProcess<Contexts>();
-    // The variables' handles go with `context`, after the lock.
+    // `context` outlives the lock on purpose: deleting its variables' handles enters the hook
+    // again.
     const std::lock_guard lock(contexts.mutex);
     contexts.known.erase(pointer);
   });

@@ -55,7 +55,8 @@ EagerFunctions::Traits EagerFunctions::Use(std::string_view name) {
     AppendBytesField(request.graph, abi::field::kGraphLibrary, library);
     RecordInstantCall(context_, std::move(request));
   }
-  // Only now, or another thread could record a call ahead of its function.
+  // The functions become known only after they are sent. Otherwise another thread could record a
+  // call ahead of its function.
   const std::lock_guard lock(mutex_);
   known_.merge(found);
   return traits;

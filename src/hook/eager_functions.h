@@ -1,5 +1,6 @@
-// What the hook knows of a context's ops and functions. A function is recorded when it is first
-// used: Python adds many that never run, and some by a way that cannot be seen.
+// Keeps what the hook knows of one eager context's ops and functions. A function is recorded when
+// it is first used, not when it is added: Python adds many that never run, and adds some in a way
+// that the hook cannot intercept.
 #pragma once
 
 #include <map>
@@ -22,7 +23,8 @@ class EagerFunctions {
 
   explicit EagerFunctions(abi::TfContext* context) : context_(context) {}
 
-  // Records the function, if it is one and is new, with those that it calls.
+  // Returns the traits of an op or a function. At a function's first use, this records it and the
+  // functions that it calls.
   Traits Use(std::string_view name);
   // Records the removal of a function that was used.
   void NoteRemoval(const std::string& name);

@@ -9,7 +9,8 @@
 namespace tfreplay::hook {
 namespace {
 
-// A copy may be the same object, counted once more, or another.
+// TensorFlow copies a handle in two ways. It returns the same object with one more reference, or a
+// new object, which here shares `owner`.
 struct Held {
   std::shared_ptr<HandleOwner> owner;
   int references = 0;

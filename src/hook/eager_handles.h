@@ -1,4 +1,5 @@
-// Gives ids to the resources and variants that the program holds. Thread-safe.
+// Gives ids to the resources and variants that the program holds as TFE_TensorHandles, and counts
+// its references to each. Everything here is thread-safe.
 #pragma once
 
 #include <optional>
@@ -18,7 +19,8 @@ HandleId ReserveHandleIds(int count);
 // The program has got a reference, from an op or as a copy of another.
 void AddHandle(abi::TfHandle* handle, HandleOwner owner);
 void AddCopy(abi::TfHandle* original, abi::TfHandle* copy);
-// Returns what it stood for, if that was the last reference.
+// Drops one reference. If it was the last one to that resource or variant, returns its context and
+// id.
 std::optional<HandleOwner> RemoveHandle(abi::TfHandle* handle);
 
 // kNone if it is not known.

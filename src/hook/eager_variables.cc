@@ -139,6 +139,7 @@ void EagerVariables::Release(HandleId id) {
 void EagerVariables::Drop(HandleId id) {
   Send(ipc::Released{reinterpret_cast<uintptr_t>(context_), id});
   std::unique_lock lock(mutex_);
+  // Deleting the handle enters the hook again, so it must happen after the lock is released.
   const auto dropped = resources_.extract(id);
   lock.unlock();
 }

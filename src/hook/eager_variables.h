@@ -1,5 +1,4 @@
-// Reads the variables and mutable tables of one eager context. Thread-safe; no lock is held while
-// TensorFlow runs.
+// Takes snapshots of the variables and mutable tables of one eager context.
 #pragma once
 
 #include <functional>
@@ -14,6 +13,8 @@
 
 namespace tfreplay::hook {
 
+// Holds a handle of its own to each variable that it follows. Thread-safe; no lock is held while
+// TensorFlow runs.
 class EagerVariables {
  public:
   explicit EagerVariables(abi::TfContext* context) : context_(context) {}
@@ -26,15 +27,18 @@ class EagerVariables {
   void AfterWrite(const std::string& op, std::span<const HandleId> inputs);
   void ForgetFunction(const std::string& name);
 
-  // Sends the release, unless the variable must be read first. That waits for the next call,
-  // since Python's lock is held now, and a kernel may be waiting for it.
+  // The program has dropped its last handle. If the variable has an update that no snapshot holds,
+  // the snapshot and the release wait for the next call. Reading it now could deadlock: this thread
+  // holds Python's lock, and a kernel may be waiting for that.
   void Release(HandleId id);
 
-  // Reads what has been updated since the last look.
+  // Takes a snapshot of the variables that were updated since their last one. It does nothing while
+  // a call is running.
   void ReadAllUpdated();
 
  private:
-  // An assigned value was seen as it was fed, so it is read only along with others.
+  // What has happened to a variable since its last snapshot. An assigned value is in the recording
+  // already, as a feed, so an assignment alone triggers no snapshot.
   enum class Change { kNone, kAssigned, kUpdated };
   struct Resource {
     abi::Eager::Handle handle;
@@ -44,13 +48,15 @@ class EagerVariables {
     bool has_value = false;
     bool is_floating = false;
     bool is_comparable = true;
-    // It may be the state of a dataset's random layer, and never rests.
+    // The variable may be the state of a random layer in a dataset. The dataset's threads change it
+    // at any time, so snapshots leave it out.
     bool is_in_pipeline = false;
     Change change = Change::kNone;
   };
   using Choice = std::function<bool(HandleId, const Resource&)>;
 
-  // Returns the bytes read, or nothing if another call got in the way.
+  // Sends a snapshot of the chosen resources. Returns its size in bytes, or nothing if it was
+  // dropped because another call ran meanwhile.
   std::optional<uint64_t> Read(Snapshot::Use use, const Choice& choose);
   [[nodiscard]] std::vector<Tensor> ValuesOf(const Resource& resource) const;
   void ReadUpdated(std::span<const HandleId> ids);

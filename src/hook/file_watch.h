@@ -1,9 +1,10 @@
+// Intercepts the file system calls of TensorFlow's libraries, and reports them to bundler.h. The
+// rest of the program is left alone.
 #pragma once
 
 namespace tfreplay::hook {
 
-// From now on, what TensorFlow's libraries do with files passes through the bundler. The rest of
-// the program is left alone. Returns whether any library was found.
+// Covers the libraries that are loaded now. Returns whether any of TensorFlow's was found.
 bool WatchFiles();
 
 }  // namespace tfreplay::hook

@@ -1,4 +1,4 @@
-// The TensorFlow that the recorded program has loaded.
+// Gives access to the host: the TensorFlow that the recorded program has loaded.
 #pragma once
 
 #include <optional>
@@ -11,8 +11,8 @@
 
 namespace tfreplay::hook {
 
-// The definition of `symbol` that ours hides. RTLD_NEXT cannot find it under Python, which loads
-// TensorFlow locally.
+// Returns TensorFlow's definition of a `symbol` that the hook defines too, or null. RTLD_NEXT
+// cannot find it under Python, which loads TensorFlow with RTLD_LOCAL.
 void* Original(const char* symbol) noexcept;
 
 // Starts the definition of `function` under TensorFlow's `symbol`. The definition that it hides is
@@ -45,7 +45,8 @@ struct Host {
       "_ZNK10tensorflow12EagerContext17JitCompileRewriteEv");
 };
 
-// Null if this TensorFlow does not export what we need.
+// Returns null if this TensorFlow does not export what we need. The first call's answer is kept, so
+// TensorFlow must be loaded by then. Thread-safe.
 const Host* FindHost() noexcept;
 
 }  // namespace tfreplay::hook

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "abi/kernel_taps.h"
+#include "core/assertion.h"
 #include "core/op_names.h"
 #include "hook/connection.h"
 #include "hook/per_process.h"
@@ -36,7 +37,7 @@ thread_local OpenCall* current = nullptr;
 thread_local int depth = 0;
 thread_local bool has_called = false;
 
-// Null if there are too many calls, whose values then go to whichever is running.
+// Returns null if all slots are taken. The values of such a call are recorded without their call.
 OpenCall* TakeSlot(Calls& calls, uint64_t sequence) {
   for (size_t i = 0; i < calls.slots.size(); ++i) {
     if (uint64_t none = 0; !calls.slots[i].sequence.compare_exchange_strong(none, sequence))
@@ -59,6 +60,7 @@ uint64_t SendBeginning(const void* session, std::string handle, Request&& reques
 }  // namespace
 
 Ticket BeginCall(const void* session, std::string handle, Request&& request, const void* frame) {
+  TFREPLAY_ASSERT(request.kind != CallKind::kExecute || request.targets.size() == 1);
   const bool is_direct =
       request.kind != CallKind::kExecute || !DrivesPipeline(request.targets.front());
   Calls& calls = PerProcess<Calls>();
@@ -97,6 +99,8 @@ uint64_t NextSequence() noexcept { return PerProcess<Calls>().last_sequence + 1;
 
 bool AnyCallIsOpen() noexcept { return PerProcess<Calls>().open > 0; }
 
+// An eager step is matched by its id. A Session keeps its step container on the calling thread's
+// stack, so its call is the one whose frame is nearest above the container.
 uint64_t CallOf(const abi::KernelContext& kernel) noexcept {
   const uintptr_t container = kernel.step_container();
   const int64_t step = kernel.step_id();

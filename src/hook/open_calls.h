@@ -1,4 +1,6 @@
-// The calls that are running in this process, and which of them a kernel works for. Thread-safe.
+// Tracks the calls that are running in this process, and tells which of them a kernel works for.
+// Each call has a sequence number, which counts from 1 in its process. Everything here is
+// thread-safe.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +13,7 @@ namespace tfreplay::hook {
 
 struct OpenCall;
 
-// Trivial, for the reason that capture.h gives.
+// What BeginCall hands to LeaveCall. It has no destructor, for the reason that capture.h gives.
 struct Ticket {
   uint64_t sequence = 0;  // 0 if the call is not recorded.
   OpenCall* slot = nullptr;
@@ -20,9 +22,11 @@ struct Ticket {
   Tracing tracing = Tracing::kNone;
 };
 
-// Sends a call's beginning, and counts it as running on this thread, below the address `frame`.
+// Sends a call's beginning, and counts the call as running on this thread until LeaveCall. `frame`
+// is an address in the caller's stack frame; TensorFlow's frames for this call lie just below it.
 Ticket BeginCall(const void* session, std::string handle, Request&& request, const void* frame);
-// TensorFlow has returned. The caller goes on to send the call's end.
+// Call it on BeginCall's thread, once TensorFlow has returned. The caller then sends the call's
+// end.
 void LeaveCall(const Ticket& ticket) noexcept;
 // Sends a call that has succeeded already.
 void RecordInstantCall(const void* session, Request request);
@@ -32,14 +36,16 @@ void RecordInstantCall(const void* session, Request request);
 // The sequence number of the call that a kernel works for, or 0.
 uint64_t CallOf(const abi::KernelContext& kernel) noexcept;
 uint64_t CallOfThisThread() noexcept;
-// An eager call's step id is a random number that its thread drew.
+// An eager call's step id is a random number that the calling thread draws. This remembers the
+// latest few, so that CallOf can match a kernel's step id with them.
 void NoteDrawnNumber(uint64_t number) noexcept;
 [[nodiscard]] bool AnyCallIsOpen() noexcept;
 
-// Whether what this thread does may be work for some call: it is in one, or is TensorFlow's own.
+// Whether this thread may be working for a call: it is inside one, or it is one of TensorFlow's own
+// threads.
 [[nodiscard]] bool ThreadWorksForCalls() noexcept;
 
-// Tells whether any call has run since it was made.
+// holds() is true if no call was running when this object was made, and none has begun since.
 class QuietPeriod {
  public:
   [[nodiscard]] bool holds() const { return was_quiet_ && NextSequence() == next_; }

@@ -1,3 +1,4 @@
+// Holds the hook's global state in a way that survives fork and exit.
 #pragma once
 
 #include <atomic>
@@ -8,8 +9,9 @@ namespace tfreplay::hook {
 // Goes up in the child of each fork.
 extern uint64_t forks;
 
-// This process's one T. A forked child gets a new one, since the parent's may be locked by a thread
-// that it does not have. None is ever destroyed: calls may come while the process is exiting.
+// Returns this process's one T. A forked child gets a new one, since a thread that the child lacks
+// may have locked the parent's. No T is ever destroyed, since calls may come while the process is
+// exiting. Thread-safe, though T must guard its own members.
 template <typename T>
 T& PerProcess() {
   struct Instance {

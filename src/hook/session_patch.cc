@@ -26,7 +26,7 @@ struct PatchedTable {
   std::array<void*, kMethodCount> slots;
 };
 
-// A list without a lock, which a fork could leave held.
+// This list has no lock, since a fork could leave a lock held.
 std::atomic<PatchedTable*> tables{nullptr};
 
 void* OriginalMethod(const void* session, Method method) {

@@ -18,7 +18,7 @@ namespace {
 
 struct Variable {
   std::string fetch;            // Empty if no node reads it.
-  uint64_t first_assigned = 0;  // By the call before this sequence number; 0 if never.
+  uint64_t first_assigned = 0;  // NextSequence() during the first call that assigns it, or 0.
 };
 
 struct Followed {
@@ -32,7 +32,7 @@ struct Followed {
 struct Sessions {
   std::mutex mutex;
   std::map<const void*, Followed> followed;
-  // Keeps a session from being deleted under the look that is taken at exit.
+  // Keeps a session from being deleted while the snapshot at exit reads it.
   std::recursive_mutex ending;
 };
 
@@ -82,9 +82,9 @@ Code Fetch(const void* session, const std::vector<std::string>& fetches, Snapsho
   return Code::kOk;
 }
 
-// An assignment that failed, or never ran, leaves a variable with no value, and one such fails the
-// whole run. Halving finds the rest. It is bounded, as TensorFlow prepares each new run anew.
-// Returns why some were left out, if any were.
+// If one variable has no value, because its assignment failed or never ran, the whole Run fails.
+// This then bisects the list to read the others. The number of splits is limited, since TensorFlow
+// builds an executor for each new list. Returns the reason if it had to give up.
 std::optional<std::string> FetchAssigned(const void* session, SnapshotSender& sender) {
   constexpr int kMostSplits = 24;
   const std::vector<std::string> fetches = Fetches(session, Which::kAssigned);
@@ -108,7 +108,7 @@ std::optional<std::string> FetchAssigned(const void* session, SnapshotSender& se
          "read; initialise them, and record again";
 }
 
-// Returns what FetchAssigned does.
+// Takes a snapshot to compare. Returns the reason if it is incomplete.
 std::optional<std::string> Check(const void* session) {
   SnapshotSender sender(session, Snapshot::Use::kCompare);
   auto shortfall = FetchAssigned(session, sender);
@@ -187,7 +187,8 @@ void BeforeSessionCall(const void* session) {
   bool is_wanted = false;
   With(session, [&](Followed& followed) { is_wanted = followed.requests.Take(); });
   if (!is_wanted) return;
-  // A function may have assigned a variable unseen, but one without a value fails the whole run.
+  // A function may have assigned a variable without our knowing, so all are tried first. That Run
+  // fails if any has no value.
   SnapshotSender sender(session, Snapshot::Use::kRestore);
   if (Fetch(session, Fetches(session, Which::kAll), sender) != Code::kOk)
     FetchAssigned(session, sender);

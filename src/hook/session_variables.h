@@ -1,4 +1,5 @@
-// Reads the variables of Sessions, through nodes that their graphs have already. Thread-safe.
+// Takes snapshots of Sessions' variables. It fetches nodes that the graph has already, so no graph
+// is changed. Everything here is thread-safe.
 #pragma once
 
 #include <string_view>
@@ -8,24 +9,28 @@
 
 namespace tfreplay::hook {
 
-// Only a session that was announced is ever read.
+// Starts following a session. The other functions ignore a session that is not followed.
 void FollowSession(const void* session);
 void NoteGraph(const void* session, std::string_view graph);
-// A kernel is being made for the session. That tells which variables have a value, and change.
+// Notes a new kernel of the session. Its op tells whether a variable gets a value, or is updated.
 void NoteKernel(const void* session, const abi::NodeView& node);
 
+// Takes a snapshot to restore from, if the collector has asked for one.
 void BeforeSessionCall(const void* session);
+// Takes a snapshot to compare, if one is due.
 void AfterSessionRun(const void* session);
-// The last look at its variables.
+// Takes the session's final snapshot, and stops following it.
 void BeforeSessionEnds(const void* session);
-// A finalized session runs only what it has run before, so this look makes the later ones possible.
+// A finalized session can run only the fetches that it has run before. So a snapshot is taken now,
+// to make later ones possible.
 void BeforeSessionIsFinalized(const void* session);
-// A local reset may clear the variables of every session.
+// A local Reset may clear the variables of every session, so each gets a snapshot first.
 void BeforeSessionsReset();
 
+// Does BeforeSessionEnds for every session.
 void ReadUpdatedVariablesOfSessions();
 
-// Whether this thread is making one of our own runs.
+// Whether this thread is inside a snapshot's Run, which must not be recorded as a call.
 bool IsReadingVariables() noexcept;
 
 }  // namespace tfreplay::hook

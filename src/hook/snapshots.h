@@ -1,4 +1,5 @@
-// When to read a session's state, and how to send it.
+// Decides when the hook takes a snapshot of a session's variables, and sends it. A snapshot is
+// either for a replay to compare with, or to restore from. No class here is thread-safe.
 #pragma once
 
 #include <cstdint>
@@ -8,12 +9,14 @@
 
 namespace tfreplay::hook {
 
-// A wrong update stays in its variable, so a few looks find it. By default they come after calls 1,
-// 4, 16 and so on, and after each of the first calls while the variables are small.
+// Says when to take a snapshot to compare. A wrong update stays in its variable, so a few snapshots
+// are enough to find it. By default they come after calls 1, 4, 16 and so on, and after each of the
+// first 32 calls if the variables are small.
 class CheckSchedule {
  public:
   // Counts a call that wrote variables, and returns whether to read them.
   bool CountCall();
+  // Notes that a snapshot of this size was sent. Until then, the snapshot stays due.
   void Checked(uint64_t bytes);
 
  private:
@@ -25,7 +28,7 @@ class CheckSchedule {
 // Whether variables are to be read for comparison at all.
 bool ChecksVariables();
 
-// One session's view of the collector's requests for all of its state.
+// Tracks, for one session, the collector's requests for a snapshot to restore from.
 class SnapshotRequests {
  public:
   // True once for each request.
@@ -35,14 +38,15 @@ class SnapshotRequests {
   uint64_t served_ = 0;
 };
 
-// Sends entries in messages of bounded size. What was read while another call ran cannot be
-// compared, and is dropped unless it is to be restored.
+// Sends one snapshot, in messages of bounded size. Make it before reading the first value. Values
+// that were read while another call ran cannot be compared, so they are dropped. In a snapshot to
+// restore from, they are sent and marked as raced.
 class SnapshotSender {
  public:
   SnapshotSender(const void* session, Snapshot::Use use);
 
   void Add(Snapshot::Entry entry);
-  // Returns whether all was sent.
+  // Sends the remaining entries. Returns false if any were dropped.
   bool Finish();
   [[nodiscard]] uint64_t bytes() const { return bytes_; }
 

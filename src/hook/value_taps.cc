@@ -16,7 +16,7 @@ class ValueRecorder final : public abi::TapHandler {
     if (const void* session = CurrentSession()) Guarded([&] { NoteKernel(session, node); });
   }
 
-  // A Python function may change its arguments in place.
+  // The inputs are copied before the kernel runs, since a Python function may change them in place.
   bool Before(abi::KernelRun& run) noexcept override {
     const auto first = FirstHandedOutInput(run.value.op);
     if (first && AnyCallIsOpen())
@@ -25,7 +25,8 @@ class ValueRecorder final : public abi::TapHandler {
   }
 
   void After(abi::KernelRun& run) noexcept override {
-    // What a dataset's thread takes between calls reaches a replay through its iterator.
+    // A value that a dataset's thread takes between calls is not recorded. A replay gets its effect
+    // from the iterator's recorded elements.
     if (!AnyCallIsOpen()) return;
     Guarded([&] {
       OutsideValue& value = run.value;

@@ -39,14 +39,15 @@ int64_t ThisThreadId() noexcept {
 }
 
 Bytes ThisThreadsFolder() {
-  // Trivial, so that it serves while its thread is exiting, and small, as it comes out of each
-  // stack.
+  // The cache has no destructor, so that it works while its thread is exiting. It is small, since
+  // thread-local storage comes out of each thread's stack.
   thread_local struct {
     uint64_t changes;
     timespec tick;
     std::array<char, 256> path;
   } known;
-  // A folder may also be renamed, or entered by a bare system call, so each tick looks again.
+  // The folder may also be renamed, or entered by a bare system call. So the cache expires at each
+  // tick of the coarse clock.
   timespec tick{};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &tick);
   const uint64_t changes = changes_of_folder;

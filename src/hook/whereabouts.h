@@ -1,5 +1,5 @@
-// Which thread makes a call, and in which folder. Both are remembered, as the two system calls
-// would take longer than all the rest of recording a small call.
+// Tells which thread makes a call, and in which working directory. Both are cached for each thread,
+// since the two system calls would take longer than all the rest of recording a small call.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,8 @@ namespace tfreplay::hook {
 
 int64_t ThisThreadId() noexcept;
 
-// Empty if it has been deleted. Valid until this thread asks again.
+// The working directory, or empty if it has been deleted. The bytes are valid until this thread
+// asks again.
 Bytes ThisThreadsFolder();
 
 }  // namespace tfreplay::hook

@@ -1,4 +1,5 @@
-// The few words of a ring's memory that are no messages.
+// Declares the settings and counters that the collector and the hook share beside a ring's
+// messages. They live in the ring's shared memory, so they must hold no pointer.
 #pragma once
 
 #include <array>
@@ -14,21 +15,22 @@ struct CaptureOptions {
   bool all_ops = false;
   bool draws = true;
   uint64_t bundle_bytes = 512'000'000;  // For each process.
-  // Variables are read after every so many calls that write them: 0 is never, and kSparse is ever
-  // more seldom.
+  // The hook takes a snapshot to compare after every so many calls that write variables. 0 means
+  // never, and kSparse means at growing intervals: see CheckSchedule.
   uint64_t variables_every = kSparse;
-  uint64_t snapshot_every = 0;  // All state is read after every so many calls; 0 is never.
-  uint64_t trace_every = 0;     // Of each signature's calls, one in so many is traced; 0 is none.
+  uint64_t snapshot_every = 0;  // The same for snapshots to restore from, counting all calls.
+  uint64_t trace_every = 0;     // One in so many calls of each signature is traced; 0 is none.
 };
 
 struct Control {
   CaptureOptions options;  // Set before the hook gets the ring.
 
-  // From the collector. Once the process has come to the call with such a sequence number, each
-  // session reads its state before its next call. 0 asks for nothing.
+  // The collector writes these to ask for snapshots to restore from. Once the process reaches the
+  // call with such a sequence number, each session takes a snapshot before its next call. 0 asks
+  // for nothing.
   std::array<std::atomic<uint64_t>, 2> snapshot_from;
 
-  // From the hook.
+  // The hook counts here the eager ops that it leaves out.
   std::atomic<uint64_t> stateless_ops;
 };
 

@@ -1,4 +1,6 @@
-// What the hook tells the collector, through a ring.
+// Declares the messages that the hook sends to the collector through a ring. The collector's
+// ProcessStream turns them into events. A member is sent only if its struct's Fields overload lists
+// it.
 #pragma once
 
 #include "core/environment.h"
@@ -21,8 +23,8 @@ struct Hello {
   Captures captures;
 };
 
-// The hook names sessions, contexts, callables and partial runs as TensorFlow does, and the
-// collector turns those into call numbers.
+// A call has begun. The hook names sessions, contexts, callables and partial runs as TensorFlow
+// does, by address or handle, and the collector turns those names into call numbers.
 struct Began {
   uint64_t sequence = 0;  // Pairs this with its Ended.
   int64_t thread = 0;
@@ -39,7 +41,7 @@ struct Ended {
   Response response;
 };
 
-// Comes before the call's Ended.
+// A traced call's RunMetadata. It comes before the call's Ended.
 struct Traced {
   uint64_t sequence = 0;
   Bytes run_metadata;
@@ -49,10 +51,12 @@ struct Deleted {
   uint64_t session = 0;
 };
 
+// The hook failed to record something. This becomes a Gap.
 struct Missed {
   std::string reason;
 };
 
+// A kernel took a value from outside its graph.
 struct Took {
   uint64_t sequence = 0;  // 0 if the call is not known.
   OutsideValue value;
@@ -68,12 +72,13 @@ struct StateRead {
   Snapshot snapshot;
 };
 
-// A file's id counts within its process.
+// TensorFlow used a path. The file's id is unique only within its process.
 struct Saw {
   FileSeen file;
   int64_t modified_ns = 0;
 };
 
+// The program loaded a library of ops.
 struct Loaded {
   std::string path;
 };

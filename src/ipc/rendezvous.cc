@@ -5,10 +5,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
-#include <cstring>
 
+#include "ipc/descriptor_passing.h"
 #include "tfreplay/status.h"
 
 namespace tfreplay::ipc {
@@ -37,17 +36,6 @@ void SetPatience(int socket, const timeval& patience) {
   setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
   setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
 }
-
-// A one-byte message with room for one descriptor.
-struct DescriptorMessage {
-  char byte = 0;
-  iovec data{&byte, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr header{.msg_iov = &data,
-                .msg_iovlen = 1,
-                .msg_control = control.data(),
-                .msg_controllen = control.size()};
-};
 
 std::string NameIn(const std::string& address) { return address.substr(0, address.find(':')); }
 
@@ -78,29 +66,18 @@ std::optional<Listener::Caller> Listener::Accept() {
 }
 
 void HandOver(const Listener::Caller& caller, int descriptor) {
-  DescriptorMessage message;
-  cmsghdr* control = CMSG_FIRSTHDR(&message.header);
-  control->cmsg_level = SOL_SOCKET;
-  control->cmsg_type = SCM_RIGHTS;
-  control->cmsg_len = CMSG_LEN(sizeof(int));
-  std::memcpy(CMSG_DATA(control), &descriptor, sizeof(int));
-  sendmsg(caller.socket.get(), &message.header, MSG_NOSIGNAL);
+  SendDescriptor(caller.socket.get(), descriptor);
 }
 
 Descriptor RequestRing(const std::string& address) {
   const Descriptor peer(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   SetPatience(peer.get(), kCallerPatience);
   const std::string secret = address.substr(address.find(':') + 1);
-  DescriptorMessage message;
-  const bool answered =
-      Attach(connect, peer.get(), NameIn(address)) &&
-      send(peer.get(), secret.data(), secret.size(), MSG_NOSIGNAL) > 0 &&
-      TEMP_FAILURE_RETRY(recvmsg(peer.get(), &message.header, MSG_CMSG_CLOEXEC)) == 1;
-  const cmsghdr* control = answered ? CMSG_FIRSTHDR(&message.header) : nullptr;
-  if (control == nullptr) throw Error("the recorder does not answer");
-  int descriptor = -1;
-  std::memcpy(&descriptor, CMSG_DATA(control), sizeof(int));
-  return Descriptor(descriptor);
+  const bool has_asked = Attach(connect, peer.get(), NameIn(address)) &&
+                         send(peer.get(), secret.data(), secret.size(), MSG_NOSIGNAL) > 0;
+  Descriptor ring = has_asked ? ReceiveDescriptor(peer.get()) : Descriptor();
+  if (!ring) throw Error("the recorder does not answer");
+  return ring;
 }
 
 bool IsListening(const std::string& address) {

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "core/assertion.h"
 
 namespace tfreplay::ipc {
 
@@ -140,7 +141,8 @@ void RingWriter::PublishFrame(uint32_t flags) {
   const Frame frame{static_cast<uint32_t>(payload_size_), flags, MonotonicNs(), header.lost};
   std::memcpy(memory_.At(frame_start_), &frame, sizeof(frame));
   frame_start_ += sizeof(frame) + payload_size_;
-  // The reader's core had these lines last. They can travel while the program works.
+  // The reader's core used these cache lines last. Prefetching lets them move while the program
+  // works.
   for (size_t ahead = 0; ahead < kPrefetchedBytes; ahead += kCacheLine)
     __builtin_prefetch(memory_.At(frame_start_) + kCacheLine + ahead, 1);
   if (flags != kPadding) largest_payload_ = std::max(largest_payload_, payload_size_);
@@ -198,6 +200,7 @@ std::optional<RingReader::Message> RingReader::Peek() {
 }
 
 void RingReader::Pop() {
+  TFREPLAY_ASSERT(front_.has_value());
   front_.reset();
   std::string().swap(assembled_);
   if (position_ == published_ || position_ - released_ >= memory_.capacity() / 1024) Release();

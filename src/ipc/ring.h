@@ -18,6 +18,7 @@ namespace tfreplay::ipc {
 
 struct RingHeader;
 
+// Owns one process's mapping of a ring.
 class RingMemory {
  public:
   // A new, empty ring, as large as this process's limits allow.
@@ -39,9 +40,12 @@ class RingMemory {
   size_t capacity_ = 0;
 };
 
+// The hook's end. Send makes no system call unless the ring is full. Then it waits for the reader,
+// for ten seconds at most.
 class RingWriter : private Sink {
  public:
-  // While the ring is full, `keep_waiting` is asked now and then whether there is any point.
+  // While the ring is full, the writer calls `keep_waiting` ten times a second, and gives up if
+  // that returns false.
   RingWriter(int descriptor, std::function<bool()> keep_waiting);
 
   // Drops the message, and counts it as lost, if the reader stalls or is gone.
@@ -69,9 +73,10 @@ class RingWriter : private Sink {
   size_t largest_payload_ = 0;
   uint32_t flags_ = 0;
   bool dropping_ = false;
-  std::optional<uint64_t> stalled_at_;  // Where the reader stood when we last gave up on it.
+  std::optional<uint64_t> stalled_at_;  // The reader's position when the writer last gave up.
 };
 
+// The collector's end. It never waits.
 class RingReader {
  public:
   struct Message {
@@ -84,6 +89,7 @@ class RingReader {
 
   // The oldest whole message. Throws Error if the ring holds nonsense.
   std::optional<Message> Peek();
+  // Discards the message that Peek has returned, so that the writer may reuse its memory.
   void Pop();
   [[nodiscard]] uint64_t lost() const;
   [[nodiscard]] Control& control() const { return memory_.control(); }
@@ -92,7 +98,8 @@ class RingReader {
   void Release();
 
   RingMemory memory_;
-  // Each look at the other side's counter takes a cache line from its core, so both are rationed.
+  // Touching a shared counter takes its cache line from the other side's core. So the reader keeps
+  // copies, and reads and writes the counters only now and then.
   uint64_t published_ = 0;
   uint64_t released_ = 0;
   uint64_t position_ = 0;

@@ -1,5 +1,5 @@
-// Messages over a stream socket. Large tensors go straight between the socket and their own
-// memory. Neither class owns the socket or is thread-safe.
+// Sends and receives messages on a stream socket. Large tensors go straight between the socket and
+// their own memory. Neither class owns the socket or is thread-safe.
 #pragma once
 
 #include <vector>
@@ -15,7 +15,8 @@ class SocketWriter : private Sink {
 
   enum class Result { kSent, kPeerGone, kStalled };
 
-  // The peer has stalled if it takes nothing for as long as `patience`. A failure is final.
+  // Returns kStalled if the peer accepts no byte for as long as `patience`. After any failure,
+  // every later call fails in the same way.
   template <typename Message>
   Result Send(const Message& message, Seconds patience = Seconds::max()) {
     patience_ = patience;
@@ -24,7 +25,7 @@ class SocketWriter : private Sink {
     return result_;
   }
 
-  // The message goes with the next one that is sent, or sooner.
+  // Buffers the message. It is sent by the next Send, or sooner if the buffer fills.
   template <typename Message>
   void Queue(const Message& message) {
     patience_ = Seconds::max();
@@ -46,7 +47,8 @@ class SocketReader : private Source {
  public:
   explicit SocketReader(int socket);
 
-  // Blocks. Returns nothing once the peer is gone or talks nonsense.
+  // Blocks until a message is whole. Returns nothing if the peer is gone, or its bytes do not
+  // decode.
   template <typename Message>
   std::optional<Message> Receive() {
     try {

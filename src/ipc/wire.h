@@ -1,8 +1,7 @@
-// The encoding of messages between our programs. Both ends are of one build and on one machine,
-// so it has no tags and no versions; it exists because the hook and the worker cannot link
-// protobuf.
+// Encodes the messages between our programs, since the hook and the worker cannot link protobuf.
+// Both ends are of one build and on one machine, so the encoding has no tags and no versions.
 //
-// A struct takes part through a `Fields(message, visit)` overload that lists its members.
+// To be sent, a struct needs a `Fields(message, visit)` overload that lists its members.
 #pragma once
 
 #include <array>
@@ -27,7 +26,7 @@ class Sink {
   virtual void Put(std::string_view bytes) = 0;
 };
 
-// Throws Error when it runs out.
+// Supplies a Decoder's bytes. Both methods throw Error if too few are left.
 class Source {
  public:
   virtual ~Source() = default;
@@ -68,7 +67,7 @@ void Fields(Is<Response> auto& m, auto& visit) {
   visit(m.status, m.outputs, m.run_metadata, m.devices);
 }
 
-// Gathers small fields, since a call to the sink costs more than most of them.
+// Buffers small fields, since a call to the sink costs more than copying them.
 class Encoder {
  public:
   static void Encode(const auto& message, Sink& sink) {

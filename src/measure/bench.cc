@@ -29,7 +29,7 @@ std::vector<PassSamples> RunPass(const Subject& subject, const BenchOptions& opt
                       tell(done);
                       turns.Reached(done, call.while_frozen);
                     });
-    samples[side].outcome = subject.Run(options.setups[side], pass, sampler);
+    samples[side].pass_result = subject.Run(options.setups[side], pass, sampler);
     samples[side].groups = sampler.Take();
   });
   return samples;
@@ -47,7 +47,7 @@ bool NeedsRound(const BenchOptions& options, size_t done, Seconds spent) {
 
 bool AnyFailed(const std::vector<PassSamples>& pass) {
   return std::ranges::any_of(pass,
-                             [](const PassSamples& side) { return side.outcome.has_failed(); });
+                             [](const PassSamples& side) { return side.pass_result.has_failed(); });
 }
 
 }  // namespace
@@ -68,7 +68,7 @@ BenchResult Bench(const Subject& subject, const BenchOptions& options) {
     pass = RunPass(subject, options, Pass::kTimed, round);
     has_failed = AnyFailed(pass);
     for (size_t side = 0; side < samples.size(); ++side) {
-      if (round > 0) pass[side].outcome.first_outputs.clear();
+      if (round > 0) pass[side].pass_result.first_outputs.clear();
       samples[side].rounds.push_back(std::move(pass[side]));
     }
   }
@@ -79,7 +79,7 @@ Gate JudgeSlowdown(const BenchResult& result, double most) {
   const std::optional<RatioEstimate>& ratio = result.setups.front().ratio;
   if (ratio && ratio->low > most) return Gate::kTooSlow;
   if (!ratio || std::ranges::any_of(result.setups, [](const SetupTimes& times) {
-        return times.unmeasured_calls > 0 || times.outcome.has_losses;
+        return times.unmeasured_calls > 0 || times.pass_result.has_losses;
       }))
     return Gate::kIncomplete;
   if (ratio->high > most) return Gate::kTooNoisy;

@@ -48,7 +48,7 @@ struct SignatureTimes {
 
 struct SetupTimes {
   Setup setup;
-  PassOutcome outcome;            // The worst of its passes.
+  PassResult pass_result;         // The worst of its passes.
   uint64_t unmeasured_calls = 0;  // They did not run, or did not succeed.
 
   std::vector<SignatureTimes> signatures;  // In the order of the subject's groups.
@@ -74,8 +74,8 @@ struct BenchResult {
   bool counts_first_calls = false;
 
   [[nodiscard]] bool has_failed() const {
-    return std::ranges::any_of(setups,
-                               [](const SetupTimes& times) { return times.outcome.has_failed(); });
+    return std::ranges::any_of(
+        setups, [](const SetupTimes& times) { return times.pass_result.has_failed(); });
   }
 };
 

@@ -73,13 +73,13 @@ std::optional<RatioEstimate> RatioOf(const SetupSamples& own, const SetupSamples
 
 // A model has no recorded results, so the reference's stand in, where they repeat.
 void JudgeModel(const SetupSamples& own, const SetupSamples& base, const ReplayOptions& judging,
-                PassOutcome& outcome) {
-  const NamedTensors& expected = base.rounds.front().outcome.first_outputs;
-  outcome.verdict = expected.empty() ? Verdict::kUnverifiable : Verdict::kIdentical;
-  if (expected.empty()) outcome.finding = "nothing is fetched";
+                PassResult& pass_result) {
+  const NamedTensors& expected = base.rounds.front().pass_result.first_outputs;
+  pass_result.verdict = expected.empty() ? Verdict::kUnverifiable : Verdict::kIdentical;
+  if (expected.empty()) pass_result.finding = "nothing is fetched";
   for (size_t i = 0; i < expected.size(); ++i) {
     const auto agreement_of = [&](const PassSamples& pass) {
-      return Compare(pass.outcome.first_outputs.at(i).second, expected[i].second,
+      return Compare(pass.pass_result.first_outputs.at(i).second, expected[i].second,
                      ToleranceFor(judging, expected[i].first, expected[i].second.dtype()))
           .agreement;
     };
@@ -87,12 +87,12 @@ void JudgeModel(const SetupSamples& own, const SetupSamples& base, const ReplayO
     Verdict verdict = agreement == Agreement::kIdentical ? Verdict::kIdentical : Verdict::kClose;
     if (agreement > Agreement::kClose) verdict = Verdict::kDiverged;
     if (agreement_of(base.traced) > Agreement::kClose) verdict = Verdict::kUnverifiable;
-    if (verdict <= outcome.verdict) continue;
-    outcome.verdict = verdict;
+    if (verdict <= pass_result.verdict) continue;
+    pass_result.verdict = verdict;
     if (verdict == Verdict::kDiverged)
-      outcome.finding = expected[i].first + " differs beyond tolerance between the setups";
+      pass_result.finding = expected[i].first + " differs beyond tolerance between the setups";
     if (verdict == Verdict::kUnverifiable)
-      outcome.finding =
+      pass_result.finding =
           expected[i].first + " differs from run to run on one setup, or cannot be compared";
   }
 }
@@ -100,7 +100,7 @@ void JudgeModel(const SetupSamples& own, const SetupSamples& base, const ReplayO
 // The other calls of a Session share its graph. Eager calls share nothing.
 std::string CostGraphOf(const std::vector<CallGroup>& groups, const PassSamples& traced,
                         size_t main) {
-  if (!traced.outcome.cost_graph.empty()) return traced.outcome.cost_graph;
+  if (!traced.pass_result.cost_graph.empty()) return traced.pass_result.cost_graph;
   CostSources sources{{traced.groups[main].trace}};
   for (size_t i = 0; i < groups.size(); ++i) {
     if (i == main || groups[i].session != groups[main].session ||
@@ -151,14 +151,15 @@ void AddTraces(const PassSamples& traced, size_t main, SetupTimes& times) {
 
 SetupTimes OutcomeOf(const Setup& setup, const SetupSamples& samples,
                      const std::vector<CallGroup>& groups) {
-  SetupTimes times{setup, samples.traced.outcome};
+  SetupTimes times{setup, samples.traced.pass_result};
   for (const PassSamples& round : samples.rounds) {
-    std::vector<std::string> notes = times.outcome.notes;
-    if (round.outcome.verdict > times.outcome.verdict) times.outcome = round.outcome;
-    for (const std::string& note : round.outcome.notes) {
+    std::vector<std::string> notes = times.pass_result.notes;
+    if (round.pass_result.verdict > times.pass_result.verdict)
+      times.pass_result = round.pass_result;
+    for (const std::string& note : round.pass_result.notes) {
       if (std::ranges::count(notes, note) == 0) notes.push_back(note);
     }
-    times.outcome.notes = std::move(notes);
+    times.pass_result.notes = std::move(notes);
     uint64_t unmeasured = 0;
     for (size_t i = 0; i < groups.size(); ++i)
       unmeasured += groups[i].calls - std::min(groups[i].calls, round.groups[i].seen) +
@@ -216,7 +217,7 @@ BenchResult Summarise(const Subject& subject, const BenchOptions& options,
     times.ratio = RatioOf(samples[side], base, counted);
     for (size_t i = 0; i < groups.size(); ++i)
       times.signatures[i].ratio = RatioOf(samples[side], base, {i});
-    if (subject.is_model()) JudgeModel(samples[side], base, options.judging, times.outcome);
+    if (subject.is_model()) JudgeModel(samples[side], base, options.judging, times.pass_result);
   }
   return result;
 }

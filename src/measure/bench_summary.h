@@ -7,7 +7,7 @@
 namespace tfreplay {
 
 struct PassSamples {
-  PassOutcome outcome;
+  PassResult pass_result;
   std::vector<GroupSamples> groups;
 };
 

@@ -6,6 +6,7 @@
 #include "measure/cost_graph.h"
 #include "measure/device_properties.h"
 #include "measure/item_identity.h"
+#include "measure/timed_calls.h"
 #include "proto/run_metadata.pb.h"
 #include "trace/memory_use.h"
 #include "trace/trace_options.h"
@@ -13,11 +14,26 @@
 namespace tfreplay {
 namespace {
 
-using MeterAction = ipc::MeterMemory::Action;
+using MeterAction = MeterMemory::Action;
 
-ipc::Call Traced(const ClusterStep& step, const WorkerSession& session) {
-  ipc::Call call{.request = RequestFor(step)};
-  call.request.run_options = WithTraceLevel("", LevelFor(session.devices()));
+constexpr Seconds kStartLimit{120};
+
+WorkerSession::Options WorkerOptionsFor(const ClusterOptions& options) {
+  if (!(options.timeout_seconds > 0) || options.cpu_cores < 0 || options.gpus.value_or(0) < 0 ||
+      options.warmup_runs < 0)
+    throw Error("a cluster's timeout must be above 0, and its counts cannot be negative");
+  Setup setup = options.setup;
+  if (options.cpu_cores > 0) {
+    for (const char* key : {"threads", "inter_threads"})
+      setup.settings.emplace(key, std::to_string(options.cpu_cores));
+  }
+  if (options.gpus) setup.settings.emplace("gpus", std::to_string(*options.gpus));
+  return {std::move(setup), options.confine_to, options.load_libraries};
+}
+
+RuntimeCall Traced(const ClusterStep& step, const std::vector<Device>& devices) {
+  RuntimeCall call{.request = RequestFor(step)};
+  call.request.run_options = WithTraceLevel("", LevelFor(devices));
   call.request.wants_metadata = true;
   return call;
 }
@@ -40,9 +56,9 @@ class Cluster::Impl {
   std::vector<DeviceProperties> Provision() {
     if (!session_ || !session_->is_alive()) Restart();
     const auto threads = options_.setup.settings.find("threads");
-    return DescribeDevices(session_->devices(), threads != options_.setup.settings.end()
-                                                    ? std::stoi(threads->second)
-                                                    : options_.cpu_cores);
+    return DescribeDevices(devices_, threads != options_.setup.settings.end()
+                                         ? std::stoi(threads->second)
+                                         : options_.cpu_cores);
   }
 
   Status Initialize(const ClusterItem& item) {
@@ -58,7 +74,7 @@ class Cluster::Impl {
   Status Run(const ClusterStep* step, ClusterRun& run) {
     Status status = Prepare();
     if (status.ok())
-      status = Call(Traced(step != nullptr ? *step : item_->main, *session_), timeout(), run);
+      status = Call(Traced(step != nullptr ? *step : item_->main, devices_), timeout(), run);
     if (!status.ok()) return status;
 
     const std::vector<std::string> queue_traces = coordinator_->Traces();
@@ -82,18 +98,18 @@ class Cluster::Impl {
   void EnablePeakMemory(bool enabled) {
     meters_memory_ = enabled;
     if (!enabled) gpu_peaks_.clear();
-    if (session_) session_->MeterMemory(enabled ? MeterAction::kStart : MeterAction::kStop);
+    Meter(enabled ? MeterAction::kStart : MeterAction::kStop);
   }
 
   Status PeakMemory(std::map<std::string, int64_t>& peaks) {
     if (!meters_memory_ || !session_)
       return {Code::kFailedPrecondition, "call EnablePeakMemory and Initialize first"};
-    const ipc::Reply reply =
+    const RuntimeReply reply =
         session_->Call({.request = {.kind = CallKind::kListDevices}}, timeout());
     if (!reply.response.status.ok()) return reply.response.status;
     if (reply.peak_bytes < 0)
       return {Code::kUnimplemented, "this build of TensorFlow hides its allocator"};
-    for (const Device& device : session_->devices()) {
+    for (const Device& device : devices_) {
       if (!device.type.starts_with("XLA_"))
         peaks[device.name] = device.type == "CPU" ? reply.peak_bytes : gpu_peaks_[device.name];
     }
@@ -102,11 +118,11 @@ class Cluster::Impl {
 
   void ClearPeakMemory() {
     gpu_peaks_.clear();
-    if (session_) session_->MeterMemory(MeterAction::kClearPeak);
+    Meter(MeterAction::kClearPeak);
   }
 
   void Freeze(bool frozen) const {
-    if (session_) session_->Freeze(frozen);
+    if (session_) session_->runtime().Freeze(frozen);
   }
 
   Status Shutdown() {
@@ -123,12 +139,27 @@ class Cluster::Impl {
   [[nodiscard]] Seconds timeout() const { return Seconds(options_.timeout_seconds); }
   [[nodiscard]] bool is_started() const { return coordinator_ && session_->is_alive(); }
 
+  void Meter(MeterAction action) {
+    if (session_) session_->runtime().Send(MeterMemory{action}, kStartLimit);
+  }
+
+  // Sets `devices_`. Throws Error if the options cannot be met.
+  std::unique_ptr<WorkerSession> NewSession() {
+    auto session = std::make_unique<WorkerSession>(WorkerOptionsFor(options_));
+    const Request request{.kind = CallKind::kNewSession, .config = options_.config};
+    Response response = session->Call({.request = request}, kStartLimit).response;
+    if (!response.status.ok()) throw Error("cannot make a session: " + response.status.ToString());
+    session->settings().CheckDevices(response.devices);
+    devices_ = std::move(response.devices);
+    return session;
+  }
+
   void Restart() {
-    if (session_) session_->Kill();
+    if (session_) session_->runtime().KillAsHung();
     coordinator_.reset();
     session_.reset();
-    session_.emplace(options_);
-    version_ = session_->version();
+    session_ = NewSession();
+    version_ = session_->runtime().info().version;
     has_graph_ = false;
     EnablePeakMemory(meters_memory_);
     ClearPeakMemory();
@@ -149,7 +180,7 @@ class Cluster::Impl {
         Call({.request = {.kind = CallKind::kCreate, .graph = item_->graph}}, init_limit, run);
     init_traces_.clear();
     for (const ClusterStep& step : item_->init) {
-      if (status.ok()) status = Call(Traced(step, *session_), init_limit, run);
+      if (status.ok()) status = Call(Traced(step, devices_), init_limit, run);
       if (status.ok()) init_traces_.push_back(std::move(run.run_metadata));
     }
     if (!status.ok()) return status;
@@ -162,21 +193,21 @@ class Cluster::Impl {
   }
 
   Status Repeat(const Repetition& repetition, ClusterRun& run) {
-    ipc::Call call{.request = RequestFor(item_->main), .burst = BurstFor(repetition)};
+    RuntimeCall call{.request = RequestFor(item_->main), .burst = BurstFor(repetition)};
     call.burst->keeps_outputs = true;
     // One thread then serves all runs, and keeps its caches.
     call.in_order = item_->queue_runners.empty();
     return Call(std::move(call), LimitFor(repetition, timeout()), run);
   }
 
-  Status Call(ipc::Call call, Seconds limit, ClusterRun& run) {
-    ipc::Reply reply = session_->Call(std::move(call), limit);
+  Status Call(RuntimeCall call, Seconds limit, ClusterRun& run) {
+    RuntimeReply reply = session_->Call(std::move(call), limit);
     // A runner's error is the cause of whatever the run then met at its queue.
     if (Status failure = coordinator_ ? coordinator_->status() : Status{}; !failure.ok())
       return failure;
     if (!reply.response.status.ok()) return reply.response.status;
     run = RunOf(std::move(reply));
-    if (meters_memory_ && session_->devices().size() > 1) {
+    if (meters_memory_ && devices_.size() > 1) {
       for (const auto& [device, bytes] :
            GpuPeaks(StepTrace::Parse(run.run_metadata, StepTrace::Keep::kDetails)))
         gpu_peaks_[device] = std::max(gpu_peaks_[device], bytes);
@@ -190,7 +221,8 @@ class Cluster::Impl {
   std::optional<ClusterItem> item_;
   std::vector<ContentHash> identity_;
 
-  std::optional<WorkerSession> session_;
+  std::unique_ptr<WorkerSession> session_;
+  std::vector<Device> devices_;
   bool has_graph_ = false;
   bool is_warm_ = false;
   std::vector<std::string> init_traces_;

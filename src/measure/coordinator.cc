@@ -116,7 +116,7 @@ Status Coordinator::Stop() {
   const bool have_stopped =
       changed_.wait_until(lock, deadline, [&] { return unfinished_threads_ == 0; });
   lock.unlock();
-  if (!have_stopped) session_.Kill();
+  if (!have_stopped) session_.runtime().KillAsHung();
   threads_.clear();
   return status();
 }

@@ -9,7 +9,8 @@
 #include <string>
 #include <thread>
 #include <vector>
-#include "measure/worker_session.h"
+#include "session/worker_session.h"
+#include "tfreplay/cluster.h"
 
 namespace tfreplay {
 

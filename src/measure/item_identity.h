@@ -1,7 +1,7 @@
 #pragma once
 
 #include <vector>
-#include "recording/block.h"
+#include "format/block.h"
 #include "tfreplay/cluster.h"
 
 namespace tfreplay {

@@ -16,13 +16,13 @@ ClusterStep StepOf(const Request& request) {
   return step;
 }
 
-void NoteFailure(const Status& status, PassOutcome& outcome) {
-  if (status.ok() || outcome.verdict) return;
-  outcome.verdict = Verdict::kErrorChanged;
-  if (status.code == Code::kDeadlineExceeded) outcome.verdict = Verdict::kTimedOut;
-  if (status.code == Code::kAborted) outcome.verdict = Verdict::kCrashed;
+void NoteFailure(const Status& status, PassResult& pass_result) {
+  if (status.ok() || pass_result.verdict) return;
+  pass_result.verdict = Verdict::kErrorChanged;
+  if (status.code == Code::kDeadlineExceeded) pass_result.verdict = Verdict::kTimedOut;
+  if (status.code == Code::kAborted) pass_result.verdict = Verdict::kCrashed;
   const std::string remedy = ModelRemedy(status);
-  outcome.finding =
+  pass_result.finding =
       "TensorFlow failed with " + status.ToString() + (remedy.empty() ? "" : "\n" + remedy);
 }
 
@@ -55,22 +55,22 @@ class Model final : public Subject {
   [[nodiscard]] std::string recorded_version() const override { return ""; }
   [[nodiscard]] bool is_model() const override { return true; }
 
-  PassOutcome Run(const Setup& setup, Pass pass, CallObserver& observer) const override {
+  PassResult Run(const Setup& setup, Pass pass, CallObserver& observer) const override {
     ClusterOptions options = options_;
     options.setup = setup;
     Cluster cluster(options);
     cluster.EnablePeakMemory(pass == Pass::kTraced);
     if (const Status status = cluster.Provision(); !status.ok()) throw Error(status.message);
-    PassOutcome outcome{.tensorflow_version = cluster.tensorflow_version()};
-    NoteFailure(cluster.Initialize(item_), outcome);
+    PassResult pass_result{.tensorflow_version = cluster.tensorflow_version()};
+    NoteFailure(cluster.Initialize(item_), pass_result);
 
     const auto repeat = [&](const Repetition& repetition) {
-      return outcome.verdict ? std::nullopt : Measure(cluster, pass, repetition, outcome);
+      return pass_result.verdict ? std::nullopt : Measure(cluster, pass, repetition, pass_result);
     };
     if (const auto first = repeat({})) {
       const ClusterRun& run = first->run;
       for (size_t i = 0; i < run.outputs.size(); ++i)
-        outcome.first_outputs.emplace_back(item_.main.fetches[i], run.outputs[i]);
+        pass_result.first_outputs.emplace_back(item_.main.fetches[i], run.outputs[i]);
       observer.Finished(
           {0,
            {groups_[0].first_call, ProcessId{1}, groups_[0].description, run.start_ns,
@@ -79,20 +79,20 @@ class Model final : public Subject {
            repeat,
            [&](const std::function<void()>& action) { cluster.WhileFrozen(action); }});
     }
-    NoteFailure(cluster.Shutdown(), outcome);
-    return outcome;
+    NoteFailure(cluster.Shutdown(), pass_result);
+    return pass_result;
   }
 
  private:
   static std::optional<Timing> Measure(Cluster& cluster, Pass pass, const Repetition& repetition,
-                                       PassOutcome& outcome) {
+                                       PassResult& pass_result) {
     Timing timing{.threads = repetition.threads};
     if (pass == Pass::kTimed || repetition.runs > 1) {
-      NoteFailure(cluster.Time(repetition, &timing.run), outcome);
+      NoteFailure(cluster.Time(repetition, &timing.run), pass_result);
     } else {
       cluster.ClearPeakMemory();
-      NoteFailure(cluster.Run(&timing.run), outcome);
-      outcome.cost_graph =
+      NoteFailure(cluster.Run(&timing.run), pass_result);
+      pass_result.cost_graph =
           BytesField(timing.run.run_metadata, tf::RunMetadata::kCostGraphFieldNumber);
       std::map<std::string, int64_t> peaks;
       cluster.PeakMemory(&peaks);
@@ -100,7 +100,7 @@ class Model final : public Subject {
         if (device.ends_with("CPU:0")) timing.peak_bytes = bytes;
       }
     }
-    return outcome.verdict ? std::nullopt : std::optional(std::move(timing));
+    return pass_result.verdict ? std::nullopt : std::optional(std::move(timing));
   }
 
   ClusterOptions options_;

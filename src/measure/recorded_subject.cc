@@ -10,7 +10,7 @@
 #include "calls/signatures.h"
 #include "calls/whole_calls.h"
 #include "measure/subject.h"
-#include "measure/worker_session.h"
+#include "measure/timed_calls.h"
 #include "replay/probe.h"
 #include "trace/trace_options.h"
 
@@ -19,7 +19,7 @@ namespace {
 
 using GroupKey = std::tuple<CallId, CallKind, Signature>;
 using GroupIndex = std::map<GroupKey, size_t, std::less<>>;
-using MeterAction = ipc::MeterMemory::Action;
+using MeterAction = MeterMemory::Action;
 
 constexpr Seconds kLeastLimit{60};
 
@@ -30,7 +30,7 @@ bool CanRepeat(const RunningCall& call) {
          !effects.yields_handles && !effects.uses_files && call.made.empty();
 }
 
-void AskForTrace(ipc::Call& command, TraceLevel level) {
+void AskForTrace(RuntimeCall& command, TraceLevel level) {
   Request& request = command.request;
   if (request.kind == CallKind::kRun)
     request.run_options = WithTraceLevel(request.run_options.value_or(""), level);
@@ -54,12 +54,12 @@ class Probe final : public ReplayProbe {
         is_traced_(pass == Pass::kTraced),
         observer_(observer) {}
 
-  void Starting(WorkerOptions& worker) override { worker.observes_kernels = is_traced_; }
+  void Starting(Launch& launch) override { launch.observes_kernels = is_traced_; }
 
-  void Sending(const RunningCall& call, ipc::Call& command) override {
+  void Sending(const RunningCall& call, RuntimeCall& command) override {
     if (is_traced_)
-      call.process->worker->Send(
-          ipc::MeterMemory{MakesSession(call.kind) ? MeterAction::kStart : MeterAction::kClearPeak},
+      call.process->runtime->Send(
+          MeterMemory{MakesSession(call.kind) ? MeterAction::kStart : MeterAction::kClearPeak},
           kLeastLimit);
     // Times come from untraced runs, even where the program traced its own.
     SetTraceLevel(command.request, is_traced_ && call.kind == CallKind::kMakeCallable
@@ -73,7 +73,7 @@ class Probe final : public ReplayProbe {
     if (CanRepeat(call)) repeatable_[call.ticket] = command;
   }
 
-  void Answered(const RunningCall& call, const ipc::Reply& reply) override {
+  void Answered(const RunningCall& call, const RuntimeReply& reply) override {
     const auto command = repeatable_.extract(call.ticket);
     if (profiled_ == call.ticket) profiled_ = CallId::kNone;
     level_ = std::max(level_, LevelFor(reply.response.devices));
@@ -88,17 +88,18 @@ class Probe final : public ReplayProbe {
       finished.repeat = [&](const Repetition& repetition) {
         return Repeat(call, command.mapped(), repetition, reply.duration_ns);
       };
-    finished.while_frozen = [&worker = *call.process->worker](const std::function<void()>& action) {
-      worker.Freeze(true);
+    finished.while_frozen = [&runtime =
+                                 *call.process->runtime](const std::function<void()>& action) {
+      runtime.Freeze(true);
       action();
-      worker.Freeze(false);
+      runtime.Freeze(false);
     };
     observer_.Finished(finished);
   }
 
   [[nodiscard]] const std::set<std::string>& failed_repeats() const { return failed_repeats_; }
   // Why TensorFlow died in a repeat, if it did.
-  [[nodiscard]] const std::optional<Worker::Death>& death() const { return death_; }
+  [[nodiscard]] const std::optional<Runtime::Death>& death() const { return death_; }
 
  private:
   [[nodiscard]] bool IsMeasured(const RunningCall& call) const {
@@ -111,7 +112,7 @@ class Probe final : public ReplayProbe {
     return found != groups_.end() ? std::optional(found->second) : std::nullopt;
   }
 
-  std::optional<Timing> Repeat(const RunningCall& call, ipc::Call command, Repetition repetition,
+  std::optional<Timing> Repeat(const RunningCall& call, RuntimeCall command, Repetition repetition,
                                int64_t first_ns) {
     if (command.supply) repetition.threads = 1;
     command.burst = BurstFor(repetition);
@@ -119,13 +120,13 @@ class Probe final : public ReplayProbe {
         kLeastLimit, 20 * repetition.threads * std::chrono::nanoseconds(first_ns));
     const Seconds limit =
         LimitFor(repetition, options_.timeout_seconds ? Seconds(*options_.timeout_seconds) : usual);
-    Worker& worker = *call.process->worker;
-    if (is_traced_) worker.Send(ipc::MeterMemory{MeterAction::kClearPeak}, limit);
-    worker.Send(std::move(command), limit);
-    auto reply = worker.Await(call.ticket, limit);
+    Runtime& runtime = *call.process->runtime;
+    if (is_traced_) runtime.Send(MeterMemory{MeterAction::kClearPeak}, limit);
+    runtime.Send(std::move(command), limit);
+    auto reply = runtime.Await(call.ticket, limit);
     if (!reply && !death_) {
-      if (!worker.death()) worker.KillAsHung();
-      death_ = worker.death();
+      if (!runtime.death()) runtime.KillAsHung();
+      death_ = runtime.death();
       death_->description =
           fmt::format("call {}, when it was repeated: {}", Number(call.id), death_->description);
     }
@@ -142,11 +143,11 @@ class Probe final : public ReplayProbe {
   const ReplayOptions& options_;
   const bool is_traced_;
   CallObserver& observer_;
-  std::map<CallId, ipc::Call> repeatable_;
+  std::map<CallId, RuntimeCall> repeatable_;
   TraceLevel level_ = TraceLevel::kSoftware;
   std::set<std::string> failed_repeats_;
   CallId profiled_ = CallId::kNone;  // The one open call that is traced in full.
-  std::optional<Worker::Death> death_;
+  std::optional<Runtime::Death> death_;
 };
 
 std::string FindingText(const Finding& finding) {
@@ -186,25 +187,25 @@ class RecordedCalls final : public Subject {
   [[nodiscard]] std::string recorded_version() const override { return version_; }
   [[nodiscard]] bool is_model() const override { return false; }
 
-  PassOutcome Run(const Setup& setup, Pass pass, CallObserver& observer) const override {
+  PassResult Run(const Setup& setup, Pass pass, CallObserver& observer) const override {
     ReplayOptions options = options_;
     options.setup = setup;
     Probe probe(index_, options, pass, observer);
     const ReplayResult result = Replay(*open_(), options, probe);
-    PassOutcome outcome{.tensorflow_version = result.tensorflow_version,
-                        .verdict = result.verdict,
-                        .notes = result.notes,
-                        .has_losses = has_losses_ || result.stopped_at_damage,
-                        .stopped_at_damage = result.stopped_at_damage};
-    outcome.notes.insert(outcome.notes.end(), probe.failed_repeats().begin(),
-                         probe.failed_repeats().end());
+    PassResult pass_result{.tensorflow_version = result.tensorflow_version,
+                           .verdict = result.verdict,
+                           .notes = result.notes,
+                           .has_losses = has_losses_ || result.stopped_at_damage,
+                           .stopped_at_damage = result.stopped_at_damage};
+    pass_result.notes.insert(pass_result.notes.end(), probe.failed_repeats().begin(),
+                             probe.failed_repeats().end());
     const auto chief = std::ranges::find(result.findings, result.verdict, &Finding::verdict);
-    if (chief != result.findings.end()) outcome.finding = FindingText(*chief);
+    if (chief != result.findings.end()) pass_result.finding = FindingText(*chief);
     if (const auto& death = probe.death()) {
-      outcome.verdict = death->hung ? Verdict::kTimedOut : Verdict::kCrashed;
-      outcome.finding = death->description;
+      pass_result.verdict = death->hung ? Verdict::kTimedOut : Verdict::kCrashed;
+      pass_result.finding = death->description;
     }
-    return outcome;
+    return pass_result;
   }
 
  private:

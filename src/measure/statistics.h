@@ -20,6 +20,10 @@ struct RatioEstimate {
   double ratio = 1;
   double low = 0;  // The 95% interval.
   double high = 0;
+
+  // Each holds only if the whole interval is on that side of 1.
+  [[nodiscard]] bool is_slower() const { return low > 1; }
+  [[nodiscard]] bool is_faster() const { return high < 1; }
 };
 
 // No fewer ratios can give such an interval.

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 #include <vector>
-#include "runtime/source.h"
+#include "source/source.h"
 #include "tfreplay/cluster.h"
 #include "tfreplay/replay.h"
 #include "trace/chrome_trace.h"
@@ -50,7 +50,7 @@ class CallObserver {
   virtual void Finished(const FinishedCall& call) = 0;
 };
 
-struct PassOutcome {
+struct PassResult {
   std::string tensorflow_version;
   std::optional<Verdict> verdict;  // Nothing for a model that ran, which has no recorded results.
   std::string finding;             // The reason for a verdict that is worse than close.
@@ -77,7 +77,7 @@ class Subject {
   [[nodiscard]] virtual std::string recorded_version() const = 0;
   [[nodiscard]] virtual bool is_model() const = 0;
   // Runs everything once, in a new TensorFlow. Thread-safe. Throws Error.
-  virtual PassOutcome Run(const Setup& setup, Pass pass, CallObserver& observer) const = 0;
+  virtual PassResult Run(const Setup& setup, Pass pass, CallObserver& observer) const = 0;
 };
 
 // The setup in `options` plays no part. Each throws Error.

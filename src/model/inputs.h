@@ -1,4 +1,4 @@
-// The values that a model is fed: from the user's files, or made up.
+// Makes the values that a model is fed: it reads them from the user's files, or generates them.
 #pragma once
 
 #include <cstdint>
@@ -22,9 +22,9 @@ struct GivenInputs {
 GivenInputs ReadInputs(const std::vector<std::string>& arguments,
                        const std::function<TensorSlot(const std::string&)>& find);
 
-// The same for the same seed and key, on any machine. Floats are in [0, 1); integers are 0 or 1, so
-// that they can serve as indices; strings are empty, which parses as an Example. An unknown
-// dimension is 1.
+// The result depends only on the seed and the slot, on any machine. Floats are in [0, 1). Integers
+// are 0 or 1, so that they can serve as indices. Strings are empty, which parses as an Example. An
+// unknown dimension is 1.
 Tensor RandomInput(const TensorSlot& slot, uint64_t seed);
 
 }  // namespace tfreplay

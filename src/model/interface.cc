@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "core/assertion.h"
 #include "graph/op_table.h"
 #include "graph/tensor_name.h"
 #include "proto/model.pb.h"
@@ -62,6 +63,7 @@ bool HasNoOutputs(const std::string& op) {
 }
 
 TensorSlot SlotOf(const tf::NodeDef& node, int output) {
+  TFREPLAY_ASSERT(output >= 0);
   const std::string tensor = TensorName{node.name(), output}.ToString();
   TensorSlot slot{output == 0 ? node.name() : tensor, tensor};
   const bool is_input = node.op().starts_with("Placeholder");

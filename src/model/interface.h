@@ -1,4 +1,4 @@
-// What goes into a model and what comes out.
+// Finds a model's inputs and outputs, from its SignatureDefs or else from its graph.
 #pragma once
 
 #include <map>

@@ -1,4 +1,4 @@
-// The calls that bring a model's variables, assets and tables to life.
+// Plans the calls that restore a model's variables, and initialise its assets and tables.
 #pragma once
 
 #include <string>
@@ -14,7 +14,8 @@ struct Loading {
   std::vector<fs::path> folders;  // What those calls read.
 };
 
-// A MetaGraph names its tables' files by their old paths, so they are read only if need be.
+// A MetaGraph names its tables' files by their paths at export, which may no longer exist. So its
+// tables are initialised only if the call needs them.
 enum class Tables { kNeeded, kUnused };
 
 // `checkpoint` is a prefix, one of its files or its folder. If empty, it is a SavedModel's own

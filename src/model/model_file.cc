@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
+#include <iconv.h>
 
 #include <algorithm>
 #include <climits>
@@ -86,13 +87,21 @@ std::string_view FirstField(std::string_view text) {
   }
 }
 
-// Editors add byte-order marks, and PowerShell writes UTF-16. A text proto is otherwise ASCII.
-std::string WithoutEncodingMarks(std::string text) {
+// Editors add a byte-order mark to UTF-8, and PowerShell writes UTF-16 with one.
+std::string AsUtf8(std::string text) {
   if (text.starts_with("\xef\xbb\xbf")) return text.substr(3);
   if (!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff")) return text;
-  text.erase(0, 2);
-  std::erase(text, '\0');
-  return text;
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8", "UTF-16"),
+                                                          iconv_close);
+  std::string converted(2 * text.size(), '\0');
+  char* from = text.data();
+  char* to = converted.data();
+  size_t unread = text.size();
+  size_t room = converted.size();
+  if (iconv(converter.get(), &from, &unread, &to, &room) == static_cast<size_t>(-1))
+    throw Error("it starts like UTF-16 text, but cannot be read as that; save it as UTF-8");
+  converted.resize(converted.size() - room);
+  return converted;
 }
 
 struct Parsed {
@@ -185,7 +194,7 @@ std::optional<ModelFile> LoadModelFile(const fs::path& path, const std::vector<s
     std::string bytes = ReadFile(file);
     if (bytes.empty()) throw Error("the file is empty; export the model again");
     auto parsed = ParseBinary(bytes);
-    if (!parsed) parsed = ParseText(WithoutEncodingMarks(std::move(bytes)));
+    if (!parsed) parsed = ParseText(AsUtf8(std::move(bytes)));
     if (!parsed) return std::nullopt;
     tf::MetaGraphDef& chosen = ChooseMetaGraph(parsed->model, tags);
     CheckDepthOfCalls(chosen.graph_def().library());

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/assertion.h"
 #include "graph/graph.h"
 #include "graph/tensor_name.h"
 #include "model/inputs.h"
@@ -37,7 +38,7 @@ std::optional<ModelSignature> ChooseSignature(const tf::MetaGraphDef& meta_graph
 class Planner {
  public:
   Planner(const ModelFile& model, const ModelOptions& options) : options_(options) {
-    graph_.Add(model.meta_graph.graph_def());
+    graph_.Add(tf::GraphDef(model.meta_graph.graph_def()));
     const auto chosen = ChooseSignature(model.meta_graph, options);
     signature_ = chosen ? *chosen : GuessSignature(model.meta_graph);
     plan_.main.kind = CallKind::kRun;
@@ -126,9 +127,9 @@ class Planner {
     std::vector<std::string> known;
     known.reserve(slots.size() + graph_.nodes().size());
     for (const TensorSlot& slot : slots) known.push_back(slot.key);
-    for (const tf::NodeDef& node : graph_.nodes()) {
-      if (std::ranges::find(slots, node.name(), &TensorSlot::key) == slots.end())
-        known.push_back(node.name());
+    for (const auto& node : graph_.nodes()) {
+      if (std::ranges::find(slots, node->name(), &TensorSlot::key) == slots.end())
+        known.push_back(node->name());
     }
     throw Error("the model has nothing named " + name + Suggestion(parsed.node, known));
   }
@@ -148,6 +149,7 @@ class Planner {
     for (const TensorSlot& slot : open) cut.feeds.push_back(slot.tensor);
 
     const Subgraph needed = Prune(graph_, cut);
+    TFREPLAY_ASSERT(needed.feed_is_used.size() == given.by_tensor.size() + open.size());
     for (size_t i = 0; i < open.size(); ++i) {
       if (needed.feed_is_used[given.by_tensor.size() + i]) missing.push_back(open[i]);
     }

@@ -1,4 +1,4 @@
-// The calls that load a model and run it once.
+// Plans the calls that load a model and run it once. Planning runs no TensorFlow.
 #pragma once
 
 #include <map>
@@ -37,7 +37,7 @@ struct ModelPlan {
   std::vector<Request> loading;  // Restores the variables, and runs the init ops.
   Request main;
   std::vector<QueueRunner> queue_runners;  // `main` blocks unless they run.
-  // `main` fetches those that it does not feed: TensorFlow refuses to do both.
+  // `main` fetches these, except any that it feeds: TensorFlow refuses to do both.
   std::vector<TensorSlot> outputs;
   std::vector<TensorSlot> random_inputs;  // With the shapes that they were given.
   std::vector<fs::path> folders;          // What the model may read.
@@ -50,7 +50,7 @@ ModelPlan PlanModel(const ModelFile& model, const ModelOptions& options);
 // The ConfigProto that models are run with.
 std::string ModelConfig();
 
-// What to try after a model's call has failed so. It may be empty.
+// Advice for the user after a model's call has failed with this status. It may be empty.
 std::string ModelRemedy(const Status& status);
 
 // The plan as a stream of calls whose results are not known.

@@ -1,3 +1,4 @@
+// Finds the queue runners that a call on a TensorFlow 1 model needs.
 #pragma once
 
 #include <vector>
@@ -10,7 +11,7 @@ namespace tf {
 class MetaGraphDef;
 }
 
-// Those of a MetaGraph's queue runners that fill the queues which a call takes from, directly or
+// Returns the MetaGraph's runners that fill the queues from which `call` dequeues, directly or
 // through other queues.
 std::vector<QueueRunner> NeededQueueRunners(const tf::MetaGraphDef& meta_graph, const Graph& graph,
                                             Signature call);

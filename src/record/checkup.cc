@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <thread>
 
 #include "abi/layout.h"
 #include "proto/graph.pb.h"
 #include "record/collector.h"
-#include "runtime/worker.h"
+#include "runtime/worker_launchers.h"
 
 namespace tfreplay {
 namespace {
@@ -42,15 +43,15 @@ bool EchoesFeeds(const Response& response) {
 }
 
 // Returns the devices. Throws Error.
-std::vector<Device> RunTrial(Worker& worker) {
+std::vector<Device> RunTrial(Runtime& worker) {
   constexpr Seconds kLimit{120};
   std::vector<Response> responses;
   for (const Request& request : TrialCalls()) {
     const CallId id{responses.size() + 1};
-    worker.Send(ipc::Call{id, true, request}, kLimit);
+    worker.Send(RuntimeCall{id, true, request}, kLimit);
     auto reply = worker.Await(id, kLimit);
     if (!reply)
-      throw Error(worker.death().value_or(Worker::Death{true, "TensorFlow hung"}).description);
+      throw Error(worker.death().value_or(Runtime::Death{true, "TensorFlow hung"}).description);
     if (!reply->response.status.ok()) throw Error(reply->response.status.ToString());
     responses.push_back(std::move(reply->response));
   }
@@ -66,14 +67,13 @@ std::string TryRecording(const Installation& installation) {
     const auto* end = std::get_if<CallEnd>(&event);
     if (end != nullptr && EchoesFeeds(end->response)) problem.clear();
   });
-  WorkerOptions options{.installation = installation};
-  collector.Prepare(options.environment);
+  Launch launch;
+  collector.Prepare(launch.environment);
   std::atomic<bool> done{false};
   std::string failure;
   std::thread trial([&] {
     try {
-      Worker worker(options);
-      RunTrial(worker);
+      RunTrial(*StartWorker(installation, launch));
     } catch (const Error& error) {
       failure = error.what();
     }
@@ -94,14 +94,14 @@ Checkup CheckInstallation(const Installation& installation) {
   bool known_layout = false;
   try {
     const ScratchFolder scratch;
-    Worker worker({.installation = installation, .scratch = &scratch, .takes_supplies = true});
-    checkup.has_eager = worker.info().has_eager;
-    checkup.takes_supplies = worker.info().takes_supplies;
-    checkup.version = worker.info().version;
-    checkup.landlock = worker.info().landlock;
-    checkup.seccomp = worker.info().seccomp;
-    known_layout = worker.info().known_layout;
-    checkup.devices = RunTrial(worker);
+    const auto worker = StartWorker(installation, {.scratch = &scratch, .takes_supplies = true});
+    checkup.has_eager = worker->info().has_eager;
+    checkup.takes_supplies = worker->info().takes_supplies;
+    checkup.version = worker->info().version;
+    checkup.landlock = worker->info().landlock;
+    checkup.seccomp = worker->info().seccomp;
+    known_layout = worker->info().known_layout;
+    checkup.devices = RunTrial(*worker);
   } catch (const Error& error) {
     checkup.replay_problem = error.what();
     checkup.record_problem = "it could not be tried";

@@ -78,7 +78,7 @@ bool Collector::Poll() {
 
 void Collector::AcceptProcesses() {
   while (const auto caller = listener_.Accept()) {
-    // A process calls again only after an exec.
+    // A process connects a second time only after an exec, which has ended its first stream.
     Retire([&](const ProcessStream& stream) { return stream.pid() == caller->pid; });
     try {
       const Descriptor ring = ipc::RingMemory::Create();

@@ -1,3 +1,5 @@
+// The collector is the recorder's end of the hook. It gathers the calls of all recorded processes
+// into one stream, in the order in which they happened.
 #pragma once
 
 #include <functional>
@@ -10,12 +12,12 @@
 
 namespace tfreplay {
 
-// Gathers the calls of every process that is started with its environment into one stream, in the
-// order in which they happened. It works only inside Poll(). Not thread-safe.
+// Call Prepare on the program's environment, then Poll often while it runs, and Finish once at the
+// end. Nothing is read between polls, and a process whose ring is full waits. Not thread-safe.
 class Collector {
  public:
-  // `emit` must not throw, and must not keep the events' tensors, which are in shared memory.
-  // Snapshots are taken at both ends of `window`.
+  // `emit` must not throw, and must not keep the events' tensors, which are in shared memory. The
+  // hook is asked for snapshots at both ends of `window`.
   explicit Collector(std::function<void(const Event&)> emit,
                      const ipc::CaptureOptions& capture = {}, const CallRange& window = {});
 
@@ -24,10 +26,10 @@ class Collector {
     shared_.trace = std::move(take);
   }
 
-  // Has every session read its state before its next call.
+  // Asks every session for a snapshot to restore from, before its next call.
   void RequestSnapshots();
 
-  // Adds the hook, and the way to this collector.
+  // Adds the hook to LD_PRELOAD, and sets the variable that holds this collector's address.
   void Prepare(Environment& environment) const;
   // Readable when a new process is waiting for Poll().
   [[nodiscard]] int descriptor() const { return listener_.descriptor(); }

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/file.h"
-#include "recording/file_hash.h"
+#include "format/file_hash.h"
 
 namespace tfreplay {
 

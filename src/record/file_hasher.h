@@ -12,6 +12,7 @@
 
 namespace tfreplay {
 
+// Only one thread may call it. Hashing starts in TakeFinished, so call that regularly.
 class FileHasher {
  public:
   // A file that no longer has this size and time gets no hash.

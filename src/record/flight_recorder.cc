@@ -2,7 +2,8 @@
 
 #include "calls/cut.h"
 #include "calls/cut_points.h"
-#include "recording/recording_reader.h"
+#include "core/assertion.h"
+#include "format/recording_reader.h"
 
 namespace tfreplay {
 namespace {
@@ -16,6 +17,7 @@ FlightRecorder::Segment::Segment(std::unique_ptr<OutputFile> file)
 
 FlightRecorder::FlightRecorder(const fs::path& path, Overwrite overwrite, uint64_t calls)
     : calls_(calls), current_(std::make_unique<Segment>(OutputFile::Create(path, overwrite))) {
+  TFREPLAY_ASSERT(calls > 0);
   path_ = fs::canonical(path);  // A link stays, and what it points at is replaced.
   if (!fs::is_regular_file(path_))
     throw Error("--last rewrites its file, so -o cannot be a pipe or a device");
@@ -30,7 +32,8 @@ void FlightRecorder::Write(const Event& event) {
     next_file_->Commit();
     current_ = std::move(next_);
   }
-  // Only the first part of a snapshot will do, and other threads' messages may come between parts.
+  // A new file must start at the first part of a snapshot. Other threads' messages may come between
+  // the parts.
   if (restores && !is_in_snapshot_ && !next_ && Clock::now() >= next_start_) StartNext();
   if (restores || std::holds_alternative<CallBegin>(event)) is_in_snapshot_ = restores;
 
@@ -39,6 +42,7 @@ void FlightRecorder::Write(const Event& event) {
 }
 
 void FlightRecorder::StartNext() {
+  TFREPLAY_ASSERT(next_ == nullptr);
   const auto start = ThreadCpuTime();
   current_->writer.Flush();
   RecordingReader source(InputFile::Open(path_));
@@ -67,9 +71,9 @@ void FlightRecorder::StartNext() {
   ScheduleNext(ThreadCpuTime() - start, structure_cost.value_or(Clock::duration{}));
 }
 
-// The program may be waiting for us, so starting files gets a small share of the time. The latest
-// cost must not set the pause: it includes reading the calls of the pause before, so with quick
-// calls each pause and each file would be longer than the last.
+// Sets a pause, so that StartNext takes a small share of the time, since the program may be waiting
+// for us. The pause must not follow from the latest cost. That cost includes reading the calls of
+// the previous pause, so with quick calls each pause and each file would be longer than the last.
 void FlightRecorder::ScheduleNext(Clock::duration cost, Clock::duration structure_cost) {
   constexpr int kPause = 10;
   least_cost_ = std::min(least_cost_, cost);

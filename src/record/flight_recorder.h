@@ -1,8 +1,8 @@
-// Keeps only the latest calls, and the state that they need.
+// Keeps only the latest calls, and the state that they need, for `record --last`.
 //
-// At a snapshot it starts a second file, with the structure of the first, and writes to both. Once
-// the second has enough calls it takes the first one's name. So that name always holds a recording
-// that replays, whenever the recorder is killed.
+// At a snapshot it starts a second file, copies into it the calls that no snapshot can replace, and
+// from then on writes to both. Once the second file has enough calls, it takes the first one's
+// name. So that name holds a recording that replays, whenever the recorder is killed.
 #pragma once
 
 #include <memory>
@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "calls/trimmer.h"
-#include "recording/recording_writer.h"
+#include "format/recording_writer.h"
 
 namespace tfreplay {
 
@@ -39,13 +39,13 @@ class FlightRecorder : public EventSink {
   fs::path path_;
   uint64_t calls_;
   uint64_t last_call_ = 0;
-  uint64_t started_after_ = 0;  // Up to this call, the newest file holds only structure.
+  uint64_t started_after_ = 0;  // Up to this call, the newest file holds only Keep::kStructure.
   bool is_in_snapshot_ = false;
   std::unique_ptr<Segment> current_;
   std::unique_ptr<Segment> next_;
   std::optional<StagedFile> next_file_;
   Clock::time_point next_start_;
-  Clock::duration least_cost_ = Clock::duration::max();  // Of starting a file.
+  Clock::duration least_cost_ = Clock::duration::max();  // The quickest StartNext so far.
 };
 
 }  // namespace tfreplay

@@ -15,8 +15,8 @@ namespace {
 [[noreturn]] void Watch(const sigset_t& signals, int socket) {
   prctl(PR_SET_NAME, "signal-witness");
   dup2(socket, STDIN_FILENO);
-  closefrom(STDIN_FILENO +
-            1);  // Or it would hold the program's pipes and the recorder's socket open.
+  // Otherwise the witness would hold the program's pipes and the recorder's socket open.
+  closefrom(STDIN_FILENO + 1);
   const int arrivals = signalfd(-1, &signals, 0);
   std::array<pollfd, 2> watched = {{{STDIN_FILENO, POLLIN, 0}, {arrivals, POLLIN, 0}}};
   signalfd_siginfo signal{};

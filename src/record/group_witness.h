@@ -1,3 +1,5 @@
+// Tells whether a signal was sent to our whole process group, as Ctrl-C is, or to us alone. In the
+// first case it has reached the program already, and must not be forwarded.
 #pragma once
 
 #include <csignal>
@@ -6,15 +8,14 @@
 
 namespace tfreplay {
 
-// Tells a signal that was sent to our whole process group, and so has reached the program already,
-// from one that was sent to us alone. Nothing in a signal says which it was, so an idle process in
-// the group reports those that it gets. It is no child of ours, and ends when this object does.
+// Nothing in a signal says which it was, so an idle process in the group reports the signals that
+// it gets. That process is no child of ours, and ends when this object is destroyed.
 class GroupWitness {
  public:
   // `signals` must be blocked, and this process must have one thread.
   explicit GroupWitness(const sigset_t& signals);
 
-  // Waits a moment for the answer.
+  // Whether the witness got this signal too. It may wait a tenth of a second for the answer.
   bool AlsoGot(int signal);
 
  private:

@@ -1,46 +1,41 @@
 #include "record/live_trace.h"
-#include <functional>
+
 #include <variant>
 
 namespace tfreplay {
 
 LiveTrace::LiveTrace(const fs::path& path, Overwrite overwrite,
                      std::function<void(const std::string&)> warn)
-    : warn_(std::move(warn)), file_(std::in_place, path, overwrite, TraceDetail{}) {}
+    : writer_({.path = path,
+               .overwrite = overwrite,
+               .keeps_empty = true,
+               .on_failure = [warn = std::move(warn)](const std::string& text) {
+                 warn(text + ". There will be no timeline");
+               }}) {}
 
 void LiveTrace::Note(const Event& event) {
   if (const auto* begin = std::get_if<CallBegin>(&event)) {
-    Try([&] {
+    writer_.Attempt([&] {
       open_[begin->id].span = {begin->id, begin->process,
                                DescribeCall(begin->request.kind, signatures_.Of(*begin)),
                                begin->time_ns};
     });
   } else if (const auto* end = std::get_if<CallEnd>(&event)) {
     const auto entry = open_.extract(end->id);
-    if (!entry || !entry.mapped().step) return;
-    OpenCall& call = entry.mapped();
-    call.span.end_ns = end->time_ns;
-    call.span.code = end->response.status.code;
-    Try([&] { file_->Add(*call.step, call.span); });
+    if (!entry) return;
+    auto& [span, run_metadata] = entry.mapped();
+    span.end_ns = end->time_ns;
+    span.code = end->response.status.code;
+    if (run_metadata) writer_.Add(*run_metadata, span);
   }
 }
 
 void LiveTrace::Attach(CallId call, std::string_view run_metadata) {
-  Try([&] { open_[call].step = StepTrace::Parse(run_metadata, StepTrace::Keep::kTimes); });
+  open_[call].run_metadata = run_metadata;
 }
 
 std::optional<uint64_t> LiveTrace::Finish() {
-  Try([&] { file_->Finish(); });
-  return file_ ? std::optional(file_->calls()) : std::nullopt;
-}
-
-void LiveTrace::Try(const std::function<void()>& action) {
-  try {
-    if (file_) action();
-  } catch (const std::exception& error) {
-    file_.reset();
-    warn_(std::string(error.what()) + ". There will be no timeline");
-  }
+  return writer_.Finish() ? std::optional(writer_.calls()) : std::nullopt;
 }
 
 }  // namespace tfreplay

@@ -1,4 +1,5 @@
-// The timeline that `record --trace` writes. No failure after its start reaches the program.
+// Pairs the traces that the hook sends for `record --trace` with their calls, and hands them to a
+// TimelineWriter. No failure after its start reaches the program.
 #pragma once
 
 #include <functional>
@@ -8,7 +9,7 @@
 #include <string_view>
 #include "calls/signatures.h"
 #include "tfreplay/recording.h"
-#include "trace/chrome_trace.h"
+#include "trace/timeline_writer.h"
 
 namespace tfreplay {
 
@@ -27,13 +28,10 @@ class LiveTrace {
  private:
   struct OpenCall {
     CallSpan span;
-    std::optional<StepTrace> step;  // Set if it was traced.
+    std::optional<std::string> run_metadata;  // Set if it was traced.
   };
 
-  void Try(const std::function<void()>& action);
-
-  std::function<void(const std::string&)> warn_;
-  std::optional<ChromeTrace> file_;
+  TimelineWriter writer_;
   Signatures signatures_;
   std::map<CallId, OpenCall> open_;
 };

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "calls/signatures.h"
+#include "core/assertion.h"
 
 namespace tfreplay {
 namespace {
@@ -25,6 +26,7 @@ Output::Output(const RecordOptions& options, RecordResult& result)
 
 void Output::Open() {
   Try([&] {
+    TFREPLAY_ASSERT(!writer_ && !flight_);
     if (options_.last_calls > 0) {
       flight_.emplace(options_.output, options_.overwrite, options_.last_calls);
     } else {
@@ -81,6 +83,7 @@ void Output::Count(const Event& event) {
 }
 
 void Output::StopAtLimit() {
+  TFREPLAY_ASSERT(writer_.has_value());
   writer_->SetLimit(UINT64_MAX);
   Write(Gap{.reason = fmt::format("it stopped at --max-bytes ({}), and the program went on; "
                                   "`replay --calls 1-{}` judges the part that it holds",

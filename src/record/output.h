@@ -1,15 +1,17 @@
-// The file that `record` writes, and which calls go into it. No failure here reaches the program.
+// Writes the file of `record`, and decides which calls go into it. No failure here reaches the
+// program: the user gets one warning, and later events are dropped.
 #pragma once
 
 #include <optional>
 
 #include "calls/trimmer.h"
+#include "format/recording_writer.h"
 #include "record/flight_recorder.h"
 #include "record/record.h"
-#include "recording/recording_writer.h"
 
 namespace tfreplay {
 
+// Call Open once, then Add for each event and FlushIfDue often, and Finish last. Not thread-safe.
 class Output : private EventSink {
  public:
   // Counts into `result`. Both must outlive the output.

@@ -85,7 +85,8 @@ void ProcessStream::Translate(ipc::Began& began, int64_t time_ns) {
 }
 
 void ProcessStream::DefineOps(const Request& request) {
-  // An eager op's graph need not be parsed to see that its one op has been defined.
+  // An eager call has one op. If its definition has been written already, the graph need not be
+  // parsed.
   const bool is_defined = request.kind == CallKind::kExecute && !request.targets.empty() &&
                           unwritten_ops_->Find(request.targets.front()) == nullptr;
   if (request.graph.empty() || is_defined) return;

@@ -1,3 +1,4 @@
+// Reads one recorded process's ring, and turns its messages into events.
 #pragma once
 
 #include <functional>
@@ -15,7 +16,8 @@ namespace tfreplay {
 
 class OpTable;
 
-// Turns one recorded process's messages into events.
+// The stream replaces the hook's sequence numbers and addresses by call numbers. A message that
+// cannot be read becomes a Gap. `shared` must outlive the stream. Not thread-safe.
 class ProcessStream {
  public:
   // What all processes of a recording share.
@@ -41,7 +43,7 @@ class ProcessStream {
   std::optional<int64_t> NextTime();
   void TranslateNext();
   void ReportGap(const std::string& reason);
-  // After the last message.
+  // Call it once, after the last message.
   void Finish();
 
  private:
@@ -63,7 +65,7 @@ class ProcessStream {
   void Translate(ipc::Loaded& loaded, int64_t time_ns);
   void Translate(ipc::Traced& traced, int64_t time_ns);
   void DefineOps(const Request& request);
-  // Unique in the recording.
+  // Makes a process's own file id unique in the recording.
   [[nodiscard]] uint64_t FileId(uint64_t own_id) const {
     return own_id << 24 | static_cast<uint64_t>(id_);
   }

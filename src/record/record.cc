@@ -17,7 +17,7 @@
 namespace tfreplay {
 namespace {
 
-// The program and all that it starts.
+// Watches over the program and all of its descendants, and forwards signals to the program.
 class Family {
  public:
   // `toggle_signal`, unless it is 0, calls `toggle` and does not reach the program.
@@ -95,8 +95,8 @@ class Family {
   Clock::time_point deadline_;
 };
 
-// The hook never signals us, which would cost the program a system call for each of its own. So
-// we look often while calls are coming, and seldom otherwise.
+// The hook never signals us, since that would cost the program a system call for each TensorFlow
+// call. So we poll often while calls are coming, and less often otherwise.
 void Nap(const Collector& collector, const Family& family, Clock::time_point last_work) {
   const bool busy = Clock::now() - last_work < std::chrono::seconds(1);
   std::array<pollfd, 2> wakers = {
@@ -132,7 +132,8 @@ RecordResult RecordProgram(const RecordOptions& options) {
     collector.RequestSnapshots();
   });
   family.Start(spawn, options.wait_for_children);
-  // Waking up must not put one of the program's threads off its core: its others would wait too.
+  // With SCHED_BATCH, our waking does not preempt one of the program's threads, for which its other
+  // threads would then wait.
   const sched_param no_priority{};
   sched_setscheduler(0, SCHED_BATCH, &no_priority);
   output.Open();  // Only now, so that a mistyped command costs no earlier recording.

@@ -1,4 +1,4 @@
-// Runs a program, and records it.
+// Runs a program with the hook preloaded, and records it.
 #pragma once
 
 #include <functional>
@@ -22,14 +22,14 @@ struct RecordOptions {
 
   // Ways to keep less than all calls. The first three exclude each other.
   CallRange calls;
-  int toggle_signal = 0;  // Recording starts paused, and each of these starts or stops it.
+  int toggle_signal = 0;  // If set, recording starts paused, and this signal starts or stops it.
   uint64_t last_calls = 0;
   uint64_t max_bytes = UINT64_MAX;
 
   fs::path trace;  // For a timeline of the calls that `capture.trace_every` chooses.
 
   std::function<void(const std::string&)> tell;
-  // Told at once when recording fails, while the program goes on.
+  // Called at once when recording fails, while the program goes on.
   std::function<void(const std::string&)> warn;
 };
 

@@ -5,8 +5,9 @@
 
 #include "base/clock.h"
 #include "replay/option_checks.h"
+#include "replay/probe.h"
 #include "replay/survey.h"
-#include "runtime/installation.h"
+#include "runtime/worker_launchers.h"
 #include "serving/prediction_log.h"
 
 namespace tfreplay {
@@ -30,9 +31,10 @@ void CheckOutputNamesOfAll(const std::vector<fs::path>& sources, const BatchOpti
   CheckOutputNames(options.replay, outputs);
 }
 
-class Batch {
+class BatchRunner {
  public:
-  Batch(const std::vector<fs::path>& sources, const BatchOptions& options) : options_(options) {
+  BatchRunner(const std::vector<fs::path>& sources, const BatchOptions& options, Launcher& launcher)
+      : options_(options), launcher_(launcher) {
     for (const fs::path& source : sources) items_.push_back({source});
   }
 
@@ -64,7 +66,7 @@ class Batch {
     options.on_unused_tolerance = [](const std::string&) {};  // Another source fetches it.
     const Clock::time_point start = Clock::now();
     try {
-      item.result = Replay(*Open(item.source, options_), options);
+      item.result = Replay(*Open(item.source, options_), options, launcher_, nullptr);
     } catch (const std::exception& error) {
       item.error = error.what();
     }
@@ -72,6 +74,7 @@ class Batch {
   }
 
   const BatchOptions& options_;
+  Launcher& launcher_;
   std::vector<BatchItem> items_;
   std::mutex mutex_;
   size_t next_ = 0;
@@ -86,9 +89,10 @@ std::vector<BatchItem> ReplayAll(const std::vector<fs::path>& sources,
   if (options.model.chooses_calls())
     throw Error("the options that choose a model's calls take one model; name it alone");
   CheckOptions(options.replay);
-  FindInstallation(options.replay.setup.tensorflow);
+  Launchers launchers;
+  launchers.installations.Find(options.replay.setup.tensorflow);
   CheckOutputNamesOfAll(sources, options);
-  return Batch(sources, options).Run();
+  return BatchRunner(sources, options, launchers.warm).Run();
 }
 
 }  // namespace tfreplay

@@ -1,7 +1,7 @@
 // Replays many sources on one setup, several at a time.
 #pragma once
 
-#include "runtime/source.h"
+#include "source/source.h"
 #include "tfreplay/replay.h"
 
 namespace tfreplay {

@@ -82,23 +82,23 @@ Doubts CallPlan::OfOutput(size_t output) const { return Of(InfluencesOf(output))
 
 Doubts CallPlan::OfCall() const { return Of(body_->all); }
 
-CauseId CallPlan::Distrusts(Stream stream) const {
+FindingId CallPlan::Distrusts(Stream stream) const {
   Doubts doubts;
   for (const Input& input : body_->inputs) {
     if (input.IsPartOf(stream)) input.AddTo(doubts);
   }
   for (const Doubt kind : {Doubt::kPipeline, Doubt::kRace, Doubt::kMissing, Doubt::kUnrepeatable}) {
-    if (doubts[kind] != CauseId::kNone) return doubts[kind];
+    if (doubts[kind] != FindingId::kNone) return doubts[kind];
   }
-  return CauseId::kNone;
+  return FindingId::kNone;
 }
 
-void CallPlan::Substitute(Stream stream, CauseId cause) {
+void CallPlan::Substitute(Stream stream, FindingId finding) {
   substituted_ |= Bit(stream);
-  substitution_ = cause;
+  substitution_ = finding;
 }
 
-bool CallPlan::RaceWith(const CallPlan& other, CauseId race) const {
+bool CallPlan::RaceWith(const CallPlan& other, FindingId race) const {
   for (const Input& input : body_->inputs) {
     if (input.state && input.stream != Stream::kNone &&
         std::ranges::count(other.body_->inputs, input.state, &Input::state) > 0) {
@@ -108,7 +108,7 @@ bool CallPlan::RaceWith(const CallPlan& other, CauseId race) const {
   return Overlap(body_->written, other.body_->used) || Overlap(other.body_->written, body_->used);
 }
 
-void CallPlan::ApplyWrites(const Doubts& own, Completion completion, CauseId drift) const {
+void CallPlan::ApplyWrites(const Doubts& own, Completion completion, FindingId drift) const {
   const std::vector<Effects::Write>& writes = effects().writes;
   if (writes.empty()) return;
   // All reads come before any write. What flows between them within the call is in the effects.
@@ -181,24 +181,24 @@ State* CallPlan::StateBehind(size_t output) const {
   return nullptr;
 }
 
-void CallPlan::Abandon(CauseId cause) const {
+void CallPlan::Abandon(FindingId finding) const {
   for (State* state : body_->written) {
-    if (state->kind == Kind::kQueue || state->kind == Kind::kOtherState) state->abandoned = cause;
+    if (state->kind == Kind::kQueue || state->kind == Kind::kOtherState) state->abandoned = finding;
   }
 }
 
-CauseId CallPlan::abandoned() const {
+FindingId CallPlan::abandoned() const {
   for (const State* state : body_->used) {
-    if (effects().may_block && state->abandoned != CauseId::kNone) return state->abandoned;
+    if (effects().may_block && state->abandoned != FindingId::kNone) return state->abandoned;
   }
-  return CauseId::kNone;
+  return FindingId::kNone;
 }
 
-CauseId CallPlan::absent() const {
+FindingId CallPlan::absent() const {
   for (const Input& input : body_->inputs) {
-    if (input.state && input.state->absent != CauseId::kNone) return input.state->absent;
+    if (input.state && input.state->absent != FindingId::kNone) return input.state->absent;
   }
-  return CauseId::kNone;
+  return FindingId::kNone;
 }
 
 }  // namespace tfreplay

@@ -1,3 +1,5 @@
+// A call's effects, tied to one session's state. A plan carries doubts through the call: from the
+// state and the ops that it uses, to its outputs and the state that it writes.
 #pragma once
 
 #include <memory>
@@ -13,8 +15,7 @@ namespace tfreplay {
 // otherwise.
 enum class Stream { kNone, kIterator, kRandomCounter };
 
-// A call's effects, tied to one session's state. It carries doubts through the call. Copies are
-// cheap.
+// Copies are cheap, and share their states, which even the const methods may change.
 class CallPlan {
  public:
   // One for each influence: the state that it is, or the doubts that it always brings.
@@ -40,19 +41,19 @@ class CallPlan {
   [[nodiscard]] Doubts OfCall() const;
 
   // Why the stream would not give what it gave, if there is a reason.
-  [[nodiscard]] CauseId Distrusts(Stream stream) const;
+  [[nodiscard]] FindingId Distrusts(Stream stream) const;
   // From now on its doubts do not reach this call. It falls behind, so it stays distrusted.
-  void Substitute(Stream stream, CauseId cause);
+  void Substitute(Stream stream, FindingId finding);
   [[nodiscard]] bool Substitutes(Stream stream) const { return (substituted_ & Bit(stream)) != 0; }
 
   // For calls that overlap. Streams that both use are distrusted from now on. Returns whether one
   // of the two writes other state that the other uses.
-  [[nodiscard]] bool RaceWith(const CallPlan& other, CauseId race) const;
+  [[nodiscard]] bool RaceWith(const CallPlan& other, FindingId race) const;
 
   enum class Completion { kWhole, kPartial };
   // Updates the state that the call writes. `own` are the doubts of this one call, and `drift`
   // is what to call it if variables that were seen to be inexact are trained further.
-  void ApplyWrites(const Doubts& own, Completion completion, CauseId drift) const;
+  void ApplyWrites(const Doubts& own, Completion completion, FindingId drift) const;
   // For a variant or a resource that the call has made.
   void Bequeath(const Doubts& own, State& made) const;
 
@@ -70,10 +71,10 @@ class CallPlan {
   // The first variable or mutable table that the output comes from, or null.
   [[nodiscard]] State* StateBehind(size_t output) const;
 
-  void Abandon(CauseId cause) const;
-  [[nodiscard]] CauseId abandoned() const;
+  void Abandon(FindingId finding) const;
+  [[nodiscard]] FindingId abandoned() const;
   // Why one of its handles does not exist here.
-  [[nodiscard]] CauseId absent() const;
+  [[nodiscard]] FindingId absent() const;
 
  private:
   struct Body {
@@ -93,7 +94,7 @@ class CallPlan {
 
   std::shared_ptr<const Body> body_;
   unsigned substituted_ = 0;
-  CauseId substitution_ = CauseId::kNone;
+  FindingId substitution_ = FindingId::kNone;
 };
 
 }  // namespace tfreplay

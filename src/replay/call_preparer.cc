@@ -4,7 +4,6 @@
 
 #include "base/process.h"
 #include "calls/whole_calls.h"
-#include "replay/cluster_target.h"
 #include "replay/local_request.h"
 
 namespace tfreplay {
@@ -33,12 +32,12 @@ RunningCall CallPreparer::Prepare(CallBegin& begin, ReplayedProcess& process) {
   for (const Tensor& feed : request.feeds) call.feed_bytes += feed.bytes().size();
   if (call.session && RunsGraph(call.kind)) Plan(call, request);
   call.obstacle = ObstacleTo(call, request);
-  if (call.obstacle == CauseId::kNone) Adapt(request, call);
+  if (call.obstacle == FindingId::kNone) Adapt(request, call);
   return call;
 }
 
 void CallPreparer::AddSession(const CallBegin& begin, const ReplayedProcess& process) {
-  const bool takes_values = process.worker->info().takes_supplies;
+  const bool takes_values = process.runtime->info().takes_supplies;
   const int32_t cores = process.recorded.machine.cores;
   const Supplied supplied{takes_values, takes_values && process.recorded.captures.draws,
                           takes_values && context_.survey.unrepeatable_queues.contains(begin.id),
@@ -47,13 +46,13 @@ void CallPreparer::AddSession(const CallBegin& begin, const ReplayedProcess& pro
     return settings.ApplyToConfig(LocalConfig(config));
   };
   auto session = std::make_shared<ReplayedSession>(
-      ReplayedSession::Context{context_.target, context_.survey.recorded_ops, context_.findings,
+      ReplayedSession::Context{context_.available, context_.survey.recorded_ops, context_.findings,
                                context_.files, supplied, adapt_config},
       begin.request);
-  if (begin.request.kind == CallKind::kNewContext && !process.worker->info().has_eager) {
-    session->broken = context_.findings.Cause(
-        Verdict::kIncompatible,
-        fmt::format("TensorFlow {} cannot run recorded eager calls", context_.target.version),
+  if (begin.request.kind == CallKind::kNewContext && !process.runtime->info().has_eager) {
+    session->broken = context_.findings.Add(
+        FindingCode::kUnsupportedEager,
+        fmt::format("TensorFlow {} cannot run recorded eager calls", context_.available.version),
         "replay on TensorFlow 2.4 or later");
   }
   sessions_[begin.id] = {begin.process, std::move(session)};
@@ -71,64 +70,52 @@ void CallPreparer::Plan(RunningCall& call, const Request& request) const {
     call.doubts.Add(Doubt::kMissing, call.process->gap);
 }
 
-CauseId CallPreparer::ObstacleTo(const RunningCall& call, const Request& request) {
+FindingId CallPreparer::ObstacleTo(const RunningCall& call, const Request& request) {
   Findings& findings = context_.findings;
   if (call.kind <= CallKind::kUnknown || call.kind > CallKind::kConfigure) {
-    return findings.Cause(Verdict::kUnverifiable,
-                          "is a kind of call that this tfreplay cannot replay", "upgrade tfreplay");
+    return findings.Add(FindingCode::kUnknownCall,
+                        "is a kind of call that this tfreplay cannot replay", "upgrade tfreplay");
   }
-  if (const CauseId obstacle = ObstacleOnCluster(call); obstacle != CauseId::kNone) return obstacle;
-  if (call.kind == CallKind::kReset) return CauseId::kNone;
+  const auto files =
+      call.plan.effects().uses_files ? Runtime::FileUse::kSome : Runtime::FileUse::kNone;
+  if (const auto refusal = call.process->runtime->Refuses(request, files))
+    return findings.Add(refusal->code, refusal->message, refusal->remedy);
+  if (call.kind == CallKind::kReset) return FindingId::kNone;
   if (!call.session)
-    return findings.Cause(Verdict::kUnverifiable, "uses a session that the source does not hold",
-                          "record the program from its start");
+    return findings.Add(FindingCode::kMissingSession,
+                        "uses a session that the source does not hold",
+                        "record the program from its start");
   ReplayedSession& session = *call.session;
-  if (session.broken != CauseId::kNone) return session.broken;
+  if (session.broken != FindingId::kNone) return session.broken;
   if (const auto broken = session.broken_handles.find(call.handle);
       broken != session.broken_handles.end())
     return broken->second;
-  if (const CauseId obstacle = session.ObstacleTo(*call.signature); obstacle != CauseId::kNone)
+  if (const FindingId obstacle = session.ObstacleTo(*call.signature); obstacle != FindingId::kNone)
     return obstacle;
-  if (NeedsUnknownLayout(call.process->worker->info(), request))
-    return findings.Cause(Verdict::kIncompatible, kNoTensorConnections);
-  if (const CauseId obstacle = ObstacleInFeeds(session, request); obstacle != CauseId::kNone)
+  if (const FindingId obstacle = ObstacleInFeeds(session, request); obstacle != FindingId::kNone)
     return obstacle;
   return call.plan.abandoned();
 }
 
-CauseId CallPreparer::ObstacleOnCluster(const RunningCall& call) {
-  if (context_.options.target.empty()) return CauseId::kNone;
-  const auto cause = [&](const std::string& message, const std::string& remedy) {
-    return context_.findings.Cause(Verdict::kUnverifiable, message, remedy);
-  };
-  if (call.kind == CallKind::kExecute)
-    return cause("is an eager call, and only Sessions run on a cluster", "drop --target");
-  if (call.kind == CallKind::kReset)
-    return cause("would clear the cluster's containers, which other jobs may use", "drop --target");
-  if (!call.plan.effects().uses_files || context_.options.target_uses_files) return CauseId::kNone;
-  return cause("uses files, and on a cluster those are the real ones",
-               "if it may read and overwrite the recorded paths there, add --target-files");
-}
-
-CauseId CallPreparer::ObstacleInFeeds(ReplayedSession& session, const Request& request) {
+FindingId CallPreparer::ObstacleInFeeds(ReplayedSession& session, const Request& request) {
   for (size_t i = 0; i < request.feeds.size(); ++i) {
     const Tensor& feed = request.feeds[i];
     if (feed.has_value() || session.model().StateOf(request.FeedHandle(i)) != nullptr) continue;
     const std::string dtype = DTypeName(feed.dtype());
     if (request.kind != CallKind::kExecute) {
-      return context_.findings.Cause(
-          Verdict::kUnverifiable,
+      return context_.findings.Add(
+          FindingCode::kMissingFeed,
           "feeds a " + dtype + " tensor whose elements could not be recorded",
           "feed ordinary tensors from host memory");
     }
-    return context_.findings.Cause(
-        Verdict::kUnverifiable,
+    return context_.findings.Add(
+        FindingCode::kMissingHandle,
         fmt::format("{} takes a {} that no recorded call made", NameAt(request.targets, 0), dtype),
         "record from an earlier call; a handle from inside tf.py_function, or one packed for "
         "several devices, cannot be followed",
         dtype);
   }
-  return CauseId::kNone;
+  return FindingId::kNone;
 }
 
 void CallPreparer::Adapt(Request& request, RunningCall& call) {
@@ -141,8 +128,6 @@ void CallPreparer::Adapt(Request& request, RunningCall& call) {
     request.config = context_.settings.ApplyToConfig(request.config);
     setups.CompareSettings(before, Settings::Describe(request.config, call.process->settings));
   }
-  if (request.kind == CallKind::kNewSession && !context_.options.target.empty())
-    AimAt(context_.options.target, request);
   if (!call.session) return;
 
   if (request.kind == CallKind::kRemoveFunction) {

@@ -15,13 +15,12 @@ class CallPreparer {
  public:
   // The references must outlive the preparer.
   struct Context {
-    const Target& target;
+    const AvailableOps& available;
     const Survey& survey;
     const Settings& settings;
     Findings& findings;
     SetupReport& setups;
     std::shared_ptr<State> files;
-    const ReplayOptions& options;
   };
 
   explicit CallPreparer(Context context) : context_(std::move(context)) {}
@@ -44,9 +43,8 @@ class CallPreparer {
 
   void AddSession(const CallBegin& begin, const ReplayedProcess& process);
   void Plan(RunningCall& call, const Request& request) const;
-  CauseId ObstacleTo(const RunningCall& call, const Request& request);
-  CauseId ObstacleOnCluster(const RunningCall& call);
-  CauseId ObstacleInFeeds(ReplayedSession& session, const Request& request);
+  FindingId ObstacleTo(const RunningCall& call, const Request& request);
+  FindingId ObstacleInFeeds(ReplayedSession& session, const Request& request);
   void Adapt(Request& request, RunningCall& call);
 
   Context context_;

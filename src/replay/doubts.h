@@ -25,22 +25,24 @@ enum class Doubt {
   kDrift,     // Trained through calls that were inexact.
 };
 
-// One cause for each kind of doubt is enough to judge by.
+// One finding for each kind of doubt is enough to judge by.
 class Doubts {
  public:
-  [[nodiscard]] CauseId operator[](Doubt kind) const { return causes_[static_cast<size_t>(kind)]; }
+  [[nodiscard]] FindingId operator[](Doubt kind) const {
+    return findings_[static_cast<size_t>(kind)];
+  }
 
-  void Add(Doubt kind, CauseId cause) {
-    CauseId& own = causes_[static_cast<size_t>(kind)];
-    if (own == CauseId::kNone) own = cause;
+  void Add(Doubt kind, FindingId finding) {
+    FindingId& own = findings_[static_cast<size_t>(kind)];
+    if (own == FindingId::kNone) own = finding;
   }
 
   void Add(const Doubts& other) {
-    for (size_t i = 0; i < causes_.size(); ++i) Add(static_cast<Doubt>(i), other.causes_[i]);
+    for (size_t i = 0; i < findings_.size(); ++i) Add(static_cast<Doubt>(i), other.findings_[i]);
   }
 
  private:
-  std::array<CauseId, static_cast<size_t>(Doubt::kDrift) + 1> causes_{};
+  std::array<FindingId, static_cast<size_t>(Doubt::kDrift) + 1> findings_{};
 };
 
 // What is known about one variable, queue, table or the like.
@@ -51,8 +53,8 @@ struct State {
   std::set<std::shared_ptr<State>> reads;
   bool seen_inexact = false;  // An output that read it was close, but not identical.
   // A call that blocks on it was given up. Later ones would only block too.
-  CauseId abandoned = CauseId::kNone;
-  CauseId absent = CauseId::kNone;  // The eager call that should have made it did not.
+  FindingId abandoned = FindingId::kNone;
+  FindingId absent = FindingId::kNone;  // The eager call that should have made it did not.
 };
 
 }  // namespace tfreplay

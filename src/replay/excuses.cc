@@ -9,7 +9,7 @@
 namespace tfreplay {
 namespace {
 
-using NoteKind = ipc::FileNote::Kind;
+using NoteKind = FileNote::Kind;
 
 // What outside TensorFlow the two statuses may depend on, if anything.
 std::string OutsideInfluence(const RunningCall& call, const Response& recorded,
@@ -44,64 +44,59 @@ std::string StatusText(const Status& status, Known known) {
   return "failed with " + Abridged(Status{status.code, message}.ToString(), 300);
 }
 
-std::string CauseKeyOf(const RunningCall& call) {
-  if (call.is_ours()) return fmt::format("{} variables", Number(call.session_id));
-  return fmt::format("{} {} {}", Number(call.session_id), CallKindName(call.kind),
-                     static_cast<const void*>(call.signature));
-}
-
 Excuses::Excuses(Findings& findings, FileBundle& bundle)
     : findings_(findings),
       bundle_(bundle),
-      refusal_(findings.Cause(Verdict::kUnverifiable, "needs files that the source does not hold",
-                              "let the replay read their folders with --allow-read")) {
+      refusal_(findings.Add(FindingCode::kFilesNotAllowed,
+                            "needs files that the source does not hold",
+                            "let the replay read their folders with --allow-read")) {
   files_->doubts.Add(Doubt::kFiles, refusal_);
 }
 
-CauseId Excuses::NoteFiles(const RunningCall& call, const std::vector<ipc::FileNote>& notes,
-                           Progress progress) {
+FindingId Excuses::NoteFiles(const RunningCall& call, const std::vector<FileNote>& notes,
+                             Progress progress) {
   const bool succeeded = progress == Progress::kSucceeded;
   // Notes come with whichever call ends next, so they wait for one that can have to do with files.
   constexpr size_t kMostUnclaimed = 1024;
-  if (notes.empty() && unclaimed_notes_.empty()) return CauseId::kNone;
-  const bool uses_files = call.plan.OfCall()[Doubt::kFiles] != CauseId::kNone;
+  if (notes.empty() && unclaimed_notes_.empty()) return FindingId::kNone;
+  const bool uses_files = call.plan.OfCall()[Doubt::kFiles] != FindingId::kNone;
   if (unclaimed_notes_.size() < kMostUnclaimed)
     unclaimed_notes_.insert(unclaimed_notes_.end(), notes.begin(), notes.end());
-  if (succeeded && !uses_files) return CauseId::kNone;
+  if (succeeded && !uses_files) return FindingId::kNone;
 
   // An op that is not known to read files answers only for what came with its own failure.
-  CauseId reason = CauseId::kNone;
-  for (const ipc::FileNote& note : uses_files ? std::exchange(unclaimed_notes_, {}) : notes) {
-    const CauseId cause = CauseOf(call, note, progress);
-    if (cause == CauseId::kNone) continue;
-    if (file_trouble_ != refusal_) file_trouble_ = cause;
+  FindingId reason = FindingId::kNone;
+  for (const FileNote& note : uses_files ? std::exchange(unclaimed_notes_, {}) : notes) {
+    const FindingId finding = FindingFor(call, note, progress);
+    if (finding == FindingId::kNone) continue;
+    if (file_trouble_ != refusal_) file_trouble_ = finding;
     if (!succeeded && reason != refusal_ && note.kind != NoteKind::kRead &&
         note.kind != NoteKind::kListed)
-      reason = cause;
+      reason = finding;
   }
   return reason;
 }
 
 // A changed file is reported even if the results happen to be the same.
-CauseId Excuses::CheckHash(const FileSeen& recorded, const ipc::FileNote& note) {
+FindingId Excuses::CheckHash(const FileSeen& recorded, const FileNote& note) {
   const FileBundle::Match match = bundle_.Check(recorded, note.path);
-  if (match == FileBundle::Match::kSame) return CauseId::kNone;
-  const CauseId cause = findings_.Cause(
-      Verdict::kUnverifiable,
+  if (match == FileBundle::Match::kSame) return FindingId::kNone;
+  const FindingId finding = findings_.Add(
+      FindingCode::kFileChanged,
       fmt::format("depends on {}, which {}", note.path,
                   match == FileBundle::Match::kDiffers
                       ? "has changed since it was recorded"
                       : "changed or went before the recorder could hash it"),
       "put the original file back, or record again with a larger --bundle-bytes", "changed file");
-  findings_.BlameFile(cause);
-  return cause;
+  findings_.BlameFile(finding);
+  return finding;
 }
 
-CauseId Excuses::CauseOf(const RunningCall& call, const ipc::FileNote& note, Progress progress) {
+FindingId Excuses::FindingFor(const RunningCall& call, const FileNote& note, Progress progress) {
   const FileSeen* recorded = bundle_.Find(note.asked);
   if (recorded != nullptr && recorded->kind == FileSeen::Kind::kAbsent &&
       note.kind != NoteKind::kRead)
-    return CauseId::kNone;
+    return FindingId::kNone;
   if (recorded != nullptr && recorded->kind == FileSeen::Kind::kHashed &&
       note.kind == NoteKind::kRead)
     return CheckHash(*recorded, note);
@@ -109,8 +104,8 @@ CauseId Excuses::CauseOf(const RunningCall& call, const ipc::FileNote& note, Pro
   const bool probes_matter = progress == Progress::kFailed || call.plan.effects().streams_files ||
                              !call.plan.effects().uses_files;
   const auto altered = [&](const char* how) {
-    return findings_.Cause(
-        Verdict::kUnverifiable,
+    return findings_.Add(
+        FindingCode::kFileChanged,
         fmt::format("depends on {}, which {} since it was recorded", note.path, how),
         "put the original file back, with its original time (cp -p), or record again",
         "altered file");
@@ -121,14 +116,14 @@ CauseId Excuses::CauseOf(const RunningCall& call, const ipc::FileNote& note, Pro
       call.recorded && call.recorded->time_ns != 0 && note.modified_ns > call.recorded->time_ns;
   switch (note.kind) {
     case NoteKind::kRead:
-      return is_newer ? altered("has been written to") : CauseId::kNone;
+      return is_newer ? altered("has been written to") : FindingId::kNone;
     case NoteKind::kListed:
       return is_newer && call.plan.effects().streams_files ? altered("has been written to")
-                                                           : CauseId::kNone;
+                                                           : FindingId::kNone;
     case NoteKind::kMissing:
-      return probes_matter && was_ok ? altered("has gone") : CauseId::kNone;
+      return probes_matter && was_ok ? altered("has gone") : FindingId::kNone;
     case NoteKind::kRefusedProbe:
-      if (!probes_matter) return CauseId::kNone;
+      if (!probes_matter) return FindingId::kNone;
       break;
     default:
       break;
@@ -147,20 +142,20 @@ Doubts Excuses::DoubtsOf(const RunningCall& call) {
   return doubts;
 }
 
-CauseId Excuses::FirstOf(const Doubts& doubts, std::initializer_list<Doubt> kinds) const {
+FindingId Excuses::FirstOf(const Doubts& doubts, std::initializer_list<Doubt> kinds) const {
   for (const Doubt kind : kinds) {
-    const CauseId cause =
-        kind == Doubt::kFiles && doubts[kind] != CauseId::kNone ? file_trouble_ : doubts[kind];
-    if (cause != CauseId::kNone) return cause;
+    const FindingId finding =
+        kind == Doubt::kFiles && doubts[kind] != FindingId::kNone ? file_trouble_ : doubts[kind];
+    if (finding != FindingId::kNone) return finding;
   }
-  return CauseId::kNone;
+  return FindingId::kNone;
 }
 
-CauseId Excuses::ForValue(const Doubts& doubts) const {
-  const CauseId cause = FirstOf(doubts, {Doubt::kBroken, Doubt::kUnrepeatable, Doubt::kFiles,
-                                         Doubt::kMissing, Doubt::kRace, Doubt::kPipeline});
+FindingId Excuses::ForValue(const Doubts& doubts) const {
+  const FindingId finding = FirstOf(doubts, {Doubt::kBroken, Doubt::kUnrepeatable, Doubt::kFiles,
+                                             Doubt::kMissing, Doubt::kRace, Doubt::kPipeline});
   // A live base has the same cores.
-  return cause != CauseId::kNone || is_against_base_ ? cause : doubts[Doubt::kCores];
+  return finding != FindingId::kNone || is_against_base_ ? finding : doubts[Doubt::kCores];
 }
 
 // Another order, or other random numbers, can end a queue early or move one of the program's own
@@ -171,11 +166,11 @@ bool Excuses::ChanceCouldCause(Code code) const {
          recorded_errors_.contains(code) || recorded_errors_.contains(Code::kUnknown);
 }
 
-CauseId Excuses::CauseOfChangedError(const RunningCall& call, const Response& recorded,
-                                     const Status& replayed) {
+FindingId Excuses::ForChangedError(const RunningCall& call, const Response& recorded,
+                                   const Status& replayed) {
   const Doubts doubts = DoubtsOf(call);
-  if (const CauseId root = FirstOf(doubts, {Doubt::kBroken, Doubt::kMissing});
-      root != CauseId::kNone)
+  if (const FindingId root = FirstOf(doubts, {Doubt::kBroken, Doubt::kMissing});
+      root != FindingId::kNone)
     return root;
   if (FirstOf(doubts, {Doubt::kFiles}) == refusal_) return refusal_;
 
@@ -183,35 +178,35 @@ CauseId Excuses::CauseOfChangedError(const RunningCall& call, const Response& re
       fmt::format(fmt::runtime(is_against_base_ ? "on the base it {}\non this setup it {}"
                                                 : "the recorded call {}\nthe replayed call {}"),
                   StatusText(recorded.status, recorded.known), StatusText(replayed));
-  const std::string key = fmt::format("{} {} {}", CauseKeyOf(call), CodeName(recorded.status.code),
-                                      CodeName(replayed.code));
-  CauseId excuse = FirstOf(doubts, {Doubt::kFiles});
-  if (excuse == CauseId::kNone && ChanceCouldCause(replayed.code))
+  const std::string key = fmt::format("{} {} {}", call.Judged().finding_key(),
+                                      CodeName(recorded.status.code), CodeName(replayed.code));
+  FindingId excuse = FirstOf(doubts, {Doubt::kFiles});
+  if (excuse == FindingId::kNone && ChanceCouldCause(replayed.code))
     excuse = FirstOf(doubts, {Doubt::kUnrepeatable, Doubt::kRace, Doubt::kPipeline});
-  if (excuse == CauseId::kNone && !is_against_base_ && replayed.code == Code::kInvalidArgument)
+  if (excuse == FindingId::kNone && !is_against_base_ && replayed.code == Code::kInvalidArgument)
     excuse = doubts[Doubt::kCores];  // num_parallel_calls may not exceed the cycle_length.
-  if (excuse != CauseId::kNone) {
+  if (excuse != FindingId::kNone) {
     const Finding reason = findings_.Of(excuse);
-    return findings_.Cause(Verdict::kUnverifiable, message + "\nbut it " + reason.message,
-                           reason.remedy, key);
+    return findings_.Add(FindingCode::kErrorMayVary, message + "\nbut it " + reason.message,
+                         reason.remedy, key);
   }
   if (const std::string influence = OutsideInfluence(call, recorded, replayed);
       !influence.empty()) {
-    return findings_.Cause(Verdict::kUnverifiable, message + "\n" + influence, "", key);
+    return findings_.Add(FindingCode::kErrorMayVary, message + "\n" + influence, "", key);
   }
   if (replayed.message.find("No OpKernel was registered") != std::string::npos) {
-    return findings_.Cause(
-        Verdict::kIncompatible, message,
+    return findings_.Add(
+        FindingCode::kMissingKernel, message,
         "replay on a TensorFlow that has this kernel, or name its library with --load-library",
         Abridged(replayed.message, 80));
   }
-  if (call.kind == CallKind::kExtend && call.incompatibility == CauseId::kNone &&
+  if (call.kind == CallKind::kExtend && call.incompatibility == FindingId::kNone &&
       call.process->recorded.tensorflow_version.empty() && !is_against_base_) {
-    return findings_.Cause(Verdict::kUnverifiable,
-                           message + "\nbut a stock log shows a failed Extend as a success",
-                           "record with `tfreplay record`", key);
+    return findings_.Add(FindingCode::kErrorMayVary,
+                         message + "\nbut a stock log shows a failed Extend as a success",
+                         "record with `tfreplay record`", key);
   }
-  return findings_.Cause(Verdict::kErrorChanged, message, "", key);
+  return findings_.Add(FindingCode::kErrorChanged, message, "", key);
 }
 
 std::vector<fs::path> Excuses::RefusedFolders() const {

@@ -7,13 +7,13 @@
 #include <set>
 #include <utility>
 
-#include "ipc/worker_messages.h"
-#include "recording/file_hash.h"
+#include "core/scratch_trees.h"
+#include "format/file_hash.h"
 
 namespace tfreplay {
 namespace {
 
-using Kind = FileSeen::Kind;
+using FileKind = FileSeen::Kind;
 
 // No real path is longer, or holds a null. Either would be cut short on its way to the system.
 bool IsPlainPath(const std::string& path) {
@@ -22,9 +22,9 @@ bool IsPlainPath(const std::string& path) {
 
 // Whether `later` only tells more about the same thing.
 bool Refines(const FileSeen& earlier, const FileSeen& later) {
-  if (earlier.kind == Kind::kFolder) return later.kind == Kind::kListed;
-  return earlier.kind == Kind::kUnread &&
-         (later.kind == Kind::kBundled || later.kind == Kind::kHashed) &&
+  if (earlier.kind == FileKind::kFolder) return later.kind == FileKind::kListed;
+  return earlier.kind == FileKind::kUnread &&
+         (later.kind == FileKind::kBundled || later.kind == FileKind::kHashed) &&
          earlier.size == later.size;
 }
 
@@ -69,7 +69,7 @@ void FileBundle::Survey(const Event& event) {
   } else if (const auto* file = std::get_if<FileSeen>(&event)) {
     // A folder that goes later must not take the files that were read from it.
     if (std::error_code ignored;
-        file->kind == Kind::kAbsent && fs::is_directory(In(ipc::kSeenTree, file->path), ignored))
+        file->kind == FileKind::kAbsent && fs::is_directory(In(kSeenTree, file->path), ignored))
       return;
     Apply(file->written_by_calls ? FileSeen{file->id, file->path} : *file, first_sights_);
   }
@@ -96,15 +96,15 @@ std::vector<FileSeen> FileBundle::ApplyTogether(std::vector<FileSeen> files) {
 
 // What is left stays ahead of the bundled copy, so that reading it back checks the writing too.
 void FileBundle::UpdateWritten(const FileSeen& file) const {
-  const fs::path written = In(ipc::kWrittenTree, file.path);
+  const fs::path written = In(kWrittenTree, file.path);
   std::error_code ignored;
-  if (file.kind == Kind::kListed) {
+  if (file.kind == FileKind::kListed) {
     RemoveAllBut({file.names.begin(), file.names.end()}, written);
-  } else if (file.kind <= Kind::kHashed && !file.written_by_calls) {
+  } else if (file.kind <= FileKind::kHashed && !file.written_by_calls) {
     fs::remove_all(written, ignored);
   } else if (IsPlainPath(file.written_as)) {
     MakeFolder(written.parent_path());
-    fs::rename(In(ipc::kWrittenTree, file.written_as), written, ignored);
+    fs::rename(In(kWrittenTree, file.written_as), written, ignored);
   }
 }
 
@@ -119,14 +119,14 @@ bool FileBundle::Apply(const FileSeen& file, Batch& batch) {
   earlier->second = sight;
 
   FileSeen& now = current_[file.path];
-  if (file.kind == Kind::kFolder || file.kind == Kind::kListed) {
+  if (file.kind == FileKind::kFolder || file.kind == FileKind::kListed) {
     LayOutFolder(file, batch);
-  } else if (now.id >= file.id && now.kind != Kind::kAbsent &&
+  } else if (now.id >= file.id && now.kind != FileKind::kAbsent &&
              (now.id == file.id || Refines(file, now)) &&
-             (now.kind != Kind::kBundled ||
-              access(In(ipc::kBundledTree, file.path).c_str(), F_OK) == 0)) {
+             (now.kind != FileKind::kBundled ||
+              access(In(kBundledTree, file.path).c_str(), F_OK) == 0)) {
     // The first pass laid it out, and a dataset's thread may be opening it.
-    MakeStandIn(In(ipc::kSeenTree, file.path));
+    MakeStandIn(In(kSeenTree, file.path));
     return true;
   } else {
     LayOutFile(file);
@@ -136,14 +136,14 @@ bool FileBundle::Apply(const FileSeen& file, Batch& batch) {
 }
 
 void FileBundle::LayOutFile(const FileSeen& file) const {
-  const fs::path bundled = In(ipc::kBundledTree, file.path);
-  const fs::path stand_in = In(ipc::kSeenTree, file.path);
+  const fs::path bundled = In(kBundledTree, file.path);
+  const fs::path stand_in = In(kSeenTree, file.path);
   std::error_code error;
   fs::remove_all(bundled, error);
-  if (file.kind == Kind::kAbsent || fs::is_directory(stand_in, error))
+  if (file.kind == FileKind::kAbsent || fs::is_directory(stand_in, error))
     fs::remove_all(stand_in, error);
-  if (file.kind != Kind::kAbsent) MakeStandIn(stand_in);
-  if (file.kind != Kind::kBundled) return;
+  if (file.kind != FileKind::kAbsent) MakeStandIn(stand_in);
+  if (file.kind != FileKind::kBundled) return;
   if (file.size == 0) return MakeStandIn(bundled);
   MakeFolder(bundled.parent_path());
   // Part of it may have been lost to a gap.
@@ -152,19 +152,18 @@ void FileBundle::LayOutFile(const FileSeen& file) const {
 }
 
 void FileBundle::LayOutFolder(const FileSeen& folder, const Batch& batch) const {
-  const fs::path stand_in = In(ipc::kSeenTree, folder.path);
+  const fs::path stand_in = In(kSeenTree, folder.path);
   std::error_code error;
-  if (const fs::path bundled = In(ipc::kBundledTree, folder.path);
-      !fs::is_directory(bundled, error))
+  if (const fs::path bundled = In(kBundledTree, folder.path); !fs::is_directory(bundled, error))
     fs::remove(bundled, error);
   MakeFolder(stand_in);
-  if (folder.kind != Kind::kListed) return;
+  if (folder.kind != FileKind::kListed) return;
 
   for (const std::string& name :
        RemoveAllBut({folder.names.begin(), folder.names.end()}, stand_in)) {
     // What was absent a moment before is for the replay itself to write.
     const auto earlier = batch.find(fs::path(folder.path) / name);
-    const bool was_absent = earlier != batch.end() && earlier->second.kind == Kind::kAbsent;
+    const bool was_absent = earlier != batch.end() && earlier->second.kind == FileKind::kAbsent;
     if (!was_absent && name.find('/') == std::string::npos) MakeStandIn(stand_in / name);
   }
 }

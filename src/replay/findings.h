@@ -1,3 +1,6 @@
+// Every reason for a verdict that one replay or diff has met. Most never matter, such as an
+// unseeded op that no fetched result depends on, so one is reported only once something is blamed
+// on it.
 #pragma once
 
 #include <map>
@@ -8,35 +11,45 @@
 
 namespace tfreplay {
 
-enum class CauseId : uint32_t { kNone = 0 };
+// Valid only with the Findings that gave it.
+enum class FindingId : uint32_t { kNone = 0 };
 
-constexpr const char* kNothingToCompare = "there is nothing to compare: no call fetched a tensor";
+// With the verdict that goes with the code.
+Finding MakeFinding(FindingCode code, std::string message, std::string remedy = "");
 
-// Every root cause met so far. One becomes a finding only when something is blamed on it.
+// For a Gap or a Damage.
+inline FindingCode CodeOfLoss(const Event& loss) {
+  return std::holds_alternative<Gap>(loss) ? FindingCode::kGap : FindingCode::kDamage;
+}
+
+// Not thread-safe.
 class Findings {
  public:
-  Findings() : causes_(1) {}
+  Findings() : entries_(1) {}
 
-  // Causes with the same verdict and key are one; the message is the key unless another is given.
-  CauseId Cause(Verdict verdict, const std::string& message, const std::string& remedy = "",
+  // Findings with the same code and key are one, which keeps the first one's words. The message is
+  // the key unless another is given.
+  FindingId Add(FindingCode code, const std::string& message, const std::string& remedy = "",
                 const std::string& key = "");
 
-  [[nodiscard]] const Finding& Of(CauseId cause) const { return At(cause).finding; }
+  // The reference is good until the next Add.
+  [[nodiscard]] const Finding& Of(FindingId id) const { return At(id).finding; }
 
-  // Returns whether this is the first call blamed on it, and so needs describing.
-  bool Blame(CauseId cause, CallId call);
-  void Describe(CauseId cause, std::string call_description);
-  void BlameFile(CauseId cause) { At(cause).reported = true; }
+  // Returns whether this is the first call blamed on it, which then needs describing.
+  bool Blame(FindingId id, CallId call);
+  void Describe(FindingId id, std::string call_description);
+  // Reports it as being about the whole source, unless a call is blamed on it too.
+  void BlameFile(FindingId id) { At(id).reported = true; }
 
-  [[nodiscard]] bool IsReported(CauseId cause) const { return At(cause).reported; }
-  [[nodiscard]] bool Shows(CauseId cause, const std::string& tensor) const;
-  void Show(CauseId cause, Difference difference) {
-    At(cause).finding.differences.push_back(std::move(difference));
+  [[nodiscard]] bool IsReported(FindingId id) const { return At(id).reported; }
+  // A finding shows the first difference in each tensor.
+  [[nodiscard]] bool Shows(FindingId id, const std::string& tensor) const;
+  void Show(FindingId id, Difference difference) {
+    At(id).finding.differences.push_back(std::move(difference));
   }
 
+  // Failures come first, and otherwise they are in the order of their calls.
   [[nodiscard]] std::vector<Finding> Reported() const;
-  // Sets the result's findings, and its verdict: the worst of theirs and of its calls'.
-  void GiveVerdict(ReplayResult& result) const;
 
  private:
   struct Entry {
@@ -44,11 +57,12 @@ class Findings {
     bool reported = false;
   };
 
-  Entry& At(CauseId cause) { return causes_[static_cast<size_t>(cause)]; }
-  [[nodiscard]] const Entry& At(CauseId cause) const { return causes_[static_cast<size_t>(cause)]; }
+  [[nodiscard]] size_t IndexOf(FindingId id) const;
+  Entry& At(FindingId id) { return entries_[IndexOf(id)]; }
+  [[nodiscard]] const Entry& At(FindingId id) const { return entries_[IndexOf(id)]; }
 
-  std::vector<Entry> causes_;
-  std::map<std::pair<Verdict, std::string>, CauseId> by_key_;
+  std::vector<Entry> entries_;  // The first stands for kNone, and is never used.
+  std::map<std::pair<FindingCode, std::string>, FindingId> by_key_;
 };
 
 }  // namespace tfreplay

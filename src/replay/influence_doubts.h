@@ -22,7 +22,7 @@ CallPlan::Input InputForNonState(const Influence& influence, const Supplied& sup
                                  Findings& findings);
 
 // "depends on NODE (OP), `what`".
-CauseId DependenceOn(const Influence& influence, const std::string& what, const std::string& remedy,
-                     Findings& findings);
+FindingId DependenceOn(FindingCode code, const Influence& influence, const std::string& what,
+                       const std::string& remedy, Findings& findings);
 
 }  // namespace tfreplay

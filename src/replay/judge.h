@@ -1,76 +1,110 @@
+// The one judge. Every command that gives a verdict hands it each call's expected and actual
+// results, and it compares them, counts them, and gives the verdicts of the calls and of the whole.
+//
+// It does not know where results come from. CallReview brings it a replay's, and PairReview those
+// of two recordings; each says what could excuse a difference.
 #pragma once
 
 #include <set>
 
-#include "replay/excuses.h"
-#include "replay/probe.h"
+#include "graph/effects.h"
+#include "replay/findings.h"
 #include "tensor/compare.h"
 
 namespace tfreplay {
 
-// Gives each call its verdict, and passes its doubts on to the state that it writes. Calls must
-// come in the order in which they ended.
+// Where the expected results come from.
+enum class Reference {
+  kRecording,
+  kBase,        // Another setup, which runs the same calls.
+  kLockedBase,  // Likewise, and each call starts from the base's variables.
+  kFirstFile,   // The first of the two recordings in a diff.
+};
+
+// One call, and its verdict so far.
+struct JudgedCall {
+  CallId id = CallId::kNone;
+  CallKind kind = CallKind::kUnknown;
+  // Calls that agree in these two and in their kind share their findings.
+  CallId session = CallId::kNone;
+  const Signature* signature = nullptr;  // Null only for a snapshot.
+  bool is_snapshot = false;              // It stands for the variables after call `id`.
+  bool is_chosen = true;                 // The calls that --calls leaves out are not counted.
+
+  Verdict verdict = Verdict::kIdentical;
+  std::set<FindingId> findings;
+  double share_of_tolerance = -1;  // The largest; below 0 if nothing was compared.
+  int64_t recorded_ns = 0;
+  int64_t replayed_ns = 0;
+
+  // For Findings::Add.
+  [[nodiscard]] std::string finding_key() const;
+  [[nodiscard]] std::string description() const;
+};
+
+// What to blame, in place of TensorFlow, for how two values compare. Each may be kNone.
+struct ValueExcuses {
+  FindingId mismatch = FindingId::kNone;
+  FindingId match = FindingId::kNone;  // Why agreeing would only be luck.
+};
+
+// Two values that should agree.
+struct Compared {
+  enum class Role { kOutput, kSummary, kVariable };
+
+  std::string name;
+  const Tensor& expected;
+  const Tensor& actual;
+  Role role = Role::kOutput;
+  ValueExcuses excuses;
+};
+
+// Whether both succeeded, or both failed with the same code, as far as their sources say.
+bool EndAlike(const Response& a, const Response& b);
+
+// Not thread-safe.
 class Judge {
  public:
-  // Counts into `result`. All arguments must outlive the judge. `probe` may be null.
-  Judge(const ReplayOptions& options, Findings& findings, Excuses& excuses, ReplayResult& result,
-        ReplayProbe* probe);
+  // Counts into `result`. The references must outlive the judge.
+  Judge(const ReplayOptions& options, Reference reference, Findings& findings, ReplayResult& result)
+      : options_(options), reference_(reference), findings_(findings), result_(result) {}
 
-  void Answered(RunningCall& call, const ipc::Reply& reply);
-  // The call was not run, or never came back, for this reason.
-  void NotAnswered(const RunningCall& call, CauseId cause) { NotAnswered(call, cause, {}); }
-  // The program cancelled it by closing its session, and it is not run.
-  void CutOff(const RunningCall& call) { JudgeSameError(call, Code::kCancelled, {}); }
-  // The call did nothing when it was recorded, so there is nothing to repeat.
-  void Void(const RunningCall& call) { Conclude(call, {}); }
+  [[nodiscard]] Reference reference() const { return reference_; }
+  // For a difference that training has amplified. It is kNone where each call starts afresh.
+  FindingId Drift();
+
+  // Makes the call's verdict at least as bad as the finding's.
+  void Blame(JudgedCall& call, FindingId finding);
+  // Returns how the two agree, or nothing if that proves nothing either way.
+  std::optional<Agreement> JudgeValue(JudgedCall& call, const Compared& values);
+  // For each chosen call that ran ops, and ended as it was expected to.
+  void CountRun(const Status& status) { ++(status.ok() ? successful_runs_ : matched_errors_); }
+
+  // Counts a chosen call's verdict, once nothing more can be blamed on it.
+  void Conclude(const JudgedCall& call);
+  // A snapshot is no call of its own: it can only worsen the verdict of the call before it, which
+  // has been concluded with `earlier`. That is null if there was no such call.
+  void ConcludeSnapshot(const JudgedCall& snapshot, Verdict* earlier);
 
   [[nodiscard]] bool has_failed() const { return has_failed_; }
+  // Sets the result's findings, and its verdict: the worst of theirs and of its calls'.
   void Finish();
 
  private:
-  struct Outcome {
-    Verdict verdict = Verdict::kIdentical;
-    std::set<CauseId> causes;
-    double share_of_tolerance = -1;
-    int64_t recorded_ns = 0;
-    int64_t replayed_ns = 0;
-  };
-
-  // Two tensors, or the numbers in two summaries, which then have labels.
-  struct Compared {
-    std::string name;
-    Doubts doubts;
-    const Tensor& recorded;
-    const Tensor& replayed;
-    const std::vector<std::string>* labels = nullptr;
-    bool is_variable = false;
-  };
-
-  void Blame(Outcome& outcome, CauseId cause) const;
-  void Conclude(const RunningCall& call, const Outcome& outcome);
-  [[nodiscard]] Doubts Spoiled(const RunningCall& call, CauseId cause) const;
-  void NotAnswered(const RunningCall& call, CauseId cause, Outcome outcome);
-  Outcome JudgeSupplyUse(RunningCall& call, const ipc::SupplyUse& use);
-  void JudgeSameError(const RunningCall& call, Code code, Outcome outcome);
-  // After the call's writes have been applied.
-  void JudgeVariables(const RunningCall& call, Outcome& outcome);
-  void JudgeOutputs(const RunningCall& call, const Response& recorded, const Response& replayed,
-                    Outcome outcome);
-  // Each returns how the tensors agree, if that counts.
-  std::optional<Agreement> JudgeOutput(const RunningCall& call, size_t index,
-                                       const Tensor& recorded, const Tensor& replayed,
-                                       Outcome& outcome);
-  std::optional<Agreement> JudgeValue(const RunningCall& call, const Compared& compared,
-                                      Outcome& outcome);
+  // `labels` names the elements, if they are the numbers in two summaries.
+  std::optional<Agreement> JudgeElements(JudgedCall& call, const Compared& values,
+                                         const std::vector<std::string>* labels);
+  [[nodiscard]] FindingId ExcuseFor(Agreement agreement, const ValueExcuses& excuses) const;
+  FindingId Divergence(const JudgedCall& call);
+  void CountValue(Agreement agreement, Compared::Role role);
+  enum class Affected { kAnotherCall, kCountedAlready };
+  void Report(const JudgedCall& call, Affected affected);
 
   const ReplayOptions& options_;
+  const Reference reference_;
   Findings& findings_;
-  Excuses& excuses_;
   ReplayResult& result_;
-  ReplayProbe* probe_;
-  Reference reference_;
-  CauseId drift_ = CauseId::kNone;     // None where the base's variables are copied across.
-  std::set<const State*> uncompared_;  // Updated since they were last compared. Never followed.
+  FindingId drift_ = FindingId::kNone;
   double least_closeness_ = -1;
   int maps_left_ = 12;  // A page has use for no more, and each takes a slow pass over the tensor.
   uint64_t matched_errors_ = 0;

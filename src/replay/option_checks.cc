@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "graph/tensor_name.h"
-#include "replay/cluster_target.h"
+#include "runtime/cluster_launcher.h"
 
 namespace tfreplay {
 
@@ -30,7 +30,11 @@ void CheckOptions(const ReplayOptions& options) {
         throw Error(fmt::format("{} {} does not exist; check the path", flag, path.native()));
     }
   }
-  CheckTarget(options);
+  if (!options.target.empty()) {
+    CheckCluster(options.target, options.setup);
+  } else if (options.target_uses_files) {
+    throw Error("--target-files needs --target, which names the cluster");
+  }
 }
 
 std::vector<std::string> UnusedTolerances(const ReplayOptions& options,

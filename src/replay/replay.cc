@@ -14,6 +14,8 @@
 #include "replay/setup_report.h"
 #include "replay/snapshot_calls.h"
 #include "replay/survey.h"
+#include "runtime/cluster_launcher.h"
+#include "runtime/worker_launchers.h"
 
 namespace tfreplay {
 namespace {
@@ -35,7 +37,7 @@ bool IsIdleContextCall(const RunningCall& call) {
   const bool only_sets_up = call.kind == CallKind::kNewContext ||
                             call.kind == CallKind::kConfigure ||
                             call.kind == CallKind::kClearCaches;
-  return only_sets_up && !call.process->worker->info().has_eager;
+  return only_sets_up && !call.process->runtime->info().has_eager;
 }
 
 // Whether the event may come between a call's beginning and its end, and yet no other call does.
@@ -44,20 +46,20 @@ bool ComesWithinCalls(const Event& event) {
          std::holds_alternative<FileContent>(event) || std::holds_alternative<CallEnd>(event);
 }
 
-// Follows the stream, and keeps a worker for each of its processes.
+// Follows the stream, and keeps a runtime for each of its processes.
 class Replayer {
  public:
-  Replayer(Recording& source, const ReplayOptions& options, ReplayProbe* probe)
+  Replayer(Recording& source, const ReplayOptions& options, Launcher& launcher, ReplayProbe* probe)
       : source_(source),
         options_(options),
+        launcher_(launcher),
         probe_(probe),
         settings_(options.setup.settings),
-        installation_(FindInstallation(options.setup.tensorflow)),
         files_(scratch_.path()),
-        setups_(source.kind(), options.target),
+        setups_(source.kind()),
         excuses_(findings_, files_),
-        judge_(options, findings_, excuses_, result_, probe),
-        scheduler_(options, findings_, excuses_, judge_, files_, probe) {}
+        review_(options, findings_, excuses_, result_, probe),
+        scheduler_(options, findings_, excuses_, review_, files_, probe) {}
 
   ReplayResult Run() {
     Prepare();
@@ -77,7 +79,7 @@ class Replayer {
     if (!event) {
       for (auto& [id, process] : processes_) scheduler_.FinishProcess(process, ending_);
     }
-    judge_.Finish();
+    review_.Finish();
     result_.setup_differences = setups_.Finish();
     result_.tensorflow_log = scheduler_.log_of_first_death();
     const auto xla = options_.setup.settings.find("xla");
@@ -92,7 +94,7 @@ class Replayer {
 
  private:
   [[nodiscard]] bool ShouldStop() const {
-    return stopped_ || (options_.fail_fast && judge_.has_failed()) ||
+    return stopped_ || (options_.fail_fast && review_.has_failed()) ||
            (probe_ != nullptr && probe_->is_done());
   }
 
@@ -102,9 +104,9 @@ class Replayer {
 
   void Prepare() {
     survey_ = SurveySource(source_, options_.calls, files_,
-                           [&](const ProcessBegin& first) -> const Target& {
+                           [&](const ProcessBegin& first) -> const AvailableOps& {
                              StartProcess(first);
-                             return *target_;
+                             return *available_;
                            });
     CheckRange(options_.calls, survey_.last_call);
     if (is_against_base()) {
@@ -121,11 +123,11 @@ class Replayer {
                               ExitStatus{end->exit_code, end->signal}.ToString() +
                               ", so it may not have made all its calls");
     excuses_.SetRecordedErrors(survey_.error_codes);
-    if (target_)
-      preparer_.emplace(CallPreparer::Context{*target_, survey_, settings_, findings_, setups_,
-                                              excuses_.files(), options_});
-    if (target_ && !survey_.libraries.empty()) {
-      target_->remedy +=
+    if (available_)
+      preparer_.emplace(CallPreparer::Context{*available_, survey_, settings_, findings_, setups_,
+                                              excuses_.files()});
+    if (available_ && !survey_.libraries.empty()) {
+      available_->remedy +=
           ". If you trust them, add --load-library for the op libraries that the program loaded: " +
           JoinSome({survey_.libraries.begin(), survey_.libraries.end()}, 4);
     }
@@ -143,7 +145,7 @@ class Replayer {
 
   void StartProcess(const ProcessBegin& recorded) {
     ReplayedProcess& process = processes_[recorded.process];
-    if (process.worker) return;
+    if (process.runtime) return;
     process.recorded = recorded;
     // A source that knows no settings, such as a stock log, takes them from this environment.
     Environment environment = CurrentEnvironment();
@@ -155,40 +157,31 @@ class Replayer {
 
     std::vector<fs::path> readable = source_.own_folders();
     readable.insert(readable.end(), options_.allow_read.begin(), options_.allow_read.end());
-    WorkerOptions worker{installation_,
-                         environment,
-                         options_.setup.verbose,
-                         &scratch_,
-                         readable,
-                         recorded.working_directory,
-                         options_.load_libraries,
-                         recorded.captures.values && options_.target.empty()};
-    worker.has_network = !options_.target.empty();
-    if (probe_ != nullptr) probe_->Starting(worker);
-    process.worker = std::make_unique<Worker>(worker);
-    if (probe_ != nullptr) probe_->Started(*process.worker);
-    const ipc::Ready& info = process.worker->info();
-    setups_.CompareProcess(recorded, info.version);
-    if (target_) return;
-    target_.emplace(info);
+    Launch launch{.tensorflow = options_.setup.tensorflow,
+                  .environment = std::move(environment),
+                  .verbose = options_.setup.verbose,
+                  .scratch = &scratch_,
+                  .readable = std::move(readable),
+                  .working_directory = recorded.working_directory,
+                  .op_libraries = options_.load_libraries,
+                  .takes_supplies = recorded.captures.values};
+    if (probe_ != nullptr) probe_->Starting(launch);
+    process.runtime = launcher_.Start(launch);
+    if (probe_ != nullptr) probe_->Started(*process.runtime);
+    setups_.CompareProcess(recorded, process.runtime->info());
+    if (!available_) NoteFirstRuntime(*process.runtime);
+  }
+
+  // All of a replay's runtimes are of one TensorFlow, so the first speaks for them.
+  void NoteFirstRuntime(const Runtime& runtime) {
+    const RuntimeInfo& info = runtime.info();
+    available_.emplace(info);
     result_.tensorflow_version = info.version;
     if (options_.setup.settings.contains("onednn") && !info.has_onednn_switch) {
       result_.notes.emplace_back(
           "this TensorFlow has no switch for oneDNN, so `onednn` had no effect");
     }
-    if (worker.has_network) {
-      result_.notes.push_back("the ops ran on " + options_.target +
-                              "; the version and the machine named here are the client's");
-    }
-    if (!info.landlock) {
-      result_.notes.emplace_back(
-          "this kernel has no Landlock. TensorFlow's files were still redirected, but nothing "
-          "stops "
-          "a library or an exploit that goes around libc");
-    }
-    if (!info.seccomp && !worker.has_network)
-      result_.notes.emplace_back(
-          "this kernel has no seccomp, so the network was open to the graphs");
+    std::ranges::move(runtime.notes(), std::back_inserter(result_.notes));
   }
 
   void Handle(ProcessBegin& event) { StartProcess(event); }
@@ -210,7 +203,7 @@ class Replayer {
     const auto [process, session] = Find(event.process, event.session);
     if (!session) return;
     for (const HandleId handle : event.handles) session->Release(handle);
-    scheduler_.SendInOrder(*process, ipc::ReleaseHandles{event.session, std::move(event.handles)});
+    scheduler_.SendInOrder(*process, ReleaseHandles{event.session, std::move(event.handles)});
   }
 
   void Handle(CallsLeftOut& event) {
@@ -237,10 +230,9 @@ class Replayer {
       if (raced)
         call.doubts.Add(
             Doubt::kRace,
-            findings_.Cause(
-                Verdict::kUnverifiable,
-                "depends on a snapshot that was taken while other threads were in calls",
-                "record the program from its start"));
+            findings_.Add(FindingCode::kRacedSnapshot,
+                          "depends on a snapshot that was taken while other threads were in calls",
+                          "record the program from its start"));
       call.End({call.ticket, 0, std::move(expected)});
       scheduler_.Begin(std::move(call), std::move(begin.request));
     }
@@ -266,22 +258,22 @@ class Replayer {
     const auto process = processes_.find(event.process);
     if (process == processes_.end()) return;
     scheduler_.Drain();
-    process->second.worker->Send(ipc::ChangeDirectory{event.working_directory}, kSendLimit);
+    process->second.runtime->Send(ChangeDirectory{event.working_directory}, kSendLimit);
   }
 
   void Handle(SessionDeleted& event) {
     const auto process = processes_.find(event.process);
     if (process == processes_.end() || !preparer_->Remove(event.session)) return;
     scheduler_.Drain();
-    process->second.worker->Send(ipc::DeleteSession{event.session}, kSendLimit);
+    process->second.runtime->Send(DeleteSession{event.session}, kSendLimit);
   }
 
   void Handle(Gap& event) {
     scheduler_.Drain();
-    const CauseId cause = ReportLoss(event);
+    const FindingId finding = ReportLoss(event);
     if (const auto found = processes_.find(event.process); found != processes_.end())
-      found->second.gap = cause;
-    excuses_.files()->doubts.Add(Doubt::kMissing, cause);
+      found->second.gap = finding;
+    excuses_.files()->doubts.Add(Doubt::kMissing, finding);
   }
 
   void Handle(Damage& event) {
@@ -290,10 +282,10 @@ class Replayer {
     stopped_ = result_.stopped_at_damage = event.kind != Damage::Kind::kTornTail;
   }
 
-  CauseId ReportLoss(const Event& event) {
-    const CauseId cause = findings_.Cause(Verdict::kUnverifiable, DescribeLoss(event).value_or(""));
-    findings_.BlameFile(cause);
-    return cause;
+  FindingId ReportLoss(const Event& event) {
+    const FindingId finding = findings_.Add(CodeOfLoss(event), DescribeLoss(event).value_or(""));
+    findings_.BlameFile(finding);
+    return finding;
   }
 
   void Handle(CallEnd& event) {
@@ -328,7 +320,7 @@ class Replayer {
     if (WasRefusedOutright(request, call) || IsIdleContextCall(call) ||
         (call.kind == CallKind::kClose && call.session && call.session->stays_open)) {
       scheduler_.Drain();
-      return judge_.Void(call);
+      return review_.Void(call);
     }
     const RunningCall identity = MakesSession(call.kind) ? call : RunningCall{};
     if (const auto response = scheduler_.Begin(std::move(call), std::move(request)))
@@ -343,18 +335,18 @@ class Replayer {
 
   Recording& source_;
   const ReplayOptions& options_;
+  Launcher& launcher_;
   ReplayProbe* const probe_;
   const Settings settings_;
-  const Installation installation_;
   const ScratchFolder scratch_;
   FileBundle files_;
-  std::optional<Target> target_;
+  std::optional<AvailableOps> available_;
   Survey survey_;
   SetupReport setups_;
   ReplayResult result_;
   Findings findings_;
   Excuses excuses_;
-  Judge judge_;
+  CallReview review_;
   std::map<ProcessId, ReplayedProcess> processes_;
   std::optional<CallPreparer> preparer_;  // Set if the source has any process.
   Scheduler scheduler_;
@@ -365,16 +357,30 @@ class Replayer {
   bool stopped_ = false;
 };
 
+ReplayResult ReplayOnNewWorkers(Recording& source, const ReplayOptions& options,
+                                ReplayProbe* probe) {
+  Launchers launchers;
+  // A wrong --tf is an error even where the source has no process to start.
+  launchers.installations.Find(options.setup.tensorflow);
+  return Replay(source, options, launchers.fresh, probe);
+}
+
 }  // namespace
 
-ReplayResult Replay(Recording& source, const ReplayOptions& options) {
+ReplayResult Replay(Recording& source, const ReplayOptions& options, Launcher& launcher,
+                    ReplayProbe* probe) {
   CheckOptions(options);
-  return Replayer(source, options, nullptr).Run();
+  if (options.target.empty()) return Replayer(source, options, launcher, probe).Run();
+  ClusterLauncher cluster(launcher, {options.target, options.target_uses_files});
+  return Replayer(source, options, cluster, probe).Run();
+}
+
+ReplayResult Replay(Recording& source, const ReplayOptions& options) {
+  return ReplayOnNewWorkers(source, options, nullptr);
 }
 
 ReplayResult Replay(Recording& source, const ReplayOptions& options, ReplayProbe& probe) {
-  CheckOptions(options);
-  return Replayer(source, options, &probe).Run();
+  return ReplayOnNewWorkers(source, options, &probe);
 }
 
 }  // namespace tfreplay

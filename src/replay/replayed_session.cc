@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "proto/graph.pb.h"
+
 namespace tfreplay {
 namespace {
 
@@ -17,10 +19,10 @@ ReplayedSession::ReplayedSession(Context context, const Request& maker)
     : context_(std::move(context)),
       is_eager_(maker.kind == CallKind::kNewContext),
       was_remote_(!maker.target.empty()),
-      porter_(context_.target.PorterFrom(context_.recorded_ops, context_.supplied.values
-                                                                    ? Porter::Python::kSupplied
-                                                                    : Porter::Python::kLacking)),
-      model_(context_.target.ops) {}
+      porter_(context_.available.PorterFrom(context_.recorded_ops, context_.supplied.values
+                                                                       ? Porter::Python::kSupplied
+                                                                       : Porter::Python::kLacking)),
+      model_(context_.available.ops) {}
 
 void ReplayedSession::SetDevices(const std::vector<Device>& recorded,
                                  const std::vector<Device>& here) {
@@ -57,7 +59,7 @@ ReplayedSession::Adapted ReplayedSession::AddGraph(std::string& graph) {
 
   has_obstacles_ |= !ported.obstacles.empty();
   for (const Obstacle& obstacle : ported.obstacles) {
-    if (obstacle.kind != Obstacle::Kind::kPython) adapted.incompatibility = CauseOf(obstacle);
+    if (obstacle.kind != Obstacle::Kind::kPython) adapted.incompatibility = FindingFor(obstacle);
   }
   return adapted;
 }
@@ -71,7 +73,7 @@ const ReplayedSession::Adapted& ReplayedSession::AdaptOp(std::string& graph) {
     adapted.moved_devices = devices_.Apply(op);
     Porter::Result ported;
     if (const auto obstacle = porter_.PortOp(*op.mutable_node(0), ported))
-      adapted.incompatibility = CauseOf(*obstacle);
+      adapted.incompatibility = FindingFor(*obstacle);
     AdaptConfigs(op);
     adapted_graph = op.SerializeAsString();
   }
@@ -85,25 +87,25 @@ void ReplayedSession::RemoveFunction(const std::string& name) {
   adapted_ops_.clear();
 }
 
-CauseId ReplayedSession::CauseOf(const Obstacle& obstacle) {
+FindingId ReplayedSession::FindingFor(const Obstacle& obstacle) {
   if (obstacle.kind == Obstacle::Kind::kPython) {
-    return context_.findings.Cause(
-        Verdict::kUnverifiable,
+    return context_.findings.Add(
+        FindingCode::kPythonCallback,
         fmt::format(
             "{} ({}) calls the program's Python code, whose results this replay cannot give",
             obstacle.node, obstacle.op),
         "record with `tfreplay record`, and replay on a TensorFlow that `tfreplay doctor` says can "
         "be recorded");
   }
-  return context_.findings.Cause(
-      Verdict::kIncompatible,
-      fmt::format("TensorFlow {} cannot load this graph", context_.target.version),
-      context_.target.remedy);
+  return context_.findings.Add(
+      FindingCode::kUnsupportedGraph,
+      fmt::format("TensorFlow {} cannot load this graph", context_.available.version),
+      context_.available.remedy);
 }
 
-CauseId ReplayedSession::ObstacleTo(const Signature& signature) {
+FindingId ReplayedSession::ObstacleTo(const Signature& signature) {
   const Obstacle* obstacle = has_obstacles_ ? porter_.ObstacleTo(signature) : nullptr;
-  return obstacle != nullptr ? CauseOf(*obstacle) : CauseId::kNone;
+  return obstacle != nullptr ? FindingFor(*obstacle) : FindingId::kNone;
 }
 
 CallPlan ReplayedSession::PlanFor(const Signature& signature) {
@@ -133,7 +135,8 @@ const std::shared_ptr<State>& ReplayedSession::StateFor(const Influence& influen
   if (was_remote_) {
     state->doubts.Add(
         Doubt::kMissing,
-        DependenceOn(influence, "which lived on the cluster, where other sessions could change it",
+        DependenceOn(FindingCode::kRemoteState, influence,
+                     "which lived on the cluster, where other sessions could change it",
                      "record a program that initialises or restores it in the same session",
                      context_.findings));
   }
@@ -155,8 +158,8 @@ void ReplayedSession::Release(HandleId handle) {
 }
 
 void ReplayedSession::NoteLeftOut(const CallsLeftOut& left_out) {
-  left_out_ = context_.findings.Cause(
-      Verdict::kUnverifiable,
+  left_out_ = context_.findings.Add(
+      FindingCode::kCallsLeftOut,
       "depends on calls that were left out of the recording, and on state that no snapshot holds",
       "record from an earlier call");
   lacks_writes_ |= left_out.wrote_variables;

@@ -1,3 +1,5 @@
+// What a replay knows about one session or eager context: its graph, and the doubts about its
+// state.
 #pragma once
 
 #include <functional>
@@ -7,18 +9,17 @@
 
 #include "calls/session_model.h"
 #include "graph/placement.h"
+#include "replay/available_ops.h"
 #include "replay/influence_doubts.h"
-#include "replay/target.h"
 
 namespace tfreplay {
 
-// What a replay knows about one session or eager context: its graph, and the doubts about its
-// state.
+// Not thread-safe.
 class ReplayedSession {
  public:
   // The references must outlive the session.
   struct Context {
-    const Target& target;
+    const AvailableOps& available;
     const OpTable& recorded_ops;
     Findings& findings;
     std::shared_ptr<State> files;
@@ -27,7 +28,7 @@ class ReplayedSession {
     std::function<std::string(const std::string&)> adapt_config;
   };
   struct Adapted {
-    CauseId incompatibility = CauseId::kNone;
+    FindingId incompatibility = FindingId::kNone;
     std::set<std::string> moved_devices;
   };
 
@@ -45,7 +46,7 @@ class ReplayedSession {
   void RemoveFunction(const std::string& name);
 
   // Why calls with this signature cannot run, if they cannot.
-  CauseId ObstacleTo(const Signature& signature);
+  FindingId ObstacleTo(const Signature& signature);
 
   CallPlan PlanFor(const Signature& signature);
   CallPlan PlanFor(Effects effects);
@@ -57,14 +58,14 @@ class ReplayedSession {
   // Calls that changed its state are missing from the source.
   void NoteLeftOut(const CallsLeftOut& left_out);
   // Why recorded values must stand in for all of its streams, if they must.
-  [[nodiscard]] CauseId left_out() const { return left_out_; }
+  [[nodiscard]] FindingId left_out() const { return left_out_; }
 
   // Whether the graph names devices that the program may have lacked too.
   [[nodiscard]] bool guessed_devices() const { return guessed_devices_; }
 
   // Why the session, or one of its callables or partial runs, does not exist as it did.
-  CauseId broken = CauseId::kNone;
-  std::map<CallId, CauseId> broken_handles;
+  FindingId broken = FindingId::kNone;
+  std::map<CallId, FindingId> broken_handles;
   // The program closed it under calls that run later here, so it stays open.
   bool stays_open = false;
   // The call that answers for what a snapshot shows, and its verdict once it has one.
@@ -72,7 +73,7 @@ class ReplayedSession {
   std::pair<CallId, Verdict> judged_writer;
 
  private:
-  CauseId CauseOf(const Obstacle& obstacle);
+  FindingId FindingFor(const Obstacle& obstacle);
   CallPlan::Input InputFor(const Influence& influence);
   const std::shared_ptr<State>& StateFor(const Influence& influence);
   bool AdaptConfigs(tf::GraphDef& graph) const;
@@ -84,7 +85,7 @@ class ReplayedSession {
   bool guessed_devices_ = false;
   bool has_obstacles_ = false;
   bool lacks_writes_ = false;
-  CauseId left_out_ = CauseId::kNone;
+  FindingId left_out_ = FindingId::kNone;
   Porter porter_;
   DeviceMap devices_{{}, {}};
   SessionModel model_;

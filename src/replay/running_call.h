@@ -1,29 +1,32 @@
+// A recorded process and a recorded call, for as long as a replay is running them.
 #pragma once
 
 #include <memory>
 #include <optional>
 
+#include "core/environment.h"
 #include "replay/handle_map.h"
+#include "replay/judge.h"
 #include "replay/replayed_session.h"
-#include "runtime/worker.h"
+#include "runtime/runtime.h"
 
 namespace tfreplay {
 
-// A recorded process, and the worker that stands in for it.
+// A recorded process, and the runtime that stands in for it.
 struct ReplayedProcess {
   ProcessBegin recorded;
-  Environment settings;  // The variables that steer the worker.
-  std::unique_ptr<Worker> worker;
+  Environment settings;  // The variables that steer the runtime.
+  std::unique_ptr<Runtime> runtime;
   HandleMap handles;
-  CauseId gap = CauseId::kNone;
-  CauseId death = CauseId::kNone;
+  FindingId gap = FindingId::kNone;    // Set once the recording has lost some of its calls.
+  FindingId death = FindingId::kNone;  // Set once its runtime has crashed or hung.
 };
 
 // A call from its beginning to its verdict. It keeps no feeds.
 struct RunningCall {
   // Of the program's call that gets the verdict. That is an earlier one if this call is our own.
   CallId id = CallId::kNone;
-  CallId ticket = CallId::kNone;  // What the worker knows it by.
+  CallId ticket = CallId::kNone;  // What the runtime knows it by.
   CallKind kind = CallKind::kUnknown;
   CallId session_id = CallId::kNone;
   CallId handle = CallId::kNone;
@@ -34,9 +37,9 @@ struct RunningCall {
   const Signature* signature = nullptr;
   CallPlan plan;  // Empty for a call that runs no graph.
   Doubts doubts;  // Of this one call.
-  CauseId incompatibility = CauseId::kNone;
-  CauseId obstacle = CauseId::kNone;  // Why it cannot run.
-  std::optional<CallEnd> recorded;    // Nothing until it has ended.
+  FindingId incompatibility = FindingId::kNone;
+  FindingId obstacle = FindingId::kNone;  // Why it cannot run.
+  std::optional<CallEnd> recorded;        // Nothing until it has ended.
   struct Value {
     OutsideValue value;
     bool is_own = false;              // It is known to be this call's, and not some other thread's.
@@ -54,7 +57,7 @@ struct RunningCall {
     Tensor own;
   };
   std::vector<UpdatedVariable> variables;
-  std::optional<ipc::SupplyUse::Op> base_guessed;
+  std::optional<SupplyUse::Op> base_guessed;
   std::optional<Finding> lacks_base;  // Why the base has no result to hold it against.
 
   // It compares or restores a snapshot.
@@ -62,6 +65,8 @@ struct RunningCall {
   [[nodiscard]] bool takes_supply() const {
     return session && session->supplied().values && plan.effects().takes_values;
   }
+
+  [[nodiscard]] JudgedCall Judged() const { return {id, kind, session_id, signature, is_ours()}; }
 
   void AddValue(const ValueTaken& taken) {
     if (!takes_supply()) return;

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "calls/signatures.h"
+#include "core/assertion.h"
 #include "replay/supply.h"
 
 namespace tfreplay {
@@ -30,7 +31,7 @@ size_t BytesOf(const RunningCall& call) {
 
 // Whether no later call needs its reply, and it cannot be waiting for one.
 bool CanRunAhead(const RunningCall& call) {
-  if (!call.recorded || call.obstacle != CauseId::kNone) return false;
+  if (!call.recorded || call.obstacle != FindingId::kNone) return false;
   if (call.kind != CallKind::kRun && call.kind != CallKind::kRunCallable &&
       call.kind != CallKind::kExecute)
     return false;
@@ -41,12 +42,12 @@ bool CanRunAhead(const RunningCall& call) {
 }
 
 bool MustBeHeld(const RunningCall& call) {
-  return call.obstacle != CauseId::kNone || call.takes_supply() ||
+  return call.obstacle != FindingId::kNone || call.takes_supply() ||
          (call.plan.effects().uses_files && call.process->recorded.captures.files &&
           !call.plan.effects().may_block);
 }
 
-bool Interfere(const RunningCall& a, const RunningCall& b, CauseId race) {
+bool Interfere(const RunningCall& a, const RunningCall& b, FindingId race) {
   const auto disturbs = [](const RunningCall& first, const RunningCall& second) {
     if (first.kind == CallKind::kReset) return first.process == second.process;
     if (first.kind == CallKind::kReleaseCallable) return first.handle == second.handle;
@@ -64,12 +65,12 @@ Seconds Scheduler::LimitFor(const RunningCall& call) const {
 
 void Scheduler::NoteRaces(RunningCall& call) {
   for (auto& [id, other] : open_) {
-    const CauseId race =
-        findings_.Cause(Verdict::kUnverifiable,
-                        "depends on a race between calls that use the same state: on different "
-                        "threads, or inside and around a tf.py_function",
-                        "order those calls in the program; pass a py_function the values that it "
-                        "needs, and assign its results outside");
+    const FindingId race =
+        findings_.Add(FindingCode::kRace,
+                      "depends on a race between calls that use the same state: on different "
+                      "threads, or inside and around a tf.py_function",
+                      "order those calls in the program; pass a py_function the values that it "
+                      "needs, and assign its results outside");
     if (!Interfere(call, other, race)) continue;
     call.doubts.Add(Doubt::kRace, race);
     other.doubts.Add(Doubt::kRace, race);
@@ -86,7 +87,8 @@ std::optional<Response> Scheduler::Begin(RunningCall call, Request request) {
     } else if (!Start(call, std::move(request), false)) {
       return std::nullopt;
     }
-    open_.emplace(ticket, std::move(call));
+    const bool is_new = open_.emplace(ticket, std::move(call)).second;
+    TFREPLAY_ASSERT(is_new);
     return std::nullopt;
   }
 
@@ -105,25 +107,25 @@ std::optional<Response> Scheduler::Begin(RunningCall call, Request request) {
 }
 
 bool Scheduler::Start(RunningCall& call, Request request, bool in_order) {
-  if (call.obstacle == CauseId::kNone) call.obstacle = call.process->death;
+  if (call.obstacle == FindingId::kNone) call.obstacle = call.process->death;
   const bool was_cancelled = call.session && call.session->stays_open && call.recorded &&
                              call.recorded->response.status.code == Code::kCancelled;
-  if (call.obstacle != CauseId::kNone || was_cancelled) {
+  if (call.obstacle != FindingId::kNone || was_cancelled) {
     Drain();
-    was_cancelled ? judge_.CutOff(call) : judge_.NotAnswered(call, call.obstacle);
+    was_cancelled ? review_.CutOff(call) : review_.NotAnswered(call, call.obstacle);
     return false;
   }
   if (files_.has_queued()) {
     Drain();
     files_.ApplyQueued();
   }
-  // The worker reads nothing while it runs an earlier call, so sending may wait for all of those.
+  // The runtime reads nothing while it runs an earlier call, so sending may wait for all of those.
   Seconds patience = LimitFor(call);
   if (!ahead_.empty()) patience = std::max(patience, longest_ahead_);
   longest_ahead_ = patience;
-  ipc::Call command{call.ticket, in_order, std::move(request), TakeSupply(call)};
+  RuntimeCall command{call.ticket, in_order, std::move(request), TakeSupply(call)};
   if (probe_ != nullptr) probe_->Sending(call, command);
-  call.process->worker->Send(std::move(command), patience);
+  call.process->runtime->Send(std::move(command), patience);
   return true;
 }
 
@@ -132,8 +134,8 @@ bool Scheduler::Resume(RunningCall& call) {
   return !held || Start(call, std::move(held.mapped()), false);
 }
 
-void Scheduler::SendInOrder(ReplayedProcess& process, const ipc::Command& command) const {
-  process.worker->Send(command, std::max(kDefaultLimit, longest_ahead_));
+void Scheduler::SendInOrder(ReplayedProcess& process, RuntimeCommand command) const {
+  process.runtime->Send(std::move(command), std::max(kDefaultLimit, longest_ahead_));
 }
 
 void Scheduler::AddValue(const ValueTaken& taken) {
@@ -163,8 +165,9 @@ std::optional<std::pair<RunningCall, Response>> Scheduler::End(CallEnd end) {
 }
 
 void Scheduler::FinishOldest() {
+  TFREPLAY_ASSERT(bytes_ahead_ >= BytesOf(ahead_.front()));
   bytes_ahead_ -= BytesOf(ahead_.front());
-  if (!options_.fail_fast || !judge_.has_failed()) Finish(ahead_.front(), CauseId::kNone);
+  if (!options_.fail_fast || !review_.has_failed()) Finish(ahead_.front(), FindingId::kNone);
   ahead_.pop_front();
 }
 
@@ -181,60 +184,60 @@ void Scheduler::FinishProcess(const ReplayedProcess& process, Ending ending) {
       continue;
     }
     // A program may well exit with threads still blocked. One that died in a call may have hung.
-    const CauseId left_behind = findings_.Cause(
-        Verdict::kUnverifiable, "never finished in the program, which ended with it still running",
-        "", "left behind");
+    const FindingId left_behind = findings_.Add(
+        FindingCode::kUnfinishedCall,
+        "never finished in the program, which ended with it still running", "", "left behind");
     if (Resume(call))
       Finish(call, ending == Ending::kOrderly ? left_behind : excuses_.ForBlocking(call));
     entry = open_.erase(entry);
   }
 }
 
-std::optional<Response> Scheduler::Finish(RunningCall& call, CauseId if_it_blocks) {
+std::optional<Response> Scheduler::Finish(RunningCall& call, FindingId if_it_blocks) {
   // A call that waits on a doubted queue may wait for good, through no fault of TensorFlow's.
-  const bool may_give_up = if_it_blocks != CauseId::kNone && call.plan.effects().may_block;
+  const bool may_give_up = if_it_blocks != FindingId::kNone && call.plan.effects().may_block;
   Seconds limit = LimitFor(call);
   if (may_give_up) limit = std::min(limit, std::max(kShortestGrace, 3 * RecordedDuration(call)));
-  if (may_give_up && call.plan.abandoned() != CauseId::kNone) limit = kShortestGrace / 10;
+  if (may_give_up && call.plan.abandoned() != FindingId::kNone) limit = kShortestGrace / 10;
 
-  Worker& worker = *call.process->worker;
+  Runtime& runtime = *call.process->runtime;
   if (auto reply = Await(call, limit)) {
     if (probe_ != nullptr) probe_->Judging(call, *reply);
-    judge_.Answered(call, *reply);
+    review_.Answered(call, *reply);
     if (probe_ != nullptr) probe_->Answered(call, *reply);
     return std::move(reply->response);
   }
-  if (may_give_up && !worker.death()) {
+  if (may_give_up && !runtime.death()) {
     call.plan.Abandon(if_it_blocks);
-    judge_.NotAnswered(call, if_it_blocks);
+    review_.NotAnswered(call, if_it_blocks);
   } else {
-    judge_.NotAnswered(call, CauseOfDeath(call, limit));
+    review_.NotAnswered(call, FindingForDeath(call, limit));
   }
   return std::nullopt;
 }
 
-std::optional<ipc::Reply> Scheduler::Await(const RunningCall& call, Seconds limit) {
-  Worker& worker = *call.process->worker;
+std::optional<RuntimeReply> Scheduler::Await(const RunningCall& call, Seconds limit) {
+  Runtime& runtime = *call.process->runtime;
   const Seconds first_wait = std::min(limit, std::max(kShortestGrace, 20 * RecordedDuration(call)));
-  if (auto reply = worker.Await(call.ticket, first_wait)) return reply;
+  if (auto reply = runtime.Await(call.ticket, first_wait)) return reply;
   // A dataset that ignores errors asks for a refused file again and again. Nothing can stop that
   // but the end of the process.
-  const bool may_retry = !worker.death() && !call.plan.effects().may_block &&
-                         call.plan.OfCall()[Doubt::kFiles] != CauseId::kNone;
-  const CauseId lacks_file =
-      may_retry ? excuses_.NoteFiles(call, worker.TakeFileNotes(), Excuses::Progress::kStuck)
-                : CauseId::kNone;
-  if (lacks_file == CauseId::kNone) return worker.Await(call.ticket, limit - first_wait);
+  const bool may_retry = !runtime.death() && !call.plan.effects().may_block &&
+                         call.plan.OfCall()[Doubt::kFiles] != FindingId::kNone;
+  const FindingId lacks_file =
+      may_retry ? excuses_.NoteFiles(call, runtime.TakeFileNotes(), Excuses::Progress::kStuck)
+                : FindingId::kNone;
+  if (lacks_file == FindingId::kNone) return runtime.Await(call.ticket, limit - first_wait);
   call.process->death = lacks_file;
-  worker.KillAsHung();
+  runtime.KillAsHung();
   return std::nullopt;
 }
 
-CauseId Scheduler::CauseOfDeath(const RunningCall& call, Seconds limit) {
+FindingId Scheduler::FindingForDeath(const RunningCall& call, Seconds limit) {
   ReplayedProcess& process = *call.process;
-  if (process.death != CauseId::kNone) return process.death;
-  if (!process.worker->death()) process.worker->KillAsHung();
-  const Worker::Death death = process.worker->death().value_or(Worker::Death{});
+  if (process.death != FindingId::kNone) return process.death;
+  if (!process.runtime->death()) process.runtime->KillAsHung();
+  const Runtime::Death death = process.runtime->death().value_or(Runtime::Death{});
 
   std::string message =
       death.hung ? fmt::format("did not finish within {:g} s", limit.count()) : death.description;
@@ -246,10 +249,11 @@ CauseId Scheduler::CauseOfDeath(const RunningCall& call, Seconds limit) {
       others.push_back(std::to_string(Number(id)));
   }
   if (!others.empty()) message += "\nother calls were running too: " + JoinSome(others, 8);
-  process.death = findings_.Cause(death.hung ? Verdict::kTimedOut : Verdict::kCrashed, message,
-                                  death.hung ? "if it is only slow, raise --timeout"
-                                             : "see TensorFlow's whole log with --verbose",
-                                  std::to_string(Number(call.id)));
+  process.death =
+      findings_.Add(death.hung ? FindingCode::kTimedOut : FindingCode::kCrashed, message,
+                    death.hung ? "if it is only slow, raise --timeout"
+                               : "see TensorFlow's whole log with --verbose",
+                    std::to_string(Number(call.id)));
   return process.death;
 }
 

@@ -1,14 +1,3 @@
-#pragma once
-
-#include <deque>
-#include <map>
-
-#include "replay/file_bundle.h"
-#include "replay/judge.h"
-#include "replay/probe.h"
-
-namespace tfreplay {
-
 // Runs calls in the recorded order: each starts once all that had ended before it began have
 // finished. Calls that overlapped run at once.
 //
@@ -17,15 +6,28 @@ namespace tfreplay {
 //
 // A call that takes recorded values or files cannot start before the stream has brought them, so it
 // is held until its end. Nothing waits for it meanwhile, as recorded values stand in for queues.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "replay/call_review.h"
+#include "replay/file_bundle.h"
+#include "replay/probe.h"
+
+namespace tfreplay {
+
+// Each call that it is given reaches the CallReview exactly once, unless the replay stops early.
+// Not thread-safe.
 class Scheduler {
  public:
-  // `probe` may be null.
-  Scheduler(const ReplayOptions& options, Findings& findings, Excuses& excuses, Judge& judge,
+  // All arguments must outlive the scheduler. `probe` may be null.
+  Scheduler(const ReplayOptions& options, Findings& findings, Excuses& excuses, CallReview& review,
             FileBundle& files, ReplayProbe* probe)
       : options_(options),
         findings_(findings),
         excuses_(excuses),
-        judge_(judge),
+        review_(review),
         files_(files),
         probe_(probe) {}
 
@@ -39,7 +41,7 @@ class Scheduler {
   std::optional<std::pair<RunningCall, Response>> End(CallEnd end);
 
   // For a command that need not wait for the calls that were sent ahead to be judged.
-  void SendInOrder(ReplayedProcess& process, const ipc::Command& command) const;
+  void SendInOrder(ReplayedProcess& process, RuntimeCommand command) const;
 
   // Finishes the calls that were sent ahead.
   void Drain();
@@ -63,15 +65,15 @@ class Scheduler {
   // Likewise, for an open call that may have been held.
   bool Resume(RunningCall& call);
   void FinishOldest();
-  std::optional<Response> Finish(RunningCall& call, CauseId if_it_blocks);
-  std::optional<ipc::Reply> Await(const RunningCall& call, Seconds limit);
-  CauseId CauseOfDeath(const RunningCall& call, Seconds limit);
+  std::optional<Response> Finish(RunningCall& call, FindingId if_it_blocks);
+  std::optional<RuntimeReply> Await(const RunningCall& call, Seconds limit);
+  FindingId FindingForDeath(const RunningCall& call, Seconds limit);
   [[nodiscard]] Seconds LimitFor(const RunningCall& call) const;
 
   const ReplayOptions& options_;
   Findings& findings_;
   Excuses& excuses_;
-  Judge& judge_;
+  CallReview& review_;
   FileBundle& files_;
   ReplayProbe* probe_;
   std::map<CallId, RunningCall> open_;  // Begun, and not yet ended in the recording.

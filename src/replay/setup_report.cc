@@ -39,10 +39,11 @@ void SetupReport::Add(const std::string& name, const std::string& recorded,
     differences_.push_back({name, recorded, replayed});
 }
 
-void SetupReport::CompareProcess(const ProcessBegin& recorded, const std::string& version_here) {
+void SetupReport::CompareProcess(const ProcessBegin& recorded, const RuntimeInfo& runtime) {
+  place_ = runtime.place;
   Add("tensorflow",
       recorded.tensorflow_version.empty() ? kNotRecorded : recorded.tensorflow_version,
-      version_here);
+      runtime.version);
   if (recorded.machine.cores == 0) return;
   const Machine here = ThisMachine();
   Add("cpu", recorded.machine.cpu_model, here.cpu_model);
@@ -66,12 +67,12 @@ void SetupReport::CompareDevices(const std::vector<Device>& recorded,
 }
 
 void SetupReport::CompareTargets(const std::string& recorded) {
-  Add("target", PlaceOf(recorded), PlaceOf(target_));
+  Add("target", PlaceOf(recorded), PlaceOf(place_));
 }
 
 std::vector<SetupDifference> SetupReport::Finish() {
   if (!moved_.empty())
-    Add("placement", JoinSome({moved_.begin(), moved_.end()}, 4), PlaceOf(target_) + "'s devices");
+    Add("placement", JoinSome({moved_.begin(), moved_.end()}, 4), PlaceOf(place_) + "'s devices");
   return std::move(differences_);
 }
 

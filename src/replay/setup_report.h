@@ -1,24 +1,26 @@
+// Gathers how a replay's setup differs from the recorded one, each difference once.
 #pragma once
 
 #include <set>
 #include <string>
 #include <vector>
 
+#include "core/runtime_values.h"
 #include "runtime/settings.h"
 #include "tfreplay/replay.h"
 
 namespace tfreplay {
 
+// A SetupDifference's value where the source does not say. It is part of the JSON, so it never
+// changes.
 constexpr const char* kNotRecorded = "not recorded";
 
-// Gathers how the replay's setup differs from the recorded one, each difference once.
 class SetupReport {
  public:
-  // `target` is the cluster that the replay runs on, if there is one.
-  SetupReport(SourceKind source, std::string target)
-      : source_(source), target_(std::move(target)) {}
+  explicit SetupReport(SourceKind source) : source_(source) {}
 
-  void CompareProcess(const ProcessBegin& recorded, const std::string& version_here);
+  // Must come before the others.
+  void CompareProcess(const ProcessBegin& recorded, const RuntimeInfo& runtime);
   void CompareSettings(const Settings::Values& recorded, const Settings::Values& here);
   void CompareDevices(const std::vector<Device>& recorded, const std::vector<Device>& here);
   void CompareTargets(const std::string& recorded);
@@ -32,7 +34,7 @@ class SetupReport {
   void Add(const std::string& name, const std::string& recorded, const std::string& replayed);
 
   SourceKind source_;
-  std::string target_;
+  std::string place_;  // As in RuntimeInfo.
   std::vector<SetupDifference> differences_;
   std::set<std::string> moved_;
 };

@@ -7,6 +7,7 @@
 #include "core/op_names.h"
 #include "graph/new_nodes.h"
 #include "graph/tensor_name.h"
+#include "proto/graph.pb.h"
 
 namespace tfreplay {
 namespace {

@@ -7,15 +7,15 @@
 
 namespace tfreplay {
 
-std::optional<ipc::Supply> TakeSupply(RunningCall& call) {
+std::optional<Supply> TakeSupply(RunningCall& call) {
   if (!call.takes_supply()) return std::nullopt;
   const Supplied& supplied = call.session->supplied();
   for (const Stream stream : {Stream::kIterator, Stream::kRandomCounter}) {
-    const CauseId left_out = call.session->left_out();
-    const CauseId cause = left_out != CauseId::kNone ? left_out : call.plan.Distrusts(stream);
-    if (cause != CauseId::kNone) call.plan.Substitute(stream, cause);
+    const FindingId left_out = call.session->left_out();
+    const FindingId finding = left_out != FindingId::kNone ? left_out : call.plan.Distrusts(stream);
+    if (finding != FindingId::kNone) call.plan.Substitute(stream, finding);
   }
-  ipc::Supply supply{
+  Supply supply{
       .gives_draws = supplied.draws,
       .gives_seeded_draws = supplied.draws && call.plan.Substitutes(Stream::kRandomCounter),
       .gives_iterators = call.plan.Substitutes(Stream::kIterator),
@@ -26,11 +26,11 @@ std::optional<ipc::Supply> TakeSupply(RunningCall& call) {
   for (auto& [value, is_own, base_inputs] : call.values) {
     // An op that was cancelled because another had failed may come first here.
     const Status& outcome = call.recorded ? call.recorded->response.status : value.status;
-    const auto is_cause = [&](const RunningCall::Value& other) {
+    const auto has_calls_error = [&](const RunningCall::Value& other) {
       return other.value.status.code == outcome.code;
     };
     if (value.status.code == Code::kCancelled && !outcome.ok() &&
-        std::ranges::any_of(call.values, is_cause))
+        std::ranges::any_of(call.values, has_calls_error))
       value.status = outcome;
     supply.values.push_back(value);
     value.outputs.clear();
@@ -38,12 +38,12 @@ std::optional<ipc::Supply> TakeSupply(RunningCall& call) {
   return supply;
 }
 
-const OutsideValue* SkippedValue(const RunningCall& call, const ipc::SupplyUse& use) {
+const OutsideValue* SkippedValue(const RunningCall& call, const SupplyUse& use) {
   // A dataset that is not run leaves its functions' values over.
   if (call.plan.Substitutes(Stream::kIterator) && call.plan.effects().builds_pipeline)
     return nullptr;
   std::set<uint64_t> taken;
-  for (const ipc::SupplyUse::Taken& one : use.taken) taken.insert(one.value);
+  for (const SupplyUse::Taken& one : use.taken) taken.insert(one.value);
   for (uint64_t index = 0; const auto& [value, is_own, base_inputs] : call.values) {
     if (!taken.contains(index++) && is_own && value.direct && FirstHandedOutInput(value.op))
       return &value;

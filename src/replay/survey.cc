@@ -7,6 +7,7 @@
 #include "graph/effects.h"
 #include "graph/op_roles.h"
 #include "graph/tensor_name.h"
+#include "proto/graph.pb.h"
 
 namespace tfreplay {
 namespace {
@@ -26,8 +27,8 @@ void AddOutputNames(const Event& event, std::set<std::string>& names) {
 class Surveyor {
  public:
   Surveyor(const CallRange& range,
-           const std::function<const Target&(const ProcessBegin&)>& find_target)
-      : range_(range), find_target_(find_target) {}
+           const std::function<const AvailableOps&(const ProcessBegin&)>& find_available)
+      : range_(range), find_available_(find_available) {}
 
   void AddOther(const Event& event) {
     if (const auto* ops = std::get_if<OpDefinitions>(&event))
@@ -42,7 +43,7 @@ class Surveyor {
       survey_.unrepeatable_queues.insert(left_out->session);
     AddOutputNames(event, survey_.output_names);
     const auto* process = std::get_if<ProcessBegin>(&event);
-    if (process != nullptr && target_ == nullptr) target_ = &find_target_(*process);
+    if (process != nullptr && available_ == nullptr) available_ = &find_available_(*process);
   }
 
   void AddCall(const WholeCall& call) {
@@ -59,7 +60,7 @@ class Surveyor {
         (is_op && !is_new && !NameAt(request.targets, 0).starts_with("RandomShuffleQueue")))
       return;
     if (call.failed() && !is_op) survey_.refused_graphs.insert(id);
-    if (!call.failed() && target_ != nullptr && Number(id) <= range_.last) CheckGraph(request);
+    if (!call.failed() && available_ != nullptr && Number(id) <= range_.last) CheckGraph(request);
   }
 
   Survey Finish() {
@@ -92,7 +93,7 @@ class Surveyor {
     Porter& porter =
         porters_
             .try_emplace(request.session,
-                         target_->PorterFrom(survey_.recorded_ops, Porter::Python::kSupplied))
+                         available_->PorterFrom(survey_.recorded_ops, Porter::Python::kSupplied))
             .first->second;
     Porter::Result result;
     if (request.kind != CallKind::kExecute) {
@@ -103,13 +104,13 @@ class Surveyor {
     }
     survey_.dropped_attrs.merge(result.dropped_attrs);
     for (const Obstacle& obstacle : result.obstacles) {
-      obstacles_[target_->Describe(obstacle)].insert(obstacle.node);
+      obstacles_[available_->Describe(obstacle)].insert(obstacle.node);
     }
   }
 
   CallRange range_;
-  const std::function<const Target&(const ProcessBegin&)>& find_target_;
-  const Target* target_ = nullptr;
+  const std::function<const AvailableOps&(const ProcessBegin&)>& find_available_;
+  const AvailableOps* available_ = nullptr;
   Survey survey_;
   std::set<const Signature*> signatures_;
   std::map<CallId, Porter> porters_;
@@ -120,8 +121,8 @@ class Surveyor {
 }  // namespace
 
 Survey SurveySource(Recording& source, const CallRange& range, FileBundle& files,
-                    const std::function<const Target&(const ProcessBegin&)>& target) {
-  Surveyor surveyor(range, target);
+                    const std::function<const AvailableOps&(const ProcessBegin&)>& available) {
+  Surveyor surveyor(range, available);
   ForEachCall(
       source, TensorValues::kSkip, [&](const WholeCall& call) { surveyor.AddCall(call); },
       [&](const Event& event) {

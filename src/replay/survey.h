@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "replay/available_ops.h"
 #include "replay/file_bundle.h"
-#include "replay/target.h"
 #include "tfreplay/recording.h"
 
 namespace tfreplay {
@@ -31,9 +31,9 @@ struct Survey {
   std::set<std::string> dropped_attrs;
 };
 
-// `target` is asked for once, when the first process is known.
+// `available` is asked for once, when the first process is known.
 Survey SurveySource(Recording& source, const CallRange& range, FileBundle& files,
-                    const std::function<const Target&(const ProcessBegin&)>& target);
+                    const std::function<const AvailableOps&(const ProcessBegin&)>& available);
 
 // Only the survey's `output_names`, which takes no TensorFlow.
 std::set<std::string> OutputNamesOf(Recording& source);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "replay/findings.h"
 #include "report/charts.h"
 #include "report/replay_json.h"
 
@@ -12,7 +13,7 @@ namespace {
 Json ItemJson(const BatchItem& item) {
   Json json = {{"source", item.source.native()},
                {"verdict", VerdictName(item.verdict())},
-               {"outcome", OutcomeName(item)},
+               {"outcome", StateName(item)},
                {"error", OrNull(item.error)},
                {"seconds", item.seconds}};
   if (item.result) json.update(ReplayJson(*item.result));
@@ -33,9 +34,14 @@ ReplayResult SumOf(const Batch& batch) {
   return sum;
 }
 
+Tone ToneOfItem(const BatchItem& item) {
+  return item.error.empty() ? ToneOf(item.verdict()) : Tone::kBad;
+}
+
 Json FirstFailureOf(const BatchItem& item) {
   if (item.verdict() <= Verdict::kClose) return nullptr;
-  const ReplayResult unread{.findings = {{.message = ItemText(item, Detail::kBrief)}}};
+  const ReplayResult unread{.findings = {MakeFinding(FindingCode::kUnreadableSource,
+                                                     ItemText(item, Detail::kBrief).plain())}};
   Json json = ReplayJson(item.result ? *item.result : unread)["first_failure"];
   json["source"] = item.source.native();
   return json;
@@ -47,41 +53,48 @@ const BatchItem& WorstOf(const Batch& batch) {
   return *std::ranges::max_element(batch, {}, &BatchItem::verdict);
 }
 
-std::string OutcomeName(const BatchItem& item) {
+std::string StateName(const BatchItem& item) {
   if (item.result) return std::string(VerdictName(item.result->verdict));
   return item.error.empty() ? "not-reached" : "unreadable";
 }
 
-std::string ItemText(const BatchItem& item, Detail detail) {
+StyledText ItemText(const BatchItem& item, Detail detail) {
   if (item.result) return ReplayText(*item.result, detail);
-  return OutcomeName(item) + ": " +
-         (item.error.empty() ? "--fail-fast stopped before it" : PrintableLines(item.error)) + "\n";
+  return StyledText()
+      .Append(StateName(item), ToneOfItem(item))
+      .Append(": " +
+              (item.error.empty() ? "--fail-fast stopped before it" : PrintableLines(item.error)) +
+              "\n");
 }
 
-std::string BatchText(const Batch& batch, Detail detail) {
+StyledText BatchText(const Batch& batch, Detail detail) {
   std::map<std::string, size_t> counts;
   std::vector<TextWriter::Row> rows;
+  std::vector<Tone> tones;
   for (const BatchItem& item : batch) {
-    ++counts[OutcomeName(item)];
-    rows.push_back({OutcomeName(item), item.result ? Count(item.result->total_calls, "call") : "",
-                    item.source});
+    ++counts[StateName(item)];
+    tones.push_back(ToneOfItem(item));
+    rows.push_back(
+        {StateName(item), item.result ? Count(item.result->total_calls, "call") : "", item.source});
   }
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} {}", count, name));
   const std::string version = SumOf(batch).tensorflow_version;
   TextWriter out;
-  out.Line(fmt::format("{}: {} ({}){}", VerdictName(WorstOf(batch).verdict()),
-                       Count(batch.size(), "source"), Join(parts, ", "),
-                       version.empty() ? "" : " on TensorFlow " + version));
-  out.Table(rows, "lrl", 2);
-  std::string text = out.text();
+  const Verdict worst = WorstOf(batch).verdict();
+  out.TonedLine({"", ToneOf(worst), VerdictName(worst),
+                 fmt::format(": {} ({}){}", Count(batch.size(), "source"), Join(parts, ", "),
+                             version.empty() ? "" : " on TensorFlow " + version)});
+  out.Table(rows, "lrl", 2, tones);
   for (const BatchItem& item : batch) {
     const bool was_reached = item.result || !item.error.empty();
-    if (was_reached && (item.verdict() > Verdict::kClose || detail == Detail::kFull))
-      text += "\n== " + Printable(item.source.native()) + "\n" + ItemText(item, detail);
+    if (!was_reached || (item.verdict() <= Verdict::kClose && detail != Detail::kFull)) continue;
+    out.Line();
+    out.Line("== " + item.source.native());
+    out.Append(ItemText(item, detail));
   }
-  return text;
+  return out.styled();
 }
 
 std::string ToJson(const Batch& batch) {
@@ -99,7 +112,7 @@ std::string ChartsOf(const Batch& batch) {
   parts.reserve(batch.size());
   for (const BatchItem& item : batch)
     parts.push_back(fmt::format(R"({{"text":{},"charts":{}}})",
-                                Dump(ItemText(item, Detail::kBrief)),
+                                Dump(ItemText(item, Detail::kBrief).plain()),
                                 item.result ? ChartsOf(*item.result) : "{}"));
   return R"({"sources":[)" + Join(parts, ",") + "]}";
 }

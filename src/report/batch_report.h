@@ -11,10 +11,10 @@ using Batch = std::vector<BatchItem>;
 // The first that has the worst verdict. The batch must not be empty.
 const BatchItem& WorstOf(const Batch& batch);
 // The name of its verdict, or else "unreadable" or "not-reached".
-std::string OutcomeName(const BatchItem& item);
+std::string StateName(const BatchItem& item);
 
-std::string ItemText(const BatchItem& item, Detail detail);
-std::string BatchText(const Batch& batch, Detail detail);
+StyledText ItemText(const BatchItem& item, Detail detail);
+StyledText BatchText(const Batch& batch, Detail detail);
 std::string ToJson(const Batch& batch);
 std::string ChartsOf(const Batch& batch);
 

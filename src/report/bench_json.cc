@@ -4,7 +4,7 @@
 namespace tfreplay {
 namespace {
 
-double Microseconds(double nanoseconds) { return std::round(nanoseconds) / 1000; }
+double RoundedMicroseconds(double nanoseconds) { return std::round(nanoseconds) / 1000; }
 
 template <typename Value>
 Json Optional(const std::optional<Value>& value) {
@@ -23,69 +23,72 @@ Json RatioJson(const std::optional<RatioEstimate>& ratio) {
 
 Json TimesJson(const SignatureTimes& times) {
   return {{"signature", times.group.description},
-          {"median_us", Microseconds(times.median_ns)},
-          {"p90_us", Microseconds(times.p90_ns)},
-          {"p99_us", Microseconds(times.p99_ns)},
-          {"first_call_us", Microseconds(times.first_ns)},
-          {"warmup_us", times.warmup_ns ? Json(Microseconds(*times.warmup_ns)) : Json()},
+          {"median_us", RoundedMicroseconds(times.median_ns)},
+          {"p90_us", RoundedMicroseconds(times.p90_ns)},
+          {"p99_us", RoundedMicroseconds(times.p99_ns)},
+          {"first_call_us", RoundedMicroseconds(times.first_ns)},
+          {"warmup_us", times.warmup_ns ? Json(RoundedMicroseconds(*times.warmup_ns)) : Json()},
           {"runs", times.runs},
           {"calls_per_second", times.calls_per_second},
           {"concurrency", times.threads}};
 }
 
-Json SignatureJson(const SignatureTimes& times) {
+Json SignatureTimesJson(const SignatureTimes& times) {
   Json json = TimesJson(times);
   json.update({{"call", Number(times.group.first_call)},
                {"calls", times.group.calls},
                {"repeated", times.is_repeated},
                {"counted", times.is_counted},
-               {"total_us", Microseconds(times.total_ns)},
+               {"total_us", RoundedMicroseconds(times.total_ns)},
                {"peak_bytes", Optional(times.peak_bytes)}});
   json.update(RatioJson(times.ratio));
   return json;
 }
 
-Json SetupJson(const SetupTimes& times, size_t main) {
-  const PassOutcome& outcome = times.outcome;
-  Json json = {{"tensorflow", OrNull(outcome.tensorflow_version)},
+Json SetupTimesJson(const SetupTimes& times, size_t main) {
+  const PassResult& pass_result = times.pass_result;
+  Json json = {{"tensorflow", OrNull(pass_result.tensorflow_version)},
                {"settings", times.setup.settings},
-               {"failed", outcome.has_failed()},
-               {"results", outcome.verdict ? Json(VerdictName(*outcome.verdict)) : Json()},
-               {"finding", OrNull(outcome.finding)}};
+               {"failed", pass_result.has_failed()},
+               {"results", pass_result.verdict ? Json(VerdictName(*pass_result.verdict)) : Json()},
+               {"finding", OrNull(pass_result.finding)}};
   const Json blank = TimesJson({});
   for (const auto& field : blank.items()) json[field.key()] = nullptr;
   if (!times.signatures.empty()) json.update(TimesJson(times.signatures[main]));
-  json.update({{"total_us", times.signatures.empty() ? Json() : Json(Microseconds(times.total_ns))},
-               {"peak_bytes", Optional(times.peak_bytes)},
-               {"gpu_peak_bytes", times.gpu_peak_bytes},
-               {"unmeasured_calls", times.unmeasured_calls}});
+  json.update(
+      {{"total_us", times.signatures.empty() ? Json() : Json(RoundedMicroseconds(times.total_ns))},
+       {"peak_bytes", Optional(times.peak_bytes)},
+       {"gpu_peak_bytes", times.gpu_peak_bytes},
+       {"unmeasured_calls", times.unmeasured_calls}});
   json.update(RatioJson(times.ratio));
-  json["signatures"] = ListOf(times.signatures, SignatureJson);
+  json["signatures"] = ListOf(times.signatures, SignatureTimesJson);
   return json;
 }
 
-Json OpJson(const OpCost& cost) {
+Json OpCostJson(const OpCost& cost) {
   return {{"node", cost.node},
           {"op", cost.op},
           {"in", OrNull(cost.owner)},
-          {"median_us", Microseconds(cost.median_ns)},
-          {"total_us", Microseconds(cost.total_ns)}};
+          {"median_us", RoundedMicroseconds(cost.median_ns)},
+          {"total_us", RoundedMicroseconds(cost.total_ns)}};
 }
 
 Json StepJson(const OpCost& step) {
-  return {{"node", step.node}, {"op", step.op}, {"duration_us", Microseconds(step.total_ns)}};
+  return {
+      {"node", step.node}, {"op", step.op}, {"duration_us", RoundedMicroseconds(step.total_ns)}};
 }
 
 Json GroupJson(const GroupCost& cost) {
-  return {{"name", cost.name}, {"nodes", cost.nodes}, {"total_us", Microseconds(cost.total_ns)}};
+  return {
+      {"name", cost.name}, {"nodes", cost.nodes}, {"total_us", RoundedMicroseconds(cost.total_ns)}};
 }
 
-Json ChangeJson(const CostChange& change) {
+Json CostChangeJson(const CostChange& change) {
   Json json = change.op.empty()
                   ? Json{{"op", change.name}}
                   : Json{{"node", change.name}, {"op", change.op}, {"in", OrNull(change.owner)}};
-  json.update(
-      {{"base_total_us", Microseconds(change.base_ns)}, {"total_us", Microseconds(change.own_ns)}});
+  json.update({{"base_total_us", RoundedMicroseconds(change.base_ns)},
+               {"total_us", RoundedMicroseconds(change.own_ns)}});
   return json;
 }
 
@@ -101,12 +104,14 @@ Json GateJson(const BenchReport& report) {
 std::string ToJson(const BenchReport& report) {
   const BenchResult& result = report.result;
   const SetupTimes& own = result.setups.front();
-  const auto setup_json = [&](const SetupTimes& times) { return SetupJson(times, result.main); };
+  const auto setup_json = [&](const SetupTimes& times) {
+    return SetupTimesJson(times, result.main);
+  };
   Json json = setup_json(own);
   json.update({{"rounds", result.rounds},
                {"gate", GateJson(report)},
                {"tracing_cost", Optional(own.tracing_cost)},
-               {"ops", ListOf(own.ops, OpJson)},
+               {"ops", ListOf(own.ops, OpCostJson)},
                {"op_types", ListOf(CostsByType(own.ops), GroupJson)},
                {"scopes", ListOf(CostsByScope(own.ops), GroupJson)},
                {"critical_path", ListOf(own.critical_path, StepJson)},
@@ -116,8 +121,8 @@ std::string ToJson(const BenchReport& report) {
     const SetupTimes& base = result.setups[result.reference];
     json.update({{"base", setup_json(base)},
                  {"same_setup", report.is_repeatability_test},
-                 {"op_changes", ListOf(ChangesByNode(base.ops, own.ops), ChangeJson)},
-                 {"op_type_changes", ListOf(ChangesByType(base.ops, own.ops), ChangeJson)}});
+                 {"op_changes", ListOf(ChangesByNode(base.ops, own.ops), CostChangeJson)},
+                 {"op_type_changes", ListOf(ChangesByType(base.ops, own.ops), CostChangeJson)}});
   }
   return Document(json);
 }

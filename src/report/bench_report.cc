@@ -10,8 +10,8 @@
 namespace tfreplay {
 
 std::string_view ChangeName(const RatioEstimate& ratio) {
-  if (ratio.low > 1) return "slower";
-  return ratio.high < 1 ? "faster" : "same";
+  if (ratio.is_slower()) return "slower";
+  return ratio.is_faster() ? "faster" : "same";
 }
 
 std::vector<std::string> BenchNotes(const BenchReport& report) {
@@ -21,7 +21,7 @@ std::vector<std::string> BenchNotes(const BenchReport& report) {
   uint64_t unmeasured = 0;
   for (const SetupTimes& times : result.setups) {
     unmeasured = std::max(unmeasured, times.unmeasured_calls);
-    for (const std::string& note : times.outcome.notes) {
+    for (const std::string& note : times.pass_result.notes) {
       if (std::ranges::count(notes, note) == 0) notes.push_back(note);
     }
   }
@@ -32,7 +32,7 @@ std::vector<std::string> BenchNotes(const BenchReport& report) {
   if (unmeasured > 0)
     notes.push_back(Count(unmeasured, "call") +
                     " could not be run or repeated, and so could not be timed");
-  if (own.outcome.has_losses)
+  if (own.pass_result.has_losses)
     notes.emplace_back("the source lacks some of the program's calls, so those are not timed");
   if (result.counts_first_calls)
     notes.emplace_back(

@@ -20,7 +20,7 @@ struct BenchReport {
   int concurrency = 1;
 };
 
-std::string BenchText(const BenchReport& report, Detail detail);
+StyledText BenchText(const BenchReport& report, Detail detail);
 std::string ToJson(const BenchReport& report);
 
 // "slower", "faster" or "same", by the interval.

@@ -34,8 +34,14 @@ std::string RatioText(const std::optional<RatioEstimate>& ratio) {
                : "";
 }
 
+// Plain if the interval holds 1.
+Tone ToneOfChange(const RatioEstimate& ratio) {
+  if (ratio.is_slower()) return Tone::kBad;
+  return ratio.is_faster() ? Tone::kGood : Tone::kPlain;
+}
+
 std::string SetupName(const SetupTimes& times) {
-  std::string name = times.outcome.tensorflow_version;
+  std::string name = times.pass_result.tensorflow_version;
   for (const auto& [key, value] : times.setup.settings) name += fmt::format(" {}={}", key, value);
   return name;
 }
@@ -47,15 +53,15 @@ double Sum(const Items& items, Member member) {
   return sum;
 }
 
-class Page {
+class BenchWriter {
  public:
-  Page(const BenchReport& report, Detail detail)
+  BenchWriter(const BenchReport& report, Detail detail)
       : report_(report),
         result_(report.result),
         own_(result_.setups.front()),
         most_rows_(detail == Detail::kFull ? SIZE_MAX : 8) {}
 
-  std::string Write() {
+  StyledText Write() {
     if (!result_.has_failed()) {
       WriteHeadline();
       if (report_.kind != Kind::kAlone) WriteSetups();
@@ -66,8 +72,8 @@ class Page {
     WriteFindings();
     const std::vector<std::string> notes = BenchNotes(report_);
     if (!notes.empty()) out_.Line();
-    for (const std::string& note : notes) out_.Line("note: " + note);
-    return out_.text();
+    for (const std::string& note : notes) out_.Labelled("note", note);
+    return out_.styled();
   }
 
  private:
@@ -83,13 +89,13 @@ class Page {
 
   void WriteComparison() {
     if (const auto& ratio = own_.ratio) {
-      const std::string_view change = ChangeName(*ratio);
-      out_.Line(fmt::format("{}: {:.3f} times the base's time (95% interval {:.3f} to {:.3f})",
-                            change == "same" ? "no clear difference" : change, ratio->ratio,
-                            ratio->low, ratio->high));
+      const Tone tone = ToneOfChange(*ratio);
+      out_.TonedLine({"", tone, tone == Tone::kPlain ? "no clear difference" : ChangeName(*ratio),
+                      fmt::format(": {:.3f} times the base's time (95% interval {:.3f} to {:.3f})",
+                                  ratio->ratio, ratio->low, ratio->high)});
     }
     if (!report_.max_slowdown) return;
-    static const std::map<Gate, std::string_view> kOutcomes = {
+    static const std::map<Gate, std::string_view> kGateWords = {
         {Gate::kPassed, "passed"},
         {Gate::kTooSlow, "FAILED"},
         {Gate::kTooNoisy,
@@ -98,7 +104,7 @@ class Page {
         {Gate::kSlowerElsewhere, "undecided, as a large call that the totals leave out is past it"},
         {Gate::kIncomplete, "undecided, as not every call could be timed"}};
     out_.Line(fmt::format("--max-slowdown {:g}: {}", *report_.max_slowdown,
-                          kOutcomes.at(JudgeSlowdown(result_, *report_.max_slowdown))));
+                          kGateWords.at(JudgeSlowdown(result_, *report_.max_slowdown))));
     if (const SignatureTimes* other = SlowerOutsideTotals(result_, *report_.max_slowdown))
       out_.Line(fmt::format("call {}, {}: {}; choose it alone with --calls",
                             Number(other->group.first_call), other->group.description,
@@ -142,10 +148,11 @@ class Page {
                   "ratio (95% interval)"}};
     for (size_t side = 0; const SetupTimes& times : result_.setups) {
       const SignatureTimes& main = times.signatures[result_.main];
-      rows.push_back({SetupName(times), Time(main.median_ns), Time(main.p90_ns), Time(main.p99_ns),
-                      Time(main.first_ns), Rate(main.calls_per_second), Memory(times.peak_bytes),
-                      std::string(times.outcome.verdict ? VerdictName(*times.outcome.verdict) : ""),
-                      side++ == result_.reference ? "base" : RatioText(times.ratio)});
+      rows.push_back(
+          {SetupName(times), Time(main.median_ns), Time(main.p90_ns), Time(main.p99_ns),
+           Time(main.first_ns), Rate(main.calls_per_second), Memory(times.peak_bytes),
+           std::string(times.pass_result.verdict ? VerdictName(*times.pass_result.verdict) : ""),
+           side++ == result_.reference ? "base" : RatioText(times.ratio)});
     }
     out_.Line();
     out_.Table(rows, "lrrrrrrll");
@@ -172,7 +179,7 @@ class Page {
   }
 
   void WriteChanges() {
-    if (!own_.ratio || ChangeName(*own_.ratio) == "same") return;
+    if (!own_.ratio || ToneOfChange(*own_.ratio) == Tone::kPlain) return;
     const std::vector<OpCost>& base = result_.setups[result_.reference].ops;
     for (const bool by_node : {true, false}) {
       Rows rows = {{"change", "base", "this", by_node ? "by node, over all calls" : "by op type"}};
@@ -228,15 +235,15 @@ class Page {
   void WriteFindings() {
     for (size_t side = 0; const SetupTimes& times : result_.setups) {
       const bool is_base = side++ == result_.reference && report_.kind == Kind::kAgainstBase;
-      const PassOutcome& outcome = times.outcome;
-      if (outcome.verdict <= Verdict::kClose) continue;
+      const PassResult& pass_result = times.pass_result;
+      if (pass_result.verdict <= Verdict::kClose) continue;
       if (!out_.text().empty()) out_.Line();
-      const std::string what = outcome.has_failed()
+      const std::string what = pass_result.has_failed()
                                    ? "cannot be timed"
-                                   : fmt::format("results: {}", VerdictName(*outcome.verdict));
+                                   : fmt::format("results: {}", VerdictName(*pass_result.verdict));
       out_.Line(fmt::format("{} on {}TensorFlow {}", what, is_base ? "the base, " : "",
                             SetupName(times)));
-      out_.Paragraph(outcome.finding, 2);
+      out_.Paragraph(pass_result.finding, 2);
     }
   }
 
@@ -249,8 +256,8 @@ class Page {
 
 }  // namespace
 
-std::string BenchText(const BenchReport& report, Detail detail) {
-  return Page(report, detail).Write();
+StyledText BenchText(const BenchReport& report, Detail detail) {
+  return BenchWriter(report, detail).Write();
 }
 
 }  // namespace tfreplay

@@ -7,8 +7,8 @@
 
 namespace tfreplay {
 
-std::string CompareText(const CompareResult& result, Detail detail);
-std::string DiffText(const DiffResult& result, Detail detail);
+StyledText CompareText(const CompareResult& result, Detail detail);
+StyledText DiffText(const DiffResult& result, Detail detail);
 
 std::string ToJson(const CompareResult& result);
 std::string ToJson(const DiffResult& result);

@@ -8,7 +8,7 @@
 namespace tfreplay {
 namespace {
 
-constexpr size_t kRowsShown = 12;
+constexpr size_t kChangesShown = 12;
 
 // Each row has the largest error since the row before.
 void WriteDrift(const CompareResult& result, TextWriter& out) {
@@ -20,7 +20,7 @@ void WriteDrift(const CompareResult& result, TextWriter& out) {
   for (size_t i = 0; i < count; ++i) {
     const auto& [call, error] = result.drift[i];
     largest = {std::max(largest.first, error), std::max(largest.second, control[call])};
-    if ((i + 1) * kRowsShown / count == i * kRowsShown / count) continue;
+    if ((i + 1) * kChangesShown / count == i * kChangesShown / count) continue;
     rows.push_back({std::to_string(Number(call)), fmt::format("{:.2g}", largest.first),
                     fmt::format("{:.2g}", largest.second)});
     largest = {};
@@ -50,7 +50,8 @@ void WriteSection(const std::string& title, const std::vector<Item>& items, Deta
   if (items.empty()) return;
   out.Line();
   out.Line(title);
-  const size_t shown = detail == Detail::kFull ? items.size() : std::min(kRowsShown, items.size());
+  const size_t shown =
+      detail == Detail::kFull ? items.size() : std::min(kChangesShown, items.size());
   for (size_t i = 0; i < shown; ++i) write(items[i]);
   if (shown < items.size())
     out.Line(fmt::format("and {} more; --verbose or --json shows all", items.size() - shown), 2);
@@ -58,7 +59,7 @@ void WriteSection(const std::string& title, const std::vector<Item>& items, Deta
 
 }  // namespace
 
-std::string CompareText(const CompareResult& result, Detail detail) {
+StyledText CompareText(const CompareResult& result, Detail detail) {
   TextWriter out;
   const ReplayWriter writer(result.replay, kBaseWording, detail, out);
   writer.Headline(result.base_version == result.replay.tensorflow_version
@@ -75,10 +76,10 @@ std::string CompareText(const CompareResult& result, Detail detail) {
   if (result.is_free_running) WriteDrift(result, out);
   writer.Setups();
   writer.Notes();
-  return out.text();
+  return out.styled();
 }
 
-std::string DiffText(const DiffResult& result, Detail detail) {
+StyledText DiffText(const DiffResult& result, Detail detail) {
   TextWriter out;
   const ReplayWriter writer(result.replay, kFirstFileWording, detail, out);
   writer.Headline("");
@@ -97,7 +98,7 @@ std::string DiffText(const DiffResult& result, Detail detail) {
                  WriteDifference(feed, CallId::kNone, kFirstFileWording, out);
                });
   writer.Findings();
-  return out.text();
+  return out.styled();
 }
 
 }  // namespace tfreplay

@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 #include <vector>
-#include "debug/dump.h"
+#include "tfdbg/dump.h"
 
 namespace tfreplay {
 

@@ -12,7 +12,7 @@ struct ExplainReport {
   std::string script_file;
 };
 
-std::string ExplainText(const ExplainReport& report, Detail detail);
+StyledText ExplainText(const ExplainReport& report, Detail detail);
 std::string ToJson(const ExplainReport& report);
 
 }  // namespace tfreplay

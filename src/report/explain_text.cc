@@ -99,9 +99,9 @@ std::string_view Verb(Verdict verdict) {
 
 void WriteDifferenceAt(const Explanation& found, const Culprit& culprit, Detail detail,
                        TextWriter& out) {
-  out.Line(fmt::format("call {} {} at {}", Number(found.call),
-                       culprit.endings ? Verb(found.replay.verdict) : "diverges",
-                       CulpritText(culprit)));
+  out.TonedLine({fmt::format("call {} ", Number(found.call)), Tone::kBad,
+                 culprit.endings ? Verb(found.replay.verdict) : "diverges",
+                 " at " + CulpritText(culprit)});
   WritePlace(culprit, out);
   const std::string inputs = std::ranges::all_of(culprit.inputs, &CulpritInput::is_identical)
                                  ? "its inputs are identical"
@@ -131,40 +131,42 @@ void WriteDifferenceAt(const Explanation& found, const Culprit& culprit, Detail 
 void WriteCause(const Explanation& found, TextWriter& out) {
   if (!found.agrees_with_itself) return;
   if (const std::string_view side = InconstantSide(*found.agrees_with_itself); !side.empty())
-    return out.Line(
-        fmt::format("cause: {} is not deterministic, so it was held against itself", side), 2);
+    return out.Labelled(
+        "cause", fmt::format("{} is not deterministic, so two of its own runs were compared", side),
+        2);
   std::vector<std::string> flags;
   for (const auto& [key, value, is_on_base] : found.cause)
     flags.push_back(fmt::format("{} {}", is_on_base ? "--base-set" : "--set",
                                 ShellQuoted(fmt::format("{}={}", key, value))));
   const std::string& version = found.replay.tensorflow_version;
   if (!flags.empty()) {
-    out.Line("cause: it goes away with " + Join(flags, " ") +
-                 (found.cause_removes_all
-                      ? ""
-                      : "; the whole call still differs then, so explain it again with that"),
-             2);
+    out.Labelled("cause",
+                 "it goes away with " + Join(flags, " ") +
+                     (found.cause_removes_all
+                          ? ""
+                          : "; the whole call still differs then, so explain it again with that"),
+                 2);
   } else if (version != found.base_version) {
-    out.Line(fmt::format("cause: no setting removes it; it lies between TensorFlow {} and {}",
-                         found.base_version, version),
-             2);
+    out.Labelled("cause",
+                 fmt::format("no setting removes it; it lies between TensorFlow {} and {}",
+                             found.base_version, version),
+                 2);
   } else {
-    out.Line("cause: no setting removes it", 2);
+    out.Labelled("cause", "no setting removes it", 2);
   }
 }
 
 void WriteNoCulprit(const Explanation& found, Detail detail, TextWriter& out) {
   if (found.result == Result::kNothingToExplain) {
     const ReplayResult& replay = found.replay;
-    return out.Line(found.is_about_nans
-                        ? "nothing to explain: no output or variable has a NaN or a stray infinity"
-                        : fmt::format("nothing to explain: {} on both setups ({})",
-                                      VerdictName(replay.verdict),
-                                      Count(replay.total_calls, "call")));
+    return out.TonedLine({"", Tone::kGood, "nothing to explain",
+                          found.is_about_nans
+                              ? ": no output or variable has a NaN or a stray infinity"
+                              : fmt::format(": {} on both setups ({})", VerdictName(replay.verdict),
+                                            Count(replay.total_calls, "call"))});
   }
-  out.Line(found.call == CallId::kNone
-               ? "not located: " + found.obstacle
-               : fmt::format("call {} not located: {}", Number(found.call), found.obstacle));
+  out.TonedLine({found.call == CallId::kNone ? "" : fmt::format("call {} ", Number(found.call)),
+                 Tone::kUndecided, "not located", ": " + found.obstacle});
   WriteCause(found, out);
   if (found.nan || (found.is_about_nans && found.call != CallId::kNone)) return;
   const ReplayWriter writer(found.replay, found.is_about_nans ? kRecordingWording : kBaseWording,
@@ -175,7 +177,7 @@ void WriteNoCulprit(const Explanation& found, Detail detail, TextWriter& out) {
 
 }  // namespace
 
-std::string ExplainText(const ExplainReport& report, Detail detail) {
+StyledText ExplainText(const ExplainReport& report, Detail detail) {
   const Explanation& found = report.explanation;
   TextWriter out;
   if (found.culprit && found.nan) {
@@ -193,8 +195,9 @@ std::string ExplainText(const ExplainReport& report, Detail detail) {
   if (found.is_repeatability_test && !found.tried_several_versions)
     out.Line("the two setups are equal, so this is a test of repeatability", 2);
   if (found.taps_changed_nothing == false)
-    out.Line("note: the tapped run did not give the untapped result bit for bit", 2);
-  for (const std::string& note : found.notes) out.Line("note: " + note, 2);
+    out.Labelled("note", "with every op watched, the call's result was not the same bit for bit",
+                 2);
+  for (const std::string& note : found.notes) out.Labelled("note", note, 2);
   if (found.small_case && !report.small_file.empty()) {
     out.Line(
         fmt::format(
@@ -203,7 +206,7 @@ std::string ExplainText(const ExplainReport& report, Detail detail) {
         2);
   }
   if (!report.script_file.empty()) out.Line("wrote " + report.script_file, 2);
-  return out.text();
+  return out.styled();
 }
 
 }  // namespace tfreplay

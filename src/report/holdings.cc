@@ -10,7 +10,7 @@ namespace tfreplay {
 namespace {
 
 using Rows = std::vector<TextWriter::Row>;
-constexpr size_t kRowsShown = 8;
+constexpr size_t kHoldingsShown = 8;
 
 void AddOtherPaths(const Summary& summary, Rows& rows) {
   std::set<TextWriter::Row> others;
@@ -63,7 +63,7 @@ void WriteFiles(const Summary& summary, Paths paths, TextWriter& out) {
   size_t unshown = 0;
   for (const auto& [path, file] : summary.files) {
     const bool has_size = file.kind == kBundled || file.kind == kHashed;
-    if (!all && ((!has_size && file.kind != kListed) || rows.size() > kRowsShown)) {
+    if (!all && ((!has_size && file.kind != kListed) || rows.size() > kHoldingsShown)) {
       ++unshown;
       continue;
     }

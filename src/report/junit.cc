@@ -9,8 +9,6 @@
 namespace tfreplay {
 namespace {
 
-using Result = TestCase::Result;
-
 std::string Escaped(std::string_view raw) {
   const std::string text = PrintableLines(raw);
   std::string escaped;
@@ -30,11 +28,11 @@ std::string Escaped(std::string_view raw) {
 
 std::string CaseXml(const std::string& suite, const TestCase& one) {
   const std::string body =
-      one.result == Result::kPassed
+      one.result == TestCase::Result::kPassed
           ? fmt::format("<system-out>{}</system-out>", Escaped(one.text))
           : fmt::format(R"(<{0} type="{1}" message="{2}">{3}</{0}>)",
-                        one.result == Result::kFailure ? "failure" : "error", Escaped(one.verdict),
-                        Escaped(Abridged(one.text, 200)), Escaped(one.text));
+                        one.result == TestCase::Result::kFailure ? "failure" : "error",
+                        Escaped(one.verdict), Escaped(Abridged(one.text, 200)), Escaped(one.text));
   return fmt::format(
       "    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">\n      {}\n    </testcase>\n",
       Escaped(suite), Escaped(Printable(one.name)), one.seconds, body);
@@ -53,8 +51,9 @@ std::string ToJunit(const std::string& suite, const std::vector<TestCase>& cases
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"{}\" "
       "tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"0\" time=\"{:.3f}\">\n{}  "
       "</testsuite>\n</testsuites>\n",
-      Escaped(suite), cases.size(), std::ranges::count(cases, Result::kFailure, &TestCase::result),
-      std::ranges::count(cases, Result::kError, &TestCase::result), seconds, body);
+      Escaped(suite), cases.size(),
+      std::ranges::count(cases, TestCase::Result::kFailure, &TestCase::result),
+      std::ranges::count(cases, TestCase::Result::kError, &TestCase::result), seconds, body);
 }
 
 }  // namespace tfreplay

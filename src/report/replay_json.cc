@@ -9,6 +9,7 @@ Json FindingJson(const Finding& finding) {
   return {
       {"call", finding.call == CallId::kNone ? Json() : Json(Number(finding.call))},
       {"verdict", VerdictName(finding.verdict)},
+      {"code", FindingCodeName(finding.code)},
       {"description", OrNull(finding.call_description)},
       {"tensor", finding.differences.empty() ? Json() : Json(finding.differences.front().tensor)},
       {"message", finding.message},

@@ -4,8 +4,6 @@
 
 #include <cmath>
 
-#include <cmath>
-
 #include "base/text.h"
 
 namespace tfreplay {
@@ -52,13 +50,11 @@ void WriteDifference(const Difference& difference, CallId said_call, const Wordi
 
 void ReplayWriter::WriteFinding(const Finding& finding) const {
   out_.Line();
-  if (finding.call == CallId::kNone) {
-    out_.Line(fmt::format("{}: {}", VerdictName(finding.verdict), finding.message));
-  } else {
-    out_.Line(fmt::format("call {} {}: {}", Number(finding.call), VerdictName(finding.verdict),
-                          finding.call_description));
-    if (finding.verdict != Verdict::kDiverged) out_.Paragraph(finding.message, 2);
-  }
+  const bool has_call = finding.call != CallId::kNone;
+  out_.TonedLine({has_call ? fmt::format("call {} ", Number(finding.call)) : "",
+                  ToneOf(finding.verdict), VerdictName(finding.verdict),
+                  ": " + (has_call ? finding.call_description : finding.message)});
+  if (has_call && finding.verdict != Verdict::kDiverged) out_.Paragraph(finding.message, 2);
   const size_t shown = detail_ == Detail::kFull
                            ? finding.differences.size()
                            : std::min(kTensorsShown, finding.differences.size());
@@ -68,7 +64,7 @@ void ReplayWriter::WriteFinding(const Finding& finding) const {
     out_.Line("and " + Count(finding.differences.size() - shown, "more tensor"), 2);
   if (finding.affected_calls > 1)
     out_.Line("this also affects " + Count(finding.affected_calls - 1, "later call"), 2);
-  if (!finding.remedy.empty()) out_.Line("remedy: " + finding.remedy, 2);
+  if (!finding.remedy.empty()) out_.Labelled("remedy", finding.remedy, 2);
 }
 
 void ReplayWriter::Headline(std::string_view ending) const {
@@ -85,8 +81,9 @@ void ReplayWriter::Headline(std::string_view ending) const {
       result_.verdict == Verdict::kIdentical || parts.empty() ? "" : " (" + Join(parts, ", ") + ")";
   const std::string version =
       result_.tensorflow_version.empty() ? "" : " on TensorFlow " + result_.tensorflow_version;
-  out_.Line(fmt::format("{}: {}{}{}{}", VerdictName(result_.verdict),
-                        Count(result_.total_calls, "call"), breakdown, version, ending));
+  out_.TonedLine(
+      {"", ToneOf(result_.verdict), VerdictName(result_.verdict),
+       fmt::format(": {}{}{}{}", Count(result_.total_calls, "call"), breakdown, version, ending)});
 }
 
 // What the verdict does not speak for.
@@ -170,7 +167,7 @@ void ReplayWriter::Setups() const {
 }
 
 void ReplayWriter::Notes() const {
-  for (const std::string& note : result_.notes) out_.Line("note: " + note);
+  for (const std::string& note : result_.notes) out_.Labelled("note", note);
   if (result_.refused_folders.empty()) return;
   std::string flags;
   for (const auto& folder : result_.refused_folders)
@@ -179,7 +176,7 @@ void ReplayWriter::Notes() const {
   out_.Line("If you trust the source with these folders, add:" + flags);
 }
 
-std::string ReplayText(const ReplayResult& result, Detail detail) {
+StyledText ReplayText(const ReplayResult& result, Detail detail) {
   TextWriter out;
   const ReplayWriter writer(result, kRecordingWording, detail, out);
   writer.Headline("");
@@ -187,7 +184,7 @@ std::string ReplayText(const ReplayResult& result, Detail detail) {
   writer.Findings();
   writer.Setups();
   writer.Notes();
-  return out.text();
+  return out.styled();
 }
 
 }  // namespace tfreplay

@@ -50,6 +50,6 @@ class ReplayWriter {
 };
 
 // The verdict, then each finding, then how the setups differ.
-std::string ReplayText(const ReplayResult& result, Detail detail);
+StyledText ReplayText(const ReplayResult& result, Detail detail);
 
 }  // namespace tfreplay

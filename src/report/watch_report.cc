@@ -80,20 +80,21 @@ Json StandInJson(const StandIn& entry) {
           {"stand_in_op", entry.kernel.op}};
 }
 
-Json OutputJson(const std::pair<std::string, Tensor>& output) {
+Json ModelOutputJson(const std::pair<std::string, Tensor>& output) {
   return {{"tensor", output.first}, {"values", FewValuesJson(output.second)}};
 }
 
 }  // namespace
 
-std::string WatchText(const WatchResult& result, const WatchTally& tally, Detail detail) {
+StyledText WatchText(const WatchResult& result, const WatchTally& tally, Detail detail) {
   TextWriter out;
   out.Line(fmt::format("watched {} in {}", Count(result.tensors, "tensor"),
                        Count(result.calls, "call")));
   if (const auto& bad = tally.first_bad())
-    out.Line(fmt::format("first NaN or infinity: call {}, {}", Number(bad->first),
-                         WatchedTensorText(bad->second)),
-             2);
+    out.TonedLine(
+        {"", Tone::kBad, "first NaN or infinity",
+         fmt::format(": call {}, {}", Number(bad->first), WatchedTensorText(bad->second))},
+        2);
   if (result.failed_calls > 0)
     out.Line(fmt::format("{} failed; the first was {}", Count(result.failed_calls, "call"),
                          result.first_failure),
@@ -117,8 +118,11 @@ std::string WatchText(const WatchResult& result, const WatchTally& tally, Detail
   if (!result.model_outputs.empty()) out.Line();
   for (const auto& [name, value] : result.model_outputs)
     out.Line(fmt::format("output {}  {}  {}", name, TypeText(value), Preview(value, 12)));
-  return out.text() +
-         (result.replay && !is_as_recorded ? "\n" + ReplayText(*result.replay, detail) : "");
+  if (result.replay && !is_as_recorded) {
+    out.Line();
+    out.Append(ReplayText(*result.replay, detail));
+  }
+  return out.styled();
 }
 
 std::string ToJson(const WatchResult& result, const WatchTally& tally) {
@@ -135,7 +139,7 @@ std::string ToJson(const WatchResult& result, const WatchTally& tally) {
        {"first_nan_or_inf",
         bad ? Json::parse(WatchedTensorJson("call", Number(bad->first), bad->second)) : Json()},
        {"stand_ins", ListOf(result.stand_ins, StandInJson)},
-       {"outputs", ListOf(result.model_outputs, OutputJson)},
+       {"outputs", ListOf(result.model_outputs, ModelOutputJson)},
        {"nodes", ListOf(tally.rows(), RowJson)}});
 }
 

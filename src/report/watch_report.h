@@ -3,13 +3,13 @@
 
 #include <string>
 
-#include "debug/watch.h"
-#include "debug/watch_tally.h"
 #include "report/replay_text.h"
+#include "watch/watch.h"
+#include "watch/watch_tally.h"
 
 namespace tfreplay {
 
-std::string WatchText(const WatchResult& result, const WatchTally& tally, Detail detail);
+StyledText WatchText(const WatchResult& result, const WatchTally& tally, Detail detail);
 std::string ToJson(const WatchResult& result, const WatchTally& tally);
 
 }  // namespace tfreplay

@@ -153,6 +153,12 @@ Installation FindInstallation(const std::string& tensorflow) {
   throw Error(fmt::format("there is no python on PATH to find TensorFlow with; {}", kWhatTfIs));
 }
 
+const Installation& Installations::Find(const std::string& tensorflow) {
+  const std::lock_guard lock(mutex_);
+  if (const auto known = found_.find(tensorflow); known != found_.end()) return known->second;
+  return found_.emplace(tensorflow, FindInstallation(tensorflow)).first->second;
+}
+
 std::vector<Installation> DiscoverInstallations() {
   std::vector<Installation> found;
   std::set<fs::path> libraries;

@@ -1,6 +1,8 @@
 // Finds the library behind a Python executable, an environment's folder or a .so file.
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -17,6 +19,18 @@ struct Installation {
 
 // An empty `tensorflow` means the default; see Setup. Throws Error.
 Installation FindInstallation(const std::string& tensorflow);
+
+// Finds each installation once, since asking a Python takes a while. One of these serves one
+// command, so a long-lived program still notices an upgrade. Thread-safe.
+class Installations {
+ public:
+  // As FindInstallation. The result lives as long as this.
+  const Installation& Find(const std::string& tensorflow);
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, Installation> found_;
+};
 
 // The default, then environments in the usual places, each library once.
 std::vector<Installation> DiscoverInstallations();

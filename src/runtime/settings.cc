@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "graph/op_table.h"
 #include "proto/config.pb.h"
+#include "proto/graph.pb.h"
 #include "tfreplay/status.h"
 
 namespace tfreplay {

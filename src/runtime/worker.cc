@@ -7,34 +7,30 @@
 #include <array>
 #include <utility>
 
-#include "base/companion.h"
 #include "base/text.h"
 #include "calls/signatures.h"
-#include "ipc/tap_messages.h"
 
 namespace tfreplay {
 namespace {
 
-constexpr Seconds kLoadLimit{300};  // A gigabyte of libraries may be on a slow network disk.
-
-ipc::Start StartMessage(const WorkerOptions& options) {
-  ipc::Start start{options.installation.library, options.installation.python_library};
-  for (const fs::path& library : options.op_libraries)
+ipc::Start StartMessage(const Installation& installation, const Launch& launch) {
+  ipc::Start start{installation.library, installation.python_library};
+  for (const fs::path& library : launch.op_libraries)
     start.op_libraries.push_back(fs::absolute(library));
-  start.takes_supplies = options.takes_supplies;
-  start.observes_kernels = options.observes_kernels;
-  start.watches = options.tap_socket.has_value();
-  if (options.scratch == nullptr) return start;
+  start.takes_supplies = launch.takes_supplies;
+  start.observes_kernels = launch.observes_kernels;
+  start.watches = launch.taps != nullptr;
+  if (launch.scratch == nullptr) return start;
   ipc::Confinement& confinement = start.confinement.emplace();
-  confinement.scratch = options.scratch->path();
-  confinement.has_network = options.has_network;
+  confinement.scratch = launch.scratch->path();
+  confinement.has_network = launch.has_network;
   confinement.working_directory =
-      options.working_directory.empty() ? fs::current_path().native() : options.working_directory;
-  for (const fs::path& path : options.readable)
+      launch.working_directory.empty() ? fs::current_path().native() : launch.working_directory;
+  for (const fs::path& path : launch.readable)
     confinement.readable.push_back(fs::weakly_canonical(fs::absolute(path)));
-  confinement.installation = {options.installation.root};
-  if (const auto search = options.environment.find("LD_LIBRARY_PATH");
-      search != options.environment.end()) {
+  confinement.installation = {installation.root};
+  if (const auto search = launch.environment.find("LD_LIBRARY_PATH");
+      search != launch.environment.end()) {
     for (const std::string& folder : Split(search->second, ':')) {
       if (folder.starts_with('/')) confinement.installation.push_back(folder);
     }
@@ -66,21 +62,18 @@ std::vector<std::string> LastLines(const std::string& log) {
 
 }  // namespace
 
-bool NeedsUnknownLayout(const ipc::Ready& worker, const Request& request) {
-  return !worker.known_layout && request.kind == CallKind::kMakeCallable &&
-         !Signatures().Of({.request = request}).connections.empty();
-}
-
-Worker::Worker(const WorkerOptions& options) {
-  Start(options);
-  writer_->Send(StartMessage(options), kLoadLimit);
+Worker::Worker(const Installation& installation, const Launch& launch,
+               const MakeProcess& make_process)
+    : has_network_(launch.has_network) {
+  StartProcess(launch, make_process);
+  writer_->Send(StartMessage(installation, launch), kLoadLimit);
   reply_thread_ = std::thread([this] { ReadReplies(); });
-  log_thread_ = std::thread([this, verbose = options.verbose] { ReadLog(verbose); });
+  log_thread_ = std::thread([this, verbose = launch.verbose] { ReadLog(verbose); });
 
   std::unique_lock lock(mutex_);
   changed_.wait_until(lock, After(kLoadLimit), [&] { return ready_ || death_; });
   if (ready_ && ready_->error.empty()) {
-    info_ = std::move(*ready_);
+    info_ = std::move(ready_->info);
     return;
   }
   const std::string reason =
@@ -90,26 +83,30 @@ Worker::Worker(const WorkerOptions& options) {
   throw Error(fmt::format(
       "cannot load the TensorFlow of {}: {}; check that it works by itself, or name another "
       "with --tf",
-      options.installation.name, reason));
+      installation.name, reason));
 }
 
-void Worker::Start(const WorkerOptions& options) {
+void Worker::StartProcess(const Launch& launch, const MakeProcess& make_process) {
   auto [ours, theirs] = MakeSocketPair();
   // A socket rather than a pipe, so that shutting it down wakes its reader.
   auto [log_ours, log_theirs] = MakeSocketPair();
-  SpawnOptions spawn{.command = {FindCompanion("tfreplay-worker")},
-                     .environment = options.environment,
+  SpawnOptions spawn{.command = {WorkerProgram()},
+                     .environment = launch.environment,
                      .descriptors = {{0, SpawnOptions::kDevNull},
                                      {1, log_theirs.get()},
                                      {2, log_theirs.get()},
                                      {ipc::kWorkerSocket, theirs.get()}},
                      .own_process_group = true};
-  if (options.scratch != nullptr) {
-    spawn.descriptors[ipc::kWorkerSocket + 1] = options.scratch->lease();
-    spawn.environment["TMPDIR"] = options.scratch->path();
+  if (launch.scratch != nullptr) spawn.descriptors[ipc::kScratchLease] = launch.scratch->lease();
+  Descriptor taps_theirs;
+  if (launch.taps != nullptr) {
+    Descriptor taps_ours;
+    std::tie(taps_ours, taps_theirs) = MakeSocketPair();
+    tap_socket_.emplace(std::move(taps_ours), *launch.taps);
+    spawn.descriptors[ipc::kTapSocket] = taps_theirs.get();
   }
-  if (options.tap_socket) spawn.descriptors[ipc::kTapSocket] = *options.tap_socket;
-  pid_ = process_.emplace(spawn).pid();
+  process_ = make_process(spawn);
+  pid_ = process_->pid();
   socket_ = std::move(ours);
   log_socket_ = std::move(log_ours);
   writer_.emplace(socket_.get());
@@ -128,24 +125,47 @@ void Worker::Shutdown() {
   log_thread_.join();
 }
 
-void Worker::Send(const ipc::Command& command, Seconds patience) {
+std::vector<std::string> Worker::notes() const {
+  std::vector<std::string> notes;
+  if (!info_.landlock) {
+    notes.emplace_back(
+        "this kernel has no Landlock. TensorFlow's files were still redirected, but nothing stops "
+        "a library or an exploit that goes around libc");
+  }
+  if (!info_.seccomp && !has_network_)
+    notes.emplace_back("this kernel has no seccomp, so the network was open to the graphs");
+  return notes;
+}
+
+// Without TensorFlow's own callables, a worker can stand in for all but those that rewire the
+// graph.
+std::optional<Runtime::Refusal> Worker::Refuses(const Request& request, FileUse /*files*/) const {
+  if (info_.known_layout || request.kind != CallKind::kMakeCallable ||
+      Signatures().Of({.request = request}).connections.empty())
+    return std::nullopt;
+  return Refusal{FindingCode::kUnsupportedCallable,
+                 "callables with tensor_connection need a build of TensorFlow that `tfreplay "
+                 "doctor` says can be recorded"};
+}
+
+void Worker::Send(RuntimeCommand command, Seconds patience) {
   const std::lock_guard lock(send_mutex_);
   if (writer_->Send(command, patience) == ipc::SocketWriter::Result::kStalled) KillAsHung();
 }
 
-std::optional<ipc::Reply> Worker::Await(CallId call, Seconds longest) {
+std::optional<RuntimeReply> Worker::Await(CallId call, Seconds longest) {
   std::unique_lock lock(mutex_);
   changed_.wait_until(lock, After(longest), [&] { return replies_.contains(call) || death_; });
   auto entry = replies_.extract(call);
   return entry ? std::optional(std::move(entry.mapped())) : std::nullopt;
 }
 
-std::vector<ipc::FileNote> Worker::TakeFileNotes() {
+std::vector<FileNote> Worker::TakeFileNotes() {
   const std::lock_guard lock(mutex_);
   return std::exchange(file_notes_, {});
 }
 
-void Worker::Freeze(bool frozen) const {
+void Worker::Freeze(bool frozen) {
   const std::lock_guard lock(mutex_);
   if (!death_) kill(pid_, frozen ? SIGSTOP : SIGCONT);
 }
@@ -169,7 +189,7 @@ void Worker::ReadReplies() {
     ready_ = std::move(ready);
     changed_.notify_all();
   }
-  while (auto reply = reader.Receive<ipc::Reply>()) {
+  while (auto reply = reader.Receive<RuntimeReply>()) {
     std::unique_lock lock(mutex_);
     file_notes_.insert(file_notes_.end(), reply->file_notes.begin(), reply->file_notes.end());
     if (reply->id == CallId::kNone) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/assertion.h"
 #include "graph/new_nodes.h"
 #include "graph/tensor_name.h"
 #include "proto/model.pb.h"
@@ -120,7 +121,8 @@ class Translator {
     if (logged) call_.response.outputs.push_back(std::move(*logged));
   }
 
-  // A map comes in any order, and one order makes one signature.
+  // The outputs are a map, which may come in any order. Sorting them gives equal requests the same
+  // Signature.
   void Expect(KeyedTensors& outputs, const ModelSignature* keys) {
     std::map<std::string, Tensor> sorted;
     for (tf::KeyedTensor& output : outputs) sorted[output.key()] = take_(*output.mutable_value());
@@ -165,6 +167,7 @@ void SortFeeds(Request& request) {
   std::map<std::string, Tensor> sorted;
   for (size_t i = 0; i < request.feeds.size(); ++i)
     sorted[request.feed_names[i]] = std::move(request.feeds[i]);
+  TFREPLAY_ASSERT(sorted.size() == request.feed_names.size());
   for (size_t i = 0; auto& [name, value] : sorted) {
     request.feed_names[i] = name;
     request.feeds[i++] = std::move(value);

@@ -17,14 +17,14 @@ struct LoggedCall {
   Response response;  // Not known unless it was logged.
 };
 
-// Nothing for a kind of request that is no single call. It takes the tensors out of `entry`. Throws
-// Error if the request does not fit the signatures.
+// Returns nothing for a kind of request that is not a single call, such as a streamed one. It moves
+// the tensors out of `entry`. Throws Error if the request does not fit the signatures.
 std::optional<LoggedCall> ReadLoggedCall(tf::PredictionLog& entry,
                                          const std::map<std::string, ModelSignature>& signatures,
                                          TensorTaker& take);
 
-// A response does not say whether a regression gave [n] or [n,1]. Where the signature does not
-// either, this adds a node that flattens the output, and puts that in its place.
+// A logged response does not say whether a regression's output had the shape [n] or [n,1]. If the
+// signature does not say either, this adds a Reshape to [n], and makes that the signature's output.
 void FlattenRegressions(tf::MetaGraphDef& meta_graph);
 
 }  // namespace tfreplay

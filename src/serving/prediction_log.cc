@@ -4,11 +4,11 @@
 
 #include <deque>
 
+#include "format/tfrecord.h"
+#include "format/unpacking.h"
 #include "model/loading.h"
 #include "model/model_file.h"
 #include "proto/serving.pb.h"
-#include "recording/tfrecord.h"
-#include "recording/unpacking.h"
 #include "serving/logged_call.h"
 
 namespace tfreplay {

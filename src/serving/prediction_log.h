@@ -1,4 +1,5 @@
-// TensorFlow Serving's request logs and warm-up files, with their SavedModel, as a stream of calls.
+// Reads TensorFlow Serving's request logs and warm-up files as a stream of calls on their
+// SavedModel.
 #pragma once
 
 #include <memory>
@@ -9,8 +10,8 @@ namespace tfreplay {
 
 bool IsPredictionLog(const fs::path& path);
 
-// The model is the options' `served_model`, or else the one around or beside the log. Throws Error,
-// as the stream does for a request that does not fit the model.
+// The model is options.served_model, or else the SavedModel that holds the log or lies beside it.
+// Throws Error. So does the stream, at a request that does not fit the model.
 std::unique_ptr<Recording> OpenPredictionLog(const fs::path& path, const ModelOptions& options);
 
 }  // namespace tfreplay

@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/assertion.h"
 #include "tensor/elements.h"
 #include "tensor/screen.h"
 
@@ -15,7 +16,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 constexpr size_t kBlockBytes = 8192;
 
-// Gathers the elements that are not identical, which must come in order.
+// Accumulates a Comparison from the elements that differ, which must be added in order.
 class Tally {
  public:
   explicit Tally(Tolerance tolerance) : tolerance_(tolerance) {}
@@ -36,7 +37,8 @@ class Tally {
 
   void AddMismatch(int64_t element) { Note(element, true, kInfinity, kInfinity, 1); }
 
-  // Takes a whole block at once, unless it may hold a new worst element or a special value.
+  // Counts a whole block with vector code. Returns false if the block may hold a new worst element,
+  // a NaN or an infinity; the caller must then add its elements one by one.
   template <typename Float>
   bool AddScreened(std::string_view actual, std::string_view expected, int parts) {
     if (result_.worst < 0) return false;
@@ -66,9 +68,10 @@ class Tally {
   int64_t last_beyond_ = -1;
 };
 
-// Calls `visit` with the offset and both sides of each block that is not the same on both.
+// Calls `visit` for each block whose bytes differ, with its offset and its bytes in both tensors.
 template <typename Visit>
 void ForEachUnequalBlock(const Tensor& actual, const Tensor& expected, const Visit& visit) {
+  TFREPLAY_ASSERT(actual.bytes().size() == expected.bytes().size());
   for (size_t at = 0; at < actual.bytes().size(); at += kBlockBytes) {
     const std::string_view ours = actual.bytes().substr(at, kBlockBytes);
     const std::string_view theirs = expected.bytes().substr(at, kBlockBytes);

@@ -1,4 +1,4 @@
-// Whether two tensors agree, and where they agree least.
+// Tells whether two tensors agree within a tolerance, and where they differ most.
 #pragma once
 
 #include <cstdint>
@@ -27,8 +27,9 @@ enum class Agreement {
 struct Comparison {
   Agreement agreement = Agreement::kIdentical;
   int64_t beyond_tolerance = 0;  // Elements.
-  // The element that is furthest out for its tolerance. Its errors are infinite for a string, and
-  // where a NaN or an infinity has no match.
+  // The row-major index of the element that is furthest out for its tolerance, or -1. The errors
+  // below are that element's. They are infinite for a string, and where a NaN or an infinity has no
+  // match.
   int64_t worst = -1;
   double absolute_error = 0;
   double relative_error = 0;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/assertion.h"
 #include "core/dtype.h"
 #include "tensor/elements.h"
 
@@ -25,6 +26,7 @@ Bits BitsAt(const Tensor& tensor, int64_t part, size_t size = sizeof(Bits)) {
 
 template <typename Read>
 Distance Measure(const Tensor& a, const Tensor& b, const Read& read) {
+  TFREPLAY_ASSERT(a.dtype() == b.dtype() && a.bytes().size() == b.bytes().size());
   Distance distance;
   for (int64_t i = 0, count = PartCount(a); i < count; ++i) {
     const auto x = read(a, i);

@@ -1,4 +1,5 @@
-// Single elements of any dtype, as numbers and as text.
+// Reads single elements of any dtype, as numbers and as text. Except in Preview, the tensor must
+// have a value and an index must be in range: neither is checked.
 #pragma once
 
 #include <cstdint>
@@ -19,13 +20,14 @@ long double PartAt(const Tensor& tensor, int64_t index);
 // The shortest text that reads back as the same value: "0.1", "-inf", "true".
 std::string PartText(const Tensor& tensor, int64_t index);
 
-// The same for a whole element. A string is quoted, escaped and cut short.
+// The same for a whole element. A string is quoted, escaped and cut short; finding it takes a pass
+// over all of the tensor's strings.
 std::string ElementText(const Tensor& tensor, int64_t index);
 
 // "[1, 2, 3, ...]", or a scalar alone.
 std::string Preview(const Tensor& tensor, int64_t most);
 
-// The position of a row-major index.
+// Turns a row-major index into an index for each dimension.
 std::vector<int64_t> Coordinates(const Shape& shape, int64_t index);
 
 // Converts numbers to another dtype, rounding floats. Throws Error if a value does not fit.

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "core/assertion.h"
 #include "core/dtype.h"
 #include "tensor/elements.h"
 #include "tfreplay/status.h"
@@ -105,6 +106,7 @@ DType TypeOf(const Header& header, DType expected) {
 }
 
 std::string RowMajor(const Header& header, size_t item_size) {
+  TFREPLAY_ASSERT(item_size > 0 && header.data.size() % item_size == 0);
   if (!header.column_major) return std::string(header.data);
   std::string data(header.data.size(), '\0');
   for (size_t to = 0; to < data.size(); to += item_size) {
@@ -164,6 +166,7 @@ std::string WithHeader(const std::string& type, const Shape& shape, std::string_
   constexpr size_t kPrefixSize = 10;
   constexpr size_t kAlignment = 64;
   dictionary.append(kAlignment - 1 - (kPrefixSize + dictionary.size()) % kAlignment, ' ') += '\n';
+  TFREPLAY_ASSERT(dictionary.size() <= UINT16_MAX);
   std::string file(kMagic);
   file += {1, 0, static_cast<char>(dictionary.size()), static_cast<char>(dictionary.size() >> 8)};
   return file.append(dictionary).append(data);

@@ -11,23 +11,23 @@
 namespace tfreplay {
 namespace {
 
-[[noreturn]] void ThrowDamaged() {
+[[noreturn]] void ThrowDamagedArchive() {
   throw Error("the .npz archive is damaged; save it again with numpy.savez");
 }
 
 std::string ReadEntry(zip_t* archive, zip_uint64_t index, uint64_t& room) {
   zip_stat_t claimed{};
-  if (zip_stat_index(archive, index, 0, &claimed) != 0) ThrowDamaged();
+  if (zip_stat_index(archive, index, 0, &claimed) != 0) ThrowDamagedArchive();
   if (claimed.size > room)
     throw Error("the .npz archive unpacks to over 100 times its size; save it with numpy.savez");
   room -= claimed.size;
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(archive, index, 0),
                                                                zip_fclose);
-  if (!file) ThrowDamaged();
+  if (!file) ThrowDamagedArchive();
   std::string bytes;
   std::array<char, 65536> chunk;
   while (const zip_int64_t got = zip_fread(file.get(), chunk.data(), chunk.size())) {
-    if (got < 0 || bytes.size() + got > claimed.size) ThrowDamaged();
+    if (got < 0 || bytes.size() + got > claimed.size) ThrowDamagedArchive();
     bytes.append(chunk.data(), got);
   }
   return bytes;
@@ -43,7 +43,7 @@ std::map<std::string, std::string> UnpackNpz(std::string_view bytes) {
       zip_open_from_source(source, ZIP_RDONLY, nullptr), zip_discard);
   if (!archive) {
     zip_source_free(source);
-    ThrowDamaged();
+    ThrowDamagedArchive();
   }
   std::map<std::string, std::string> arrays;
   uint64_t room = MostUnpackedBytes(bytes.size());

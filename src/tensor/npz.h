@@ -1,4 +1,4 @@
-// NumPy's .npz archives.
+// Reads NumPy's .npz archives.
 #pragma once
 
 #include <map>

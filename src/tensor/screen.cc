@@ -4,11 +4,13 @@
 #include <limits>
 #include <type_traits>
 
+#include "core/assertion.h"
+
 namespace tfreplay {
 namespace {
 
 constexpr size_t kVectorBytes = 32;
-constexpr size_t kAhead = 2048;  // Bytes. Memory then works while the numbers are being checked.
+constexpr size_t kAhead = 2048;  // The prefetch distance, in bytes.
 using Floats [[gnu::vector_size(kVectorBytes)]] = float;
 using Doubles [[gnu::vector_size(kVectorBytes)]] = double;
 
@@ -68,7 +70,7 @@ template <typename Float, typename Vector>
   return ScreenVectors<double, Doubles>(actual, expected, tolerance, worst);
 }
 
-// Whether a float holds it to full precision.
+// Whether a float holds this limit to full precision.
 bool IsOrdinary(double limit) { return limit == 0 || (limit > 1e-30 && limit < 1e30); }
 
 }  // namespace
@@ -76,6 +78,7 @@ bool IsOrdinary(double limit) { return limit == 0 || (limit > 1e-30 && limit < 1
 template <typename Float>
 std::optional<int64_t> Screen(std::string_view actual, std::string_view expected,
                               Tolerance tolerance, double worst) {
+  TFREPLAY_ASSERT(actual.size() == expected.size());
   if (actual.size() % kVectorBytes != 0 || !IsOrdinary(tolerance.rtol) ||
       !IsOrdinary(tolerance.atol))
     return std::nullopt;

@@ -1,4 +1,5 @@
-// The vector part of comparing floats. It uses the widest vectors that this CPU has.
+// Compares a block of floats or doubles with vector instructions. This is the fast path of
+// compare.cc, and uses AVX2 if the CPU has it.
 #pragma once
 
 #include <cstdint>
@@ -9,9 +10,10 @@
 
 namespace tfreplay {
 
-// How many floats or doubles are beyond the tolerance. Nothing if any needs a closer look: one too
-// near the limit to tell, an infinity or a NaN, or one whose share of its tolerance is above
-// `worst` by more than rounding.
+// Returns how many elements are beyond the tolerance. Both blocks must have the same size.
+//
+// Returns nothing if the scalar code must decide. That is so if an element is too near the limit to
+// tell, is an infinity or a NaN, or uses a larger share of its tolerance than `worst`.
 template <typename Float>
 std::optional<int64_t> Screen(std::string_view actual, std::string_view expected,
                               Tolerance tolerance, double worst);

@@ -1,3 +1,4 @@
+// Cuts a part out of a tensor, and prints tensors for people.
 #pragma once
 
 #include <string>
@@ -10,7 +11,7 @@ namespace tfreplay {
 // positive. Throws Error.
 Tensor SliceOf(const Tensor& tensor, std::string_view slice);
 
-// Its elements, a line for each run of the last dimension, cut off after about `most`.
+// Prints the first `most` elements, with a line for each row of the last dimension.
 std::string TensorText(const Tensor& tensor, int64_t most);
 
 }  // namespace tfreplay

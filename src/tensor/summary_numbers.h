@@ -1,4 +1,5 @@
-// A fetched summary is a string, but what it holds are floats, and they round like any others.
+// Extracts the numbers from a serialised tf.Summary. A fetched summary is a string, but the floats
+// in it need a tolerance like any others.
 #pragma once
 
 #include <optional>

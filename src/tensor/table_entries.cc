@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/assertion.h"
+
 namespace tfreplay {
 namespace {
 
@@ -11,6 +13,7 @@ class Rows {
  public:
   explicit Rows(const Tensor& tensor) : tensor_(tensor), parts_(tensor.Strings()) {
     const auto rows = static_cast<size_t>(tensor.shape().front());
+    TFREPLAY_ASSERT(rows > 0);
     const size_t size = tensor.bytes().size() / rows;
     for (size_t row = 0; !tensor.holds_strings() && row < rows; ++row)
       parts_.push_back(tensor.bytes().substr(row * size, size));

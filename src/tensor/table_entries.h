@@ -1,4 +1,5 @@
-// The keys and values that a lookup table exports, in the order of a hash that varies.
+// Sorts the keys and values that a lookup table exports. TensorFlow gives them in hash order, which
+// varies from run to run.
 #pragma once
 
 #include <vector>
@@ -7,7 +8,8 @@
 
 namespace tfreplay {
 
-// Both, with their rows in the order of the keys' bytes. Anything else comes back as it is.
+// Takes a tensor of keys and one of values, and sorts the rows of both by the keys' bytes. Any
+// other list is returned unchanged.
 std::vector<Tensor> SortedByKey(std::vector<Tensor> keys_and_values);
 
 }  // namespace tfreplay

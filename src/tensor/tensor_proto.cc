@@ -1,11 +1,13 @@
 #include "tensor/tensor_proto.h"
 
+#include "core/assertion.h"
 #include "proto/graph.pb.h"
 #include "tfreplay/status.h"
 
 namespace tfreplay {
 namespace {
 
+// Takes the bytes that repeating the last value will need out of `room`, or throws Error.
 void CheckCount(const Tensor& type, size_t given, size_t element_size, uint64_t& room) {
   const auto count = static_cast<size_t>(type.element_count());
   if (given >= count) return;  // TensorFlow passes over values that are too many.
@@ -21,6 +23,7 @@ template <typename Values>
 Tensor FromList(const Tensor& type, const Values& values, uint64_t& room, size_t per_element = 1) {
   const size_t size = DTypeSize(type.dtype());
   const size_t stride = sizeof(*values.data()) * per_element;
+  TFREPLAY_ASSERT(size > 0 && size <= stride);
   const size_t given = values.size() / per_element;
   CheckCount(type, given, size, room);
   const auto count = static_cast<size_t>(type.element_count());

@@ -1,4 +1,4 @@
-// Tensors to and from TensorFlow's TensorProto.
+// Converts tensors to and from TensorFlow's TensorProto.
 #pragma once
 
 #include <optional>
@@ -12,11 +12,12 @@ class TensorProto;
 class TensorShapeProto;
 }  // namespace tf
 
-// Takes the content out of `proto`. Throws Error if the values do not fit the shape.
+// Moves the content out of `proto`. Throws Error if the values do not fit the shape.
 Tensor TakeTensor(tf::TensorProto& proto);
 
-// The same for the tensors of one file. A short list of values stands for a tensor of any size,
-// so all of them together are held to a limit.
+// Does TakeTensor for all tensors of one file. A TensorProto's last value repeats to fill its
+// shape, so a few bytes can stand for a huge tensor. All such filling together may take `room`
+// bytes; past that, this throws Error.
 class TensorTaker {
  public:
   explicit TensorTaker(uint64_t room = MostUnpackedBytes(0)) : room_(room) {}
@@ -26,7 +27,8 @@ class TensorTaker {
   uint64_t room_;
 };
 
-// A graph's constant is often one value for a large tensor, which TensorFlow would fill too.
+// A graph's constant often has one value for a large tensor. TensorFlow would fill it too, so the
+// limit is higher.
 inline Tensor TakeConstant(tf::TensorProto& proto) { return TensorTaker(MostBytesAtOnce())(proto); }
 
 void FillProto(const Tensor& tensor, tf::TensorProto& proto);

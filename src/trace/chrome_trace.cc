@@ -76,7 +76,6 @@ ChromeTrace::Track& ChromeTrace::TrackOf(ProcessId process, const std::string& n
 }
 
 void ChromeTrace::Add(const StepTrace& step, const std::optional<CallSpan>& call) {
-  ++calls_;
   if (call) AddCall(*call, step);
   std::vector<Track*> tracks;
   tracks.reserve(step.devices().size());
@@ -140,11 +139,6 @@ void ChromeTrace::Finish() {
   Put("\n]}\n");
   file_->Append(buffer_);
   staged_.Commit();
-}
-
-fs::path NumberedPath(const fs::path& path, uint64_t number) {
-  const fs::path name = path.extension() == ".json" ? path.stem() : path.filename();
-  return path.parent_path() / fmt::format("{}_{}.json", name.native(), number);
 }
 
 }  // namespace tfreplay

@@ -41,8 +41,6 @@ class ChromeTrace {
   void Add(const StepTrace& step, const std::optional<CallSpan>& call);
   void Finish();
 
-  [[nodiscard]] uint64_t calls() const { return calls_; }
-
  private:
   // A device, or the calls, of one recorded process.
   struct Track {
@@ -72,12 +70,8 @@ class ChromeTrace {
   TraceDetail detail_;
   std::string buffer_;
   std::map<std::pair<ProcessId, std::string>, Track> tracks_;
-  uint64_t calls_ = 0;
   uint64_t flows_ = 0;
   bool has_events_ = false;
 };
-
-// "name.json" and 3 give "name_3.json".
-fs::path NumberedPath(const fs::path& path, uint64_t number);
 
 }  // namespace tfreplay

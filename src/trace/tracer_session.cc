@@ -6,8 +6,8 @@
 
 #include "calls/signatures.h"
 #include "core/epoch.h"
-#include "trace/run_timelines.h"
 #include "trace/trace_options.h"
+#include "trace/tracer_timelines.h"
 
 namespace tfreplay {
 namespace {
@@ -53,7 +53,7 @@ class TracerSession::Writer {
   std::mutex profiler;  // Held by the one run that is traced in full.
 
  private:
-  RunTimelines timelines_;
+  TracerTimelines timelines_;
   std::mutex mutex_;
   std::map<CallId, std::string> callables_;
 };

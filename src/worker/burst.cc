@@ -9,9 +9,9 @@
 
 namespace tfreplay::worker {
 
-ipc::Reply RunBurst(const ipc::Burst& burst, const std::function<ipc::Reply()>& run) {
+RuntimeReply RunBurst(const Burst& burst, const std::function<RuntimeReply()>& run) {
   std::mutex mutex;
-  ipc::Reply result;
+  RuntimeReply result;
   std::vector<int64_t> run_ns;
   int64_t first_start = INT64_MAX;
   int64_t last_end = 0;
@@ -21,7 +21,7 @@ ipc::Reply RunBurst(const ipc::Burst& burst, const std::function<ipc::Reply()>& 
     ready.arrive_and_wait();
     const int64_t start = MonotonicNs();
     for (uint32_t count = 1;; ++count) {
-      ipc::Reply reply = run();
+      RuntimeReply reply = run();
       const int64_t end = MonotonicNs();
       // Held through the next run, they would add to its peak.
       if (!burst.keeps_outputs) reply.response.outputs.clear();

@@ -6,6 +6,6 @@
 namespace tfreplay::worker {
 
 // `run` makes one run, and may be called from several threads at once. This thread is one of them.
-ipc::Reply RunBurst(const ipc::Burst& burst, const std::function<ipc::Reply()>& run);
+RuntimeReply RunBurst(const Burst& burst, const std::function<RuntimeReply()>& run);
 
 }  // namespace tfreplay::worker

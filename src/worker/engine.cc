@@ -24,29 +24,29 @@ Engine::Live Engine::Find(CallId session) {
   return found != sessions_.end() ? found->second : Live{};
 }
 
-std::function<ipc::Reply()> Engine::Bind(ipc::Call call) {
+std::function<RuntimeReply()> Engine::Bind(RuntimeCall call) {
   Live live = Find(call.request.session);
   auto handles =
       live.context ? live.context->HandlesFor(call.request) : std::vector<abi::Eager::Handle>{};
   return [this, call = std::move(call), live = std::move(live),
           handles = std::move(handles)]() mutable {
-    ipc::Reply reply = call.burst
-                           ? RunBurst(*call.burst, [&] { return RunOnce(call, live, handles); })
-                           : RunOnce(call, live, std::move(handles));
+    RuntimeReply reply = call.burst
+                             ? RunBurst(*call.burst, [&] { return RunOnce(call, live, handles); })
+                             : RunOnce(call, live, std::move(handles));
     reply.peak_bytes = memory_meter::PeakBytes();
     return reply;
   };
 }
 
-ipc::Reply Engine::RunOnce(const ipc::Call& call, const Live& live,
-                           std::vector<abi::Eager::Handle> handles) {
+RuntimeReply Engine::RunOnce(const RuntimeCall& call, const Live& live,
+                             std::vector<abi::Eager::Handle> handles) {
   const Request& request = call.request;
   abi::MakeDirectKernels(request.kind != CallKind::kExecute ||
                          std::ranges::none_of(request.targets, DrivesPipeline));
   if (call.supply) supplier_.Open(call.id, *call.supply);
   if (call.times_kernels) timer_.Open(Number(call.id));
   if (taps_) taps_->Open(call.id, call.is_watched, __builtin_frame_address(0));
-  ipc::Reply reply{.id = call.id, .start_ns = EpochNs()};
+  RuntimeReply reply{.id = call.id, .start_ns = EpochNs()};
   const int64_t start = MonotonicNs();
   reply.response = Run(call, live, std::move(handles));
   reply.duration_ns = MonotonicNs() - start;
@@ -63,7 +63,7 @@ void Engine::Ran(const std::shared_ptr<const abi::KernelNode>& node,
     timer_.Add(0, {node, start_ns, EpochNs(), context.OutputTypes(), memory_meter::BytesInUse()});
 }
 
-Response Engine::Run(const ipc::Call& call, const Live& live,
+Response Engine::Run(const RuntimeCall& call, const Live& live,
                      std::vector<abi::Eager::Handle> handles) {
   const Request& request = call.request;
   try {
@@ -80,7 +80,7 @@ Response Engine::Run(const ipc::Call& call, const Live& live,
   }
 }
 
-void Engine::Release(const ipc::ReleaseHandles& release) {
+void Engine::Release(const ReleaseHandles& release) {
   if (const Live live = Find(release.session); live.context) live.context->Release(release.handles);
 }
 

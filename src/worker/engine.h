@@ -38,9 +38,9 @@ class Engine final : private abi::KernelObserver {
 
   // Returns the call, ready to run once on any thread. It holds on to its session from now, so a
   // deletion that comes later in the stream cannot overtake it.
-  std::function<ipc::Reply()> Bind(ipc::Call call);
+  std::function<RuntimeReply()> Bind(RuntimeCall call);
 
-  void Release(const ipc::ReleaseHandles& release);
+  void Release(const ReleaseHandles& release);
 
   // The session or context is deleted once the result, and every call bound to it, is gone.
   std::shared_ptr<void> Forget(CallId session);
@@ -62,9 +62,9 @@ class Engine final : private abi::KernelObserver {
            int64_t start_ns) noexcept override;
 
   Live Find(CallId session);
-  ipc::Reply RunOnce(const ipc::Call& call, const Live& live,
-                     std::vector<abi::Eager::Handle> handles);
-  Response Run(const ipc::Call& call, const Live& live, std::vector<abi::Eager::Handle> handles);
+  RuntimeReply RunOnce(const RuntimeCall& call, const Live& live,
+                       std::vector<abi::Eager::Handle> handles);
+  Response Run(const RuntimeCall& call, const Live& live, std::vector<abi::Eager::Handle> handles);
   Response NewSessionOrReset(CallId id, const Request& request);
   Response NewContext(CallId id, const Request& request);
 

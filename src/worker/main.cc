@@ -11,9 +11,11 @@
 #include <thread>
 
 #include "base/overloaded.h"
+#include "ipc/fork_messages.h"
 #include "ipc/socket_stream.h"
 #include "ipc/worker_messages.h"
 #include "worker/engine.h"
+#include "worker/fork_server.h"
 #include "worker/kernel_sandbox.h"
 #include "worker/memory_meter.h"
 #include "worker/overlay.h"
@@ -77,8 +79,8 @@ void ExitWithClient() {
 
 [[noreturn]] void Serve(Engine& engine, ipc::SocketReader& reader, ipc::SocketWriter& writer) {
   std::mutex writer_mutex;
-  const auto answer = [&](const std::function<ipc::Reply()>& call) {
-    ipc::Reply reply = call();
+  const auto answer = [&](const std::function<RuntimeReply()>& call) {
+    RuntimeReply reply = call();
     const std::lock_guard lock(writer_mutex);
     if (Overlay* overlay = Overlay::Active()) reply.file_notes = overlay->TakeNotes();
     writer.Send(reply);
@@ -89,30 +91,42 @@ void ExitWithClient() {
       while (true) {
         std::this_thread::sleep_for(std::chrono::seconds(1));
         const std::lock_guard lock(writer_mutex);
-        if (const ipc::Reply notes{.file_notes = overlay->TakeNotes()}; !notes.file_notes.empty())
+        if (const RuntimeReply notes{.file_notes = overlay->TakeNotes()}; !notes.file_notes.empty())
           writer.Send(notes);
       }
     }).detach();
   }
   GrowingPool pool;
   const Overloaded handle{
-      [&](ipc::Call& call) {
+      [&](RuntimeCall& call) {
         const bool in_order = call.in_order;
         auto bound = engine.Bind(std::move(call));
         if (in_order) return answer(bound);
         pool.Start([&answer, bound = std::move(bound)] { answer(bound); });
       },
-      [&](ipc::ReleaseHandles& release) { engine.Release(release); },
-      [&](ipc::MeterMemory& order) { memory_meter::Apply(engine.api().library, order.action); },
-      [&](ipc::ChangeDirectory& change) {
+      [&](ReleaseHandles& release) { engine.Release(release); },
+      [&](MeterMemory& order) { memory_meter::Apply(engine.api().library, order.action); },
+      [&](ChangeDirectory& change) {
         if (Overlay* overlay = Overlay::Active()) overlay->ChangeDirectory(change.path);
       },
-      [&](ipc::DeleteSession& deletion) {
+      [&](DeleteSession& deletion) {
         // A session's destructor waits for its kernels, which may never end.
         pool.Start([session = engine.Forget(deletion.session)] {});
       }};
-  while (auto command = reader.Receive<ipc::Command>()) std::visit(handle, *command);
+  while (auto command = reader.Receive<RuntimeCommand>()) std::visit(handle, *command);
   _exit(0);  // TensorFlow's static destructors may hang or crash, and save nothing.
+}
+
+// Returns only in the workers that it forks.
+void BeForkServer() {
+  const auto start = ipc::SocketReader(ipc::kWorkerSocket).Receive<ipc::Start>();
+  try {
+    if (!start) _exit(2);
+    abi::AllOps(Load(*start));  // TensorFlow builds its registry of ops at the first use.
+  } catch (const std::exception&) {
+    _exit(1);  // The client then starts a plain worker, which tells it why.
+  }
+  ServeForks();
 }
 
 int Main() {
@@ -123,6 +137,7 @@ int Main() {
     std::fputs("tfreplay-worker is started by tfreplay, not by hand.\n", stderr);
     return 2;
   }
+  if (start->confinement) setenv("TMPDIR", start->confinement->scratch.c_str(), 1);
   ExitWithClient();
   try {
     Engine engine(Load(*start));
@@ -134,19 +149,19 @@ int Main() {
           "this build's kernels cannot be watched (`tfreplay doctor` says which can be recorded)");
     if (start->watches) engine.WatchKernels();
     if (start->observes_kernels) engine.ObserveKernels();
-    ipc::Ready ready{.version = engine.api().version(),
+    RuntimeInfo info{.version = engine.api().version(),
                      .op_list = abi::AllOps(engine.api()),
                      .known_layout = engine.layout().known(),
                      .has_onednn_switch = abi::FindOneDnnQuery(engine.api().library) != nullptr,
-                     .takes_supplies = start->takes_supplies && has_taps,
-                     .has_eager = engine.has_eager()};
+                     .has_eager = engine.has_eager(),
+                     .takes_supplies = start->takes_supplies && has_taps};
     if (start->confinement) {
       Overlay::Activate(*start->confinement);
       const KernelSandbox sandbox = EnterKernelSandbox(*start->confinement);
-      ready.landlock = sandbox.landlock;
-      ready.seccomp = sandbox.seccomp;
+      info.landlock = sandbox.landlock;
+      info.seccomp = sandbox.seccomp;
     }
-    writer.Send(ready);
+    writer.Send(ipc::Ready{.info = std::move(info)});
     Serve(engine, reader, writer);
   } catch (const std::exception& error) {
     writer.Send(ipc::Ready{.error = error.what()});
@@ -157,4 +172,8 @@ int Main() {
 }  // namespace
 }  // namespace tfreplay::worker
 
-int main() { return tfreplay::worker::Main(); }
+int main(int argc, char** argv) {
+  if (argc == 2 && std::string_view(argv[1]) == tfreplay::ipc::kForkServerFlag)
+    tfreplay::worker::BeForkServer();
+  return tfreplay::worker::Main();
+}

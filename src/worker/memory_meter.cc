@@ -80,8 +80,8 @@ bool Prepare(const abi::Library& library) {
 
 }  // namespace
 
-void Apply(const abi::Library& library, ipc::MeterMemory::Action action) {
-  using enum ipc::MeterMemory::Action;
+void Apply(const abi::Library& library, MeterMemory::Action action) {
+  using enum MeterMemory::Action;
   if (!Prepare(library)) return;
   const std::lock_guard lock(meter.mutex);
   if (action != kClearPeak) {

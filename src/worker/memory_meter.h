@@ -8,7 +8,7 @@
 namespace tfreplay::worker::memory_meter {
 
 // What was allocated before the start is never counted.
-void Apply(const abi::Library& library, ipc::MeterMemory::Action action);
+void Apply(const abi::Library& library, MeterMemory::Action action);
 
 // The same tensor, counted for as long as its bytes live. An eager call's inputs were TensorFlow's
 // own in the program, and a variable may keep one.

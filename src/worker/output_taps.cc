@@ -7,14 +7,13 @@
 
 namespace tfreplay::worker {
 
-using ipc::TapMode;
-using Stage = ipc::TapRun::Stage;
+using Stage = TapRun::Stage;
 
 void OutputTaps::Open(CallId call, bool is_watched, const void* frame) {
   const std::lock_guard lock(mutex_);
   calls_[call] = {is_watched, reinterpret_cast<uintptr_t>(frame)};
   if (!is_watched) return;
-  ipc::TapAnswer answer = Ask(ipc::TapBegin{call});
+  TapAnswer answer = Ask(TapBegin{call});
   dtypes_ = std::move(answer.dtypes);
   follows_runs_ = answer.follows_runs;
   ++watched_calls_;
@@ -25,7 +24,7 @@ void OutputTaps::Close(CallId call) {
   auto closed = calls_.extract(call);
   if (!closed.mapped().is_watched) return;
   --watched_calls_;
-  writer_.Send(ipc::TapMessage(ipc::TapEnd{call, std::move(closed.mapped().kernels)}));
+  writer_.Send(TapEvent(TapEnd{call, std::move(closed.mapped().kernels)}));
 }
 
 // A Session keeps its step on the calling thread's stack. Any other kernel goes to the latest call.
@@ -37,9 +36,9 @@ CallId OutputTaps::CallOf(uintptr_t step_container) {
   return call != calls_.end() && call->second.is_watched ? call->first : CallId::kNone;
 }
 
-ipc::TapAnswer OutputTaps::Ask(const ipc::TapMessage& question) {
+TapAnswer OutputTaps::Ask(const TapEvent& question) {
   writer_.Send(question);
-  ipc::TapAnswer answer = reader_.Receive<ipc::TapAnswer>().value_or(ipc::TapAnswer{});
+  TapAnswer answer = reader_.Receive<TapAnswer>().value_or(TapAnswer{});
   for (auto& [id, modes] : answer.modes) kernels_.at(id).modes = std::move(modes);
   return answer;
 }
@@ -50,8 +49,8 @@ uint32_t OutputTaps::Note(const std::shared_ptr<const abi::KernelNode>& node, si
   const uint32_t id = entry->second;
   if (is_new) {
     kernels_.push_back({node, std::vector(outputs, TapMode::kOff)});
-    Ask(ipc::TapKernel{call, node->definition, node->device, node->on_host,
-                       static_cast<uint32_t>(outputs)});
+    Ask(TapKernel{call, node->definition, node->device, node->on_host,
+                  static_cast<uint32_t>(outputs)});
   }
   if (std::exchange(kernels_[id].last_call, call) != call) calls_[call].kernels.push_back(id);
   return id;
@@ -66,8 +65,8 @@ void OutputTaps::Starts(const std::shared_ptr<const abi::KernelNode>& node,
   if (call == CallId::kNone) return;
   const auto [frame, iteration] = context.loop_position();
   // Sent at once, since the kernel may be the last thing that this process does.
-  writer_.Send(ipc::TapMessage(ipc::TapRun{Stage::kBegan, Note(node, context.output_count(), call),
-                                           context.token(), frame, iteration}));
+  writer_.Send(TapEvent(TapRun{Stage::kBegan, Note(node, context.output_count(), call),
+                               context.token(), frame, iteration}));
 }
 
 void OutputTaps::Ran(const std::shared_ptr<const abi::KernelNode>& node,
@@ -85,14 +84,13 @@ void OutputTaps::Ran(const std::shared_ptr<const abi::KernelNode>& node,
   }
   if (!follows_runs_) return;
   const Code code = context.status().code;
-  writer_.Send(
-      ipc::TapMessage(ipc::TapRun{.stage = code == Code::kOk ? Stage::kDone : Stage::kFailed,
-                                  .kernel = id,
-                                  .token = context.token(),
-                                  .code = code}));
+  writer_.Send(TapEvent(TapRun{.stage = code == Code::kOk ? Stage::kDone : Stage::kFailed,
+                               .kernel = id,
+                               .token = context.token(),
+                               .code = code}));
 }
 
-void OutputTaps::Show(ipc::TapTensor tensor, TapMode mode, const abi::KernelContext& context,
+void OutputTaps::Show(TapTensor tensor, TapMode mode, const abi::KernelContext& context,
                       std::unique_lock<std::mutex>& lock) {
   const Tensor value = context.OutputAt(tensor.slot);
   const DType dtype = value.dtype();
@@ -114,12 +112,12 @@ void OutputTaps::Show(ipc::TapTensor tensor, TapMode mode, const abi::KernelCont
   if (!calls_.contains(tensor.call)) return;
   tensor.time_ns = EpochNs();
   const uint32_t slot = tensor.slot;
-  const ipc::TapMessage message = std::move(tensor);
+  const TapEvent message = std::move(tensor);
   if (mode == TapMode::kSummary) return writer_.Queue(message);
   if (mode == TapMode::kValue) return void(writer_.Send(message));
   const std::optional<Tensor> replacement = Ask(message).replacement;
   if (replacement && !context.ReplaceOutput(slot, *replacement))
-    writer_.Send(ipc::TapMessage(ipc::TapRefused{}));
+    writer_.Send(TapEvent(TapRefused{}));
 }
 
 }  // namespace tfreplay::worker

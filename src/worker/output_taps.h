@@ -10,6 +10,7 @@
 #include "abi/kernel_taps.h"
 #include "ipc/socket_stream.h"
 #include "ipc/tap_messages.h"
+#include "ipc/worker_messages.h"
 
 namespace tfreplay::worker {
 
@@ -28,7 +29,7 @@ class OutputTaps {
  private:
   struct Kernel {
     std::shared_ptr<const abi::KernelNode> node;  // Held, so that no other takes its address.
-    std::vector<ipc::TapMode> modes;
+    std::vector<TapMode> modes;
     CallId last_call = CallId::kNone;
   };
   struct OpenCall {
@@ -40,9 +41,9 @@ class OutputTaps {
   // The caller of these holds the lock.
   CallId CallOf(uintptr_t step_container);
   uint32_t Note(const std::shared_ptr<const abi::KernelNode>& node, size_t outputs, CallId call);
-  ipc::TapAnswer Ask(const ipc::TapMessage& question);
+  TapAnswer Ask(const TapEvent& question);
 
-  void Show(ipc::TapTensor tensor, ipc::TapMode mode, const abi::KernelContext& context,
+  void Show(TapTensor tensor, TapMode mode, const abi::KernelContext& context,
             std::unique_lock<std::mutex>& lock);
 
   std::atomic<int> watched_calls_{0};

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/descriptor.h"
+#include "core/scratch_trees.h"
 
 namespace tfreplay::worker {
 namespace {
@@ -52,7 +53,7 @@ fs::path Overlay::Absolute(const char* path) const {
 fs::path Overlay::Written(const fs::path& absolute) const {
   if (IsWithin(absolute.native(), confinement_.scratch) || IsUsableDevice(absolute.native()))
     return absolute;
-  return fs::path(confinement_.scratch) / ipc::kWrittenTree / absolute.relative_path();
+  return fs::path(confinement_.scratch) / kWrittenTree / absolute.relative_path();
 }
 
 std::optional<fs::path> Overlay::Recorded(const char* tree, const fs::path& absolute) const {
@@ -76,24 +77,24 @@ std::optional<fs::path> Overlay::Allowed(const fs::path& absolute) const {
   return std::nullopt;
 }
 
-void Overlay::Note(ipc::FileNote note) {
+void Overlay::Note(FileNote note) {
   constexpr size_t kMostNotes = 256;
   if (notes_.size() < kMostNotes && std::ranges::count(notes_, note) == 0)
     notes_.push_back(std::move(note));
 }
 
 void Overlay::NoteAllowed(const fs::path& absolute, const fs::path& real,
-                          std::optional<ipc::FileNote::Kind> kind_if_there) {
+                          std::optional<FileNote::Kind> kind_if_there) {
   if (DescribesMachine(real.native())) return;
   struct stat info {};
   if (stat(real.c_str(), &info) != 0) {
-    Note({ipc::FileNote::Kind::kMissing, real, 0, absolute});
+    Note({FileNote::Kind::kMissing, real, 0, absolute});
   } else if (kind_if_there) {
     Note({*kind_if_there, real, ModifiedNs(info), absolute});
   }
 }
 
-void Overlay::Refuse(const fs::path& absolute, ipc::FileNote::Kind kind) {
+void Overlay::Refuse(const fs::path& absolute, FileNote::Kind kind) {
   if (removed_.contains(absolute)) return;
   // Name the link's target, since that is what the user would have to allow.
   std::error_code error;
@@ -112,16 +113,15 @@ std::optional<std::string> Overlay::ForReading(const char* path, Reading reading
   const bool opens = reading == Reading::kOpen;
   const fs::path absolute = Absolute(path);
   if (fs::path written = Written(absolute); Exists(written)) return written;
-  if (auto bundled = Recorded(ipc::kBundledTree, absolute)) return bundled;
+  if (auto bundled = Recorded(kBundledTree, absolute)) return bundled;
 
   auto real = Allowed(absolute);
-  auto stand_in = opens ? std::nullopt : Recorded(ipc::kSeenTree, absolute);
+  auto stand_in = opens ? std::nullopt : Recorded(kSeenTree, absolute);
   if (stand_in && (!real || !Exists(*real))) return stand_in;
   if (real) {
-    NoteAllowed(absolute, *real, opens ? std::optional(ipc::FileNote::Kind::kRead) : std::nullopt);
+    NoteAllowed(absolute, *real, opens ? std::optional(FileNote::Kind::kRead) : std::nullopt);
   } else {
-    Refuse(absolute,
-           opens ? ipc::FileNote::Kind::kRefusedFile : ipc::FileNote::Kind::kRefusedProbe);
+    Refuse(absolute, opens ? FileNote::Kind::kRefusedFile : FileNote::Kind::kRefusedProbe);
   }
   return real;
 }
@@ -130,14 +130,14 @@ std::optional<std::string> Overlay::ForListing(const char* path) {
   const Entry entry(*this);
   const fs::path absolute = Absolute(path);
   const fs::path written = Written(absolute);
-  auto real = Recorded(ipc::kSeenTree, absolute);
+  auto real = Recorded(kSeenTree, absolute);
   if (!real) {
     real = Allowed(absolute);
     if (!real)
-      Refuse(absolute, Exists(written) ? ipc::FileNote::Kind::kRefusedProbe
-                                       : ipc::FileNote::Kind::kRefusedFolder);
+      Refuse(absolute,
+             Exists(written) ? FileNote::Kind::kRefusedProbe : FileNote::Kind::kRefusedFolder);
     if (real && (Exists(*real) || !Exists(written)))
-      NoteAllowed(absolute, *real, ipc::FileNote::Kind::kListed);
+      NoteAllowed(absolute, *real, FileNote::Kind::kListed);
   }
   if (!Exists(written)) return real;
   if (!real || *real == written) return written;
@@ -163,7 +163,7 @@ fs::path Overlay::PrepareWrite(const fs::path& absolute, Contents contents) {
   // The program made its folders outside TensorFlow, where no recording sees it.
   fs::create_directories(written.parent_path(), error);
   if (contents == Contents::kKeep && !Exists(written)) {
-    auto real = Recorded(ipc::kBundledTree, absolute);
+    auto real = Recorded(kBundledTree, absolute);
     if (!real) real = Allowed(absolute);
     if (real) fs::copy(*real, written, fs::copy_options::none, error);
   }
@@ -180,7 +180,7 @@ std::string Overlay::ForRemoving(const char* path) {
   const fs::path absolute = Absolute(path);
   const fs::path written = PrepareWrite(absolute, Contents::kKeep);
   // A file that was never read has no content here. If it is read after a move, that is bundled.
-  if (const auto stand_in = Recorded(ipc::kSeenTree, absolute); stand_in && !Exists(written)) {
+  if (const auto stand_in = Recorded(kSeenTree, absolute); stand_in && !Exists(written)) {
     std::error_code ignored;
     fs::copy(*stand_in, written, fs::copy_options::none, ignored);
   }
@@ -193,7 +193,7 @@ void Overlay::ChangeDirectory(const std::string& path) {
   confinement_.working_directory = path;
 }
 
-std::vector<ipc::FileNote> Overlay::TakeNotes() {
+std::vector<FileNote> Overlay::TakeNotes() {
   const std::lock_guard lock(mutex_);
   return std::exchange(notes_, {});
 }

@@ -33,7 +33,7 @@ class Overlay {
   std::string ForRemoving(const char* path);
 
   void ChangeDirectory(const std::string& path);
-  std::vector<ipc::FileNote> TakeNotes();
+  std::vector<FileNote> TakeNotes();
 
  private:
   class Entry;
@@ -44,16 +44,16 @@ class Overlay {
   // What the recording holds for the path, in one of its trees.
   [[nodiscard]] std::optional<fs::path> Recorded(const char* tree, const fs::path& absolute) const;
   [[nodiscard]] std::optional<fs::path> Allowed(const fs::path& absolute) const;
-  void Refuse(const fs::path& absolute, ipc::FileNote::Kind kind);
+  void Refuse(const fs::path& absolute, FileNote::Kind kind);
   void NoteAllowed(const fs::path& absolute, const fs::path& real,
-                   std::optional<ipc::FileNote::Kind> kind_if_there);
-  void Note(ipc::FileNote note);
+                   std::optional<FileNote::Kind> kind_if_there);
+  void Note(FileNote note);
   fs::path PrepareWrite(const fs::path& absolute, Contents contents);
 
   ipc::Confinement confinement_;
   std::mutex mutex_;
   std::set<fs::path> removed_;  // Real files that the graph believes it has deleted.
-  std::vector<ipc::FileNote> notes_;
+  std::vector<FileNote> notes_;
   uint64_t listings_ = 0;
 };
 

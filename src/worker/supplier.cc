@@ -68,14 +68,14 @@ Supplier::Key Supplier::KeyOf(const OutsideValue& value) {
                              : Key{value.op, value.token, true};
 }
 
-void Supplier::Open(CallId call, ipc::Supply supply) {
+void Supplier::Open(CallId call, Supply supply) {
   const std::lock_guard lock(mutex_);
   stock_ = Stock{call, std::move(supply)};
   for (size_t i = 0; const OutsideValue& value : stock_->supply.values)
     stock_->shelves[KeyOf(value)].values.push_back(i++);
 }
 
-ipc::SupplyUse Supplier::Close(CallId call) {
+SupplyUse Supplier::Close(CallId call) {
   const std::lock_guard lock(mutex_);
   if (!stock_ || stock_->call != call) return {};
   // What is left over was another kernel's, or its kernel has been compiled away.
@@ -84,7 +84,7 @@ ipc::SupplyUse Supplier::Close(CallId call) {
     const OutsideValue& left = stock_->supply.values[shelf.values.front()];
     if (left.kind != kPython && Gives(left) && (shelf.used || left.direct)) NoteGuess(left);
   }
-  ipc::SupplyUse use = std::move(stock_->use);
+  SupplyUse use = std::move(stock_->use);
   stock_.reset();
   return use;
 }
@@ -156,7 +156,7 @@ const OutsideValue* Supplier::Take(const OutsideValue& wanted) {
 }
 
 bool Supplier::Lack(abi::KernelRun& run) {
-  const ipc::Supply& supply = stock_->supply;
+  const Supply& supply = stock_->supply;
   if (supply.is_unfinished && run.value.kind != kPython) return true;
   // The recorded step may have been aborted, by another such op, before it got here.
   const auto failed = std::ranges::find_if(supply.values, [&](const OutsideValue& value) {

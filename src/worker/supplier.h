@@ -20,8 +20,8 @@ class Supplier final : public abi::TapHandler {
   bool Install(const abi::CApi& api, const abi::Layout& layout);
 
   // Around one call. Opening a supply ends the one before, whose call has been given up.
-  void Open(CallId call, ipc::Supply supply);
-  ipc::SupplyUse Close(CallId call);
+  void Open(CallId call, Supply supply);
+  SupplyUse Close(CallId call);
 
   bool Before(abi::KernelRun& run) noexcept override;
   void After(abi::KernelRun& run) noexcept override;
@@ -36,9 +36,9 @@ class Supplier final : public abi::TapHandler {
   };
   struct Stock {
     CallId call;
-    ipc::Supply supply;
+    Supply supply;
     std::map<Key, Shelf> shelves;
-    ipc::SupplyUse use;
+    SupplyUse use;
   };
 
   static Key KeyOf(const OutsideValue& value);

@@ -1,5 +1,7 @@
-add_library(tfreplay_fuzz_targets STATIC targets.cc samples.cc)
-target_link_libraries(tfreplay_fuzz_targets PUBLIC tfreplay_debug tfreplay_trace)
+write_unit(unit fuzz targets.cc samples.cc)
+add_library(tfreplay_fuzz_targets STATIC ${unit})
+target_include_directories(tfreplay_fuzz_targets PRIVATE .)
+target_link_libraries(tfreplay_fuzz_targets PUBLIC tfreplay_tfdbg tfreplay_source tfreplay_trace)
 target_compile_options(tfreplay_fuzz_targets PRIVATE -O0)
 
 # tools/fuzz builds this with Clang.

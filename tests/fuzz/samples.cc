@@ -2,17 +2,17 @@
 
 #include "../unit/support.h"
 #include "core/varint.h"
-#include "debug/events.h"
+#include "format/recording_writer.h"
+#include "format/stock_log_writer.h"
+#include "format/tfrecord.h"
 #include "ipc/hook_messages.h"
 #include "ipc/tap_messages.h"
 #include "ipc/worker_messages.h"
 #include "proto/dump.pb.h"
 #include "proto/graph.pb.h"
 #include "proto/run_metadata.pb.h"
-#include "recording/recording_writer.h"
-#include "recording/stock_log_writer.h"
-#include "recording/tfrecord.h"
 #include "tensor/npy.h"
+#include "tfdbg/events.h"
 
 namespace tfreplay::fuzz {
 namespace {
@@ -173,10 +173,10 @@ std::vector<std::string> SampleMessages() {
   const Tensor feed = Floats({1, 2});
   return {Message(0, ipc::HookMessage(ipc::Began{.request = RunOf(feed)})),
           Message(0, ipc::HookMessage(ipc::Hello{.environment = {{"a", "b"}}})),
-          Message(1, ipc::Command(ipc::Call{.request = RunOf(Tensor::FromString("a")),
-                                            .supply = ipc::Supply{{{.outputs = {feed}}}}})),
-          Message(2, ipc::Reply{.response = {.outputs = {feed}}}),
-          Message(3, ipc::TapMessage(ipc::TapTensor{.value = feed}))};
+          Message(1, RuntimeCommand(RuntimeCall{.request = RunOf(Tensor::FromString("a")),
+                                                .supply = Supply{{{.outputs = {feed}}}}})),
+          Message(2, RuntimeReply{.response = {.outputs = {feed}}}),
+          Message(3, TapEvent(TapTensor{.value = feed}))};
 }
 
 std::vector<std::string> SampleMetadata() {

@@ -5,19 +5,19 @@
 #include "../unit/support.h"
 #include "calls/call_reader.h"
 #include "core/varint.h"
-#include "debug/dump.h"
-#include "debug/reassembler.h"
-#include "debug/watched_summary.h"
+#include "format/recording_reader.h"
+#include "format/stock_log_reader.h"
+#include "format/tfrecord.h"
 #include "ipc/hook_messages.h"
 #include "ipc/tap_messages.h"
 #include "ipc/worker_messages.h"
-#include "recording/recording_reader.h"
-#include "recording/stock_log_reader.h"
-#include "recording/tfrecord.h"
 #include "samples.h"
 #include "tensor/compare.h"
 #include "tensor/elements.h"
 #include "tensor/npy.h"
+#include "tfdbg/dump.h"
+#include "tfdbg/reassembler.h"
+#include "tfdbg/watched_summary.h"
 #include "trace/step_trace.h"
 
 namespace tfreplay::fuzz {
@@ -104,9 +104,9 @@ void ParseMessage(std::string_view bytes) {
   ipc::Decoder decoder(source);
   const int kind = decoder.Next<uint8_t>() % 4;
   if (kind == 0) decoder.Next<ipc::HookMessage>();
-  if (kind == 1) decoder.Next<ipc::Command>();
-  if (kind == 2) decoder.Next<ipc::Reply>();
-  if (kind == 3) decoder.Next<ipc::TapMessage>();
+  if (kind == 1) decoder.Next<RuntimeCommand>();
+  if (kind == 2) decoder.Next<RuntimeReply>();
+  if (kind == 3) decoder.Next<TapEvent>();
 }
 
 void ParseMetadata(std::string_view bytes) {

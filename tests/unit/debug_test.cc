@@ -6,12 +6,12 @@
 #include <random>
 #include "base/scratch_folder.h"
 #include "core/dtype.h"
-#include "debug/dump.h"
-#include "debug/dump_names.h"
-#include "debug/reassembler.h"
 #include "graphs.h"
 #include "tensor/elements.h"
 #include "tensor/slice.h"
+#include "tfdbg/dump.h"
+#include "tfdbg/dump_names.h"
+#include "tfdbg/reassembler.h"
 
 namespace tfreplay {
 namespace {

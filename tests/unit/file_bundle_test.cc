@@ -3,7 +3,7 @@
 #include <random>
 
 #include "base/scratch_folder.h"
-#include "ipc/worker_messages.h"
+#include "core/scratch_trees.h"
 #include "replay/file_bundle.h"
 
 namespace tfreplay {
@@ -52,7 +52,7 @@ TEST(FileBundle, NoPathOrNameReachesOutOfTheScratchFolder) {
 
 TEST(FileBundle, APathThatChangesWithinOneCallKeepsItsFirstContentForThatCall) {
   const ScratchFolder scratch;
-  const fs::path laid_out = scratch.path() / ipc::kBundledTree / "data";
+  const fs::path laid_out = scratch.path() / kBundledTree / "data";
   const std::vector<FileSeen> sights = {{1, "/data", FileSeen::Kind::kUnread, 3},
                                         {2, "/data", FileSeen::Kind::kBundled, 3},
                                         {3, "/data"}};

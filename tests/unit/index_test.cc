@@ -2,15 +2,15 @@
 
 #include <random>
 
-#include "recording/recording_reader.h"
-#include "recording/recording_writer.h"
+#include "format/recording_reader.h"
+#include "format/recording_writer.h"
 #include "report/json.h"
 #include "support.h"
 
 namespace tfreplay {
 namespace {
 
-constexpr ProcessId kProcess{1};
+constexpr ProcessId kIndexedProcess{1};
 
 class CountedInput : public MemoryInput {
  public:
@@ -28,14 +28,14 @@ class CountedInput : public MemoryInput {
 std::string IndexedFile(uint64_t calls) {
   std::string file;
   RecordingWriter writer(std::make_unique<MemoryOutput>(file));
-  writer.Write(ProcessBegin{.process = kProcess, .tensorflow_version = "1.2"});
+  writer.Write(ProcessBegin{.process = kIndexedProcess, .tensorflow_version = "1.2"});
   writer.Write(FileSeen{1, "/a", FileSeen::Kind::kHashed, 7});
-  writer.Write(Gap{kProcess, "lost"});
-  writer.Write(CallBegin{CallId{1}, kProcess, 1, 10, {.kind = CallKind::kNewSession}});
+  writer.Write(Gap{kIndexedProcess, "lost"});
+  writer.Write(CallBegin{CallId{1}, kIndexedProcess, 1, 10, {.kind = CallKind::kNewSession}});
   writer.Write(CallEnd{CallId{1}, 11, {.devices = {{"cpu", "CPU", 3}}}});
   writer.Write(CallBegin{
       CallId{2},
-      kProcess,
+      kIndexedProcess,
       1,
       20,
       {.kind = CallKind::kMakeCallable, .session = CallId{1}, .callable_options = "\n\1x\22\1y"}});
@@ -43,7 +43,7 @@ std::string IndexedFile(uint64_t calls) {
     const auto time = static_cast<int64_t>(10 * id);
     const Tensor value = Floats({static_cast<float>(id)});
     writer.Write(CallBegin{CallId{id},
-                           kProcess,
+                           kIndexedProcess,
                            time % 3,
                            time,
                            {.kind = CallKind::kRunCallable,

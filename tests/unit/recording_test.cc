@@ -4,12 +4,12 @@
 
 #include "calls/summary.h"
 #include "core/limits.h"
+#include "format/recording_reader.h"
+#include "format/recording_writer.h"
+#include "format/stock_log_reader.h"
+#include "format/stock_log_writer.h"
+#include "format/tfrecord.h"
 #include "proto/records.pb.h"
-#include "recording/recording_reader.h"
-#include "recording/recording_writer.h"
-#include "recording/stock_log_reader.h"
-#include "recording/stock_log_writer.h"
-#include "recording/tfrecord.h"
 #include "support.h"
 
 namespace tfreplay {

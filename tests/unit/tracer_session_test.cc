@@ -20,7 +20,7 @@ namespace {
 
 using Names = std::set<std::string>;
 
-std::string TestGraph() {
+std::string TracedGraph() {
   return GraphOf(Node("x", "Placeholder", FloatAttr("dtype")) +
                  Node("square", "Square", Inputs({"x"}) + FloatAttr()) +
                  Node("minus", "Neg", Inputs({"x"}) + FloatAttr()));
@@ -57,7 +57,7 @@ class TracerSessionTest : public testing::Test {
     options.output_directory = folder_;
     options.warn = [this](const std::string& text) { warnings_.push_back(text); };
     ASSERT_OK(TracerSession::New({}, options, &session_));
-    ASSERT_OK(session_->Create(TestGraph()));
+    ASSERT_OK(session_->Create(TracedGraph()));
   }
 
   ScratchFolder scratch_;
@@ -192,7 +192,7 @@ TEST_F(SessionFactoryTest, ArgumentsWinOverTheEnvironmentAndThatOverTheFile) {
       "\xef\xbb\xbf# As Notepad saves it.\r\nthreads = 2\r\ninter_threads = 3\r\ndump_timeline = "
       "true\r\noutput_directory = 'traces'\r\noutput_file_name = \"é\"\r\neach_time = true\r\n");
   EXPECT_EQ(Make({}), (Settings::Values{{"threads", "2"}, {"inter_threads", "3"}}));
-  ASSERT_OK(session_->Create(TestGraph()));
+  ASSERT_OK(session_->Create(TracedGraph()));
   Fetch(*session_, "square");
   EXPECT_EQ(FilesIn(scratch_.path() / "traces"), Names{"é_0.json"});
 
@@ -228,7 +228,7 @@ TEST_F(SessionFactoryTest, NamesABadSetting) {
 TEST_F(SessionFactoryTest, ResettingTheDefaultClosesTheOldOne) {
   std::shared_ptr<Session> first, again, second;
   ASSERT_OK(GetDefaultSession(&first));
-  ASSERT_OK(first->Create(TestGraph()));
+  ASSERT_OK(first->Create(TracedGraph()));
   EXPECT_FALSE(ResetDefaultSession({}, {.threads = -7}).ok());
   ASSERT_OK(GetDefaultSession(&again));
   EXPECT_EQ(first, again);

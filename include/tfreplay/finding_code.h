@@ -1,0 +1,71 @@
+// What kind of thing a Finding reports. A finding's words may change between releases, and its code
+// does not, so programs should switch on the code. Later releases add codes. docs/findings.md says
+// what each one means.
+#pragma once
+
+#include <string_view>
+
+namespace tfreplay {
+
+enum class FindingCode {
+  // Differences.
+  kResultDiffers,
+  kDrift,
+  kErrorChanged,
+  kTimedOut,
+  kCrashed,
+
+  // What this TensorFlow lacks.
+  kUnsupportedGraph,
+  kMissingKernel,
+  kUnsupportedEager,
+  kUnsupportedCallable,
+
+  // What the source lacks.
+  kNothingToCompare,
+  kGap,
+  kDamage,
+  kUnreadableSource,
+  kUnknownCall,
+  kUnfinishedCall,
+  kMissingResult,
+  kMissingFeed,
+  kMissingSession,
+  kMissingHandle,
+  kCallsLeftOut,
+  kRemoteState,
+  kFilesNotAllowed,
+  kFileChanged,
+
+  // What a replay cannot repeat.
+  kPythonCallback,
+  kUnseededOp,
+  kXlaRandom,
+  kClock,
+  kNondeterministicOp,
+  kCoreCount,
+  kDatasetTiming,
+  kUnorderedState,
+  kRace,
+  kRacedSnapshot,
+  kInterruptedCall,
+  kErrorMayVary,
+  kUnmatchedValue,
+  kMissingValue,
+  kSkippedOp,
+  kNotRunOnCluster,
+
+  // Between two setups, or two recordings.
+  kCallNotRun,
+  kFailsOnBoth,
+  kVariablesUnreadable,
+  kNotRepeatable,
+  kUnpairedCall,
+  kUnpairedOutput,
+  kProgramEndDiffers,
+};
+
+// "result-differs", "unseeded-op", and so on.
+std::string_view FindingCodeName(FindingCode code);
+
+}  // namespace tfreplay

@@ -1,0 +1,168 @@
+#include "compare/pair_review.h"
+
+#include <fmt/core.h>
+
+#include "graph/tensor_name.h"
+#include "replay/excuses.h"
+#include "tensor/table_entries.h"
+
+namespace tfreplay {
+namespace {
+
+using Call = CallReader::Call;
+
+OutputRole RoleOf(const Call& call, size_t output) {
+  return output < call.effects.outputs.size() ? call.effects.outputs[output].role
+                                              : OutputRole::kValue;
+}
+
+bool UsesVariables(const Call& call) {
+  return std::ranges::any_of(call.effects.influences, &Influence::is_variable);
+}
+
+bool HasResult(const Call& call) {
+  const auto updates = [&](const Effects::Write& write) {
+    return call.effects.influences[write.state].is_variable() && write.builds_on_itself();
+  };
+  if (!call.end || call.failed() || std::ranges::any_of(call.effects.writes, updates)) return true;
+  return std::ranges::any_of(call.end->response.outputs,
+                             [](const Tensor& output) { return !IsHandle(output.dtype()); });
+}
+
+}  // namespace
+
+bool WritesVariables(const Call& call) {
+  return std::ranges::any_of(call.effects.writes, [&](const Effects::Write& write) {
+    return call.effects.influences[write.state].is_variable();
+  });
+}
+
+std::vector<ValuePair> PairValues(const std::vector<std::string>& first_names,
+                                  const std::vector<Tensor>& first,
+                                  const std::vector<std::string>& second_names,
+                                  const std::vector<Tensor>& second) {
+  std::map<TensorName, size_t> places;
+  for (size_t i = 0; i < std::min(second_names.size(), second.size()); ++i)
+    places[TensorName::Parse(second_names[i])] = i;
+  const bool by_name = std::ranges::any_of(first_names, [&](const std::string& name) {
+    return places.contains(TensorName::Parse(name));
+  });
+  std::vector<ValuePair> pairs;
+  for (size_t i = 0; i < first.size(); ++i) {
+    const std::string name = NameAt(first_names, i);
+    const auto named = places.find(TensorName::Parse(name));
+    const size_t place = !by_name ? i : named != places.end() ? named->second : second.size();
+    if (place < second.size()) pairs.push_back({name, first[i], second[place], i});
+  }
+  return pairs;
+}
+
+void PairReview::Open(const Call& call) {
+  Conclude();
+  open_ = {.id = call.begin.id, .kind = call.begin.request.kind, .signature = call.signature};
+}
+
+void PairReview::Conclude() {
+  open_.is_snapshot ? judge_.ConcludeSnapshot(open_, nullptr) : judge_.Conclude(open_);
+}
+
+void PairReview::Blame(FindingCode code, const std::string& message, const std::string& key) {
+  judge_.Blame(open_, findings_.Add(code, message, "", key));
+}
+
+FindingId PairReview::ExcuseFor(const Call& call, Order order) {
+  for (const Influence& influence : call.effects.influences) {
+    if (influence.kind != Influence::Kind::kUnseeded && influence.kind != Influence::Kind::kClock)
+      continue;
+    // An eager dataset op is only suspected of having no seed.
+    if (call.effects.builds_pipeline) continue;
+    return findings_.Add(
+        influence.kind == Influence::Kind::kClock ? FindingCode::kClock : FindingCode::kUnseededOp,
+        fmt::format("depends on {} ({}), which gives other values in each run of the program",
+                    influence.name, influence.op),
+        "set a seed in the program, or use `tfreplay compare` on one of the recordings", "chance");
+  }
+  if (order == Order::kByChance) {
+    return findings_.Add(FindingCode::kRace,
+                         "calls overlapped, so this one may be paired with another thread's",
+                         "use `tfreplay compare` on one of the recordings");
+  }
+  return UsesVariables(call) ? state_excuse_ : FindingId::kNone;
+}
+
+void PairReview::ReviewPair(const Call& first, const Call& second, Order order) {
+  Open(first);
+  excuse_ = ExcuseFor(first, order);
+  if (excuse_ == FindingId::kNone) excuse_ = ExcuseFor(second, order);
+  trains_ = WritesVariables(first);
+  if (trains_ && was_inexact_ && !has_failed() && excuse_ == FindingId::kNone)
+    excuse_ = judge_.Drift();
+  if (trains_ && state_excuse_ == FindingId::kNone) state_excuse_ = excuse_;
+  if (ReviewEndings(first, second)) ReviewOutputs(first, second);
+}
+
+bool PairReview::ReviewEndings(const Call& first, const Call& second) {
+  if (!first.end || !second.end || first.end->response.known == Known::kNothing ||
+      second.end->response.known == Known::kNothing) {
+    Blame(FindingCode::kMissingResult, "it has no result in one of the files");
+    return false;
+  }
+  const Response& a = first.end->response;
+  const Response& b = second.end->response;
+  if (EndAlike(a, b)) {
+    judge_.CountRun(a.status);
+    return a.status.ok();
+  }
+  Blame(FindingCode::kErrorChanged,
+        fmt::format("in the first file it {}\nin the second it {}", StatusText(a.status, a.known),
+                    StatusText(b.status, b.known)),
+        open_.finding_key());
+  return false;
+}
+
+void PairReview::ReviewOutputs(const Call& first, const Call& second) {
+  const auto comparable = [](const Call& call) {
+    const std::vector<Tensor>& outputs = call.end->response.outputs;
+    return ExportsTable(call.begin.request.kind, *call.signature) ? SortedByKey(outputs) : outputs;
+  };
+  const std::vector<Tensor> a = comparable(first);
+  const std::vector<Tensor> b = comparable(second);
+  const std::vector<ValuePair> pairs =
+      PairValues(first.signature->fetches, a, second.signature->fetches, b);
+  if (pairs.size() < std::max(a.size(), b.size()))
+    Blame(FindingCode::kUnpairedOutput, "some of its outputs are in one file only");
+  for (const ValuePair& pair : pairs) {
+    const OutputRole role = RoleOf(first, pair.index);
+    if (role == OutputRole::kHandle ||
+        (IsHandle(pair.first.dtype()) && pair.first.dtype() == pair.second.dtype()))
+      continue;
+    ReviewValue(pair,
+                role == OutputRole::kSummary ? Compared::Role::kSummary : Compared::Role::kOutput);
+  }
+}
+
+void PairReview::ReviewVariable(const ValuePair& variable) {
+  if (excuse_ == FindingId::kNone) excuse_ = state_excuse_;
+  trains_ = true;
+  ReviewValue(variable, Compared::Role::kVariable);
+}
+
+void PairReview::ReviewValue(const ValuePair& pair, Compared::Role role) {
+  const auto agreement =
+      judge_.JudgeValue(open_, {pair.name, pair.first, pair.second, role, {.mismatch = excuse_}});
+  was_inexact_ |= trains_ && agreement == Agreement::kClose;
+}
+
+void PairReview::ReviewUnpaired(const Call& call, std::string_view file) {
+  if (!HasResult(call)) return Pass();
+  Open(call);
+  Blame(FindingCode::kUnpairedCall, fmt::format("only the {} file has this call", file));
+}
+
+void PairReview::Finish() {
+  Conclude();
+  for (const auto& [verdict, count] : result_.calls_by_verdict) result_.total_calls += count;
+  judge_.Finish();
+}
+
+}  // namespace tfreplay

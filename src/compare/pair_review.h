@@ -1,0 +1,72 @@
+// Brings the calls of two recordings before the Judge, pair by pair, and says what could excuse a
+// difference between two runs of a program.
+#pragma once
+
+#include "calls/call_reader.h"
+#include "replay/judge.h"
+
+namespace tfreplay {
+
+// Two values that should be the same, by the first one's name.
+struct ValuePair {
+  std::string name;
+  Tensor first;
+  Tensor second;
+  size_t index = 0;  // Of the first.
+};
+
+// By name if the names are the same on both sides, and otherwise by place. Handles are left out.
+std::vector<ValuePair> PairValues(const std::vector<std::string>& first_names,
+                                  const std::vector<Tensor>& first,
+                                  const std::vector<std::string>& second_names,
+                                  const std::vector<Tensor>& second);
+
+bool WritesVariables(const CallReader::Call& call);
+
+// Calls must come in the order in which they ended. Not thread-safe.
+class PairReview {
+ public:
+  using Call = CallReader::Call;
+
+  // Counts into `result`. Both must outlive the review.
+  PairReview(const ReplayOptions& options, ReplayResult& result)
+      : result_(result), judge_(options, Reference::kFirstFile, findings_, result) {}
+
+  enum class Order { kFixed, kByChance };
+  void ReviewPair(const Call& first, const Call& second, Order order);
+  void ReviewUnpaired(const Call& call, std::string_view file);
+  // It counts towards the verdict of the latest call.
+  void ReviewVariable(const ValuePair& variable);
+  // For a call that has no result.
+  void Pass() { judge_.Conclude({}); }
+  void BlameFile(FindingCode code, const std::string& message) {
+    findings_.BlameFile(findings_.Add(code, message));
+  }
+
+  [[nodiscard]] bool has_failed() const { return judge_.has_failed(); }
+  void Finish();
+
+ private:
+  void Open(const Call& call);
+  void Conclude();
+  void Blame(FindingCode code, const std::string& message, const std::string& key = "");
+  FindingId ExcuseFor(const Call& call, Order order);
+  // Returns whether both succeeded.
+  bool ReviewEndings(const Call& first, const Call& second);
+  void ReviewOutputs(const Call& first, const Call& second);
+  void ReviewValue(const ValuePair& pair, Compared::Role role);
+
+  ReplayResult& result_;
+  Findings findings_;
+  Judge judge_;
+
+  // Of the latest call. Variables that come before any call are a snapshot with no call to blame.
+  JudgedCall open_{.is_snapshot = true};
+  FindingId excuse_ = FindingId::kNone;
+  bool trains_ = false;
+
+  FindingId state_excuse_ = FindingId::kNone;  // For whatever reads variables from now on.
+  bool was_inexact_ = false;                   // A training step was, within tolerance.
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,146 @@
+// What a Runtime (runtime/runtime.h) is asked to do, and what it answers, as plain data. It stands
+// this low because the worker uses it too. How it crosses a socket is the business of ipc/ alone.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "tfreplay/call.h"
+#include "tfreplay/outside_value.h"
+
+namespace tfreplay {
+
+// What a runtime is, and what it can do. It does not change once the runtime has started.
+struct RuntimeInfo {
+  std::string version;
+  std::string op_list;        // OpList, of all the ops that it has.
+  std::string place;          // Where its ops run. Empty for this machine.
+  bool known_layout = false;  // Whether abi/layout.cc knows this build's C++ classes.
+  bool has_onednn_switch = false;
+  bool has_eager = false;
+  bool takes_supplies = false;  // Whether calls may come with a Supply.
+  bool landlock = false;        // Whether the kernel confines its files.
+  bool seccomp = false;         // Whether the kernel closes the network to it.
+};
+
+// The recorded values that one call may take from outside its graph. Python's results, readings
+// and the draws of unseeded ops are always given; the rest on request. Calls with supplies must
+// not overlap.
+struct Supply {
+  std::vector<OutsideValue> values;
+  bool gives_draws = false;
+  bool gives_seeded_draws = false;
+  bool gives_iterators = false;
+  bool gives_queues = false;
+  bool is_unfinished = false;  // Where the values end, the real kernels take over.
+
+  [[nodiscard]] bool Gives(const OutsideValue& value) const {
+    switch (value.kind) {
+      case OutsideKind::kIterator:
+        return gives_iterators;
+      case OutsideKind::kQueue:
+        return gives_queues;
+      case OutsideKind::kDraws:
+        return gives_draws;
+      // A dataset that runs for real keeps its own count.
+      case OutsideKind::kSeededDraws:
+        return gives_seeded_draws && (value.direct || gives_iterators);
+      default:
+        return true;
+    }
+  }
+};
+
+// Which of a Supply's values the call took, and what it handed over for each.
+struct SupplyUse {
+  struct Taken {
+    uint64_t value = 0;          // Its place in the supply.
+    std::vector<Tensor> inputs;  // Empty if they are bit for bit the recorded ones.
+  };
+  struct Op {
+    std::string node;
+    std::string op;
+  };
+
+  std::vector<Taken> taken;
+  std::optional<Op> unsupplied;  // It failed for want of a value.
+  std::optional<Op> guessed;     // It may have got another value than it had.
+};
+
+// Runs a call again and again, with no round trip between the runs.
+struct Burst {
+  uint32_t most_runs = 1;          // On each thread.
+  int64_t longest_ns = INT64_MAX;  // After that, no run starts but a thread's first.
+  uint32_t threads = 1;            // One, if the call has a supply.
+  bool keeps_outputs = false;
+};
+
+struct RuntimeCall {
+  CallId id = CallId::kNone;
+  // The runtime starts no further command until this one is done. Sent in a row, such calls run
+  // back to back with no round trip between them.
+  bool in_order = false;
+  Request request;
+  std::optional<Supply> supply;
+  bool times_kernels = false;  // The response's RunMetadata then holds their times.
+  std::optional<Burst> burst;  // It stops at an error, which is then the response.
+  bool is_watched = false;
+};
+
+// Counts the bytes of the tensors in host memory.
+struct MeterMemory {
+  enum class Action : uint8_t { kStart, kStop, kClearPeak };
+  Action action = Action::kStart;
+};
+
+struct ReleaseHandles {
+  CallId session = CallId::kNone;
+  std::vector<HandleId> handles;
+};
+
+struct DeleteSession {
+  CallId session = CallId::kNone;
+};
+
+struct ChangeDirectory {
+  std::string path;
+};
+
+using RuntimeCommand =
+    std::variant<RuntimeCall, DeleteSession, ChangeDirectory, ReleaseHandles, MeterMemory>;
+
+// A real path that a confined TensorFlow asked for.
+struct FileNote {
+  enum class Kind : uint8_t {
+    // Not allowed, and so said not to exist.
+    kRefusedProbe,
+    kRefusedFile,
+    kRefusedFolder,
+    // Allowed.
+    kMissing,
+    kRead,
+    kListed,
+  };
+  Kind kind = Kind::kRefusedProbe;
+  std::string path;
+  int64_t modified_ns = 0;
+  std::string asked;  // The path as the graph gave it, made absolute.
+
+  bool operator==(const FileNote&) const = default;
+};
+
+struct RuntimeReply {
+  CallId id = CallId::kNone;
+  int64_t duration_ns = 0;
+  Response response;
+  std::vector<FileNote> file_notes;  // Since the previous reply.
+  SupplyUse supply_use;
+  int64_t start_ns = 0;         // Since the Unix epoch.
+  std::vector<int64_t> run_ns;  // Of a burst, whose whole time is `duration_ns`.
+  int64_t peak_bytes = -1;      // Since the last MeterMemory; -1 if they are not counted.
+};
+
+}  // namespace tfreplay

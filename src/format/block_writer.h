@@ -1,0 +1,62 @@
+// Appends records, and the blobs that they name, to a file of blocks. A large blob is split into
+// pieces, and a piece that was written lately is not written again.
+#pragma once
+
+#include <unordered_map>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include "base/file.h"
+#include "format/block.h"
+#include "format/record_codec.h"
+
+namespace tfreplay {
+
+// After an Error, what was flushed before stays readable, and nothing more may be written. The
+// destructor does not flush. Not thread-safe.
+class BlockWriter : public BlobWriter {
+ public:
+  BlockWriter(std::unique_ptr<OutputFile> file, std::string_view magic);
+
+  void Store(std::string_view bytes, uint8_t shuffle_width, stored::Blob& blob) override;
+  void AddRecord(const std::string& record);
+  void Flush();
+
+  // Must come last, after a Flush. The index is left out if it would pass the limit.
+  void AppendIndex(std::string_view index);
+
+  [[nodiscard]] uint64_t size() const { return size_; }
+  [[nodiscard]] bool has_open_block() const { return !records_.empty(); }
+
+  // Store and AddRecord throw this rather than take the file past the limit. All that came before
+  // stays whole, and writing may go on under a higher limit.
+  struct LimitReached {};
+  void SetLimit(uint64_t bytes) { limit_ = bytes; }
+
+ private:
+  struct LowBits {
+    size_t operator()(const ContentHash& hash) const { return hash.low; }
+  };
+  using PieceOffsets = std::unordered_map<ContentHash, uint64_t, LowBits>;
+
+  uint64_t StorePiece(std::string_view piece, uint8_t shuffle_width);
+  void AppendBlock(BlockKind kind, std::string_view content, ContentHash hash,
+                   uint8_t shuffle_width);
+  void WritePending();
+  // Throws LimitReached.
+  void CheckRoom(size_t bytes);
+
+  std::unique_ptr<OutputFile> file_;
+  BlockCodec codec_;
+  uint64_t size_ = 0;
+  uint64_t flushed_size_ = 0;
+  uint64_t limit_ = UINT64_MAX;
+  std::string records_;  // The open block.
+  std::string pending_;  // Small blocks, gathered into one write.
+  // Two generations keep memory flat: a piece is forgotten only if it goes long unused.
+  PieceOffsets recent_pieces_;
+  PieceOffsets older_pieces_;
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,77 @@
+#include "hook/final_snapshot.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <future>
+#include <thread>
+
+#include "abi/imports.h"
+#include "hook/connection.h"
+#include "hook/eager_capture.h"
+#include "hook/session_variables.h"
+
+namespace tfreplay::hook {
+namespace {
+
+// Runs `action` on a new thread, since TensorFlow's thread-local objects on this one may be
+// destroyed already. If it takes too long, that thread is left running.
+bool FinishesWithin(std::chrono::seconds patience, void (*action)()) {
+  std::packaged_task<void()> task([action] { Guarded(action); });
+  const std::future<void> done = task.get_future();
+  std::thread thread(std::move(task));
+  const bool has_finished = done.wait_for(patience) == std::future_status::ready;
+  has_finished ? thread.join() : thread.detach();
+  return has_finished;
+}
+
+void ReadUpdatedVariables() {
+  ReadUpdatedVariablesOfContexts();
+  ReadUpdatedVariablesOfSessions();
+}
+
+void ReportSlowSnapshot() {
+  ReportMissed(
+      "reading the variables at exit took over a minute; to do without comparing them, record with "
+      "--variables-every 0");
+}
+
+void TakeFinalSnapshot() noexcept {
+  if (!IsConnected() || AnyCallIsOpen()) return;
+  Guarded([] {
+    // The report has a timeout too, since the snapshot may be stuck holding the connection's lock.
+    if (!FinishesWithin(std::chrono::minutes(1), ReadUpdatedVariables))
+      FinishesWithin(std::chrono::seconds(5), ReportSlowSnapshot);
+  });
+}
+
+// An atexit handler would be too late, since TensorFlow's static objects may be gone by then. The
+// main thread's thread-local objects are destroyed before any static one.
+struct AtExit {
+  ~AtExit() { TakeFinalSnapshot(); }
+};
+__attribute__((constructor)) void WatchExit() { thread_local const AtExit at_exit; }
+
+pid_t watched_process = 0;
+int (*holds_pythons_lock)() = nullptr;
+
+// Replaces _exit. Python also calls that in the child of a vfork, and from a watchdog thread, where
+// a snapshot is not safe. The two conditions rule those out.
+[[noreturn]] void ExitAtOnce(int status) {
+  if (getpid() == watched_process && holds_pythons_lock() != 0) TakeFinalSnapshot();
+  _exit(status);
+}
+
+}  // namespace
+
+void WatchPythonsExit() {
+  watched_process = getpid();
+  holds_pythons_lock = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_Check"));
+  if (holds_pythons_lock == nullptr) return;
+  abi::RedirectImports([](std::string_view library, std::string_view symbol) {
+    const bool is_interpreter = library.empty() || library.starts_with("libpython");
+    return is_interpreter && symbol == "_exit" ? reinterpret_cast<void*>(&ExitAtOnce) : nullptr;
+  });
+}
+
+}  // namespace tfreplay::hook

@@ -1,0 +1,16 @@
+// Turns the public descriptions of a timed call into what a Runtime takes, and its reply back.
+#pragma once
+
+#include "base/clock.h"
+#include "core/runtime_values.h"
+#include "tfreplay/cluster.h"
+
+namespace tfreplay {
+
+Request RequestFor(const ClusterStep& step);
+Burst BurstFor(const Repetition& repetition);
+// How long to wait for a whole burst, if one run may take `limit`.
+Seconds LimitFor(const Repetition& repetition, Seconds limit);
+ClusterRun RunOf(RuntimeReply reply);
+
+}  // namespace tfreplay

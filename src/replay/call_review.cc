@@ -1,0 +1,274 @@
+#include "replay/call_review.h"
+
+#include <fmt/core.h>
+
+#include "calls/whole_calls.h"
+#include "core/dtype.h"
+#include "replay/supply.h"
+#include "tensor/table_entries.h"
+
+namespace tfreplay {
+namespace {
+
+using Completion = CallPlan::Completion;
+
+// The session, callable or partial run that the call should have made or carried on is missing.
+void BreakWhatItMakes(const RunningCall& call, FindingId reason) {
+  if (!call.session || call.kind == CallKind::kRun || call.kind == CallKind::kRunCallable ||
+      call.kind == CallKind::kExecute)
+    return;
+  const bool shapes_session = MakesSession(call.kind) || call.kind == CallKind::kCreate ||
+                              call.kind == CallKind::kExtend || call.kind == CallKind::kAddFunction;
+  if (shapes_session && call.session->broken == FindingId::kNone) call.session->broken = reason;
+  call.session->broken_handles.emplace(call.kind == CallKind::kPRun ? call.handle : call.id,
+                                       reason);
+}
+
+// All that a snapshot fetches are variables and tables.
+Compared::Role RoleIn(const RunningCall& call) {
+  return call.is_ours() ? Compared::Role::kVariable : Compared::Role::kOutput;
+}
+
+}  // namespace
+
+CallReview::CallReview(const ReplayOptions& options, Findings& findings, Excuses& excuses,
+                       ReplayResult& result, ReplayProbe* probe)
+    : options_(options),
+      findings_(findings),
+      excuses_(excuses),
+      result_(result),
+      probe_(probe),
+      judge_(options, probe != nullptr ? probe->reference() : Reference::kRecording, findings,
+             result),
+      drift_(judge_.Drift()) {}
+
+JudgedCall CallReview::Open(const RunningCall& call) const {
+  JudgedCall judged = call.Judged();
+  judged.is_chosen = options_.calls.Contains(call.id);
+  return judged;
+}
+
+void CallReview::Conclude(const RunningCall& call, const JudgedCall& judged) {
+  if (probe_ != nullptr) {
+    const auto worst = std::ranges::max_element(
+        judged.findings, {}, [&](FindingId finding) { return findings_.Of(finding).verdict; });
+    probe_->Concluded(call, worst != judged.findings.end() ? &findings_.Of(*worst) : nullptr);
+  }
+  if (!judged.is_chosen) {
+    // The chosen calls' graph would not load here, whether or not they need that part.
+    if (call.incompatibility != FindingId::kNone) findings_.BlameFile(call.incompatibility);
+    return;
+  }
+  auto* writer = call.session ? &call.session->judged_writer : nullptr;
+  if (judged.is_snapshot) {
+    return judge_.ConcludeSnapshot(
+        judged, writer != nullptr && writer->first == call.id ? &writer->second : nullptr);
+  }
+  if (writer != nullptr && (writer->first == CallId::kNone || call.plan.writes_variables()))
+    *writer = {call.id, judged.verdict};
+  judge_.Conclude(judged);
+}
+
+void CallReview::NotChecked(const RunningCall& call, FindingId reason, JudgedCall judged) {
+  for (const auto& made : call.made) made->absent = reason;
+  judge_.Blame(judged, reason);
+  Doubts doubts = call.doubts;
+  doubts.Add(findings_.Of(reason).verdict >= Verdict::kDiverged ? Doubt::kBroken : Doubt::kMissing,
+             reason);
+  call.plan.ApplyWrites(doubts, Completion::kPartial, drift_);
+  BreakWhatItMakes(call, reason);
+  Conclude(call, judged);
+}
+
+// What a graph hands to Python or to a queue is a result like any other. Without this check, the
+// recorded values that come back would hide every difference before them.
+void CallReview::ReviewSupplyUse(RunningCall& call, const SupplyUse& use, JudgedCall& judged) {
+  if (const auto& guessed = use.guessed ? use.guessed : call.base_guessed) {
+    call.doubts.Add(
+        Doubt::kMissing,
+        findings_.Add(
+            FindingCode::kUnmatchedValue,
+            fmt::format("depends on {} ({}), which could not be matched with its recorded values",
+                        guessed->node, guessed->op),
+            "give it a seed, or a name of its own; keep `xla` and the inlining of functions as "
+            "recorded",
+            "any op"));
+  }
+  for (const auto& [index, inputs] : use.taken) {
+    if (index >= call.values.size()) continue;
+    const OutsideValue& value = call.values[index].value;
+    if (judged.is_chosen) ++result_.substituted[value.kind];
+    const std::vector<Tensor>& actual = inputs.empty() ? value.inputs : inputs;
+    const std::vector<Tensor>& base = call.values[index].base_inputs;
+    const std::vector<Tensor>& expected = base.empty() ? value.inputs : base;
+    for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
+      if (IsHandle(value.inputs[i].dtype())) continue;
+      const Compared values{fmt::format("input {} of {}", i, value.node), expected[i], actual[i],
+                            RoleIn(call), ExcusesFor(call, call.plan.OfCall())};
+      if (judge_.JudgeValue(judged, values) == Agreement::kClose) call.plan.NoteInexact(SIZE_MAX);
+    }
+  }
+}
+
+FindingId CallReview::ObstacleToComparing(const RunningCall& call, const RuntimeReply& reply,
+                                          FindingId lacks_file) {
+  const Status& status = reply.response.status;
+  if (!call.recorded) {
+    return findings_.Add(
+        FindingCode::kUnfinishedCall,
+        "never finished in the program, so there is nothing to compare; in the replay it " +
+            StatusText(status),
+        "", "answered");
+  }
+  if (lacks_file != FindingId::kNone) return lacks_file;
+  if (const auto& op = reply.supply_use.unsupplied; op && !status.ok()) {
+    if (const FindingId excuse = excuses_.ForBlocking(call); excuse != FindingId::kNone)
+      return excuse;
+    return findings_.Add(
+        FindingCode::kMissingValue,
+        fmt::format("runs {} ({}), for which the recording holds no result here", op->node, op->op),
+        "the replay may have taken another branch; if not, record with the op on the CPU",
+        "any op");
+  }
+  const Response& recorded = call.recorded->response;
+  if (recorded.known >= Known::kNothing) {
+    // A call that only sets a session up need only succeed.
+    if (status.ok() && !RunsGraph(call.kind)) return FindingId::kNone;
+    return findings_.Add(FindingCode::kMissingResult,
+                         "has no recorded result to compare with; here it " + StatusText(status),
+                         "record the model first, with `tfreplay run MODEL -o FILE`");
+  }
+  return EndAlike(recorded, reply.response) ? FindingId::kNone
+                                            : excuses_.ForChangedError(call, recorded, status);
+}
+
+void CallReview::Answered(RunningCall& call, const RuntimeReply& reply) {
+  const Status& status = reply.response.status;
+  const FindingId lacks_file =
+      excuses_.NoteFiles(call, reply.file_notes,
+                         status.ok() ? Excuses::Progress::kSucceeded : Excuses::Progress::kFailed);
+  if (const FindingId absent = call.plan.absent(); absent != FindingId::kNone)
+    return NotAnswered(call, absent);
+  if (const auto& why = call.lacks_base) {
+    return NotAnswered(call, lacks_file != FindingId::kNone
+                                 ? lacks_file
+                                 : findings_.Add(why->code, why->message, why->remedy));
+  }
+  JudgedCall judged = Open(call);
+  ReviewSupplyUse(call, reply.supply_use, judged);
+  const FindingId obstacle = ObstacleToComparing(call, reply, lacks_file);
+  if (obstacle != FindingId::kNone) return NotChecked(call, obstacle, std::move(judged));
+
+  if (RunsGraph(call.kind) && !judged.is_snapshot && judged.is_chosen) {
+    result_.recorded_ns += judged.recorded_ns = call.recorded->time_ns - call.begin_ns;
+    result_.replayed_ns += judged.replayed_ns = reply.duration_ns;
+    judge_.CountRun(status);
+  }
+  if (!status.ok()) return ReviewSameError(call, status.code, std::move(judged));
+  if (const OutsideValue* skipped = SkippedValue(call, reply.supply_use)) {
+    judge_.Blame(judged,
+                 findings_.Add(FindingCode::kSkippedOp,
+                               fmt::format("did not run {} ({}) as often as the recorded call, so "
+                                           "it may have taken another branch",
+                                           skipped->node, skipped->op),
+                               "return what the branch depends on, and record again", "any op"));
+  }
+  const std::vector<Tensor>& expected = call.recorded->response.outputs;
+  const std::vector<Tensor>& actual = reply.response.outputs;
+  if (ExportsTable(call.kind, *call.signature))
+    return ReviewOutputs(call, SortedByKey(expected), SortedByKey(actual), std::move(judged));
+  ReviewOutputs(call, expected, actual, std::move(judged));
+}
+
+void CallReview::ReviewVariables(const RunningCall& call, JudgedCall& judged) {
+  for (const auto& [name, state, base, own] : call.variables) {
+    const auto agreement = judge_.JudgeValue(
+        judged, {name, base, own, Compared::Role::kVariable, ExcusesFor(call, state->doubts)});
+    if (agreement) uncompared_.erase(state);
+    if (judge_.reference() == Reference::kLockedBase || agreement == Agreement::kIdentical) {
+      *state = {state->kind};
+    } else if (agreement == Agreement::kClose) {
+      state->seen_inexact = true;
+    }
+  }
+}
+
+void CallReview::ReviewSameError(const RunningCall& call, Code code, JudgedCall judged) {
+  Doubts doubts = call.doubts;
+  if (code == Code::kDeadlineExceeded || code == Code::kCancelled) {
+    doubts.Add(Doubt::kRace,
+               findings_.Add(FindingCode::kInterruptedCall,
+                             "depends on how far an earlier call got before it was cut off"));
+  }
+  call.plan.ApplyWrites(doubts, Completion::kPartial, drift_);
+  for (const RunningCall::UpdatedVariable& variable : call.variables) {
+    variable.state->doubts.Add(
+        Doubt::kRace,
+        findings_.Add(FindingCode::kInterruptedCall,
+                      "which of a failed call's updates are made is a matter of timing"));
+  }
+  ReviewVariables(call, judged);
+  Conclude(call, judged);
+}
+
+void CallReview::ReviewOutputs(const RunningCall& call, const std::vector<Tensor>& expected,
+                               const std::vector<Tensor>& actual, JudgedCall judged) {
+  std::vector<size_t> inexact;
+  if (call.incompatibility != FindingId::kNone) judge_.Blame(judged, call.incompatibility);
+  // A C++ program may pass no vector for outputs that it has no use for.
+  if (expected.size() != actual.size())
+    judge_.Blame(judged,
+                 findings_.Add(FindingCode::kMissingResult, "its outputs were not recorded"));
+  for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
+    const auto agreement = ReviewOutput(call, i, expected[i], actual[i], judged);
+    if (agreement == Agreement::kClose) inexact.push_back(i);
+    if (agreement && (call.is_ours() || call.plan.RoleOf(i) == OutputRole::kVariable))
+      uncompared_.erase(call.plan.StateBehind(i));
+    if (agreement == Agreement::kIdentical && call.is_ours() &&
+        call.plan.RoleOf(i) == OutputRole::kVariable)
+      call.plan.NoteVerified(i);
+  }
+  for (const size_t output : inexact) call.plan.NoteInexact(output);
+  Doubts own = call.doubts;
+  for (const FindingId finding : judged.findings) {
+    if (findings_.Of(finding).verdict >= Verdict::kDiverged) own.Add(Doubt::kBroken, finding);
+  }
+  call.plan.ApplyWrites(own, Completion::kWhole, drift_);
+  if (judged.is_chosen) call.plan.AddUpdated(uncompared_);
+  ReviewVariables(call, judged);
+  for (const auto& made : call.made) call.plan.Bequeath(own, *made);
+  Conclude(call, judged);
+}
+
+std::optional<Agreement> CallReview::ReviewOutput(const RunningCall& call, size_t index,
+                                                  const Tensor& expected, const Tensor& actual,
+                                                  JudgedCall& judged) {
+  const OutputRole role = call.plan.RoleOf(index);
+  if (expected.dtype() == actual.dtype()) {
+    // The runtime keeps an eager call's handles, and what is in them shows when they are used.
+    if (call.kind == CallKind::kExecute && IsHandle(expected.dtype())) return std::nullopt;
+    if (expected.dtype() == DType::kResource || role == OutputRole::kHandle) {
+      call.process->handles.Learn(expected, actual);
+      return std::nullopt;
+    }
+  }
+  return judge_.JudgeValue(judged,
+                           {NameAt(call.signature->fetches, index), expected, actual,
+                            role == OutputRole::kSummary ? Compared::Role::kSummary : RoleIn(call),
+                            ExcusesFor(call, call.plan.OfOutput(index))});
+}
+
+ValueExcuses CallReview::ExcusesFor(const RunningCall& call, Doubts doubts) const {
+  doubts.Add(call.doubts);
+  const FindingId excuse = excuses_.ForValue(doubts);
+  return {.mismatch = excuse != FindingId::kNone ? excuse : doubts[Doubt::kDrift],
+          .match = doubts[Doubt::kUnrepeatable]};
+}
+
+void CallReview::Finish() {
+  judge_.Finish();
+  result_.uncompared_variables = uncompared_.size();
+  result_.refused_folders = excuses_.RefusedFolders();
+}
+
+}  // namespace tfreplay

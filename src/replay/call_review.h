@@ -1,0 +1,65 @@
+// Brings each replayed call before the Judge: it works out what the call was expected to give and
+// what could excuse a difference, and then passes the call's doubts on to the state that it wrote.
+#pragma once
+
+#include <set>
+
+#include "replay/excuses.h"
+#include "replay/judge.h"
+#include "replay/probe.h"
+
+namespace tfreplay {
+
+// Each call must get exactly one of Answered, NotAnswered, CutOff and Void, in the order in which
+// the calls ended. Not thread-safe.
+class CallReview {
+ public:
+  // Counts into `result`. All arguments must outlive the review. `probe` may be null.
+  CallReview(const ReplayOptions& options, Findings& findings, Excuses& excuses,
+             ReplayResult& result, ReplayProbe* probe);
+
+  void Answered(RunningCall& call, const RuntimeReply& reply);
+  // The call was not run, or never came back, for this reason.
+  void NotAnswered(const RunningCall& call, FindingId reason) {
+    NotChecked(call, reason, Open(call));
+  }
+  // The program cancelled the call by closing its session, so it is not run.
+  void CutOff(const RunningCall& call) { ReviewSameError(call, Code::kCancelled, Open(call)); }
+  // The call did nothing when it was recorded, so there is nothing to repeat.
+  void Void(const RunningCall& call) { Conclude(call, Open(call)); }
+
+  [[nodiscard]] bool has_failed() const { return judge_.has_failed(); }
+  void Finish();
+
+ private:
+  [[nodiscard]] JudgedCall Open(const RunningCall& call) const;
+  void Conclude(const RunningCall& call, const JudgedCall& judged);
+  // The call's results cannot be compared, so all that it wrote or made is in doubt from now on.
+  void NotChecked(const RunningCall& call, FindingId reason, JudgedCall judged);
+  // Why the reply cannot be held against the expected result. kNone if it can.
+  FindingId ObstacleToComparing(const RunningCall& call, const RuntimeReply& reply,
+                                FindingId lacks_file);
+  void ReviewSupplyUse(RunningCall& call, const SupplyUse& use, JudgedCall& judged);
+  void ReviewSameError(const RunningCall& call, Code code, JudgedCall judged);
+  // Must come after the call's writes have been applied to its state.
+  void ReviewVariables(const RunningCall& call, JudgedCall& judged);
+  void ReviewOutputs(const RunningCall& call, const std::vector<Tensor>& expected,
+                     const std::vector<Tensor>& actual, JudgedCall judged);
+  // Returns how the tensors agree, if that counts.
+  std::optional<Agreement> ReviewOutput(const RunningCall& call, size_t index,
+                                        const Tensor& expected, const Tensor& actual,
+                                        JudgedCall& judged);
+  // For a value that has these doubts, besides the call's own.
+  [[nodiscard]] ValueExcuses ExcusesFor(const RunningCall& call, Doubts doubts) const;
+
+  const ReplayOptions& options_;
+  Findings& findings_;
+  Excuses& excuses_;
+  ReplayResult& result_;
+  ReplayProbe* probe_;
+  Judge judge_;
+  const FindingId drift_;
+  std::set<const State*> uncompared_;  // Updated since they were last compared. Never followed.
+};
+
+}  // namespace tfreplay
