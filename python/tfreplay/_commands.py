@@ -1,4 +1,4 @@
-"""The commands that judge a source. Each raises Error where the command would exit 2."""
+"""The commands that run a source's calls. Each raises Error where the command would exit 2."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def source_words(sources: Paths) -> list[str]:
 
 
 def find_sources(sources: Paths) -> list[str]:
-    """The sources, with each folder of them replaced by its own, as `replay` does it."""
+    """Lists the sources, replacing each folder by the sources in it, as `replay` does."""
     listing = output_of(["bridge-sources", *source_words(sources)])
     return [os.fsdecode(path) for path in listing.split(b"\0")[:-1]]
 

@@ -32,7 +32,7 @@ class _CallsOptions(_options.ModelOptions, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Call:
-    """One call. A tensor is None if it has no value, as a handle has none.
+    """One call. A tensor is None if it is a handle, or if its value was not recorded.
 
     Strings are arrays of `bytes` objects. Types that NumPy lacks, such as bfloat16, are widened.
     """
@@ -58,7 +58,7 @@ def _call_of(frame: dict[str, Any]) -> Call:
 
 
 class Recording:
-    """A source of calls. It stands for its path wherever one is wanted."""
+    """A source of calls. You can pass it wherever a path is expected."""
 
     def __init__(self, path: FilePath, **options: Unpack[_options.ModelOptions]) -> None:
         self.path = Path(os.path.abspath(path))
@@ -74,19 +74,19 @@ class Recording:
 
     @property
     def complete(self) -> bool:
-        """Whether it has no gap or torn tail, and no damage in what has been read."""
+        """Whether the source is finished, with no gap, and no damage in the part read so far."""
         return bool(self.json["complete"])
 
     @property
     def exit_status(self) -> int | None:
-        """The recorded program's, or 128 plus its signal. None if that is not known."""
+        """The program's exit status, or 128 plus the signal that ended it. None if unknown."""
         ending = self.json["program"]
         if ending is None:
             return None
         return int(128 + ending["signal"] if ending["signal"] else ending["exit_code"])
 
     def calls(self, calls: Calls | None = None) -> Iterator[Call]:
-        """Reads the calls one at a time, in the order in which they ended. Warns of each loss."""
+        """Yields the calls in the order in which they ended. Warns of each gap or damaged part."""
         with scratch_folder() as folder:
             flags = flags_of({**self._options, "calls": calls}, _CallsOptions, Path(folder))
             with running(["bridge-calls", str(self.path), *flags]) as command:
@@ -136,7 +136,7 @@ def _identity(path: FilePath) -> tuple[int, int] | None:
 
 
 def _let_end(process: subprocess.Popen[bytes], was_interrupted: bool) -> None:
-    """Killing it would cost the recording its end."""
+    """Lets `tfreplay record` finish, since killing it would leave the recording unfinished."""
     # Ctrl-C has reached the program too, which may be saving its work until the next one.
     with contextlib.suppress(KeyboardInterrupt):
         if was_interrupted:
@@ -154,7 +154,7 @@ def record(
     cwd: FilePath | None = None,
     **options: Unpack[_options.RecordOptions],
 ) -> Recording:
-    """Runs `command`, a list of words, and records it. It shares our standard streams.
+    """Runs `command`, a list of words, and records it. It inherits the standard streams.
 
     With `check`, a program that fails raises Error; its recording is kept all the same.
     """

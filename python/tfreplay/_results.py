@@ -61,7 +61,7 @@ class Result:
         return self.ok
 
     def check(self: _Self) -> _Self:
-        """Raises AssertionError, with the text, unless it is ok."""
+        """Raises AssertionError with the text report, unless the result is `ok`."""
         __tracebackhide__ = True
         if not self.ok:
             raise AssertionError(self.text)
@@ -97,7 +97,7 @@ class Culprit:
 
 
 class Explanation(Result):
-    """It is ok if there was nothing to explain."""
+    """From `explain`. It is `ok` only if there was nothing to explain."""
 
     cause: str | None = _field()
 

@@ -30,7 +30,7 @@ def merged_options(shared: ReplayOptions, setup: ReplayOptions) -> ReplayOptions
 
 
 def checked_setups(setups: Iterable[ReplayOptions], shared: ReplayOptions) -> list[ReplayOptions]:
-    """Raises for a mistake here, and not in each job."""
+    """Checks the setups once, so that a mistake raises here and not in each job."""
     listed = list(setups)
     if not listed:
         raise Error("there is no setup to replay on; give at least one, such as {}")
@@ -67,7 +67,7 @@ class Outcome:
 
 
 class Outcomes:
-    """By source, then by setup. True only if every one of them passed."""
+    """The outcomes, ordered by source and then by setup. True only if all of them passed."""
 
     def __init__(self, outcomes: Sequence[Outcome]) -> None:
         self._outcomes = list(outcomes)
@@ -89,7 +89,7 @@ class Outcomes:
         return self.ok
 
     def check(self) -> Outcomes:
-        """Raises AssertionError, with the text, unless it is ok."""
+        """Raises AssertionError with the failed replays' reports, unless all passed."""
         __tracebackhide__ = True
         if not self.ok:
             raise AssertionError(repr(self))

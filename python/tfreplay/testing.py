@@ -1,4 +1,4 @@
-"""Makes recordings regression tests."""
+"""Turns recordings into regression tests."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ __all__ = ["assert_replays", "regression_test"]
 def assert_replays(
     source: Paths, *, identical: bool = False, **options: Unpack[ReplayOptions]
 ) -> ReplayResult:
-    """Raises AssertionError unless all is within tolerance, or with `identical` bit for bit."""
+    """Raises AssertionError unless the replay passes. `identical` requires bit-for-bit results."""
     __tracebackhide__ = True
     result = replay(source, **options).check()
     if identical and result.verdict != "identical":
