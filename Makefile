@@ -3,7 +3,7 @@ CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 BENCH_PARTS ?=
 
-.PHONY: build wheel demo test test-install matrix models bench fuzz races kills lint format clean
+.PHONY: build wheel demo test test-sample test-all test-install matrix models bench fuzz races kills lint format clean
 
 build:
 	@tools/install-packages build
@@ -21,6 +21,14 @@ test: build
 	@env="$$(tools/environment wheel-newest)" && \
 	  TFREPLAY_TF="$$env" build/bin/tfreplay_tests --gtest_brief=1 && \
 	  "$$env/bin/python" -m pytest -m "not matrix and not shared and not install" $(PYTEST_FLAGS)
+
+# A few of the tests below: one way of installing, and each old TensorFlow. Needs micromamba.
+test-sample: build
+	@cmake --build build --parallel "$$(nproc)"
+	@"$$(tools/environment wheel-newest)/bin/python" -m pytest -m sample $(PYTEST_FLAGS)
+
+# All that a release must pass, but for the linters.
+test-all: test demo test-install matrix models
 
 # The wheel, pip, `cmake --install`, and the docs' examples. One process, as they share a wheel.
 test-install: build

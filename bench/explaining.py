@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from measuring import HERE, TFREPLAY, Row, interleaved
+from measuring import HERE, TFREPLAY, Row, interleaved, seconds
 
 
 def record(workload: str) -> str:
@@ -39,17 +39,21 @@ def explain(file: str) -> tuple[float, float]:
         while process.poll() is None:
             peak = max(peak, resident_bytes(process.pid))
             time.sleep(0.05)
-        seconds = time.perf_counter() - start
+        elapsed = time.perf_counter() - start
         output.seek(0)
         found = json.load(output)
     if (found["culprit"]["node"], found["cause"]) != ("fault", "grappler.constant_folding=off"):
         raise RuntimeError(f"explain missed the planted fault: {found}")
-    return seconds, peak / 1e6
+    return elapsed, peak / 1e6
 
 
 def rows() -> Iterator[Row]:
-    seconds, megabytes = explain(record("resnet"))
-    yield Row("`explain` on a ResNet-50 call; the limit", seconds, 60, "s", 1)
+    tiny = record("100")
+    replay = [TFREPLAY, "replay", tiny, "--tf", sys.executable]
+    explaining, replaying = interleaved(lambda: explain(tiny)[0], lambda: seconds(replay))
+    yield Row("`explain` on 100 nodes; a replay of them", explaining, replaying, "s", 5)
+    elapsed, megabytes = explain(record("resnet"))
+    yield Row("`explain` on a ResNet-50 call; the limit", elapsed, 60, "s", 1)
     yield Row("Memory for that, workers included; the limit", megabytes, 4000, "MB", 1)
     large, small = record("10000"), record("1000")
     many, few = interleaved(lambda: explain(large)[0], lambda: explain(small)[0])

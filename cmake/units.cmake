@@ -1,6 +1,6 @@
 # Most of a source file's compile time goes to headers and templates that its neighbours use too.
 # So the files of one folder are compiled as one unit, and a name that is private to a file must be
-# unique in its folder. tools/tidy.py checks that each file also compiles alone.
+# unique in its folder. Each file still includes all that it uses.
 #
 # CMake's own UNITY_BUILD writes absolute paths, with which two checkouts share nothing in ccache.
 

@@ -1,4 +1,5 @@
-"""Checks that each folder of src/ includes only from the rows above its own."""
+"""Checks that each folder of src/ includes only from the rows above its own, and that what
+crosses between the three programs stays behind the Runtime interface."""
 
 import re
 import sys
@@ -37,6 +38,9 @@ PUBLIC_HOMES |= {
 
 # The hook, the worker and all above them share a process with TensorFlow, so they use libc alone.
 LIBRARIES = re.compile(r"<(fmt/|google/|nlohmann/|CLI/|zstd|xxh_|toml|grpc|re2|zip|zlib)")
+# Only these may know how the programs talk: the programs, the worker's client and the collector.
+IPC_USERS = {"ipc", "hook", "worker", "runtime", "record"}
+IPC = re.compile(r'\bipc::\w+|"ipc/[^"]+"|using namespace (?:tfreplay::)?ipc')
 INCLUDE = re.compile(r'^#include ("(\w+)/([^"]+)"|<.+>)', re.MULTILINE)
 
 
@@ -55,14 +59,27 @@ def violations(folder: str, text: str) -> list[str]:
     return found
 
 
+def ipc_leaks(text: str, private_headers: list[str]) -> list[str]:
+    """What `text` has of ipc/, by name or through one of the runtime's own headers."""
+    return IPC.findall(text) + [name for name in private_headers if name in text]
+
+
 def check(root: Path) -> list[str]:
     problems = []
+    private_headers = [
+        f'"runtime/{path.name}"'
+        for path in (root / "src/runtime").glob("*.h")
+        if IPC.search(path.read_text())
+    ]
     for path in sorted((root / "src").glob("*/*")):
         if path.parent.name not in ROW_OF:
             problems.append(f"{path}: its folder is in no row")
         elif path.suffix in (".cc", ".h"):
             wrong = violations(path.parent.name, path.read_text())
             problems += [f"{path}: may not include {include}" for include in wrong]
+            if path.parent.name not in IPC_USERS:
+                leaks = ipc_leaks(path.read_text(), private_headers)
+                problems += [f"{path}: may not use {leak}; go through Runtime" for leak in leaks]
     for path in sorted((root / "include/tfreplay").glob("*.h")):
         for whole, used, _ in INCLUDE.findall(path.read_text()):
             if used not in ("", "tfreplay") or LIBRARIES.match(whole):

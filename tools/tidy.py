@@ -1,8 +1,14 @@
-"""Runs clang-tidy on each source file whose content, headers or checks changed since it passed."""
+"""Runs clang-tidy on each unit whose content, headers or checks changed since it passed.
+
+The build compiles each folder as one unit that includes its files (see cmake/units.cmake). Some
+checks see only the main file, so clang-tidy gets its own database, in which each unit is the text
+of those files. Its findings are then given the files' own names and lines.
+"""
 
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -11,9 +17,37 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
+GENERATED = BUILD / "generated"
 DATABASE = BUILD / "tidy"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tfreplay/tidy"
 TIDY = ["clang-tidy-14", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
+MARK = "// File: "
+
+
+def members_of(unit: Path) -> list[Path]:
+    folder = ROOT / unit.parent.relative_to(BUILD)
+    return [folder / name for name in re.findall(r'#include "(.+)"', unit.read_text())]
+
+
+def spelled_out(entry: dict[str, str]) -> dict[str, str]:
+    """The entry for a copy of the unit that holds its files' text, each after a line that names it."""
+    unit = Path(entry["file"])
+    copy = DATABASE / unit.name
+    parts = [f"{MARK}{path.relative_to(ROOT)}\n{path.read_text()}" for path in members_of(unit)]
+    copy.write_text("".join(parts))
+    return {**entry, "file": str(copy), "command": entry["command"].replace(str(unit), str(copy))}
+
+
+def in_own_files(output: str, checked: str) -> str:
+    """Renames each place in a spelled-out unit to the place in the file that it came from."""
+    lines = Path(checked).read_text().splitlines()
+    marks = [number for number, line in enumerate(lines, 1) if line.startswith(MARK)]
+
+    def rename(place: re.Match[str]) -> str:
+        start = max(number for number in marks if number <= int(place[1]))
+        return f"{lines[start - 1].removeprefix(MARK)}:{int(place[1]) - start}"
+
+    return re.sub(re.escape(checked) + r":(\d+)", rename, output) if marks else output
 
 
 def fingerprint(entry: dict[str, str]) -> str:
@@ -38,7 +72,7 @@ def passes(entry: dict[str, str]) -> bool:
     if result.returncode == 0:
         stamp.touch()
     else:
-        print(result.stdout or result.stderr, flush=True)
+        print(in_own_files(result.stdout or result.stderr, entry["file"]), flush=True)
     return result.returncode == 0
 
 
@@ -61,12 +95,17 @@ def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     entries = json.loads((BUILD / "compile_commands.json").read_text())
     ours = [entry for entry in entries if not Path(entry["file"]).is_relative_to(BUILD)]
-    ours += program_entries()
     DATABASE.mkdir(exist_ok=True)
+    ours += [
+        spelled_out(entry)
+        for entry in entries
+        if entry["file"].endswith("_unit.cc") and not Path(entry["file"]).is_relative_to(GENERATED)
+    ]
+    ours += program_entries()
     (DATABASE / "compile_commands.json").write_text(json.dumps(ours))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         failed = list(pool.map(passes, ours)).count(False)
-    print(f"clang-tidy: {failed} of {len(ours)} files have findings.")
+    print(f"clang-tidy: {failed} of {len(ours)} units have findings.")
     return 1 if failed else 0
 
 

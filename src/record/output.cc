@@ -71,8 +71,9 @@ void Output::Count(const Event& event) {
     ++result_.unfinished_calls;
     result_.runs += RunsGraph(begin->request.kind) ? 1 : 0;
   }
+  // A call whose beginning could not be written was never counted.
   if (const auto* end = std::get_if<CallEnd>(&event);
-      end != nullptr && --result_.unfinished_calls == 0)
+      end != nullptr && result_.unfinished_calls > 0 && --result_.unfinished_calls == 0)
     last_whole_call_ = Number(end->id);
   if (std::holds_alternative<ProcessBegin>(event)) ++result_.processes;
   if (const auto* gap = std::get_if<Gap>(&event)) result_.gaps.push_back(gap->reason);
