@@ -14,7 +14,8 @@
 
 namespace tfreplay {
 
-// From best to worst. The whole gets the worst of its parts.
+// The verdicts go from best to worst. A whole replay gets the worst verdict of its calls and
+// findings.
 enum class Verdict {
   kIdentical,     // Bit for bit; any NaN equals any NaN.
   kClose,         // Within tolerance.
@@ -59,7 +60,8 @@ struct ReplayOptions {
   bool wants_charts = false;
   // Gets the number of each call as it is reached, and that of the last.
   std::function<void(uint64_t, uint64_t)> on_progress;
-  // If set, it gets each name in `tolerance_by_output` that no call fetches, and none is an Error.
+  // A name in `tolerance_by_output` that no call fetches is an Error, unless this is set to receive
+  // it.
   std::function<void(const std::string&)> on_unused_tolerance;
 };
 
@@ -128,7 +130,7 @@ struct SetupDifference {
   std::string replayed;
 };
 
-// One judged call. The variables after it may follow as another, with the same number.
+// The verdict of one call. A snapshot taken after the call may add a second mark with its number.
 struct CallMark {
   CallId call = CallId::kNone;
   Verdict verdict = Verdict::kIdentical;
@@ -149,7 +151,8 @@ struct ReplayResult {
   // Values in snapshots, which the counts of tensors leave out.
   uint64_t compared_variables = 0;
   uint64_t identical_variables = 0;
-  uint64_t uncompared_variables = 0;  // And mutable tables, whose last update no snapshot shows.
+  // Variables and mutable tables whose last update no snapshot shows.
+  uint64_t uncompared_variables = 0;
   // How often a recorded value stood in for a kernel, or for its random draws.
   std::map<OutsideKind, uint64_t> substituted;
   uint64_t stateless_ops = 0;             // Eager ops that the recording leaves out.
@@ -160,7 +163,8 @@ struct ReplayResult {
   std::vector<std::string> incompatibilities;
   std::vector<std::filesystem::path> refused_folders;  // For `allow_read`.
   std::vector<std::string> notes;
-  // Inside TensorFlow, over the runs that were judged. One pass: a hint, not a benchmark.
+  // The time inside TensorFlow, over the judged calls. It comes from one pass, so it is only a
+  // hint.
   int64_t recorded_ns = 0;
   int64_t replayed_ns = 0;
 

@@ -1,5 +1,5 @@
-// What a command is. Each has a file of its own, and only parser.cc sees CLI11, which is slow to
-// compile.
+// Defines the interface of a command. A command describes its flags as plain data, so only
+// parser.cc includes CLI11, which is slow to compile. Each command has a file of its own.
 #pragma once
 
 #include <memory>
@@ -41,6 +41,7 @@ struct Description {
 class Command {
  public:
   virtual ~Command() = default;
+  // The flags point into the command, and the parser fills them in before Run.
   virtual Description Describe() = 0;
   // Throws Error for bad usage or unreadable input.
   virtual int Run() = 0;

@@ -1,4 +1,4 @@
-// `inspect`, for a dump of watched tensors.
+// Implements the part of `inspect` that reads a dump of watched tensors.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// Parses the command line, and prints the help from the commands' descriptions.
 #pragma once
 
 #include "cli/command.h"

@@ -15,10 +15,10 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress() { Clear(); }
 
-  // Whether Show would, for a text that is costly to make.
+  // Whether Show would print now. Check this first if the text is costly to make.
   [[nodiscard]] bool is_due() const { return Clock::now() >= next_; }
   void Show(const std::string& text);
-  // Before anything else is printed.
+  // Erases the progress line. Call this before printing anything else.
   void Clear();
 
  private:

@@ -1,4 +1,5 @@
-// What `listen` shows, and the commands that a person or a script gives it. Thread-safe.
+// The Prompt prints the tensors that `listen` receives, and carries out the commands that a person
+// or a script types. A client at a breakpoint waits inside Received. Thread-safe.
 #pragma once
 
 #include <condition_variable>
@@ -36,7 +37,8 @@ class Prompt final : public ListenerClient {
   void Ended(uint64_t run, uint64_t tensors) override;
 
   void Enter(const std::string& line);
-  // Once the commands so far are used up, a stop is only shown.
+  // Notes the end of the input. After the queued commands, a breakpoint is printed but does not
+  // wait.
   void EndInput();
   // Lets every client go on.
   void Close();

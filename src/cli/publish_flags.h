@@ -1,3 +1,4 @@
+// Declares the flags that say where `watch` and `listen` send tensors.
 #pragma once
 
 #include <string>

@@ -39,8 +39,10 @@ class Reporter {
   [[nodiscard]] bool wants_json() const { return json_; }
   [[nodiscard]] bool wants_page() const { return !html_path_.empty(); }
 
-  // Before the work, so that a bad path costs no time. No report may be one of `other_files`.
+  // Call this before the work, so that a bad path fails early. Throws Error if a report cannot be
+  // written, or would overwrite one of `other_files`.
   void CheckPaths(std::vector<std::string> other_files);
+  // Prints the report, writes its files, and returns its exit status.
   int Deliver(Report report) const;
 
  private:

@@ -1,4 +1,5 @@
-// Flags that mean the same in every command that has them.
+// Declares the flags that mean the same in every command that has them. Each Flag points into the
+// object that returned it, so that object must stay in place until parsing is done.
 #pragma once
 
 #include <optional>
@@ -27,7 +28,7 @@ class SetupFlags {
   std::string timeout_;
 };
 
-// The setup that another is held against.
+// Chooses the base: the setup that another is compared with.
 class BaseFlags {
  public:
   std::vector<Flag> Flags();

@@ -1,3 +1,5 @@
+// Opens a source for the commands that run it, and tells the user which of a model's inputs are
+// made up.
 #pragma once
 
 #include <memory>

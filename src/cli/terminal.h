@@ -1,5 +1,5 @@
-// All that the commands write to standard output and standard error. Text is coloured on a
-// terminal, unless NO_COLOR is set, and wherever FORCE_COLOR asks for it.
+// The commands write to standard output and standard error through these functions. Text is
+// coloured on a terminal unless NO_COLOR is set, and wherever FORCE_COLOR asks for it.
 #pragma once
 
 #include <string>

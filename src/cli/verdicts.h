@@ -1,4 +1,4 @@
-// What the commands that give verdicts share.
+// Maps verdicts to exit statuses, and holds what else the commands that give verdicts share.
 #pragma once
 
 #include "cli/shared_flags.h"

@@ -117,7 +117,7 @@ class WatchCommand : public Command {
       report.next = "explain " + ShellQuoted(source_) + " --nan" + WordsOf(setup_.Flags()) +
                     WordsOf(access_.Flags()) + WordsOf(model_.Flags());
     const int exit = reporter_.Deliver(std::move(report));
-    TellOutcome(result, options.publishing.urls);
+    TellErrorAndDump(result, options.publishing.urls);
     return exit;
   }
 
@@ -144,7 +144,7 @@ class WatchCommand : public Command {
     return options;
   }
 
-  static void TellOutcome(const WatchResult& result, const std::vector<std::string>& urls) {
+  static void TellErrorAndDump(const WatchResult& result, const std::vector<std::string>& urls) {
     if (!result.model_status.ok())
       Tell("TensorFlow failed with " + result.model_status.ToString() + "\n" +
            ModelRemedy(result.model_status));

@@ -56,7 +56,7 @@ std::vector<Key> KeysOf(Recording& source, CallPairs& pairs) {
   return keys;
 }
 
-// How many of each to pass over, the fewest in all, to come to two that match.
+// Returns how many keys to skip in each list to reach a match, skipping as few as possible in all.
 std::pair<size_t, size_t> NextMatch(Keys a, Keys b, size_t Key::*part) {
   std::unordered_map<size_t, size_t> in_a;
   std::unordered_map<size_t, size_t> in_b;

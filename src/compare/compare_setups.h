@@ -1,4 +1,6 @@
-// What `tfreplay compare` does.
+// Implements `tfreplay compare`. It runs two setups in lockstep, and then runs the first failing
+// call again to check that each side agrees with itself. A free-running comparison gets a control
+// run instead.
 #pragma once
 
 #include "compare/repetition.h"

@@ -1,4 +1,4 @@
-// What `tfreplay diff` does: it holds two recordings against each other, and runs nothing.
+// Implements `tfreplay diff`, which compares two recordings without running anything.
 #pragma once
 
 #include "compare/graph_changes.h"
@@ -7,7 +7,7 @@
 namespace tfreplay {
 
 struct DiffResult {
-  // The first file stands where a replay has the recording. Calls go by their numbers in it.
+  // The first file plays the part of the recording, and the calls have its numbers.
   ReplayResult replay;
   std::vector<GraphChange> graph_changes;
   std::vector<Difference> feed_differences;  // The first for each feed. They decide no verdict.
@@ -16,7 +16,7 @@ struct DiffResult {
   uint64_t only_in_second = 0;
 };
 
-// Of the options, the tolerances, `calls` and `fail_fast` count.
+// Uses only the tolerances, `calls` and `fail_fast` from the options.
 DiffResult Diff(Recording& first, Recording& second, const ReplayOptions& options);
 
 }  // namespace tfreplay

@@ -1,4 +1,4 @@
-// How the graphs behind two calls differ, in the nodes that those calls need.
+// Lists how the graphs of two calls differ, considering only the nodes that those calls need.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// Makes one call of a source into an experiment that can be run again and again.
+// Turns one call of a source into an experiment (trial.h) that can be run many times.
 #pragma once
 
 #include "compare/trial.h"
@@ -6,7 +6,7 @@
 namespace tfreplay {
 
 enum class EarlierCalls {
-  kFew,  // Only those that neither the variables nor recorded values stand in for.
+  kFew,  // Only those whose effects restored variables and recorded values cannot replace.
   kAll,
 };
 

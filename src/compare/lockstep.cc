@@ -12,7 +12,8 @@
 namespace tfreplay {
 namespace {
 
-// The base is held against itself, so that nothing in the recording casts doubt on its state.
+// The base is compared with its own results, so a difference from the recording cannot put its
+// state in doubt.
 class BaseProbe final : public ReplayProbe {
  public:
   explicit BaseProbe(Mailbox& mailbox) : mailbox_(mailbox) {}
@@ -30,7 +31,7 @@ class BaseProbe final : public ReplayProbe {
 
   void Concluded(const RunningCall& call, const Finding* worst) override {
     variables_.TakeUsed(call);
-    // Chance is in the graph, so the other side weighs it for itself, output by output.
+    // An unseeded op is in both sides' graphs, so the other side accounts for it output by output.
     if (outcome_ && !outcome_->doubt && worst != nullptr &&
         call.plan.OfCall()[Doubt::kUnrepeatable] == FindingId::kNone)
       outcome_->doubt = *worst;
@@ -44,7 +45,7 @@ class BaseProbe final : public ReplayProbe {
   std::optional<Outcome> outcome_;
 };
 
-// Why a call whose two sides agree, or that has but one, still proves nothing.
+// Returns why comparing the call with the base would prove nothing, if there is a reason.
 std::optional<Finding> LacksBase(const RunningCall& call, const Outcome& own, const Outcome& base) {
   if (own.doubt) return own.doubt;
   if (const auto& why = base.unanswered ? base.unanswered : base.doubt)

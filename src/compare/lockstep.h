@@ -1,4 +1,5 @@
-// Replays one source on two setups at once, and holds each call of one against the other's.
+// Replays one source on two setups at once, and compares each call of one with the same call of the
+// other. The base runs on a thread of its own, and hands over its outcomes through a Mailbox.
 #pragma once
 
 #include <functional>
@@ -39,6 +40,7 @@ struct CallInState {
   std::vector<Variable> variables;  // As they were before it.
 };
 
+// The first call that failed, with its outcome on each side.
 struct Failure {
   CallInState call;
   bool runs_graph = false;
@@ -50,7 +52,7 @@ struct LockstepResult {
   ReplayResult replay;  // Where it says "recorded", read "on the base".
   std::string base_version;
   std::optional<Failure> first_failure;
-  std::vector<DriftPoint> drift;  // Unless the two are locked.
+  std::vector<DriftPoint> drift;  // Empty for Coupling::kLocked.
 };
 
 LockstepResult RunInLockstep(const SourceOpener& open, const CompareOptions& options,

@@ -1,4 +1,5 @@
-// Hands the base's outcomes to the replay that is held against it. Thread-safe.
+// A Mailbox hands the base's outcomes to the replay that is compared with it. It keeps the base
+// from running far ahead, which bounds memory. Thread-safe, for one reader.
 #pragma once
 
 #include <condition_variable>
@@ -22,7 +23,7 @@ class Mailbox {
     changed_.notify_all();
   }
 
-  // Nothing if the box was closed without it.
+  // Waits for the call's outcome. Returns nothing if the mailbox is closed without it.
   std::optional<Outcome> Take(CallId ticket) {
     std::unique_lock lock(mutex_);
     wanted_ = ticket;

@@ -1,4 +1,5 @@
-// All that one call did on one setup.
+// An Outcome is everything that one call did on one setup: its status, its outputs, the variables
+// that it wrote, and the values that it handed to Python or to a queue.
 #pragma once
 
 #include <optional>
@@ -33,13 +34,13 @@ struct Outcome {
   std::vector<Variable> written;
   std::vector<NamedValue> values;  // What is worth comparing: no handles.
 
-  // Null if it has none. `hint` is where to look first.
+  // Returns the matching value, or null. `hint` is the index to try first.
   [[nodiscard]] const NamedValue* Find(const NamedValue& like, size_t hint = 0) const;
   // "succeeded", "failed with ...", "crashed".
   [[nodiscard]] std::string Ending() const;
 };
 
-// It reads the variables that the call wrote.
+// Reads the variables that the call wrote, which runs further calls on its runtime.
 Outcome OutcomeOf(const RunningCall& call, const RuntimeReply& reply, Variables& variables);
 Outcome Unanswered(const Finding* why);
 
@@ -49,7 +50,7 @@ bool EndDifferently(const Outcome& a, const Outcome& b);
 std::vector<const NamedValue*> ValuesBeyondTolerance(const Outcome& own, const Outcome& base,
                                                      const ReplayOptions& options);
 
-// Puts an outcome in the place of what the call had recorded.
+// Replaces the call's recorded result with the base's outcome, so that it is compared with that.
 void HoldAgainst(const Outcome& base, RunningCall& call);
 
 }  // namespace tfreplay

@@ -29,7 +29,7 @@ std::vector<const NamedValue*> Symptom::FailingValues(const Outcome& own,
 Retrial Repeat(const SourceOpener& open, const Failure& failure, const Symptom& symptom,
                const CompareOptions& options, const fs::path& file) {
   Retrial repetition;
-  // If the short way gives other results, it may only be that it lacks some state.
+  // With few earlier calls, a different result may only mean that some state is missing.
   for (const EarlierCalls earlier : {EarlierCalls::kFew, EarlierCalls::kAll}) {
     options.progress(fmt::format("running call {} again on both sides", Number(failure.call.id)));
     repetition.experiment = IsolateCall(*open(), failure.call, earlier, file);

@@ -7,10 +7,10 @@
 
 namespace tfreplay {
 
-// What it is about two outcomes that counts as the failure.
+// A Symptom decides whether two outcomes show the failure that is being investigated.
 class Symptom {
  public:
-  // `findings` say which values were held against the call, and which were excused.
+  // Only the values that `findings` blame for the call's failure count; excused ones do not.
   Symptom(const Failure& failure, const std::vector<Finding>& findings,
           const ReplayOptions& options);
   // Any difference beyond tolerance.
@@ -33,7 +33,8 @@ struct Retrial {
   Both<Outcome> again;
 };
 
-// `file` is for the experiment.
+// Writes the experiment to `file`. If a side gives other results with few of the earlier calls, it
+// tries again with all of them.
 Retrial Repeat(const SourceOpener& open, const Failure& failure, const Symptom& symptom,
                const CompareOptions& options, const fs::path& file);
 

@@ -1,4 +1,5 @@
-// Runs a small recording of our own making, to see what some of its calls do.
+// An experiment is a small recording that tfreplay writes itself, to see what some of its calls do.
+// A trial is one run of an experiment on one setup.
 #pragma once
 
 #include <future>
@@ -12,7 +13,7 @@ namespace tfreplay {
 struct Experiment {
   fs::path file;
   std::vector<CallId> calls;
-  std::vector<fs::path> folders;  // That its graphs may read.
+  std::vector<fs::path> folders;  // The folders that its graphs may read.
 };
 
 template <typename T>
@@ -21,8 +22,8 @@ struct Both {
   T base;
 };
 
-// One outcome for each of the experiment's calls. Of the options only those that say what a call
-// may do count. The onlooker sees the runtimes, and those calls.
+// Returns one outcome for each of the experiment's calls. Of the replay options, only the timeout,
+// `allow_read` and `load_libraries` apply. The onlooker sees the runtimes start, and those calls.
 std::vector<Outcome> RunTrial(const Experiment& experiment, const CompareOptions& options,
                               const Setup& setup, ReplayProbe* onlooker = nullptr);
 

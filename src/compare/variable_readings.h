@@ -1,5 +1,5 @@
-// The values of variables that one recorder read, for as long as they are current. Two recorders
-// need not read a variable at the same call.
+// Keeps the variables' values from one recording's snapshots, for as long as they are current.
+// `diff` needs this because two recordings need not have their snapshots at the same calls.
 #pragma once
 
 #include <map>
@@ -14,8 +14,8 @@ namespace tfreplay {
 class VariableReadings {
  public:
   void Add(const Snapshot& snapshot);
-  // Drops what the call may have changed, and what has no name of its own: only being read at the
-  // same call shows which of those belong together.
+  // Drops the values that the call may have changed. It also drops variables that share a name,
+  // since those can be paired only if both recordings read them at the same call.
   void MovePast(const CallReader::Call& call);
   void Clear() { current_.clear(); }
   // Takes the variables that both have read. Those of one name are paired in the order in which

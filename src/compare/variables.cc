@@ -99,7 +99,7 @@ void Variables::ReadFromSession(const RunningCall& call, std::vector<Variable>& 
     for (size_t i = 0; i < variables.size(); ++i) variables[i].value = read.outputs[i];
     return;
   }
-  // One that has no value spoils the run for all.
+  // One uninitialised variable fails the whole run, so each is now read on its own.
   std::vector<Request> each;
   each.reserve(all.fetch_names.size());
   for (const std::string& name : all.fetch_names)

@@ -22,16 +22,17 @@ struct Variable {
   [[nodiscard]] std::string label() const;
 };
 
-// For one replay. A probe calls it while the worker is idle.
+// Serves one replay. It runs calls of its own, and adds nodes to a Session, so a probe must use it
+// while the runtime is idle. Not thread-safe.
 class Variables {
  public:
-  // Before the call is sent.
+  // Notes which variables the call uses. It must come before the call is sent.
   void Note(const RunningCall& call, const Request& request);
-  // All that the call uses, with the values that they had before it. Each call's are given once.
+  // Returns the variables that the call uses, with their values before it, and forgets the call.
   std::vector<Variable> TakeUsed(const RunningCall& call);
-  // Those that it has written, with their new values.
+  // Returns the variables that the call wrote, with their new values.
   std::vector<Variable> ReadWritten(const RunningCall& call);
-  // Why a missing value need not mean that the variable has none.
+  // Returns why the variables could not be read, if the runtime died or refused the added nodes.
   std::optional<Finding> ObstacleTo(const RunningCall& call);
   void Write(const RunningCall& call, const std::vector<Variable>& variables);
 
@@ -45,7 +46,8 @@ class Variables {
   };
 
   void Remember(const RunningCall& call, const std::vector<Variable>& variables);
-  // Returns the start of each one's nodes' names.
+  // Adds nodes that read and write each variable, and returns each variable's prefix for their
+  // names.
   std::vector<std::string> AddNodes(const RunningCall& call,
                                     const std::vector<Variable>& variables);
   void ReadFromSession(const RunningCall& call, std::vector<Variable>& variables);

@@ -1,4 +1,5 @@
-// The call that is being explained, as the user wrote it.
+// A CallGraph is the graph of the call that is being explained, as the user wrote it, with its
+// functions inlined. It also holds the call's feeds and the values of its variables.
 #pragma once
 
 #include "calls/call_reader.h"
@@ -14,13 +15,14 @@ class CallGraph {
   struct Facts {
     std::vector<Port> inputs;
     std::vector<Port> outputs;
-    std::vector<std::string> variables;  // For each input, the one that it is the handle of.
+    std::vector<std::string> variables;  // For each input, the variable that it is a handle of.
     bool is_constant = false;            // It depends on nothing but constants.
     // Its inputs and variables are all that it needs, so it can be run alone.
     bool is_self_contained = true;
   };
 
-  // `op_list` defines the ops that the experiment does not.
+  // Reads the call from the experiment's file. `op_list` defines any ops that the file does not.
+  // Throws Error if the call's session is missing.
   CallGraph(const Experiment& experiment, CallInState state, const std::string& op_list);
   CallGraph(const CallGraph&) = delete;
   CallGraph& operator=(const CallGraph&) = delete;
@@ -34,7 +36,7 @@ class CallGraph {
 
   // The variable that an edge is the handle of, or a reference to. Empty if there is none.
   [[nodiscard]] std::string VariableAt(Edge edge) const;
-  // With its value before the call. Null if it is not known.
+  // Returns the variable with its value before the call, or null if it is unknown.
   [[nodiscard]] const Variable* FindVariable(const std::string& name) const;
   [[nodiscard]] std::string SourceLine(int node) const;
 

@@ -10,7 +10,7 @@ namespace {
 
 using Values = Settings::Values;
 
-// Those that change arithmetic come first. Another one may only clear the way for them.
+// The passes that change arithmetic come first, since another pass may only enable one of them.
 constexpr std::array kPasses = {"arithmetic_optimization",
                                 "constant_folding",
                                 "remapping",
@@ -120,7 +120,8 @@ SettingChanges CauseFinder::IntoPasses(SettingChanges changes) {
 SettingChanges CauseFinder::Find(const Values& recorded) {
   const SettingChanges differing = DifferingSettings(options_, recorded);
   if (!differing.empty() && Removes(differing)) return IntoPasses(Fewest({}, differing));
-  // Then it lies in the versions, one of which may have changed a default or an optimiser.
+  // The difference comes from the versions, one of which may have changed a default or an
+  // optimiser.
   for (const bool is_on_base : {false, true}) {
     SettingChanges changes = differing;
     for (const auto& [key, value] : {std::pair("onednn", "off"), std::pair("grappler", "off"),

@@ -1,4 +1,4 @@
-// Finds the smallest change of settings that makes two setups agree.
+// Finds the cause of a difference: the smallest change of settings that makes two setups agree.
 #pragma once
 
 #include "compare/repetition.h"
@@ -13,21 +13,25 @@ struct SettingChange {
 };
 using SettingChanges = std::vector<SettingChange>;
 
-// Something that shows a difference between the two setups.
+// Runs one experiment under different settings, and checks whether the symptom still shows. Each
+// new combination of settings costs a trial in a worker; the outcomes are cached. Not thread-safe.
 class CauseFinder {
  public:
   // `as_set` is what the experiment does with no change. The references must outlive the finder.
   CauseFinder(Experiment experiment, const Symptom& symptom, const CompareOptions& options,
               const Both<Outcome>& as_set);
 
+  // Returns whether the two setups agree once these changes are made.
   bool Removes(const SettingChanges& changes);
-  // Empty if no setting does. `recorded` are the source's own settings.
+  // Returns no changes if no setting removes the difference. `recorded` are the source's settings.
   SettingChanges Find(const Settings::Values& recorded);
 
  private:
   const Outcome& OutcomeWith(const Setup& setup, std::map<Settings::Values, Outcome>& known);
-  // With `background` they remove it; this is as few of them as do.
+  // Bisects `changes` to a minimal part that, together with `background`, removes the difference.
+  // All of them together must remove it.
   SettingChanges Fewest(const SettingChanges& background, const SettingChanges& changes);
+  // Narrows "grappler=off" to single Grappler passes, if those are enough.
   SettingChanges IntoPasses(SettingChanges changes);
 
   Experiment experiment_;

@@ -6,7 +6,7 @@
 namespace tfreplay {
 namespace {
 
-// More than this is no fused group, but a stretch whose names were lost.
+// A larger group is unlikely to be one fused kernel. Its nodes have only lost their names.
 constexpr size_t kLargestGroup = 16;
 
 std::vector<std::string> NamesIn(const Region& region, Evidence& evidence) {
@@ -18,7 +18,7 @@ std::vector<std::string> NamesIn(const Region& region, Evidence& evidence) {
   return names;
 }
 
-// As a function, a loop has no numbered passes, so the node's runs are counted.
+// A loop that runs as a function has no iteration numbers, so the node's runs are counted instead.
 std::optional<int64_t> IterationOf(Evidence& evidence, int index) {
   const Step& step = evidence.flow().At(index);
   if (step.kind != Step::Kind::kOp) return std::nullopt;
@@ -33,7 +33,7 @@ std::optional<int64_t> IterationOf(Evidence& evidence, int index) {
   return std::nullopt;
 }
 
-// The cluster that gave the value itself, or else the last one before the op that read it.
+// Returns the XLA cluster that made the value, or else the last one before the op that read it.
 const tf::NodeDef* ClusterBehind(Evidence& evidence, ValueId result, Side side) {
   const KernelRun* reader = evidence.RunOf(result.step, side);
   const uint64_t hash = SummaryOf(evidence.ValueOf(result, side)).hash;

@@ -12,7 +12,7 @@ using Runs = std::vector<const KernelRun*>;
 
 constexpr ValueId kUnknown{0};
 constexpr ValueId kDead{1};
-// Of ops in a row that have no kernel of their own. It keeps the recursion within the stack.
+// Limits a chain of ops without kernels of their own, so that the recursion fits in the stack.
 constexpr int kDeepest = 4000;
 
 int64_t TimeOf(const KernelRun* run) { return run != nullptr ? run->time : INT64_MAX - 1; }
@@ -105,7 +105,8 @@ int Dataflow::StepOf(int node, const KernelRun* run, Moment moment) {
     step.newest = run->time;
     return index;
   }
-  // Until it is made, so that a ring of such ops ends here.
+  // The step counts as unknown while its inputs are resolved, so that a cycle of such ops ends
+  // here.
   entry->second = kUnknown.step;
   bool is_dead = false;
   for (const auto& input : Expanded(index).inputs) {
@@ -189,7 +190,7 @@ ValueId Dataflow::ResolveGate(const FlatGraph::Node& gate, Moment moment, Guards
   return Resolve(gate.inputs.front(), moment, guards);
 }
 
-// Where the conditions do not tell, the input that ran last is taken.
+// If the conditions do not show which input was chosen, the one that ran last is taken.
 ValueId Dataflow::ResolveChoice(const FlatGraph::Node& choice, Moment moment, Guards& guards) {
   ValueId best = kDead;
   for (const Edge input : choice.inputs) {
@@ -211,14 +212,14 @@ ValueId Dataflow::ResolveLoop(const FlatGraph::Node& loop, Moment moment, Guards
 Moment Dataflow::LastPassOf(Edge guard, Moment moment) {
   if (guard.node == FlatGraph::kNone) return moment;
   const Runs& runs = runs_.Of(guard.node);
-  // A loop that ran once needs no look at the time, which a false match may have given.
+  // If the loop ran only once, the time is ignored, since it may come from a mismatched kernel.
   if (!runs.empty() && runs.front()->frame != 0 && runs.front()->frame == runs.back()->frame &&
       std::cmp_equal(runs.back()->iteration + 1, runs.size()))
     return {INT64_MAX, runs.back()->frame, runs.back()->iteration};
   return PassAt(guard, moment).moment;
 }
 
-// A loop's passes are told by the runs of its condition.
+// The runs of a loop's condition show where each iteration begins.
 Dataflow::Pass Dataflow::PassAt(Edge guard, Moment moment) {
   if (guard.node == FlatGraph::kNone) return {moment};
   if (runs_.Of(guard.node).empty() && !call_.node(guard.node).inputs.empty())

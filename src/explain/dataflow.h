@@ -1,5 +1,6 @@
-// One run of a call as a graph with no loops and no branches: each step is one run of one of the
-// user's ops. Steps are made as they are asked for, backwards from the results.
+// A Dataflow is one run of a call, unrolled into a graph with no loops and no branches. Each step
+// of that graph is a feed, a variable, or one run of one of the user's ops. Steps are created on
+// demand, backwards from the results.
 #pragma once
 
 #include <compare>
@@ -11,7 +12,8 @@
 
 namespace tfreplay {
 
-// A step's output. A slot below 0 is the variable at input `-1 - slot`, as the step left it.
+// Names one output of a step. A negative slot names the variable at input `-1 - slot`, with the
+// value that the step left in it.
 struct ValueId {
   int step = 0;  // Step 0 stands for whatever cannot be known.
   int slot = 0;
@@ -20,7 +22,7 @@ struct ValueId {
   auto operator<=>(const ValueId&) const = default;
 };
 
-// When and in which pass of which loop a value is wanted.
+// Says at which time, and in which iteration of which loop, a value is wanted.
 struct Moment {
   int64_t time = INT64_MAX;
   uint64_t frame = 0;
@@ -34,7 +36,7 @@ struct Step {
   enum class Kind { kUnknown, kDead, kFeed, kVariable, kOp };
 
   Kind kind = Kind::kUnknown;
-  std::string name;  // Of a feed or a variable, as is the value.
+  std::string name;  // `name` and `given` are set for a feed or a variable.
   Tensor given;
 
   int node = FlatGraph::kNone;
@@ -42,20 +44,22 @@ struct Step {
   Moment moment;
   int64_t newest = -1;  // The time of its run, or of the last one that it depends on.
   bool has_inputs = false;
-  // A variable's handle is replaced by its value, or by nothing if that is only overwritten.
+  // An input that is a variable's handle becomes the variable's value. It is empty if the op only
+  // overwrites the variable.
   std::vector<std::optional<ValueId>> inputs;
   std::vector<ValueId> guards;  // The conditions that chose those inputs.
 };
 
+// References to steps stay valid as more are created. Not thread-safe.
 class Dataflow {
  public:
-  // It follows the branches and loops as they went in `runs`. Both must outlive it.
+  // Follows the branches and loops as they went in `runs`. Both arguments must outlive the flow.
   Dataflow(const CallGraph& call, const NodeRuns& runs);
 
   [[nodiscard]] const CallGraph& call() const { return call_; }
   [[nodiscard]] const Step& At(int step) const { return steps_[step]; }
   [[nodiscard]] int size() const { return static_cast<int>(steps_.size()); }  // So far.
-  // With its inputs and guards.
+  // Returns the step with its inputs and guards filled in, which may create more steps.
   const Step& Expanded(int step);
 
   struct Result {
@@ -65,7 +69,7 @@ class Dataflow {
   Result Find(const NamedValue& value);
   // The time of the first kernel of one run of a loop.
   [[nodiscard]] int64_t StartOf(uint64_t frame) const { return frame_starts_.at(frame); }
-  // Of a node, and one of its runs or null.
+  // Returns the step for one run of a node. `run` is null if the node had no kernel of its own.
   int StepOf(int node, const KernelRun* run) { return StepOf(node, run, {}); }
 
  private:

@@ -18,8 +18,8 @@ std::set<uint64_t> FramesOf(const Runs& runs) {
   return frames;
 }
 
-// Passes of a loop overlap, so times do not order them. The ids of frames do, if both sides have
-// the same ones.
+// A loop's iterations overlap, so times cannot order them. Frame ids can, if both sides have the
+// same ones.
 void SortByPass(Runs& runs, bool by_frame_ids) {
   std::map<uint64_t, uint64_t> ranks;
   for (const KernelRun* run : runs)
@@ -31,7 +31,7 @@ void SortByPass(Runs& runs, bool by_frame_ids) {
   std::ranges::sort(runs, {}, [&](const KernelRun* run) { return keys[run]; });
 }
 
-// It is always zero, and only orders the uses of a TensorArray.
+// Whether the op's output is a TensorArray's flow value, which is always zero and only orders ops.
 bool IsFlow(std::string_view op) {
   return op.starts_with("TensorArray") &&
          !StartsWithOneOf(

@@ -1,4 +1,5 @@
-// What two tapped runs of one call show of each value.
+// Evidence matches up two tapped runs of one call, one on each side, and gives each side's value
+// for any step. In a tapped run, the worker reports the outputs of every kernel (kernel_log.h).
 #pragma once
 
 #include <set>
@@ -8,36 +9,41 @@
 
 namespace tfreplay {
 
+// kOwn is the setup under test.
 enum class Side { kOwn, kBase };
 
+// It caches what it has computed. Not thread-safe.
 class Evidence {
  public:
-  // The flow follows the `lead` side. The two logs may be one. All arguments must outlive it.
+  // The flow follows the branches that the `lead` side took. The two logs may be the same one. All
+  // arguments must outlive the evidence.
   Evidence(const CallGraph& call, const KernelLog& own, const KernelLog& base, Side lead);
 
   [[nodiscard]] Dataflow& flow() { return flow_; }
   [[nodiscard]] const NodeRuns& runs(Side side) const { return side == Side::kOwn ? own_ : base_; }
 
-  // For a result of the call, which no kernel of that name need have shown.
+  // Supplies the values of one of the call's results, which no tapped kernel need have shown.
   void Observe(ValueId id, const Both<Tensor>& values);
 
-  // Null if that side has none for the step.
+  // Returns the kernel run for the step on that side, or null if there is none.
   const KernelRun* RunOf(int step, Side side);
-  // Invalid if that side does not show it.
+  // Returns an invalid tensor if that side does not show the value.
   Tensor ValueOf(ValueId id, Side side);
-  // The base's, or else the other's.
+  // Returns the base's value, or else that of the setup under test.
   Tensor AnyValueOf(ValueId id);
   bool IsShown(ValueId id, Side side);
-  // Whether both sides show it, and it is worth comparing. A constant is not: an optimiser may
-  // only rewrite its readers if it stays one.
+  // Whether both sides show the value, and it is not a constant. Constants must stay inside a
+  // region, since an optimiser rewrites their readers only as long as they are constants.
   bool IsComparable(ValueId id);
   Distance DistanceAt(ValueId id);
-  // A kernel that has a node's name proved to hold something else. Returns whether that is news.
+  // Stops using the tapped value, because the kernel with this node's name proved to compute
+  // something else. Returns whether that changed anything.
   bool Distrust(ValueId id) { return !observed_.contains(id) && distrusted_.insert(id).second; }
   // Whether a side ran something other than the op as it was written, on the inputs that it names.
   bool WasRewritten(int step);
 
-  // An earlier value with the same bits, for one that came out of a stack, a queue or a table.
+  // For a value that came out of a stack, a queue or a table, finds an earlier one with the same
+  // bits, which is probably what was put in.
   std::optional<ValueId> EarlierTwinOf(ValueId id);
 
   [[nodiscard]] std::string NameOf(ValueId id) const;
@@ -58,11 +64,11 @@ class Evidence {
   std::map<int, std::map<const KernelRun*, const KernelRun*>> pairs_;  // From the lead's, by node.
 };
 
-// A key that sorts values by when they were made. A loop's passes overlap, so one node's go by
-// pass.
+// Returns a key that sorts values by when they were made. A loop's iterations overlap in time, so
+// values inside a loop are sorted by iteration first.
 std::tuple<int64_t, int64_t, int64_t> OrderOf(Evidence& evidence, ValueId id);
 
-// Up to the nearest values that were tapped.
+// Returns the region from `value` back to the nearest comparable values.
 Region TappedRegionOf(Evidence& evidence, ValueId value);
 
 }  // namespace tfreplay

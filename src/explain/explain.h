@@ -1,19 +1,21 @@
-// From "it changed" to the op and the setting that did it.
+// These are the entry points of `tfreplay explain`. Each finds the first call that goes wrong, runs
+// it again with every kernel tapped, and searches back to the op that is responsible.
 #pragma once
 
 #include "explain/explanation.h"
 
 namespace tfreplay {
 
-// Throws Error for bad options, or a TensorFlow that does not load.
+// Finds the op, and the setting, behind the first difference between two setups. Throws Error for
+// bad options, or a TensorFlow that does not load.
 Explanation ExplainDifference(const SourceOpener& open, const ExplainOptions& options);
 
-// Tries each TensorFlow in the order of their versions, and explains the first that differs. A base
-// that names none is the one among them that has the recorded version.
+// Tries the TensorFlows from oldest to newest, and explains the first that differs from the base.
+// If the base names no TensorFlow, the one with the recorded version is used.
 Explanation ExplainFirstVersion(const SourceOpener& open, ExplainOptions options,
                                 const std::vector<std::string>& tensorflows);
 
-// Where the first NaN or infinity came from. It needs no base.
+// Finds the op that made the first NaN or infinity. It needs no base.
 Explanation ExplainNan(const SourceOpener& open, ExplainOptions options);
 
 }  // namespace tfreplay

@@ -16,7 +16,7 @@ namespace {
 
 using Result = Explanation::Result;
 
-// One failed call, from its first repetition to its small case.
+// Investigates one failed call: repeats it, locates the culprit, and finds the cause.
 class Inquiry {
  public:
   Inquiry(const SourceOpener& open, const ExplainOptions& options, const Failure& failure,
@@ -82,7 +82,8 @@ class Inquiry {
     repetition_ = Repeat(open_, failure_, symptom_, options_, file);
     if (is_deterministic()) return Tap();
 
-    // A side that differs from itself is held against itself, on workers that share no addresses.
+    // A nondeterministic side is compared with itself. That needs new workers, since the forks of
+    // one process share their addresses and can hide the difference.
     options_.trials = &options_.launchers->fresh;
     options_.replay.setup = options_.base =
         repetition_.agrees_with_itself.own ? options_.base : options_.replay.setup;
@@ -201,7 +202,7 @@ class Inquiry {
   Both<std::unique_ptr<KernelLog>> logs_;
 };
 
-// Empty if there is something to look into.
+// Returns why the failure cannot be investigated, or nothing if it can.
 std::string ObstacleIn(const Failure& failure) {
   if (!failure.runs_graph) return "the call runs none of the program's ops";
   for (const Outcome* outcome : {&failure.own, &failure.base}) {

@@ -20,7 +20,8 @@ bool Shows(const Outcome& outcome, const Sighting& sighting) {
   return again != nullptr && Holds(again->value, sighting.poison);
 }
 
-// They did not make it, so an optimiser may have given their names to other values.
+// The region did not reproduce the NaN from these inputs, so an optimiser may have given their
+// names to other values. Returns whether any input is newly distrusted.
 bool DistrustInputs(Evidence& evidence, const Region& region) {
   bool is_news = false;
   for (const ValueId input : region.inputs) {
@@ -29,7 +30,7 @@ bool DistrustInputs(Evidence& evidence, const Region& region) {
   return is_news;
 }
 
-// One sighting, from its tapped run to its small case.
+// Traces one sighting of a NaN or an infinity back to the op that made it.
 class NanInquiry {
  public:
   NanInquiry(const ExplainOptions& options, const Sighting& sighting, Explanation& explanation)
@@ -105,7 +106,7 @@ class NanInquiry {
            evidence.flow().Expanded(origin.step).inputs.front() == ValueId{};
   }
 
-  // An infinity that the program wrote down, as a mask or as the start of a running minimum.
+  // Whether the program wrote the infinity on purpose, as a mask or the start of a running minimum.
   bool IsIntended(Evidence& evidence, const std::vector<ValueId>& path) const {
     if (sighting_.poison == Poison::kNan || !sighting_.value) return false;
     const ValueId origin = path.back();
@@ -118,7 +119,7 @@ class NanInquiry {
                                   LooksLikeMask(sighting_.value->value);
     if (kind == Step::Kind::kFeed)
       return is_only_stored || (is_kept_as_it_is && LooksLikeMask(evidence.AnyValueOf(origin)));
-    // A variable's infinity was looked at when it was written, if all calls were.
+    // If the scan began at call 1, it has checked a variable's infinity at the call that wrote it.
     return ((kind == Step::Kind::kVariable && options_.replay.calls.first == 1) ||
             evidence.OpOf(origin.step) == "Const") &&
            (is_kept_as_it_is || path.size() <= 2);

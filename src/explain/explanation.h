@@ -1,4 +1,4 @@
-// What `tfreplay explain` found, as plain data.
+// Holds what `tfreplay explain` found, as plain data. report/explain_report.h renders it.
 #pragma once
 
 #include "explain/cause.h"
@@ -30,37 +30,38 @@ struct Neighbour : NamedOp {
 };
 
 struct Culprit : NamedOp {
-  std::string function;  // That it is written in.
+  std::string function;  // The function that contains the node.
   std::string source_line;
   std::vector<std::string> covers;       // The user's nodes that it stands for, its own among them.
   Both<std::string> kernels;             // The op that each side ran for it, if it ran one.
   bool is_opaque = false;                // An XLA cluster, or a compiled function.
-  std::vector<std::string> narrowed_to;  // The part of a cluster that shows it alone.
+  std::vector<std::string> narrowed_to;  // The cluster's nodes that differ when run alone.
   bool is_feed = false;
   bool is_confirmed = false;  // It does the same when it is run alone.
   std::vector<CulpritInput> inputs;
   std::optional<Difference> difference;
-  std::optional<Both<std::string>> endings;   // If it ends in another way on each side.
+  std::optional<Both<std::string>> endings;   // Set if its status differs between the sides.
   std::optional<Both<double>> float64_error;  // The largest absolute one.
   std::optional<NamedOp> amplifier;
-  std::vector<Neighbour> neighbourhood;  // Itself first.
+  std::vector<Neighbour> neighbourhood;  // The culprit comes first.
 };
 
 struct NanTrace {
   std::string made;                        // "NaN" or "infinity".
   std::string first_seen;                  // The output or variable, or the error.
   std::vector<NamedOp> path;               // From the culprit on.
-  std::optional<NamedOp> infinity_origin;  // If the culprit made its NaN of one.
+  std::optional<NamedOp> infinity_origin;  // Set if the culprit made the NaN from an infinity.
 };
 
-// The smallest recording that still shows it, in the folder that the search was given.
+// A small case is the smallest recording that still shows the problem. Its file is in
+// ExplainOptions::scratch.
 struct SmallCase {
   fs::path file;
   CallId call = CallId::kNone;
   bool is_whole_call = false;
   uint64_t nodes = 0;
 
-  // For a script. They are blank for a whole call.
+  // The rest is for writing a script, and is empty for a whole call.
   std::string graph;  // GraphDef.
   Request run;
   std::string config;  // ConfigProto, before the settings.
@@ -78,7 +79,7 @@ struct Explanation {
   bool is_about_nans = false;
   bool is_repeatability_test = false;
   bool tried_several_versions = false;
-  std::vector<std::string> agreeing_versions;  // That were tried before this one.
+  std::vector<std::string> agreeing_versions;  // The earlier versions, which agree with the base.
 
   CallId call = CallId::kNone;
   std::string obstacle;  // Why it was not located.
@@ -87,7 +88,8 @@ struct Explanation {
   std::optional<Both<bool>> agrees_with_itself;
   std::optional<bool> taps_changed_nothing;
   SettingChanges cause;
-  bool cause_removes_all = false;  // Of the call's differences, and not only the culprit's.
+  // Whether `cause` removes all of the call's differences, and not only the culprit's.
+  bool cause_removes_all = false;
   std::optional<SmallCase> small_case;
   std::vector<std::string> notes;
 };

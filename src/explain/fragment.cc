@@ -16,7 +16,7 @@ class Builder {
       : evidence_(evidence), side_(side), flow_(evidence.flow()), call_(flow_.call()) {}
 
   Fragment Build(const Region& region) {
-    // The ops get their own names, whatever else would like them.
+    // The ops are named first, so that they keep their names if a feed would take the same one.
     for (const int step : region.steps) names_[step] = Unique(evidence_.NameOf({step}));
     for (const ValueId input : region.inputs) AddFeed(input);
     for (const int step : region.steps) AddOp(step);
@@ -115,7 +115,7 @@ class Builder {
     }
   }
 
-  // Grappler leaves a fetched node as it is, so another one is fetched.
+  // Grappler does not rewrite a fetched node, so the fragment fetches an Identity of the result.
   void AddResult(ValueId result) {
     const Source source = sources_[result];
     if (source.tensor.empty() || IsHandle(source.dtype))

@@ -1,4 +1,5 @@
-// A region as a graph of its own, with the values that it took as feeds.
+// A fragment is a region (region.h) cut out as a graph of its own, so that it can be run alone. The
+// region's inputs become feeds, with the values that they had in the call.
 #pragma once
 
 #include "explain/evidence.h"
@@ -10,10 +11,12 @@ struct Fragment {
   Request run;  // It fetches the result, or only runs the op if that has no value to show.
 };
 
-// The region must be able to run alone. It is fed the values of `side`, where that shows them.
+// The region must be able to run alone. It is fed the values of `side`, or the other side's where
+// `side` lacks them. The feeds are in the order of the region's inputs.
 Fragment BuildFragment(Evidence& evidence, const Region& region, Side side = Side::kBase);
 
-// With float64 for every narrower float. Nothing if that would change nothing, or its meaning.
+// Returns the fragment with float64 in place of every narrower float. Returns nothing if it has no
+// such floats, or if widening could change its meaning.
 std::optional<Fragment> Widened(Fragment fragment);
 
 }  // namespace tfreplay

@@ -8,7 +8,7 @@ namespace {
 constexpr size_t kMostRuns = 4'000'000;
 constexpr size_t kLargestInMemory = 64;
 
-// Fills a log from the runtimes' taps. Only the call's own runtime ever speaks.
+// Fills a log from the taps. Only the runtime that runs the call sends any events.
 class KernelLogger final : public ReplayProbe, private TapListener {
  public:
   KernelLogger(KernelLog& log, const fs::path& file)

@@ -1,4 +1,5 @@
-// Every kernel that one call ran, with all that it gave. Large values are kept in a file.
+// A KernelLog lists every kernel that one call ran, with all of its outputs. The worker reports
+// them through its taps. Only small values stay in memory; the rest are kept in a file.
 #pragma once
 
 #include <deque>
@@ -28,7 +29,7 @@ struct KernelRun {
   Code code = Code::kOk;
   std::vector<TappedValue> outputs;
 
-  // Null if it has none.
+  // Returns null if the kernel showed no output at this slot.
   [[nodiscard]] const TappedValue* OutputAt(int slot) const;
 };
 
@@ -36,7 +37,7 @@ struct KernelLog {
   Outcome outcome;
   std::string op_list;
   std::deque<tf::NodeDef> kernels;
-  std::deque<KernelRun> runs;  // As they ended; those that never did come last.
+  std::deque<KernelRun> runs;  // In order of ending. Unfinished runs come last.
   bool is_cut_short = false;   // It had too many runs to keep.
   bool used_gpu = false;
   std::unique_ptr<InputFile> values;
@@ -44,7 +45,8 @@ struct KernelLog {
   [[nodiscard]] Tensor Load(const TappedValue& value) const;
 };
 
-// Runs the experiment's one call. `file` is for the values, and must outlive the log.
+// Runs the experiment's one call with every kernel tapped. The large values are written to `file`,
+// which must outlive the log.
 std::unique_ptr<KernelLog> RunTapped(const Experiment& experiment, const CompareOptions& options,
                                      const Setup& setup, const fs::path& file);
 

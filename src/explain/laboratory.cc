@@ -75,7 +75,7 @@ Experiment Laboratory::Write(std::span<const Fragment> fragments, const std::str
 std::vector<Outcome> Laboratory::RunOn(const Setup& setup, std::span<const Fragment> fragments,
                                        const std::string& file_name) {
   std::vector<Outcome> outcomes;
-  // A fragment that kills TensorFlow says nothing about those after it.
+  // If a fragment crashes or hangs TensorFlow, those after it are run again in a new worker.
   while (outcomes.size() < fragments.size()) {
     const Experiment rest = Write(fragments.subspan(outcomes.size()), file_name, {});
     for (Outcome& outcome : RunTrial(rest, options_, setup)) {

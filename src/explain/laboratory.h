@@ -1,4 +1,5 @@
-// Runs fragments, each in a Session of its own that is set up as the call's was.
+// A Laboratory runs fragments (fragment.h), each in a Session of its own that is configured as the
+// call's was. Every batch of fragments starts a worker, so callers should pass many at once.
 #pragma once
 
 #include <span>
@@ -15,16 +16,18 @@ class Laboratory {
   Laboratory(const CallGraph& call, const CompareOptions& options, Sides sides, fs::path folder)
       : call_(call), options_(options), sides_(sides), folder_(std::move(folder)) {}
 
-  // With one side, both halves hold its outcome.
+  // Runs the fragments on both sides at once, and returns one pair of outcomes for each. With
+  // kOwnOnly, both halves of a pair are the same.
   std::vector<Both<Outcome>> Run(std::span<const Fragment> fragments);
+  // Returns one outcome for each fragment. Concurrent calls must use different file names.
   std::vector<Outcome> RunOn(const Setup& setup, std::span<const Fragment> fragments,
                              const std::string& file_name);
 
-  // Those of the Sessions, before the settings.
+  // The Sessions' environment and ConfigProto, before a setup's settings are applied.
   [[nodiscard]] Environment environment() const;
   [[nodiscard]] std::string config() const;
 
-  // What the file is to give as recorded.
+  // The result and the TensorFlow version that a written file presents as recorded.
   struct Expected {
     const Outcome* outcome = nullptr;
     std::string version;
@@ -39,7 +42,7 @@ class Laboratory {
   fs::path folder_;
 };
 
-// A fragment's one result. Invalid if it has none.
+// Returns a fragment's one result, or an invalid tensor if it has none.
 Tensor ResultOf(const Outcome& outcome);
 
 }  // namespace tfreplay

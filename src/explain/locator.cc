@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kSuspectsAtOnce = 12;
 constexpr int kMostHearings = 16;
-// An op is a cause if it makes this share of its error by itself.
+// An op is a culprit if it makes at least this share of its output's error by itself.
 constexpr double kLeastShare = 0.1;
 
 }  // namespace
@@ -67,7 +67,8 @@ bool Locator::DistrustEnds(const Region& region) {
   return is_news;
 }
 
-// An optimiser may reach past a node that stays, because it has other readers.
+// Extends the region past its inputs. An optimiser may have fused a node into the region, and still
+// kept that node for its other readers.
 Region Locator::Deepened(const Region& region) {
   std::set<ValueId> passed(region.interior.begin(), region.interior.end());
   for (const ValueId input : region.inputs) {
@@ -164,7 +165,8 @@ Locator::Hearing Locator::HearFirstGrossOps() {
   std::vector<ValueId> starts = NearestAtHand(
       evidence_.flow(), symptoms_.guards, [&](ValueId id) { return evidence_.IsComparable(id); });
   const auto is_gross = [&](ValueId id) { return IsGross(id); };
-  // A result that another branch gave says nothing about its own op.
+  // If a condition differs, the sides took different branches, so the search starts at the
+  // conditions. Otherwise it starts at the failing values.
   if (std::ranges::none_of(starts, is_gross)) starts = symptoms_.values;
   std::vector<Region> first = Cone(starts, is_gross);
   std::erase_if(first, [&](const Region& region) {
@@ -199,7 +201,7 @@ Locator::Hearing Locator::HearFirstGrossOps() {
       amplifiers_.push_back(id);
       if (is_ending && !unconfirmed_) unconfirmed_ = {region, {region}};
     } else if (shown != suspects.end()) {
-      // A false match before it may be hiding an earlier one.
+      // If an earlier kernel was just distrusted, another round may find an earlier culprit.
       return hearing.has_more ? hearing : Hearing{Confirmed(region, *shown, error)};
     } else if (region.can_run_alone && DistrustEnds(region)) {
       hearing.has_more = true;
@@ -236,7 +238,7 @@ std::vector<std::pair<double, Region>> Locator::RankByAddedError() {
   return ranked;
 }
 
-// No op makes a gross error by itself, so those before are heard by how much error they add.
+// No op makes a gross error by itself, so the earlier ops are tried in order of the error they add.
 Locator::Hearing Locator::HearInexactOps() {
   const std::vector<std::pair<double, Region>> ranked = RankByAddedError();
   std::vector<Suspect> suspects;

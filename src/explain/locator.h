@@ -1,5 +1,10 @@
-// Walks back from a call's failing results to the first op whose inputs agree and whose output
-// does not.
+// The Locator walks back from a call's failing results to the first op whose inputs agree and whose
+// output does not.
+//
+// A value is gross if it differs beyond tolerance. The search first takes the earliest gross
+// values, and runs the op behind each one alone, on equal inputs; one such round is a hearing. An
+// op that only passed on the error of its inputs is an inheritor. If no op makes a gross error by
+// itself, the search looks further back for the rounding error that the inheritors amplified.
 #pragma once
 
 #include <set>
@@ -9,15 +14,15 @@
 namespace tfreplay {
 
 struct Location {
-  Region found;     // Between values that both sides show.
-  Suspect culprit;  // The smallest part of it.
+  Region found;     // Bounded by values that both sides show.
+  Suspect culprit;  // The smallest part of `found` that still differs.
   bool is_confirmed = false;
   std::optional<ValueId> amplifier;  // Where the culprit's small error becomes a large one.
 };
 
 // Where the search starts.
 struct Symptoms {
-  std::vector<ValueId> values;  // They differ, whatever their distance says.
+  std::vector<ValueId> values;  // These count as different, however small their distance.
   std::vector<ValueId> guards;
   std::set<int> endings;  // Steps that failed or never ended on one side. They are in `values`.
 };
@@ -32,9 +37,10 @@ class Locator {
         options_(options),
         symptoms_(std::move(symptoms)) {}
 
+  // Returns a confirmed location, or else the first plausible one, or nothing. Call it only once.
   std::optional<Location> Locate();
 
-  // From the amplifier back to values that are the same, bit for bit.
+  // Returns the region from the amplifier back to values that are identical on both sides.
   Region BackToIdenticalValues(ValueId amplifier);
 
  private:
@@ -48,22 +54,26 @@ class Locator {
 
   bool IsGross(ValueId id);
   bool HasIdenticalInputs(const Region& region);
-  // Those whose ops, run alone on this setup's own inputs, give what this setup gave.
+  // Returns the results whose error comes from their inputs: run alone on this setup's inputs,
+  // their regions give what this setup gave. A region with differing inputs that cannot be run
+  // counts too.
   std::set<ValueId> Inheritors(const std::vector<Region>& regions);
-  // Returns whether the region's ends include a name that can no longer be trusted.
+  // Distrusts the region's result and inputs where an optimiser rewrote them. Returns whether any
+  // is newly distrusted.
   bool DistrustEnds(const Region& region);
 
   Region Deepened(const Region& region);
   std::vector<ValueId> SourcesOf(const Region& region);
-  // The regions of the values that pass the test, and lead to a symptom through such values.
+  // Walks back from `starts` through the values that pass the test, and returns their regions.
   std::vector<Region> Cone(std::vector<ValueId> starts, const Test& test);
 
-  // Puts last those whose difference a slice or a mask keeps from the first symptom.
+  // Moves to the end the regions whose difference never reaches the first symptom, as when a slice
+  // or a mask drops it.
   void PreferThoseThatMatter(std::vector<Region>& first);
   Hearing HearFirstGrossOps();
   std::vector<std::pair<double, Region>> RankByAddedError();
   Hearing HearInexactOps();
-  // What it takes to account for a part of the error at a value.
+  // Returns a test of whether a suspect, run alone, reproduces enough of the error at this value.
   StillShows Accounts(ValueId id, double error);
   Location Confirmed(const Region& found, Suspect suspect, double error);
 

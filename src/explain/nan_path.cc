@@ -36,7 +36,8 @@ bool IsMaskedOut(Evidence& evidence, ValueId result, ValueId input, const Tensor
   return true;
 }
 
-// An op that works element by element cannot have its infinities from other places.
+// An elementwise op passes an infinity on at the same position. Returns true if no position is
+// infinite in both the input and the output.
 bool HasInfinitiesElsewhere(std::string_view op, const Tensor& input, const Tensor& output) {
   if (input.shape() != output.shape() || input.dtype() != output.dtype() ||
       StartsWithOneOf(op,

@@ -1,4 +1,4 @@
-// Follows a NaN or an infinity back through one call, to where it was made.
+// Follows a NaN or an infinity, the poison, back through one call to the op that made it.
 #pragma once
 
 #include "explain/nan_scan.h"
@@ -6,17 +6,18 @@
 
 namespace tfreplay {
 
-// From `start` back. The last is an op that got none, or a constant, a feed or a variable.
-// Values that are `cleared` are not followed.
+// Returns the path from `start` backwards. It ends at an op with no poisoned input, or at a
+// constant, a feed or a variable. Values in `cleared` are not followed.
 std::vector<ValueId> FollowBack(Evidence& evidence, ValueId start, Poison poison,
                                 const std::set<ValueId>& cleared = {});
 
-// The input of the value's op, or of those fused with it, that it most likely has its poison from.
+// Returns the input from which the value most likely got its poison. The inputs of ops that were
+// fused with the value's op count too.
 std::optional<ValueId> PoisonedInputOf(Evidence& evidence, ValueId value, Poison poison,
                                        const std::set<ValueId>& cleared = {});
 
-// If the path could have taken another input somewhere, and its origin's poison proves not to reach
-// its start, this is the last input that it should not have taken.
+// Checks the path's last fork, where another input was poisoned too. If zeroing the input that the
+// path took leaves as much poison as before, it was a wrong turn, and is returned.
 std::optional<ValueId> WrongTurnIn(const std::vector<ValueId>& path, Poison poison,
                                    std::set<ValueId> cleared, const Setup& setup,
                                    Evidence& evidence, Laboratory& laboratory);

@@ -147,7 +147,7 @@ NanScan ScanForNans(Recording& source, const CompareOptions& options) {
     scan.doubt =
         "none of these calls has an output or writes a variable; `tfreplay inspect --list` shows "
         "them";
-  // Beside a NaN, what looks like a mask is taken for one.
+  // Once there is a NaN to explain, outputs that look like masks are not investigated.
   if (scanner.is_done()) {
     std::erase_if(scan.sightings, [](const Sighting& one) {
       return one.poison == Poison::kInfinity && one.value &&

@@ -1,4 +1,4 @@
-// Replays a source, and notes where its outputs and variables are first not finite.
+// Replays a source, and notes the first outputs and variables that hold a NaN or an infinity.
 #pragma once
 
 #include "compare/lockstep.h"
@@ -10,14 +10,14 @@ enum class Poison { kNan, kInfinity };
 struct Sighting {
   CallInState call;
   Poison poison = Poison::kNan;
-  std::optional<NamedValue> value;  // Nothing if the call failed a check of its own for that.
+  std::optional<NamedValue> value;  // Nothing if a CheckNumerics op failed the call.
 };
 
 struct NanScan {
   ReplayResult replay;
-  // In the order in which they are worth a look. The scan stops after the first call with a NaN.
+  // In the order in which to investigate them. The scan stops after the first call with a NaN.
   std::vector<Sighting> sightings;
-  std::string doubt;  // Why finding none would prove nothing.
+  std::string doubt;  // Why the scan may have missed a NaN. Empty if it checked everything.
 };
 
 NanScan ScanForNans(Recording& source, const CompareOptions& options);

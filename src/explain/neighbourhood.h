@@ -1,4 +1,4 @@
-// The graph around a culprit, as it ran.
+// Collects the ops around a culprit, as they ran, for the graph on the HTML page.
 #pragma once
 
 #include "explain/evidence.h"
@@ -6,7 +6,7 @@
 
 namespace tfreplay {
 
-// A few levels of what the value was made from, and of what the search has seen using it.
+// Returns the culprit, a few levels of its inputs, and those consumers that the search has visited.
 std::vector<Neighbour> NeighbourhoodOf(Evidence& evidence, ValueId culprit,
                                        const ReplayOptions& options, bool is_about_nans);
 

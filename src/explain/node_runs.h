@@ -1,5 +1,5 @@
-// Which of a log's kernel runs belong to which of the user's nodes. It goes by names, so a kernel
-// that an optimiser gave another meaning is taken for the node too.
+// Assigns the kernel runs in a log to the nodes that the user wrote. Kernels are matched by name,
+// so a kernel matches even if an optimiser has changed what it computes.
 #pragma once
 
 #include <span>
@@ -17,7 +17,7 @@ class NodeRuns {
   [[nodiscard]] const KernelLog& log() const { return log_; }
   // In the order of their times.
   [[nodiscard]] const std::vector<const KernelRun*>& Of(int node) const { return runs_[node]; }
-  // Whether it may have the runs of other nodes too, as in a function that is called twice.
+  // Whether the node's list may include other nodes' runs, as in a function that is called twice.
   [[nodiscard]] bool IsShared(int node) const { return is_shared_[node]; }
   [[nodiscard]] std::span<const int> NodesOf(const KernelRun& run) const;
   // Whether XLA ran any part of the call.
@@ -31,13 +31,13 @@ class NodeRuns {
   bool has_clusters_ = false;
 };
 
-// For the run of a node that is no constant. Folding gives such a node's name to the sum or the
+// For a node that is not a constant: whether constant folding has given its name to the sum or the
 // product of the constants around it.
 bool IsFoldedSum(const KernelRun& run);
 
 bool RunsCluster(const tf::NodeDef& kernel);
 
-// Whether the two are the same op, of inputs with the same names.
+// Whether the two have the same op type, and inputs with the same names.
 bool AreAlike(const tf::NodeDef& kernel, const tf::NodeDef& other);
 
 }  // namespace tfreplay

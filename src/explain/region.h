@@ -1,4 +1,5 @@
-// The steps between one value and the nearest earlier ones that are at hand.
+// A region is the set of steps between one value and the nearest earlier values that are at hand.
+// The caller decides what "at hand" means; usually it is that both sides' taps showed the value.
 #pragma once
 
 #include <functional>
@@ -9,8 +10,8 @@ namespace tfreplay {
 
 struct Region {
   ValueId result;
-  std::vector<int> steps;         // Each after those that it needs. The last makes the result.
-  std::vector<ValueId> interior;  // What they hand each other, in the same order.
+  std::vector<int> steps;         // In topological order. The last makes the result.
+  std::vector<ValueId> interior;  // The values between the steps, in the same order.
   std::vector<ValueId> inputs;
   std::vector<ValueId> guards;  // The nearest values at hand behind the branches that it took.
   bool can_run_alone = true;
@@ -21,7 +22,7 @@ using IsAtHand = std::function<bool(ValueId)>;
 
 Region RegionOf(Dataflow& flow, ValueId result, const IsAtHand& is_at_hand);
 
-// The nearest values at hand, from `values` back, through conditions too.
+// Walks back from `values`, through inputs and conditions, and returns the first values at hand.
 std::vector<ValueId> NearestAtHand(Dataflow& flow, std::vector<ValueId> values,
                                    const IsAtHand& is_at_hand);
 

@@ -1,3 +1,4 @@
+// Finds the line of the user's program that created a node.
 #pragma once
 
 #include <string>
@@ -5,8 +6,8 @@
 
 namespace tfreplay {
 
-// "model.py:12": the innermost line outside TensorFlow and Keras that made the node. Empty if none
-// of the serialised GraphDebugInfos knows. `function` is empty for a node of the graph itself.
+// Returns the innermost line outside TensorFlow and Keras, as "model.py:12". The result is empty if
+// none of the serialised GraphDebugInfos has it. `function` is empty for a top-level node.
 std::string SourceLineOf(const std::string& node, const std::string& function,
                          const std::vector<std::string>& debug_infos);
 

@@ -65,7 +65,7 @@ Suspect Shrink(Suspect suspect, const StillShows& shows, Evidence& evidence,
 std::vector<Tensor> ResultsWith(const Region& region,
                                 const std::vector<std::pair<ValueId, Tensor>>& changes,
                                 const Setup& setup, Evidence& evidence, Laboratory& laboratory) {
-  constexpr size_t kMostSteps = 3000;  // In all, as each is optimised anew.
+  constexpr size_t kMostSteps = 3000;  // Over all copies, since TensorFlow optimises each one.
   if (!region.can_run_alone || region.steps.size() * changes.size() > kMostSteps) return {};
   std::vector<Fragment> fragments(changes.size() + 1, BuildFragment(evidence, region));
   for (size_t i = 1; const auto& [id, value] : changes) {

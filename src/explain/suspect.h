@@ -1,4 +1,5 @@
-// A region that may be where the trouble starts, and what it did when it was run alone.
+// A suspect is a region in which a difference or a NaN may begin. These functions test suspects by
+// running them alone, and shrink them.
 #pragma once
 
 #include "explain/laboratory.h"
@@ -7,7 +8,7 @@ namespace tfreplay {
 
 struct Suspect {
   Region region;
-  std::optional<Both<Outcome>> alone;  // Nothing if it cannot run alone, or has not.
+  std::optional<Both<Outcome>> alone;  // Nothing until the region has been run alone.
 };
 
 // Fills in `alone` for those that can run.
@@ -15,13 +16,13 @@ void RunAlone(std::span<Suspect> suspects, Evidence& evidence, Laboratory& labor
 
 using StillShows = std::function<bool(const Both<Outcome>&)>;
 
-// The smallest part of a suspect that still shows the trouble: it may end sooner, or start later
-// from the values that were tapped.
+// Returns the smallest part of a suspect that still shows the problem. That part may end sooner, or
+// start later from tapped values. Each round of shrinking runs one batch of fragments.
 Suspect Shrink(Suspect suspect, const StillShows& shows, Evidence& evidence,
                Laboratory& laboratory);
 
-// What the region gives on one setup as it is, and then with each of these inputs changed in turn.
-// Empty if it cannot be run.
+// Runs the region on one setup, first unchanged and then once for each changed input, and returns
+// those results in order. Returns none if the region cannot run alone or is too large.
 std::vector<Tensor> ResultsWith(const Region& region,
                                 const std::vector<std::pair<ValueId, Tensor>>& changes,
                                 const Setup& setup, Evidence& evidence, Laboratory& laboratory);

@@ -1,4 +1,4 @@
-// Finds the steps at which a call's failure shows.
+// Finds the steps at which a call's failure shows. The Locator starts its search from them.
 #pragma once
 
 #include "compare/repetition.h"
@@ -6,12 +6,12 @@
 
 namespace tfreplay {
 
-// The steps of the `side` that leads the evidence at which its call failed, crashed or hung.
+// Returns the steps at which the call failed, crashed or hung. `side` must be the evidence's lead.
 std::vector<int> FatalSteps(Evidence& evidence, Side side);
 
 Symptoms FindSymptoms(Evidence& evidence, Side lead, const Symptom& symptom);
 
-// The side whose run tells more: the one that failed, or else one without XLA.
+// Chooses the side whose run shows more: the one that failed, or else one that did not use XLA.
 Side ChooseLead(const KernelLog& own, const KernelLog& base);
 
 }  // namespace tfreplay

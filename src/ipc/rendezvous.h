@@ -1,6 +1,7 @@
-// How a recorded process gets its ring: it connects to an abstract Unix socket, shows a secret,
-// receives a descriptor and hangs up. It keeps no descriptor, so the program may close or reuse
-// any, and nothing is left on disk.
+// A recorded process gets its ring, the shared memory that carries its events, through a
+// rendezvous. It connects to an abstract Unix socket, shows a secret, receives a descriptor and
+// hangs up. It keeps no descriptor, so the program may close or reuse any, and nothing is left on
+// disk.
 #pragma once
 
 #include <sys/types.h>
@@ -12,6 +13,7 @@
 
 namespace tfreplay::ipc {
 
+// The recorder's end. The constructor throws Error if it cannot open the socket.
 class Listener {
  public:
   struct Caller {
@@ -25,7 +27,8 @@ class Listener {
   [[nodiscard]] std::string address() const { return name_ + ":" + secret_; }
   [[nodiscard]] int descriptor() const { return socket_.get(); }
 
-  // The next waiting caller that knows the secret.
+  // Returns the next waiting caller that knows the secret, or nothing if none is waiting. A silent
+  // caller can delay it for two seconds.
   std::optional<Caller> Accept();
 
  private:
@@ -38,6 +41,7 @@ void HandOver(const Listener::Caller& caller, int descriptor);
 
 // Throws Error if the collector does not answer in time.
 Descriptor RequestRing(const std::string& address);
+// Returns false only if the connection is refused, which means that the recorder has gone.
 bool IsListening(const std::string& address);
 
 }  // namespace tfreplay::ipc

@@ -39,7 +39,7 @@ bool NeedsRound(const BenchOptions& options, size_t done, Seconds spent) {
   if (options.rounds) return done < *options.rounds;
   const size_t sides = options.setups.size();
   if (done < (sides > 1 ? kFewestRatios : 1)) return true;
-  // The results play no part in this, or the interval would not hold.
+  // Stopping must not depend on the measured ratios, or the confidence interval would be invalid.
   const double after_next =
       spent.count() * static_cast<double>(done + 1) / static_cast<double>(done);
   return done < kMostRounds && after_next <= options.seconds * static_cast<double>(sides);

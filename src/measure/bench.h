@@ -1,4 +1,5 @@
-// Times a subject on one setup or on several, and says where the time goes.
+// Times a subject (subject.h) on one setup or on several, and says where the time goes. A pass runs
+// the whole subject once on one setup. A round is one timed pass of every setup.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +16,7 @@ constexpr size_t kMostRounds = 200;
 
 struct BenchOptions {
   std::vector<Setup> setups;
-  size_t reference = 0;  // The one that the others are held against.
+  size_t reference = 0;  // The setup that the others are compared with.
   SamplingOptions sampling;
   // By default, as many rounds as fit in `seconds` for each setup, and enough for an interval.
   std::optional<size_t> rounds;
@@ -48,7 +49,7 @@ struct SignatureTimes {
 
 struct SetupTimes {
   Setup setup;
-  PassResult pass_result;         // The worst of its passes.
+  PassResult pass_result;         // From the pass with the worst verdict.
   uint64_t unmeasured_calls = 0;  // They did not run, or did not succeed.
 
   std::vector<SignatureTimes> signatures;  // In the order of the subject's groups.
@@ -66,7 +67,7 @@ struct SetupTimes {
 };
 
 struct BenchResult {
-  std::vector<SetupTimes> setups;  // If one has failed, only their outcomes are known.
+  std::vector<SetupTimes> setups;  // If one has failed, no setup has times.
   size_t reference = 0;
   size_t rounds = 0;
   size_t main = 0;  // The signature that takes the first setup most time.
@@ -79,16 +80,16 @@ struct BenchResult {
   }
 };
 
-// One traced pass, and then the timed rounds. Each starts every setup in a new process, since two
+// Runs one traced pass, and then the timed rounds. Every pass starts a new process, since two
 // processes differ by more than the runs within one do. Throws Error.
 BenchResult Bench(const Subject& subject, const BenchOptions& options);
 
-// A signature that the totals leave out, whose ops are a large part of the work, and that is past
-// the limit by itself. Null if there is none.
+// Returns a signature that the totals leave out, although its ops are a large part of the work and
+// its own slowdown exceeds `most`. Returns null if there is none.
 const SignatureTimes* SlowerOutsideTotals(const BenchResult& result, double most);
 
 enum class Gate { kPassed, kTooSlow, kTooNoisy, kIncomplete, kSlowerElsewhere };
-// Holds the first setup's interval against a limit.
+// Compares the confidence interval of the first setup's ratio with the limit `most`.
 Gate JudgeSlowdown(const BenchResult& result, double most);
 
 }  // namespace tfreplay

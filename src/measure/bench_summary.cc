@@ -71,7 +71,8 @@ std::optional<RatioEstimate> RatioOf(const SetupSamples& own, const SetupSamples
   return ratios.empty() ? std::nullopt : std::optional(EstimateRatio(ratios));
 }
 
-// A model has no recorded results, so the reference's stand in, where they repeat.
+// A model has no recorded results, so its outputs are compared with the reference setup's. An
+// output that varies between the reference's own passes is unverifiable.
 void JudgeModel(const SetupSamples& own, const SetupSamples& base, const ReplayOptions& judging,
                 PassResult& pass_result) {
   const NamedTensors& expected = base.rounds.front().pass_result.first_outputs;
@@ -149,8 +150,8 @@ void AddTraces(const PassSamples& traced, size_t main, SetupTimes& times) {
     times.tracing_cost = Quantiles(runs, {0.5}).front() / plain_ns;
 }
 
-SetupTimes OutcomeOf(const Setup& setup, const SetupSamples& samples,
-                     const std::vector<CallGroup>& groups) {
+SetupTimes SummarisePassResults(const Setup& setup, const SetupSamples& samples,
+                                const std::vector<CallGroup>& groups) {
   SetupTimes times{setup, samples.traced.pass_result};
   for (const PassSamples& round : samples.rounds) {
     std::vector<std::string> notes = times.pass_result.notes;
@@ -172,7 +173,7 @@ SetupTimes OutcomeOf(const Setup& setup, const SetupSamples& samples,
 // The groups that make up the totals.
 std::vector<size_t> CountedGroups(BenchResult& result) {
   const std::vector<SignatureTimes>& signatures = result.setups.front().signatures;
-  // The first of these that has any: steady work, all work, and then anything.
+  // Counts the best class that has any group: steady work, then other work, then start-up calls.
   const auto rank = [](const SignatureTimes& times) {
     return (times.group.is_startup ? 2 : 0) + (times.runs == 0 ? 1 : 0);
   };
@@ -194,7 +195,7 @@ BenchResult Summarise(const Subject& subject, const BenchOptions& options,
   const std::vector<CallGroup>& groups = subject.groups();
   BenchResult result{.reference = options.reference, .rounds = samples.front().rounds.size()};
   for (size_t side = 0; side < samples.size(); ++side)
-    result.setups.push_back(OutcomeOf(options.setups[side], samples[side], groups));
+    result.setups.push_back(SummarisePassResults(options.setups[side], samples[side], groups));
   if (result.has_failed()) return result;
   for (size_t side = 0; side < samples.size(); ++side) {
     for (size_t i = 0; i < groups.size(); ++i)

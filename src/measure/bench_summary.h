@@ -16,6 +16,7 @@ struct SetupSamples {
   std::vector<PassSamples> rounds;
 };
 
+// `samples` must have one entry for each of the options' setups, all with the same rounds.
 BenchResult Summarise(const Subject& subject, const BenchOptions& options,
                       const std::vector<SetupSamples>& samples);
 

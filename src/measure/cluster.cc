@@ -202,7 +202,7 @@ class Cluster::Impl {
 
   Status Call(RuntimeCall call, Seconds limit, ClusterRun& run) {
     RuntimeReply reply = session_->Call(std::move(call), limit);
-    // A runner's error is the cause of whatever the run then met at its queue.
+    // A queue runner's error is reported first, since it explains any error that the run then got.
     if (Status failure = coordinator_ ? coordinator_->status() : Status{}; !failure.ok())
       return failure;
     if (!reply.response.status.ok()) return reply.response.status;

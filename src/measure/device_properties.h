@@ -1,3 +1,4 @@
+// Describes a session's devices, adding what the operating system knows about the hardware.
 #pragma once
 
 #include <vector>

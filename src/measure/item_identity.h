@@ -1,3 +1,5 @@
+// Identifies a ClusterItem, so that a Cluster can keep its session when it gets the same item
+// again.
 #pragma once
 
 #include <vector>

@@ -1,4 +1,4 @@
-// Where the time of traced calls goes.
+// Adds up the time of traced calls by node, op type and scope, and finds a call's critical path.
 #pragma once
 
 #include <map>
@@ -20,14 +20,14 @@ struct OpTimes {
   // Of the runs of one call, only one counts towards the totals.
   enum class Use { kCall, kRepeat };
   void Add(const StepTrace& trace, Use use = Use::kCall);
-  // For so many calls.
+  // Returns the time of all nodes, scaled from the traced calls to `all_calls`.
   [[nodiscard]] double TotalNs(uint64_t all_calls) const;
 };
 
 struct SignatureOps {
   const OpTimes* times;
   uint64_t calls = 0;
-  // Nodes of one name are the same node only where this is the same too.
+  // The function or session. Nodes with the same name are merged only if they have the same owner.
   std::string owner;
 };
 

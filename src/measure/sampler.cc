@@ -14,7 +14,7 @@ constexpr double kLongestRepeatingNs = 1e9;
 }  // namespace
 
 bool Sampler::WantsTrace(std::optional<size_t> group) {
-  // By lot, since a stride could fall in step with the traffic.
+  // Calls are chosen at random, since a fixed stride could match a pattern in the calls.
   return group && (samples_[*group].seen == 0 || random_() % groups_[*group].calls < kTraces);
 }
 

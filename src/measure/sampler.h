@@ -1,4 +1,5 @@
-// Gathers one setup's times in one pass, and repeats the calls of which there are too few.
+// A Sampler gathers one setup's times in one pass. If a signature has too few calls to measure, and
+// they change no state, the sampler repeats them. Not thread-safe.
 #pragma once
 
 #include <functional>

@@ -1,3 +1,4 @@
+// Computes the medians, quantiles and confidence intervals that `bench` reports.
 #pragma once
 
 #include <optional>
@@ -5,7 +6,7 @@
 
 namespace tfreplay {
 
-// 0 if there are none.
+// Returns 0 if there are no values.
 double Median(std::vector<double> values);
 
 struct WeightedValue {
@@ -26,7 +27,7 @@ struct RatioEstimate {
   [[nodiscard]] bool is_faster() const { return high < 1; }
 };
 
-// No fewer ratios can give such an interval.
+// A 95% interval needs at least this many ratios.
 constexpr size_t kFewestRatios = 6;
 
 // The Hodges-Lehmann estimate on a log scale, with Wilcoxon's exact interval. That assumes only

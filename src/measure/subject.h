@@ -1,4 +1,4 @@
-// What `bench` and `trace` measure: a recording's calls, or a model's one call.
+// A Subject is what `bench` and `trace` measure: a recording's calls, or a model's one call.
 #pragma once
 
 #include <functional>
@@ -30,13 +30,15 @@ struct Timing {
   int64_t peak_bytes = -1;  // Only in a traced pass.
 };
 
+// Its functions may be called only during CallObserver::Finished.
 struct FinishedCall {
   std::optional<size_t> group;  // Nothing for one that failed, as it did when it was recorded.
   CallSpan span;
   Timing timing;
-  // Runs it again, traced if it was. Nothing if that fails. Empty for a call that changes state.
+  // Runs the call again, traced if it was, and returns nothing on failure. The function is empty
+  // for a call that changes state.
   std::function<std::optional<Timing>(const Repetition&)> repeat;
-  // Calls its argument while this TensorFlow is held still.
+  // Calls its argument while this TensorFlow's process is suspended.
   std::function<void(const std::function<void()>&)> while_frozen;
 };
 
@@ -53,7 +55,7 @@ class CallObserver {
 struct PassResult {
   std::string tensorflow_version;
   std::optional<Verdict> verdict;  // Nothing for a model that ran, which has no recorded results.
-  std::string finding;             // The reason for a verdict that is worse than close.
+  std::string finding;             // The text of the finding behind a verdict worse than close.
   std::vector<std::string> notes;
   // For a model.
   NamedTensors first_outputs;

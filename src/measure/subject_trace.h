@@ -1,4 +1,5 @@
-// What `trace` does: it runs a subject once, traced, and hands each call to a TimelineWriter.
+// Implements `tfreplay trace`: it runs a subject once, traced, and hands each call to a
+// TimelineWriter.
 #pragma once
 
 #include <functional>
@@ -12,7 +13,7 @@ namespace tfreplay {
 struct TracedCalls {
   uint64_t calls = 0;
   uint64_t ops = 0;
-  bool lacks_calls = false;  // The pass's result says why.
+  bool lacks_calls = false;  // If so, `pass_result.finding` says why.
   PassResult pass_result;
 };
 

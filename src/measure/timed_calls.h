@@ -1,4 +1,5 @@
-// Turns the public descriptions of a timed call into what a Runtime takes, and its reply back.
+// Converts the public descriptions of a timed call into a Runtime's commands, and converts the
+// reply back. A burst is a series of runs of one call that the worker repeats and times by itself.
 #pragma once
 
 #include "base/clock.h"

@@ -16,8 +16,8 @@ class Turns {
   // Calls `work` for each side, on a thread of its own, and rethrows what any of them throws.
   static void Run(size_t sides, size_t first, const std::function<void(size_t side, Turns&)>& work);
 
-  // The side whose turn it is has come so far. If it has had its time, and another is behind it,
-  // this waits for its next turn, inside `while_frozen`.
+  // Reports the progress of the side whose turn it is. If its time is up and another side is behind
+  // it, this waits for its next turn, inside `while_frozen`.
   using Freezer = std::function<void(const std::function<void()>&)>;
   void Reached(double progress, const Freezer& while_frozen);
 

@@ -1,4 +1,4 @@
-// Tries a TensorFlow for real: loads it, runs a graph, and records that run.
+// Tests one TensorFlow for `tfreplay doctor`: it loads it, runs a graph, and records that run.
 #pragma once
 
 #include <string>
@@ -22,6 +22,7 @@ struct Checkup {
   std::string record_problem;
 };
 
+// Starts up to two workers. A TensorFlow that does not work is reported in the result.
 Checkup CheckInstallation(const Installation& installation);
 
 }  // namespace tfreplay

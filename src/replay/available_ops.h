@@ -1,4 +1,4 @@
-// The ops that a replay's runtime has, and so what each recorded graph must be fitted to.
+// Describes the ops of the TensorFlow that a replay runs on. Each recorded graph is ported to them.
 #pragma once
 
 #include <string>

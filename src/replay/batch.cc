@@ -17,7 +17,7 @@ std::unique_ptr<Recording> Open(const fs::path& source, const BatchOptions& opti
   return OpenSource(source, IsPredictionLog(source) ? options.model : ModelOptions{});
 }
 
-// So that a misspelt name costs no replay. It reads only until every name has been seen.
+// Finds a misspelt output name before any replay. It stops reading once it has seen every name.
 void CheckOutputNamesOfAll(const std::vector<fs::path>& sources, const BatchOptions& options) {
   std::set<std::string> outputs;
   for (const fs::path& source : sources) {
@@ -25,7 +25,7 @@ void CheckOutputNamesOfAll(const std::vector<fs::path>& sources, const BatchOpti
     try {
       outputs.merge(OutputNamesOf(*Open(source, options)));
     } catch (const std::exception&) {
-      return;  // The name may be this one's. Its replay will say what is wrong, and cannot pass.
+      return;  // This source may have the name. Its replay will report the error.
     }
   }
   CheckOutputNames(options.replay, outputs);

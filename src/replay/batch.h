@@ -1,4 +1,5 @@
-// Replays many sources on one setup, several at a time.
+// Replays many sources on one setup, several at a time. The workers are forked from a pool, so the
+// sources share the cost of loading TensorFlow.
 #pragma once
 
 #include "source/source.h"
@@ -22,11 +23,11 @@ struct BatchOptions {
   ReplayOptions replay;  // With `fail_fast`, no source is begun after one has failed.
   ModelOptions model;
   size_t jobs = 1;
-  // Gets how many are done. Called on one thread at a time.
+  // Receives the number of finished sources. It is called on one thread at a time.
   std::function<void(size_t)> on_progress;
 };
 
-// Throws Error only for what is wrong with the options.
+// Returns one item for each source, in order. Throws Error only for bad options.
 std::vector<BatchItem> ReplayAll(const std::vector<fs::path>& sources, const BatchOptions& options);
 
 }  // namespace tfreplay

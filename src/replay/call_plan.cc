@@ -26,7 +26,7 @@ CallPlan::CallPlan(Effects effects, std::vector<Input> inputs) {
   auto body = std::make_shared<Body>(Body{std::move(effects), std::move(inputs)});
   body->all.resize(body->inputs.size());
   std::iota(body->all.begin(), body->all.end(), 0);
-  // State for which recorded values always stand in is not followed.
+  // The plan does not track state that recorded values always replace.
   std::erase_if(body->effects.writes,
                 [&](const Effects::Write& write) { return !body->inputs[write.state].state; });
   const auto add = [](const Input& input, std::vector<State*>& list) {
@@ -111,7 +111,8 @@ bool CallPlan::RaceWith(const CallPlan& other, FindingId race) const {
 void CallPlan::ApplyWrites(const Doubts& own, Completion completion, FindingId drift) const {
   const std::vector<Effects::Write>& writes = effects().writes;
   if (writes.empty()) return;
-  // All reads come before any write. What flows between them within the call is in the effects.
+  // Every write's doubts are computed before any is applied. The effects already describe what
+  // flows from one write to another within the call.
   Doubts shared = own;
   shared.Add(Of(effects().shared_influences));
   std::vector<Doubts> written(writes.size(), shared);
@@ -137,7 +138,7 @@ void CallPlan::AddReads(const std::vector<int>& influences, State& reader) const
   for (const int influence : influences) {
     const Input& input = body_->inputs[influence];
     if (!input.state || input.state->kind == Kind::kIterator || Substitutes(input.stream)) continue;
-    // Neither an iterator nor a variant is ever listed, so states cannot hold each other in a ring.
+    // Iterators and variants are never listed, so the shared pointers cannot form a cycle.
     if (input.state->kind != Kind::kVariant) reader.reads.insert(input.state);
     reader.reads.insert(input.state->reads.begin(), input.state->reads.end());
   }

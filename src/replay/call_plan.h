@@ -1,5 +1,6 @@
-// A call's effects, tied to one session's state. A plan carries doubts through the call: from the
-// state and the ops that it uses, to its outputs and the state that it writes.
+// A CallPlan ties a call's effects (graph/effects.h) to the state of one session. It carries doubts
+// (replay/doubts.h) through the call: from the state and the ops that the call uses, to its outputs
+// and the state that it writes.
 #pragma once
 
 #include <memory>
@@ -11,14 +12,15 @@
 
 namespace tfreplay {
 
-// State that runs for real while it can be trusted, and for which recorded values stand in
-// otherwise.
+// A stream is state that yields a sequence of values. The replay runs a stream for real while it
+// can be trusted to repeat itself. After that, recorded values replace what it yields.
 enum class Stream { kNone, kIterator, kRandomCounter };
 
-// Copies are cheap, and share their states, which even the const methods may change.
+// Copies are cheap and share their State objects, which even the const methods may change. Not
+// thread-safe.
 class CallPlan {
  public:
-  // One for each influence: the state that it is, or the doubts that it always brings.
+  // Stands for one influence: either a piece of state, or the doubts that an op always brings.
   struct Input {
     std::shared_ptr<State> state;
     Doubts doubts;
@@ -29,6 +31,7 @@ class CallPlan {
   };
 
   CallPlan();
+  // `inputs` must have one entry for each of the effects' influences, in the same order.
   CallPlan(Effects effects, std::vector<Input> inputs);
 
   [[nodiscard]] const Effects& effects() const { return body_->effects; }
@@ -40,29 +43,31 @@ class CallPlan {
   [[nodiscard]] Doubts OfOutput(size_t output) const;
   [[nodiscard]] Doubts OfCall() const;
 
-  // Why the stream would not give what it gave, if there is a reason.
+  // Returns why the stream may not yield what it did in the recording, or kNone if it is trusted.
   [[nodiscard]] FindingId Distrusts(Stream stream) const;
-  // From now on its doubts do not reach this call. It falls behind, so it stays distrusted.
+  // Notes that recorded values replace the stream in this call, so its doubts do not reach the
+  // call. The real stream falls behind, so ApplyWrites distrusts it for later calls too.
   void Substitute(Stream stream, FindingId finding);
   [[nodiscard]] bool Substitutes(Stream stream) const { return (substituted_ & Bit(stream)) != 0; }
 
-  // For calls that overlap. Streams that both use are distrusted from now on. Returns whether one
-  // of the two writes other state that the other uses.
+  // Handles two calls that overlap. A stream that both use is distrusted from now on. Returns
+  // whether one call writes any other state that the other call uses.
   [[nodiscard]] bool RaceWith(const CallPlan& other, FindingId race) const;
 
   enum class Completion { kWhole, kPartial };
-  // Updates the state that the call writes. `own` are the doubts of this one call, and `drift`
-  // is what to call it if variables that were seen to be inexact are trained further.
+  // Passes doubts on to the state that the call writes. `own` are the doubts of this one call.
+  // `drift` is the finding for a variable that was already inexact and is trained further.
   void ApplyWrites(const Doubts& own, Completion completion, FindingId drift) const;
-  // For a variant or a resource that the call has made.
+  // Passes the call's doubts on to a variant or a resource that the call has made.
   void Bequeath(const Doubts& own, State& made) const;
 
-  // The output was close. That casts doubt on the variables that it read and that the call writes.
+  // Notes that an output was close but not identical. The float variables that it read, and those
+  // that the call writes, are marked as inexact.
   void NoteInexact(size_t output) const;
-  // The output is a variable's whole value, and is as recorded.
+  // Clears a variable's doubts, since this output is its whole value and matched the recording.
   void NoteVerified(size_t output) const;
 
-  // The variables and mutable tables whose new values the call works out from their old ones.
+  // Adds the variables and mutable tables whose new values the call computes from their old ones.
   void AddUpdated(std::set<const State*>& updated) const;
   // The state that an influence stands for, or null.
   [[nodiscard]] State* StateOf(size_t influence) const {
@@ -71,9 +76,11 @@ class CallPlan {
   // The first variable or mutable table that the output comes from, or null.
   [[nodiscard]] State* StateBehind(size_t output) const;
 
+  // Notes that the replay gave up waiting for the call. Later calls that may block on the queues or
+  // other resources that it writes get the finding from abandoned().
   void Abandon(FindingId finding) const;
   [[nodiscard]] FindingId abandoned() const;
-  // Why one of its handles does not exist here.
+  // Returns why a handle that the call takes does not exist in the replay, or kNone.
   [[nodiscard]] FindingId absent() const;
 
  private:
@@ -81,7 +88,7 @@ class CallPlan {
     Effects effects;
     std::vector<Input> inputs;
     std::vector<int> all;      // Every influence.
-    std::vector<State*> used;  // Sorted, as is the next. Streams are in neither.
+    std::vector<State*> used;  // Both lists are sorted, and leave out streams.
     std::vector<State*> written;
   };
 

@@ -137,7 +137,7 @@ void CallPreparer::Adapt(Request& request, RunningCall& call) {
     call.obstacle = adapted.incompatibility;
     setups.NoteMovedDevices(adapted.moved_devices);
   } else if (!request.graph.empty() && !context_.survey.refused_graphs.contains(call.id)) {
-    // A graph that the program's TensorFlow refused is offered as it was, and not learnt.
+    // A graph that failed in the program is sent unchanged, and is not added to the model.
     if (request.kind != CallKind::kAddFunction) context_.settings.ApplyToGraph(request.graph);
     const ReplayedSession::Adapted adapted = call.session->AddGraph(request.graph);
     call.incompatibility = adapted.incompatibility;

@@ -1,4 +1,5 @@
-// Keeps track of a stream's sessions, and readies each call for the scheduler.
+// Keeps track of a source's sessions, and turns each recorded call into a RunningCall for the
+// scheduler. Calls must come in the order in which they began. Not thread-safe.
 #pragma once
 
 #include <map>
@@ -25,13 +26,14 @@ class CallPreparer {
 
   explicit CallPreparer(Context context) : context_(std::move(context)) {}
 
-  // Fits the request to this TensorFlow and machine, unless the call has an obstacle.
+  // Adapts the request, in place, to this TensorFlow and machine, unless the call cannot run.
   RunningCall Prepare(CallBegin& begin, ReplayedProcess& process);
+  // Learns a new session's devices from its reply. Throws Error if it lacks the requested GPUs.
   void NoteReply(const RunningCall& call, const Response& response);
 
-  // Null if it is not known.
+  // Returns null for an unknown session.
   [[nodiscard]] std::shared_ptr<ReplayedSession> Find(CallId session) const;
-  // Returns whether it was known.
+  // Returns whether the session was known.
   bool Remove(CallId session) { return sessions_.erase(session) > 0; }
   void RemoveSessionsOf(ProcessId process);
 

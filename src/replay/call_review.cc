@@ -12,7 +12,7 @@ namespace {
 
 using Completion = CallPlan::Completion;
 
-// The session, callable or partial run that the call should have made or carried on is missing.
+// Marks as broken the session, callable or partial run that the call should have made or advanced.
 void BreakWhatItMakes(const RunningCall& call, FindingId reason) {
   if (!call.session || call.kind == CallKind::kRun || call.kind == CallKind::kRunCallable ||
       call.kind == CallKind::kExecute)
@@ -24,7 +24,7 @@ void BreakWhatItMakes(const RunningCall& call, FindingId reason) {
                                        reason);
 }
 
-// All that a snapshot fetches are variables and tables.
+// A snapshot fetches only variables and tables.
 Compared::Role RoleIn(const RunningCall& call) {
   return call.is_ours() ? Compared::Role::kVariable : Compared::Role::kOutput;
 }
@@ -55,7 +55,7 @@ void CallReview::Conclude(const RunningCall& call, const JudgedCall& judged) {
     probe_->Concluded(call, worst != judged.findings.end() ? &findings_.Of(*worst) : nullptr);
   }
   if (!judged.is_chosen) {
-    // The chosen calls' graph would not load here, whether or not they need that part.
+    // A graph that does not load is reported even if no chosen call needs the part that fails.
     if (call.incompatibility != FindingId::kNone) findings_.BlameFile(call.incompatibility);
     return;
   }
@@ -245,7 +245,7 @@ std::optional<Agreement> CallReview::ReviewOutput(const RunningCall& call, size_
                                                   JudgedCall& judged) {
   const OutputRole role = call.plan.RoleOf(index);
   if (expected.dtype() == actual.dtype()) {
-    // The runtime keeps an eager call's handles, and what is in them shows when they are used.
+    // The runtime keeps an eager call's handles. Their contents are checked when a call uses them.
     if (call.kind == CallKind::kExecute && IsHandle(expected.dtype())) return std::nullopt;
     if (expected.dtype() == DType::kResource || role == OutputRole::kHandle) {
       call.process->handles.Learn(expected, actual);

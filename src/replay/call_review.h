@@ -1,5 +1,6 @@
-// Brings each replayed call before the Judge: it works out what the call was expected to give and
-// what could excuse a difference, and then passes the call's doubts on to the state that it wrote.
+// Hands each replayed call to the Judge. The review works out what the call was expected to give
+// and what could excuse a difference. It then passes the call's doubts on to the state that the
+// call wrote.
 #pragma once
 
 #include <set>
@@ -34,9 +35,9 @@ class CallReview {
  private:
   [[nodiscard]] JudgedCall Open(const RunningCall& call) const;
   void Conclude(const RunningCall& call, const JudgedCall& judged);
-  // The call's results cannot be compared, so all that it wrote or made is in doubt from now on.
+  // Concludes a call whose results cannot be compared. All that it wrote or made is now in doubt.
   void NotChecked(const RunningCall& call, FindingId reason, JudgedCall judged);
-  // Why the reply cannot be held against the expected result. kNone if it can.
+  // Returns why the reply cannot be compared with the expected result, or kNone if it can.
   FindingId ObstacleToComparing(const RunningCall& call, const RuntimeReply& reply,
                                 FindingId lacks_file);
   void ReviewSupplyUse(RunningCall& call, const SupplyUse& use, JudgedCall& judged);
@@ -45,11 +46,11 @@ class CallReview {
   void ReviewVariables(const RunningCall& call, JudgedCall& judged);
   void ReviewOutputs(const RunningCall& call, const std::vector<Tensor>& expected,
                      const std::vector<Tensor>& actual, JudgedCall judged);
-  // Returns how the tensors agree, if that counts.
+  // Returns how the tensors agree, or nothing if the comparison proves nothing.
   std::optional<Agreement> ReviewOutput(const RunningCall& call, size_t index,
                                         const Tensor& expected, const Tensor& actual,
                                         JudgedCall& judged);
-  // For a value that has these doubts, besides the call's own.
+  // Returns the excuses for a value that has these doubts in addition to the call's own.
   [[nodiscard]] ValueExcuses ExcusesFor(const RunningCall& call, Doubts doubts) const;
 
   const ReplayOptions& options_;
@@ -59,7 +60,8 @@ class CallReview {
   ReplayProbe* probe_;
   Judge judge_;
   const FindingId drift_;
-  std::set<const State*> uncompared_;  // Updated since they were last compared. Never followed.
+  // The state that was updated since it was last compared. The pointers are never dereferenced.
+  std::set<const State*> uncompared_;
 };
 
 }  // namespace tfreplay

@@ -13,7 +13,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 int64_t DividedUp(int64_t count, int64_t by) { return (count + by - 1) / by; }
 
-// The split of the axes that comes nearest to a square.
+// Splits the axes into rows and columns so that the map is as near to a square as possible.
 DifferenceMap BlankMap(const Shape& shape) {
   constexpr int64_t kMostRows = 48;
   constexpr int64_t kMostColumns = 96;

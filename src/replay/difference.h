@@ -1,3 +1,4 @@
+// Describes how two tensors differ, in the form that findings and charts show.
 #pragma once
 
 #include <string>
@@ -7,16 +8,17 @@
 
 namespace tfreplay {
 
-// `comparison` is that of the two tensors, at this tolerance.
+// `comparison` must be the result of comparing these two tensors at this tolerance.
 Difference DescribeDifference(CallId call, std::string name, const Tensor& expected,
                               const Tensor& actual, const Comparison& comparison,
                               Tolerance tolerance);
 
-// Nothing unless both have values, of one type and shape.
+// Returns nothing unless both tensors have values, of the same type and shape. It visits every
+// element, so it is slow for a large tensor.
 std::optional<DifferenceMap> MapDifference(const Tensor& expected, const Tensor& actual,
                                            Tolerance tolerance);
 
-// The comparison's largest error over its tolerance. Infinite if there is no such number.
+// Returns the largest error as a multiple of its tolerance, or infinity if that is undefined.
 double ShareOfTolerance(const Comparison& comparison, Tolerance tolerance);
 
 }  // namespace tfreplay

@@ -1,5 +1,6 @@
-// Why a value might not be what was recorded. Doubts start at an op or a call, and flow with the
-// data: into outputs, into state, and from there into later calls.
+// A doubt is a reason, other than a change in TensorFlow, why a value might differ from the
+// recorded one. Doubts start at an op or a call and flow with the data: into outputs, into state,
+// and from there into later calls. A value in doubt that differs is blamed on the doubt's finding.
 #pragma once
 
 #include <array>
@@ -12,12 +13,12 @@
 
 namespace tfreplay {
 
-// In the order in which they are blamed.
+// If a value has several kinds of doubt, the first in this order is blamed.
 enum class Doubt {
   kBroken,        // An earlier call has failed its check.
   kUnrepeatable,  // A match would be luck: an unseeded op, or the clock.
   // For these a match is a real check, but a mismatch proves nothing.
-  kFiles,    // Came from a file. Counts only once one has been refused, or found changed.
+  kFiles,    // It came from a file. This counts only once a file was refused or had changed.
   kMissing,  // Something that the program did was not repeated.
   kRace,
   kPipeline,  // From a dataset that cannot be run again as it ran.
@@ -25,7 +26,7 @@ enum class Doubt {
   kDrift,     // Trained through calls that were inexact.
 };
 
-// One finding for each kind of doubt is enough to judge by.
+// Holds the first finding of each kind of doubt, which is all that a verdict needs.
 class Doubts {
  public:
   [[nodiscard]] FindingId operator[](Doubt kind) const {
@@ -52,9 +53,9 @@ struct State {
   // For an iterator or a variant: the state that it comes from, or goes on reading.
   std::set<std::shared_ptr<State>> reads;
   bool seen_inexact = false;  // An output that read it was close, but not identical.
-  // A call that blocks on it was given up. Later ones would only block too.
+  // Set if the replay gave up on a call that blocked on this state. Later calls would block too.
   FindingId abandoned = FindingId::kNone;
-  FindingId absent = FindingId::kNone;  // The eager call that should have made it did not.
+  FindingId absent = FindingId::kNone;  // Set if the eager call that makes it did not succeed.
 };
 
 }  // namespace tfreplay

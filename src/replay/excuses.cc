@@ -11,7 +11,7 @@ namespace {
 
 using NoteKind = FileNote::Kind;
 
-// What outside TensorFlow the two statuses may depend on, if anything.
+// Names what, outside TensorFlow, the two statuses may depend on. Empty if there is nothing.
 std::string OutsideInfluence(const RunningCall& call, const Response& recorded,
                              const Status& replayed) {
   const Code code = recorded.status.code;
@@ -56,7 +56,8 @@ Excuses::Excuses(Findings& findings, FileBundle& bundle)
 FindingId Excuses::NoteFiles(const RunningCall& call, const std::vector<FileNote>& notes,
                              Progress progress) {
   const bool succeeded = progress == Progress::kSucceeded;
-  // Notes come with whichever call ends next, so they wait for one that can have to do with files.
+  // The runtime attaches notes to whichever call ends next, so they are kept for a call that may
+  // use files.
   constexpr size_t kMostUnclaimed = 1024;
   if (notes.empty() && unclaimed_notes_.empty()) return FindingId::kNone;
   const bool uses_files = call.plan.OfCall()[Doubt::kFiles] != FindingId::kNone;
@@ -64,7 +65,7 @@ FindingId Excuses::NoteFiles(const RunningCall& call, const std::vector<FileNote
     unclaimed_notes_.insert(unclaimed_notes_.end(), notes.begin(), notes.end());
   if (succeeded && !uses_files) return FindingId::kNone;
 
-  // An op that is not known to read files answers only for what came with its own failure.
+  // A call that is not known to use files is matched only with the notes of its own failure.
   FindingId reason = FindingId::kNone;
   for (const FileNote& note : uses_files ? std::exchange(unclaimed_notes_, {}) : notes) {
     const FindingId finding = FindingFor(call, note, progress);
@@ -154,13 +155,13 @@ FindingId Excuses::FirstOf(const Doubts& doubts, std::initializer_list<Doubt> ki
 FindingId Excuses::ForValue(const Doubts& doubts) const {
   const FindingId finding = FirstOf(doubts, {Doubt::kBroken, Doubt::kUnrepeatable, Doubt::kFiles,
                                              Doubt::kMissing, Doubt::kRace, Doubt::kPipeline});
-  // A live base has the same cores.
+  // The base runs on this machine too, so the number of cores excuses nothing there.
   return finding != FindingId::kNone || is_against_base_ ? finding : doubts[Doubt::kCores];
 }
 
-// Another order, or other random numbers, can end a queue early or move one of the program's own
-// errors to another call. It hardly makes a new kind of error.
-bool Excuses::ChanceCouldCause(Code code) const {
+// A race or an unseeded op can end a queue early, or move an error that the program also got to
+// another call. It is unlikely to produce a new kind of error.
+bool Excuses::ChanceCouldExplain(Code code) const {
   return code == Code::kOk || code == Code::kOutOfRange || code == Code::kCancelled ||
          code == Code::kAborted || code == Code::kFailedPrecondition ||
          recorded_errors_.contains(code) || recorded_errors_.contains(Code::kUnknown);
@@ -181,7 +182,7 @@ FindingId Excuses::ForChangedError(const RunningCall& call, const Response& reco
   const std::string key = fmt::format("{} {} {}", call.Judged().finding_key(),
                                       CodeName(recorded.status.code), CodeName(replayed.code));
   FindingId excuse = FirstOf(doubts, {Doubt::kFiles});
-  if (excuse == FindingId::kNone && ChanceCouldCause(replayed.code))
+  if (excuse == FindingId::kNone && ChanceCouldExplain(replayed.code))
     excuse = FirstOf(doubts, {Doubt::kUnrepeatable, Doubt::kRace, Doubt::kPipeline});
   if (excuse == FindingId::kNone && !is_against_base_ && replayed.code == Code::kInvalidArgument)
     excuse = doubts[Doubt::kCores];  // num_parallel_calls may not exceed the cycle_length.

@@ -1,5 +1,6 @@
-// Decides whether something other than TensorFlow could explain a call that went differently. An
-// excuse turns a failure into `unverifiable`, so each is kept as narrow as the evidence.
+// Decides whether something other than TensorFlow could explain why a call went differently. Such
+// an explanation is an excuse. An excuse turns a failure into `unverifiable`, so each one applies
+// only as far as the evidence supports it.
 #pragma once
 
 #include <set>
@@ -19,12 +20,12 @@ class Excuses {
   [[nodiscard]] const std::shared_ptr<State>& files() const { return files_; }
   void SetRecordedErrors(std::set<Code> codes) { recorded_errors_ = std::move(codes); }
 
-  // Its messages then speak of the base, and not of the recording.
+  // Makes the messages refer to the base setup instead of the recording.
   void HoldAgainstBase() { is_against_base_ = true; }
 
   enum class Progress { kSucceeded, kFailed, kStuck };
-  // Takes in what the runtime saw of files. Returns the finding if that is why the call failed or
-  // is stuck: it was refused a file, or one is gone.
+  // Processes the runtime's notes about files. Returns a finding if a refused or missing file is
+  // why the call failed or is stuck, and otherwise kNone.
   FindingId NoteFiles(const RunningCall& call, const std::vector<FileNote>& notes,
                       Progress progress);
 
@@ -34,17 +35,17 @@ class Excuses {
     return ForValue(DoubtsOf(call));
   }
 
-  // The finding of a status that is not the recorded one, excused or not.
+  // Returns the finding for a status that differs from the recorded one, excused or not.
   FindingId ForChangedError(const RunningCall& call, const Response& recorded,
                             const Status& replayed);
 
-  // What --allow-read would need, if a refusal was blamed for anything.
+  // Returns the folders that --allow-read would need, if a refused file was blamed for anything.
   [[nodiscard]] std::vector<fs::path> RefusedFolders() const;
 
  private:
   [[nodiscard]] static Doubts DoubtsOf(const RunningCall& call);
   [[nodiscard]] FindingId FirstOf(const Doubts& doubts, std::initializer_list<Doubt> kinds) const;
-  [[nodiscard]] bool ChanceCouldCause(Code code) const;
+  [[nodiscard]] bool ChanceCouldExplain(Code code) const;
   FindingId FindingFor(const RunningCall& call, const FileNote& note, Progress progress);
 
   FindingId CheckHash(const FileSeen& recorded, const FileNote& note);

@@ -94,7 +94,7 @@ std::vector<FileSeen> FileBundle::ApplyTogether(std::vector<FileSeen> files) {
   return waiting;
 }
 
-// What is left stays ahead of the bundled copy, so that reading it back checks the writing too.
+// A file that the replay wrote hides the bundled copy, so reading it back also checks the write.
 void FileBundle::UpdateWritten(const FileSeen& file) const {
   const fs::path written = In(kWrittenTree, file.path);
   std::error_code ignored;
@@ -161,7 +161,7 @@ void FileBundle::LayOutFolder(const FileSeen& folder, const Batch& batch) const 
 
   for (const std::string& name :
        RemoveAllBut({folder.names.begin(), folder.names.end()}, stand_in)) {
-    // What was absent a moment before is for the replay itself to write.
+    // A name that was absent earlier in the batch gets no stand-in, as the replay will write it.
     const auto earlier = batch.find(fs::path(folder.path) / name);
     const bool was_absent = earlier != batch.end() && earlier->second.kind == FileKind::kAbsent;
     if (!was_absent && name.find('/') == std::string::npos) MakeStandIn(stand_in / name);

@@ -1,5 +1,6 @@
-// Lays out a recording's files in the scratch folder, where the workers' overlays find them, each
-// as it was at that point of the stream.
+// Lays out a recording's files in the scratch folder, where the workers' overlays find them. Each
+// file appears as it was at the current point of the recording. A sight is one FileSeen event: what
+// TensorFlow found at a path at one moment. Not thread-safe.
 #pragma once
 
 #include <map>
@@ -15,18 +16,19 @@ class FileBundle {
  public:
   explicit FileBundle(fs::path scratch) : scratch_(std::move(scratch)) {}
 
-  // In the first pass. Each path starts out as it was first seen, since a dataset's threads may get
-  // to it sooner than they did. Throws Error if the scratch folder is full.
+  // Takes each event of the first pass. Every path starts out as it was first seen, since a
+  // dataset's threads may reach it sooner than they did in the program. Throws Error if the scratch
+  // folder is full.
   void Survey(const Event& event);
 
-  // In the second pass, as they come.
+  // Takes each sight of the second pass, in the recording's order.
   void Queue(FileSeen file) { queued_.push_back(std::move(file)); }
   [[nodiscard]] bool has_queued() const { return !queued_.empty() || !overdue_.empty(); }
-  // Before the call during which they came. A path that changed during that call waits for the
-  // next.
+  // Lays out the queued sights. It must come before the call during which they were recorded. If a
+  // path changed during that call, its later sights wait for the next call.
   void ApplyQueued();
 
-  // What the path is now. Null if TensorFlow had not looked at it.
+  // Returns the path's current sight, or null if TensorFlow had not accessed it.
   [[nodiscard]] const FileSeen* Find(const std::string& path) const;
 
   enum class Match { kSame, kDiffers, kNoHash };
@@ -39,7 +41,7 @@ class FileBundle {
 
   // Returns false, and does nothing, if the path has changed since its sight in the batch.
   bool Apply(const FileSeen& file, Batch& batch);
-  // Returns those that must wait.
+  // Returns the sights that must wait for a later batch.
   std::vector<FileSeen> ApplyTogether(std::vector<FileSeen> files);
   // Does to the replay's own files what the program did to the recorded ones between calls.
   void UpdateWritten(const FileSeen& file) const;

@@ -1,6 +1,6 @@
-// Every reason for a verdict that one replay or diff has met. Most never matter, such as an
-// unseeded op that no fetched result depends on, so one is reported only once something is blamed
-// on it.
+// Collects every possible reason for a verdict that one replay or diff has met. Most never matter,
+// such as an unseeded op that no fetched result depends on. A finding is therefore reported only
+// once something is blamed on it.
 #pragma once
 
 #include <map>
@@ -14,10 +14,10 @@ namespace tfreplay {
 // Valid only with the Findings that gave it.
 enum class FindingId : uint32_t { kNone = 0 };
 
-// With the verdict that goes with the code.
+// Makes a finding whose verdict is the one that belongs to the code.
 Finding MakeFinding(FindingCode code, std::string message, std::string remedy = "");
 
-// For a Gap or a Damage.
+// `loss` must be a Gap or a Damage.
 inline FindingCode CodeOfLoss(const Event& loss) {
   return std::holds_alternative<Gap>(loss) ? FindingCode::kGap : FindingCode::kDamage;
 }
@@ -27,18 +27,18 @@ class Findings {
  public:
   Findings() : entries_(1) {}
 
-  // Findings with the same code and key are one, which keeps the first one's words. The message is
-  // the key unless another is given.
+  // Returns the existing finding with this code and key, unchanged, or else adds one. The message
+  // serves as the key unless another is given.
   FindingId Add(FindingCode code, const std::string& message, const std::string& remedy = "",
                 const std::string& key = "");
 
   // The reference is good until the next Add.
   [[nodiscard]] const Finding& Of(FindingId id) const { return At(id).finding; }
 
-  // Returns whether this is the first call blamed on it, which then needs describing.
+  // Returns whether this is the first call blamed on the finding. If so, call Describe next.
   bool Blame(FindingId id, CallId call);
   void Describe(FindingId id, std::string call_description);
-  // Reports it as being about the whole source, unless a call is blamed on it too.
+  // Reports the finding as being about the whole source, unless a call is blamed on it too.
   void BlameFile(FindingId id) { At(id).reported = true; }
 
   [[nodiscard]] bool IsReported(FindingId id) const { return At(id).reported; }
@@ -48,7 +48,7 @@ class Findings {
     At(id).finding.differences.push_back(std::move(difference));
   }
 
-  // Failures come first, and otherwise they are in the order of their calls.
+  // Returns the failures first. Within each part, the findings are in the order of their calls.
   [[nodiscard]] std::vector<Finding> Reported() const;
 
  private:

@@ -1,3 +1,5 @@
+// Iterator handles, tensor handles and resources differ on each run. When the program feeds a
+// recorded handle back, a HandleMap replaces it with the one that the replay got.
 #pragma once
 
 #include <string>

@@ -1,4 +1,5 @@
-// What each thing that a graph cannot repeat means for a replay, given what the source supplies.
+// Decides which doubts an unrepeatable op, such as an unseeded one, brings into a replay. That
+// depends on which recorded values can replace the op's results.
 #pragma once
 
 #include "replay/call_plan.h"
@@ -6,22 +7,22 @@
 
 namespace tfreplay {
 
-// What recorded values stand in for, in one session.
+// Says which kinds of op can take recorded values in one session.
 struct Supplied {
   bool values = false;  // Python and the clock; iterators when they are distrusted.
   bool draws = false;   // Unseeded ops; seeded ones when they are distrusted.
   bool queues = false;
-  bool has_other_cores = false;  // This machine, beside the recorded one.
+  bool has_other_cores = false;  // This machine's core count is not the recorded one.
 };
 
-// The stream that state of this kind is, if recorded values can stand in for it.
+// Returns the stream for state of this kind, or kNone if recorded values cannot replace it.
 Stream StreamOf(Influence::Kind kind, const Supplied& supplied);
 
-// For an influence that is no state.
+// Returns the plan's input for an influence that is an op and not state.
 CallPlan::Input InputForNonState(const Influence& influence, const Supplied& supplied,
                                  Findings& findings);
 
-// "depends on NODE (OP), `what`".
+// Adds a finding whose message is "depends on NODE (OP), `what`".
 FindingId DependenceOn(FindingCode code, const Influence& influence, const std::string& what,
                        const std::string& remedy, Findings& findings);
 

@@ -70,7 +70,8 @@ class Judge {
       : options_(options), reference_(reference), findings_(findings), result_(result) {}
 
   [[nodiscard]] Reference reference() const { return reference_; }
-  // For a difference that training has amplified. It is kNone where each call starts afresh.
+  // Returns the finding for a difference that training has amplified. It is kNone if each call
+  // starts from the base's variables.
   FindingId Drift();
 
   // Makes the call's verdict at least as bad as the finding's.
@@ -82,8 +83,8 @@ class Judge {
 
   // Counts a chosen call's verdict, once nothing more can be blamed on it.
   void Conclude(const JudgedCall& call);
-  // A snapshot is no call of its own: it can only worsen the verdict of the call before it, which
-  // has been concluded with `earlier`. That is null if there was no such call.
+  // A snapshot does not count as a call. It can only worsen the verdict of the call before it.
+  // `earlier` points to that call's verdict, and is null if there was no such call.
   void ConcludeSnapshot(const JudgedCall& snapshot, Verdict* earlier);
 
   [[nodiscard]] bool has_failed() const { return has_failed_; }

@@ -1,4 +1,4 @@
-// Each check throws Error for an option that will not do.
+// Validates a replay's options. Each check throws Error for an invalid one.
 #pragma once
 
 #include <set>
@@ -10,9 +10,9 @@
 namespace tfreplay {
 
 void CheckOptions(const ReplayOptions& options);
-// `outputs` are all that the source has, as "node:0".
+// Checks that each tolerance names an output. `outputs` are all of the source's, as "node:0".
 void CheckOutputNames(const ReplayOptions& options, const std::set<std::string>& outputs);
-// The names that it would refuse.
+// Returns the names in `tolerance_by_output` that are not among `outputs`.
 std::vector<std::string> UnusedTolerances(const ReplayOptions& options,
                                           const std::set<std::string>& outputs);
 

@@ -1,4 +1,5 @@
-// Lets a command that measures, watches or compares take part in a replay.
+// A probe lets a command that measures, watches or compares take part in a replay. The replay calls
+// it, on the replay's own thread, at each stage of each call.
 #pragma once
 
 #include "replay/running_call.h"
@@ -7,26 +8,28 @@
 
 namespace tfreplay {
 
-// With a probe, no call is sent ahead: between Answered and the next Sending the runtime is idle,
-// but for calls that overlapped in the recording. The replay's own calls pass through too.
+// With a probe, no call is sent ahead. The runtime is therefore idle between Answered and the next
+// Sending, except for calls that overlapped in the recording. The probe also sees the calls that
+// the replay adds for snapshots.
 class ReplayProbe {
  public:
   virtual ~ReplayProbe() = default;
 
   // Against a base, Judging must put the base's results in the place of the recorded ones.
   [[nodiscard]] virtual Reference reference() const { return Reference::kRecording; }
-  // Ends the replay early.
+  // Returning true ends the replay early.
   [[nodiscard]] virtual bool is_done() const { return false; }
 
-  // Around the start of each recorded process's runtime.
+  // These come before and after the runtime of each recorded process starts.
   virtual void Starting(Launch& /*launch*/) {}
   virtual void Started(const Runtime& /*runtime*/) {}
+  // Comes just before a call is sent, and may change the command.
   virtual void Sending(const RunningCall& call, RuntimeCall& command) = 0;
-  // Before it is judged.
+  // Comes when a call has its reply, before the call is judged.
   virtual void Judging(RunningCall& /*call*/, const RuntimeReply& /*reply*/) {}
-  // Once for every call, answered or not. `worst` is the finding behind its verdict, or null.
+  // Comes once for every call, answered or not. `worst` is the finding behind its verdict, or null.
   virtual void Concluded(const RunningCall& /*call*/, const Finding* /*worst*/) {}
-  // After it has been judged.
+  // Comes after Concluded, for a call that had a reply.
   virtual void Answered(const RunningCall& /*call*/, const RuntimeReply& /*reply*/) {}
 };
 

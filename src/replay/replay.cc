@@ -22,8 +22,9 @@ namespace {
 
 constexpr Seconds kSendLimit{60};
 
-// Refusals that only C++ can provoke, and that change nothing: a local session has overloads with
-// RunOptions only to say that it has not, and the C API turns off the mode that forbids Extend.
+// Recognises two errors that only a C++ program can get, and that leave the session unchanged. A
+// local session's overloads with RunOptions return Unimplemented. Extend fails in a mode that the C
+// API turns off.
 bool WasRefusedOutright(const Request& request, const RunningCall& call) {
   if (!call.recorded || RunsGraph(request.kind)) return false;
   const Status& status = call.recorded->response.status;
@@ -40,7 +41,7 @@ bool IsIdleContextCall(const RunningCall& call) {
   return only_sets_up && !call.process->runtime->info().has_eager;
 }
 
-// Whether the event may come between a call's beginning and its end, and yet no other call does.
+// Whether the event can occur inside a call without implying that another call overlaps it.
 bool ComesWithinCalls(const Event& event) {
   return std::holds_alternative<ValueTaken>(event) || std::holds_alternative<FileSeen>(event) ||
          std::holds_alternative<FileContent>(event) || std::holds_alternative<CallEnd>(event);
@@ -172,7 +173,7 @@ class Replayer {
     if (!available_) NoteFirstRuntime(*process.runtime);
   }
 
-  // All of a replay's runtimes are of one TensorFlow, so the first speaks for them.
+  // All of a replay's runtimes load the same TensorFlow, so the first one describes them all.
   void NoteFirstRuntime(const Runtime& runtime) {
     const RuntimeInfo& info = runtime.info();
     available_.emplace(info);
@@ -218,7 +219,8 @@ class Replayer {
   void Handle(Snapshot& event) {
     const auto [process, session] = Find(event.process, event.session);
     if (!session) return;
-    // Against a base, variables are compared after every call. That leaves the tables.
+    // Against a base, variables are compared after every call, so only the tables are left to
+    // check.
     if (is_against_base() && event.use == Snapshot::Use::kCompare)
       std::erase_if(event.entries, [](const auto& entry) { return entry.values.size() == 1; });
     const bool raced = event.raced;
@@ -278,7 +280,7 @@ class Replayer {
 
   void Handle(Damage& event) {
     ReportLoss(event);
-    // After a torn tail nothing is left but to see how the unfinished calls go.
+    // A torn tail ends the file anyway, so the replay goes on to finish the open calls.
     stopped_ = result_.stopped_at_damage = event.kind != Damage::Kind::kTornTail;
   }
 
@@ -327,7 +329,7 @@ class Replayer {
       preparer_->NoteReply(identity, *response);
   }
 
-  // The latest call, until it is known whether another begins before it ends.
+  // Holds the latest call until the replay knows whether another call begins before it ends.
   struct Pending {
     RunningCall call;
     Request request;

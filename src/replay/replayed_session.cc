@@ -49,7 +49,7 @@ ReplayedSession::Adapted ReplayedSession::AddGraph(std::string& graph) {
   was_remote_ |= !is_eager_ && std::ranges::any_of(adapted.moved_devices, NamesRemoteJob);
   guessed_devices_ |= !knows_devices_ && !adapted.moved_devices.empty();
 
-  // The whole graph is learnt, so that what a skipped call would have written is known.
+  // The model gets the unported graph, so it knows what a skipped call would have written.
   tf::GraphDef whole = part;
   const Porter::Result ported = porter_.Port(part);
   if (AdaptConfigs(part) || ported.changed || !adapted.moved_devices.empty())
@@ -140,7 +140,7 @@ const std::shared_ptr<State>& ReplayedSession::StateFor(const Influence& influen
                      "record a program that initialises or restores it in the same session",
                      context_.findings));
   }
-  // A Session's variable may have been used by none but the missing calls.
+  // A Session's variable that is new here may have been written by the calls that were left out.
   if (lacks_writes_ && !is_eager_ && influence.is_variable())
     state->doubts.Add(Doubt::kMissing, left_out_);
   return state;

@@ -1,4 +1,4 @@
-// What a replay knows about one session or eager context: its graph, and the doubts about its
+// Holds what a replay knows about one session or eager context: its graph, and the doubts about its
 // state.
 #pragma once
 
@@ -39,9 +39,11 @@ class ReplayedSession {
 
   void SetDevices(const std::vector<Device>& recorded, const std::vector<Device>& here);
 
-  // Fits a serialised GraphDef to this TensorFlow and this machine, in place, and learns it.
+  // Adapts a serialised GraphDef, in place, to this TensorFlow and machine, and adds it to the
+  // model.
   Adapted AddGraph(std::string& graph);
-  // The same for an Execute's, which is not learnt. An incompatibility keeps it from running.
+  // Does the same for an eager call's op, which is not added to the model. An op with an
+  // incompatibility must not run. The reference is valid until the next AdaptOp or RemoveFunction.
   const Adapted& AdaptOp(std::string& graph);
   void RemoveFunction(const std::string& name);
 
@@ -55,7 +57,7 @@ class ReplayedSession {
                                                  const std::vector<Tensor>& outputs);
   void Release(HandleId handle);
 
-  // Calls that changed its state are missing from the source.
+  // Notes that the source lacks calls that changed this session's state.
   void NoteLeftOut(const CallsLeftOut& left_out);
   // Why recorded values must stand in for all of its streams, if they must.
   [[nodiscard]] FindingId left_out() const { return left_out_; }
@@ -66,9 +68,9 @@ class ReplayedSession {
   // Why the session, or one of its callables or partial runs, does not exist as it did.
   FindingId broken = FindingId::kNone;
   std::map<CallId, FindingId> broken_handles;
-  // The program closed it under calls that run later here, so it stays open.
+  // Set if the program closed the session while calls were open that the replay runs later.
   bool stays_open = false;
-  // The call that answers for what a snapshot shows, and its verdict once it has one.
+  // The call that is blamed if a snapshot differs, and then the last such call that has a verdict.
   CallId last_writer = CallId::kNone;
   std::pair<CallId, Verdict> judged_writer;
 
@@ -91,7 +93,7 @@ class ReplayedSession {
   SessionModel model_;
   std::map<std::string, std::shared_ptr<State>> states_;
   std::unordered_map<std::string, std::pair<std::string, Adapted>> adapted_ops_;
-  // Plans are made anew when the graph grows, if a name may have come to mean something.
+  // When the graph grows, the plans that a new node could change are dropped.
   std::map<const Signature*, CallPlan> plans_;
 };
 

@@ -1,4 +1,4 @@
-// A recorded process and a recorded call, for as long as a replay is running them.
+// Holds what a replay knows about a recorded process and a recorded call while it runs them.
 #pragma once
 
 #include <memory>
@@ -24,9 +24,9 @@ struct ReplayedProcess {
 
 // A call from its beginning to its verdict. It keeps no feeds.
 struct RunningCall {
-  // Of the program's call that gets the verdict. That is an earlier one if this call is our own.
+  // The program's call that gets the verdict. For a snapshot's call, that is an earlier one.
   CallId id = CallId::kNone;
-  CallId ticket = CallId::kNone;  // What the runtime knows it by.
+  CallId ticket = CallId::kNone;  // The id under which the runtime runs it.
   CallKind kind = CallKind::kUnknown;
   CallId session_id = CallId::kNone;
   CallId handle = CallId::kNone;
@@ -43,7 +43,7 @@ struct RunningCall {
   struct Value {
     OutsideValue value;
     bool is_own = false;              // It is known to be this call's, and not some other thread's.
-    std::vector<Tensor> base_inputs;  // If there are any, they are what is expected.
+    std::vector<Tensor> base_inputs;  // If not empty, these replace the recorded inputs.
   };
   std::vector<Value> values;
   HandleMaker maker;
@@ -58,9 +58,9 @@ struct RunningCall {
   };
   std::vector<UpdatedVariable> variables;
   std::optional<SupplyUse::Op> base_guessed;
-  std::optional<Finding> lacks_base;  // Why the base has no result to hold it against.
+  std::optional<Finding> lacks_base;  // Why the base has no result to compare with.
 
-  // It compares or restores a snapshot.
+  // Whether the replay added this call, to compare or restore a snapshot.
   [[nodiscard]] bool is_ours() const { return id != ticket; }
   [[nodiscard]] bool takes_supply() const {
     return session && session->supplied().values && plan.effects().takes_values;

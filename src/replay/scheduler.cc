@@ -29,7 +29,7 @@ size_t BytesOf(const RunningCall& call) {
   return bytes;
 }
 
-// Whether no later call needs its reply, and it cannot be waiting for one.
+// A call can be sent ahead if no later call needs its reply, and it cannot block on a later call.
 bool CanRunAhead(const RunningCall& call) {
   if (!call.recorded || call.obstacle != FindingId::kNone) return false;
   if (call.kind != CallKind::kRun && call.kind != CallKind::kRunCallable &&
@@ -194,7 +194,7 @@ void Scheduler::FinishProcess(const ReplayedProcess& process, Ending ending) {
 }
 
 std::optional<Response> Scheduler::Finish(RunningCall& call, FindingId if_it_blocks) {
-  // A call that waits on a doubted queue may wait for good, through no fault of TensorFlow's.
+  // A call on a queue that is in doubt may block forever, through no fault of TensorFlow's.
   const bool may_give_up = if_it_blocks != FindingId::kNone && call.plan.effects().may_block;
   Seconds limit = LimitFor(call);
   if (may_give_up) limit = std::min(limit, std::max(kShortestGrace, 3 * RecordedDuration(call)));

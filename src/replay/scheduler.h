@@ -1,11 +1,12 @@
-// Runs calls in the recorded order: each starts once all that had ended before it began have
-// finished. Calls that overlapped run at once.
+// Runs calls in the recorded order. A call starts once every call that ended before it in the
+// recording has finished. Calls that overlapped in the recording run at the same time.
 //
-// Plain calls that follow each other are sent ahead, so that reading the next and judging the last
-// overlap with TensorFlow's work.
+// Consecutive calls that cannot block are sent ahead, without waiting for replies. Reading and
+// judging then overlap with TensorFlow's work.
 //
-// A call that takes recorded values or files cannot start before the stream has brought them, so it
-// is held until its end. Nothing waits for it meanwhile, as recorded values stand in for queues.
+// A call that takes recorded values or files is held back until its CallEnd, since only then has
+// the source delivered them all. No other call can be waiting for it, because recorded values
+// replace the queues.
 #pragma once
 
 #include <deque>
@@ -31,16 +32,17 @@ class Scheduler {
         files_(files),
         probe_(probe) {}
 
-  // `call.recorded` is set already if nothing happened between its beginning and its end. A call
-  // that yields something for later ones is then finished on return, with its reply.
+  // Starts a call. `call.recorded` must be set already if no other call overlaps it. Such a call,
+  // unless it is sent ahead, has finished on return, and its reply is returned.
   std::optional<Response> Begin(RunningCall call, Request request);
-  // For the open calls that it may belong to.
+  // Gives a recorded value to the open calls that it may belong to.
   void AddValue(const ValueTaken& taken);
   [[nodiscard]] bool HoldsCallsOf(const ReplayedSession& session) const;
-  // Returns the call and its reply, if it has one.
+  // Waits for an open call that has now ended in the recording, and judges it. Returns the call and
+  // its reply, if it has one.
   std::optional<std::pair<RunningCall, Response>> End(CallEnd end);
 
-  // For a command that need not wait for the calls that were sent ahead to be judged.
+  // Sends a command after the calls that were sent ahead, without waiting for their verdicts.
   void SendInOrder(ReplayedProcess& process, RuntimeCommand command) const;
 
   // Finishes the calls that were sent ahead.
@@ -60,9 +62,9 @@ class Scheduler {
 
  private:
   void NoteRaces(RunningCall& call);
-  // Sends it, and returns true, or else judges it as not run.
+  // Sends the call and returns true, or judges it as not run and returns false.
   bool Start(RunningCall& call, Request request, bool in_order);
-  // Likewise, for an open call that may have been held.
+  // Starts an open call if it was held. Returns false if it could not be started.
   bool Resume(RunningCall& call);
   void FinishOldest();
   std::optional<Response> Finish(RunningCall& call, FindingId if_it_blocks);
@@ -81,7 +83,7 @@ class Scheduler {
   std::deque<RunningCall> ahead_;
   size_t bytes_ahead_ = 0;
   std::vector<std::string> log_of_first_death_;
-  Seconds longest_ahead_{};  // Of the limits of the calls that were sent ahead.
+  Seconds longest_ahead_{};  // The longest time limit among the calls that were sent ahead.
 };
 
 }  // namespace tfreplay

@@ -1,4 +1,4 @@
-// Gathers how a replay's setup differs from the recorded one, each difference once.
+// Gathers the ways in which a replay's setup differs from the recorded one, each of them once.
 #pragma once
 
 #include <set>

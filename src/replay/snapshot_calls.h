@@ -1,4 +1,5 @@
-// The calls of our own that compare a snapshot with the replay's state, or put it there.
+// Builds the extra calls with which a replay compares its variables and tables with a snapshot, or
+// restores them from it.
 #pragma once
 
 #include <vector>

@@ -24,14 +24,15 @@ std::optional<Supply> TakeSupply(RunningCall& call) {
   std::erase_if(call.values,
                 [&](const RunningCall::Value& entry) { return !supply.Gives(entry.value); });
   for (auto& [value, is_own, base_inputs] : call.values) {
-    // An op that was cancelled because another had failed may come first here.
-    const Status& outcome = call.recorded ? call.recorded->response.status : value.status;
+    // An op that was cancelled because another had failed may run first in the replay. It gets the
+    // call's own error, so that the call fails as it did.
+    const Status& call_status = call.recorded ? call.recorded->response.status : value.status;
     const auto has_calls_error = [&](const RunningCall::Value& other) {
-      return other.value.status.code == outcome.code;
+      return other.value.status.code == call_status.code;
     };
-    if (value.status.code == Code::kCancelled && !outcome.ok() &&
+    if (value.status.code == Code::kCancelled && !call_status.ok() &&
         std::ranges::any_of(call.values, has_calls_error))
-      value.status = outcome;
+      value.status = call_status;
     supply.values.push_back(value);
     value.outputs.clear();
   }
@@ -39,7 +40,7 @@ std::optional<Supply> TakeSupply(RunningCall& call) {
 }
 
 const OutsideValue* SkippedValue(const RunningCall& call, const SupplyUse& use) {
-  // A dataset that is not run leaves its functions' values over.
+  // A dataset that the replay does not run leaves the values of its functions unused.
   if (call.plan.Substitutes(Stream::kIterator) && call.plan.effects().builds_pipeline)
     return nullptr;
   std::set<uint64_t> taken;

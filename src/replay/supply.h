@@ -1,4 +1,5 @@
-// Decides which recorded values stand in for a call's kernels, and checks that the call took them.
+// A supply is the set of recorded values that replace the results of some kernels in one call.
+// These functions choose the supply, and check afterwards that the call used it.
 #pragma once
 
 #include <optional>
@@ -8,12 +9,12 @@
 
 namespace tfreplay {
 
-// Chooses the recorded values that stand in for the call's kernels, by what is distrusted now. The
-// call keeps those values without their outputs, in the supply's order.
+// Chooses the call's supply, according to which streams are distrusted now. Afterwards
+// `call.values` holds the same values in the same order, without their outputs.
 std::optional<Supply> TakeSupply(RunningCall& call);
 
-// A run of a Python function, or a write to a queue, that the recorded call made and the replayed
-// one did not. Null if there is none.
+// Returns a py_func run or a queue write that the recorded call made and the replayed one did not.
+// Returns null if there is none.
 const OutsideValue* SkippedValue(const RunningCall& call, const SupplyUse& use);
 
 }  // namespace tfreplay

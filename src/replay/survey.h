@@ -1,4 +1,5 @@
-// A first pass over a source, before any call runs.
+// The survey is a first pass over a source, before any call runs. It skips tensor values, finds the
+// graphs that this TensorFlow cannot load, and unpacks the bundled files.
 #pragma once
 
 #include <functional>
@@ -35,7 +36,7 @@ struct Survey {
 Survey SurveySource(Recording& source, const CallRange& range, FileBundle& files,
                     const std::function<const AvailableOps&(const ProcessBegin&)>& available);
 
-// Only the survey's `output_names`, which takes no TensorFlow.
+// Returns only the survey's `output_names`, which needs no TensorFlow.
 std::set<std::string> OutputNamesOf(Recording& source);
 
 }  // namespace tfreplay

@@ -1,3 +1,4 @@
+// Chooses the tolerance with which an output is compared.
 #pragma once
 
 #include <string>
@@ -6,7 +7,7 @@
 
 namespace tfreplay {
 
-// The dtype's default, changed by the options for all floats, and then by those for this output.
+// Starts from the dtype's default, applies the options for all floats, and then those for `name`.
 Tolerance ToleranceFor(const ReplayOptions& options, const std::string& name, DType dtype);
 
 }  // namespace tfreplay

@@ -1,4 +1,4 @@
-// The replays of many sources, as text and as JSON.
+// Renders the replays of many sources as text and as JSON.
 #pragma once
 
 #include "replay/batch.h"

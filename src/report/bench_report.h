@@ -1,4 +1,4 @@
-// A benchmark's result, as text and as JSON.
+// Renders a benchmark's result as text and as JSON.
 #pragma once
 
 #include <optional>

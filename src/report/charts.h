@@ -1,4 +1,5 @@
-// What a page draws, beyond what --json says. Each gives a JSON object, which only web/ reads.
+// Produces the data that an HTML page draws, beyond what --json says. Each function returns a JSON
+// object that only web/ reads, so its fields may change.
 #pragma once
 
 #include <string>

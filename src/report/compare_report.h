@@ -1,4 +1,4 @@
-// The results of `compare` and `diff`, as text and as JSON.
+// Renders the results of `compare` and `diff` as text and as JSON.
 #pragma once
 
 #include "compare/compare_setups.h"

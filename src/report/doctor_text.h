@@ -1,3 +1,4 @@
+// Renders what `doctor` found out about one TensorFlow, as text.
 #pragma once
 
 #include <string>

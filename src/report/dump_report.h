@@ -1,4 +1,4 @@
-// What `inspect` found in a dump, as plain data, text and JSON.
+// Holds what `inspect` found in a dump, and renders it as text and as JSON.
 #pragma once
 
 #include <map>

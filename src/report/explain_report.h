@@ -1,4 +1,4 @@
-// The result of `explain`, as text and as JSON.
+// Renders the result of `explain` as text and as JSON.
 #pragma once
 
 #include "explain/explanation.h"

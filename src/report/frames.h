@@ -1,5 +1,6 @@
-// The stream that the Python package reads: frames, each a line of JSON and then the bytes of the
-// tensors that it describes. Both ends are released together, so it has no version.
+// Writes the stream of frames that the Python package reads. A frame is a line of JSON, followed by
+// the bytes of the tensors that it describes. Both ends are released together, so the stream has no
+// version.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,5 @@
-// The data and files that a recording holds besides its calls, for a look before it is shared.
+// Lists the data and files that a recording holds besides its calls, so that a user can check them
+// before sharing it.
 #pragma once
 
 #include "calls/summary.h"

@@ -1,4 +1,4 @@
-// What `inspect` found, as plain data.
+// Holds what `inspect` found in a source, and renders it as text. report/json.h has the JSON.
 #pragma once
 
 #include <map>

@@ -1,4 +1,4 @@
-// Results as JSON. docs/json.md lists the fields; once released, they keep their meaning.
+// Renders results as JSON. docs/json.md lists the fields; once released, they keep their meaning.
 #pragma once
 
 #include <string>

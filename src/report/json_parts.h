@@ -1,4 +1,4 @@
-// The pieces that several JSON reports share.
+// Builds the pieces that several JSON reports share.
 #pragma once
 
 #include <nlohmann/json.hpp>

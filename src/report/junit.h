@@ -1,4 +1,4 @@
-// Results in the JUnit XML format that CI systems show.
+// Renders results in the JUnit XML format that CI systems show.
 #pragma once
 
 #include <string>

@@ -1,5 +1,5 @@
-// A result as one HTML page that needs no other file. The page's own script, in web/, draws it from
-// the data that is written into it.
+// Renders a result as one HTML page that needs no other file. The page's script, in web/, draws it
+// from the data that is embedded in the page.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// The parts of a replay's JSON that the other verdicts share.
+// Builds the parts of a replay's JSON that `compare`, `diff`, `explain` and batches reuse.
 #pragma once
 
 #include "report/json_parts.h"

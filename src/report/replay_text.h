@@ -1,3 +1,5 @@
+// Renders a replay's result as text. `compare`, `diff` and `explain` reuse the parts, each with its
+// own word for the expected results.
 #pragma once
 
 #include <string>
@@ -9,7 +11,7 @@ namespace tfreplay {
 
 enum class Detail { kBrief, kFull };
 
-// How to speak of what results are held against.
+// The words with which a report refers to the expected results.
 struct Wording {
   const char* before_value;
   const char* after_value;
@@ -22,7 +24,7 @@ constexpr Wording kFirstFileWording{"", " in the first file", "first", "second"}
 
 // "x[0] is 1, and was 2".
 std::string DifferenceLine(const Difference& difference, const Wording& wording);
-// That and its details. It names its call, unless that is `said_call`.
+// Writes that line and its details. It names the difference's call, unless that is `said_call`.
 void WriteDifference(const Difference& difference, CallId said_call, const Wording& wording,
                      TextWriter& out);
 

@@ -1,4 +1,4 @@
-// What `run` did, as plain data.
+// Holds the result of `run`, and renders it as text. report/json.h has the JSON.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// What `watch` saw, as text and as JSON.
+// Renders the result of `watch` as text and as JSON.
 #pragma once
 
 #include <string>

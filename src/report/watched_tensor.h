@@ -1,4 +1,4 @@
-// One watched tensor, as `watch`, `listen` and `inspect` show it.
+// Renders one watched tensor, as `watch`, `listen` and `inspect` show it.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// Questions about the base: the setup that `compare`, `explain` and `bench` hold another against.
+// Completes and checks the base: the setup that `compare`, `explain` and `bench` compare against.
 #pragma once
 
 #include <string>
@@ -8,8 +8,9 @@
 
 namespace tfreplay {
 
-// Gives a base that names no TensorFlow that of `setup`. Throws Error if that is not the recorded
-// version, which may be empty if it is not known.
+// If the base names no TensorFlow, it gets that of `setup`. Throws Error if that one is not the
+// recorded version. `recorded_version` is empty if it is unknown; otherwise the check starts a
+// runtime.
 Setup CompleteBase(Setup base, const Setup& setup, const std::string& recorded_version,
                    Launcher& launcher);
 

@@ -1,4 +1,4 @@
-// Finds the library behind a Python executable, an environment's folder or a .so file.
+// Finds the TensorFlow library behind a Python executable, an environment's folder or a .so file.
 #pragma once
 
 #include <map>
@@ -14,7 +14,7 @@ struct Installation {
   std::string name;         // As the user would give it to --tf.
   fs::path library;         // Holds the C API.
   fs::path python_library;  // Needed first where the C API is inside a Python extension.
-  fs::path root;            // What the library may load more from.
+  fs::path root;            // The folder from which the library may load others.
 };
 
 // An empty `tensorflow` means the default; see Setup. Throws Error.

@@ -15,7 +15,8 @@
 
 namespace tfreplay {
 
-// Gets the events of a runtime's taps, in order, on a thread of the runtime's.
+// A tap reports a kernel's outputs as the kernel runs. A TapListener gets those events in order, on
+// a thread that the runtime owns.
 class TapListener {
  public:
   virtual ~TapListener() = default;
@@ -41,7 +42,7 @@ struct Launch {
   bool has_network = false;
 
   std::vector<fs::path> op_libraries;
-  bool takes_supplies = false;    // A wish; RuntimeInfo says whether it was granted.
+  bool takes_supplies = false;    // Asks for recorded values; RuntimeInfo says if it got them.
   bool observes_kernels = false;  // Whether calls may ask for their kernels' times.
   TapListener* taps = nullptr;    // Needed if calls are to be watched.
 };

@@ -1,3 +1,4 @@
+// Describes this machine's processor, and reads the kernel's files in /proc and /sys.
 #pragma once
 
 #include <string>

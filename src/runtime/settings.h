@@ -1,4 +1,5 @@
-// The keys of `--set`, and how each reaches TensorFlow.
+// Validates the keys of `--set`, and applies each to TensorFlow's environment, ConfigProto or
+// graph.
 #pragma once
 
 #include <map>
@@ -20,9 +21,8 @@ class Settings {
   // Takes and returns a serialised ConfigProto.
   [[nodiscard]] std::string ApplyToConfig(const std::string& config) const;
 
-  // A function that is called, and not inlined, is optimised under the ConfigProto of its own node,
-  // whatever the Session's says. This gives those the choices about Grappler, in a serialised
-  // GraphDef.
+  // Applies the Grappler settings to the function calls in a serialised GraphDef. TensorFlow
+  // optimises a function that is not inlined under its own node's ConfigProto, not the Session's.
   void ApplyToGraph(std::string& graph) const;
 
   // Throws Error if a session has fewer GPUs than were asked for. TensorFlow would quietly use the

@@ -1,5 +1,5 @@
-// The client's end of a worker's tap socket. A thread of its own hands each event to the listener,
-// and sends the listener's answer back.
+// A TapSocket is the client's end of the socket on which a worker reports its kernels' outputs. Its
+// own thread hands each event to the listener, and sends the listener's answer back.
 #pragma once
 
 #include <thread>

@@ -1,5 +1,6 @@
-// The Runtime that is a TensorFlow in a worker process (src/worker): the client's end of its
-// sockets, with one thread that gathers the replies and one that keeps the end of the log.
+// A Worker is the Runtime for a TensorFlow in a worker process (src/worker). It owns the process
+// and the client's end of its sockets. One thread gathers the replies, and another keeps the end of
+// the log.
 #pragma once
 
 #include <condition_variable>

@@ -1,4 +1,5 @@
-// The process behind a Worker, which is either our own child or a fork of a warm worker.
+// A WorkerProcess is the process behind a Worker: either our own child, or a fork of a process that
+// has already loaded TensorFlow.
 #pragma once
 
 #include <memory>

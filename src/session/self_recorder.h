@@ -1,4 +1,5 @@
-// The recorder of a Session that was given `record_to`. It needs no hook, since it sees each call.
+// Records a Session that was given `record_to`. The Session reports each call itself, so no library
+// needs to be preloaded.
 #pragma once
 
 #include <mutex>

@@ -1,5 +1,5 @@
-// One TensorFlow session, alone in a worker of its own, under a Setup. The public Session and
-// Cluster are both built on it.
+// A WorkerSession runs one TensorFlow session, alone in a worker of its own, under a Setup. The
+// public Session and Cluster are both built on it.
 #pragma once
 
 #include <atomic>

@@ -32,8 +32,8 @@ struct CallSpan {
   Code code = Code::kOk;
 };
 
-// Memory follows the largest call. The file appears only once it is finished. Every method throws
-// Error if it cannot write. Not thread-safe.
+// Streams calls to one file, so memory is proportional to the largest call. The file appears only
+// once it is finished. Every method throws Error if it cannot write. Not thread-safe.
 class ChromeTrace {
  public:
   ChromeTrace(const fs::path& path, Overwrite overwrite, TraceDetail detail);

@@ -1,3 +1,5 @@
+// Assigns time spans to the rows of a timeline, so that no two spans on one row touch. A span takes
+// O(log rows) if the spans come in the order of their starts.
 #pragma once
 
 #include <cstdint>

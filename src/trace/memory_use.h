@@ -1,4 +1,4 @@
-// What a trace says about memory. It must have kept its details.
+// Reads the allocators' memory use from a trace, which must have been parsed with Keep::kDetails.
 #pragma once
 
 #include <map>

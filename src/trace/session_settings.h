@@ -1,3 +1,4 @@
+// Lists the fields of SessionSettings, and reads them from TFREPLAY_* variables and tfreplay.toml.
 #pragma once
 
 #include "tfreplay/session_factory.h"

@@ -1,4 +1,4 @@
-// The ops that one call ran, read from its RunMetadata.
+// A StepTrace lists the ops that one call ran, with their times. It is read from a RunMetadata.
 #pragma once
 
 #include <deque>
@@ -19,7 +19,7 @@ class CodedInputStream;
 
 namespace tfreplay {
 
-// Its text lives as long as its trace.
+// One run of one op. Its string views are valid for as long as its trace lives.
 struct OpRun {
   std::string_view node;
   std::string_view op;
@@ -42,7 +42,7 @@ class StepTrace {
  public:
   enum class Keep { kTimes, kDetails };
 
-  // Takes a serialised RunMetadata. Throws Error if it is none.
+  // Takes a serialised RunMetadata. Throws Error if it does not parse.
   static StepTrace Parse(std::string_view run_metadata, Keep keep);
   // Reads a piece at a time. Nothing unless the file is a RunMetadata with at least one op.
   static std::optional<StepTrace> Load(const fs::path& path, Keep keep);

@@ -1,5 +1,5 @@
-// The one writer of timeline files. `trace`, `record --trace` and TracerSession all hand it their
-// calls, and differ only in their options. ChromeTrace does the format.
+// All timeline files go through a TimelineWriter. `trace`, `record --trace` and TracerSession hand
+// it their calls, and differ only in their options. ChromeTrace writes the format.
 #pragma once
 
 #include <functional>
@@ -28,11 +28,11 @@ struct TimelineOptions {
   std::function<void(const std::string&)> on_failure;
 };
 
-// Memory follows the largest call. Not thread-safe.
+// Memory is proportional to the largest call. Not thread-safe.
 class TimelineWriter {
  public:
-  // Throws Error if the files of that many calls would replace others without leave, or if a
-  // kOneForAll or first kNumbered file cannot be made.
+  // Throws Error if the files for that many calls would overwrite others and that is not allowed,
+  // or if a kOneForAll file or the first kNumbered file cannot be made.
   explicit TimelineWriter(TimelineOptions options, uint64_t expected_calls = 1);
 
   // `run_metadata` is a serialised RunMetadata. Each returns the file that has the call, or nothing

@@ -1,4 +1,4 @@
-// Asks TensorFlow for traces.
+// Reads and sets the trace level in serialised RunOptions and CallableOptions.
 #pragma once
 
 #include <string>

@@ -1,5 +1,5 @@
-// The timelines of one tracing session, in C++ or in Python: a TimelineWriter that is set up by
-// TracerOptions, and that the session's threads can share.
+// Writes the timelines of one tracing session, in C++ or in Python. It wraps a TimelineWriter that
+// is configured from TracerOptions, so that the session's threads can share it.
 #pragma once
 
 #include <mutex>

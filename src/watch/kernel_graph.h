@@ -1,4 +1,4 @@
-// The graph that a watched call really ran, put together from its kernels.
+// Rebuilds the graph that a watched call really ran, after optimisation, from its kernels.
 #pragma once
 
 #include <map>

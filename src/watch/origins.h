@@ -16,7 +16,7 @@ struct WrittenNode {
   std::string op;
 };
 
-// For one signature. It keeps no pointer into the graph.
+// Serves one signature. It keeps no pointer into the graph.
 class Origins {
  public:
   // `nodes` are those that the call needs. The functions that they call are taken in too.
@@ -27,8 +27,9 @@ class Origins {
     // Those that were fused into the kernel, or removed on the way to it.
     std::vector<WrittenNode> covered;
   };
-  // Kernels must come in the order of their first runs. A kernel covers the nodes before its own
-  // that have not run, and that need nothing but constants and the kernel's real inputs.
+  // Returns the user's nodes behind a kernel. Kernels must come in the order of their first runs. A
+  // kernel covers the nodes before its own that have not run, and that need only constants and the
+  // kernel's real inputs.
   Origin Explain(const tf::NodeDef& kernel);
   // The nodes that have had no kernel of their own.
   [[nodiscard]] std::vector<WrittenNode> Unexplained() const;

@@ -9,7 +9,7 @@
 
 namespace tfreplay {
 
-// A node that matched, and that the optimiser took out.
+// A node that matched but was optimised away, and the kernel that is watched in its place.
 struct StandIn {
   WrittenNode node;
   WrittenNode kernel;

@@ -1,4 +1,5 @@
-// Publishes what one runtime's taps show.
+// A TapReader receives the kernel outputs that one runtime's taps report, and publishes them.
+// OnEvent and OnEnd run on the runtime's tap thread; Expect and Await run on the replay's thread.
 #pragma once
 
 #include <condition_variable>
@@ -47,7 +48,7 @@ class TapReader final : public TapListener {
   std::optional<TapAnswer> OnEvent(TapEvent& event) override;
   void OnEnd(const std::exception_ptr& failure) override;
 
-  // Before the call is sent. The signature must outlive the reader.
+  // Announces a watched call, before it is sent. The signature must outlive the reader.
   void Expect(CallId call, CoreMetadata metadata, WatchedSignature& signature);
   // Returns once all of the call has been published.
   void Await(CallId call);
@@ -70,7 +71,7 @@ class TapReader final : public TapListener {
 
   void SendGraphs(Call& call);
   [[nodiscard]] std::vector<TapMode> ModesOf(const WatchedKernel& kernel) const;
-  // With the modes that changed gates have changed.
+  // Returns an answer that resends every kernel's modes if a server has opened or closed a gate.
   TapAnswer NewAnswer();
 
   WatchState& state_;

@@ -1,4 +1,4 @@
-// Replays a source, and looks at the tensors inside its calls.
+// Implements `tfreplay watch`: it replays a source, and reports the tensors inside its calls.
 #pragma once
 
 #include <functional>
@@ -36,7 +36,7 @@ struct WatchResult {
   uint64_t disk_bytes = 0;
   std::vector<StandIn> stand_ins;
   std::vector<std::string> problems;  // Of publishing. Each was a warning too.
-  // Unless the source has no recorded results and all went well, or every URL failed at once.
+  // Empty for a model that did not crash or hang, and if every URL failed, which stops the replay.
   std::optional<ReplayResult> replay;
   Status model_status;
   std::vector<std::pair<std::string, Tensor>> model_outputs;

@@ -1,3 +1,5 @@
+// Summarises each watched tensor over all calls and iterations. It keeps no values, so memory grows
+// only with the number of nodes. Not thread-safe.
 #pragma once
 
 #include <deque>

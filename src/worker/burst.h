@@ -1,3 +1,5 @@
+// Runs a burst: one call, repeated and timed inside the worker, so that no time includes the
+// socket.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,6 @@
-// The worker's TensorFlow, with its sessions and eager contexts. Thread-safe.
+// The Engine runs calls on the worker's TensorFlow, and owns its sessions and eager contexts. The
+// methods that load ops or intercept kernels must come before the first call. The rest are
+// thread-safe.
 #pragma once
 
 #include <functional>
@@ -26,7 +28,7 @@ class Engine final : private abi::KernelObserver {
 
   // Throws Error if it does not load.
   void LoadOps(const std::string& library) const;
-  // Returns whether this TensorFlow can.
+  // Lets recorded values replace kernels' results. Returns whether this TensorFlow supports that.
   bool TakeSupplies() { return supplier_.Install(api_, layout_); }
 
   // Lets calls ask for their kernels' times, or be watched, if TakeSupplies has succeeded.

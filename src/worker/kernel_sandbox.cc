@@ -31,12 +31,12 @@ uint64_t AllRights(int64_t version) {
 
 void Permit(int ruleset, const std::string& path, uint64_t rights) {
   // The system call itself, since open() would go through the overlay.
-  const Descriptor target(
+  const Descriptor opened(
       static_cast<int>(syscall(SYS_openat, AT_FDCWD, path.c_str(), O_PATH | O_CLOEXEC)));
   struct stat info {};
-  if (!target || fstat(target.get(), &info) != 0) return;
+  if (!opened || fstat(opened.get(), &info) != 0) return;
   if (!S_ISDIR(info.st_mode)) rights &= LANDLOCK_ACCESS_FS_READ_FILE | kExecute | kWriteFile;
-  const landlock_path_beneath_attr rule{rights, target.get()};
+  const landlock_path_beneath_attr rule{rights, opened.get()};
   syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
 }
 

@@ -1,3 +1,5 @@
+// Asks the Linux kernel to confine the worker. This backs up the overlay (overlay.h), which cannot
+// stop code that bypasses libc.
 #pragma once
 
 #include "ipc/worker_messages.h"
@@ -10,9 +12,8 @@ struct KernelSandbox {
   bool landlock = false;
 };
 
-// The second line behind the overlay, for whatever goes around libc. From now on this thread, and
-// those that it starts, can write only in the scratch folder (Landlock), can open no network
-// socket (seccomp) and dump no core.
+// From now on this thread, and those that it starts, can write only in the scratch folder
+// (Landlock), cannot open a network socket (seccomp), and dump no core.
 KernelSandbox EnterKernelSandbox(const ipc::Confinement& confinement);
 
 }  // namespace tfreplay::worker

@@ -1,4 +1,5 @@
-// One eager context in the worker's TensorFlow, and the handles that it has made. Thread-safe.
+// A LiveContext owns one eager context in the worker's TensorFlow, and the handles that its calls
+// have made. Thread-safe.
 #pragma once
 
 #include <mutex>

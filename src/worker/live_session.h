@@ -1,4 +1,5 @@
-// One session in the worker's TensorFlow. Thread-safe.
+// A LiveSession owns one session in the worker's TensorFlow, with its callables and partial runs.
+// Thread-safe.
 #pragma once
 
 #include <map>

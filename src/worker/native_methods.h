@@ -1,5 +1,5 @@
-// The methods of tensorflow::Session that the C API leaves out, called through the virtual table.
-// Real callables are optimised, checked and rewired by TensorFlow exactly as the program's were.
+// Calls the methods of tensorflow::Session that the C API leaves out, through the virtual table.
+// TensorFlow then optimises, checks and rewires a callable exactly as it did in the program.
 #pragma once
 
 #include <optional>

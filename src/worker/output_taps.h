@@ -1,4 +1,5 @@
-// Shows kernels' outputs to a watcher, before anything uses them. Thread-safe.
+// The taps send each kernel's outputs to the client, before any other kernel uses them. At a
+// breakpoint, the kernel's thread waits for the client's answer. Thread-safe.
 #pragma once
 
 #include <atomic>
@@ -18,7 +19,8 @@ class OutputTaps {
  public:
   [[nodiscard]] bool is_open() const { return watched_calls_.load(std::memory_order_relaxed) > 0; }
 
-  // Around every call, watched or not. It runs on this thread, below the address `frame`.
+  // These must bracket every call, watched or not. The call runs on this thread, with its stack
+  // below the address `frame`.
   void Open(CallId call, bool is_watched, const void* frame);
   void Close(CallId call);
 

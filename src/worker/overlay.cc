@@ -96,7 +96,7 @@ void Overlay::NoteAllowed(const fs::path& absolute, const fs::path& real,
 
 void Overlay::Refuse(const fs::path& absolute, FileNote::Kind kind) {
   if (removed_.contains(absolute)) return;
-  // Name the link's target, since that is what the user would have to allow.
+  // Name the file behind a link, since that is what the user would have to allow.
   std::error_code error;
   const fs::path real = fs::weakly_canonical(absolute, error);
   // TensorFlow looks at its own process, and for optional kernels beside the executable.

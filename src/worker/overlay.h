@@ -1,8 +1,9 @@
-// The file system as a replayed graph sees it.
+// The Overlay is the file system as a replayed graph sees it. redirect.cc sends libc's file
+// functions through it.
 //
-// Everything that it writes lands under SCRATCH/files, at its original path. A read finds that
-// first, then a bundled file, then a real one that the user allowed, and otherwise nothing.
-// Thread-safe.
+// Everything that the graph writes lands under SCRATCH/files, at its original path. A read finds
+// such a file first, then a bundled file, then a real one that the user allowed, and otherwise
+// nothing.
 #pragma once
 
 #include <mutex>

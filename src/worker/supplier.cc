@@ -203,8 +203,8 @@ bool Supplier::Before(abi::KernelRun& run) noexcept {
   }
 }
 
-// Most compiled programs have no use for their seed, so a missing or a spare one is no doubt. Those
-// that do are doubted anyway.
+// Most compiled programs ignore their seed, so a missing or unused seed is not reported. The replay
+// already treats those that use it as unverifiable.
 void Supplier::SeedsXla(OutsideValue& value) noexcept {
   const std::lock_guard lock(mutex_);
   Shelf* shelf = Gives(value) ? ShelfFor(value) : nullptr;

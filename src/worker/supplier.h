@@ -1,4 +1,5 @@
-// Gives tapped kernels the values that they took when they were recorded.
+// The Supplier intercepts the kernels that take values from outside the graph, such as py_func and
+// random ops, and gives them the recorded values. A call's set of such values is its supply.
 #pragma once
 
 #include <deque>
@@ -19,7 +20,8 @@ class Supplier final : public abi::TapHandler {
   // Returns whether this TensorFlow can be supplied. The supplier must then live for good.
   bool Install(const abi::CApi& api, const abi::Layout& layout);
 
-  // Around one call. Opening a supply ends the one before, whose call has been given up.
+  // These bracket one call. Only one supply is open at a time: opening another ends the earlier
+  // one, whose call the client has given up on.
   void Open(CallId call, Supply supply);
   SupplyUse Close(CallId call);
 
@@ -30,6 +32,7 @@ class Supplier final : public abi::TapHandler {
  private:
   // The op, the node or token, and whether the kernel is direct.
   using Key = std::tuple<std::string, std::string, bool>;
+  // The unused values of one kernel, as indices into the supply.
   struct Shelf {
     std::deque<size_t> values;
     bool used = false;
