@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/assertion.h"
 #include "runtime/base_setup.h"
 
 namespace tfreplay {
@@ -27,6 +28,7 @@ void CheckRepeatability(const SourceOpener& open, const CompareOptions& options,
   varies.call = failure.call.id;
   varies.call_description = "it is not deterministic";
   varies.affected_calls = 1;
+  TFREPLAY_ASSERT(!findings.empty());
   findings.insert(findings.begin() + 1, std::move(varies));
 }
 

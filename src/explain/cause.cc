@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "core/assertion.h"
 #include "runtime/base_setup.h"
 
 namespace tfreplay {
@@ -93,6 +94,7 @@ bool CauseFinder::Removes(const SettingChanges& changes) {
 
 SettingChanges CauseFinder::Fewest(const SettingChanges& background,
                                    const SettingChanges& changes) {
+  TFREPLAY_ASSERT(!changes.empty());
   if (changes.size() == 1) return changes;
   const auto middle = changes.begin() + std::ssize(changes) / 2;
   const SettingChanges front(changes.begin(), middle);

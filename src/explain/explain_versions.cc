@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "core/assertion.h"
 #include "explain/explain.h"
 
 namespace tfreplay {
@@ -25,6 +26,7 @@ std::vector<int> SortKey(const std::string& version) {
 
 Explanation ExplainFirstVersion(const SourceOpener& open, ExplainOptions options,
                                 const std::vector<std::string>& tensorflows) {
+  TFREPLAY_ASSERT(!tensorflows.empty());
   std::vector<Candidate> candidates;
   candidates.reserve(tensorflows.size());
   for (const std::string& tensorflow : tensorflows)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/assertion.h"
 #include "graph/new_nodes.h"
 #include "graph/tensor_name.h"
 #include "tensor/elements.h"
@@ -159,6 +160,7 @@ bool Widen(tf::AttrValue& value) {
 }  // namespace
 
 Fragment BuildFragment(Evidence& evidence, const Region& region, Side side) {
+  TFREPLAY_ASSERT(region.can_run_alone);
   return Builder(evidence, side).Build(region);
 }
 

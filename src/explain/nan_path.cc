@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/assertion.h"
 #include "core/op_names.h"
 #include "tensor/elements.h"
 
@@ -91,6 +92,7 @@ std::vector<ValueId> FollowBack(Evidence& evidence, ValueId start, Poison poison
 std::optional<ValueId> WrongTurnIn(const std::vector<ValueId>& path, Poison poison,
                                    std::set<ValueId> cleared, const Setup& setup,
                                    Evidence& evidence, Laboratory& laboratory) {
+  TFREPLAY_ASSERT(!path.empty());
   // Only these ops drop some of their input's elements.
   const auto selects = std::ranges::find_if(path, [&](ValueId id) {
     return StartsWithOneOf(evidence.OpOf(id.step),

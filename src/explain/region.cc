@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "core/assertion.h"
+
 namespace tfreplay {
 
 std::vector<ValueId> NearestAtHand(Dataflow& flow, std::vector<ValueId> values,
@@ -59,6 +61,7 @@ Region RegionOf(Dataflow& flow, ValueId result, const IsAtHand& is_at_hand) {
       stack.emplace_back(*input, 0);
     }
   }
+  TFREPLAY_ASSERT(region.steps.back() == result.step);
   region.guards = NearestAtHand(flow, std::move(guards), is_at_hand);
   std::erase(region.guards, result);
   return region;

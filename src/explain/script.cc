@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "core/assertion.h"
 #include "proto/graph.pb.h"
 #include "tensor/npy_folder.h"
 
@@ -129,6 +130,7 @@ class ScriptWriter {
 }  // namespace
 
 void WriteScript(const Explanation& explanation, const fs::path& folder, Overwrite overwrite) {
+  TFREPLAY_ASSERT(explanation.small_case && !explanation.small_case->is_whole_call);
   const SmallCase small = explanation.small_case.value_or(SmallCase{});
   CheckOverwrite(folder / kScriptName, overwrite);
   ScriptWriter writer(small, folder, overwrite);

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "core/assertion.h"
+
 namespace tfreplay {
 namespace {
 
@@ -44,6 +46,7 @@ void RunAlone(std::span<Suspect> suspects, Evidence& evidence, Laboratory& labor
     if (suspect.region.can_run_alone) fragments.push_back(BuildFragment(evidence, suspect.region));
   }
   std::vector<Both<Outcome>> outcomes = laboratory.Run(fragments);
+  TFREPLAY_ASSERT(outcomes.size() == fragments.size());
   for (size_t i = 0; Suspect & suspect : suspects) {
     if (suspect.region.can_run_alone) suspect.alone = std::move(outcomes[i++]);
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include "core/assertion.h"
 #include "measure/bench_summary.h"
 #include "measure/turns.h"
 
@@ -53,6 +54,7 @@ bool AnyFailed(const std::vector<PassSamples>& pass) {
 }  // namespace
 
 BenchResult Bench(const Subject& subject, const BenchOptions& options) {
+  TFREPLAY_ASSERT(options.reference < options.setups.size());
   if (subject.groups().empty())
     throw Error(
         "there is nothing to time: no call that runs ops succeeded; widen --calls, or record a "

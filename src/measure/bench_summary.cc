@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <deque>
+#include "core/assertion.h"
 #include "measure/cost_graph.h"
 #include "replay/tolerances.h"
 #include "trace/memory_use.h"
@@ -56,6 +57,7 @@ SignatureTimes TimesOf(const CallGroup& group, size_t index, const SetupSamples&
 // Over those of `groups` whose calls both setups ran.
 std::optional<RatioEstimate> RatioOf(const SetupSamples& own, const SetupSamples& base,
                                      const std::vector<size_t>& groups) {
+  TFREPLAY_ASSERT(own.rounds.size() == base.rounds.size());
   std::vector<double> ratios;
   for (size_t round = 0; round < own.rounds.size(); ++round) {
     double own_ns = 0, base_ns = 0;
@@ -192,6 +194,7 @@ std::vector<size_t> CountedGroups(BenchResult& result) {
 
 BenchResult Summarise(const Subject& subject, const BenchOptions& options,
                       const std::vector<SetupSamples>& samples) {
+  TFREPLAY_ASSERT(samples.size() == options.setups.size());
   const std::vector<CallGroup>& groups = subject.groups();
   BenchResult result{.reference = options.reference, .rounds = samples.front().rounds.size()};
   for (size_t side = 0; side < samples.size(); ++side)

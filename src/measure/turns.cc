@@ -3,9 +3,12 @@
 #include <mutex>
 #include <thread>
 
+#include "core/assertion.h"
+
 namespace tfreplay {
 
 void Turns::Run(size_t sides, size_t first, const std::function<void(size_t, Turns&)>& work) {
+  TFREPLAY_ASSERT(first < sides);
   Turns turns(sides, first);
   std::exception_ptr failure;  // Touched only in a turn.
   const auto run_side = [&](size_t side) {

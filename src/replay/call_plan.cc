@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/assertion.h"
+
 namespace tfreplay {
 namespace {
 
@@ -23,6 +25,7 @@ CallPlan::CallPlan() {
 }
 
 CallPlan::CallPlan(Effects effects, std::vector<Input> inputs) {
+  TFREPLAY_ASSERT(inputs.size() == effects.influences.size());
   auto body = std::make_shared<Body>(Body{std::move(effects), std::move(inputs)});
   body->all.resize(body->inputs.size());
   std::iota(body->all.begin(), body->all.end(), 0);

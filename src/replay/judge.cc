@@ -17,6 +17,7 @@ std::string JudgedCall::finding_key() const {
 }
 
 std::string JudgedCall::description() const {
+  TFREPLAY_ASSERT(is_snapshot || signature != nullptr);
   return is_snapshot ? "the variables after it" : DescribeCall(kind, *signature);
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "calls/call_range.h"
 #include "calls/whole_calls.h"
+#include "core/assertion.h"
 #include "replay/call_preparer.h"
 #include "replay/option_checks.h"
 #include "replay/scheduler.h"
@@ -301,6 +302,7 @@ class Replayer {
   }
 
   void Handle(CallBegin& event) {
+    TFREPLAY_ASSERT(!pending_);
     const auto process = processes_.find(event.process);
     if (process == processes_.end() ||
         Number(event.id) <= std::exchange(last_call_, Number(event.id))) {

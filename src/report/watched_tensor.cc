@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include "base/text.h"
+#include "core/assertion.h"
 #include "report/json_parts.h"
 
 namespace tfreplay {
@@ -73,6 +74,7 @@ std::string WatchedTensorJson(std::string_view run_field, uint64_t run, const De
 }
 
 std::string WithField(std::string document, std::string_view name, std::string_view json) {
+  TFREPLAY_ASSERT(document.ends_with("\n}\n"));
   document.resize(document.rfind("\n}"));
   return document.append(fmt::format(",\n  \"{}\": ", name)).append(json).append("\n}\n");
 }
