@@ -91,11 +91,12 @@ class BenchCommand : public Command {
               "Fail if this setup takes longer than RATIO times the base's time"},
              {"--sweep", "K=A,B", &sweeps_, "Compare these values of a setting with the first"},
              {"--warmup", "N", &warmup_,
-              "Runs of each signature to set aside after its first (default: 3)"},
+              "Warm-up runs of each signature, after its first run (default: 3)"},
              {"--concurrency", "N", &concurrency_,
               "Run each call that changes no state on N threads at once"},
              {"--seconds", "SECONDS", &seconds_, "About how long to time each setup (default: 4)"},
-             {"--rounds", "N", &rounds_, "Make exactly N passes instead; a comparison needs 6"},
+             {"--rounds", "N", &rounds_,
+              "Time exactly N rounds instead; a comparison needs at least 6"},
              {"--cost-graph", "FILE", &cost_graph_, "Write the main signature's CostGraphDef"}})
         .With(judging_.Flags("Time only these calls; earlier ones still run"))
         .With(reporter_.Flags())
@@ -150,7 +151,7 @@ class BenchCommand : public Command {
     if (const double most = report.max_slowdown.value_or(0);
         !max_slowdown_.empty() && !(most > 0 && std::isfinite(most)))
       throw Error("--max-slowdown " + max_slowdown_ +
-                  " is no ratio of times; write 1.05 to allow 5% more");
+                  " is not a valid ratio; write 1.05 to allow 5% more");
     if (base_.is_given() || report.max_slowdown) report.kind = Kind::kAgainstBase;
     if (!sweeps_.empty() && std::exchange(report.kind, Kind::kSweep) != Kind::kAlone)
       throw Error(

@@ -24,8 +24,8 @@ class CompareCommand : public Command {
         .With(setup_.Flags())
         .With(base_.Flags())
         .With({{"--free-running", "", &is_free_running_,
-                "Copy no variables across; show the drift, beside a control"}})
-        .With(judging_.Flags("Judge only these calls; earlier ones still run"))
+                "Let each setup keep its own variables, and show how they drift"}})
+        .With(judging_.Flags("Check only these calls; earlier ones still run"))
         .With({{"--fail-fast", "", &fail_fast_, "Stop at the first failure"}})
         .With(reporter_.Flags())
         .With(model_.Flags());

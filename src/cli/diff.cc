@@ -22,11 +22,11 @@ class DiffCommand : public Command {
         "Compare two recordings: their settings, graphs, feeds and results",
         std::string(kVerdictStatuses) + "Example:\n  tfreplay diff before.tfreplay after.tfreplay",
         {{"FIRST", "", &first_, "The recording or stock log that is the base"},
-         {"SECOND", "", &second_, "The one that is held against it"}}}
+         {"SECOND", "", &second_, "The one to compare with it"}}}
         .With(tolerances_.Flags())
-        .With({calls_.Describe("Judge only these calls of the first file"),
+        .With({calls_.Describe("Check only these calls of the first file"),
                {"--fail-fast", "", &fail_fast_, "Stop at the first failure"},
-               {"--verbose", "", &verbose_, "Leave nothing out"}})
+               {"--verbose", "", &verbose_, "Do not shorten the report"}})
         .With(reporter_.Flags());
   }
 

@@ -13,10 +13,9 @@ class DoctorCommand : public Command {
   Description Describe() override {
     return {"doctor",
             "Find TensorFlows, and try replaying and recording on each",
-            "It looks at $TFREPLAY_TF, PATH, and virtual and conda environments.\nExits 1 if none "
+            "It searches $TFREPLAY_TF, PATH, and virtual and conda environments.\nExits 1 if none "
             "of them works.\n\nExample:\n  tfreplay doctor --tf new-env/bin/python",
-            {{"--tf", "TF", &chosen_, "Try this TensorFlow, and look for no others"},
-             JsonFlag(&json_)}};
+            {{"--tf", "TF", &chosen_, "Try only this TensorFlow"}, JsonFlag(&json_)}};
   }
 
   int Run() override {

@@ -37,11 +37,12 @@ class ExplainCommand : public Command {
                        {SourceFlag(&source_)}}
         .With(setup_.FlagsForSeveralVersions())
         .With(base_.Flags())
-        .With(
-            {{"--nan", "", &nan_, "Trace the first NaN or infinity; this needs no base"},
-             {"-o,--output", "FILE", &output_, "Write the smallest recording that still shows it"},
-             {"--script", "DIR", &script_, "Write that as a Python script with its .npy files"}})
-        .With(judging_.Flags("Look only at these calls; earlier ones still run"))
+        .With({{"--nan", "", &nan_, "Trace the first NaN or infinity; this needs no base"},
+               {"-o,--output", "FILE", &output_,
+                "Write the smallest recording that reproduces the problem"},
+               {"--script", "DIR", &script_,
+                "Write a Python script that reproduces it, with its .npy files"}})
+        .With(judging_.Flags("Search only these calls; earlier ones still run"))
         .With(reporter_.Flags())
         .With(model_.Flags());
   }
@@ -66,9 +67,9 @@ class ExplainCommand : public Command {
     }
 
     if (output && report.small_file.empty())
-      Warn(output_ + " was not written, as there is no case to put in it");
+      Warn(output_ + " was not written, because there is no problem that it could reproduce");
     if (!script_.empty() && report.script_file.empty())
-      Warn("no script was written, as no ops show it when run alone");
+      Warn("no script was written, because no ops reproduce the problem when run alone");
     return reporter_.Deliver(
         {source_, StatusOf(found), found.culprit ? "found" : "not-located",
          ExplainText(report, setup_.setup().verbose ? Detail::kFull : Detail::kBrief),
@@ -101,7 +102,7 @@ class ExplainCommand : public Command {
   }
   void CheckFlags() const {
     if (nan_ && (base_.is_given() || setup_.tensorflows().size() > 1))
-      throw Error("--nan looks at one setup; drop --base-tf and --base-set, and give --tf once");
+      throw Error("--nan uses only one setup; drop --base-tf and --base-set, and give --tf once");
     CheckNotSource("-o", output_, source_);
     if (script_.empty()) return;
     if (std::error_code ignored;

@@ -19,7 +19,7 @@ uint64_t ParseCount(const std::string& flag, const std::string& text, uint64_t l
   const auto count = ParseNumber<uint64_t>(text);
   if (!count || *count < least)
     throw Error(
-        fmt::format("{} {} will not do; give a whole number from {} up", flag, text, least));
+        fmt::format("{} {} is not valid; give a whole number from {} up", flag, text, least));
   return *count;
 }
 
@@ -35,14 +35,14 @@ uint64_t ParseBytes(const std::string& flag, const std::string& text) {
   if (unit.ends_with('B')) unit.pop_back();
   const auto amount = ParseNumber<double>(text.substr(0, digits));
   if (!amount || !kUnits.contains(unit))
-    throw Error(flag + " " + text + " is no size; write one such as 500MB or 2GiB");
+    throw Error(flag + " " + text + " is not a valid size; write one such as 500MB or 2GiB");
   return static_cast<uint64_t>(std::min(*amount * kUnits.at(unit), 0x1p63));
 }
 
 double ParseAmount(const std::string& flag, const std::string& text) {
   const auto value = ParseNumber<double>(text);
   if (!value || !std::isfinite(*value) || *value < 0) {
-    throw Error(flag + " " + text + " will not do; give a number from 0 up, such as 30 or 1e-4");
+    throw Error(flag + " " + text + " is not valid; give a number from 0 up, such as 30 or 1e-4");
   }
   return *value;
 }

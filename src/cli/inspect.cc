@@ -58,8 +58,9 @@ class InspectCommand : public Command {
     reporter_.CheckPaths({source_});
     if (const auto dump = TensorDump::Open(source_)) return ReportDump(*dump);
     if (query_.needs_dump())
-      throw Error(source_ +
-                  " is no dump, which those options need; make one with `tfreplay watch --values`");
+      throw Error(
+          source_ +
+          " is not a dump, and those options need one; make one with `tfreplay watch --values`");
     Inspection inspection{
         .path = source_, .summary = {.kind = SourceKind::kModel}, .lists_files = files_};
     if (const auto source = Open(inspection)) Read(*source, inspection);

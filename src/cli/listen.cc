@@ -62,18 +62,18 @@ class ListenCommand : public Command {
         std::string("A KEY is NODE, NODE:SLOT, NODE:SLOT:DEBUG_OP or *. It runs until Ctrl-C, and "
                     "reads these\ncommands from standard input:\n") +
             Prompt::kHelp + "\nExample:\n  tfreplay listen --break dense/Relu --to run.tfdump",
-        {{"--port", "N", &port_, "0 takes a free one (default: 6064)"},
+        {{"--port", "N", &port_, "The port to listen on; 0 picks a free one (default: 6064)"},
          {"--bind", "ADDRESS", &bind_,
-          "Anyone who can reach it can send tensors (default: 127.0.0.1)"},
-         {"--enable", "KEY", &enabled_, "Open this watch's gate"},
-         {"--break", "KEY", &breakpoints_, "Stop the client at this watch"},
+          "Listen here; anyone who can reach it can send tensors (default: 127.0.0.1)"},
+         {"--enable", "KEY", &enabled_, "Ask a gated client to send this tensor"},
+         {"--break", "KEY", &breakpoints_, "Pause the client at this tensor"},
          {"--stop-at-nan", "", &stop_at_nan_,
-          "Stop it at the first NaN or infinity; this opens every gate"},
+          "Pause it at the first NaN or infinity; this enables every tensor"},
          {"--list", "", &list_, "One line for each tensor, even with --to"},
-         {"--quiet", "", &quiet_, "No such lines, even without --to"},
+         {"--quiet", "", &quiet_, "Do not list the tensors, even without --to"},
          {"--runs", "N", &runs_, "Exit once N runs have ended"},
          {"--max-memory", "SIZE", &max_memory_,
-          "For the chunks of all unfinished tensors (default: 2GB)"}}}
+          "Memory limit for partly received tensors (default: 2GB)"}}}
         .With(publish_.Flags())
         .With({force_.Describe()});
   }
@@ -81,7 +81,7 @@ class ListenCommand : public Command {
   int Run() override {
     const uint64_t port = port_.empty() ? 6064 : ParseCount("--port", port_, 0);
     if (port > UINT16_MAX)
-      throw Error("--port " + port_ + " is no port; give a number up to 65535");
+      throw Error("--port " + port_ + " is not a valid port; give a number up to 65535");
     const uint64_t memory = ParseBytes("--max-memory", max_memory_.empty() ? "2GB" : max_memory_);
     const PublisherOptions publishing = publish_.options(force_.overwrite());
     const Prompt::Options showing{list_ || (publishing.urls.empty() && !quiet_), stop_at_nan_,

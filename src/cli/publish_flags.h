@@ -16,11 +16,11 @@ class PublishFlags {
              "Send the values to file://FOLDER (TensorFlow's layout),\ngrpc://HOST:PORT, or the "
              "path of one compact file"},
             {"--max-bytes", "SIZE", &max_bytes_,
-             "For all dumps together (default: $TFDBG_DISK_BYTES_LIMIT, or 100GiB)"},
+             "Size limit for all dumps together (default: $TFDBG_DISK_BYTES_LIMIT, or 100GiB)"},
             {"--connect-timeout", "SECONDS", &connect_,
-             "How long to wait for a server to be there (default: 5)"},
+             "How long to wait for a server to start (default: 5)"},
             {"--stall-timeout", "SECONDS", &stall_,
-             "And for it to respond, except at a breakpoint (default: 60)"}};
+             "How long to wait for a reply, except at a breakpoint (default: 60)"}};
   }
 
   [[nodiscard]] PublisherOptions options(Overwrite overwrite) const {

@@ -56,7 +56,7 @@ bool TellResult(const RecordResult& result, const fs::path& output) {
     return false;
   }
   if (!result.hashed_files.empty()) {
-    Warn("past --bundle-bytes, only a hash is kept of " +
+    Warn("--bundle-bytes was exceeded, so only a hash is kept of " +
          JoinSome({result.hashed_files.begin(), result.hashed_files.end()}, 3) +
          "; a replay needs the files themselves, and --allow-read");
   }
@@ -81,7 +81,7 @@ bool TellResult(const RecordResult& result, const fs::path& output) {
 int ParseSignal(const std::string& text) {
   if (text == "USR1" || text == "SIGUSR1") return SIGUSR1;
   if (text == "USR2" || text == "SIGUSR2") return SIGUSR2;
-  throw Error("--signal " + text + " will not do; write USR1 or USR2");
+  throw Error("--signal " + text + " is not a supported signal; write USR1 or USR2");
 }
 
 class RecordCommand : public Command {
@@ -98,8 +98,8 @@ class RecordCommand : public Command {
              {"--no-seed", "", &no_seed_, "Do not record the seeds that random ops draw"},
              {"--all-ops", "", &all_ops_, "Record stateless eager ops too"},
              {"--variables-every", "N", &variables_every_,
-              "Read the variables after every N calls that write them; 0 is never\n(default: ever "
-              "more seldom, and at the end)"},
+              "Read the variables after every N calls that write them; 0 is never\n(default: at "
+              "growing intervals, and at the end)"},
              {"--bundle-bytes", "SIZE", &bundle_bytes_,
               "Bundle this much of the files that each process reads, and\nhash the rest (default: "
               "512MB)"},
@@ -178,7 +178,8 @@ class RecordCommand : public Command {
     if (!signal_.empty()) options.toggle_signal = ParseSignal(signal_);
     CheckRange(options.calls, UINT64_MAX);
     if (options.max_bytes < kSmallestFile)
-      throw Error("--max-bytes " + max_bytes_ + " holds no recording; give a unit, as in 500MB");
+      throw Error("--max-bytes " + max_bytes_ +
+                  " is too small for a recording; give a unit, as in 500MB");
     if (int{options.calls != CallRange{}} + int{!signal_.empty()} + int{!last_.empty()} > 1)
       throw Error("--calls, --signal and --last each choose the calls; give only one");
     if (!last_.empty() && !max_bytes_.empty())

@@ -20,7 +20,7 @@ std::vector<Flag> Reporter::Flags() {
   std::vector<Flag> flags = {
       JsonFlag(&json_),
       {"--html", "FILE", &html_path_, "Also write the result as one web page, with charts"},
-      {"--text", "FILE", &text_path_, "Also write it as text, such as beside --json"}};
+      {"--text", "FILE", &text_path_, "Also write it as text, for example alongside --json"}};
   if (junit_ == Junit::kOffered)
     flags.push_back({"--junit", "FILE", &junit_path_, "Also write it as JUnit XML, for CI"});
   flags.push_back(force_.Describe());

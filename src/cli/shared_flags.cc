@@ -49,7 +49,8 @@ std::vector<Flag> SetupFlags::Flags() {
            "Change a setting: onednn, grappler, grappler.PASS, xla (on|off),\nthreads, "
            "inter_threads, gpus, env.NAME"},
           {"--timeout", "SECONDS", &timeout_, "Stop TensorFlow if one call takes longer"},
-          {"--verbose", "", &setup_.verbose, "Show TensorFlow's own log, and leave nothing out"}};
+          {"--verbose", "", &setup_.verbose,
+           "Show TensorFlow's own log, and do not shorten the report"}};
 }
 
 std::vector<Flag> SetupFlags::FlagsForSeveralVersions() {
@@ -125,7 +126,7 @@ ModelOptions ModelFlags::options() const {
   ModelOptions options = options_;
   options.tags = Split(tags_, ',');
   const auto seed = seed_.empty() ? 0 : ParseNumber<uint64_t>(seed_);
-  if (!seed) throw Error("--seed " + seed_ + " is no seed; give a whole number from 0 up");
+  if (!seed) throw Error("--seed " + seed_ + " is not a valid seed; give a whole number from 0 up");
   options.seed = *seed;
   options.served_model = served_model_;
   return options;

@@ -19,7 +19,7 @@ class TraceCommand : public Command {
         "trace",
         "Run the calls, and write a timeline of their ops for Perfetto",
         "SOURCE may also be a serialised RunMetadata, which needs no TensorFlow.\n"
-        "Exits 1 if a call failed anew, and 3 if none could be run or damage ended the replay "
+        "Exits 1 if a call newly failed, and 3 if none could be run or damage ended the replay "
         "early.\n\n"
         "Examples:\n  tfreplay trace run.tfreplay -o trace.json --calls 100-110\n"
         "  tfreplay trace run_metadata.pb -o trace.json --dataflow --memory",

@@ -29,7 +29,7 @@ DType ParseDType(const std::string& name) {
     const auto dtype = static_cast<DType>(number);
     if (!IsHandle(dtype) && names.emplace_back(DTypeName(dtype)) == name) return dtype;
   }
-  throw Error("--dtype " + name + " is no type that can be watched" + Suggestion(name, names));
+  throw Error("--dtype " + name + " is not a type that can be watched" + Suggestion(name, names));
 }
 
 ExitCode WatchExitCode(const WatchResult& result) {
@@ -46,9 +46,9 @@ class WatchCommand : public Command {
   Description Describe() override {
     return Description{
         "watch",
-        "Run the calls, and look at the tensors inside them",
+        "Run the calls, and show the tensors inside them",
         "Without --to or --values, it only summarises each tensor.\n"
-        "Exits 1 if a URL failed or a call failed anew, and 3 if no call could be run,\n"
+        "Exits 1 if a URL failed or a call newly failed, and 3 if no call could be run,\n"
         "all chosen nodes ran on a GPU, or damage ended the replay early.\n\n"
         "Examples:\n  tfreplay watch run.tfreplay --calls 412 --dtype float32\n"
         "  tfreplay watch run.tfreplay --node '^dense/' --values\n"

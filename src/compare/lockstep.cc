@@ -81,7 +81,7 @@ class OwnProbe final : public ReplayProbe {
   void Sending(const RunningCall& call, RuntimeCall& command) override {
     if (!call.is_ours())
       options_.progress(fmt::format(
-          "{} call {}", coupling_ == Coupling::kNudged ? "the control is at" : "comparing",
+          "{} call {}", coupling_ == Coupling::kNudged ? "the control run is at" : "comparing",
           Number(call.id)));
     variables_.Note(call, command.request);
   }

@@ -87,7 +87,8 @@ std::optional<Finding> Variables::ObstacleTo(const RunningCall& call) {
   if (extension.ok()) return std::nullopt;
   return MakeFinding(
       FindingCode::kVariablesUnreadable,
-      "its variables cannot be read, as the Session takes no more nodes: " + extension.ToString(),
+      "its variables cannot be read, because the Session does not accept new nodes: " +
+          extension.ToString(),
       "use `tfreplay replay`");
 }
 
@@ -128,7 +129,7 @@ void Variables::Write(const RunningCall& call, const std::vector<Variable>& vari
   for (const Response& response : Run(call, std::move(writes))) {
     if (!response.status.ok() && !call.process->runtime->death())
       throw Error(
-          fmt::format("the base's variables could not be copied across after call {} ({}); "
+          fmt::format("the base's variables could not be copied to this setup after call {} ({}); "
                       "compare with --free-running instead",
                       Number(call.id), response.status.ToString()));
   }

@@ -100,15 +100,15 @@ class Inquiry {
       explanation_.obstacle =
           "the difference did not appear again when the call was run with every op watched";
     } else if (logs_.own->is_cut_short || logs_.base->is_cut_short) {
-      explanation_.obstacle = "the call runs more ops than can be followed; record a smaller one";
+      explanation_.obstacle = "the call runs too many ops to trace; record a smaller call";
     }
   }
 
   [[nodiscard]] std::string WhyNotLocated() const {
     if (logs_.own->used_gpu || logs_.base->used_gpu) return "tensors on a GPU cannot be watched";
     if (EndDifferently(logs_.own->outcome, logs_.base->outcome))
-      return "it did not fail inside one of the graph's own ops";
-    return "no op of this call makes the difference by itself; it may have come in with a dataset, "
+      return "the call failed outside the graph's own ops";
+    return "no op in this call differs when run alone; the difference may come from a dataset, "
            "a table, a queue or a list from an earlier call";
   }
 
@@ -160,7 +160,7 @@ class Inquiry {
 
   void MakeSmallCase(const Location& location, Locator& locator, Evidence& evidence,
                      Laboratory& laboratory) {
-    options_.progress("making the small case");
+    options_.progress("making a minimal recording");
     const StillShows shows = [&](const Both<Outcome>& alone) {
       return any_difference_.ShowsIn(alone.own, alone.base);
     };
@@ -207,7 +207,7 @@ std::string ObstacleIn(const Failure& failure) {
   if (!failure.runs_graph) return "the call runs none of the program's ops";
   for (const Outcome* outcome : {&failure.own, &failure.base}) {
     if (outcome->unanswered && outcome->unanswered->verdict < Verdict::kTimedOut)
-      return "one side cannot run the call at all";
+      return "one of the setups cannot run the call at all";
   }
   return "";
 }
@@ -226,7 +226,7 @@ Explanation ExplainDifference(const SourceOpener& open, const ExplainOptions& op
   if (explanation.replay.verdict <= Verdict::kClose) return explanation;
   explanation.result = Result::kNotLocated;
   if (!run.first_failure) {
-    explanation.obstacle = "no call was seen to fail, but not all of them could be checked";
+    explanation.obstacle = "no call failed, but some calls could not be checked";
     return explanation;
   }
   explanation.call = run.first_failure->call.id;

@@ -39,9 +39,9 @@ class NanInquiry {
   // Returns false if the value is harmless.
   bool Run(const SourceOpener& open) {
     if (!Tap(open))
-      return Fail("it did not appear again when the call was run with every op watched");
+      return Fail("the value did not appear again when the call was run with every op watched");
     if (log_->is_cut_short)
-      return Fail("the call runs more ops than can be followed; record a smaller one");
+      return Fail("the call runs too many ops to trace; record a smaller call");
     const CallGraph call(experiment_, sighting_.call, log_->op_list);
     Evidence evidence(call, *log_, *log_, Side::kOwn);
     Laboratory laboratory(call, options_, Laboratory::Sides::kOwnOnly, options_.scratch);
@@ -57,7 +57,7 @@ class NanInquiry {
       }
       const Step& origin = evidence.flow().At(path.back().step);
       if (origin.kind < Step::Kind::kFeed || ComesFromEarlierCall(evidence, path.back()))
-        return Fail("it came into the call inside a list, an optional or a dataset");
+        return Fail("the value entered the call inside a list, an optional or a dataset");
       if (IsIntended(evidence, path)) return false;
       Suspect suspect{TappedRegionOf(evidence, path.back())};
       options_.progress("running " + evidence.NameOf(path.back()) + " alone");
@@ -154,7 +154,8 @@ class NanInquiry {
           NameStep(evidence, FollowBack(evidence, *infinite, Poison::kInfinity).back());
     if (explanation_.culprit->is_feed && explanation_.replay.stateless_ops > 0)
       explanation_.notes.emplace_back(
-          "an eager op that was not recorded may have made it; `record --all-ops` keeps those");
+          "the value may come from an eager op that was not recorded; `record --all-ops` records "
+          "those");
 
     if (!options_.wants_small_case) return;
     explanation_.small_case = TrySmallCase(suspect, shows, explanation_.replay.tensorflow_version,
@@ -164,7 +165,7 @@ class NanInquiry {
   }
 
   [[nodiscard]] std::string FirstSeen() const {
-    if (!sighting_.value) return "a failed check of the program's own";
+    if (!sighting_.value) return "a CheckNumerics op that failed";
     const NamedValue& value = *sighting_.value;
     if (value.kind == NamedValue::Kind::kHandedOut) return value.name;
     return (value.kind == NamedValue::Kind::kVariable ? "variable " : "output ") + value.name;

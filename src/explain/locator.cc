@@ -109,7 +109,7 @@ std::vector<Region> Locator::Cone(std::vector<ValueId> starts, const Test& test)
     if (evidence_.flow().At(id.step).kind != Step::Kind::kOp || !seen.insert(id).second ||
         !test(id))
       continue;
-    options_.progress("following the difference back: " + Count(seen.size(), "value"));
+    options_.progress("tracing the difference back: " + Count(seen.size(), "value"));
     std::ranges::copy(SourcesOf(cone.emplace_back(TappedRegionOf(evidence_, id))),
                       std::back_inserter(starts));
   }
@@ -244,7 +244,7 @@ Locator::Hearing Locator::HearInexactOps() {
   std::vector<Suspect> suspects;
   suspects.reserve(ranked.size());
   for (const auto& [added, region] : ranked) suspects.push_back({region});
-  options_.progress("looking for the rounding that was amplified");
+  options_.progress("searching for the rounding error that was amplified");
   RunAlone(suspects, evidence_, laboratory_);
   Hearing hearing{.has_more = !ranked.empty()};
   bool has_false_match = false;

@@ -81,8 +81,8 @@ class Scanner final : public ReplayProbe {
             (LooksLikeMask(value.value) ? 1 : 2) * kMostInfinities) {
           found.push_back({{}, Poison::kInfinity, value});
         } else if (scan_.doubt.empty()) {
-          scan_.doubt = fmt::format("too many values hold infinities; go on with --calls {}-",
-                                    Number(call.id));
+          scan_.doubt = fmt::format(
+              "too many values hold infinities; check the rest with --calls {}-", Number(call.id));
         }
       }
     }

@@ -32,7 +32,7 @@ void ReadUpdatedVariables() {
 
 void ReportSlowSnapshot() {
   ReportMissed(
-      "reading the variables at exit took over a minute; to do without comparing them, record with "
+      "reading the variables at exit took over a minute; to skip comparing them, record with "
       "--variables-every 0");
 }
 

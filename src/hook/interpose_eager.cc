@@ -40,8 +40,8 @@ TFREPLAY_INTERPOSE(void, Execute, "TFE_Execute",
   Execution* execution = nullptr;
   if (!KnowsEagerApi()) {
     ReportMissed(
-        "the program ran eager ops, which this build of TensorFlow does not let anyone record; "
-        "`tfreplay doctor` says which do");
+        "the program ran eager ops, which cannot be recorded on this build of TensorFlow; "
+        "`tfreplay doctor` lists the builds that support it");
   } else if (IsRecording()) {
     execution = BeginExecution(op, *count, __builtin_frame_address(0));
   }

@@ -97,7 +97,7 @@ std::optional<std::string> FetchAssigned(const void* session, SnapshotSender& se
     if (code == Code::kOk) continue;
     if (code != Code::kFailedPrecondition && code != Code::kNotFound) {
       return "a session's variables could not be read at its end (" + std::string(CodeName(code)) +
-             "); to do without comparing them, record with --variables-every 0";
+             "); to skip comparing them, record with --variables-every 0";
     }
     if (part.size() == 1 || ++splits > kMostSplits) continue;
     parts.push_back(part.subspan(part.size() / 2));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+
 #include "core/assertion.h"
 #include "measure/bench_summary.h"
 #include "measure/turns.h"

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <deque>
+
 #include "core/assertion.h"
 #include "measure/cost_graph.h"
 #include "replay/tolerances.h"

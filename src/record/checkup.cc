@@ -55,14 +55,14 @@ std::vector<Device> RunTrial(Runtime& worker) {
     if (!reply->response.status.ok()) throw Error(reply->response.status.ToString());
     responses.push_back(std::move(reply->response));
   }
-  if (!EchoesFeeds(responses.back())) throw Error("a trial graph gave the wrong result");
+  if (!EchoesFeeds(responses.back())) throw Error("a test graph gave the wrong result");
   return responses.front().devices;
 }
 
 // A worker is a C program like any other, so the hook is tried on one.
 std::string TryRecording(const Installation& installation) {
   std::string problem =
-      "the hook sees none of its calls, as happens where TensorFlow is linked statically";
+      "the recorder sees none of its calls, which happens when TensorFlow is linked statically";
   Collector collector([&](const Event& event) {
     const auto* end = std::get_if<CallEnd>(&event);
     if (end != nullptr && EchoesFeeds(end->response)) problem.clear();
@@ -84,7 +84,7 @@ std::string TryRecording(const Installation& installation) {
   }
   trial.join();
   collector.Finish();
-  return failure.empty() ? problem : "with the hook loaded: " + failure;
+  return failure.empty() ? problem : "with the recorder loaded: " + failure;
 }
 
 }  // namespace
@@ -104,13 +104,14 @@ Checkup CheckInstallation(const Installation& installation) {
     checkup.devices = RunTrial(*worker);
   } catch (const Error& error) {
     checkup.replay_problem = error.what();
-    checkup.record_problem = "it could not be tried";
+    checkup.record_problem = "not tested, because the test replay failed";
     return checkup;
   }
   checkup.record_problem =
       known_layout
           ? TryRecording(installation)
-          : std::string("this build's layout has not been tested; for a newer release, set ") +
+          : std::string(
+                "this build's binary layout has not been tested; for a newer release, set ") +
                 abi::kTrustLayoutVariable + "=1 and run doctor again to try it";
   return checkup;
 }

@@ -87,7 +87,7 @@ void Output::StopAtLimit() {
   TFREPLAY_ASSERT(writer_.has_value());
   writer_->SetLimit(UINT64_MAX);
   Write(Gap{.reason = fmt::format("it stopped at --max-bytes ({}), and the program went on; "
-                                  "`replay --calls 1-{}` judges the part that it holds",
+                                  "`replay --calls 1-{}` checks the part that was recorded",
                                   ByteText(options_.max_bytes), last_whole_call_)});
   is_full_ = true;
 }

@@ -154,7 +154,8 @@ void ProcessStream::Translate(ipc::Traced& traced, int64_t /*time_ns*/) {
 void ProcessStream::NoteLosses(uint64_t lost) {
   if (std::exchange(lost_, lost) == lost) return;
   ReportGap(fmt::format(
-      "process {} went on without the recorder, which had stalled; record to a faster disk", pid_));
+      "process {} continued unrecorded, because the recorder had stalled; record to a faster disk",
+      pid_));
 }
 
 void ProcessStream::ReportGap(const std::string& reason) {
@@ -164,7 +165,8 @@ void ProcessStream::ReportGap(const std::string& reason) {
 void ProcessStream::Finish() {
   NoteLosses(ring_.lost());
   if (id_ == ProcessId::kNone) {
-    ReportGap(fmt::format("process {} used TensorFlow, but nothing of it arrived", pid_));
+    ReportGap(fmt::format("process {} used TensorFlow, but none of its calls reached the recorder",
+                          pid_));
   } else {
     shared_.emit(ProcessEnd{id_, control().stateless_ops});
   }

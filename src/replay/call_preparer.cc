@@ -112,7 +112,7 @@ FindingId CallPreparer::ObstacleInFeeds(ReplayedSession& session, const Request&
         FindingCode::kMissingHandle,
         fmt::format("{} takes a {} that no recorded call made", NameAt(request.targets, 0), dtype),
         "record from an earlier call; a handle from inside tf.py_function, or one packed for "
-        "several devices, cannot be followed",
+        "several devices, cannot be replayed",
         dtype);
   }
   return FindingId::kNone;

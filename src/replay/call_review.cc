@@ -204,8 +204,9 @@ void CallReview::ReviewSameError(const RunningCall& call, Code code, JudgedCall 
   for (const RunningCall::UpdatedVariable& variable : call.variables) {
     variable.state->doubts.Add(
         Doubt::kRace,
-        findings_.Add(FindingCode::kInterruptedCall,
-                      "which of a failed call's updates are made is a matter of timing"));
+        findings_.Add(
+            FindingCode::kInterruptedCall,
+            "the call failed, and timing decides which of its variable updates were made"));
   }
   ReviewVariables(call, judged);
   Conclude(call, judged);

@@ -87,7 +87,7 @@ FindingId Excuses::CheckHash(const FileSeen& recorded, const FileNote& note) {
       fmt::format("depends on {}, which {}", note.path,
                   match == FileBundle::Match::kDiffers
                       ? "has changed since it was recorded"
-                      : "changed or went before the recorder could hash it"),
+                      : "was changed or removed before the recorder could hash it"),
       "put the original file back, or record again with a larger --bundle-bytes", "changed file");
   findings_.BlameFile(finding);
   return finding;

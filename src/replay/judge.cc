@@ -18,7 +18,7 @@ std::string JudgedCall::finding_key() const {
 
 std::string JudgedCall::description() const {
   TFREPLAY_ASSERT(is_snapshot || signature != nullptr);
-  return is_snapshot ? "the variables after it" : DescribeCall(kind, *signature);
+  return is_snapshot ? "the variables after this call" : DescribeCall(kind, *signature);
 }
 
 bool EndAlike(const Response& a, const Response& b) {
@@ -33,11 +33,11 @@ FindingId Judge::Drift() {
   if (drift_ == FindingId::kNone && reference_ != Reference::kLockedBase) {
     drift_ = findings_.Add(
         FindingCode::kDrift,
-        "beyond tolerance, but only after training steps that were inexact within it; training "
-        "amplifies rounding, so this alone shows no fault",
+        "beyond tolerance, but only after training steps with small differences within tolerance; "
+        "training amplifies rounding, so this alone does not show a bug",
         reference_ == Reference::kFirstFile
-            ? "let `tfreplay compare` decide, on one of the recordings"
-            : "let `tfreplay compare` decide, which starts each call from the base's variables");
+            ? "run `tfreplay compare` on one of the recordings to decide"
+            : "run `tfreplay compare` to decide; it starts each call from the base's variables");
   }
   return drift_;
 }

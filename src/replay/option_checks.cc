@@ -15,8 +15,8 @@ void CheckOptions(const ReplayOptions& options) {
   const auto check = [](const ToleranceChoice& choice) {
     for (const double value : {choice.rtol.value_or(0), choice.atol.value_or(0)}) {
       if (!std::isfinite(value) || value < 0)
-        throw Error(
-            fmt::format("{} is no tolerance; give a number from 0 up, such as 1e-4", value));
+        throw Error(fmt::format(
+            "{} is not a valid tolerance; give a number from 0 up, such as 1e-4", value));
     }
   };
   check(options.tolerance);

@@ -212,7 +212,7 @@ class Replayer {
     scheduler_.Drain();
     if (const auto session = Find(event.process, event.session).second) session->NoteLeftOut(event);
     const std::string note =
-        "the recording leaves out earlier calls, so recorded values stood in for iterators, queues "
+        "the recording leaves out earlier calls, so recorded values replaced the iterators, queues "
         "and random counters";
     if (std::ranges::count(result_.notes, note) == 0) result_.notes.push_back(note);
   }

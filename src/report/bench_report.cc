@@ -47,11 +47,10 @@ std::vector<std::string> BenchNotes(const BenchReport& report) {
         Count(left_out, "call")));
   if (own.signatures[result.main].ops_ns == 0)
     notes.emplace_back(
-        "no op of the main signature can be seen, as happens in a function with jit_compile");
+        "the main signature's trace shows no ops, which happens in a function with jit_compile");
   if (unmeasured == 0 && own.signatures[result.main].threads < report.concurrency)
     notes.emplace_back(
-        "calls that change state or take recorded values ran one at a time, whatever --concurrency "
-        "says");
+        "calls that change state or take recorded values ran one at a time, despite --concurrency");
   if (own.tracing_cost)
     notes.push_back(fmt::format(
         "the times of ops come from traced runs, which took {:.2f} times as long as the others",

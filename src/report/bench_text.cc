@@ -99,10 +99,11 @@ class BenchWriter {
         {Gate::kPassed, "passed"},
         {Gate::kTooSlow, "FAILED"},
         {Gate::kTooNoisy,
-         "undecided, as it lies inside the interval; raise --seconds or --rounds, or use a quieter "
-         "machine"},
-        {Gate::kSlowerElsewhere, "undecided, as a large call that the totals leave out is past it"},
-        {Gate::kIncomplete, "undecided, as not every call could be timed"}};
+         "undecided, because the limit is inside the 95% interval; raise --seconds or --rounds, or "
+         "use a quieter machine"},
+        {Gate::kSlowerElsewhere,
+         "undecided, because a long call that the totals leave out exceeds the limit"},
+        {Gate::kIncomplete, "undecided, because not every call could be timed"}};
     out_.Line(fmt::format("--max-slowdown {:g}: {}", *report_.max_slowdown,
                           kGateWords.at(JudgeSlowdown(result_, *report_.max_slowdown))));
     if (const SignatureTimes* other = SlowerOutsideTotals(result_, *report_.max_slowdown))

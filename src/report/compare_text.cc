@@ -29,7 +29,7 @@ void WriteDrift(const CompareResult& result, TextWriter& out) {
   out.Line("largest error in outputs and variables, relative to each one's largest value");
   out.Table(rows, "rrr", 2);
   out.Line("The control is the base, with its variables moved by one ULP at the start.");
-  out.Line("Drift that is no faster than the control's is amplified rounding.");
+  out.Line("Drift that grows no faster than the control's is only amplified rounding error.");
 }
 
 std::string ChangeLine(const GraphChange& change) {

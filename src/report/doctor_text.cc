@@ -18,14 +18,13 @@ std::string CheckupText(const Checkup& checkup) {
                                        {"record", answer(checkup.record_problem)}};
   if (checkup.replay_problem.empty()) {
     rows.push_back({"eager code", checkup.has_eager
-                                      ? "yes, except from bindings that look functions up by name "
-                                        "(ctypes, P/Invoke), which pass the hook by"
-                                      : "no: its C API cannot describe an eager op before 2.4"});
-    rows.push_back(
-        {"outside values",
-         checkup.takes_supplies
-             ? "yes"
-             : "no: its kernels cannot be tapped, so py_func and unseeded ops are unverifiable"});
+                                      ? "yes, except through bindings that find functions by name "
+                                        "(ctypes, P/Invoke), which bypass the recorder"
+                                      : "no: recording eager ops needs TensorFlow 2.4 or later"});
+    rows.push_back({"outside values", checkup.takes_supplies
+                                          ? "yes"
+                                          : "no: its kernels cannot be intercepted, so py_func and "
+                                            "unseeded ops are unverifiable"});
     rows.push_back({"devices", Join(devices, ", ")});
     rows.push_back(
         {"sandbox",

@@ -37,11 +37,12 @@ std::string CulpritText(const Culprit& culprit) {
 void WritePlace(const Culprit& culprit, TextWriter& out) {
   if (!culprit.source_line.empty()) out.Line("written at " + culprit.source_line, 2);
   if (!culprit.is_opaque) return;
-  out.Line("XLA runs it as a whole, so it is opaque; it stands for " +
+  out.Line("XLA runs it as a whole, so it is opaque; it contains " +
                JoinSome(culprit.covers, kNamesShown),
            2);
   if (!culprit.narrowed_to.empty() && culprit.narrowed_to != culprit.covers)
-    out.Line("these alone show it too: " + JoinSome(culprit.narrowed_to, 2 * kNamesShown), 2);
+    out.Line("these nodes alone reproduce it: " + JoinSome(culprit.narrowed_to, 2 * kNamesShown),
+             2);
 }
 
 void WriteInputs(const Culprit& culprit, Detail detail, TextWriter& out) {
@@ -140,17 +141,19 @@ void WriteCause(const Explanation& found, TextWriter& out) {
                                 ShellQuoted(fmt::format("{}={}", key, value))));
   const std::string& version = found.replay.tensorflow_version;
   if (!flags.empty()) {
-    out.Labelled("cause",
-                 "it goes away with " + Join(flags, " ") +
-                     (found.cause_removes_all
-                          ? ""
-                          : "; the whole call still differs then, so explain it again with that"),
-                 2);
+    out.Labelled(
+        "cause",
+        "it goes away with " + Join(flags, " ") +
+            (found.cause_removes_all
+                 ? ""
+                 : "; other ops in the call still differ, so run explain again with that setting"),
+        2);
   } else if (version != found.base_version) {
-    out.Labelled("cause",
-                 fmt::format("no setting removes it; it lies between TensorFlow {} and {}",
-                             found.base_version, version),
-                 2);
+    out.Labelled(
+        "cause",
+        fmt::format("no setting removes it; it comes from a change between TensorFlow {} and {}",
+                    found.base_version, version),
+        2);
   } else {
     out.Labelled("cause", "no setting removes it", 2);
   }

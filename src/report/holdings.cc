@@ -51,7 +51,7 @@ void AddHoldings(const Summary& summary, Rows& rows) {
   if (summary.stateless_ops > 0)
     rows.push_back({"left out", Count(summary.stateless_ops, "stateless eager op")});
   if (summary.leaves_out_calls)
-    rows.push_back({"left out", "earlier calls; a snapshot and recorded values stand in for them"});
+    rows.push_back({"left out", "earlier calls; a snapshot and recorded values replace them"});
   for (const std::string& library : summary.libraries)
     rows.push_back({"op library", library + " (not bundled)"});
 }

@@ -130,7 +130,8 @@ void WriteSummary(const Inspection& inspection, TextWriter& out) {
   out.Line(fmt::format("{}: {}, {}", inspection.path, SourceKindName(summary.kind),
                        summary.complete() ? "complete" : "INCOMPLETE"));
   for (const std::string& loss : summary.losses) out.Line(loss, 2);
-  if (!summary.is_verified) out.Line("by its index; --verify also reads and checks every value", 2);
+  if (!summary.is_verified)
+    out.Line("read from its index; --verify also reads and checks every value", 2);
   Rows rows = {{"calls", CallsText(summary)}};
   if (summary.failed > 0) rows.push_back({"failed", Count(summary.failed, "call")});
   if (!summary.unfinished.empty()) {

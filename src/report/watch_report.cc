@@ -50,8 +50,8 @@ void WriteStandIns(const std::vector<StandIn>& stand_ins, Detail detail, TextWri
       detail == Detail::kFull ? stand_ins.size() : std::min<size_t>(stand_ins.size(), 10);
   if (shown > 0) out.Line();
   for (const auto& [node, kernel] : std::span(stand_ins).first(shown))
-    out.Line(fmt::format("{} ({}) was fused away or removed; {} ({}) stands for it", node.name,
-                         node.op, kernel.name, kernel.op));
+    out.Line(fmt::format("{} ({}) was fused away or removed; {} ({}) was watched instead",
+                         node.name, node.op, kernel.name, kernel.op));
   if (shown < stand_ins.size()) out.Line(fmt::format("and {} more", stand_ins.size() - shown));
 }
 

@@ -100,7 +100,7 @@ void CheckCluster(const std::string& address, const Setup& setup) {
   const size_t colon = address.rfind(':');
   if (!address.starts_with(kScheme) || colon <= kScheme.size() ||
       ParseNumber<uint16_t>(address.substr(colon + 1)).value_or(0) == 0)
-    throw Error("--target " + address + " is no address of a task; write grpc://HOST:PORT");
+    throw Error("--target " + address + " is not a valid task address; write grpc://HOST:PORT");
   for (const auto& [key, value] : setup.settings) {
     if (!key.starts_with("grappler"))
       throw Error(fmt::format(

@@ -130,7 +130,7 @@ std::vector<std::string> Worker::notes() const {
   if (!info_.landlock) {
     notes.emplace_back(
         "this kernel has no Landlock. TensorFlow's files were still redirected, but nothing stops "
-        "a library or an exploit that goes around libc");
+        "a library or an exploit that bypasses libc");
   }
   if (!info_.seccomp && !has_network_)
     notes.emplace_back("this kernel has no seccomp, so the network was open to the graphs");

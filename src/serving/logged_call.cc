@@ -83,7 +83,7 @@ class Translator {
   void MultiInference(const tf::MultiInferenceLog& log) {
     const auto& [tasks, input] = std::tie(log.request().tasks(), log.request().input());
     if (log.has_response() && log.response().results_size() != tasks.size())
-      throw Error("its response has not one result for each task");
+      throw Error("its response does not have exactly one result for each task");
     for (int i = 0; i < tasks.size(); ++i) {
       const auto* result = log.has_response() ? &log.response().results(i) : nullptr;
       if (tasks[i].method_name() == kRegressMethod) {

@@ -33,8 +33,8 @@ fs::path ModelNear(const fs::path& log) {
   if (folder.filename() == "assets.extra") folder = folder.parent_path();
   if (FindSavedModel(folder)) return folder;
   throw Error(log.string() +
-              " holds TensorFlow Serving's requests, and no one SavedModel lies beside it; name "
-              "theirs with --model DIR");
+              " holds TensorFlow Serving's requests, but there is not exactly one SavedModel "
+              "beside it; name their model with --model DIR");
 }
 
 class PredictionLogStream final : public Recording {
@@ -94,7 +94,8 @@ class PredictionLogStream final : public Recording {
     if (record == nullptr) return End(std::get<Damage>(read));
     tf::PredictionLog entry;
     if (!entry.ParseFromString(*record))
-      return End(Damage{Damage::Kind::kCorruption, offset_, "a record is no PredictionLog"});
+      return End(
+          Damage{Damage::Kind::kCorruption, offset_, "a record is not a valid PredictionLog"});
     offset_ += record->size() + kTfRecordOverhead;
     ++entries_;
     try {
@@ -141,7 +142,7 @@ std::unique_ptr<Recording> OpenPredictionLog(const fs::path& path, const ModelOp
     tags.assign(first->metadata().tags().begin(), first->metadata().tags().end());
   auto model = LoadModelFile(folder, tags);
   if (!model || model->kind != "SavedModel")
-    throw Error(folder.string() + " is no SavedModel; name the one that served these requests");
+    throw Error(folder.string() + " is not a SavedModel; name the one that served these requests");
   return std::make_unique<PredictionLogStream>(path, std::move(*model));
 }
 

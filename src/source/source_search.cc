@@ -127,7 +127,7 @@ std::vector<fs::path> ExpandFolders(const std::vector<std::string>& paths,
                   " is a folder with no recording, log or saved_model.pb; name a file or a "
                   "SavedModel's folder, or make a recording with `tfreplay record`");
     if (!found.passed_over.empty())
-      tell("passed over what is no recording or log: " + JoinSome(found.passed_over, 3));
+      tell("skipped files that are not recordings or logs: " + JoinSome(found.passed_over, 3));
     all.insert(all.end(), found.sources.begin(), found.sources.end());
   }
   return all;

@@ -24,7 +24,7 @@ Range ParseRange(const std::string& text, int64_t size) {
                            ? ParseNumber<int64_t>(parts[index])
                            : otherwise;
     if (!value || parts.size() > 3 || text.empty())
-      throw Error("\"" + text + "\" is no part of a slice; write one such as [0, 2:8, :]");
+      throw Error("\"" + text + "\" is not valid in a slice; write one such as [0, 2:8, :]");
     return *value < 0 && index < 2 ? *value + size : *value;
   };
   if (parts.size() == 1) {

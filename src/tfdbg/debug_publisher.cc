@@ -45,7 +45,7 @@ uint64_t DiskLimit(const PublisherOptions& options) {
   const auto limit = ParseNumber<uint64_t>(text);
   if (!limit)
     throw Error(
-        fmt::format("TFDBG_DISK_BYTES_LIMIT={} will not do; give a whole number of bytes", text));
+        fmt::format("TFDBG_DISK_BYTES_LIMIT={} is not valid; give a whole number of bytes", text));
   return *limit;
 }
 

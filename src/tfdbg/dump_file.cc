@@ -46,7 +46,7 @@ class DumpFile final : public TensorDump, private BlockReader {
     std::vector<tf::GraphDef> graphs;
     for (const auto& [device, blob] : graphs_[run]) {
       if (!graphs.emplace_back().ParseFromString(std::string(Read(blob).view)))
-        throw Error("a graph in the dump is no GraphDef");
+        throw Error("a graph in the dump is not a valid GraphDef");
     }
     return graphs;
   }

@@ -171,7 +171,7 @@ class Folder final : public Destination {
   std::unique_ptr<RunSink> Begin(const CoreMetadata& metadata, uint64_t number) override {
     if (single_run_ && has_run_.exchange(true))
       throw PublishError(Code::kFailedPrecondition,
-                         "its root is that of a single run, which has been made");
+                         "its folder holds only a single run, which has already been written");
     return std::make_unique<FolderRun>(
         single_run_ ? root_ : root_ / fmt::format("{}{}", kRunPrefix, number), metadata, budget_,
         [this] { RemoveEarlierDumps(); });

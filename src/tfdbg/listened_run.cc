@@ -67,7 +67,7 @@ void ListenedRun::TakeGraph(const tf::Event& event, std::optional<tf::EventReply
   const auto whole = chunks_.AddGraphChunk("the graph " + identity, place, bytes);
   if (!whole) return;
   tf::GraphDef graph;
-  if (!graph.ParseFromString(*whole)) throw Error("it is no GraphDef");
+  if (!graph.ParseFromString(*whole)) throw Error("it is not a valid GraphDef");
   state_.gates.Learn(WatchesIn(graph));
   if (state_.forward != nullptr) waiting_graphs_[place.device] = *whole;
 }
@@ -136,8 +136,9 @@ DebugRun* ListenedRun::Forwarded() {
 
 void ListenedRun::End(Ending ending) {
   if (ending == Ending::kBrokenOff)
-    state_.problems.Add(fmt::format("run {}: its stream broke off; what came whole is kept ({})",
-                                    number_, Count(tensors_, "tensor")));
+    state_.problems.Add(
+        fmt::format("run {}: its stream broke off; the tensors that arrived complete are kept ({})",
+                    number_, Count(tensors_, "tensor")));
   for (const std::string& loss : chunks_.Unfinished())
     state_.problems.Add(fmt::format("run {}: {}", number_, loss));
   if (forwarded_ || !waiting_graphs_.empty()) state_.problems.Add(Forwarded()->Close());

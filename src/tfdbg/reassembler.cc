@@ -25,7 +25,7 @@ std::optional<Bytes> Reassembler::Add(const std::string& identity, const ChunkPl
   constexpr size_t kMostPartials = 4096;
   constexpr uint64_t kOverhead = 256;
   if (partials_.size() >= kMostPartials && !partials_.contains(identity))
-    throw Error("thousands of others on this stream lack chunks already");
+    throw Error("thousands of other tensors on this stream are still waiting for chunks");
   Partial& partial = partials_.try_emplace(identity, Partial{place.count}).first->second;
   if (partial.is_dropped) {
     if (place.index + 1 == place.count) partials_.erase(identity);

@@ -45,7 +45,7 @@ void ReadEnvironment(SessionSettings& settings) {
     if (value || text == nullptr || *text == '\0') return;
     value = ParseValue<Value>(text);
     if (!value)
-      throw Error(fmt::format("{}={} will not do; write {}", name, text, Expectation<Value>()));
+      throw Error(fmt::format("{}={} is not valid; write {}", name, text, Expectation<Value>()));
   });
 }
 
