@@ -1,3 +1,4 @@
+// Shows the progress of a long command.
 #pragma once
 
 #include <string>
