@@ -149,7 +149,13 @@ class Inquiry {
     if (!wide) return std::nullopt;
     options_.progress("running it in float64");
     Setup plain = options_.replay.setup;
-    plain.settings["grappler"] = plain.settings["xla"] = plain.settings["onednn"] = "off";
+    plain.settings["grappler"] = "off";
+    // Turning XLA off changes the environment, and so costs another load of TensorFlow. oneDNN
+    // needs no switch, as it has no float64 kernels.
+    Settings::Values in_effect = Settings::Describe(laboratory.config(), laboratory.environment());
+    in_effect.insert(plain.settings.begin(), plain.settings.end());
+    if (in_effect.contains("xla") || in_effect.contains("env.TF_XLA_FLAGS"))
+      plain.settings["xla"] = "off";
     const Tensor reference = ResultOf(laboratory.RunOn(plain, {&*wide, 1}, "float64").front());
     if (reference.dtype() != DType::kFloat64) return std::nullopt;
     const auto error = [&](const Outcome& outcome) {
