@@ -30,7 +30,7 @@ def members_of(unit: Path) -> list[Path]:
 
 
 def spelled_out(entry: dict[str, str]) -> dict[str, str]:
-    """The entry for a copy of the unit that holds its files' text, each after a line that names it."""
+    """The entry for a copy of the unit that holds the text of its files, each under its name."""
     unit = Path(entry["file"])
     copy = DATABASE / unit.name
     parts = [f"{MARK}{path.relative_to(ROOT)}\n{path.read_text()}" for path in members_of(unit)]
@@ -103,7 +103,7 @@ def main() -> int:
     ]
     ours += program_entries()
     (DATABASE / "compile_commands.json").write_text(json.dumps(ours))
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failed = list(pool.map(passes, ours)).count(False)
     print(f"clang-tidy: {failed} of {len(ours)} units have findings.")
     return 1 if failed else 0
