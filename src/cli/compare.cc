@@ -40,7 +40,7 @@ class CompareCommand : public Command {
 
     const SourceOpener open = OpenerOf(source_, model_.options());
     options.base = CompleteBase(base_.setup(), options.replay.setup, RecordedVersion(*open()),
-                                *options.trials);
+                                options.launchers->fresh);
     Progress progress;
     options.progress = [&](const std::string& text) { progress.Show(text); };
     const CompareResult result =

@@ -13,4 +13,4 @@ namespace tfreplay {
 }  // namespace tfreplay
 
 #define TFREPLAY_ASSERT(condition) \
-  ((condition) ? void() : ::tfreplay::FailAssertion(#condition, __func__))
+  ((condition) ? void() : ::tfreplay::FailAssertion(#condition, __PRETTY_FUNCTION__))

@@ -120,7 +120,7 @@ const Variable* CallGraph::FindVariable(const std::string& name) const {
 std::string CallGraph::SourceLine(int index) const {
   std::vector<std::string> infos = call_.session->debug_infos;
   for (const fs::path& folder : folders_) {
-    const fs::path file = folder / "tfdbg/saved_model_debug_info.pb";
+    const fs::path file = folder / "debug/saved_model_debug_info.pb";
     if (std::error_code ignored; fs::is_regular_file(file, ignored))
       infos.push_back(ReadFile(file));
   }

@@ -86,7 +86,8 @@ ipc::RingWriter* Ring() noexcept {
   if (std::exchange(state.tried, true) || collector_address == nullptr) return state.ring;
   try {
     // A server that forks its jobs may give each of them to another collector.
-    if (const char* address = std::getenv(ipc::kCollectorVariable))
+    if (const char* address = std::getenv(ipc::kCollectorVariable);
+        address != nullptr && address != *collector_address && ipc::IsListening(address))
       collector_address = new std::string(address);
     auto* ring = new ipc::RingWriter(ipc::RequestRing(*collector_address).get(),
                                      [] { return ipc::IsListening(*collector_address); });

@@ -8,6 +8,7 @@
 #include <utility>
 #include "base/text.h"
 #include "graph/tensor_name.h"
+#include "measure/timed_calls.h"
 #include "trace/trace_options.h"
 
 namespace tfreplay {

@@ -78,9 +78,13 @@ FindingId CallPreparer::ObstacleTo(const RunningCall& call, const Request& reque
   }
   const auto files =
       call.plan.effects().uses_files ? Runtime::FileUse::kSome : Runtime::FileUse::kNone;
-  if (const auto refusal = call.process->runtime->Refuses(request, files))
-    return findings.Add(refusal->code, refusal->message, refusal->remedy);
-  if (call.kind == CallKind::kReset) return FindingId::kNone;
+  FindingId refused = FindingId::kNone;
+  if (const auto refusal = call.process->runtime->Refuses(request, files)) {
+    refused = findings.Add(refusal->code, refusal->message, refusal->remedy);
+    // A refusal fails the replay only if the call could otherwise have run.
+    if (findings.Of(refused).verdict == Verdict::kUnverifiable) return refused;
+  }
+  if (call.kind == CallKind::kReset) return refused;
   if (!call.session)
     return findings.Add(FindingCode::kMissingSession,
                         "uses a session that the source does not hold",
@@ -92,6 +96,7 @@ FindingId CallPreparer::ObstacleTo(const RunningCall& call, const Request& reque
     return broken->second;
   if (const FindingId obstacle = session.ObstacleTo(*call.signature); obstacle != FindingId::kNone)
     return obstacle;
+  if (refused != FindingId::kNone) return refused;
   if (const FindingId obstacle = ObstacleInFeeds(session, request); obstacle != FindingId::kNone)
     return obstacle;
   return call.plan.abandoned();

@@ -65,6 +65,7 @@ bool ForkClient::AskForKeeper(const Descriptor& keepers_end) {
   if (!can_fork_) {
     can_fork_ = BecomesReadable(socket_, kLoadLimit) &&
                 ipc::ReceivePlain<bool>(socket_.get()).value_or(false);
+    if (!*can_fork_) server_->Stop(Seconds(0));
   }
   return *can_fork_ && ipc::SendDescriptor(socket_.get(), keepers_end.get());
 }

@@ -7,7 +7,8 @@
 
 namespace tfreplay {
 
-WorkerSession::WorkerSession(const Options& options) : settings_(options.setup.settings) {
+WorkerSession::WorkerSession(const Options& options)
+    : settings_(options.setup.settings), least_patience_(options.least_patience) {
   settings_.ApplyTo(environment_);
   Launch launch{.environment = environment_,
                 .verbose = options.setup.verbose,
@@ -35,7 +36,7 @@ void WorkerSession::Prepare(RuntimeCall& call) {
 RuntimeReply WorkerSession::Run(RuntimeCall call, Seconds limit) {
   const CallId id = call.id;
   const Clock::time_point deadline = After(limit);
-  runtime_->Send(std::move(call), limit);
+  runtime_->Send(std::move(call), std::max(limit, least_patience_));
   if (auto reply = runtime_->Await(id, limit)) return std::move(*reply);
   if (const auto death = runtime_->death(); death && !(death->hung && Clock::now() >= deadline))
     return {.response = {{Code::kAborted, death->description}}};

@@ -21,6 +21,8 @@ class WorkerSession {
     // If set, TensorFlow reads only these, writes only in a scratch folder, and has no network.
     std::optional<std::vector<fs::path>> confine_to;
     std::vector<fs::path> op_libraries;
+    // Sending a call may stall for its limit, or for this long if that is longer.
+    Seconds least_patience{0};
   };
 
   // Starts the worker. Throws Error.
@@ -41,6 +43,7 @@ class WorkerSession {
 
  private:
   const Settings settings_;
+  const Seconds least_patience_;
   Environment environment_ = CurrentEnvironment();
   std::optional<ScratchFolder> scratch_;
   std::unique_ptr<Runtime> runtime_;

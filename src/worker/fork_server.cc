@@ -1,6 +1,7 @@
 #include "worker/fork_server.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include "base/process.h"
 #include "ipc/descriptor_passing.h"
 #include "ipc/fork_messages.h"
+#include "ipc/socket_stream.h"
 
 namespace tfreplay::worker {
 namespace {
@@ -56,9 +58,27 @@ void ForkWorker(const Descriptor& client) {
     dup2(descriptors[i].get(), ipc::kForkedDescriptors[i]);
 }
 
+// Loading may hang, and must not outlive the client. No thread may be started to watch for that, so
+// the kernel is asked to kill us when the socket closes. The client sends nothing meanwhile.
+void LoadWhileClientLives(const std::function<void(const ipc::Start&)>& load) {
+  const auto start = ipc::SocketReader(ipc::kWorkerSocket).Receive<ipc::Start>();
+  const int flags = fcntl(ipc::kWorkerSocket, F_GETFL);
+  fcntl(ipc::kWorkerSocket, F_SETOWN, getpid());
+  fcntl(ipc::kWorkerSocket, F_SETSIG, SIGKILL);
+  fcntl(ipc::kWorkerSocket, F_SETFL, flags | O_ASYNC);
+  if (pollfd gone{ipc::kWorkerSocket, POLLRDHUP, 0}; !start || poll(&gone, 1, 0) > 0) _exit(0);
+  try {
+    load(*start);
+  } catch (const std::exception&) {
+    _exit(1);  // The client then starts a plain worker, which tells it why.
+  }
+  fcntl(ipc::kWorkerSocket, F_SETFL, flags);
+}
+
 }  // namespace
 
-void ServeForks() {
+void ServeForks(const std::function<void(const ipc::Start&)>& load) {
+  LoadWhileClientLives(load);
   const bool can_fork = Children("/proc/self/task").size() == 1;
   ipc::SendPlain(ipc::kWorkerSocket, can_fork);
   if (!can_fork) _exit(0);

@@ -117,18 +117,6 @@ void ExitWithClient() {
   _exit(0);  // TensorFlow's static destructors may hang or crash, and save nothing.
 }
 
-// Returns only in the workers that it forks.
-void BeForkServer() {
-  const auto start = ipc::SocketReader(ipc::kWorkerSocket).Receive<ipc::Start>();
-  try {
-    if (!start) _exit(2);
-    abi::AllOps(Load(*start));  // TensorFlow builds its registry of ops at the first use.
-  } catch (const std::exception&) {
-    _exit(1);  // The client then starts a plain worker, which tells it why.
-  }
-  ServeForks();
-}
-
 int Main() {
   ipc::SocketReader reader(ipc::kWorkerSocket);
   ipc::SocketWriter writer(ipc::kWorkerSocket);
@@ -173,7 +161,10 @@ int Main() {
 }  // namespace tfreplay::worker
 
 int main(int argc, char** argv) {
-  if (argc == 2 && std::string_view(argv[1]) == tfreplay::ipc::kForkServerFlag)
-    tfreplay::worker::BeForkServer();
-  return tfreplay::worker::Main();
+  using namespace tfreplay;
+  if (argc == 2 && std::string_view(argv[1]) == ipc::kForkServerFlag) {
+    // TensorFlow builds its registry of ops at the first use, so that is part of loading it.
+    worker::ServeForks([](const ipc::Start& start) { abi::AllOps(worker::Load(start)); });
+  }
+  return worker::Main();
 }
