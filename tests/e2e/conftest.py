@@ -1,16 +1,31 @@
+import os
 import signal
 
+import preloaded_python
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Workspace  # noqa: E402
+from harness import HOOK, QUIET, Workspace, python  # noqa: E402
 
 
 def pytest_configure():
     """A shell's background job ignores Ctrl-C, and the commands under test would inherit that."""
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def preloading(tmp_path_factory):
+    """TFREPLAY_FRESH_PYTHON=1 tells whether a failure comes from preloading."""
+    if os.environ.get("TFREPLAY_FRESH_PYTHON") == "1":
+        Workspace.preloaded_python = python()
+        yield
+        return
+    folder = tmp_path_factory.mktemp("python")
+    with preloaded_python.running(folder, HOOK, {**os.environ, **QUIET}) as launcher:
+        Workspace.preloaded_python = launcher
+        yield
 
 
 @pytest.fixture

@@ -13,9 +13,13 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-TFREPLAY = Path(os.environ.get("TFREPLAY_BUILD", ROOT / "build")) / "bin/tfreplay"
+BUILD = Path(os.environ.get("TFREPLAY_BUILD", ROOT / "build"))
+TFREPLAY = BUILD / "bin/tfreplay"
+HOOK = BUILD / "lib/tfreplay/libtfreplay_hook.so"
 PROGRAMS = ROOT / "tests/programs"
 SHARED = Path(os.environ.get("TFREPLAY_SHARED", ROOT.parent / "shared"))
+RECORDING = "run.tfreplay"
+QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3"}
 
 NEWEST = "wheel-newest"
 OLD_PYTHONS = ["wheel-2.13", "wheel-2.4", "wheel-1.15", "conda-2.19", "conda-1.14"]
@@ -44,6 +48,7 @@ def environment(name):
 
 
 def python(name=NEWEST):
+    """A fresh interpreter. Workspace.preloaded is far quicker, where it will do."""
     return environment(name) / "bin/python"
 
 
@@ -60,6 +65,9 @@ def wait_until(condition):
 
 
 class Workspace:
+    # conftest.py sets this for the whole run.
+    preloaded_python = None
+
     def __init__(self, folder):
         self.folder = folder
         self.scratch = folder / "tmp"
@@ -69,11 +77,15 @@ class Workspace:
     def __truediv__(self, name):
         return self.folder / name
 
+    def preloaded(self, tf=NEWEST):
+        """A Python for tests that are about a program's calls, and not about its process."""
+        return self.preloaded_python if tf == NEWEST else python(tf)
+
     def options(self, env=None):
         variables = {
             "TFREPLAY_TF": python(),
             "TMPDIR": self.scratch,
-            "TF_CPP_MIN_LOG_LEVEL": 3,
+            **QUIET,
             **(env or {}),
         }
         return {
@@ -128,15 +140,25 @@ class Workspace:
         assert result.stderr.count("\n") == 1
         return result.stderr
 
-    def record(self, program, *arguments, tf=NEWEST, output="run.tfreplay", flags=(), **options):
-        command = [python(tf), PROGRAMS / program, *arguments]
+    def command_for(self, program, arguments, tf, fresh):
+        """`program` is a file in tests/programs, a whole path, or "-c"."""
+        interpreter = python(tf) if fresh else self.preloaded(tf)
+        return [interpreter, program if program == "-c" else PROGRAMS / program, *arguments]
+
+    def run(self, program, *arguments, tf=NEWEST, fresh=False, **options):
+        """Runs a TensorFlow program without tfreplay."""
+        return self.execute(*self.command_for(program, arguments, tf, fresh), **options)
+
+    def record(
+        self, program, *arguments, tf=NEWEST, fresh=False, output=RECORDING, flags=(), **options
+    ):
+        command = self.command_for(program, arguments, tf, fresh)
         return self.tfreplay("record", "-o", output, *flags, "--", *command, **options)
 
-    def stock_log(self, program, *arguments, tf=NEWEST, prefix=()):
-        log = {"TF_REPLAY_LOG_FILE": self / "stock.log"}
-        return self.execute(*prefix, python(tf), PROGRAMS / program, *arguments, env=log)
+    def stock_log(self, program, *arguments, tf=NEWEST):
+        return self.run(program, *arguments, tf=tf, env={"TF_REPLAY_LOG_FILE": self / "stock.log"})
 
-    def replay(self, verdict, *flags, source="run.tfreplay", tf=NEWEST):
+    def replay(self, verdict, *flags, source=RECORDING, tf=NEWEST):
         """Replays, and insists on the verdict and the exit status that goes with it."""
         status = {"identical": 0, "close": 0, "drifted": 3, "unverifiable": 3}.get(verdict, 1)
         report = self.json("replay", source, "--tf", environment(tf), *flags, status=status)
@@ -152,8 +174,8 @@ class Workspace:
         """Records a copy of the program, deletes it with all that it made, and replays."""
         home = self / "home"
         home.mkdir()
-        command = ["env", "-C", home, f"TMPDIR={home}", python(tf), shutil.copy(program, home)]
-        self.tfreplay("record", "--strict", "--", *command)
+        at_home = ["env", "-C", home, f"TMPDIR={home}", self.preloaded(tf)]
+        self.tfreplay("record", "--strict", "--", *at_home, shutil.copy(program, home))
         shutil.rmtree(home)
         report = self.replay("identical", tf=tf)
         assert not home.exists()
@@ -210,5 +232,5 @@ class Workspace:
         last = {call["session"]: call["call"] for call in self.calls() if call["kind"] == "Run"}
         return [(run, ["--calls", f"{session}-{run}"]) for session, run in last.items()]
 
-    def calls(self, source="run.tfreplay"):
+    def calls(self, source=RECORDING):
         return self.json("inspect", source, "--list")["list"]

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from harness import python
 
 FLOAT = "attr { key: 'dtype' value { type: DT_FLOAT } }"
 
@@ -31,7 +30,7 @@ GRAPHS = {
 def test_a_model_runs_as_in_tensorflow(work, case):
     (work / "model.pbtxt").write_text(GRAPHS[case])
     np.save(work / "x.npy", np.float32([[1, 2, 3]]))
-    work.execute(python(), "-c", RUN_IN_TENSORFLOW)
+    work.run("-c", RUN_IN_TENSORFLOW)
     work.tfreplay("run", "model.pbtxt", "--input", "x=x.npy", "--fetch", "y", "--outdir", "out")
     np.testing.assert_array_equal(np.load(work / "out/y.npy"), np.load(work / "expected.npy"))
 

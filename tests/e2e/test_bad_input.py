@@ -4,7 +4,6 @@ import gzip
 import random
 
 import pytest
-from harness import PROGRAMS, python
 
 
 @pytest.mark.parametrize("command", ["inspect", "replay", "run"])
@@ -31,7 +30,7 @@ def test_tfrecords_of_examples_are_not_a_log(work):
         "example = tf.train.Example(); example.features.feature['a'].int64_list.value.append(1)\n"
         "with tf.io.TFRecordWriter('input') as file: file.write(example.SerializeToString())"
     )
-    work.execute(python(), "-c", write)
+    work.run("-c", write)
     assert "TFRecord file, but not" in work.refused("replay", "input")
 
 
@@ -116,7 +115,7 @@ def test_an_unset_variable_selects_no_default(work, session_calls):
 
 
 def test_force_overwrites_no_part_of_the_source_and_no_other_output(work, session_calls):
-    work.execute(python(), PROGRAMS / "consequences.py", "saved_with_lines")
+    work.run("consequences.py", "saved_with_lines")
     (work / "model/variables/variables.index").rename(work / "blob")
     (work / "model/variables/variables.index").symlink_to(work / "blob")
     before = {path: path.read_bytes() for path in (work / "model").rglob("*") if path.is_file()}

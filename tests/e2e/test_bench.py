@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from harness import NEWEST, PROGRAMS, Workspace, environment, matrix, python
+from harness import NEWEST, Workspace, environment, matrix
 
 QUICK = ["--seconds", "0"]
 
@@ -125,7 +125,7 @@ def test_functions(work, tf):
 
 @pytest.mark.parametrize("tf", matrix(NEWEST, "conda-1.14"))
 def test_a_model_with_a_queue_runner_pipeline(work, tf):
-    work.execute(python(tf), PROGRAMS / "measured.py", "pipeline")
+    work.run("measured.py", "pipeline", tf=tf)
     model = ["pipeline.meta", "--fetch", "scores", "--tf", environment(tf)]
     report = work.json("bench", *model, "--init", "init", *QUICK, "--cost-graph", "cost.pb")
     assert report["runs"] >= 3 and "scores" in [op["node"] for op in report["ops"]]
@@ -142,7 +142,7 @@ def test_a_model_with_a_queue_runner_pipeline(work, tf):
 
 
 def test_a_sweep_checks_that_results_stay_the_same(work):
-    work.execute(python(), PROGRAMS / "measured.py", "fold")
+    work.run("measured.py", "fold")
     flags = ["bench", "fold.pb", "--input", "x=x.npy", "--fetch", "y", *QUICK, "--sweep"]
     first, second = work.json(*flags, "threads=1,2")["sweep"]
     assert (first["settings"], first["ratio"]) == ({"threads": "1"}, None)

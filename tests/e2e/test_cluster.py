@@ -1,4 +1,7 @@
-"""TensorFlow's servers listen on every interface, so these tests have a network of their own."""
+"""TensorFlow's servers listen on every interface, so these tests have a network of their own.
+
+A preloaded Python would stay outside it, so whatever starts a server must be a fresh one.
+"""
 
 import subprocess
 
@@ -22,11 +25,14 @@ def private_network(work):
 @pytest.mark.parametrize("tf", matrix(NEWEST, "conda-1.14"))
 def test_a_cluster_replays_on_this_machine(work, tf):
     inside = private_network(work)
-    expected = work.stock_log("cluster.py", tf=tf, prefix=inside).stdout
+    program = [python(tf), PROGRAMS / "cluster.py"]
+    expected = work.execute(
+        *inside, *program, env={"TF_REPLAY_LOG_FILE": work / "stock.log"}
+    ).stdout
     assert expected == "[1.0, 3.0]\n[2.0, 4.0]\n[6.0, 5.0]\n"
     assert work.replay("identical", source="stock.log", tf=tf)["tensors"]["compared"] == 3
 
-    work.execute(*inside, TFREPLAY, "record", "--strict", "--", python(tf), PROGRAMS / "cluster.py")
+    work.execute(*inside, TFREPLAY, "record", "--strict", "--", *program)
     report = work.replay("identical", tf=tf)
     assert "target" in {entry["name"] for entry in report["setup_differences"]}
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import NEWEST, PROGRAMS, SHARED, environment, matrix, needs_shared, python
+from harness import NEWEST, PROGRAMS, SHARED, environment, matrix, needs_shared
 
 GRAPPLER = ["--base-set", "grappler=off"]
 STATUSES = {"identical": 0, "close": 0, "drifted": 3, "unverifiable": 3}
@@ -95,12 +95,14 @@ def test_a_thousand_steps_of_training(work, pair):
     program = [SHARED / "programs/cnn_training.py", "checkpoints"]
     flags = ["--set", "onednn=on", "--base-tf", environment(tf)]
 
-    work.record(*program, tf=tf, env=variables)
+    work.record(*program, tf=tf, env=variables, fresh=True)
     replayed = work.json("replay", "run.tfreplay", "--set", "onednn=on", status=(0, 3))
     assert replayed["verdict"] in ("close", "drifted")
     compare(work, "close", *flags)
 
-    work.record("spoiled_step.py", 700, *program, tf=tf, env=variables, flags=["--force"])
+    work.record(
+        "spoiled_step.py", 700, *program, tf=tf, env=variables, fresh=True, flags=["--force"]
+    )
     steps = [call["call"] for call in work.calls() if len(call["feeds"]) == 3]
     assert compare(work, "diverged", *flags, "--fail-fast")["first_failure"]["call"] == steps[699]
 
@@ -141,7 +143,7 @@ def test_diff_of_settings_and_results(work):
 
 
 def test_diff_of_feeds_in_ulps(work):
-    work.execute(python(), PROGRAMS / "consequences.py", "saved_with_lines")
+    work.run("consequences.py", "saved_with_lines")
     x = np.float32([[1, 2]])
     for name, feed in (("a", x), ("b", np.nextafter(x, np.float32(3)))):
         np.save(work / "x.npy", feed)
@@ -168,7 +170,7 @@ for _ in range(int(sys.argv[1])):
     count.assign_add(1.0, read_value=False)
 """
     for name, updates in (("a", 1), ("b", 2)):
-        work.tfreplay("record", "-o", f"{name}.tfreplay", "--", python(), "-c", program, updates)
+        work.record("-c", program, updates, output=f"{name}.tfreplay")
     assert "only the second" in diff(work, "unverifiable")["first_failure"]["message"]
 
 
@@ -187,8 +189,8 @@ with tf.Session() as session:
 """
 
     def record(name, *arguments):
-        flags = ["-o", f"{name}.tfreplay", "--force", "--variables-every", 100]
-        work.tfreplay("record", *flags, "--", python(), "-c", program, *arguments)
+        flags = ["--force", "--variables-every", 100]
+        work.record("-c", program, *arguments, output=f"{name}.tfreplay", flags=flags)
 
     record("a", 1, "count", 0)
     record("b", 2, "count", 1)
@@ -213,8 +215,8 @@ other.assign(1.0)
 
 def test_diff_holds_no_variable_against_a_later_value_and_misses_no_last_update(work):
     def record(name, *arguments, flags=()):
-        command = [python(), "-c", EAGER_UPDATES, *arguments]
-        work.tfreplay("record", "-o", f"{name}.tfreplay", "--force", *flags, "--", *command)
+        output = f"{name}.tfreplay"
+        work.record("-c", EAGER_UPDATES, *arguments, output=output, flags=["--force", *flags])
 
     record("a", 40, 1, flags=["--variables-every", 1])
     record("b", 50, 1)
@@ -224,8 +226,9 @@ def test_diff_holds_no_variable_against_a_later_value_and_misses_no_last_update(
 
 
 def test_a_program_that_died_after_its_last_call_is_not_like_a_healthy_one(work):
+    program = [work.preloaded(), PROGRAMS / "training.py"]
     for name, ending in (("a", "true"), ("b", "kill -KILL $$")):
-        command = ["sh", "-c", f'"$0" "$1" small; {ending}', python(), PROGRAMS / "training.py"]
+        command = ["sh", "-c", f'"$0" "$1" small; {ending}', *program]
         work.tfreplay("record", "-o", f"{name}.tfreplay", "--", *command, status=(0, 137))
     assert "second with signal 9" in diff(work, "unverifiable")["first_failure"]["message"]
     assert "signal 9" in work.replay("identical", source="b.tfreplay")["notes"][0]

@@ -4,18 +4,17 @@ import json
 
 import numpy as np
 import pytest
-from harness import NEWEST, PROGRAMS, matrix, python
+from harness import NEWEST, PROGRAMS, matrix
 
 GRAPPLER_OFF = ("--set", "grappler=off")
 
 
 def record_source(work, source, *flags, **options):
-    program = "import tensorflow as tf\n" + source
-    return work.tfreplay("record", *flags, "--", python(), "-c", program, **options)
+    return work.record("-c", "import tensorflow as tf\n" + source, flags=flags, **options)
 
 
-def difference_in(work, case, *flags):
-    work.record("eager_differences.py", case, flags=flags)
+def difference_in(work, case):
+    work.record("eager_differences.py", case, fresh=case == "update_in_a_child")
     work.replay("identical")
     failure = work.replay("diverged", *GRAPPLER_OFF)["first_failure"]
     return failure, failure["differences"][0]["worst"]
@@ -86,7 +85,7 @@ def test_stateless_ops_are_counted_or_recorded(work):
     assert left_out >= 7
     assert work.replay("unverifiable")["stateless_ops"] == left_out
 
-    record_source(work, source, "--strict", "--all-ops", "-o", "all")
+    record_source(work, source, "--strict", "--all-ops", output="all")
     report = work.replay("identical", source="all")
     assert (report["stateless_ops"], report["tensors"]["compared"]) == (0, left_out)
 
@@ -97,7 +96,7 @@ def test_the_program_stays_as_random_as_it_was(work):
         "print(float(f()), float(f()), float(tf.random.normal([])))"
     )
     numbers = [
-        word for name in "ab" for word in record_source(work, source, "-o", name).stdout.split()
+        word for name in "ab" for word in record_source(work, source, output=name).stdout.split()
     ]
     assert len(set(numbers)) == 6
     record_source(work, source, "--no-seed")
@@ -106,7 +105,7 @@ def test_the_program_stays_as_random_as_it_was(work):
 
 def test_a_seeded_program_gets_its_own_numbers(work):
     program = PROGRAMS / "behaviours/random_reseeded.py"
-    assert work.record(program).stdout == work.execute(python(), program).stdout
+    assert work.record(program).stdout == work.run(program).stdout
     assert work.replay("identical")["substituted"]["seeded"] == 0
 
 
@@ -175,7 +174,7 @@ def test_a_forked_child_is_a_gap_and_is_not_harmed(work):
         "if os.fork() == 0:\n    print(float(v), flush=True)\n    os._exit(0)\n"
         "os.wait()\nfloat(v)"
     )
-    result = record_source(work, source)
+    result = record_source(work, source, fresh=True)
     assert result.stdout == "1.0\n"
     assert "forked" in work.replay("unverifiable")["first_failure"]["message"]
 

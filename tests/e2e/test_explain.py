@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 import pytest
-from harness import NEWEST, PROGRAMS, environment, matrix, python
+from harness import NEWEST, PROGRAMS, environment, matrix
 
 GRAPPLER = ["--base-set", "grappler=off"]
 ONEDNN = ["--set", "onednn=on", "--base-set", "onednn=off"]
@@ -104,7 +104,7 @@ def test_the_script_stands_alone(work):
     (work / "run.tfreplay").unlink()
     assert np.load(work / "bug report/fed.npy").tolist() == [[0, 200]]
     for arguments, value in [([], "-200."), (["base"], "-inf")]:
-        lines = work.execute(python(), "bug report/reproduce.py", *arguments).stdout.splitlines()
+        lines = work.run(work / "bug report/reproduce.py", *arguments).stdout.splitlines()
         assert value in lines[-1]
 
 
@@ -146,7 +146,7 @@ def test_an_xla_cluster_is_opaque(work):
 
 def test_the_source_line_of_a_saved_model(work):
     program = PROGRAMS / "consequences.py"
-    work.execute(python(), program, "saved_with_lines")
+    work.run(program, "saved_with_lines")
     np.save(work / "x.npy", np.float32([[0, 200]]))
     report = explain(work, "--input", "x=x.npy", *GRAPPLER, source="model")
     line = next(

@@ -6,7 +6,7 @@ import shutil
 import signal
 
 import pytest
-from harness import PROGRAMS, ROOT, python, wait_until
+from harness import BUILD, PROGRAMS, python, wait_until
 
 
 def assert_three_runs_and_the_fatal_one(work):
@@ -16,7 +16,7 @@ def assert_three_runs_and_the_fatal_one(work):
 
 
 def test_an_abort_is_recorded_and_reproduced(work):
-    work.record("fatal.py", "abort", status=128 + signal.SIGABRT)
+    work.record("fatal.py", "abort", fresh=True, status=128 + signal.SIGABRT)
     fatal = assert_three_runs_and_the_fatal_one(work)
     failure = work.replay("crashed")["first_failure"]
     assert failure["call"] == fatal
@@ -24,7 +24,7 @@ def test_an_abort_is_recorded_and_reproduced(work):
 
 
 def test_kill_9_loses_nothing_and_the_hang_is_reproduced(work):
-    work.record("fatal.py", "kill", status=128 + signal.SIGKILL)
+    work.record("fatal.py", "kill", fresh=True, status=128 + signal.SIGKILL)
     fatal = assert_three_runs_and_the_fatal_one(work)
     report = work.replay("timed-out", "--timeout", "3")
     assert (report["first_failure"]["call"], report["tensors"]["identical"]) == (fatal, 3)
@@ -55,7 +55,7 @@ def test_a_signal_reaches_the_program_once(work, send):
 
 
 def test_a_killed_replay_leaves_nothing_behind(work):
-    work.record("fatal.py", "kill", status=128 + signal.SIGKILL)
+    work.record("fatal.py", "kill", fresh=True, status=128 + signal.SIGKILL)
     with work.start("replay", "run.tfreplay") as replay:
         wait_until(lambda: list(work.scratch.glob("tfreplay-*/files")))
         replay.kill()
@@ -92,7 +92,7 @@ def test_a_disk_that_fills_up_leaves_a_file_that_does_not_pass(work):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20 << 20, 20 << 20))
 
-    result = work.record("large_feeds.py", 20, 1_000_000, preexec_fn=limit_files)
+    result = work.record("large_feeds.py", 20, 1_000_000, fresh=True, preexec_fn=limit_files)
     assert result.stdout == "done\n"
     assert "incomplete" in result.stderr
     assert work.replay("unverifiable")["tensors"]["identical"] > 0
@@ -137,14 +137,14 @@ def test_secrets_in_the_environment_are_not_recorded(work):
         "TOKEN": "hunter2",
         "TF_NUM_INTEROP_THREADS": "1",
     }
-    work.record("large_feeds.py", 1, 2, env=secrets)
+    work.record("large_feeds.py", 1, 2, fresh=True, env=secrets)
     (process,) = work.json("inspect", "run.tfreplay")["process_list"]
     assert set(process["environment"]) & set(secrets) == {"TF_NUM_INTEROP_THREADS"}
 
 
 def test_an_installation_whose_path_has_a_space(work):
     for part in ("bin", "lib"):
-        shutil.copytree(ROOT / "build" / part, work / "my tools" / part)
+        shutil.copytree(BUILD / part, work / "my tools" / part)
     work.execute(
         work / "my tools/bin/tfreplay",
         "record",

@@ -42,7 +42,7 @@ def test_inspect_shows_what_would_be_shared(work):
     program = "import tensorflow as tf; tf.io.read_file('shared.txt'); open('private.txt').read()"
     program += "; tf.io.gfile.GFile('private.txt').read(); tf.io.matching_files('*.txt')"
     (work / "shared.txt").write_text("12345")
-    work.tfreplay("record", "--", python(), "-c", program)
+    work.record("-c", program)
     files = {file["path"]: file for file in work.json("inspect", "run.tfreplay")["files"]}
     bundled = [(path, file["bytes"]) for path, file in files.items() if file["kind"] == "bundled"]
     assert bundled == [(str(work / "shared.txt"), 5)]

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import grpc
 import pytest
-from harness import NEWEST, PROGRAMS, environment, matrix, python
+from harness import NEWEST, PROGRAMS, environment, matrix
 
 BOTH = matrix(NEWEST, "conda-1.14")
 CORE_METADATA = b"\x32\x04\x12\x02{}"
 
 
 def serve(work, tf, *wishes):
-    server = work.start(PROGRAMS / "tfdbg_peer.py", "serve", *wishes, program=python(tf))
+    server = work.start(PROGRAMS / "tfdbg_peer.py", "serve", *wishes, program=work.preloaded(tf))
     return server, f"grpc://127.0.0.1:{server.stdout.readline().strip()}"
 
 
@@ -87,7 +87,7 @@ def test_a_server_that_dies_or_stalls(work):
 def test_tensorflows_client_streams_to_us(work, tf):
     gates = ["--enable", "words", "--break", "wide:0", "--enable", "total:0:DebugIdentity"]
     listener, url = work.listen(*gates, "--to", "dump", "--to", "file://folder", "--runs", 1)
-    client = work.start(PROGRAMS / "watched.py", "large", url, "gated", program=python(tf))
+    client = work.start(PROGRAMS / "watched.py", "large", url, "gated", program=work.preloaded(tf))
     assert (
         listener.stdout.readline()
         == "stopped: run 1  wide:0  float32[12500000]  min 1, max 1, mean 1\n"
@@ -103,8 +103,7 @@ def test_tensorflows_client_streams_to_us(work, tf):
     assert dump["runs"][0]["fetches"] == ["total:0"] and dump["list"][-1]["time_us"] > released_us
     shapes = {t["node"]: t["shape"] for t in dump["list"]}
     assert shapes == {"wide": [12_500_000], "words": [2_000_000], "total": []}
-    peer = [python(tf), PROGRAMS / "tfdbg_peer.py", "read", "folder/run_1"]
-    read = json.loads(work.execute(*peer).stdout)
+    read = json.loads(work.run("tfdbg_peer.py", "read", "folder/run_1", tf=tf).stdout)
     assert read["tensors"]["words:0"] == [[2_000_000], "abcab", 3_000_000]
     assert "table" in read["inputs"]
 
@@ -112,7 +111,7 @@ def test_tensorflows_client_streams_to_us(work, tf):
 def test_stepping_and_stopping_at_the_first_nan(work):
     listener, url = work.listen("--break", "layer/scaled", "--to", "dump", "--runs", 2)
     type_in(listener, "summary", "step", "print", "disable layer/scaled", "nan", "p [1]", "c")
-    work.execute(python(), PROGRAMS / "watched.py", "small", url, "gated")
+    work.run("watched.py", "small", url, "gated")
     lines = listener.communicate(timeout=60)[0].splitlines()
     assert [line.split("  float32")[0] for line in lines] == [
         "stopped: run 1  layer/scaled:0",
@@ -129,10 +128,10 @@ def test_stepping_and_stopping_at_the_first_nan(work):
 
 def test_a_client_that_is_stopped_holds_no_other(work):
     listener, url = work.listen("--stop-at-nan")
-    stopped = work.start(PROGRAMS / "watched.py", "small", url, "counts", program=python())
+    stopped = work.start(PROGRAMS / "watched.py", "small", url, "counts", program=work.preloaded())
     line = next(line for line in listener.stdout if line.startswith("stopped"))
     assert "layer/log:0:DebugNumericSummary" in line and "1 NaN, 1 -inf" in line
-    work.execute(python(), PROGRAMS / "watched.py", "small", url)
+    work.run("watched.py", "small", url)
     assert stopped.poll() is None
     type_in(listener, "continue")
     assert stopped.wait(60) == 0

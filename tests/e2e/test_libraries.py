@@ -1,7 +1,7 @@
 """Programs on libraries that others wrote."""
 
 import pytest
-from harness import NEWEST, PROGRAMS, ROOT, matrix, python
+from harness import NEWEST, PROGRAMS, ROOT, matrix
 
 
 @pytest.mark.parametrize("tf", matrix(NEWEST, "conda-2.19"))
@@ -25,7 +25,7 @@ def test_a_java_client(work):
     work.execute(
         "mvn", "-q", "-f", project, "dependency:build-classpath", f"-Dmdep.outputFile={listing}"
     )
-    work.execute(python(), PROGRAMS / "behaviours/saved_model.py")
+    work.run("behaviours/saved_model.py")
     java = [
         "java",
         f"-Dorg.bytedeco.javacpp.cachedir={work / 'native'}",

@@ -3,13 +3,13 @@
 import resource
 
 import pytest
-from harness import PROGRAMS, Workspace, python
+from harness import Workspace
 
 
 @pytest.fixture(scope="module")
 def claims(tmp_path_factory):
     work = Workspace(tmp_path_factory.mktemp("claims"))
-    work.execute(python(), PROGRAMS / "huge_claims.py")
+    work.run("huge_claims.py")
     return work
 
 

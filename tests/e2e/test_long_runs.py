@@ -50,8 +50,8 @@ def test_a_window_that_never_comes(work):
     work.replay("unverifiable")
 
 
-def start(work, style, flags, *arguments):
-    return work.start("record", *flags, "--", python(), PROGRAMS / "long_run.py", style, *arguments)
+def start(work, interpreter, flags, *arguments):
+    return work.start("record", *flags, "--", interpreter, PROGRAMS / "long_run.py", *arguments)
 
 
 def read_until(stream, word):
@@ -78,14 +78,14 @@ def toggle_at_pauses(recorder, count):
 
 
 def test_what_happened_during_a_pause_is_not_lost(work):
-    program = (python(), PROGRAMS / "paused_writes.py")
+    program = (work.preloaded(), PROGRAMS / "paused_writes.py")
     toggle_at_pauses(work.start("record", "--signal", "USR1", "--", *program), 3)
     assert work.replay("identical")["tensors"]["compared"] == 2
 
 
 @STYLES
 def test_a_signal_starts_and_stops_it(work, style):
-    recorder = start(work, style, ["--signal", "USR1"], 100, 20, 30, 60, 65)
+    recorder = start(work, work.preloaded(), ["--signal", "USR1"], style, 100, 20, 30, 60, 65)
     parts = [printed_losses(part) for part in toggle_at_pauses(recorder, 4)]
     assert recorded_losses(work) == parts[1] + parts[3]
     work.replay("identical")
@@ -105,7 +105,7 @@ def test_the_last_calls(work, style):
 
 
 def test_a_flight_recording_outlives_its_recorder(work):
-    recorder = start(work, "eager", ["--last", 100], 9000, 4000)
+    recorder = start(work, python(), ["--last", 100], "eager", 9000, 4000)
     read_until(recorder.stdout, "paused")
     time.sleep(1)
     os.killpg(recorder.pid, signal.SIGKILL)

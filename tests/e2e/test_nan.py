@@ -56,9 +56,8 @@ def test_a_keras_step(work):
 
 
 def test_a_nan_that_this_setup_does_not_make_is_no_pass(work):
-    work.record(
-        "real_differences.py", "conv_on_nan", "grappler=off", env={"TF_ENABLE_ONEDNN_OPTS": 0}
-    )
+    no_onednn = {"TF_ENABLE_ONEDNN_OPTS": 0}
+    work.record("real_differences.py", "conv_on_nan", "grappler=off", fresh=True, env=no_onednn)
     flags = ["--set", "grappler=on", "--set", "onednn=on"]
     report = work.json("explain", "run.tfreplay", "--nan", *flags, status=3)
     assert "had a NaN when it was recorded" in report["obstacle"]

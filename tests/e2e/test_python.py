@@ -49,8 +49,8 @@ def test_a_cut_recording_warns(work, session_calls):
         list(tfreplay.open("cut"))
 
 
-def test_record_replay_compare_explain_and_bench():
-    command = [python(), PROGRAMS / "real_differences.py", "log_softmax"]
+def test_record_replay_compare_explain_and_bench(work):
+    command = [work.preloaded(), PROGRAMS / "real_differences.py", "log_softmax"]
     recording = tfreplay.record(command, "-odd name.tfreplay", strict=True)
     assert recording.exit_status == 0
     assert tfreplay.replay(recording).check().verdict == "identical"
@@ -86,7 +86,7 @@ def test_a_result_shows_in_a_notebook(work, session_calls, monkeypatch):
 
 
 def test_record_tells_a_failed_program_from_a_failed_recording(work):
-    failing = ["sh", "-c", f"{python()} {PROGRAMS / 'training.py'} small; exit 3"]
+    failing = ["sh", "-c", f"{work.preloaded()} {PROGRAMS / 'training.py'} small; exit 3"]
     with pytest.raises(tfreplay.Error, match="the program exited 3"):
         tfreplay.record(failing)
     assert tfreplay.open("run.tfreplay").exit_status == 3
@@ -108,7 +108,7 @@ def test_bad_usage_is_an_exception(session_calls):
 
 
 def test_watch_calls_back_with_values(work):
-    work.execute(python(), PROGRAMS / "export_models.py")
+    work.run("export_models.py")
     seen = []
     inputs = {"x": np.float32([[1, 2, 3]])}
     result = tfreplay.watch("frozen.pb", seen.append, inputs=inputs, node="scaled")
@@ -137,7 +137,7 @@ def test_the_pytest_helper(work, session_calls, log_softmax):
 
 @pytest.mark.parametrize("tf", matrix(NEWEST, "wheel-2.13", "wheel-2.4"))
 def test_tracer_session_and_the_factory(work, tf):
-    result = work.execute(python(tf), PROGRAMS / "python_sessions.py")
+    result = work.run("python_sessions.py", tf=tf)
     assert result.stdout.startswith("output_file_name must be a name without folders")
     assert result.stdout.endswith("done\n")
     assert "a trace was lost" in result.stderr

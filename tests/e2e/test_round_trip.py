@@ -72,7 +72,7 @@ def test_threads(work, tf):
 
 @pytest.mark.parametrize("tf", matrix(NEWEST, "conda-1.14"))
 def test_forked_and_executed_children_share_one_file(work, tf):
-    assert work.record("children.py", tf=tf, flags=["--strict"]).stdout == "1\n2\n3\n"
+    assert work.record("children.py", tf=tf, fresh=True, flags=["--strict"]).stdout == "1\n2\n3\n"
     assert work.json("inspect", "run.tfreplay")["processes"] == 3
     for path in work.folder.glob("state*"):
         path.unlink()
@@ -80,7 +80,7 @@ def test_forked_and_executed_children_share_one_file(work, tf):
 
 
 def test_a_session_inherited_by_a_fork_is_a_gap(work):
-    result = work.record("inherited_session.py", flags=["--strict"], status=3)
+    result = work.record("inherited_session.py", fresh=True, flags=["--strict"], status=3)
     assert result.stdout == "[2, 3]\n2\n"
     assert "make the session after the fork" in result.stderr
     assert work.replay("unverifiable")["tensors"]["identical"] == 2

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import PROGRAMS, Workspace, python
+from harness import Workspace
 
 NUMBERS = np.arange(6, dtype=np.float32).reshape(2, 3)
 
@@ -10,7 +10,7 @@ NUMBERS = np.arange(6, dtype=np.float32).reshape(2, 3)
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("modèles à l'essai"))
-    workspace.execute(python(), PROGRAMS / "export_models.py")
+    workspace.run("export_models.py")
     (workspace / "vocabulary.txt").rename(workspace / "moved.txt")
     return workspace.folder
 

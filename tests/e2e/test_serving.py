@@ -1,7 +1,7 @@
 """TensorFlow Serving's request logs and warm-up files as sources."""
 
 import pytest
-from harness import PROGRAMS, Workspace, python
+from harness import Workspace
 
 REQUESTS = 6
 OUTPUTS = 2 + 2 + 2 + 1 + 3 + 1
@@ -10,7 +10,7 @@ OUTPUTS = 2 + 2 + 2 + 1 + 3 + 1
 @pytest.fixture(scope="module")
 def logs(tmp_path_factory):
     work = Workspace(tmp_path_factory.mktemp("serving"))
-    work.execute(python(), PROGRAMS / "serving_logs.py")
+    work.run("serving_logs.py")
     return work
 
 

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from harness import NEWEST, OLD_PYTHONS, PROGRAMS, SHARED, environment, matrix, needs_shared, python
+from harness import NEWEST, OLD_PYTHONS, SHARED, environment, matrix, needs_shared
 
 pytestmark = needs_shared
 MODELS = SHARED / "models"
@@ -76,7 +76,7 @@ def test_every_model_gives_what_the_python_api_gives(work):
             folder.mkdir(exist_ok=True)
             results.append(report)
     (work / "jobs.json").write_text(json.dumps(jobs))
-    work.execute(python(), PROGRAMS / "model_reference.py", "jobs.json")
+    work.run("model_reference.py", "jobs.json")
 
     for job, report in zip(jobs, results, strict=True):
         reference = np.load(job["result"])

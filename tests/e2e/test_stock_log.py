@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import NEWEST, matrix, python
+from harness import NEWEST, matrix
 
 ends_of_the_range = pytest.mark.parametrize("tf", matrix(NEWEST, "conda-1.14"))
 
@@ -44,7 +44,7 @@ def test_tensorflow_reads_an_exported_log(work, session_calls):
     work.tfreplay("convert", session_calls, "--to", "stock-log", "-o", "stock.log")
     count = "import tensorflow as tf; print(len(list(tf.data.TFRecordDataset('stock.log'))))"
     total = work.json("inspect", session_calls)["calls"]
-    assert int(work.execute(python(), "-c", count).stdout) == total["total"]
+    assert int(work.run("-c", count).stdout) == total["total"]
     assert work.json("inspect", "stock.log")["calls"] == total
     assert work.replay("identical", source="stock.log")["tensors"]["compared"] == 9
 

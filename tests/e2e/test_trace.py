@@ -6,7 +6,7 @@ import json
 
 import pytest
 from browser import Browser
-from harness import NEWEST, PROGRAMS, SHARED, Workspace, environment, matrix, needs_shared, python
+from harness import NEWEST, SHARED, Workspace, environment, matrix, needs_shared
 
 CPU = "/job:localhost/replica:0/task:0/device:CPU:0"
 SAVED = SHARED / "models/tensorflow/profiler/internal/testdata/run_meta"
@@ -72,7 +72,7 @@ def test_same_ops_and_times_as_timeline_py(work, traced, origin):
 
 @pytest.mark.parametrize("tf", matrix(NEWEST, "wheel-2.4", "conda-1.14"))
 def test_tracing_a_live_program_changes_nothing_that_it_sees(work, tf):
-    plain = work.execute(python(tf), PROGRAMS / "traced_calls.py").stdout
+    plain = work.run("traced_calls.py", tf=tf).stdout
     assert "1 False\n1 True\ntimed out" in plain
     flags = ["--strict", "--trace", "live.json"]
     assert work.record("traced_calls.py", tf=tf, flags=flags).stdout == plain

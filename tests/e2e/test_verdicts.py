@@ -1,7 +1,7 @@
 """What replay says when results differ, or cannot be checked."""
 
 import pytest
-from harness import NEWEST, PROGRAMS, environment, matrix, python
+from harness import NEWEST, PROGRAMS, environment, matrix
 
 OLD, NEW = "conda-1.14", "conda-2.19"
 
@@ -66,14 +66,16 @@ def test_the_real_difference_that_onednn_makes(work):
         assert worst_of(work.replay("diverged", "--set", setting, tf=NEW)) == ("0", "nan")
 
 
-@pytest.mark.parametrize("setting", ["0", "1"])
-def test_onednn_agrees_with_what_the_program_itself_gets(work, setting):
-    work.record("real_differences.py", "conv_on_nan", env={"TF_ENABLE_ONEDNN_OPTS": setting})
-    work.replay("identical")
-    program = (python(), PROGRAMS / "real_differences.py", "conv_on_nan")
-    seen = {work.execute(*program, env={"TF_ENABLE_ONEDNN_OPTS": value}).stdout for value in "01"}
-    flipped = "onednn=off" if setting == "1" else "onednn=on"
-    work.replay("identical" if len(seen) == 1 else "diverged", "--set", flipped)
+def test_onednn_agrees_with_what_the_program_itself_gets(work):
+    program = ("real_differences.py", "conv_on_nan")
+    seen = set()
+    for setting in "01":
+        options = {"fresh": True, "env": {"TF_ENABLE_ONEDNN_OPTS": setting}}
+        seen.add(work.run(*program, **options).stdout)
+        work.record(*program, output=setting, **options)
+    for setting, flipped in (("0", "onednn=on"), ("1", "onednn=off")):
+        work.replay("identical", source=setting)
+        work.replay("identical" if len(seen) == 1 else "diverged", "--set", flipped, source=setting)
 
 
 def test_tolerances(work):
@@ -187,7 +189,7 @@ def test_a_finalized_sessions_variables_are_compared(work):
         "tf.global_variables_initializer()\n"
         "tf.io.write_graph(tf.get_default_graph(), '.', 'graph.pb', as_text=False)"
     )
-    work.execute(python(), "-c", program, env={"PYTHONPATH": PROGRAMS})
+    work.run("-c", program, env={"PYTHONPATH": PROGRAMS})
     work.compile_against(NEWEST, ["g++", "-std=c++17", "-DNDEBUG"], "finalized.cc")
     work.tfreplay("record", "--strict", "--", "./program")
     assert work.replay("identical")["variables"]["uncompared"] == 0
@@ -212,7 +214,7 @@ def test_only_an_op_that_varies_by_itself_excuses_a_difference(work, is_filled, 
         f"room = tf.raw_ops.Empty(shape=[0], dtype=tf.float32, init={is_filled})\n"
         "tf.Session().run(tf.concat([[(x + 1e8) + (-1e8)], room], 0), {x: 1})"
     )
-    work.tfreplay("record", "--", python(), "-c", program, env={"PYTHONPATH": PROGRAMS})
+    work.record("-c", program, env={"PYTHONPATH": PROGRAMS})
     work.replay("identical")
     message = work.replay(verdict, "--set", "grappler=off")["first_failure"]["message"]
     assert ("varies from run to run" in message) != is_filled
@@ -240,7 +242,7 @@ def test_a_loop_that_shows_only_its_closing_error_is_no_pass(work):
         "session = tf.Session()\n"
         "while True: session.run(step)"
     )
-    work.tfreplay("record", "--", python(), "-c", program, env={"PYTHONPATH": PROGRAMS}, status=1)
+    work.record("-c", program, env={"PYTHONPATH": PROGRAMS}, status=1)
     assert work.json("inspect", "run.tfreplay")["calls"]["failed"] == 1
     work.replay("unverifiable")
 
@@ -262,7 +264,7 @@ def test_a_variable_that_was_set_too_late_is_recorded_as_it_took_effect(work):
         "runpy.run_module('real_differences')"
     )
     variables = {"PYTHONPATH": PROGRAMS, "TF_ENABLE_ONEDNN_OPTS": 1}
-    work.tfreplay("record", "--", python(), "-c", program, "conv_on_nan", env=variables)
+    work.record("-c", program, "conv_on_nan", fresh=True, env=variables)
     work.replay("identical")
 
 

@@ -7,7 +7,7 @@ import socket
 
 import numpy as np
 import pytest
-from harness import NEWEST, PROGRAMS, SHARED, Workspace, environment, matrix, needs_shared, python
+from harness import NEWEST, SHARED, Workspace, environment, matrix, needs_shared
 
 BOTH = matrix(NEWEST, "conda-1.14")
 
@@ -21,7 +21,7 @@ def small(tmp_path_factory):
 
 
 def read_with_tensorflow(work, root, tf=NEWEST):
-    return json.loads(work.execute(python(tf), PROGRAMS / "tfdbg_peer.py", "read", root).stdout)
+    return json.loads(work.run("tfdbg_peer.py", "read", root, tf=tf).stdout)
 
 
 def test_summaries_of_feeds_variables_and_results(work, small):
@@ -127,7 +127,7 @@ def test_denormal_numbers_are_not_zeros(work):
 
 
 def test_a_model(work):
-    work.execute(python(), PROGRAMS / "measured.py", "fold")
+    work.run("measured.py", "fold")
     flags = ["fold.pb", "--input", "x=x.npy", "--fetch", "y"]
     # Fetching the softmax would turn the -200 into -inf.
     assert work.json("watch", *flags)["outputs"] == [{"tensor": "y:0", "values": [-200, 0]}]
@@ -138,7 +138,7 @@ def test_a_model(work):
 def test_tensorflow_opens_our_dump_and_we_open_its(work, tf):
     work.record("watched.py", "large", tf=tf)
     work.tfreplay("watch", "run.tfreplay", "--tf", environment(tf), "--to", "file://ours")
-    work.execute(python(tf), PROGRAMS / "watched.py", "large", f"file://{work / 'theirs'}")
+    work.run("watched.py", "large", f"file://{work / 'theirs'}", tf=tf)
     ours, theirs = (read_with_tensorflow(work, root, tf) for root in ("ours", "theirs"))
     assert len(theirs["tensors"]) == 4 and theirs["tensors"].items() <= ours["tensors"].items()
     assert ours["fetches"] == theirs["fetches"] == ["total:0"]
