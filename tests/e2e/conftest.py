@@ -6,13 +6,21 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import HOOK, QUIET, Workspace, python  # noqa: E402
+from harness import HOOK, QUIET, RECORDING, Workspace, python, recorded_once  # noqa: E402
 
 
 def pytest_configure():
     """A shell's background job ignores Ctrl-C, and the commands under test would inherit that."""
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def common_folder(tmp_path_factory):
+    own = tmp_path_factory.getbasetemp()
+    # Each worker of xdist has a folder within the run's.
+    Workspace.common_folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "once"
+    Workspace.common_folder.mkdir(exist_ok=True)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -34,20 +42,16 @@ def work(tmp_path):
     yield workspace
     for process in workspace.started:
         process.kill()
-    assert not list(workspace.scratch.glob("tfreplay-*")), "a scratch folder was left behind"
+    workspace.assert_tidy()
 
 
 @pytest.fixture(scope="session")
-def session_calls(tmp_path_factory):
+def session_calls():
     """A recording of session_calls.py, which tests must not change."""
-    workspace = Workspace(tmp_path_factory.mktemp("session_calls"))
-    workspace.record("session_calls.py", flags=["--strict"])
-    return workspace / "run.tfreplay"
+    return recorded_once("session_calls.py") / RECORDING
 
 
 @pytest.fixture(scope="session")
-def log_softmax(tmp_path_factory):
+def log_softmax():
     """A recording that diverges with --set grappler=off, which tests must not change."""
-    workspace = Workspace(tmp_path_factory.mktemp("log_softmax"))
-    workspace.record("real_differences.py", "log_softmax", flags=["--strict"])
-    return workspace / "run.tfreplay"
+    return recorded_once("real_differences.py", "log_softmax") / RECORDING

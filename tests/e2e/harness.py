@@ -1,6 +1,8 @@
 """Runs the built tfreplay, and real TensorFlow programs, in a folder of the test's own."""
 
+import fcntl
 import functools
+import hashlib
 import json
 import os
 import shutil
@@ -65,8 +67,9 @@ def wait_until(condition):
 
 
 class Workspace:
-    # conftest.py sets this for the whole run.
+    # conftest.py sets these for the whole run.
     preloaded_python = None
+    common_folder = None
 
     def __init__(self, folder):
         self.folder = folder
@@ -76,6 +79,9 @@ class Workspace:
 
     def __truediv__(self, name):
         return self.folder / name
+
+    def assert_tidy(self):
+        assert not list(self.scratch.glob("tfreplay-*")), "a scratch folder was left behind"
 
     def preloaded(self, tf=NEWEST):
         """A Python for tests that are about a program's calls, and not about its process."""
@@ -154,6 +160,14 @@ class Workspace:
     ):
         command = self.command_for(program, arguments, tf, fresh)
         return self.tfreplay("record", "-o", output, *flags, "--", *command, **options)
+
+    def copy_recording(self, program, *arguments, output=RECORDING, **options):
+        """In place of `record`, where the recording is only the test's input."""
+        shutil.copy(recorded_once(program, *arguments, **options) / RECORDING, self / output)
+
+    def copy_files_of(self, program, *arguments):
+        """In place of `run`, where the files that it writes are only the test's input."""
+        shutil.copytree(run_once(program, *arguments), self.folder, dirs_exist_ok=True)
 
     def stock_log(self, program, *arguments, tf=NEWEST):
         return self.run(program, *arguments, tf=tf, env={"TF_REPLAY_LOG_FILE": self / "stock.log"})
@@ -234,3 +248,30 @@ class Workspace:
 
     def calls(self, source=RECORDING):
         return self.json("inspect", source, "--list")["list"]
+
+
+def made_once(key, make):
+    """The folder that `make(workspace)` has filled, for all of the run's processes to read."""
+    folder = Workspace.common_folder / hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+    finished = folder.with_suffix(".finished")
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not finished.exists():
+            shutil.rmtree(folder, ignore_errors=True)  # What a failed attempt has left.
+            folder.mkdir()
+            workspace = Workspace(folder)
+            make(workspace)
+            workspace.assert_tidy()
+            finished.touch()
+    return folder
+
+
+def run_once(program, *arguments):
+    return made_once(("run", program, arguments), lambda work: work.run(program, *arguments))
+
+
+def recorded_once(program, *arguments, tf=NEWEST, flags=()):
+    def record(work):
+        work.record(program, *arguments, tf=tf, flags=["--strict", *flags])
+
+    return made_once(("record", program, arguments, tf, flags), record)

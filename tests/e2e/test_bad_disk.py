@@ -6,19 +6,20 @@ import itertools
 import resource
 
 import pytest
-from harness import PROGRAMS, TFREPLAY, Workspace, python
+from harness import PROGRAMS, TFREPLAY, made_once, python
 
 FULL = {"BAD_ERRNO": errno.ENOSPC}
 FAILING_ONCE = {"BAD_ERRNO": errno.EIO, "BAD_ONCE": 1}
 
 
 @pytest.fixture(scope="module")
-def made(tmp_path_factory):
-    work = Workspace(tmp_path_factory.mktemp("bad_disk"))
-    work.execute("cc", "-shared", "-fPIC", PROGRAMS / "bad_disk.c", "-o", "bad_disk.so")
-    work.record("behaviours/table_from_file.py")
-    (work / "run.tfreplay.gz").write_bytes(gzip.compress((work / "run.tfreplay").read_bytes()))
-    return work.folder
+def made():
+    def make(work):
+        work.execute("cc", "-shared", "-fPIC", PROGRAMS / "bad_disk.c", "-o", "bad_disk.so")
+        work.record("behaviours/table_from_file.py")
+        (work / "run.tfreplay.gz").write_bytes(gzip.compress((work / "run.tfreplay").read_bytes()))
+
+    return made_once("bad disk", make)
 
 
 def with_each_write_spoiled(work, made, fault, *command, status):

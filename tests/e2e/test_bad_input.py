@@ -115,7 +115,7 @@ def test_an_unset_variable_selects_no_default(work, session_calls):
 
 
 def test_force_overwrites_no_part_of_the_source_and_no_other_output(work, session_calls):
-    work.run("consequences.py", "saved_with_lines")
+    work.copy_files_of("consequences.py", "saved_with_lines")
     (work / "model/variables/variables.index").rename(work / "blob")
     (work / "model/variables/variables.index").symlink_to(work / "blob")
     before = {path: path.read_bytes() for path in (work / "model").rglob("*") if path.is_file()}

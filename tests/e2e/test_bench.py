@@ -4,16 +4,14 @@ import json
 import re
 
 import pytest
-from harness import NEWEST, Workspace, environment, matrix
+from harness import NEWEST, RECORDING, environment, matrix, recorded_once
 
 QUICK = ["--seconds", "0"]
 
 
 @pytest.fixture(scope="module")
-def recording(tmp_path_factory):
-    workspace = Workspace(tmp_path_factory.mktemp("measured"))
-    workspace.record("measured.py", "session", flags=["--strict"])
-    return workspace / "run.tfreplay"
+def recording():
+    return recorded_once("measured.py", "session") / RECORDING
 
 
 def cost_nodes(path):
@@ -142,7 +140,7 @@ def test_a_model_with_a_queue_runner_pipeline(work, tf):
 
 
 def test_a_sweep_checks_that_results_stay_the_same(work):
-    work.run("measured.py", "fold")
+    work.copy_files_of("measured.py", "fold")
     flags = ["bench", "fold.pb", "--input", "x=x.npy", "--fetch", "y", *QUICK, "--sweep"]
     first, second = work.json(*flags, "threads=1,2")["sweep"]
     assert (first["settings"], first["ratio"]) == ({"threads": "1"}, None)

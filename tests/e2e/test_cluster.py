@@ -44,7 +44,7 @@ def test_target_replays_on_two_task_processes(work):
         for job in ("ps", "worker")
     }
     work.execute(*inside, TFREPLAY, "record", "--", python(), PROGRAMS / "cluster.py")
-    work.record("real_differences.py", "log_softmax", output="local.tfreplay")
+    work.copy_recording("real_differences.py", "log_softmax", output="local.tfreplay")
     work.record("mixed_eager.py", output="eager.tfreplay")
     (work / "data").mkdir()
     (work / "data/in.txt").write_text("text")

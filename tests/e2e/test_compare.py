@@ -24,20 +24,20 @@ def diff(work, verdict, *flags):
 
 @pytest.mark.parametrize("tf", matrix(NEWEST, "conda-1.14", "wheel-2.4"))
 def test_amplified_rounding_is_not_blamed(work, tf):
-    work.record("training.py", "small", tf=tf)
+    work.copy_recording("training.py", "small", tf=tf)
     report = compare(work, "close", "--tf", environment(tf), *GRAPPLER)
     assert report["variables"]["compared"] == 101
     assert report["calls"]["total"] == len(work.calls())
 
 
 def test_a_fault_is_blamed_on_its_own_call_in_eager_code(work):
-    work.record("eager_differences.py", "drift", flags=["--variables-every", "0"])
+    work.copy_recording("eager_differences.py", "drift", flags=["--variables-every", "0"])
     assert compare(work, "close", *GRAPPLER)["variables"]["compared"] > 50
     compare(work, "diverged", *GRAPPLER, "--rtol", 0, "--atol", 0)
 
 
 def test_a_real_difference_is_checked_against_itself(work):
-    work.record("training.py", "large")
+    work.copy_recording("training.py", "large")
     report = compare(work, "diverged", *GRAPPLER)
     assert report["agrees_with_itself"] == {"setup": True, "base": True}
     assert report["setup_differences"] == [
@@ -62,7 +62,7 @@ def test_the_drift_curve_and_its_control(work):
     ["keras_fit", "session_py_func", "session_iterators", "tables", "errors"],
 )
 def test_equal_setups_are_a_test_of_repeatability(work, program):
-    work.record(f"behaviours/{program}.py")
+    work.copy_recording(f"behaviours/{program}.py")
     report = compare(work, "identical")
     assert report["repeatability_test"]
     assert report["tensors"]["identical"] == work.replay("identical")["tensors"]["compared"]
@@ -122,8 +122,8 @@ def test_diff_of_equal_runs(work):
 
 
 def test_diff_of_graphs(work):
-    work.record("training.py", "small", output="a.tfreplay")
-    work.record("training.py", "large", output="b.tfreplay")
+    work.copy_recording("training.py", "small", output="a.tfreplay")
+    work.copy_recording("training.py", "large", output="b.tfreplay")
     report = diff(work, "identical")
     assert {(one["first"], one["second"]) for one in report["graph_differences"]} == {
         ("float32[] 8", "float32[] 100000000"),
@@ -132,8 +132,8 @@ def test_diff_of_graphs(work):
 
 
 def test_diff_of_settings_and_results(work):
-    work.record("real_differences.py", "cancellation", output="a.tfreplay")
-    work.record("real_differences.py", "cancellation", "grappler=off", output="b.tfreplay")
+    work.copy_recording("real_differences.py", "cancellation", output="a.tfreplay")
+    work.copy_recording("real_differences.py", "cancellation", "grappler=off", output="b.tfreplay")
     report = diff(work, "diverged")
     assert report["setup_differences"] == [
         {"name": "grappler", "recorded": "default", "replayed": "off"}
@@ -143,7 +143,7 @@ def test_diff_of_settings_and_results(work):
 
 
 def test_diff_of_feeds_in_ulps(work):
-    work.run("consequences.py", "saved_with_lines")
+    work.copy_files_of("consequences.py", "saved_with_lines")
     x = np.float32([[1, 2]])
     for name, feed in (("a", x), ("b", np.nextafter(x, np.float32(3)))):
         np.save(work / "x.npy", feed)
@@ -154,7 +154,7 @@ def test_diff_of_feeds_in_ulps(work):
 
 
 def test_diff_with_calls_missing_is_no_pass(work):
-    work.record("training.py", "small", output="a.tfreplay")
+    work.copy_recording("training.py", "small", output="a.tfreplay")
     work.tfreplay(
         "convert", "a.tfreplay", "--to", "tfreplay", "--calls", "1-50", "-o", "b.tfreplay"
     )

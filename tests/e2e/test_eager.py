@@ -74,7 +74,7 @@ def test_reading_weights_is_not_training(work):
 
 
 def test_amplified_rounding_is_drift(work):
-    work.record("eager_differences.py", "drift", flags=["--variables-every", "0"])
+    work.copy_recording("eager_differences.py", "drift", flags=["--variables-every", "0"])
     work.replay("drifted", *GRAPPLER_OFF)
 
 

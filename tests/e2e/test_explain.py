@@ -3,10 +3,11 @@
 import json
 import os
 import random
+import shutil
 
 import numpy as np
 import pytest
-from harness import NEWEST, PROGRAMS, environment, matrix
+from harness import NEWEST, PROGRAMS, environment, made_once, matrix
 
 GRAPPLER = ["--base-set", "grappler=off"]
 ONEDNN = ["--set", "onednn=on", "--base-set", "onednn=off"]
@@ -77,7 +78,7 @@ def test_the_first_version_that_differs(work):
 
 @pytest.mark.parametrize("tf", matrix(NEWEST, "wheel-2.4", "conda-1.14"))
 def test_the_answer_in_words(work, tf):
-    work.record("real_differences.py", "log_softmax", tf=tf)
+    work.copy_recording("real_differences.py", "log_softmax", tf=tf)
     flags = ["--tf", environment(tf), *GRAPPLER, "-o", "small.tfreplay"]
     text = work.tfreplay("explain", "run.tfreplay", *flags, status=1).stdout
     assert "diverges at Log (Log, fused with Softmax)" in text
@@ -90,7 +91,7 @@ def test_the_answer_in_words(work, tf):
 
 
 def test_the_setting_may_be_the_bases(work):
-    work.record("real_differences.py", "cancellation")
+    work.copy_recording("real_differences.py", "cancellation")
     report = explain(work, "--set", "grappler=off")
     assert report["cause_changes"] == [
         {"key": "grappler.constant_folding", "value": "off", "side": "base"}
@@ -99,7 +100,7 @@ def test_the_setting_may_be_the_bases(work):
 
 
 def test_the_script_stands_alone(work):
-    work.record("real_differences.py", "log_softmax")
+    work.copy_recording("real_differences.py", "log_softmax")
     explain(work, *GRAPPLER, "--script", "bug report")
     (work / "run.tfreplay").unlink()
     assert np.load(work / "bug report/fed.npy").tolist() == [[0, 200]]
@@ -146,7 +147,7 @@ def test_an_xla_cluster_is_opaque(work):
 
 def test_the_source_line_of_a_saved_model(work):
     program = PROGRAMS / "consequences.py"
-    work.run(program, "saved_with_lines")
+    work.copy_files_of(program.name, "saved_with_lines")
     np.save(work / "x.npy", np.float32([[0, 200]]))
     report = explain(work, "--input", "x=x.npy", *GRAPPLER, source="model")
     line = next(
@@ -159,9 +160,14 @@ class Planted:
     """Random graphs with ops that the environment can make go wrong."""
 
     def __init__(self, work, seeds):
-        self.work = work
-        self.library = work.op_library("planted_op.c", "planted.so")
-        self.ids = json.loads(work.record("random_graphs.py", self.library, seeds).stdout)
+        def record(maker):
+            library = maker.op_library("planted_op.c", "planted.so")
+            (maker / "ids").write_text(maker.record("random_graphs.py", library, seeds).stdout)
+
+        made = made_once(("planted", seeds), record)
+        shutil.copy(made / "run.tfreplay", work.folder)
+        self.library = made / "planted.so"
+        self.ids = json.loads((made / "ids").read_text())
         self.calls = [
             call["call"]
             for call in work.calls()

@@ -6,7 +6,7 @@ import shutil
 import signal
 
 import pytest
-from harness import BUILD, PROGRAMS, python, wait_until
+from harness import BUILD, PROGRAMS, made_once, python, wait_until
 
 
 def assert_three_runs_and_the_fatal_one(work):
@@ -23,8 +23,15 @@ def test_an_abort_is_recorded_and_reproduced(work):
     assert "planned" in failure["message"]
 
 
+def copy_killed_recording(work):
+    def record(maker):
+        maker.record("fatal.py", "kill", fresh=True, status=128 + signal.SIGKILL)
+
+    shutil.copy(made_once("killed", record) / "run.tfreplay", work.folder)
+
+
 def test_kill_9_loses_nothing_and_the_hang_is_reproduced(work):
-    work.record("fatal.py", "kill", fresh=True, status=128 + signal.SIGKILL)
+    copy_killed_recording(work)
     fatal = assert_three_runs_and_the_fatal_one(work)
     report = work.replay("timed-out", "--timeout", "3")
     assert (report["first_failure"]["call"], report["tensors"]["identical"]) == (fatal, 3)
@@ -55,7 +62,7 @@ def test_a_signal_reaches_the_program_once(work, send):
 
 
 def test_a_killed_replay_leaves_nothing_behind(work):
-    work.record("fatal.py", "kill", fresh=True, status=128 + signal.SIGKILL)
+    copy_killed_recording(work)
     with work.start("replay", "run.tfreplay") as replay:
         wait_until(lambda: list(work.scratch.glob("tfreplay-*/files")))
         replay.kill()

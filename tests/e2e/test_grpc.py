@@ -32,7 +32,7 @@ def type_in(listener, *lines):
 
 @pytest.mark.parametrize("tf", BOTH)
 def test_tensorflows_server_receives_from_us(work, tf):
-    work.record("watched.py", "large", tf=tf)
+    work.copy_recording("watched.py", "large", tf=tf)
     server, url = serve(work, tf, "wide=break", "words=open", "total=open")
     flags = ["--tf", environment(tf), "--to", url + "/path", "--gated"]
     report = work.json("watch", "run.tfreplay", *flags)
@@ -50,7 +50,7 @@ def test_tensorflows_server_receives_from_us(work, tf):
 
 @pytest.mark.parametrize("tf", BOTH)
 def test_a_reply_overrides_the_value(work, tf):
-    work.record("watched.py", "loop", tf=tf)
+    work.copy_recording("watched.py", "loop", tf=tf)
     server, url = serve(work, tf, "x=zero", "loop/double=open")
     flags = ["--tf", environment(tf), "--to", url, "--gated", "--calls", 3]
     report = work.json("watch", "run.tfreplay", *flags)
@@ -60,7 +60,7 @@ def test_a_reply_overrides_the_value(work, tf):
 
 
 def test_a_server_that_dies_or_stalls(work):
-    work.record("watched.py", "small")
+    work.copy_recording("watched.py", "small")
     _, url = serve(work, NEWEST, "layer/scaled=die")
     flags = ["watch", "run.tfreplay", "--calls", 4, "--to", "dump", "--force", "--gated"]
     report = work.json(*flags, "--to", url, status=1)
@@ -151,7 +151,7 @@ def test_breakpoints_are_lifted_when_a_run_ends(work):
 
 
 def test_our_own_two_ends_with_an_override_and_many_clients(work):
-    work.record("watched.py", "small")
+    work.copy_recording("watched.py", "small")
     listener, url = work.listen("--break", "layer/scaled", "--to", "dump")
     type_in(listener, "set 1", "continue")
     flags = ["watch", "run.tfreplay", "--calls", 4, "--to", url, "--json"]

@@ -100,7 +100,7 @@ def page(browser, work):
 
 
 def test_replay_compare_and_explain_lead_with_the_answer(work, page):
-    work.record(ROOT / "examples/classifier.py")
+    work.copy_recording(ROOT / "examples/classifier.py")
     for command in ("replay", "compare"):
         page.open(command, "run.tfreplay", "--set", "grappler=off", status=1)
         assert page.texts("h1")[0].startswith("diverged: 25 calls")
@@ -136,7 +136,7 @@ def test_light_and_dark(page, session_calls):
 
 
 def test_bench_has_latencies_a_timeline_and_tables_that_sort_and_filter(work, page):
-    work.record(ROOT / "examples/classifier.py")
+    work.copy_recording(ROOT / "examples/classifier.py")
     page.open(
         "bench", "run.tfreplay", "--set", "threads=1", "--base-set", "threads=2", "--rounds", 6
     )

@@ -9,7 +9,7 @@ from harness import Workspace
 @pytest.fixture(scope="module")
 def claims(tmp_path_factory):
     work = Workspace(tmp_path_factory.mktemp("claims"))
-    work.run("huge_claims.py")
+    work.copy_files_of("huge_claims.py")
     return work
 
 

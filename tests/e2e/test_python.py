@@ -108,7 +108,7 @@ def test_bad_usage_is_an_exception(session_calls):
 
 
 def test_watch_calls_back_with_values(work):
-    work.run("export_models.py")
+    work.copy_files_of("export_models.py")
     seen = []
     inputs = {"x": np.float32([[1, 2, 3]])}
     result = tfreplay.watch("frozen.pb", seen.append, inputs=inputs, node="scaled")

@@ -6,7 +6,7 @@ import json
 
 import pytest
 from browser import Browser
-from harness import NEWEST, SHARED, Workspace, environment, matrix, needs_shared
+from harness import NEWEST, SHARED, environment, matrix, needs_shared, recorded_once
 
 CPU = "/job:localhost/replica:0/task:0/device:CPU:0"
 SAVED = SHARED / "models/tensorflow/profiler/internal/testdata/run_meta"
@@ -49,11 +49,9 @@ def comparable(trace):
 
 
 @pytest.fixture(scope="module")
-def traced(tmp_path_factory):
+def traced():
     """A folder with run.tfreplay, the program's own metadata.pb, and live.json."""
-    workspace = Workspace(tmp_path_factory.mktemp("traced"))
-    workspace.record("traced_calls.py", flags=["--strict", "--trace", "live.json"])
-    return workspace.folder
+    return recorded_once("traced_calls.py", flags=["--trace", "live.json"])
 
 
 @pytest.mark.parametrize("origin", ["own", pytest.param("gpu", marks=needs_shared)])

@@ -38,7 +38,7 @@ def test_real_differences_between_versions(work, case, verdict, on_old, on_new):
     ],
 )
 def test_real_differences_that_grappler_makes(work, tf, case, culprit, values):
-    work.record("real_differences.py", case, tf=tf)
+    work.copy_recording("real_differences.py", case, tf=tf)
     report = work.replay("diverged", "--set", "grappler=off", tf=tf)
     assert worst_of(report) == values
     assert report["first_failure"]["tensor"] == "result:0"
@@ -50,7 +50,7 @@ def test_real_differences_that_grappler_makes(work, tf, case, culprit, values):
 
 
 def test_recorded_settings_are_kept_until_they_are_set(work):
-    work.record("real_differences.py", "cancellation", "grappler=off")
+    work.copy_recording("real_differences.py", "cancellation", "grappler=off")
     work.replay("identical")
     assert worst_of(work.replay("diverged", "--set", "grappler=on")) == ("0", "1")
 
@@ -79,7 +79,7 @@ def test_onednn_agrees_with_what_the_program_itself_gets(work):
 
 
 def test_tolerances(work):
-    work.record("real_differences.py", "cancellation")
+    work.copy_recording("real_differences.py", "cancellation")
     off = ("--set", "grappler=off")
     difference = work.replay("diverged", *off, "--atol", "0.99", "--rtol", "0")["first_failure"][
         "differences"
@@ -97,7 +97,7 @@ def test_tolerances(work):
 
 
 def test_amplified_rounding_is_drift(work):
-    work.record("training.py", "small")
+    work.copy_recording("training.py", "small")
     report = work.replay("drifted", "--set", "grappler=off")
     assert len(report["findings"]) == 1
     work.replay(
@@ -106,7 +106,7 @@ def test_amplified_rounding_is_drift(work):
 
 
 def test_a_root_cause_is_reported_once(work):
-    work.record("training.py", "large")
+    work.copy_recording("training.py", "large")
     report = work.replay("diverged", "--set", "grappler=off")
     (finding,) = report["findings"]
     assert finding["affected_calls"] == report["calls"]["diverged"] == 101
@@ -294,7 +294,7 @@ def test_every_incompatibility_is_listed_first(work):
 
 
 def test_xla_and_thread_settings_reach_tensorflow(work):
-    work.record("training.py", "small")
+    work.copy_recording("training.py", "small")
     report = work.json(
         "replay",
         "run.tfreplay",

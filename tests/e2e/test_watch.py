@@ -7,17 +7,23 @@ import socket
 
 import numpy as np
 import pytest
-from harness import NEWEST, SHARED, Workspace, environment, matrix, needs_shared
+from harness import (
+    NEWEST,
+    RECORDING,
+    SHARED,
+    environment,
+    matrix,
+    needs_shared,
+    recorded_once,
+)
 
 BOTH = matrix(NEWEST, "conda-1.14")
 
 
 @pytest.fixture(scope="module")
-def small(tmp_path_factory):
+def small():
     """Its calls 4 and 5 take log([1, 2, 3] * x), for x = [1, 2, 3] and [4, 0, -1]."""
-    workspace = Workspace(tmp_path_factory.mktemp("watched"))
-    workspace.record("watched.py", "small", flags=["--strict"])
-    return workspace / "run.tfreplay"
+    return recorded_once("watched.py", "small") / RECORDING
 
 
 def read_with_tensorflow(work, root, tf=NEWEST):
@@ -79,7 +85,7 @@ def test_bad_usage_leaves_nothing(work, small, flags, message):
 
 @pytest.mark.parametrize("tf", BOTH)
 def test_each_iteration_of_a_loop(work, tf):
-    work.record("watched.py", "loop", tf=tf)
+    work.copy_recording("watched.py", "loop", tf=tf)
     flags = ["--tf", environment(tf), "--calls", 3]
     report = work.json("watch", "run.tfreplay", *flags, "--node", "double$", "--list")
     assert [(t["iteration"], t["summary"]["max"]) for t in report["list"]] == [
@@ -115,7 +121,7 @@ def test_inside_functions(work, tf):
 
 
 def test_stand_ins_in_a_keras_step_are_the_fused_kernels(work):
-    work.record("behaviours/keras_fit.py")
+    work.copy_recording("behaviours/keras_fit.py")
     report = work.json("watch", "run.tfreplay", "--op", "^(MatMul|BiasAdd)$")
     assert report["stand_ins"] and all("Fused" in e["stand_in_op"] for e in report["stand_ins"])
 
@@ -127,7 +133,7 @@ def test_denormal_numbers_are_not_zeros(work):
 
 
 def test_a_model(work):
-    work.run("measured.py", "fold")
+    work.copy_files_of("measured.py", "fold")
     flags = ["fold.pb", "--input", "x=x.npy", "--fetch", "y"]
     # Fetching the softmax would turn the -200 into -inf.
     assert work.json("watch", *flags)["outputs"] == [{"tensor": "y:0", "values": [-200, 0]}]
@@ -136,7 +142,7 @@ def test_a_model(work):
 
 @pytest.mark.parametrize("tf", BOTH)
 def test_tensorflow_opens_our_dump_and_we_open_its(work, tf):
-    work.record("watched.py", "large", tf=tf)
+    work.copy_recording("watched.py", "large", tf=tf)
     work.tfreplay("watch", "run.tfreplay", "--tf", environment(tf), "--to", "file://ours")
     work.run("watched.py", "large", f"file://{work / 'theirs'}", tf=tf)
     ours, theirs = (read_with_tensorflow(work, root, tf) for root in ("ours", "theirs"))
@@ -240,7 +246,7 @@ def test_a_write_that_is_cut_short_is_reported_and_leaves_no_stump(work):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000_000, 20_000_000))
 
-    work.record("watched.py", "large")
+    work.copy_recording("watched.py", "large")
     flags = ["--node", "wide$", "--to", "file://dump"]
     result = work.tfreplay("watch", "run.tfreplay", *flags, preexec_fn=limit_files, status=1)
     assert "File too large" in result.stderr and not list(work.folder.glob("dump/*/wide*"))
