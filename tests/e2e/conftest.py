@@ -1,5 +1,7 @@
+import importlib.util
 import os
 import signal
+import sys
 
 import preloaded_python
 import pytest
@@ -7,6 +9,10 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import HOOK, QUIET, RECORDING, Workspace, python, recorded_once  # noqa: E402
+
+# The tests themselves use only TensorFlow's messages and timeline.py. Those are found under this
+# empty package, whose __init__.py, which takes seconds to load all the rest, is never run.
+sys.modules["tensorflow"] = importlib.util.module_from_spec(importlib.util.find_spec("tensorflow"))
 
 
 def pytest_configure():
