@@ -92,17 +92,19 @@ def test_every_model_gives_what_the_python_api_gives(work):
 
 @pytest.mark.matrix
 def test_no_model_raises_a_false_alarm_between_versions(work):
+    # The old version may lack an op. Some graphs run on no version, and one has no seed.
+    honest = {"unsupported-graph", "fails-on-both", "unseeded-op"}
     passed, alarms = 0, []
     for model in every_model():
         # A model's other signatures share its graph.
         flags = [*choices_for(work, model)[-1], "--base-tf", environment("conda-1.14")]
         report = work.json("compare", model, *flags, status=(0, 1, 3))
-        message = (report["first_failure"] or {}).get("message", "")
         passed += report["verdict"] in ("identical", "close")
-        # The old version may lack an op. Some graphs run on no version, and one has no seed.
-        is_honest = message.startswith("on both setups") or message.endswith("with no seed")
-        if message and not (report["incompatibilities"] or is_honest):
-            alarms.append(f"{model.relative_to(MODELS)}: {report['verdict']}: {message}")
+        alarms += [
+            f"{model.relative_to(MODELS)}: {finding['code']}: {finding['message']}"
+            for finding in report["findings"]
+            if finding["code"] not in honest
+        ]
     assert not alarms, "\n".join(alarms)
     assert passed > 15
 

@@ -222,8 +222,14 @@ def test_only_an_op_that_varies_by_itself_excuses_a_difference(work, is_filled, 
 
 def test_a_race_is_no_false_alarm(work):
     work.record("doubts.py", "race")
-    report = work.json("replay", "run.tfreplay", status=(0, 3))
-    assert all("race" in finding["message"] for finding in report["findings"])
+    (finding,) = work.replay("unverifiable")["findings"]
+    assert finding["code"] == "race"
+    assert "race" in finding["message"]
+
+
+def test_the_same_calls_in_turn_are_no_race(work):
+    work.record("doubts.py", "no_race")
+    assert work.replay("identical")["findings"] == []
 
 
 def test_nothing_to_compare_is_no_pass(work, session_calls):

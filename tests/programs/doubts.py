@@ -3,6 +3,7 @@
 import contextlib
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from v1 import tf
@@ -68,17 +69,38 @@ def clock():
     session.run(tf.timestamp(name="now"))
 
 
-def race():
+def race(overlaps=True):
+    """A call reads a counter and then waits, in Python, while another thread adds to the counter.
+
+    A replay runs a call with recorded values where it ended. So it is sure to read the new count.
+    """
+    has_read, may_end = threading.Event(), threading.Event()
+
+    def hold(count):
+        has_read.set()
+        may_end.wait()
+        return count
+
     counter = tf.Variable(0, use_resource=True)
-    bump = tf.assign_add(counter, 1)
-    session.run(counter.initializer)
-    threads = [
-        threading.Thread(target=lambda: [session.run(bump) for _ in range(300)]) for _ in range(4)
-    ]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
+    read = tf.py_func(hold, [counter.read_value()], tf.int32)
+    bump = counter.assign_add(1)
+    # The waiting call keeps one of the session's threads, and a machine may have one core.
+    config = tf.ConfigProto(inter_op_parallelism_threads=2, use_per_session_threads=True)
+    racing = tf.Session(config=config)
+    racing.run(counter.initializer)
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(racing.run, read)
+        has_read.wait()
+        if not overlaps:
+            may_end.set()
+            reading.result()
+        racing.run(bump)
+        may_end.set()
+        assert reading.result() == 0
+
+
+def no_race():
+    race(overlaps=False)
 
 
 def left_blocked():
