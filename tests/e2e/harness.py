@@ -35,11 +35,14 @@ needs_shared = [
 ]
 
 
-def matrix(*names):
-    """Parameters for these TensorFlows; all but the newest belong to `make matrix`."""
-    return [
-        pytest.param(name, marks=[] if name == NEWEST else pytest.mark.matrix) for name in names
-    ]
+def marks_for(tf, is_sample=False):
+    """All TensorFlows but the newest belong to `make matrix`, of which CI runs a sample."""
+    return [] if tf == NEWEST else [pytest.mark.matrix] + [pytest.mark.sample] * is_sample
+
+
+def matrix(*names, sample=()):
+    """Parameters for these TensorFlows."""
+    return [pytest.param(name, marks=marks_for(name, name in sample)) for name in names]
 
 
 @functools.cache

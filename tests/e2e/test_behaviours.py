@@ -1,11 +1,19 @@
 """Each small program, recorded once, replays bit for bit after its folder is gone."""
 
 import pytest
-from harness import NEWEST, PROGRAMS
+from harness import NEWEST, PROGRAMS, marks_for
 
 BEHAVIOURS = sorted(path.stem for path in (PROGRAMS / "behaviours").glob("*.py"))
 ON_OLD_EAGER = ["checkpoint", "control_flow", "dataset_shuffle", "numpy_function", "retracing"]
 ON_OLD_EAGER += ["session_loops_out_of_order"]
+# For each version, one that needs recorded values: in eager code where that can be recorded.
+SAMPLE = {
+    "conda-1.14": "session_random",
+    "wheel-1.15": "session_py_func",
+    "wheel-2.4": "control_flow",
+    "wheel-2.13": "control_flow",
+    "conda-2.19": "control_flow",
+}
 
 # What may come from the recording. Everything else must be computed again, or it is not checked.
 SUBSTITUTED = {
@@ -33,7 +41,8 @@ def cases():
         others = [] if name == "tf_keras_fit" else ["conda-2.19"]
         others += ["conda-1.14", "wheel-1.15"] if name.startswith("session_") else []
         others += ["wheel-2.4", "wheel-2.13"] if name in ON_OLD_EAGER else []
-        yield from (pytest.param(name, tf, marks=pytest.mark.matrix) for tf in others)
+        for tf in others:
+            yield pytest.param(name, tf, marks=marks_for(tf, SAMPLE[tf] == name))
 
 
 @pytest.mark.parametrize(("name", "tf"), list(cases()))

@@ -48,6 +48,7 @@ def round_trip(work, variables):
     assert "/venv/" in work.execute("python", "-c", check, env=variables).stdout
 
 
+@pytest.mark.sample
 def test_the_wheel_carries_its_libraries_and_no_tensorflow(work, wheel):
     path, variables = wheel
     assert re.fullmatch(r"tfreplay-[\d.]+-py3-none-manylinux\S+x86_64\.whl", path.name)
@@ -85,6 +86,7 @@ def test_pip_builds_from_source(work, kind):
     round_trip(work, variables)
 
 
+@pytest.mark.sample
 def test_the_cpp_library_links_beside_tensorflow(work):
     work.execute("cmake", "--install", ROOT / "build", "--prefix", "staged")
     (work / "staged").rename(work / "prefix")

@@ -15,7 +15,7 @@ from harness import (
 every_python = pytest.mark.parametrize("tf", matrix(NEWEST, *OLD_PYTHONS))
 
 
-@every_python
+@pytest.mark.parametrize("tf", matrix(NEWEST, *OLD_PYTHONS, sample=OLD_PYTHONS))
 def test_every_kind_of_call(work, tf):
     result = work.record("session_calls.py", tf=tf, flags=["--strict"])
     assert result.stdout == "[42.0]\n-4.5\n"
@@ -86,7 +86,7 @@ def test_a_session_inherited_by_a_fork_is_a_gap(work):
     assert work.replay("unverifiable")["tensors"]["identical"] == 2
 
 
-@pytest.mark.parametrize("tf", matrix(NEWEST, "wheel-2.13", *LIBRARIES))
+@pytest.mark.parametrize("tf", matrix(NEWEST, "wheel-2.13", *LIBRARIES, sample=LIBRARIES))
 def test_c_program(work, tf):
     work.compile_against(tf, ["gcc"], "c_api.c")
     assert work.tfreplay("record", "--strict", "--", "./program").stdout == "1\n4\n9\n"

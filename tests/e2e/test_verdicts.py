@@ -17,7 +17,9 @@ def worst_of(report):
     [
         ("cholesky", "error-changed", "error", "nan"),
         ("max_of_nan", "diverged", "2.0", "nan"),
-        ("integer_mean", "diverged", "-1073741824", "1073741824"),
+        pytest.param(
+            "integer_mean", "diverged", "-1073741824", "1073741824", marks=pytest.mark.sample
+        ),
     ],
 )
 def test_real_differences_between_versions(work, case, verdict, on_old, on_new):
