@@ -16,18 +16,20 @@ def record_source(work, source, *flags, **options):
 def difference_in(work, case):
     work.record("eager_differences.py", case, fresh=case == "update_in_a_child")
     work.replay("identical")
-    failure = work.replay("diverged", *GRAPPLER_OFF)["first_failure"]
-    return failure, failure["differences"][0]["worst"]
+    report = work.replay("diverged", *GRAPPLER_OFF)
+    return report, report["first_failure"]["differences"][0]["worst"]
 
 
 def test_a_difference_beside_dropout(work):
-    failure, worst = difference_in(work, "output")
+    report, worst = difference_in(work, "output")
+    failure = report["first_failure"]
     assert float(worst["recorded"]) - float(worst["replayed"]) == 1
     assert failure["differences"][0]["elements_beyond_tolerance"] == 9
 
 
 def test_a_wrong_last_update_behind_right_outputs(work):
-    failure, worst = difference_in(work, "update")
+    report, worst = difference_in(work, "update")
+    failure = report["first_failure"]
     assert (failure["tensor"], worst["recorded"], worst["replayed"]) == ("weight", "1", "0")
     steps = [
         call["call"]
@@ -35,7 +37,7 @@ def test_a_wrong_last_update_behind_right_outputs(work):
         if call["targets"][:1] and "step" in call["targets"][0] and call["kind"] == "Execute"
     ]
     assert failure["call"] == steps[-1]
-    assert work.replay("diverged", *GRAPPLER_OFF)["calls"]["diverged"] == 1
+    assert report["calls"]["diverged"] == 1
     work.replay("close", *GRAPPLER_OFF, "--atol", "weight:1")
 
 
@@ -47,7 +49,8 @@ def test_how_often_variables_are_read(work, every, values):
 
 
 def test_pythons_results_do_not_hide_what_it_was_given(work):
-    failure, worst = difference_in(work, "python_input")
+    report, worst = difference_in(work, "python_input")
+    failure = report["first_failure"]
     assert failure["tensor"].startswith("input 0 of ")
     assert (worst["recorded"], worst["replayed"]) == ("1", "0")
 
@@ -65,7 +68,8 @@ def test_a_python_call_that_is_no_longer_made(work):
 
 
 def test_a_weight_that_a_random_dataset_reads_is_compared(work):
-    failure, _ = difference_in(work, "weight_in_a_dataset")
+    report, _ = difference_in(work, "weight_in_a_dataset")
+    failure = report["first_failure"]
     assert failure["tensor"] == "weight"
 
 
@@ -160,8 +164,8 @@ def test_a_batch_is_stored_once(work):
 
 def test_handles_are_released_in_the_replay_too(work):
     source = (  # Eight hundred variants of 4 MB would take 3 GB.
-        "large = lambda: tf.experimental.Optional.from_value(tf.random.uniform([1000, 1000]))\n"
-        "f = tf.function(large)\n"
+        "large = lambda: tf.fill([1000, 1000], tf.random.uniform([]))\n"
+        "f = tf.function(lambda: tf.experimental.Optional.from_value(large()))\n"
         "for _ in range(800): f().has_value()"
     )
     record_source(work, source)
