@@ -21,6 +21,8 @@ HOOK = BUILD / "lib/tfreplay/libtfreplay_hook.so"
 PROGRAMS = ROOT / "tests/programs"
 SHARED = Path(os.environ.get("TFREPLAY_SHARED", ROOT.parent / "shared"))
 RECORDING = "run.tfreplay"
+# The default linker takes ten seconds over the newest wheel's libraries, and gold under two.
+QUICK_LINKER = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []
 QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3"}
 
 NEWEST = "wheel-newest"
@@ -209,7 +211,8 @@ class Workspace:
         """Builds a library of custom ops for the newest wheel."""
         package = Path(sysconfig.get_path("purelib")) / "tensorflow"
         libraries = [package / f"libtensorflow_{part}.so.2" for part in ("cc", "framework")]
-        self.execute("cc", "-shared", "-fPIC", PROGRAMS / source, *libraries, "-o", name)
+        flags = ["-shared", "-fPIC", *QUICK_LINKER]
+        self.execute("cc", *flags, PROGRAMS / source, *libraries, "-o", name)
         return self / name
 
     def compile_against(self, tf, compiler, source):
@@ -235,6 +238,7 @@ class Workspace:
         )
         self.execute(
             *compiler,
+            *(QUICK_LINKER if tf == NEWEST else []),
             "program.o",
             "-Wl,--no-as-needed",
             *[folder / name for name in libraries],
