@@ -9,13 +9,13 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, ROOT, Workspace, environment, python
+from harness import BUILD, PROGRAMS, ROOT, Workspace, environment, python
 
 pytestmark = pytest.mark.install
 
 SITE_PACKAGES = Path(sysconfig.get_path("purelib"))
 # The flags of build/, so that ccache has every object.
-WERROR = "TFREPLAY_WERROR:BOOL=ON" in (ROOT / "build/CMakeCache.txt").read_text()
+WERROR = "TFREPLAY_WERROR:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
 BUILDING = {"SKBUILD_CMAKE_DEFINE": f"TFREPLAY_WERROR={'ON' if WERROR else 'OFF'}"}
 BLOCK = re.compile(r"(?:`([\w.]+)`[^`]*?)?\n```(python|console)\n(.*?)```", re.DOTALL)
 PAGES = [path for path in sorted(ROOT.glob("docs/**/*.md")) if "```console" in path.read_text()]
@@ -88,7 +88,7 @@ def test_pip_builds_from_source(work, kind):
 
 @pytest.mark.sample
 def test_the_cpp_library_links_beside_tensorflow(work):
-    work.execute("cmake", "--install", ROOT / "build", "--prefix", "staged")
+    work.execute("cmake", "--install", BUILD, "--prefix", "staged")
     (work / "staged").rename(work / "prefix")
     paths = [f"-DCMAKE_PREFIX_PATH={work / 'prefix'}", f"-DTENSORFLOW={SITE_PACKAGES}/tensorflow"]
     work.execute("cmake", "-S", ROOT / "examples/cpp", "-B", "example", *paths)

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import LIBRARIES, OLD_PYTHONS, ROOT, environment, matrix, python
+from harness import BUILD, LIBRARIES, OLD_PYTHONS, ROOT, environment, matrix, python
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_the_command_reference_is_current(work):
 
 @pytest.mark.parametrize("tf", matrix(*OLD_PYTHONS, *LIBRARIES))
 def test_the_public_api_on_old_versions(work, tf):
-    tests = ROOT / "build/bin/tfreplay_tests"
+    tests = BUILD / "bin/tfreplay_tests"
     assert (
         "PASSED"
         in work.execute(
