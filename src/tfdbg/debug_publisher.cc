@@ -32,10 +32,10 @@ std::unique_ptr<Destination> DestinationOf(const std::string& url, const Publish
     if (scheme == "grpc") return GrpcDestination(rest, options);
     if (scheme == "memcbk") return CallbackDestination(rest);
   }
-  throw Error(
-      fmt::format("\"{}\" is no debug URL; write file://FOLDER, grpc://HOST:PORT, memcbk://KEY or "
-                  "the path of a file",
-                  url));
+  throw Error(fmt::format(
+      "\"{}\" is not a valid debug URL; write file://FOLDER, grpc://HOST:PORT, memcbk://KEY or "
+      "the path of a file",
+      url));
 }
 
 uint64_t DiskLimit(const PublisherOptions& options) {

@@ -10,10 +10,10 @@ namespace tfreplay {
 Pattern::Pattern(const std::string& flag, const std::string& text)
     : expression_(std::make_shared<re2::RE2>(text, re2::RE2::Quiet)) {
   if (!expression_->ok())
-    throw Error(
-        fmt::format("{} {} is no regular expression: {}; write .* for anything, and \\ before a "
-                    "special character",
-                    flag, text, expression_->error()));
+    throw Error(fmt::format(
+        "{} {} is not a valid regular expression: {}; write .* for anything, and \\ before a "
+        "special character",
+        flag, text, expression_->error()));
 }
 
 bool Pattern::Matches(std::string_view name) const {

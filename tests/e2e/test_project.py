@@ -23,6 +23,27 @@ def test_the_layer_check_catches_a_wrong_include(work, path, include):
     assert include in work.execute(python(), ROOT / "tools/check_layers.py", ".", status=1).stdout
 
 
+@pytest.mark.parametrize("text", ["ipc::Start start;", '#include "ipc/wire.h"', '"runtime/a.h"'])
+def test_the_layer_check_keeps_ipc_behind_the_runtime(work, text):
+    check = (python(), ROOT / "tools/check_layers.py", ".")
+    for folder in ("runtime", "record", "replay"):
+        (work / "src" / folder).mkdir(parents=True)
+    (work / "src/runtime/a.h").write_text("ipc::Ready ready;")
+    (work / "src/record/a.cc").write_text(text)
+    work.execute(*check)
+    (work / "src/replay/a.cc").write_text(text)
+    assert "replay/a.cc: may not use" in work.execute(*check, status=1).stdout
+
+
+def test_the_docs_list_every_finding_code():
+    source = (ROOT / "src/replay/finding_code.cc").read_text()
+    listed = re.findall(
+        r"^\| `([a-z-]+)` \|", (ROOT / "docs/findings.md").read_text(), re.MULTILINE
+    )
+    assert listed == re.findall(r'return \{"([a-z-]+)"', source)
+    assert len(set(listed)) == len(listed) > 0
+
+
 def test_the_command_reference_is_current(work):
     generated = work.execute(python(), ROOT / "tools/command_reference.py").stdout
     assert generated == (ROOT / "docs/commands.md").read_text(), (

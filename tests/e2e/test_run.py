@@ -53,6 +53,25 @@ def test_a_text_graph_as_editors_save_it(work, models, encoding):
     assert values(work.json("run", "graph.txt")) == values(work.json("run", models / "frozen.pb"))
 
 
+WORDS = "naïve Ā 日本語 😀"
+SAYING_THEM = f"""\ufeffnode {{
+  name: "words" op: "Const"
+  attr {{ key: "dtype" value {{ type: DT_STRING }} }}
+  attr {{ key: "value" value {{ tensor {{ dtype: DT_STRING string_val: "{WORDS}" }} }} }}
+}}"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_text_graph_keeps_words_that_are_not_ascii(work, encoding):
+    (work / "graph.txt").write_text(SAYING_THEM, encoding=encoding)
+    assert work.json("run", "graph.txt", "--fetch", "words")["outputs"][0]["values"] == [WORDS]
+
+
+def test_a_utf16_graph_that_is_cut_inside_a_character(work):
+    (work / "graph.txt").write_bytes(SAYING_THEM.encode("utf-16-le")[:-1])
+    assert "save it as UTF-8" in work.refused("run", "graph.txt")
+
+
 def test_graphs_with_checkpoints(work, models):
     np.save(work / "x.npy", NUMBERS)
     (work / "elsewhere.meta").write_bytes((models / "checkpoint/model.meta").read_bytes())

@@ -39,6 +39,15 @@ def test_colour_is_for_terminals_that_want_it(work, session_calls):
     assert COLOUR.sub("", forced).splitlines()[0] == piped.stdout.splitlines()[0]
 
 
+def test_colour_follows_the_verdict_and_not_what_a_message_says(work, log_softmax):
+    coloured = {"FORCE_COLOR": "1"}
+    text = work.tfreplay("replay", log_softmax, "--set", "grappler=off", status=1, env=coloured)
+    assert text.stdout.count("\x1b[1;31mdiverged\x1b[0m: ") == 2
+    assert "\x1b[1;36mnext\x1b[0m: " in text.stderr
+    error = work.tfreplay("replay", "a\nidentical: b", status=2, env=coloured).stderr
+    assert COLOUR.findall(error) == ["\x1b[1;31m", "\x1b[0m"]
+
+
 def test_long_work_shows_progress_in_place_on_a_terminal_alone(work, session_calls):
     arguments = ["bench", session_calls, "--rounds", "3"]
     assert re.search(r"\r.*round \d", on_a_terminal(work, *arguments))

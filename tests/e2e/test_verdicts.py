@@ -252,7 +252,9 @@ def test_a_loop_that_shows_only_its_closing_error_is_no_pass(work):
     )
     work.record("-c", program, env={"PYTHONPATH": PROGRAMS}, status=1)
     assert work.json("inspect", "run.tfreplay")["calls"]["failed"] == 1
-    work.replay("unverifiable")
+    compared = work.json("diff", "run.tfreplay", "run.tfreplay", status=3)
+    for report in (work.replay("unverifiable"), compared):
+        assert report["first_failure"]["code"] == "nothing-to-compare"
 
 
 def test_the_numbers_in_summaries_have_a_tolerance(work):
