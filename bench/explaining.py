@@ -54,7 +54,7 @@ def rows() -> Iterator[Row]:
     yield Row("`explain` on 100 nodes; a replay of them", explaining, replaying, "s", 5)
     elapsed, megabytes = explain(record("resnet"))
     yield Row("`explain` on a ResNet-50 call; the limit", elapsed, 60, "s", 1)
-    yield Row("Memory for that, workers included; the limit", megabytes, 4000, "MB", 1)
+    yield Row("Memory to explain it, in all processes; the limit", megabytes, 4000, "MB", 1)
     large, small = record("10000"), record("1000")
     many, few = interleaved(lambda: explain(large)[0], lambda: explain(small)[0])
     yield Row("`explain` on 10,000 nodes; on 1,000", many, few, "s", 12)

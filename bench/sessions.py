@@ -105,9 +105,19 @@ def recording_rows() -> Iterator[Row]:
         (ours, stock), (our_cpu, stock_cpu) = added_costs(load)
         yield Row(f"Time added to a {load.name}; stock logger", ours, stock, "µs", target)
         if load is LARGE:
-            yield Row("The same; memcpy", ours, memcpy_microseconds(load.floats), "µs", 2)
             yield Row(
-                "CPU for that, collector included; stock logger", our_cpu, stock_cpu, "µs", 1 / 3
+                f"Time added to a {load.name}; memcpy",
+                ours,
+                memcpy_microseconds(load.floats),
+                "µs",
+                2,
+            )
+            yield Row(
+                f"CPU added to a {load.name}, in all processes; stock logger",
+                our_cpu,
+                stock_cpu,
+                "µs",
+                1 / 3,
             )
     STOCK.unlink()
 
@@ -138,7 +148,7 @@ def replay_rows() -> Iterator[Row]:
         workload(mode, load, *RECORD)
         inside: list[float] = []
         (ours,) = interleaved(partial(replay_microseconds, load, inside))
-        name = f"The same, a {load.name}; time inside TensorFlow"
+        name = f"Replaying and checking a {load.name}; time inside TensorFlow"
         yield Row(name, ours, float(np.median(inside)), "µs", 1.1)
 
 
