@@ -67,6 +67,16 @@ abi::CApi Load(const ipc::Start& start) {
   return {abi::Library(load(start.library, RTLD_LOCAL))};
 }
 
+// TensorFlow builds its registries of ops and of kernels at their first use. A fork server does
+// that once, for all of its workers.
+void LoadWithRegistries(const ipc::Start& start) {
+  const abi::CApi api = Load(start);
+  abi::AllOps(api);
+  const abi::Function<abi::TfBuffer*(const char*, abi::TfStatus*)> kernels_for(
+      api.library, "TF_GetRegisteredKernelsForOp");
+  api.delete_buffer(kernels_for("NoOp", NewStatus(api).get()));
+}
+
 // A hung kernel must not outlive its client. PR_SET_PDEATHSIG would not do: it follows the
 // thread that started us, not the process.
 void ExitWithClient() {
@@ -162,9 +172,7 @@ int Main() {
 
 int main(int argc, char** argv) {
   using namespace tfreplay;
-  if (argc == 2 && std::string_view(argv[1]) == ipc::kForkServerFlag) {
-    // TensorFlow builds its registry of ops at the first use, so that is part of loading it.
-    worker::ServeForks([](const ipc::Start& start) { abi::AllOps(worker::Load(start)); });
-  }
+  if (argc == 2 && std::string_view(argv[1]) == ipc::kForkServerFlag)
+    worker::ServeForks(worker::LoadWithRegistries);
   return worker::Main();
 }

@@ -4,11 +4,22 @@ import signal
 import sys
 
 import preloaded_python
+import preloaded_worker
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import HOOK, QUIET, RECORDING, Workspace, python, recorded_once  # noqa: E402
+from harness import (  # noqa: E402
+    ENVIRONMENT,
+    HOOK,
+    NEWEST,
+    RECORDING,
+    WORKER,
+    Workspace,
+    package_of,
+    python,
+    recorded_once,
+)
 
 # The tests themselves use only TensorFlow's messages and timeline.py. Those are found under this
 # empty package, whose __init__.py, which takes seconds to load all the rest, is never run.
@@ -31,14 +42,18 @@ def common_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def preloading(tmp_path_factory):
-    """TFREPLAY_FRESH_PYTHON=1 tells whether a failure comes from preloading."""
-    if os.environ.get("TFREPLAY_FRESH_PYTHON") == "1":
+    """TFREPLAY_NO_PRELOADING=1 tells whether a failure comes from preloading."""
+    if os.environ.get("TFREPLAY_NO_PRELOADING") == "1":
         Workspace.preloaded_python = python()
         yield
         return
     folder = tmp_path_factory.mktemp("python")
-    with preloaded_python.running(folder, HOOK, {**os.environ, **QUIET}) as launcher:
-        Workspace.preloaded_python = launcher
+    library = (package_of(NEWEST) / "libtensorflow_cc.so.2").resolve()
+    with (
+        preloaded_python.running(folder, HOOK, ENVIRONMENT) as launcher,
+        preloaded_worker.Server(folder, WORKER, library, ENVIRONMENT) as workers,
+    ):
+        Workspace.preloaded_python, Workspace.preloaded_workers = launcher, workers
         yield
 
 

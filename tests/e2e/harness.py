@@ -12,18 +12,23 @@ import sysconfig
 import time
 from pathlib import Path
 
+import preloaded_worker
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TFREPLAY_BUILD", ROOT / "build"))
 TFREPLAY = BUILD / "bin/tfreplay"
 HOOK = BUILD / "lib/tfreplay/libtfreplay_hook.so"
+WORKER = BUILD / "lib/tfreplay/tfreplay-worker"
 PROGRAMS = ROOT / "tests/programs"
 SHARED = Path(os.environ.get("TFREPLAY_SHARED", ROOT.parent / "shared"))
 RECORDING = "run.tfreplay"
 # The default linker takes ten seconds over the newest wheel's libraries, and gold under two.
 QUICK_LINKER = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []
-QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3"}
+# Taken at the start, since importing Dask in one test would change it for the next.
+ENVIRONMENT = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3"}
+# They run ops, and measure nothing. --verbose needs a new worker too, for the whole of its log.
+ON_PRELOADED_WORKERS = {"replay", "compare", "explain", "watch", "run"}
 
 NEWEST = "wheel-newest"
 OLD_PYTHONS = ["wheel-2.13", "wheel-2.4", "wheel-1.15", "conda-2.19", "conda-1.14"]
@@ -74,6 +79,7 @@ def wait_until(condition):
 class Workspace:
     # conftest.py sets these for the whole run.
     preloaded_python = None
+    preloaded_workers = None
     common_folder = None
 
     def __init__(self, folder):
@@ -93,16 +99,11 @@ class Workspace:
         return self.preloaded_python if tf == NEWEST else python(tf)
 
     def options(self, env=None):
-        variables = {
-            "TFREPLAY_TF": python(),
-            "TMPDIR": self.scratch,
-            **QUIET,
-            **(env or {}),
-        }
+        variables = {"TFREPLAY_TF": python(), "TMPDIR": self.scratch, **(env or {})}
         return {
             "cwd": self.folder,
             "text": True,
-            "env": {**os.environ, **{k: str(v) for k, v in variables.items()}},
+            "env": {**ENVIRONMENT, **{k: str(v) for k, v in variables.items()}},
         }
 
     def execute(self, *command, status=0, env=None, **more):
@@ -120,6 +121,11 @@ class Workspace:
         return result
 
     def tfreplay(self, *arguments, **options):
+        server = self.preloaded_workers
+        if server and ON_PRELOADED_WORKERS & set(arguments[:1]) and "--verbose" not in arguments:
+            control = server.control.fileno()
+            variables = {"TFREPLAY_LIBEXEC": server.folder, preloaded_worker.SERVER: control}
+            options.update(env={**variables, **(options.get("env") or {})}, pass_fds=[control])
         return self.execute(TFREPLAY, *arguments, **options)
 
     def start(self, *arguments, program=TFREPLAY):
