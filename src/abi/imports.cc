@@ -5,10 +5,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <map>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace tfreplay::abi {
@@ -34,10 +37,20 @@ class LoadedObject {
     }
   }
 
-  void Redirect(const ImportChoice& choose) {
-    Redirect(Relocations(DT_JMPREL, DT_PLTRELSZ), choose);
+  [[nodiscard]] std::string_view name() const { return name_; }
+
+  std::vector<ImportTable::Import> Find(const std::vector<std::string_view>& prefixes) {
+    std::vector<ImportTable::Import> found;
+    Find(Relocations(DT_JMPREL, DT_PLTRELSZ), prefixes, found);
     // A library built with -fno-plt has its calls here, after the many relative entries.
-    Redirect(Relocations(DT_RELA, DT_RELASZ).subspan(dynamic_[DT_RELACOUNT]), choose);
+    Find(Relocations(DT_RELA, DT_RELASZ).subspan(dynamic_[DT_RELACOUNT]), prefixes, found);
+    return found;
+  }
+
+  void Redirect(const std::vector<ImportTable::Import>& imports, const ImportChoice& choose) const {
+    for (const auto& [slot, symbol] : imports) {
+      if (void* replacement = choose(name_, symbol)) Store(slot, replacement);
+    }
   }
 
  private:
@@ -52,16 +65,20 @@ class LoadedObject {
     return {At<const ElfW(Rela)>(Address(table)), dynamic_[size] / sizeof(ElfW(Rela))};
   }
 
-  void Redirect(std::span<const ElfW(Rela)> relocations, const ImportChoice& choose) {
+  void Find(std::span<const ElfW(Rela)> relocations, const std::vector<std::string_view>& prefixes,
+            std::vector<ImportTable::Import>& found) {
     const auto* symbols = At<const ElfW(Sym)>(Address(DT_SYMTAB));
     const auto* names = At<const char>(Address(DT_STRTAB));
     for (const ElfW(Rela) & relocation : relocations) {
       const auto type = ELF64_R_TYPE(relocation.r_info);
       if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) continue;
-      if (void* replacement =
-              choose(name_, names + symbols[ELF64_R_SYM(relocation.r_info)].st_name)) {
-        Store(base_ + relocation.r_offset, replacement);
-      }
+      // Mangled names are long, so only the wanted ones are read to their end.
+      const char* name = names + symbols[ELF64_R_SYM(relocation.r_info)].st_name;
+      const auto starts_name = [&](std::string_view prefix) {
+        return std::strncmp(name, prefix.data(), prefix.size()) == 0;
+      };
+      if (std::ranges::any_of(prefixes, starts_name))
+        found.push_back({base_ + relocation.r_offset, name});
     }
   }
 
@@ -81,14 +98,23 @@ class LoadedObject {
 
 }  // namespace
 
-void RedirectImports(const ImportChoice& choose) {
+void ImportTable::Redirect(const ImportChoice& choose) {
+  auto visit = [&](const dl_phdr_info& info) {
+    if (std::exchange(unloads_, info.dlpi_subs) != info.dlpi_subs) by_library_.clear();
+    LoadedObject library(info);
+    if (covers_ != nullptr && !covers_(library.name())) return;
+    auto known = by_library_.find(info.dlpi_phdr);
+    if (known == by_library_.end())
+      known = by_library_.emplace(info.dlpi_phdr, library.Find(prefixes_)).first;
+    library.Redirect(known->second, choose);
+  };
   // Inside the callback no library can be unloaded under us.
   dl_iterate_phdr(
-      [](dl_phdr_info* info, size_t /*size*/, void* choice) {
-        LoadedObject(*info).Redirect(*static_cast<const ImportChoice*>(choice));
+      [](dl_phdr_info* info, size_t /*size*/, void* visitor) {
+        (*static_cast<decltype(visit)*>(visitor))(*info);
         return 0;
       },
-      const_cast<ImportChoice*>(&choose));
+      &visit);
 }
 
 }  // namespace tfreplay::abi

@@ -22,6 +22,20 @@ constexpr size_t kMostSlots = 40;
 constexpr size_t kWordsBeforeSlots = 6;  // RTTI, and the offsets of any virtual bases.
 constexpr size_t kPhiloxSize = 24;
 
+// The functions that are redirected. The parameters of the first two differ between builds.
+constexpr const char* kCreateKernel = "_ZN10tensorflow14CreateOpKernelE";
+constexpr const char* kReserveSamples = "_ZN10tensorflow19GuardedPhiloxRandom17ReserveSamples128E";
+constexpr const char* kNewNumber = "_ZN3tsl6random5New64Ev";
+constexpr const char* kOldNewNumber = "_ZN10tensorflow6random5New64Ev";
+constexpr const char* kXlaSeed = "_ZN10tensorflow16GetXLARandomSeedEv";
+
+// It is never destroyed, since a library of ops may be loaded while the process is exiting.
+ImportTable& TappedImports() {
+  static auto* const table =
+      new ImportTable({kCreateKernel, kReserveSamples, kNewNumber, kOldNewNumber, kXlaSeed});
+  return *table;
+}
+
 struct Taps {
   KernelApi api;
   TapHandler& handler;
@@ -302,16 +316,16 @@ bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler) {
   std::string create, reserve_samples, new_number;
   std::string_view kernel_library;
   std::vector<std::string_view> drawing_libraries;
-  RedirectImports([&](std::string_view library, std::string_view symbol) {
-    if (symbol.starts_with("_ZN10tensorflow14CreateOpKernelE") &&
+  TappedImports().Redirect([&](std::string_view library, std::string_view symbol) {
+    if (symbol.starts_with(kCreateKernel) &&
         symbol.find(layout.kernels.create_parameters) != std::string_view::npos)
       create = symbol;
-    if (symbol.starts_with("_ZN10tensorflow19GuardedPhiloxRandom17ReserveSamples128E") &&
+    if (symbol.starts_with(kReserveSamples) &&
         library.find("tensorflow") != std::string_view::npos) {
       reserve_samples = symbol;
       kernel_library = library;
     }
-    if (symbol == "_ZN3tsl6random5New64Ev" || symbol == "_ZN10tensorflow6random5New64Ev") {
+    if (symbol == kNewNumber || symbol == kOldNewNumber) {
       new_number = symbol;
       drawing_libraries.push_back(library);
     }
@@ -325,16 +339,20 @@ bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler) {
                          : Replace(taps->create, create.c_str(), &CreateFromNode);
   void* reserve_tap = Replace(taps->reserve_samples, reserve_samples.c_str(), &ReserveSamples);
   void* number_tap = Replace(taps->new_number, new_number.c_str(), &NewNumber);
-  constexpr const char* kXlaSeed = "_ZN10tensorflow16GetXLARandomSeedEv";
   void* xla_tap = Replace(taps->xla_seed, kXlaSeed, &XlaSeed);
   if (create_tap == nullptr || reserve_tap == nullptr) return false;
-  RedirectImports([&](std::string_view /*library*/, std::string_view symbol) {
+  TappedImports().Redirect([&](std::string_view /*library*/, std::string_view symbol) {
     if (symbol == create) return create_tap;
     if (symbol == kXlaSeed) return xla_tap;
     if (symbol == reserve_samples) return reserve_tap;
     return symbol == new_number ? number_tap : nullptr;
   });
   return true;
+}
+
+void FindTappedImports() {
+  TappedImports().Redirect(
+      [](std::string_view /*library*/, std::string_view /*symbol*/) { return nullptr; });
 }
 
 void ObserveKernels(KernelObserver& kernel_observer, Observed observed) {

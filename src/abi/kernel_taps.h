@@ -92,4 +92,7 @@ bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler);
 // previous setting.
 bool MakeDirectKernels(bool direct) noexcept;
 
+// Does the slow part of installing the taps ahead of time, and changes nothing in TensorFlow.
+void FindTappedImports();
+
 }  // namespace tfreplay::abi

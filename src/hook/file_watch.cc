@@ -66,10 +66,15 @@ bool WatchFiles() {
       {"__xstat", address(&OldStat)},    {"__xstat64", address(&OldStat)},
       {"rename", address(&Rename)}};
   bool found = false;
-  abi::RedirectImports([&](std::string_view library, std::string_view symbol) -> void* {
-    if (!library.starts_with("libtensorflow") &&
-        !library.starts_with("_pywrap_tensorflow_internal"))
-      return nullptr;
+  std::vector<std::string_view> names;
+  names.reserve(watchers.size());
+  for (const auto& [name, watcher] : watchers) names.push_back(name);
+  const auto is_tensorflow = [](std::string_view library) {
+    return library.starts_with("libtensorflow") ||
+           library.starts_with("_pywrap_tensorflow_internal");
+  };
+  abi::ImportTable imports(names, is_tensorflow);
+  imports.Redirect([&](std::string_view /*library*/, std::string_view symbol) -> void* {
     const auto watcher = watchers.find(symbol);
     if (watcher == watchers.end()) return nullptr;
     found = true;

@@ -68,10 +68,13 @@ void WatchPythonsExit() {
   watched_process = getpid();
   holds_pythons_lock = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_Check"));
   if (holds_pythons_lock == nullptr) return;
-  abi::RedirectImports([](std::string_view library, std::string_view symbol) {
-    const bool is_interpreter = library.empty() || library.starts_with("libpython");
-    return is_interpreter && symbol == "_exit" ? reinterpret_cast<void*>(&ExitAtOnce) : nullptr;
-  });
+  const auto is_interpreter = [](std::string_view library) {
+    return library.empty() || library.starts_with("libpython");
+  };
+  abi::ImportTable({"_exit"}, is_interpreter)
+      .Redirect([](std::string_view /*library*/, std::string_view symbol) {
+        return symbol == "_exit" ? reinterpret_cast<void*>(&ExitAtOnce) : nullptr;
+      });
 }
 
 }  // namespace tfreplay::hook

@@ -67,14 +67,15 @@ abi::CApi Load(const ipc::Start& start) {
   return {abi::Library(load(start.library, RTLD_LOCAL))};
 }
 
-// TensorFlow builds its registries of ops and of kernels at their first use. A fork server does
-// that once, for all of its workers.
-void LoadWithRegistries(const ipc::Start& start) {
+// Also does, once for all of a fork server's workers, what each would otherwise do at its start:
+// TensorFlow builds its registries of ops and of kernels, and we search it for the taps' imports.
+void LoadForForks(const ipc::Start& start) {
   const abi::CApi api = Load(start);
   abi::AllOps(api);
   const abi::Function<abi::TfBuffer*(const char*, abi::TfStatus*)> kernels_for(
       api.library, "TF_GetRegisteredKernelsForOp");
   api.delete_buffer(kernels_for("NoOp", NewStatus(api).get()));
+  abi::FindTappedImports();
 }
 
 // A hung kernel must not outlive its client. PR_SET_PDEATHSIG would not do: it follows the
@@ -173,6 +174,6 @@ int Main() {
 int main(int argc, char** argv) {
   using namespace tfreplay;
   if (argc == 2 && std::string_view(argv[1]) == ipc::kForkServerFlag)
-    worker::ServeForks(worker::LoadWithRegistries);
+    worker::ServeForks(worker::LoadForForks);
   return worker::Main();
 }

@@ -27,8 +27,7 @@ RECORDING = "run.tfreplay"
 QUICK_LINKER = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []
 # Taken at the start, since importing Dask in one test would change it for the next.
 ENVIRONMENT = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3"}
-# They run ops, and measure nothing. --verbose needs a new worker too, for the whole of its log.
-ON_PRELOADED_WORKERS = {"replay", "compare", "explain", "watch", "run"}
+RUNNING_OPS = {"replay", "compare", "explain", "bench", "trace", "watch", "run"}
 
 NEWEST = "wheel-newest"
 OLD_PYTHONS = ["wheel-2.13", "wheel-2.4", "wheel-1.15", "conda-2.19", "conda-1.14"]
@@ -120,9 +119,10 @@ class Workspace:
         )
         return result
 
-    def tfreplay(self, *arguments, **options):
-        server = self.preloaded_workers
-        if server and ON_PRELOADED_WORKERS & set(arguments[:1]) and "--verbose" not in arguments:
+    def tfreplay(self, *arguments, new_workers=False, **options):
+        # With --verbose, a worker shows what TensorFlow logged while it loaded.
+        server = None if new_workers or "--verbose" in arguments else self.preloaded_workers
+        if server and RUNNING_OPS & set(arguments[:1]):
             control = server.control.fileno()
             variables = {"TFREPLAY_LIBEXEC": server.folder, preloaded_worker.SERVER: control}
             options.update(env={**variables, **(options.get("env") or {})}, pass_fds=[control])

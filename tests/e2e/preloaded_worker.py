@@ -5,8 +5,8 @@ in for tfreplay-worker: it has the server fork a real one on its descriptors, an
 For any other library or environment, or an unconfined worker, it becomes a new worker instead.
 src/ipc/fork_messages.h has the protocol.
 
-The fork is no descendant of tfreplay, and a signal that stops the stand-in does not stop it. So
-commands that measure, and tests of the worker's process, need new workers.
+The fork is no descendant of tfreplay, and a signal that stops the stand-in does not stop it. So a
+test of the worker's process, or of holding it still, needs new workers.
 """
 
 import marshal

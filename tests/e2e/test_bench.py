@@ -70,7 +70,14 @@ def test_the_gate_and_the_ops_that_account_for_it(work, recording):
 
 def test_the_gate_follows_the_interval(work, recording):
     result = work.tfreplay(
-        "bench", recording, *QUICK, "--max-slowdown", 1, "--json", status=(0, 1, 3)
+        "bench",
+        recording,
+        *QUICK,
+        "--max-slowdown",
+        1,
+        "--json",
+        status=(0, 1, 3),
+        new_workers=True,
     )
     report = json.loads(result.stdout)
     assert report["same_setup"] and "repeatability" in " ".join(report["notes"])
