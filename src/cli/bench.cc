@@ -121,8 +121,10 @@ class BenchCommand : public Command {
     const auto subject = OpenSubject(source_, model_.options(), replay);
     if (report.kind == Kind::kAgainstBase) {
       Launchers launchers;
-      options.setups.back() = CompleteBase(options.setups.back(), options.setups.front(),
-                                           subject->recorded_version(), launchers.fresh);
+      Setup& base = options.setups.back();
+      if (const auto version =
+              CompleteBase(base, options.setups.front(), subject->recorded_version()))
+        CheckBaseVersion(*version, *launchers.fresh.Start({.tensorflow = base.tensorflow}));
       report.is_repeatability_test =
           AreSameSetup(options.setups.front(), options.setups.back(), launchers.installations);
     }

@@ -39,8 +39,9 @@ class CompareCommand : public Command {
     options.replay.wants_charts = reporter_.wants_page();
 
     const SourceOpener open = OpenerOf(source_, model_.options());
-    options.base = CompleteBase(base_.setup(), options.replay.setup, RecordedVersion(*open()),
-                                options.launchers->fresh);
+    options.base = base_.setup();
+    options.required_version =
+        CompleteBase(options.base, options.replay.setup, RecordedVersion(*open()));
     Progress progress;
     options.progress = [&](const std::string& text) { progress.Show(text); };
     const CompareResult result =

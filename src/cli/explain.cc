@@ -123,8 +123,8 @@ class ExplainCommand : public Command {
     if (nan_) return ExplainNan(open, options);
     if (setup_.tensorflows().size() > 1)
       return ExplainFirstVersion(open, options, setup_.tensorflows());
-    options.base =
-        CompleteBase(options.base, options.replay.setup, RecordedVersion(*open()), *options.trials);
+    options.required_version =
+        CompleteBase(options.base, options.replay.setup, RecordedVersion(*open()));
     return ExplainDifference(open, options);
   }
 

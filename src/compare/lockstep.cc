@@ -7,16 +7,45 @@
 #include "compare/mailbox.h"
 #include "replay/probe.h"
 #include "replay/setup_report.h"
+#include "runtime/base_setup.h"
 #include "tensor/distance.h"
 
 namespace tfreplay {
 namespace {
 
+// What both sides do when their runtimes start.
+class SideProbe : public ReplayProbe {
+ public:
+  explicit SideProbe(const CompareOptions& options) : options_(options) {}
+
+  void Starting(Launch& launch) override {
+    latest_ = Launch{.tensorflow = launch.tensorflow,
+                     .environment = launch.environment,
+                     .verbose = launch.verbose};
+  }
+  // Both sides check, so that neither runs on alone.
+  void Started(const Runtime& runtime) override {
+    if (options_.required_version) CheckBaseVersion(*options_.required_version, runtime);
+  }
+
+  // Lets this side's TensorFlow load for the trials, while the failed call is being cut out.
+  void PrepareForTrials() const {
+    if (latest_) options_.launchers->warm.Preload(*latest_);
+  }
+
+ protected:
+  const CompareOptions& options_;
+
+ private:
+  std::optional<Launch> latest_;
+};
+
 // The base is compared with its own results, so a difference from the recording cannot put its
 // state in doubt.
-class BaseProbe final : public ReplayProbe {
+class BaseProbe final : public SideProbe {
  public:
-  explicit BaseProbe(Mailbox& mailbox) : mailbox_(mailbox) {}
+  BaseProbe(Mailbox& mailbox, const CompareOptions& options)
+      : SideProbe(options), mailbox_(mailbox) {}
 
   [[nodiscard]] Reference reference() const override { return Reference::kBase; }
   [[nodiscard]] bool is_done() const override { return mailbox_.is_closed(); }
@@ -68,11 +97,11 @@ double LargestError(const Outcome& own, const Outcome& base) {
   return largest;
 }
 
-class OwnProbe final : public ReplayProbe {
+class OwnProbe final : public SideProbe {
  public:
   OwnProbe(Mailbox& mailbox, const CompareOptions& options, Coupling coupling,
            LockstepResult& result)
-      : mailbox_(mailbox), options_(options), coupling_(coupling), result_(result) {}
+      : SideProbe(options), mailbox_(mailbox), coupling_(coupling), result_(result) {}
 
   [[nodiscard]] Reference reference() const override {
     return coupling_ == Coupling::kLocked ? Reference::kLockedBase : Reference::kBase;
@@ -136,7 +165,6 @@ class OwnProbe final : public ReplayProbe {
   }
 
   Mailbox& mailbox_;
-  const CompareOptions& options_;
   const Coupling coupling_;
   LockstepResult& result_;
   Variables variables_;
@@ -185,13 +213,17 @@ LockstepResult RunInLockstep(const SourceOpener& open, const CompareOptions& opt
   // New workers, so that two equal setups, and the trials that follow, are truly other runs.
   Launcher& launcher = options.launchers->fresh;
   Mailbox mailbox;
-  BaseProbe base_probe(mailbox);
+  BaseProbe base_probe(mailbox, options);
   OwnProbe own_probe(mailbox, options, coupling, result);
   auto base_run = std::async(std::launch::async, [&] {
     return ReplayAndClose(open, base_options, launcher, base_probe, mailbox);
   });
   result.replay = ReplayAndClose(open, options.replay, launcher, own_probe, mailbox);
   const ReplayResult base = base_run.get();
+  if (result.first_failure && result.first_failure->runs_graph && coupling == Coupling::kLocked) {
+    own_probe.PrepareForTrials();
+    base_probe.PrepareForTrials();
+  }
 
   ReplayResult& own = result.replay;
   result.base_version = base.tensorflow_version;

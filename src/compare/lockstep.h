@@ -20,6 +20,8 @@ struct CompareOptions {
   // Copies of the options share these, and so their warm workers.
   std::shared_ptr<Launchers> launchers = std::make_shared<Launchers>();
   Launcher* trials = &launchers->warm;  // One of those, for calls that are run again.
+  // From CompleteBase. If it is set, the two setups have the same TensorFlow.
+  std::optional<std::string> required_version;
 };
 
 enum class Coupling {

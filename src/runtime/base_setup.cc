@@ -4,20 +4,19 @@
 
 namespace tfreplay {
 
-Setup CompleteBase(Setup base, const Setup& setup, const std::string& recorded_version,
-                   Launcher& launcher) {
+std::optional<std::string> CompleteBase(Setup& base, const Setup& setup,
+                                        const std::string& recorded_version) {
   base.verbose = setup.verbose;
-  if (!base.tensorflow.empty()) return base;
+  if (!base.tensorflow.empty()) return std::nullopt;
   base.tensorflow = setup.tensorflow;
-  if (recorded_version.empty()) return base;
-  const std::string version = launcher.Start({.tensorflow = setup.tensorflow})->info().version;
-  if (version != recorded_version) {
-    throw Error(
-        fmt::format("the base is the recorded TensorFlow {}, and this one is {}; name the base's "
-                    "with --base-tf",
-                    recorded_version, version));
-  }
-  return base;
+  return recorded_version.empty() ? std::nullopt : std::optional(recorded_version);
+}
+
+void CheckBaseVersion(const std::string& required, const Runtime& runtime) {
+  if (runtime.info().version == required) return;
+  throw Error(fmt::format(
+      "the base is the recorded TensorFlow {}, and this one is {}; name the base's with --base-tf",
+      required, runtime.info().version));
 }
 
 bool AreSameSetup(const Setup& a, const Setup& b, Installations& installations) {

@@ -26,6 +26,10 @@ std::unique_ptr<Runtime> WorkerPool::Start(const Launch& launch) {
   });
 }
 
+void WorkerPool::Preload(const Launch& launch) {
+  if (!launch.verbose) ServerFor(installations_.Find(launch.tensorflow), launch.environment);
+}
+
 std::shared_ptr<ForkClient> WorkerPool::ServerFor(const Installation& installation,
                                                   const Environment& environment) {
   constexpr size_t kMostLoaded = 4;  // Each holds a few hundred megabytes.

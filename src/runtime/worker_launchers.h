@@ -31,6 +31,8 @@ class WorkerPool final : public Launcher {
  public:
   explicit WorkerPool(Installations& installations) : installations_(installations) {}
   std::unique_ptr<Runtime> Start(const Launch& launch) override;
+  // Begins to load what such a launch will need, and returns at once. Throws Error.
+  void Preload(const Launch& launch);
 
  private:
   struct Loaded {

@@ -2,6 +2,7 @@ import importlib.util
 import os
 import signal
 import sys
+from unittest import mock
 
 import preloaded_python
 import preloaded_worker
@@ -10,9 +11,9 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import (  # noqa: E402
-    ENVIRONMENT,
     HOOK,
     NEWEST,
+    QUIET,
     RECORDING,
     WORKER,
     Workspace,
@@ -49,11 +50,19 @@ def preloading(tmp_path_factory):
         return
     folder = tmp_path_factory.mktemp("python")
     library = (package_of(NEWEST) / "libtensorflow_cc.so.2").resolve()
+    environment = {**os.environ, **QUIET}
     with (
-        preloaded_python.running(folder, HOOK, ENVIRONMENT) as launcher,
-        preloaded_worker.Server(folder, WORKER, library, ENVIRONMENT) as workers,
+        preloaded_python.running(folder, HOOK, environment) as launcher,
+        preloaded_worker.Server(folder, WORKER, library, environment) as workers,
     ):
         Workspace.preloaded_python, Workspace.preloaded_workers = launcher, workers
+        yield
+
+
+@pytest.fixture(autouse=True)
+def restored_environment():
+    """Dask sets variables that steer TensorFlow, which would reach all later tests."""
+    with mock.patch.dict(os.environ):
         yield
 
 

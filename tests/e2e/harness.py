@@ -25,8 +25,7 @@ SHARED = Path(os.environ.get("TFREPLAY_SHARED", ROOT.parent / "shared"))
 RECORDING = "run.tfreplay"
 # The default linker takes ten seconds over the newest wheel's libraries, and gold under two.
 QUICK_LINKER = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []
-# Taken at the start, since importing Dask in one test would change it for the next.
-ENVIRONMENT = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3"}
+QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3"}
 RUNNING_OPS = {"replay", "compare", "explain", "bench", "trace", "watch", "run"}
 
 NEWEST = "wheel-newest"
@@ -102,7 +101,7 @@ class Workspace:
         return {
             "cwd": self.folder,
             "text": True,
-            "env": {**ENVIRONMENT, **{k: str(v) for k, v in variables.items()}},
+            "env": {**os.environ, **QUIET, **{k: str(v) for k, v in variables.items()}},
         }
 
     def execute(self, *command, status=0, env=None, **more):
