@@ -88,7 +88,8 @@ def test_nothing_is_overwritten_without_force(work, session_calls):
 def test_torn_and_damaged_recordings_do_not_pass(work):
     work.record("large_feeds.py", 6, 1_000_000)
     whole = (work / "run.tfreplay").read_bytes()
-    (work / "torn").write_bytes(whole[: len(whole) * 2 // 3])
+    # Records are flushed after three feeds at the latest, so this keeps a whole call.
+    (work / "torn").write_bytes(whole[: len(whole) * 3 // 4])
     assert (
         "unfinished at byte" in work.replay("unverifiable", source="torn")["findings"][0]["message"]
     )
