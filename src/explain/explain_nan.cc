@@ -165,7 +165,8 @@ class NanInquiry {
   }
 
   [[nodiscard]] std::string FirstSeen() const {
-    if (!sighting_.value) return "a CheckNumerics op that failed";
+    if (!sighting_.value)
+      return "an op that refuses it, such as CheckNumerics or a histogram summary";
     const NamedValue& value = *sighting_.value;
     if (value.kind == NamedValue::Kind::kHandedOut) return value.name;
     return (value.kind == NamedValue::Kind::kVariable ? "variable " : "output ") + value.name;

@@ -14,8 +14,11 @@ namespace {
 
 constexpr size_t kMostInfinities = 12;
 
-// What CheckNumerics says.
+// Reads the errors of the ops that refuse a NaN or an infinity: histograms, and CheckNumerics.
 std::optional<Poison> PoisonBehind(const Status& status) {
+  if (status.message.find("Nan in summary histogram") != std::string::npos) return Poison::kNan;
+  if (status.message.find("Infinity in summary histogram") != std::string::npos)
+    return Poison::kInfinity;
   const size_t had = status.message.find("Tensor had ");
   if (had == std::string::npos) return std::nullopt;
   const std::string found = status.message.substr(had, status.message.find(" values", had) - had);
@@ -145,7 +148,7 @@ NanScan ScanForNans(Recording& source, const CompareOptions& options) {
   }
   if (scan.doubt.empty() && !scanner.has_looked())
     scan.doubt =
-        "none of these calls has an output or writes a variable; `tfreplay inspect --list` shows "
+        "none of these calls gave an output or wrote a variable; `tfreplay inspect --list` shows "
         "them";
   // Once there is a NaN to explain, outputs that look like masks are not investigated.
   if (scanner.is_done()) {

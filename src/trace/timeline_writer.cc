@@ -24,7 +24,7 @@ bool Reserve(const fs::path& path) {
 
 TimelineWriter::TimelineWriter(TimelineOptions options, uint64_t expected_calls)
     : options_(std::move(options)) {
-  for (uint64_t number = 1; options_.files == Files::kNumbered && number < expected_calls; ++number)
+  for (uint64_t number = 0; options_.files == Files::kNumbered && number < expected_calls; ++number)
     CheckOverwrite(NumberedPath(options_.path, number), options_.overwrite);
   if (options_.files == Files::kOneForAll || options_.files == Files::kNumbered) OpenNext();
 }

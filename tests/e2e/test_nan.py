@@ -17,6 +17,7 @@ def test_the_op_that_made_it(work):
         "behind_a_changed_mask": "log",
         "one_sliced_away": "log",
         "checked": "root",
+        "in_a_histogram": "root",
         "in_a_loop": "root",
     }
     work.record("nans.py", *cases)

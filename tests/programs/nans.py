@@ -80,6 +80,10 @@ def checked():
     run(lambda x: tf.debugging.check_numerics(tf.sqrt(x, name="root") + 1, "checked"), GOOD, -GOOD)
 
 
+def in_a_histogram():
+    run(lambda x: v1.summary.histogram("spread", tf.sqrt(x, name="root") + 1), GOOD, -GOOD)
+
+
 def in_a_loop():
     def build(x):
         def body(i, total):
