@@ -23,9 +23,12 @@ void AddNode(tensorflow::GraphDef& graph, const char* name, const char* op, cons
 
 float RunLinked(const tensorflow::GraphDef& graph, float x) {
   const std::unique_ptr<tensorflow::Session> session(tensorflow::NewSession({}));
+  // Tensor(x) would be aligned as this file's flags say, which may be less than TensorFlow needs.
+  tensorflow::Tensor feed(tensorflow::DT_FLOAT, {});
+  feed.scalar<float>()() = x;
   std::vector<tensorflow::Tensor> outputs;
   if (!session || !session->Create(graph).ok() ||
-      !session->Run({{"x", tensorflow::Tensor(x)}}, {"y"}, {}, &outputs).ok())
+      !session->Run({{"x", feed}}, {"y"}, {}, &outputs).ok())
     throw std::runtime_error("the linked TensorFlow failed");
   return outputs[0].scalar<float>()();
 }
