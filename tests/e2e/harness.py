@@ -18,8 +18,9 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TFREPLAY_BUILD", ROOT / "build"))
 TFREPLAY = BUILD / "bin/tfreplay"
-HOOK = BUILD / "lib/tfreplay/libtfreplay_hook.so"
-WORKER = BUILD / "lib/tfreplay/tfreplay-worker"
+LIBEXEC = Path(os.environ.get("TFREPLAY_LIBEXEC", BUILD / "lib/tfreplay"))
+HOOK = LIBEXEC / "libtfreplay_hook.so"
+WORKER = LIBEXEC / "tfreplay-worker"
 PROGRAMS = ROOT / "tests/programs"
 SHARED = Path(os.environ.get("TFREPLAY_SHARED", ROOT.parent / "shared"))
 RECORDING = "run.tfreplay"
