@@ -59,15 +59,22 @@ enum class CallKind : int32_t {
   kClearCaches = 17,
   kRemoveFunction = 18,
   kConfigure = 19,
+  // A stretch of eager code. Its graph lists the ops in the order in which they ran.
+  kEagerOps = 20,
 };
 
 // "Run", "MakeCallable", and so on.
 std::string_view CallKindName(CallKind kind);
 
+// Whether calls of this kind run ops in an eager context, and so name resources by handles.
+constexpr bool RunsEagerly(CallKind kind) {
+  return kind == CallKind::kExecute || kind == CallKind::kEagerOps;
+}
+
 // Whether calls of this kind run part of a graph.
 constexpr bool RunsGraph(CallKind kind) {
   return kind == CallKind::kRun || kind == CallKind::kPRun || kind == CallKind::kRunCallable ||
-         kind == CallKind::kExecute;
+         RunsEagerly(kind);
 }
 
 struct Device {
@@ -84,7 +91,8 @@ struct Request {
   CallId handle = CallId::kNone;  // The callable or partial run.
   std::string target;  // The Session's target, such as "grpc://host:port". Empty if it is local.
   std::string config;  // ConfigProto.
-  // GraphDef. For AddFunction it holds the functions; for Execute, the op as its one node.
+  // GraphDef. For AddFunction it holds the functions; for Execute, the op as its one node;
+  // for EagerOps, a Placeholder for each feed and then the ops.
   std::string graph;
   std::optional<std::string> run_options;  // RunOptions.
   std::string callable_options;            // CallableOptions.
@@ -94,14 +102,19 @@ struct Request {
   std::vector<Tensor> feeds;
   bool wants_metadata = false;
 
-  // For Execute: which feeds are handles. Such a feed's tensor is opaque, and any other feed has
-  // kNone here. The list is empty, or as long as `feeds`.
+  // For Execute and EagerOps: which feeds are handles. Such a feed's tensor is opaque, and any
+  // other feed has kNone here. The list is empty, or as long as `feeds`.
   std::vector<HandleId> feed_handles;
   int32_t output_count = 0;
-  // Output i, if it is a handle, has the id Offset(first_output, i).
+  // Output i, if it is a handle or is kept, has the id Offset(first_output, i).
   HandleId first_output = HandleId::kNone;
 
   std::map<std::string, bool> switches;  // For Configure.
+
+  // For EagerOps: how many of the last fetches are kept. The program still held those tensors, and
+  // had so far only passed them to ops of this call, so their values are not recorded. A later call
+  // that needs one takes it by its handle.
+  int32_t kept_outputs = 0;
 
   [[nodiscard]] HandleId FeedHandle(size_t index) const {
     return index < feed_handles.size() ? feed_handles[index] : HandleId::kNone;

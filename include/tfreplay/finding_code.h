@@ -4,6 +4,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 namespace tfreplay {
 
@@ -36,6 +37,11 @@ enum class FindingCode {
   kRemoteState,
   kFilesNotAllowed,
   kFileChanged,
+  kUncomparedState,
+  kUnrecordedEagerOps,
+  kUncheckedDatasetFunction,
+  kUncheckedWrite,
+  kProgramFailed,
 
   // What a replay cannot repeat.
   kPythonCallback,
@@ -54,6 +60,7 @@ enum class FindingCode {
   kMissingValue,
   kSkippedOp,
   kNotRunOnCluster,
+  kIdleSetting,
 
   // Between two setups, or two recordings.
   kCallNotRun,
@@ -67,5 +74,7 @@ enum class FindingCode {
 
 // "result-differs", "unseeded-op", and so on.
 std::string_view FindingCodeName(FindingCode code);
+// The codes that stand for unchecked work, which ReplayOptions::accept can let pass.
+std::vector<FindingCode> UncheckedKinds();
 
 }  // namespace tfreplay

@@ -5,17 +5,19 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "tfreplay/coverage.h"
 #include "tfreplay/finding_code.h"
 #include "tfreplay/recording.h"
 #include "tfreplay/setup.h"
 
 namespace tfreplay {
 
-// The verdicts go from best to worst. A whole replay gets the worst verdict of its calls and
-// findings.
+// The verdicts go from best to worst. A whole replay gets the worst verdict of its findings and
+// of its Coverage.
 enum class Verdict {
   kIdentical,     // Bit for bit; any NaN equals any NaN.
   kClose,         // Within tolerance.
@@ -63,6 +65,8 @@ struct ReplayOptions {
   // A name in `tolerance_by_output` that no call fetches is an Error, unless this is set to receive
   // it.
   std::function<void(const std::string&)> on_unused_tolerance;
+  // Kinds of unchecked work that may pass. They are still reported.
+  std::set<FindingCode> accept;
 };
 
 // Where in a tensor the errors lie, and how large they are. An error's share is its size over the
@@ -122,6 +126,7 @@ struct Finding {
   uint64_t affected_calls = 0;
   std::vector<Difference> differences;  // The first for each tensor.
   FindingCode code = FindingCode::kCallNotRun;
+  bool accepted = false;  // It does not count for the verdict.
 };
 
 struct SetupDifference {
@@ -171,6 +176,7 @@ struct ReplayResult {
   std::vector<CallMark> history;
   std::vector<std::string> tensorflow_log;  // Its last lines, if it crashed or hung.
   bool stopped_at_damage = false;           // Later calls were not run.
+  Coverage coverage;
 };
 
 // TensorFlow runs in other processes, writes only in a scratch folder and has no network. Throws

@@ -78,6 +78,8 @@ struct Effects {
     std::vector<int> influences;
     bool replaces = false;       // The old value plays no part.
     bool keeps_reading = false;  // Later changes to its influences affect it, as for an iterator.
+    // It replaces the value with one that eager ops computed, and that the recording does not hold.
+    bool is_computed = false;
 
     [[nodiscard]] bool builds_on_itself() const {
       return !replaces || std::ranges::binary_search(influences, state);

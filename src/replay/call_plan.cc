@@ -170,13 +170,6 @@ void CallPlan::NoteVerified(size_t output) const {
   if (State* variable = StateBehind(output)) *variable = {variable->kind};
 }
 
-void CallPlan::AddUpdated(std::set<const State*>& updated) const {
-  for (const Effects::Write& write : effects().writes) {
-    const State* state = body_->inputs[write.state].state.get();
-    if (state->kind <= Kind::kMutableTable && write.builds_on_itself()) updated.insert(state);
-  }
-}
-
 State* CallPlan::StateBehind(size_t output) const {
   for (const int influence : InfluencesOf(output)) {
     if (effects().influences[influence].kind <= Kind::kMutableTable)

@@ -67,11 +67,10 @@ class CallPlan {
   // Clears a variable's doubts, since this output is its whole value and matched the recording.
   void NoteVerified(size_t output) const;
 
-  // Adds the variables and mutable tables whose new values the call computes from their old ones.
-  void AddUpdated(std::set<const State*>& updated) const;
   // The state that an influence stands for, or null.
-  [[nodiscard]] State* StateOf(size_t influence) const {
-    return body_->inputs[influence].state.get();
+  [[nodiscard]] State* StateOf(size_t influence) const { return SharedStateOf(influence).get(); }
+  [[nodiscard]] const std::shared_ptr<State>& SharedStateOf(size_t influence) const {
+    return body_->inputs[influence].state;
   }
   // The first variable or mutable table that the output comes from, or null.
   [[nodiscard]] State* StateBehind(size_t output) const;

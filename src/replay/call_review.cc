@@ -184,7 +184,7 @@ void CallReview::ReviewVariables(const RunningCall& call, JudgedCall& judged) {
   for (const auto& [name, state, base, own] : call.variables) {
     const auto agreement = judge_.JudgeValue(
         judged, {name, base, own, Compared::Role::kVariable, ExcusesFor(call, state->doubts)});
-    if (agreement) uncompared_.erase(state);
+    if (agreement) omissions_.NoteCompared(state);
     if (judge_.reference() == Reference::kLockedBase || agreement == Agreement::kIdentical) {
       *state = {state->kind};
     } else if (agreement == Agreement::kClose) {
@@ -208,6 +208,7 @@ void CallReview::ReviewSameError(const RunningCall& call, Code code, JudgedCall 
             FindingCode::kInterruptedCall,
             "the call failed, and timing decides which of its variable updates were made"));
   }
+  if (judged.is_chosen) omissions_.NoteRun(call, {code});
   ReviewVariables(call, judged);
   Conclude(call, judged);
 }
@@ -224,7 +225,7 @@ void CallReview::ReviewOutputs(const RunningCall& call, const std::vector<Tensor
     const auto agreement = ReviewOutput(call, i, expected[i], actual[i], judged);
     if (agreement == Agreement::kClose) inexact.push_back(i);
     if (agreement && (call.is_ours() || call.plan.RoleOf(i) == OutputRole::kVariable))
-      uncompared_.erase(call.plan.StateBehind(i));
+      omissions_.NoteCompared(call.plan.StateBehind(i));
     if (agreement == Agreement::kIdentical && call.is_ours() &&
         call.plan.RoleOf(i) == OutputRole::kVariable)
       call.plan.NoteVerified(i);
@@ -235,7 +236,7 @@ void CallReview::ReviewOutputs(const RunningCall& call, const std::vector<Tensor
     if (findings_.Of(finding).verdict >= Verdict::kDiverged) own.Add(Doubt::kBroken, finding);
   }
   call.plan.ApplyWrites(own, Completion::kWhole, drift_);
-  if (judged.is_chosen) call.plan.AddUpdated(uncompared_);
+  if (judged.is_chosen) omissions_.NoteRun(call, {});
   ReviewVariables(call, judged);
   for (const auto& made : call.made) call.plan.Bequeath(own, *made);
   Conclude(call, judged);
@@ -266,9 +267,18 @@ ValueExcuses CallReview::ExcusesFor(const RunningCall& call, Doubts doubts) cons
           .match = doubts[Doubt::kUnrepeatable]};
 }
 
-void CallReview::Finish() {
+void CallReview::Finish(const Survey& survey, Extent extent) {
+  uint64_t unjudged = result_.total_calls;
+  for (const auto& [verdict, count] : result_.calls_by_verdict)
+    unjudged -= std::min(unjudged, count);
+  if (extent == Extent::kAllCalls) {
+    omissions_.Report(options_, survey, findings_, result_);
+    if (unjudged > 0)
+      findings_.BlameFile(
+          findings_.Add(FindingCode::kCallNotRun, "the replay did not get to all of the calls"),
+          unjudged);
+  }
   judge_.Finish();
-  result_.uncompared_variables = uncompared_.size();
   result_.refused_folders = excuses_.RefusedFolders();
 }
 

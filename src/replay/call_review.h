@@ -3,10 +3,9 @@
 // call wrote.
 #pragma once
 
-#include <set>
-
 #include "replay/excuses.h"
 #include "replay/judge.h"
+#include "replay/omissions.h"
 #include "replay/probe.h"
 
 namespace tfreplay {
@@ -30,7 +29,8 @@ class CallReview {
   void Void(const RunningCall& call) { Conclude(call, Open(call)); }
 
   [[nodiscard]] bool has_failed() const { return judge_.has_failed(); }
-  void Finish();
+  enum class Extent { kAllCalls, kStoppedOnPurpose };
+  void Finish(const Survey& survey, Extent extent);
 
  private:
   [[nodiscard]] JudgedCall Open(const RunningCall& call) const;
@@ -60,8 +60,7 @@ class CallReview {
   ReplayProbe* probe_;
   Judge judge_;
   const FindingId drift_;
-  // The state that was updated since it was last compared. The pointers are never dereferenced.
-  std::set<const State*> uncompared_;
+  Omissions omissions_;
 };
 
 }  // namespace tfreplay

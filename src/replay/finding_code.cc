@@ -39,6 +39,11 @@ CodeFacts FactsOf(FindingCode code) {
     case FindingCode::kRemoteState: return {"remote-state"};
     case FindingCode::kFilesNotAllowed: return {"files-not-allowed"};
     case FindingCode::kFileChanged: return {"file-changed"};
+    case FindingCode::kUncomparedState: return {"uncompared-state"};
+    case FindingCode::kUnrecordedEagerOps: return {"unrecorded-eager-ops"};
+    case FindingCode::kUncheckedDatasetFunction: return {"unchecked-dataset-function"};
+    case FindingCode::kUncheckedWrite: return {"unchecked-write"};
+    case FindingCode::kProgramFailed: return {"program-failed"};
     case FindingCode::kPythonCallback: return {"python-callback"};
     case FindingCode::kUnseededOp: return {"unseeded-op"};
     case FindingCode::kXlaRandom: return {"xla-random"};
@@ -55,6 +60,7 @@ CodeFacts FactsOf(FindingCode code) {
     case FindingCode::kMissingValue: return {"missing-value"};
     case FindingCode::kSkippedOp: return {"skipped-op"};
     case FindingCode::kNotRunOnCluster: return {"not-run-on-cluster"};
+    case FindingCode::kIdleSetting: return {"idle-setting"};
     case FindingCode::kCallNotRun: return {"call-not-run"};
     case FindingCode::kFailsOnBoth: return {"fails-on-both"};
     case FindingCode::kVariablesUnreadable: return {"variables-unreadable"};
@@ -70,6 +76,15 @@ CodeFacts FactsOf(FindingCode code) {
 }  // namespace
 
 std::string_view FindingCodeName(FindingCode code) { return FactsOf(code).name; }
+
+std::vector<FindingCode> UncheckedKinds() {
+  std::vector<FindingCode> kinds;
+  for (int number = 0; number <= static_cast<int>(FindingCode::kProgramEndDiffers); ++number) {
+    const auto code = static_cast<FindingCode>(number);
+    if (FactsOf(code).verdict == Verdict::kUnverifiable) kinds.push_back(code);
+  }
+  return kinds;
+}
 
 Finding MakeFinding(FindingCode code, std::string message, std::string remedy) {
   return {.verdict = FactsOf(code).verdict,

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/assertion.h"
+#include "replay/coverage.h"
 
 namespace tfreplay {
 
@@ -42,6 +43,14 @@ void Findings::Describe(FindingId id, std::string call_description) {
 
 bool Findings::Shows(FindingId id, const std::string& tensor) const {
   return std::ranges::count(At(id).finding.differences, tensor, &Difference::tensor) > 0;
+}
+
+void Findings::AddTo(Coverage& coverage) const {
+  for (const auto& [finding, reported, count] : entries_) {
+    if (!reported || finding.verdict != Verdict::kUnverifiable) continue;
+    AddUnchecked(coverage, {finding.code, std::max({count, finding.affected_calls, uint64_t{1}}),
+                            false, finding.message, finding.remedy});
+  }
 }
 
 std::vector<Finding> Findings::Reported() const {

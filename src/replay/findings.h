@@ -40,6 +40,11 @@ class Findings {
   void Describe(FindingId id, std::string call_description);
   // Reports the finding as being about the whole source, unless a call is blamed on it too.
   void BlameFile(FindingId id) { At(id).reported = true; }
+  // The same, for a finding about so many variables, functions or ops. The counts add up.
+  void BlameFile(FindingId id, uint64_t count) {
+    BlameFile(id);
+    At(id).count += count;
+  }
 
   [[nodiscard]] bool IsReported(FindingId id) const { return At(id).reported; }
   // A finding shows the first difference in each tensor.
@@ -50,11 +55,14 @@ class Findings {
 
   // Returns the failures first. Within each part, the findings are in the order of their calls.
   [[nodiscard]] std::vector<Finding> Reported() const;
+  // Enters each reported finding that stands for unchecked work.
+  void AddTo(Coverage& coverage) const;
 
  private:
   struct Entry {
     Finding finding;
     bool reported = false;
+    uint64_t count = 0;
   };
 
   [[nodiscard]] size_t IndexOf(FindingId id) const;

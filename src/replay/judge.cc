@@ -4,6 +4,7 @@
 
 #include "calls/signatures.h"
 #include "core/assertion.h"
+#include "replay/coverage.h"
 #include "replay/difference.h"
 #include "replay/tolerances.h"
 #include "tensor/summary_numbers.h"
@@ -167,19 +168,18 @@ void Judge::Report(const JudgedCall& call, Affected affected) {
 void Judge::Finish() {
   // An error that repeats is a result, but not if it only ends a loop whose steps show nothing.
   const bool only_errors = matched_errors_ > 0 && successful_runs_ == 0;
+  const auto decides = [&](const Finding& finding) {
+    return !options_.accept.contains(finding.code);
+  };
   if (result_.compared_tensors + result_.compared_variables == 0 && !only_errors &&
-      findings_.Reported().empty()) {
-    findings_.BlameFile(findings_.Add(FindingCode::kNothingToCompare,
-                                      "there is nothing to compare: no call fetched a tensor",
-                                      "record a program that fetches its results, widen --calls, "
-                                      "or record eager code with --all-ops"));
+      std::ranges::none_of(findings_.Reported(), decides)) {
+    findings_.BlameFile(findings_.Add(
+        FindingCode::kNothingToCompare, "there is nothing to compare: no call fetched a tensor",
+        "record a program that fetches its results, or widen --calls"));
   }
   result_.findings = findings_.Reported();
-  result_.verdict = result_.least_close ? Verdict::kClose : Verdict::kIdentical;
-  for (const auto& [verdict, count] : result_.calls_by_verdict)
-    result_.verdict = std::max(result_.verdict, verdict);
-  for (const Finding& finding : result_.findings)
-    result_.verdict = std::max(result_.verdict, finding.verdict);
+  findings_.AddTo(result_.coverage);
+  SettleVerdict(options_.accept, result_);
 }
 
 }  // namespace tfreplay

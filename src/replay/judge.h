@@ -88,7 +88,7 @@ class Judge {
   void ConcludeSnapshot(const JudgedCall& snapshot, Verdict* earlier);
 
   [[nodiscard]] bool has_failed() const { return has_failed_; }
-  // Sets the result's findings, and its verdict: the worst of theirs and of its calls'.
+  // Sets the result's findings, its ledger and its verdict.
   void Finish();
 
  private:

@@ -67,7 +67,7 @@ class Replayer {
     Prepare();
     source_.Rewind(TensorValues::kRead);
     std::optional<Event> event;
-    while (!ShouldStop() && (event = source_.Next())) {
+    while (!stopped_ && !IsCalledOff() && (event = source_.Next())) {
       if (!ComesWithinCalls(*event)) SubmitPending();
       // After the last call that is judged, only its snapshot matters.
       stopped_ = last_call_ >= options_.calls.last && !pending_ &&
@@ -81,7 +81,8 @@ class Replayer {
     if (!event) {
       for (auto& [id, process] : processes_) scheduler_.FinishProcess(process, ending_);
     }
-    review_.Finish();
+    review_.Finish(survey_, IsCalledOff() ? CallReview::Extent::kStoppedOnPurpose
+                                          : CallReview::Extent::kAllCalls);
     result_.setup_differences = setups_.Finish();
     result_.tensorflow_log = scheduler_.log_of_first_death();
     const auto xla = options_.setup.settings.find("xla");
@@ -95,9 +96,8 @@ class Replayer {
   }
 
  private:
-  [[nodiscard]] bool ShouldStop() const {
-    return stopped_ || (options_.fail_fast && review_.has_failed()) ||
-           (probe_ != nullptr && probe_->is_done());
+  [[nodiscard]] bool IsCalledOff() const {
+    return (options_.fail_fast && review_.has_failed()) || (probe_ != nullptr && probe_->is_done());
   }
 
   [[nodiscard]] bool is_against_base() const {
@@ -180,8 +180,10 @@ class Replayer {
     available_.emplace(info);
     result_.tensorflow_version = info.version;
     if (options_.setup.settings.contains("onednn") && !info.has_onednn_switch) {
-      result_.notes.emplace_back(
-          "this TensorFlow has no switch for oneDNN, so `onednn` had no effect");
+      findings_.BlameFile(
+          findings_.Add(FindingCode::kIdleSetting,
+                        "this TensorFlow has no switch for oneDNN, so `onednn` had no effect",
+                        "leave the setting out"));
     }
     std::ranges::move(runtime.notes(), std::back_inserter(result_.notes));
   }
