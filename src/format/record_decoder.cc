@@ -116,7 +116,10 @@ CallBegin Decode(stored::CallBegin& from, BlobReader& blobs) {
   if (from.has_run_options()) request.run_options = from.run_options();
   if (from.output_count() < 0 || from.output_count() > kMostEagerOutputs)
     throw Error("a call has an impossible number of outputs");
+  if (from.kept_outputs() < 0 || from.kept_outputs() > from.output_count())
+    throw Error("a call keeps an impossible number of outputs");
   request.output_count = from.output_count();
+  request.kept_outputs = from.kept_outputs();
   request.first_output = HandleId{from.first_output()};
   request.feed_handles = Handles(from.feed_handles());
   for (const auto& entry : from.switches()) request.switches[entry.name()] = entry.on();

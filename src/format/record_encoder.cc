@@ -60,6 +60,7 @@ class Encoder {
       to.set_output_count(request.output_count);
       to.set_first_output(static_cast<uint64_t>(request.first_output));
     }
+    if (request.kept_outputs > 0) to.set_kept_outputs(request.kept_outputs);
     for (const auto& [name, on] : request.switches) {
       stored::Switch* added = to.add_switches();
       added->set_name(name);
