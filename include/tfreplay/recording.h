@@ -202,6 +202,8 @@ class Recording {
   virtual ~Recording() = default;
 
   [[nodiscard]] virtual SourceKind kind() const = 0;
+  // The version in a .tfreplay file's header, or 0 for any other source.
+  [[nodiscard]] virtual uint32_t format_version() const { return 0; }
   // Folders that are part of the source, such as a model's own.
   [[nodiscard]] virtual std::vector<std::filesystem::path> own_folders() const { return {}; }
 

@@ -46,7 +46,7 @@ char* Reserve(std::string& buffer, size_t size) {
 
 std::string FileHeader(std::string_view magic) {
   std::string header(magic);
-  AppendFields(header, kFormatVersion, ~kFormatVersion);
+  AppendFields(header, LatestVersion(magic), ~LatestVersion(magic));
   return header;
 }
 

@@ -13,7 +13,9 @@ namespace tfreplay {
 constexpr std::string_view kFileMagic = "\x89TFRPL\r\n";
 // A dump has the same blocks, and other records.
 constexpr std::string_view kDumpMagic = "\x89TFDMP\r\n";
-constexpr uint32_t kFormatVersion = 1;
+// The versions that are written. A reader opens every earlier one too.
+constexpr uint32_t kFormatVersion = 2;
+constexpr uint32_t kDumpVersion = 1;
 constexpr size_t kFileHeaderSize = 16;
 
 constexpr std::string_view kBlockMagic = "TFRB";
@@ -21,6 +23,9 @@ constexpr size_t kBlockHeaderSize = 32;
 constexpr size_t kPieceSize = size_t{4} << 20;
 constexpr size_t kLargestBlock = size_t{1} << 30;
 
+constexpr uint32_t LatestVersion(std::string_view magic) {
+  return magic == kDumpMagic ? kDumpVersion : kFormatVersion;
+}
 std::string FileHeader(std::string_view magic = kFileMagic);
 
 enum class BlockKind : uint8_t { kRecords = 1, kPiece = 2, kIndex = 3, kIndexPlace = 4 };

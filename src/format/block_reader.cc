@@ -16,7 +16,6 @@ namespace tfreplay {
 BlockReader::BlockReader(std::unique_ptr<InputFile> file, std::string_view magic)
     : file_(std::move(file)) {
   const std::string header = file_->Read(0, kFileHeaderSize);
-  if (header == FileHeader(magic)) return;
   if (header.size() < kFileHeaderSize)
     throw Error("the recording is cut short within its header; record again");
   std::array<uint32_t, 2> version{};
@@ -25,9 +24,13 @@ BlockReader::BlockReader(std::unique_ptr<InputFile> file, std::string_view magic
     throw Error(
         "the recording's header (bytes 0 to 15) is damaged; use another copy, or record again");
   }
-  throw Error(fmt::format(
-      "the recording has format version {}, and this tfreplay reads version {}; upgrade tfreplay",
-      version[0], kFormatVersion));
+  version_ = version[0];
+  if (version_ == 0 || version_ > LatestVersion(magic)) {
+    throw Error(fmt::format(
+        "the recording has format version {}, and this tfreplay reads up to version {}; upgrade "
+        "tfreplay",
+        version_, LatestVersion(magic)));
+  }
 }
 
 void BlockReader::Restart(TensorValues values) {

@@ -21,6 +21,7 @@ class BlockReader : public BlobReader {
   std::optional<Bytes> Load(stored::Blob& blob, Use use) override;
 
  protected:
+  [[nodiscard]] uint32_t version() const { return version_; }
   // Reads one record or one block's header. Returns false at the end.
   bool Advance();
   void Restart(TensorValues values);
@@ -46,6 +47,7 @@ class BlockReader : public BlobReader {
   void Report(uint64_t offset, std::string reason);
 
   std::unique_ptr<InputFile> file_;
+  uint32_t version_ = 0;
   BlockCodec codec_;
   TensorValues values_ = TensorValues::kRead;
   uint64_t offset_ = kFileHeaderSize;  // Of the next block.

@@ -21,6 +21,7 @@ class RecordingReader : public Recording, public IndexedSource, private BlockRea
       : BlockReader(std::move(file), kFileMagic) {}
 
   [[nodiscard]] SourceKind kind() const override { return SourceKind::kRecording; }
+  [[nodiscard]] uint32_t format_version() const override { return version(); }
   std::optional<Event> Next() override;
   void Rewind(TensorValues values) override;
 

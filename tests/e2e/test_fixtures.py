@@ -22,10 +22,14 @@ RECORDINGS = {
     "1/files.tfreplay": (24, 10, 0),
     "1/window.tfreplay": (7, 2, 2),
 }
+STORED = {str(path.relative_to(FIXTURES)) for path in FIXTURES.glob("*/*.tfreplay")}
 
 
-@pytest.mark.parametrize(("name", "counts"), RECORDINGS.items())
-def test_a_stored_recording_opens_whole_and_replays(work, name, counts):
+@pytest.mark.parametrize("name", sorted(STORED | set(RECORDINGS)))
+def test_a_stored_recording_opens_whole_and_replays(work, name):
+    counts = RECORDINGS[name]
+    version = int.from_bytes((FIXTURES / name).read_bytes()[8:12], "little")
+    assert name.startswith(f"{version}/")
     summary = work.json("inspect", FIXTURES / name)
     assert (summary["complete"], summary["calls"]["total"]) == (True, counts[0])
     report = work.json("replay", FIXTURES / name)

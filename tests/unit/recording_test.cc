@@ -196,7 +196,7 @@ TEST(Recording, ABlockMayNotClaimFarMoreThanItStores) {
 }
 
 TEST(Recording, ALaterVersionAsksForAnUpgrade) {
-  const std::string header = std::string(kFileMagic) + std::string{2, 0, 0, 0} + "\xfd\xff\xff\xff";
+  const std::string header = std::string(kFileMagic) + std::string{3, 0, 0, 0} + "\xfc\xff\xff\xff";
   try {
     RecordingReader reader(std::make_unique<MemoryInput>(header));
     FAIL();
