@@ -52,11 +52,20 @@ function errorChart(allRows) {
   })];
 }
 
+function coverageSection({ coverage }) {
+  return section("Not checked", "Unless it is accepted, each of these keeps the result from passing.", table("unchecked", [
+    textColumn("Kind", "kind"), numberColumn("Count", "count"),
+    textColumn("Accepted", (entry) => (entry.accepted ? "yes" : "no")),
+    textColumn("Message", "message"), textColumn("Remedy", "remedy"),
+  ], coverage.unchecked));
+}
+
 function verdictSections(report, { history, maps }, [before, after]) {
   const rows = callRows(history);
   return [
     section("Error over calls", "Each call's largest error, as a multiple of its tolerance.", errorChart(rows)),
     differenceSection(maps),
+    coverageSection(report),
     section("Findings", "", table("findings", [
       numberColumn("Call", "call", (call) => call ?? ""), verdictColumn, textColumn("What", "description"),
       textColumn("Message", (finding) => [finding.message, finding.remedy].filter(Boolean).join("; ") || finding.tensor),
@@ -83,6 +92,7 @@ function batchPage({ report, charts }) {
         textColumn("Source", "source"), { ...verdictColumn, value: valueOf("outcome") },
         numberColumn("Calls", (source) => source.calls?.total), numberColumn("Took", (source) => source.seconds * 1e6, duration),
       ], worstFirst.map((i) => report.sources[i]))),
+      coverageSection(report),
       section("Each source", "", worstFirst.map((i) => {
         const [source, own] = [report.sources[i], charts.sources[i]];
         return folded([toned(toneOf(source.outcome), source.outcome), ` ${source.source}`],
@@ -107,6 +117,6 @@ const explainPage = ({ report, charts }) => ({
       numberColumn("Min", "min", figure), numberColumn("Max", "max", figure), numberColumn("NaN", "nans"),
       numberColumn("Inf", "infinities"), numberColumn("Zero", "zeros"),
     ], report.culprit?.inputs)),
-    report.verdict && verdictSections(report, charts, ["Base", "This setup"]),
+    report.verdict ? verdictSections(report, charts, ["Base", "This setup"]) : coverageSection(report),
   ],
 });

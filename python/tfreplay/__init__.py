@@ -17,6 +17,7 @@ from tfreplay._results import (
     Explanation,
     ReplayResult,
     Result,
+    Unchecked,
     WatchedTensor,
     WatchResult,
 )
@@ -39,6 +40,7 @@ __all__ = [
     "Recording",
     "ReplayResult",
     "Result",
+    "Unchecked",
     "WatchResult",
     "WatchedTensor",
     "bench",

@@ -36,6 +36,7 @@ class RunOptions(ModelOptions, total=False):
     settings: Settings
     calls: Calls
     timeout: float
+    accept: Names
     allow_read: Paths
     load_library: Paths
     verbose: bool

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tfreplay._options import FilePath
@@ -78,7 +78,28 @@ class Result:
         return notebook_frame(self.html)
 
 
-class ReplayResult(Result):
+@dataclass(frozen=True)
+class Unchecked:
+    """One kind of work that was not checked. Unless it is accepted, the result is not `ok`."""
+
+    kind: str
+    count: int
+    accepted: bool
+    message: str
+    remedy: str
+
+
+class _Judged(Result):
+    coverage: dict[str, Any] = _field()
+
+    @property
+    def unchecked(self) -> list[Unchecked]:
+        names = [one.name for one in fields(Unchecked)]
+        entries = self.json["coverage"]["unchecked"]
+        return [Unchecked(**{name: entry[name] for name in names}) for entry in entries]
+
+
+class ReplayResult(_Judged):
     """From `replay` and `compare`."""
 
     verdict: str = _field()
@@ -96,7 +117,7 @@ class Culprit:
     covers: list[str]
 
 
-class Explanation(Result):
+class Explanation(_Judged):
     """From `explain`. It is `ok` only if there was nothing to explain."""
 
     cause: str | None = _field()

@@ -66,6 +66,12 @@ class Outcome:
         return f"unverifiable: {self.error}\n" if self.result is None else self.result.text
 
 
+def _summary_line(outcome: Outcome) -> str:
+    line = f"  {outcome.verdict:<13} {outcome.source}  {setup_name(outcome.setup)}"
+    kinds = [] if outcome.result is None else [entry.kind for entry in outcome.result.unchecked]
+    return f"{line} (not checked: {', '.join(kinds)})" if kinds else line
+
+
 class Outcomes:
     """The outcomes, ordered by source and then by setup. True only if all of them passed."""
 
@@ -97,7 +103,7 @@ class Outcomes:
 
     def __repr__(self) -> str:
         lines = [f"{sum(map(bool, self))} of {len(self)} replays passed"]
-        lines += [f"  {one.verdict:<13} {one.source}  {setup_name(one.setup)}" for one in self]
+        lines += map(_summary_line, self)
         lines += [
             f"\n== {one.source}  {setup_name(one.setup)}\n{one.text}" for one in self if not one
         ]

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "runtime/settings.h"
 
@@ -13,6 +13,7 @@ using Commands = std::vector<Description>;
 // What a flag's value may be. Empty for a path or for free text.
 std::vector<std::string> ChoicesOf(const Flag& flag) {
   if (flag.value_name == "K=V") return Settings::Examples();
+  if (flag.names == "--accept") return AcceptFlag::Choices();
   if (flag.value_name == "FORMAT") return {"tfreplay", "stock-log", "jsonl"};
   if (flag.names == "SHELL") return {"bash", "zsh", "fish"};
   return flag.value_name.find('|') != std::string::npos ? Split(flag.value_name, '|')

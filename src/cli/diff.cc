@@ -24,7 +24,8 @@ class DiffCommand : public Command {
         {{"FIRST", "", &first_, "The recording or stock log that is the base"},
          {"SECOND", "", &second_, "The one to compare with it"}}}
         .With(tolerances_.Flags())
-        .With({calls_.Describe("Check only these calls of the first file"),
+        .With({accept_.Describe(),
+               calls_.Describe("Check only these calls of the first file"),
                {"--fail-fast", "", &fail_fast_, "Stop at the first failure"},
                {"--verbose", "", &verbose_, "Do not shorten the report"}})
         .With(reporter_.Flags());
@@ -32,7 +33,8 @@ class DiffCommand : public Command {
 
   int Run() override {
     reporter_.CheckPaths({first_, second_});
-    ReplayOptions options{.calls = calls_.range(), .fail_fast = fail_fast_};
+    ReplayOptions options{
+        .calls = calls_.range(), .fail_fast = fail_fast_, .accept = accept_.kinds()};
     tolerances_.ApplyTo(options);
 
     const auto first = OpenCalls(first_);
@@ -51,6 +53,7 @@ class DiffCommand : public Command {
   std::string second_;
   CallsFlag calls_;
   ToleranceFlags tolerances_;
+  AcceptFlag accept_;
   bool fail_fast_ = false;
   bool verbose_ = false;
   Reporter reporter_{"diff", Reporter::Junit::kOffered};

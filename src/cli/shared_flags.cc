@@ -105,6 +105,31 @@ void ToleranceFlags::ApplyTo(ReplayOptions& options) const {
   ReadTolerances("--atol", atol_, &ToleranceChoice::atol, options);
 }
 
+Flag AcceptFlag::Describe() {
+  return {"--accept", "KIND", &words_,
+          "Let this kind of unchecked work pass. It is still reported"};
+}
+
+std::vector<std::string> AcceptFlag::Choices() {
+  std::vector<std::string> names;
+  for (const FindingCode kind : UncheckedKinds()) names.emplace_back(FindingCodeName(kind));
+  std::ranges::sort(names);
+  return names;
+}
+
+std::set<FindingCode> AcceptFlag::kinds() const {
+  const std::vector<FindingCode> known = UncheckedKinds();
+  std::set<FindingCode> kinds;
+  for (const std::string& word : words_) {
+    const auto kind = std::ranges::find(known, word, FindingCodeName);
+    if (kind == known.end())
+      throw Error(fmt::format("--accept {} is not a kind of unchecked work; choose from {}", word,
+                              Join(Choices(), ", ")));
+    kinds.insert(*kind);
+  }
+  return kinds;
+}
+
 std::vector<Flag> ModelFlags::Flags() {
   return {
       {"--signature", "S", &options_.signature,
@@ -137,21 +162,23 @@ CallRange CallsFlag::range() const { return text_.empty() ? CallRange{} : ParseC
 std::vector<Flag> JudgingFlags::Flags(std::string help_for_calls) {
   return Description()
       .With(tolerances_.Flags())
-      .With({calls_.Describe(std::move(help_for_calls))})
+      .With({accept_.Describe(), calls_.Describe(std::move(help_for_calls))})
       .With(access_.Flags())
       .flags;
 }
 
 ReplayOptions JudgingFlags::options(const SetupFlags& setup) const {
-  ReplayOptions options{
-      .setup = setup.setup(), .calls = calls_.range(), .timeout_seconds = setup.timeout_seconds()};
+  ReplayOptions options{.setup = setup.setup(),
+                        .calls = calls_.range(),
+                        .timeout_seconds = setup.timeout_seconds(),
+                        .accept = accept_.kinds()};
   tolerances_.ApplyTo(options);
   access_.ApplyTo(options);
   return options;
 }
 
 std::string JudgingFlags::Words() {
-  return WordsOf(tolerances_.Flags()) + WordsOf(access_.Flags());
+  return WordsOf(tolerances_.Flags()) + WordsOf({accept_.Describe()}) + WordsOf(access_.Flags());
 }
 
 std::string WordsOf(const std::vector<Flag>& flags) {

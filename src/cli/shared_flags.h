@@ -61,6 +61,18 @@ class ToleranceFlags {
   std::vector<std::string> atol_;
 };
 
+class AcceptFlag {
+ public:
+  Flag Describe();
+  // Throws Error for a word that is no kind of unchecked work.
+  [[nodiscard]] std::set<FindingCode> kinds() const;
+  // The words that the flag takes.
+  static std::vector<std::string> Choices();
+
+ private:
+  std::vector<std::string> words_;
+};
+
 class ModelFlags {
  public:
   std::vector<Flag> Flags();
@@ -93,6 +105,7 @@ class JudgingFlags {
  private:
   CallsFlag calls_;
   ToleranceFlags tolerances_;
+  AcceptFlag accept_;
   AccessFlags access_;
 };
 

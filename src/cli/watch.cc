@@ -58,6 +58,7 @@ class WatchCommand : public Command {
          {"--op", "REGEX", &ops_, "Only nodes with this in their op types"},
          {"--dtype", "TYPE", &dtypes_, "Only tensors of this type, such as float32"},
          calls_.Describe("Only these calls; earlier ones still run"),
+         accept_.Describe(),
          {"--list", "", &list_, "One line for each tensor of each call and iteration"},
          {"--values", "", &values_,
           std::string("Keep the values in ") + kDefaultDump + ", unless --to says where"}}}
@@ -128,6 +129,7 @@ class WatchCommand : public Command {
                           .timeout_seconds = setup_.timeout_seconds()},
                          nodes_,
                          ops_};
+    options.replay.accept = accept_.kinds();
     access_.ApplyTo(options.replay);
     std::ranges::transform(dtypes_, std::back_inserter(options.dtypes), ParseDType);
     options.publishing = publish_.options(reporter_.overwrite());
@@ -164,6 +166,7 @@ class WatchCommand : public Command {
   std::vector<std::string> ops_;
   std::vector<std::string> dtypes_;
   CallsFlag calls_;
+  AcceptFlag accept_;
   PublishFlags publish_;
   SetupFlags setup_;
   AccessFlags access_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/assertion.h"
+#include "replay/coverage.h"
 #include "runtime/base_setup.h"
 
 namespace tfreplay {
@@ -29,7 +30,9 @@ void CheckRepeatability(const SourceOpener& open, const CompareOptions& options,
   varies.call_description = "it is not deterministic";
   varies.affected_calls = 1;
   TFREPLAY_ASSERT(!findings.empty());
+  AddUnchecked(result.replay.coverage, UncheckedOf(varies));
   findings.insert(findings.begin() + 1, std::move(varies));
+  SettleVerdict(options.replay.accept, result.replay);
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ struct DiffResult {
   uint64_t only_in_second = 0;
 };
 
-// Uses only the tolerances, `calls` and `fail_fast` from the options.
+// Uses only the tolerances, `calls`, `fail_fast` and `accept` from the options.
 DiffResult Diff(Recording& first, Recording& second, const ReplayOptions& options);
 
 }  // namespace tfreplay

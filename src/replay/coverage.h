@@ -8,12 +8,20 @@
 
 namespace tfreplay {
 
-// Adds to the ledger's entry of the same kind, if there is one.
-void AddUnchecked(Coverage& coverage, const Unchecked& more);
+// The entry for an unverifiable finding. It counts the finding's calls, or else 1.
+Unchecked UncheckedOf(const Finding& finding);
 
-// Sets the verdict from the result's findings and its ledger, which must be complete. It first
-// marks the entries and findings of the accepted kinds. It may be called again after either has
-// grown.
+// Adds to the ledger's entry of the same kind, if there is one. An entry always gets a remedy.
+void AddUnchecked(Coverage& coverage, Unchecked more);
+// Adds all of another ledger, as for the sum of several sources.
+void AddCoverage(Coverage& coverage, const Coverage& more);
+
+// Returns the first entry that keeps a result from passing, or null.
+const Unchecked* FirstUnaccepted(const Coverage& coverage);
+
+// Sets the verdict from the result's findings and its ledger, which must be complete. It marks the
+// entries and findings of the accepted kinds, and moves those findings to the end. It may be called
+// again after either has grown.
 void SettleVerdict(const std::set<FindingCode>& accept, ReplayResult& result);
 
 }  // namespace tfreplay

@@ -48,8 +48,9 @@ bool Findings::Shows(FindingId id, const std::string& tensor) const {
 void Findings::AddTo(Coverage& coverage) const {
   for (const auto& [finding, reported, count] : entries_) {
     if (!reported || finding.verdict != Verdict::kUnverifiable) continue;
-    AddUnchecked(coverage, {finding.code, std::max({count, finding.affected_calls, uint64_t{1}}),
-                            false, finding.message, finding.remedy});
+    Unchecked entry = UncheckedOf(finding);
+    entry.count = std::max(entry.count, count);
+    AddUnchecked(coverage, std::move(entry));
   }
 }
 

@@ -3,19 +3,30 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "replay/coverage.h"
 #include "replay/findings.h"
 #include "report/charts.h"
+#include "report/coverage_report.h"
 #include "report/replay_json.h"
 
 namespace tfreplay {
 namespace {
 
+// A source that was not replayed is unchecked as a whole. No flag accepts that.
+Coverage CoverageOf(const BatchItem& item) {
+  if (item.result) return item.result->coverage;
+  Coverage coverage;
+  AddUnchecked(coverage, item.error.empty()
+                             ? Unchecked{FindingCode::kCallNotRun, 1, false,
+                                         "--fail-fast stopped before it", "leave --fail-fast out"}
+                             : Unchecked{FindingCode::kUnreadableSource, 1, false, item.error});
+  return coverage;
+}
+
 Json ItemJson(const BatchItem& item) {
-  Json json = {{"source", item.source.native()},
-               {"verdict", VerdictName(item.verdict())},
-               {"outcome", StateName(item)},
-               {"error", OrNull(item.error)},
-               {"seconds", item.seconds}};
+  Json json = {{"source", item.source.native()}, {"verdict", VerdictName(item.verdict())},
+               {"outcome", StateName(item)},     {"error", OrNull(item.error)},
+               {"seconds", item.seconds},        {"coverage", CoverageJson(CoverageOf(item))}};
   if (item.result) json.update(ReplayJson(*item.result));
   return json;
 }
@@ -23,8 +34,13 @@ Json ItemJson(const BatchItem& item) {
 ReplayResult SumOf(const Batch& batch) {
   ReplayResult sum;
   for (const BatchItem& item : batch) {
+    Coverage coverage = CoverageOf(item);
+    for (Unchecked& entry : coverage.unchecked)
+      entry.message = item.source.native() + ": " + entry.message;
+    AddCoverage(sum.coverage, coverage);
     if (!item.result) continue;
     sum.tensorflow_version = item.result->tensorflow_version;
+    for (const auto& [kind, count] : item.result->substituted) sum.substituted[kind] += count;
     for (const auto& [verdict, count] : item.result->calls_by_verdict)
       sum.calls_by_verdict[verdict] += count;
     for (const auto count : {&ReplayResult::total_calls, &ReplayResult::compared_tensors,
@@ -32,6 +48,15 @@ ReplayResult SumOf(const Batch& batch) {
       sum.*count += *item.result.*count;
   }
   return sum;
+}
+
+// " (not checked: gap, race)", or nothing.
+std::string CaveatsOf(const BatchItem& item) {
+  if (!item.result || item.result->coverage.unchecked.empty()) return "";
+  std::vector<std::string> kinds;
+  for (const Unchecked& entry : item.result->coverage.unchecked)
+    kinds.emplace_back(FindingCodeName(entry.kind));
+  return " (not checked: " + Join(kinds, ", ") + ")";
 }
 
 Tone ToneOfItem(const BatchItem& item) {
@@ -74,19 +99,21 @@ StyledText BatchText(const Batch& batch, Detail detail) {
   for (const BatchItem& item : batch) {
     ++counts[StateName(item)];
     tones.push_back(ToneOfItem(item));
-    rows.push_back(
-        {StateName(item), item.result ? Count(item.result->total_calls, "call") : "", item.source});
+    rows.push_back({StateName(item), item.result ? Count(item.result->total_calls, "call") : "",
+                    item.source.native() + CaveatsOf(item)});
   }
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} {}", count, name));
-  const std::string version = SumOf(batch).tensorflow_version;
+  const ReplayResult sum = SumOf(batch);
+  const std::string& version = sum.tensorflow_version;
   TextWriter out;
   const Verdict worst = WorstOf(batch).verdict();
   out.TonedLine({"", ToneOf(worst), VerdictName(worst),
                  fmt::format(": {} ({}){}", Count(batch.size(), "source"), Join(parts, ", "),
                              version.empty() ? "" : " on TensorFlow " + version)});
   out.Table(rows, "lrl", 2, tones);
+  ReplayWriter(sum, kRecordingWording, detail, out).NotComputed();
   for (const BatchItem& item : batch) {
     const bool was_reached = item.result || !item.error.empty();
     if (!was_reached || (item.verdict() <= Verdict::kClose && detail != Detail::kFull)) continue;
@@ -103,6 +130,8 @@ std::string ToJson(const Batch& batch) {
                    {"tensorflow", sum["tensorflow"]},
                    {"calls", sum["calls"]},
                    {"tensors", sum["tensors"]},
+                   {"substituted", sum["substituted"]},
+                   {"coverage", sum["coverage"]},
                    {"first_failure", FirstFailureOf(WorstOf(batch))},
                    {"sources", ListOf(batch, ItemJson)}});
 }

@@ -98,6 +98,7 @@ StyledText DiffText(const DiffResult& result, Detail detail) {
                  WriteDifference(feed, CallId::kNone, kFirstFileWording, out);
                });
   writer.Findings();
+  writer.Notes();
   return out.styled();
 }
 

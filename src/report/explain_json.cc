@@ -92,6 +92,7 @@ std::string ToJson(const ExplainReport& report) {
       {"obstacle", OrNull(found.obstacle)},
       {"verdict", found.is_about_nans ? Json() : search["verdict"]},
       {"first_failure", found.is_about_nans ? Json() : search["first_failure"]},
+      {"coverage", search["coverage"]},
       {"tensorflow", search["tensorflow"]},
       {"base_tensorflow", OrNull(found.base_version)},
       {"first_differing_version", names_version ? search["tensorflow"] : Json()},

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "compare/compare_setups.h"
+#include "report/coverage_report.h"
 #include "report/explain_report.h"
 
 namespace tfreplay {
@@ -162,11 +163,12 @@ void WriteCause(const Explanation& found, TextWriter& out) {
 void WriteNoCulprit(const Explanation& found, Detail detail, TextWriter& out) {
   if (found.result == Result::kNothingToExplain) {
     const ReplayResult& replay = found.replay;
-    return out.TonedLine({"", Tone::kGood, "nothing to explain",
-                          found.is_about_nans
-                              ? ": no output or variable has a NaN or a stray infinity"
-                              : fmt::format(": {} on both setups ({})", VerdictName(replay.verdict),
-                                            Count(replay.total_calls, "call"))});
+    out.TonedLine({"", Tone::kGood, "nothing to explain",
+                   found.is_about_nans
+                       ? ": no output or variable has a NaN or a stray infinity"
+                       : fmt::format(": {} on both setups ({})", VerdictName(replay.verdict),
+                                     Count(replay.total_calls, "call"))});
+    return WriteCoverage(replay.coverage, {}, out);
   }
   out.TonedLine({found.call == CallId::kNone ? "" : fmt::format("call {} ", Number(found.call)),
                  Tone::kUndecided, "not located", ": " + found.obstacle});
@@ -174,6 +176,7 @@ void WriteNoCulprit(const Explanation& found, Detail detail, TextWriter& out) {
   if (found.nan || (found.is_about_nans && found.call != CallId::kNone)) return;
   const ReplayWriter writer(found.replay, found.is_about_nans ? kRecordingWording : kBaseWording,
                             detail, out);
+  writer.NotComputed();
   writer.Findings();
   writer.Notes();
 }
@@ -191,6 +194,7 @@ StyledText ExplainText(const ExplainReport& report, Detail detail) {
   } else {
     WriteNoCulprit(found, detail, out);
   }
+  if (found.culprit) WriteCoverage(found.replay.coverage, {}, out);
   if (found.tried_several_versions && found.call != CallId::kNone)
     out.Line("the first version that differs is " + found.replay.tensorflow_version, 2);
   if (!found.agreeing_versions.empty())

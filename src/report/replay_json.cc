@@ -1,5 +1,6 @@
 #include "report/replay_json.h"
 
+#include "report/coverage_report.h"
 #include "report/json.h"
 
 namespace tfreplay {
@@ -10,6 +11,7 @@ Json FindingJson(const Finding& finding) {
       {"call", finding.call == CallId::kNone ? Json() : Json(Number(finding.call))},
       {"verdict", VerdictName(finding.verdict)},
       {"code", FindingCodeName(finding.code)},
+      {"accepted", finding.accepted},
       {"description", OrNull(finding.call_description)},
       {"tensor", finding.differences.empty() ? Json() : Json(finding.differences.front().tensor)},
       {"message", finding.message},
@@ -55,6 +57,7 @@ Json ReplayJson(const ReplayResult& result) {
     calls[std::string(VerdictName(static_cast<Verdict>(i)))] =
         found != result.calls_by_verdict.end() ? found->second : 0;
   }
+  const bool has_failure = !result.findings.empty() && !result.findings.front().accepted;
   return {
       {"verdict", VerdictName(result.verdict)},
       {"tensorflow", OrNull(result.tensorflow_version)},
@@ -69,7 +72,8 @@ Json ReplayJson(const ReplayResult& result) {
         {"uncompared", result.uncompared_variables}}},
       {"substituted", ByOutsideKind(result.substituted, [](uint64_t count) { return count; })},
       {"stateless_ops", result.stateless_ops},
-      {"first_failure", result.findings.empty() ? Json() : FindingJson(result.findings.front())},
+      {"coverage", CoverageJson(result.coverage)},
+      {"first_failure", has_failure ? FindingJson(result.findings.front()) : Json()},
       {"findings", ListOf(result.findings, FindingJson)},
       {"least_close", result.least_close ? DifferenceJson(*result.least_close) : Json()},
       {"incompatibilities", result.incompatibilities},

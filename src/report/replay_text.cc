@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "report/coverage_report.h"
 
 namespace tfreplay {
 namespace {
@@ -53,7 +54,8 @@ void ReplayWriter::WriteFinding(const Finding& finding) const {
   const bool has_call = finding.call != CallId::kNone;
   out_.TonedLine({has_call ? fmt::format("call {} ", Number(finding.call)) : "",
                   ToneOf(finding.verdict), VerdictName(finding.verdict),
-                  ": " + (has_call ? finding.call_description : finding.message)});
+                  (finding.accepted ? ", but accepted: " : ": ") +
+                      (has_call ? finding.call_description : finding.message)});
   if (has_call && finding.verdict != Verdict::kDiverged) out_.Paragraph(finding.message, 2);
   const size_t shown = detail_ == Detail::kFull
                            ? finding.differences.size()
@@ -77,8 +79,8 @@ void ReplayWriter::Headline(std::string_view ending) const {
   }
   if (judged < result_.total_calls)
     parts.push_back(fmt::format("{} not reached", result_.total_calls - judged));
-  const std::string breakdown =
-      result_.verdict == Verdict::kIdentical || parts.empty() ? "" : " (" + Join(parts, ", ") + ")";
+  const bool is_plain = result_.verdict == Verdict::kIdentical && result_.findings.empty();
+  const std::string breakdown = is_plain || parts.empty() ? "" : " (" + Join(parts, ", ") + ")";
   const std::string version =
       result_.tensorflow_version.empty() ? "" : " on TensorFlow " + result_.tensorflow_version;
   out_.TonedLine(
@@ -86,8 +88,7 @@ void ReplayWriter::Headline(std::string_view ending) const {
        fmt::format(": {}{}{}{}", Count(result_.total_calls, "call"), breakdown, version, ending)});
 }
 
-// What the verdict does not speak for.
-void ReplayWriter::WriteUnchecked() const {
+void ReplayWriter::NotComputed() const {
   static const std::map<OutsideKind, std::string_view> kNouns = {
       {OutsideKind::kPython, "Python result"},
       {OutsideKind::kIterator, "dataset element"},
@@ -98,14 +99,7 @@ void ReplayWriter::WriteUnchecked() const {
     if (kNouns.contains(kind)) parts.push_back(Count(count, kNouns.at(kind)));
   }
   if (!parts.empty()) out_.Line("taken from the recording, not computed: " + Join(parts, ", "), 2);
-  if (result_.uncompared_variables > 0)
-    out_.Line(fmt::format("not compared after their last update: {} of the variables and tables",
-                          result_.uncompared_variables),
-              2);
-  if (result_.stateless_ops > 0)
-    out_.Line("not recorded: " + Count(result_.stateless_ops, "stateless eager op") +
-                  " (record --all-ops keeps them)",
-              2);
+  WriteCoverage(result_.coverage, result_.findings, out_);
 }
 
 void ReplayWriter::Totals() const {
@@ -118,7 +112,7 @@ void ReplayWriter::Totals() const {
     out_.Line(fmt::format("{} of variables compared, {} identical",
                           Count(result_.compared_variables, "value"), result_.identical_variables),
               2);
-  WriteUnchecked();
+  NotComputed();
   if (result_.verdict == Verdict::kClose && result_.least_close && result_.least_close->worst) {
     const Difference& difference = *result_.least_close;
     out_.Line(fmt::format("least close: in call {}, {}", Number(difference.call),
@@ -168,7 +162,10 @@ void ReplayWriter::Setups() const {
 
 void ReplayWriter::Notes() const {
   for (const std::string& note : result_.notes) out_.Labelled("note", note);
-  if (result_.refused_folders.empty()) return;
+  if (result_.refused_folders.empty()) {
+    if (result_.verdict == Verdict::kUnverifiable) WriteHowToAccept(result_.coverage, out_);
+    return;
+  }
   std::string flags;
   for (const auto& folder : result_.refused_folders)
     flags += " --allow-read " + ShellQuoted(folder.native());

@@ -36,13 +36,14 @@ class ReplayWriter {
 
   void Headline(std::string_view ending) const;
   void Totals() const;
+  // The part of Totals that the verdict does not speak for: recorded values, and the ledger.
+  void NotComputed() const;
   void Findings() const;
   void Setups() const;
   void Notes() const;
 
  private:
   void WriteFinding(const Finding& finding) const;
-  void WriteUnchecked() const;
   void WriteList(std::string_view title, const std::vector<std::string>& lines) const;
 
   const ReplayResult& result_;

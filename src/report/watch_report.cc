@@ -5,6 +5,7 @@
 #include <cmath>
 #include <span>
 #include "base/text.h"
+#include "report/coverage_report.h"
 #include "report/json_parts.h"
 #include "report/text_writer.h"
 #include "report/watched_tensor.h"
@@ -113,6 +114,7 @@ StyledText WatchText(const WatchResult& result, const WatchTally& tally, Detail 
                                                           ? "close to the recorded ones"
                                                           : "identical to the recorded ones"),
              2);
+  if (is_as_recorded) WriteCoverage(result.replay->coverage, {}, out);
   WriteRows(tally, detail, out);
   WriteStandIns(result.stand_ins, detail, out);
   if (!result.model_outputs.empty()) out.Line();
@@ -132,6 +134,7 @@ std::string ToJson(const WatchResult& result, const WatchTally& tally) {
        {"calls", result.calls},
        {"failed_calls", result.failed_calls},
        {"verdict", result.replay ? Json(VerdictName(result.replay->verdict)) : Json()},
+       {"coverage", result.replay ? CoverageJson(result.replay->coverage) : Json()},
        {"overrides", result.overrides},
        {"gpu_nodes", result.gpu_kernels},
        {"disk_bytes", result.disk_bytes},
