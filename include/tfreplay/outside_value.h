@@ -1,6 +1,6 @@
 // An outside value is what one run of one op took from outside its graph: a py_func's result, a
 // dataset's next element, the time, or a random generator's state. It is recorded, so that a replay
-// can supply it again.
+// can supply it again. So is what an op passed out of its graph, so that a replay can compare it.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,16 @@ enum class OutsideKind : int32_t {
   // runs the op, and starts it from this state.
   kDraws = 5,
   kSeededDraws = 6,
+  // What was printed, or written to a summary or a file. A replay still runs the op.
+  kWritten = 7,
+  // Only in a DatasetInvocation: an op that uses a variable, a table, a file or a dataset.
+  kInvocation = 8,
+  kReduction = 9,  // The result of Dataset.reduce or get_single_element.
 };
+
+constexpr bool IsDraws(OutsideKind kind) {
+  return kind == OutsideKind::kDraws || kind == OutsideKind::kSeededDraws;
+}
 
 struct OutsideValue {
   OutsideKind kind = OutsideKind::kNone;

@@ -31,6 +31,7 @@ struct Captures {
   bool values = false;  // Every OutsideValue but draws.
   bool draws = false;
   bool files = false;
+  bool dataset_functions = false;  // A sample of their invocations.
 };
 
 // Comes before a process's first call. What a source does not know is empty.
@@ -47,7 +48,8 @@ struct ProcessBegin {
 
 struct ProcessEnd {
   ProcessId process = ProcessId::kNone;
-  uint64_t stateless_ops = 0;  // Eager ops that touched no state, and were left out.
+  uint64_t stateless_ops = 0;        // Eager ops that touched no state, and were left out.
+  uint64_t dataset_invocations = 0;  // Sampled or not.
 };
 
 struct DirectoryChanged {
@@ -88,6 +90,23 @@ struct ValueTaken {
   // dataset's thread.
   CallId call = CallId::kNone;
   OutsideValue value;
+};
+
+// One invocation of a dataset's function, such as a map's, from a sample that covers every
+// function. It is no call, and has no number. It holds all that a replay needs to run the function
+// by itself.
+struct DatasetInvocation {
+  ProcessId process = ProcessId::kNone;
+  uint64_t function = 0;  // Tells the functions of one process apart, which their names may not.
+  std::string name;
+  std::string callee;  // NameAttrList.
+  std::string graph;   // GraphDef, with only a library: the function, and those that it calls.
+  // In both, a variant is in TensorFlow's encoding, and an empty Optional stands for a dataset.
+  std::vector<Tensor> arguments;
+  std::vector<Tensor> captured;
+  Status status;
+  std::vector<Tensor> results;
+  std::vector<OutsideValue> values;
 };
 
 // The program has dropped its last reference to each of these handles.
@@ -183,7 +202,7 @@ struct Damage {
 using Event =
     std::variant<ProcessBegin, ProcessEnd, DirectoryChanged, OpDefinitions, CallBegin, CallEnd,
                  SessionDeleted, Gap, ProgramEnd, Damage, ValueTaken, HandlesReleased, Snapshot,
-                 CallsLeftOut, FileSeen, FileContent, LibraryLoaded>;
+                 CallsLeftOut, FileSeen, FileContent, LibraryLoaded, DatasetInvocation>;
 
 enum class SourceKind { kRecording, kStockLog, kModel, kPredictionLog };
 

@@ -1,8 +1,10 @@
 #include "abi/kernel_context.h"
 
+#include <algorithm>
 #include <array>
 
 #include <span>
+#include "abi/probing.h"
 #include "core/proto_fields.h"
 
 namespace tfreplay::abi {
@@ -23,6 +25,25 @@ std::string ProtoOf(const Tensor& tensor) {
   AppendBytesField(proto, kTensorShape, EncodeShape(tensor.shape()));
   AppendBytesField(proto, kContent, tensor.bytes());
   return proto;
+}
+
+Tensor ReadEncoded(const KernelApi& api, const void* tensor) {
+  if (tensor == nullptr) return {};
+  Tensor read = api.tensors.Read(tensor);
+  if (read.dtype() != DType::kVariant || read.has_value()) return read;
+  const Message proto(api.library, "TensorProto", "");
+  api.to_proto(tensor, proto.get());
+  const std::string bytes = api.tensor_proto.Serialise(proto.get());
+  return {DType::kVariant, read.shape(), Bytes::Own(std::string(BytesField(bytes, kContent)))};
+}
+
+// A Variant holds its value in place, or in old versions behind a pointer.
+bool HoldsDataset(const KernelApi& api, const void* tensor) {
+  if (tensor == nullptr || api.tensors.ReadType(tensor).dtype() != DType::kVariant) return false;
+  const void* variant = TensorReader::ElementsOf(tensor);
+  return std::ranges::any_of(std::array{variant, Follow(variant)}, [](const void* value) {
+    return ClassNameOf(value).find("DatasetVariantWrapper") != std::string_view::npos;
+  });
 }
 
 }  // namespace
@@ -119,7 +140,7 @@ bool KernelContext::ReplaceOutput(size_t index, const Tensor& value) const {
 
 std::vector<Tensor> KernelContext::Outputs() const {
   std::vector<Tensor> outputs;
-  for (const Output& output : OutputObjects()) outputs.push_back(ReadOutput(output.tensor));
+  for (const Output& output : OutputObjects()) outputs.push_back(ReadEncoded(api_, output.tensor));
   return outputs;
 }
 
@@ -138,18 +159,14 @@ std::optional<std::vector<Tensor>> KernelContext::OptionalContents() const {
   if (counts == 0 || reinterpret_cast<uintptr_t>(contents) != counts + 16) return std::nullopt;
   std::vector<Tensor> tensors;
   for (const char* tensor : FieldAt<RawVector>(contents, 0).Elements(kTensorSize))
-    tensors.push_back(ReadOutput(tensor));
+    tensors.push_back(ReadEncoded(api_, tensor));
   return tensors;
 }
 
-Tensor KernelContext::ReadOutput(const void* tensor) const {
-  if (tensor == nullptr) return {};
-  Tensor read = api_.tensors.Read(tensor);
-  if (read.dtype() != DType::kVariant || read.has_value()) return read;
-  const Message proto(api_.library, "TensorProto", "");
-  api_.to_proto(tensor, proto.get());
-  const std::string bytes = api_.tensor_proto.Serialise(proto.get());
-  return {DType::kVariant, read.shape(), Bytes::Own(std::string(BytesField(bytes, kContent)))};
+std::vector<Tensor> KernelContext::OutputsToFeed() const {
+  std::vector<Tensor> outputs;
+  for (const Output& output : OutputObjects()) outputs.push_back(ReadToFeed(api_, output.tensor));
+  return outputs;
 }
 
 void KernelContext::Fail(const Status& status) const {
@@ -168,6 +185,11 @@ void KernelContext::SetOutputs(const std::vector<Tensor>& outputs) const {
     api_.destroy_tensor(tensor.data());
     if (!is_made) throw Error("its " + TypeText(output) + " cannot be made again");
   }
+}
+
+// Asking a dataset for its encoding would put an error in the program's log.
+Tensor ReadToFeed(const KernelApi& api, const void* tensor) {
+  return HoldsDataset(api, tensor) ? EncodeOptional({}) : ReadEncoded(api, tensor);
 }
 
 std::string EncodeShape(const Shape& shape) {

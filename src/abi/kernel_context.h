@@ -70,6 +70,9 @@ class KernelContext {
   // A variant comes in TensorFlow's own encoding.
   [[nodiscard]] std::vector<Tensor> Outputs() const;
 
+  // As ReadToFeed gives them.
+  [[nodiscard]] std::vector<Tensor> OutputsToFeed() const;
+
   // Touches no element, so it serves any device. An output that is unset or a reference is invalid.
   [[nodiscard]] std::vector<Tensor> OutputTypes() const;
   [[nodiscard]] size_t output_count() const { return OutputObjects().size(); }
@@ -105,7 +108,6 @@ class KernelContext {
     const void* tensor;
   };
   [[nodiscard]] std::span<const Output> OutputObjects() const;
-  [[nodiscard]] Tensor ReadOutput(const void* tensor) const;
 
   const KernelApi& api_;
   const void* kernel_;
@@ -114,6 +116,10 @@ class KernelContext {
 
 // An Optional in TensorFlow's encoding. It is empty if there are no contents.
 Tensor EncodeOptional(const std::vector<Tensor>& contents);
+
+// Reads a tensorflow::Tensor so that TensorFlow can make it again. A variant comes in TensorFlow's
+// own encoding. A dataset has none, so an empty Optional stands for it.
+Tensor ReadToFeed(const KernelApi& api, const void* tensor);
 
 // A serialised TensorShapeProto.
 std::string EncodeShape(const Shape& shape);

@@ -28,11 +28,18 @@ constexpr const char* kReserveSamples = "_ZN10tensorflow19GuardedPhiloxRandom17R
 constexpr const char* kNewNumber = "_ZN3tsl6random5New64Ev";
 constexpr const char* kOldNewNumber = "_ZN10tensorflow6random5New64Ev";
 constexpr const char* kXlaSeed = "_ZN10tensorflow16GetXLARandomSeedEv";
+constexpr const char* kInstantiate =
+    "_ZN10tensorflow4data16CapturedFunction11InstantiateEPNS0_15IteratorContextEPSt10unique_"
+    "ptrINS0_"
+    "28InstantiatedCapturedFunctionESt14default_deleteIS5_EE";
+constexpr const char* kWriteElement =
+    "_ZN10tensorflow4data13snapshot_util11AsyncWriter5WriteERKSt6vectorINS_6TensorESaIS4_EE";
 
 // It is never destroyed, since a library of ops may be loaded while the process is exiting.
 ImportTable& TappedImports() {
   static auto* const table =
-      new ImportTable({kCreateKernel, kReserveSamples, kNewNumber, kOldNewNumber, kXlaSeed});
+      new ImportTable({kCreateKernel, kReserveSamples, kNewNumber, kOldNewNumber, kXlaSeed,
+                       kInstantiate, kWriteElement});
   return *table;
 }
 
@@ -48,6 +55,8 @@ struct Taps {
   void* reserve_samples = nullptr;
   void* new_number = nullptr;
   void* xla_seed = nullptr;
+  void* instantiate = nullptr;
+  void* write_element = nullptr;
 
   bool sees_dataset_seeds = false;
 };
@@ -57,12 +66,14 @@ bool observes_everything = false;
 
 thread_local bool makes_direct_kernels = false;
 thread_local KernelRun* drawing = nullptr;
+thread_local DatasetWork dataset_work;
 
 // Each tapped kernel has one of these, and its virtual table pointer points at `slots`. The
 // kernel's deleting destructor frees it.
 struct TappedKernel {
   OutsideValue* identity;                   // Null unless it takes values from outside.
   std::shared_ptr<const KernelNode>* node;  // Null unless it is observed.
+  InvocationRole role;
   void* const* original;
   std::array<void*, kWordsBeforeSlots> type_information;
   std::array<void*, kMostSlots> slots;
@@ -73,20 +84,19 @@ struct TappedKernel {
   }
 };
 
-bool Draws(OutsideKind kind) {
-  return kind == OutsideKind::kDraws || kind == OutsideKind::kSeededDraws;
-}
-
 struct Begun {
   KernelRun* run = nullptr;  // Null if there is nothing to end.
   bool is_replaced = false;
 };
 
 Begun Begin(void* kernel, void* context) noexcept {
-  if (TappedKernel::Of(kernel)->identity == nullptr) return {};
+  const TappedKernel& tapped = *TappedKernel::Of(kernel);
+  if (tapped.identity == nullptr ||
+      (tapped.identity->kind == OutsideKind::kNone && !taps->handler.follows_invocation()))
+    return {};
   try {
     auto run = std::make_unique<KernelRun>(
-        KernelRun{KernelContext(taps->api, kernel, context), *TappedKernel::Of(kernel)->identity});
+        KernelRun{KernelContext(taps->api, kernel, context), *tapped.identity, {}, tapped.role});
     const auto [frame, iteration] = run->context.loop_position();
     run->value.frame = frame;
     run->value.iteration = iteration;
@@ -99,6 +109,15 @@ Begun Begin(void* kernel, void* context) noexcept {
 void End(KernelRun* run) noexcept {
   if (run != nullptr) taps->handler.After(*run);
   delete run;
+}
+
+// Returns the work to go back to. What a kernel other than a caller starts, such as the eager ops
+// of a py_function, is no part of the invocation.
+DatasetWork EnterKernel(const KernelRun* run) noexcept {
+  if (run == nullptr) return dataset_work;
+  const bool is_caller = run->role == InvocationRole::kCaller;
+  return std::exchange(
+      dataset_work, is_caller ? DatasetWork{dataset_work.is_inside, run->sample} : DatasetWork{});
 }
 
 // 0 if this run is not observed.
@@ -119,9 +138,11 @@ void Compute(void* kernel, void* context) {
   const auto [run, is_replaced] = Begin(kernel, context);
   if (!is_replaced) {
     KernelRun* outer =
-        std::exchange(drawing, run != nullptr && Draws(run->value.kind) ? run : nullptr);
+        std::exchange(drawing, run != nullptr && IsDraws(run->value.kind) ? run : nullptr);
+    const DatasetWork outer_work = EnterKernel(run);
     reinterpret_cast<void (*)(void*, void*)>(TappedKernel::Of(kernel)->original[kComputeSlot])(
         kernel, context);
+    dataset_work = outer_work;
     drawing = outer;
     End(run);
   }
@@ -137,12 +158,14 @@ void ComputeAsync(void* kernel, void* context, std::function<void()> done) {
     return done();
   }
   void* original = TappedKernel::Of(kernel)->original[taps->async_table.size() - 1];
+  const DatasetWork outer_work = EnterKernel(begun.run);
   reinterpret_cast<void (*)(void*, void*, std::function<void()>)>(original)(
       kernel, context, [kernel, context, start_ns, run = begun.run, done = std::move(done)] {
         End(run);
         Observe(kernel, context, start_ns);
         done();
       });
+  dataset_work = outer_work;
 }
 
 void Delete(void* kernel) {
@@ -155,11 +178,11 @@ void Delete(void* kernel) {
 
 const void* NoConstant(void* /*kernel*/) { return nullptr; }
 
-void Wrap(void* kernel, std::unique_ptr<OutsideValue> identity,
+void Wrap(void* kernel, std::unique_ptr<OutsideValue> identity, InvocationRole role,
           std::shared_ptr<const KernelNode> node) {
   void* const* original = VirtualTable(kernel);
   auto* tapped = new TappedKernel{
-      identity.release(), node ? new auto(std::move(node)) : nullptr, original, {}, {}};
+      identity.release(), node ? new auto(std::move(node)) : nullptr, role, original, {}, {}};
   std::copy_n(original - kWordsBeforeSlots, kWordsBeforeSlots, tapped->type_information.begin());
   std::copy_n(original, kMostSlots, tapped->slots.begin());
   tapped->slots[kDeleteSlot] = reinterpret_cast<void*>(&Delete);
@@ -176,12 +199,22 @@ void Wrap(void* kernel, std::unique_ptr<OutsideValue> identity,
 }
 
 OutsideKind KindOf(const NodeView& node) {
+  // A dataset's function writes at no fixed time, so that is checked with its invocations.
+  if (dataset_work.is_inside && OutsideKindOf(node.op) == OutsideKind::kWritten)
+    return OutsideKind::kNone;
   if (!node.attrs.contains("seed2")) return OutsideKindOf(node.op);
   const auto is_set = [&](const char* name) {
     return IntegerField(node.Attr(name), field::kAttrInteger) != 0;
   };
   return OutsideKindOf(node.op,
                        is_set("seed") || is_set("seed2") ? SeedAttrs::kSet : SeedAttrs::kZero);
+}
+
+InvocationRole RoleInInvocation(const NodeView& node) {
+  if (!taps->handler.MayRunInInvocation(node, makes_direct_kernels))
+    return InvocationRole::kOutside;
+  if (BoundsInvocation(node.op)) return InvocationRole::kBoundary;
+  return CallsFunction(node.op) ? InvocationRole::kCaller : InvocationRole::kPlain;
 }
 
 // The kernels of any other device only build XLA programs, so they are not observed.
@@ -217,12 +250,14 @@ void Consider(const void* status, DeviceKind device, const void* node_def,
     OutsideValue identity{KindOf(node), std::string(node.name), std::string(node.op),
                           std::string(BytesField(node.Attr("token"), field::kAttrString)),
                           makes_direct_kernels};
-    if (Draws(OutsideKindOf(node.op)) && !taps->sees_dataset_seeds) identity.draws = kUnseenDraws;
+    if (IsDraws(OutsideKindOf(node.op)) && !taps->sees_dataset_seeds) identity.draws = kUnseenDraws;
+    const InvocationRole role = RoleInInvocation(node);
     // Draws are made on the host wherever the kernel runs.
-    const bool is_tapped = identity.kind != OutsideKind::kNone &&
-                           (device == DeviceKind::kHost || Draws(identity.kind));
+    const bool is_tapped =
+        (identity.kind != OutsideKind::kNone || role >= InvocationRole::kBoundary) &&
+        (device == DeviceKind::kHost || IsDraws(identity.kind));
     if (auto observed = NodeToObserve(bytes, node, device); is_tapped || observed)
-      Wrap(*kernel, is_tapped ? std::make_unique<OutsideValue>(std::move(identity)) : nullptr,
+      Wrap(*kernel, is_tapped ? std::make_unique<OutsideValue>(std::move(identity)) : nullptr, role,
            std::move(observed));
   } catch (const std::exception&) {
     // The kernel stays untapped, and a replay reports that its values are missing.
@@ -292,6 +327,30 @@ uint32_t XlaSeed() {
   return seed;
 }
 
+// A dataset's function makes its kernels here, but for those of the functions that it calls.
+void* Instantiate(void* status, void* self, void* context, void* instantiated) {
+  const DatasetWork outer = std::exchange(dataset_work, {.is_inside = true});
+  reinterpret_cast<decltype(Instantiate)*>(taps->instantiate)(status, self, context, instantiated);
+  dataset_work = outer;
+  return status;
+}
+
+void ShowElement(const RawVector& tensors) noexcept {
+  try {
+    OutsideValue value{OutsideKind::kWritten, "Dataset.save", std::string(kSavedElement), "", true};
+    for (const char* tensor : tensors.Elements(kTensorSize))
+      value.inputs.push_back(taps->api.tensors.Read(tensor));
+    taps->handler.SavesElement(value);
+  } catch (const std::exception&) {
+    // The program's own writing goes on.
+  }
+}
+
+void WriteElement(void* self, const RawVector* tensors) {
+  if (taps->handler.wants_saved_element()) ShowElement(*tensors);
+  reinterpret_cast<decltype(WriteElement)*>(taps->write_element)(self, tensors);
+}
+
 template <typename Function>
 void* Replace(void*& original, const char* symbol, Function* replacement) {
   if (original == nullptr) original = taps->api.library.Address(symbol);
@@ -340,15 +399,23 @@ bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler) {
   void* reserve_tap = Replace(taps->reserve_samples, reserve_samples.c_str(), &ReserveSamples);
   void* number_tap = Replace(taps->new_number, new_number.c_str(), &NewNumber);
   void* xla_tap = Replace(taps->xla_seed, kXlaSeed, &XlaSeed);
+  void* instantiate_tap = Replace(taps->instantiate, kInstantiate, &Instantiate);
+  void* element_tap = Replace(taps->write_element, kWriteElement, &WriteElement);
   if (create_tap == nullptr || reserve_tap == nullptr) return false;
   TappedImports().Redirect([&](std::string_view /*library*/, std::string_view symbol) {
     if (symbol == create) return create_tap;
     if (symbol == kXlaSeed) return xla_tap;
+    if (symbol == kInstantiate) return instantiate_tap;
+    if (symbol == kWriteElement) return element_tap;
     if (symbol == reserve_samples) return reserve_tap;
     return symbol == new_number ? number_tap : nullptr;
   });
   return true;
 }
+
+const KernelApi& TappedApi() { return taps->api; }
+
+DatasetWork& ThisThreadsDatasetWork() noexcept { return dataset_work; }
 
 void FindTappedImports() {
   TappedImports().Redirect(

@@ -24,11 +24,27 @@ namespace tfreplay::abi {
 // Recorded as the draws of a kernel whose random seed we cannot intercept in this build.
 constexpr std::string_view kUnseenDraws = "?";
 
+// What a kernel is to an invocation of a dataset's function that is recorded or replayed.
+enum class InvocationRole {
+  kOutside,   // It is not known to run in any.
+  kPlain,     // It is treated there as it is in a call.
+  kBoundary,  // See BoundsInvocation.
+  kCaller,    // See CallsFunction.
+};
+
 struct KernelRun {
   KernelContext context;
   OutsideValue value;  // Comes with the kernel's identity filled in. The tap appends the draws.
   std::optional<std::string> given_draws;  // If set, these replace the kernel's own draws.
+  InvocationRole role = InvocationRole::kOutside;
+  uint64_t sample = 0;  // The handler sets it, if the kernel works for a sampled invocation.
 };
+
+struct DatasetWork {
+  bool is_inside = false;  // The thread is making or running a dataset's function.
+  uint64_t sample = 0;     // The sampled invocation for which it starts steps.
+};
+DatasetWork& ThisThreadsDatasetWork() noexcept;
 
 // Handles the kernels that take values from outside. Any of TensorFlow's threads may call it,
 // several at once. For an asynchronous kernel, After may come on another thread than Before.
@@ -37,12 +53,21 @@ class TapHandler {
   // Called for each new kernel, tapped or not, on the thread that makes it. Large constants may be
   // skipped.
   virtual void Made(const NodeView& /*node*/) noexcept {}
+  // Asked once for each new kernel. Those that may are tapped for their InvocationRole too, and
+  // the kind of their value may then be kNone.
+  [[nodiscard]] virtual bool MayRunInInvocation(const NodeView& node,
+                                                bool is_direct) const noexcept = 0;
+  // While this is false, the kernels whose kind is kNone are left alone. It must be quick.
+  [[nodiscard]] virtual bool follows_invocation() const noexcept = 0;
   // Returns whether the kernel is to run. If not, the handler must have set the outputs or the
   // status, and After is not called.
   virtual bool Before(KernelRun& run) noexcept = 0;
   virtual void After(KernelRun& run) noexcept = 0;
   // An XLA program is about to run with the seed in `value.draws`. The handler may change the seed.
   virtual void SeedsXla(OutsideValue& value) noexcept = 0;
+  // TensorFlow is about to write a dataset's element to a file. It is in `value.inputs`.
+  [[nodiscard]] virtual bool wants_saved_element() const noexcept = 0;
+  virtual void SavesElement(OutsideValue& value) noexcept = 0;
   // TensorFlow drew a random number outside any random kernel, such as a step's id.
   virtual void Drew(uint64_t /*number*/) noexcept {}
 
@@ -87,6 +112,9 @@ void ObserveKernels(KernelObserver& observer, Observed observed = Observed::kWor
 // later call covers the libraries that have been loaded since, and keeps the first handler. All
 // arguments must live until the process ends. Not thread-safe.
 bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler);
+
+// Only after TapKernels has succeeded.
+const KernelApi& TappedApi();
 
 // Sets OutsideValue::direct for the kernels that this thread makes from now on. Returns the
 // previous setting.

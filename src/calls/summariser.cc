@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include "calls/held_invocations.h"
 
 #include "core/proto_fields.h"
 
@@ -61,6 +62,11 @@ void Summariser::AddOther(const Event& event) {
     ++data.count;
     data.bytes += ByteCount(taken->value.inputs) + ByteCount(taken->value.outputs) +
                   taken->value.draws.size();
+  }
+  if (const auto* invocation = std::get_if<DatasetInvocation>(&event)) {
+    Summary::Data& data = summary_.outside_values[OutsideKind::kInvocation];
+    ++data.count;
+    data.bytes += BytesOfTensors(*invocation);
   }
   if (const auto* snapshot = std::get_if<Snapshot>(&event)) {
     summary_.variables.count += snapshot->entries.size();

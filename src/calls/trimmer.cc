@@ -41,6 +41,9 @@ void Trimmer::Announce(Session& session) {
 bool Trimmer::Takes(const CallBegin& call) {
   Keep keep = policy_(call);
   has_ended_ |= keep == Keep::kNothingMore;
+  wants_latest_call_ = keep == Keep::kAll;
+  if (wants_latest_call_) invocations_.WriteTo(sink_);
+  if (call.request.kind == CallKind::kRemoveFunction) invocations_.NoteRemoval(call);
   Session& session = sessions_[call.request.session];
   session.is_restoring = false;
   if (is_over()) {
@@ -73,6 +76,17 @@ bool Trimmer::Takes(const CallEnd& end) {
 
 bool Trimmer::Takes(const ValueTaken& taken) const {
   return taken.call == CallId::kNone ? !open_.empty() : open_.contains(taken.call);
+}
+
+// An element that a wanted call takes may have been computed long before.
+bool Trimmer::Takes(const DatasetInvocation& invocation) {
+  if (!wants_latest_call_ && !has_ended_) invocations_.Add(invocation);
+  return wants_latest_call_;
+}
+
+bool Trimmer::Takes(const ProcessEnd& end) {
+  invocations_.Forget(end.process);
+  return true;
 }
 
 // The event is held back until the session's next kept call or restored snapshot.

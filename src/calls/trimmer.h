@@ -8,6 +8,7 @@
 
 #include "calls/event_sink.h"
 #include "calls/footprints.h"
+#include "calls/held_invocations.h"
 
 namespace tfreplay {
 
@@ -57,6 +58,8 @@ class Trimmer : public EventSink {
   bool Takes(const CallBegin& call);
   bool Takes(const CallEnd& end);
   bool Takes(const ValueTaken& taken) const;
+  bool Takes(const DatasetInvocation& invocation);
+  bool Takes(const ProcessEnd& end);
   bool Takes(const CallsLeftOut& left_out);
   bool Takes(const FileSeen& file);
   bool Takes(const FileContent& content);
@@ -77,6 +80,8 @@ class Trimmer : public EventSink {
   std::map<CallId, Session> sessions_;
   std::map<CallId, OpenCall> open_;
   std::set<uint64_t> unhashed_files_;
+  HeldInvocations invocations_;
+  bool wants_latest_call_ = false;
   uint64_t wanted_calls_ = 0;
   uint64_t other_calls_ = 0;
   bool has_ended_ = false;

@@ -6,7 +6,7 @@
 namespace tfreplay {
 namespace {
 
-// Puts our snapshot before the call, and drops those that would only be compared.
+// Puts our snapshot before the call, and drops what would only be compared.
 class Restorer : public EventSink {
  public:
   Restorer(EventSink& sink, const CallInState& call) : sink_(sink), call_(call) {}
@@ -14,6 +14,7 @@ class Restorer : public EventSink {
   void Write(const Event& event) override {
     const auto* snapshot = std::get_if<Snapshot>(&event);
     if (snapshot != nullptr && snapshot->use == Snapshot::Use::kCompare) return;
+    if (std::holds_alternative<DatasetInvocation>(event)) return;
     if (const auto* begin = std::get_if<CallBegin>(&event); begin && begin->id == call_.id)
       Restore(*begin);
     sink_.Write(event);

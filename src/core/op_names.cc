@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace tfreplay {
+namespace {
+
+bool WritesSummary(std::string_view op) {
+  return op == "ImportEvent" || (op.starts_with("Write") && op.ends_with("Summary"));
+}
+
+}  // namespace
 
 bool IsOneOf(std::string_view op, OpNames families) {
   constexpr std::string_view kExperimental = "Experimental";
@@ -49,6 +56,10 @@ OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds) {
   if (StartsWithOneOf(op, {"IteratorGetNext", "MultiDeviceIteratorGetNext", "SerializeIterator",
                            "DeserializeIterator"}))
     return kIterator;
+  if (IsOneOf(op, {"ReduceDataset", "DatasetToSingleElement"})) return kReduction;
+  if (WritesSummary(op) || WritesDataset(op) || op == kSavedElement ||
+      IsOneOf(op, {"Print", "WriteFile"}))
+    return kWritten;
   if (IsOneOf(op, {"Timestamp", "NonDeterministicInts"})) return kReading;
   if (op != "Barrier" &&
       StartsWithOneOf(
@@ -70,8 +81,26 @@ OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds) {
   return seeds == SeedAttrs::kSet ? kSeededDraws : kDraws;
 }
 
+bool BoundsInvocation(std::string_view op) {
+  if (op == "_ReadVariablesOp") return true;
+  if (op.find('_') != std::string_view::npos || CallsFunction(op)) return false;
+  return IsPipelineStage(op) || DrivesPipeline(op) || ReadsFiles(op) || OnlyReads(op) ||
+         OutsideKindOf(op) == OutsideKind::kWritten || op.ends_with("VariableOp") ||
+         StartsWithOneOf(op, {"Resource", "LookupTable", "InitializeTable", "Rng", "Stateful",
+                              "RaggedTensorToVariant", "Mutex", "ConsumeMutexLock"}) ||
+         IsOneOf(op, {"ReduceDataset", "SerializeSparse", "SerializeManySparse",
+                      "OptionalFromValue", "TensorListFromTensor"});
+}
+
+bool CallsFunction(std::string_view op) {
+  return IsOneOf(op, {"PartitionedCall", "StatefulPartitionedCall", "If", "StatelessIf", "While",
+                      "StatelessWhile", "Case", "StatelessCase"});
+}
+
 std::optional<int> FirstHandedOutInput(std::string_view op) {
-  if (OutsideKindOf(op) == OutsideKind::kPython ||
+  if (WritesSummary(op)) return 1;
+  if (const OutsideKind kind = OutsideKindOf(op);
+      kind == OutsideKind::kPython || kind == OutsideKind::kWritten ||
       IsOneOf(op, {"Stage", "MapStage", "OrderedMapStage"}))
     return 0;
   if (StartsWithOneOf(op, {"QueueEnqueue", "BarrierInsertMany"}) ||

@@ -39,8 +39,23 @@ enum class SeedAttrs { kAbsent, kZero, kSet };
 // What the op takes from outside its graph, or kNone.
 OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds = SeedAttrs::kAbsent);
 
-// Some ops pass their inputs out of the graph, to Python or to a queue. Returns the index of the
-// first such input, or nothing for any other op.
+// Dataset.save. Its elements are recorded as the inputs of an op of their own, which no graph has.
+constexpr std::string_view kSaveDataset = "SaveDataset";
+constexpr std::string_view kSavedElement = "SavedElement";
+// Whether the op writes a whole dataset to files.
+inline bool WritesDataset(std::string_view op) {
+  return op == kSaveDataset || IsOneOf(op, {"DatasetToTFRecord"});
+}
+
+// Whether the op, inside a dataset's function, reaches beyond that invocation: it uses state, a
+// file or a dataset, or packs tensors into a variant. When the invocation is replayed, the op's
+// inputs are compared, and its recorded outputs stand in.
+bool BoundsInvocation(std::string_view op);
+// Whether the op runs a function, which may be a step with an id of its own.
+bool CallsFunction(std::string_view op);
+
+// Some ops pass their inputs out of the graph: to Python, a queue, a file or the terminal. Returns
+// the index of the first such input, or nothing for any other op.
 std::optional<int> FirstHandedOutInput(std::string_view op);
 
 }  // namespace tfreplay

@@ -26,6 +26,9 @@ struct RuntimeInfo {
   bool seccomp = false;         // Whether the kernel closes the network to it.
 };
 
+// An attr of each node of a dataset's function that is to be run by itself.
+constexpr const char* kInvocationMark = "_tfreplay_invocation";
+
 // The recorded values that one call may take from outside its graph. Python's results, readings
 // and the draws of unseeded ops are always given; the rest on request. Calls with supplies must
 // not overlap.
@@ -36,11 +39,17 @@ struct Supply {
   bool gives_iterators = false;
   bool gives_queues = false;
   bool is_unfinished = false;  // Where the values end, the real kernels take over.
+  // It serves the nodes that have kInvocationMark, and only those. A pipeline of the program's may
+  // be running the same function meanwhile.
+  bool is_invocation = false;
+  bool gives_reductions = false;
 
   [[nodiscard]] bool Gives(const OutsideValue& value) const {
     switch (value.kind) {
       case OutsideKind::kIterator:
         return gives_iterators;
+      case OutsideKind::kReduction:
+        return gives_reductions;
       case OutsideKind::kQueue:
         return gives_queues;
       case OutsideKind::kDraws:
@@ -66,8 +75,9 @@ struct SupplyUse {
   };
 
   std::vector<Taken> taken;
-  std::optional<Op> unsupplied;  // It failed for want of a value.
-  std::optional<Op> guessed;     // It may have got another value than it had.
+  std::optional<Op> unsupplied;        // It failed for want of a value.
+  std::optional<Op> guessed;           // It may have got another value than it had.
+  std::optional<Op> unrecorded_write;  // It wrote something that no recorded value shows.
 };
 
 // Runs a call again and again, with no round trip between the runs.

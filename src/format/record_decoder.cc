@@ -15,8 +15,9 @@ std::vector<std::string> Take(List<std::string>& texts) {
   return {std::make_move_iterator(texts.begin()), std::make_move_iterator(texts.end())};
 }
 
-// Only TensorFlow can decode a variant's bytes. They are kept for the outputs of an outside value,
-// which go back to TensorFlow. Every other variant is opaque.
+// Only TensorFlow can decode a variant's bytes. They are kept for the outputs of an outside value
+// and the inputs of a dataset's function, which go back to TensorFlow. Every other variant is
+// opaque.
 enum class Variants { kOpaque, kEncoded };
 
 std::vector<Tensor> Take(List<stored::Tensor>& stored, BlobReader& blobs,
@@ -61,6 +62,20 @@ ValueTaken Decode(stored::ValueTaken& from, BlobReader& blobs) {
            from.frame()}};
 }
 
+DatasetInvocation Decode(stored::DatasetInvocation& from, BlobReader& blobs) {
+  DatasetInvocation event{ProcessId{from.process()},
+                          from.function(),
+                          from.name(),
+                          from.callee(),
+                          Take(*from.mutable_graph(), blobs),
+                          Take(*from.mutable_arguments(), blobs, Variants::kEncoded),
+                          Take(*from.mutable_captured(), blobs, Variants::kEncoded),
+                          {static_cast<Code>(from.code()), from.message()},
+                          Take(*from.mutable_results(), blobs)};
+  for (auto& value : *from.mutable_values()) event.values.push_back(Decode(value, blobs).value);
+  return event;
+}
+
 Snapshot Decode(stored::Snapshot& from, BlobReader& blobs) {
   Snapshot event{ProcessId{from.process()}, CallId{from.session()},
                  static_cast<Snapshot::Use>(from.use()), from.raced()};
@@ -94,7 +109,8 @@ ProcessBegin Decode(stored::ProcessBegin& from) {
                      from.tensorflow_version(),
                      {},
                      {from.cpu_model(), Take(*from.mutable_cpu_features()), from.cores()},
-                     {from.captures_values(), from.captures_draws(), from.captures_files()}};
+                     {from.captures_values(), from.captures_draws(), from.captures_files(),
+                      from.captures_dataset_functions()}};
   for (const auto& variable : from.environment())
     event.environment[variable.name()] = variable.value();
   return event;
@@ -151,9 +167,12 @@ std::optional<Event> DecodeRecord(std::string_view bytes, BlobReader& blobs) {
       return Decode(*record.mutable_call_end(), blobs);
     case stored::Record::kProcessEnd:
       return ProcessEnd{ProcessId{record.process_end().process()},
-                        record.process_end().stateless_ops()};
+                        record.process_end().stateless_ops(),
+                        record.process_end().dataset_invocations()};
     case stored::Record::kValueTaken:
       return Decode(*record.mutable_value_taken(), blobs);
+    case stored::Record::kDatasetInvocation:
+      return Decode(*record.mutable_dataset_invocation(), blobs);
     case stored::Record::kSnapshot:
       return Decode(*record.mutable_snapshot(), blobs);
     case stored::Record::kFileSeen:

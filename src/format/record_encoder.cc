@@ -32,6 +32,7 @@ class Encoder {
     to.set_captures_values(event.captures.values);
     to.set_captures_draws(event.captures.draws);
     to.set_captures_files(event.captures.files);
+    to.set_captures_dataset_functions(event.captures.dataset_functions);
   }
 
   void operator()(const CallBegin& event) const {
@@ -87,26 +88,29 @@ class Encoder {
   void operator()(const ProcessEnd& event) const {
     record_.mutable_process_end()->set_process(static_cast<uint32_t>(event.process));
     record_.mutable_process_end()->set_stateless_ops(event.stateless_ops);
+    record_.mutable_process_end()->set_dataset_invocations(event.dataset_invocations);
   }
 
   void operator()(const ValueTaken& event) const {
-    const OutsideValue& value = event.value;
     stored::ValueTaken& to = *record_.mutable_value_taken();
     to.set_process(static_cast<uint32_t>(event.process));
     to.set_call(Number(event.call));
-    to.set_kind(static_cast<int32_t>(value.kind));
-    to.set_node(value.node);
-    to.set_op(value.op);
-    to.set_token(value.token);
-    to.set_direct(value.direct);
-    to.set_iteration(value.iteration);
-    to.set_code(static_cast<int32_t>(value.status.code));
-    to.set_message(value.status.message);
-    Put(value.inputs, *to.mutable_inputs());
-    Put(value.outputs, *to.mutable_outputs());
-    to.set_draws(value.draws);
-    if (value.is_optional) to.set_is_optional(true);
-    if (value.frame != 0) to.set_frame(value.frame);
+    Put(event.value, to);
+  }
+
+  void operator()(const DatasetInvocation& event) const {
+    stored::DatasetInvocation& to = *record_.mutable_dataset_invocation();
+    to.set_process(static_cast<uint32_t>(event.process));
+    to.set_function(event.function);
+    to.set_name(event.name);
+    to.set_callee(event.callee);
+    blobs_.Store(event.graph, 1, *to.mutable_graph());
+    Put(event.arguments, *to.mutable_arguments());
+    Put(event.captured, *to.mutable_captured());
+    to.set_code(static_cast<int32_t>(event.status.code));
+    to.set_message(event.status.message);
+    Put(event.results, *to.mutable_results());
+    for (const OutsideValue& value : event.values) Put(value, *to.add_values());
   }
 
   void operator()(const HandlesReleased& event) const {
@@ -184,6 +188,22 @@ class Encoder {
  private:
   static void Put(const std::vector<std::string>& texts, List<std::string>& to) {
     for (const std::string& text : texts) *to.Add() = text;
+  }
+
+  void Put(const OutsideValue& value, stored::ValueTaken& to) const {
+    to.set_kind(static_cast<int32_t>(value.kind));
+    to.set_node(value.node);
+    to.set_op(value.op);
+    to.set_token(value.token);
+    to.set_direct(value.direct);
+    to.set_iteration(value.iteration);
+    to.set_code(static_cast<int32_t>(value.status.code));
+    to.set_message(value.status.message);
+    Put(value.inputs, *to.mutable_inputs());
+    Put(value.outputs, *to.mutable_outputs());
+    to.set_draws(value.draws);
+    if (value.is_optional) to.set_is_optional(true);
+    if (value.frame != 0) to.set_frame(value.frame);
   }
 
   void Put(const std::vector<Tensor>& tensors, List<stored::Tensor>& to) const {

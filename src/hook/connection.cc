@@ -76,7 +76,10 @@ ipc::Hello Introduction() {
     hello.op_list = abi::AllOps(host->api);
     CorrectEnvironment(host->api.library, hello.environment);
     WatchPythonsExit();
-    if (host->layout.known()) hello.captures = {.values = TapValues(*host), .files = WatchFiles()};
+    if (host->layout.known()) {
+      hello.captures = TapValues(*host);
+      hello.captures.files = WatchFiles();
+    }
   }
   return hello;
 }

@@ -4,11 +4,50 @@
 #include "core/op_names.h"
 #include "hook/capture.h"
 #include "hook/connection.h"
+#include "hook/dataset_samples.h"
 #include "hook/open_calls.h"
 #include "hook/session_variables.h"
 
 namespace tfreplay::hook {
 namespace {
+
+void ReadResult(const abi::KernelContext& kernel, OutsideValue& value) {
+  value.status = kernel.status();
+  if (!value.status.ok() || value.kind == OutsideKind::kWritten) return;
+  auto contents = value.op.ends_with("AsOptional") ? kernel.OptionalContents() : std::nullopt;
+  value.is_optional = contents.has_value();
+  if (contents) {
+    value.outputs = std::move(*contents);
+  } else {
+    const bool may_hold_dataset =
+        value.kind == OutsideKind::kInvocation || value.kind == OutsideKind::kReduction;
+    value.outputs = may_hold_dataset ? kernel.OutputsToFeed() : kernel.Outputs();
+  }
+}
+
+void AddRunToSample(const abi::KernelRun& run) {
+  OutsideValue value = run.value;
+  if (run.role == abi::InvocationRole::kBoundary) value.kind = OutsideKind::kInvocation;
+  if (value.kind == OutsideKind::kNone) return;
+  if (!IsDraws(value.kind)) ReadResult(run.context, value);
+  value.outputs = abi::Owned(std::move(value.outputs));
+  value.direct = true;
+  AddToSample(run.sample, std::move(value));
+}
+
+// A value that a dataset's thread takes between calls is not recorded. A replay gets its effect
+// from the iterator's recorded elements.
+void SendRun(abi::KernelRun& run) {
+  OutsideValue& value = run.value;
+  if (value.kind == OutsideKind::kNone || !AnyCallIsOpen()) return;
+  if (!IsDraws(value.kind)) {
+    ReadResult(run.context, value);
+  } else if (!Orders().options.draws) {
+    return;
+  }
+  if (!FirstHandedOutInput(value.op)) value.inputs.clear();
+  Send(ipc::Took{CallOf(run.context), std::move(value)});
+}
 
 class ValueRecorder final : public abi::TapHandler {
  public:
@@ -16,34 +55,42 @@ class ValueRecorder final : public abi::TapHandler {
     if (const void* session = CurrentSession()) Guarded([&] { NoteKernel(session, node); });
   }
 
+  // TensorFlow makes the kernels of a nested function when it first runs, on any of its threads.
+  [[nodiscard]] bool MayRunInInvocation(const abi::NodeView& /*node*/,
+                                        bool is_direct) const noexcept override {
+    return !is_direct || abi::ThisThreadsDatasetWork().is_inside;
+  }
+
+  [[nodiscard]] bool follows_invocation() const noexcept override { return AnySampleIsOpen(); }
+
   // The inputs are copied before the kernel runs, since a Python function may change them in place.
   bool Before(abi::KernelRun& run) noexcept override {
-    const auto first = FirstHandedOutInput(run.value.op);
-    if (first && AnyCallIsOpen())
+    run.sample = SampleOf(run.context);
+    const bool is_sampled = run.sample != 0;
+    std::optional<int> first = FirstHandedOutInput(run.value.op);
+    if (is_sampled && run.role == abi::InvocationRole::kBoundary) first = first.value_or(0);
+    if (first && (is_sampled || (run.value.kind != OutsideKind::kNone && AnyCallIsOpen())))
       Guarded([&] { run.value.inputs = abi::Owned(run.context.InputsFrom(*first)); });
+    if (run.value.op == kSaveDataset) room_for_elements_ = kMostSavedBytes;
     return true;
   }
 
   void After(abi::KernelRun& run) noexcept override {
-    // A value that a dataset's thread takes between calls is not recorded. A replay gets its effect
-    // from the iterator's recorded elements.
-    if (!AnyCallIsOpen()) return;
+    if (run.value.op == kSaveDataset) room_for_elements_ = 0;
     Guarded([&] {
-      OutsideValue& value = run.value;
-      if (value.kind >= OutsideKind::kDraws) {
-        if (!Orders().options.draws) return;
-      } else {
-        value.status = run.context.status();
-
-        auto contents = value.status.ok() && value.op.ends_with("AsOptional")
-                            ? run.context.OptionalContents()
-                            : std::nullopt;
-        value.is_optional = contents.has_value();
-        if (value.status.ok())
-          value.outputs = contents ? std::move(*contents) : run.context.Outputs();
-      }
-      Send(ipc::Took{CallOf(run.context), std::move(value)});
+      if (run.sample != 0) AddRunToSample(run);
+      SendRun(run);
     });
+  }
+
+  [[nodiscard]] bool wants_saved_element() const noexcept override {
+    return room_for_elements_ > 0;
+  }
+
+  void SavesElement(OutsideValue& value) noexcept override {
+    for (const Tensor& tensor : value.inputs)
+      room_for_elements_ -= static_cast<int64_t>(tensor.bytes().size() + sizeof(value));
+    Guarded([&] { Send(ipc::Took{0, std::move(value)}); });
   }
 
   void SeedsXla(OutsideValue& value) noexcept override {
@@ -51,15 +98,25 @@ class ValueRecorder final : public abi::TapHandler {
       Guarded([&] { Send(ipc::Took{CallOfThisThread(), value}); });
   }
 
-  void Drew(uint64_t number) noexcept override { NoteDrawnNumber(number); }
+  void Drew(uint64_t number) noexcept override {
+    NoteDrawnNumber(number);
+    NoteSampleStep(number);
+  }
+
+ private:
+  // A replay holds all values of one call in memory, and a saved dataset may be of any size.
+  static constexpr int64_t kMostSavedBytes = 64 << 20;
+
+  std::atomic<int64_t> room_for_elements_{0};
 };
 
 }  // namespace
 
-bool TapValues(const Host& host) {
+Captures TapValues(const Host& host) {
   static constinit ValueRecorder recorder;
 
-  return TapKernels(host.api, host.layout, recorder);
+  const bool values = TapKernels(host.api, host.layout, recorder);
+  return {.values = values, .dataset_functions = values && SampleDatasetFunctions()};
 }
 
 }  // namespace tfreplay::hook

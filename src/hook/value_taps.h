@@ -3,11 +3,12 @@
 #pragma once
 
 #include "hook/host.h"
+#include "tfreplay/recording.h"
 
 namespace tfreplay::hook {
 
-// Covers the kernels that are made from now on. Returns false if this build does not allow it. A
+// Covers the kernels that are made from now on. Returns what this build lets it capture. A
 // later call covers the libraries that have been loaded since. Not thread-safe.
-bool TapValues(const Host& host);
+Captures TapValues(const Host& host);
 
 }  // namespace tfreplay::hook

@@ -32,6 +32,7 @@ struct Control {
 
   // The hook counts here the eager ops that it leaves out.
   std::atomic<uint64_t> stateless_ops;
+  std::atomic<uint64_t> dataset_invocations;
 };
 
 }  // namespace tfreplay::ipc

@@ -84,11 +84,11 @@ struct Loaded {
 };
 
 using HookMessage = std::variant<Hello, Began, Ended, Deleted, Missed, Took, Released, StateRead,
-                                 Saw, FileContent, Loaded, Traced>;
+                                 Saw, FileContent, Loaded, Traced, DatasetInvocation>;
 
 void Fields(Is<Hello> auto& m, auto& visit) {
   visit(m.executable, m.working_directory, m.tensorflow_version, m.environment, m.op_list, m.cores,
-        m.captures.values, m.captures.draws, m.captures.files);
+        m.captures.values, m.captures.draws, m.captures.files, m.captures.dataset_functions);
 }
 void Fields(Is<Began> auto& m, auto& visit) {
   visit(m.sequence, m.thread, m.session, m.handle, m.working_directory, m.request);
@@ -100,6 +100,10 @@ void Fields(Is<Traced> auto& m, auto& visit) { visit(m.sequence, m.run_metadata)
 void Fields(Is<Deleted> auto& m, auto& visit) { visit(m.session); }
 void Fields(Is<Missed> auto& m, auto& visit) { visit(m.reason); }
 void Fields(Is<Took> auto& m, auto& visit) { visit(m.sequence, m.value); }
+void Fields(Is<DatasetInvocation> auto& m, auto& visit) {
+  visit(m.function, m.name, m.callee, m.graph, m.arguments, m.captured, m.status, m.results,
+        m.values);
+}
 void Fields(Is<Released> auto& m, auto& visit) { visit(m.session, m.handle); }
 void Fields(Is<Snapshot::Entry> auto& m, auto& visit) { visit(m.name, m.handle, m.values); }
 void Fields(Is<StateRead> auto& m, auto& visit) {

@@ -49,11 +49,13 @@ void Fields(Is<RuntimeInfo> auto& m, auto& visit) {
 void Fields(Is<Ready> auto& m, auto& visit) { visit(m.error, m.info); }
 void Fields(Is<Supply> auto& m, auto& visit) {
   visit(m.values, m.gives_draws, m.gives_seeded_draws, m.gives_iterators, m.gives_queues,
-        m.is_unfinished);
+        m.is_unfinished, m.is_invocation, m.gives_reductions);
 }
 void Fields(Is<SupplyUse::Taken> auto& m, auto& visit) { visit(m.value, m.inputs); }
 void Fields(Is<SupplyUse::Op> auto& m, auto& visit) { visit(m.node, m.op); }
-void Fields(Is<SupplyUse> auto& m, auto& visit) { visit(m.taken, m.unsupplied, m.guessed); }
+void Fields(Is<SupplyUse> auto& m, auto& visit) {
+  visit(m.taken, m.unsupplied, m.guessed, m.unrecorded_write);
+}
 void Fields(Is<ReleaseHandles> auto& m, auto& visit) { visit(m.session, m.handles); }
 void Fields(Is<Burst> auto& m, auto& visit) {
   visit(m.most_runs, m.longest_ns, m.threads, m.keeps_outputs);

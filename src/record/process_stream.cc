@@ -56,7 +56,7 @@ void ProcessStream::Translate(ipc::Hello& hello, int64_t /*time_ns*/) {
                    hello.environment,
                    machine,
                    {hello.captures.values, hello.captures.values && control().options.draws,
-                    hello.captures.files}});
+                    hello.captures.files, hello.captures.dataset_functions}});
 }
 
 void ProcessStream::Translate(ipc::Began& began, int64_t time_ns) {
@@ -121,6 +121,11 @@ void ProcessStream::Translate(ipc::Took& took, int64_t /*time_ns*/) {
                           std::move(took.value)});
 }
 
+void ProcessStream::Translate(DatasetInvocation& invocation, int64_t /*time_ns*/) {
+  invocation.process = id_;
+  shared_.emit(std::move(invocation));
+}
+
 void ProcessStream::Translate(ipc::Released& released, int64_t /*time_ns*/) {
   shared_.emit(
       HandlesReleased{id_, names_.Session(std::to_string(released.session)), {released.handle}});
@@ -168,7 +173,7 @@ void ProcessStream::Finish() {
     ReportGap(fmt::format("process {} used TensorFlow, but none of its calls reached the recorder",
                           pid_));
   } else {
-    shared_.emit(ProcessEnd{id_, control().stateless_ops});
+    shared_.emit(ProcessEnd{id_, control().stateless_ops, control().dataset_invocations});
   }
 }
 

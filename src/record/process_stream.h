@@ -58,6 +58,7 @@ class ProcessStream {
   void Translate(ipc::Deleted& deleted, int64_t time_ns);
   void Translate(ipc::Missed& missed, int64_t time_ns);
   void Translate(ipc::Took& took, int64_t time_ns);
+  void Translate(DatasetInvocation& invocation, int64_t time_ns);
   void Translate(ipc::Released& released, int64_t time_ns);
   void Translate(ipc::StateRead& read, int64_t time_ns);
   void Translate(ipc::Saw& saw, int64_t time_ns);

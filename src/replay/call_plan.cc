@@ -54,6 +54,17 @@ bool CallPlan::writes_variables() const {
                              [](const State* state) { return state->kind <= Kind::kMutableTable; });
 }
 
+bool CallPlan::reaches_variables() const {
+  const auto is_variable = [](const auto& state) { return state->kind <= Kind::kMutableTable; };
+  return std::ranges::any_of(body_->used, [&](const State* state) {
+    return is_variable(state) || std::ranges::any_of(state->reads, is_variable);
+  });
+}
+
+bool CallPlan::takes_stood_in_optional() const {
+  return std::ranges::any_of(body_->used, &State::stood_in);
+}
+
 bool CallPlan::Input::IsPartOf(Stream whole) const {
   // A function may make an iterator of its own from a dataset that it is given.
   return stream == whole || (whole == Stream::kIterator && state && state->kind == Kind::kVariant);

@@ -37,6 +37,9 @@ class CallPlan {
   [[nodiscard]] const Effects& effects() const { return body_->effects; }
   [[nodiscard]] bool uses_state() const { return !body_->used.empty(); }
   [[nodiscard]] bool writes_variables() const;
+  // Whether it uses a variable or a mutable table, itself or through a dataset.
+  [[nodiscard]] bool reaches_variables() const;
+  [[nodiscard]] bool takes_stood_in_optional() const;
   [[nodiscard]] bool Uses(Stream stream) const;
   [[nodiscard]] OutputRole RoleOf(size_t output) const;
 

@@ -4,7 +4,9 @@
 
 #include "calls/whole_calls.h"
 #include "core/dtype.h"
+#include "core/op_names.h"
 #include "replay/supply.h"
+#include "tensor/summary_numbers.h"
 #include "tensor/table_entries.h"
 
 namespace tfreplay {
@@ -26,7 +28,33 @@ void BreakWhatItMakes(const RunningCall& call, FindingId reason) {
 
 // A snapshot fetches only variables and tables.
 Compared::Role RoleIn(const RunningCall& call) {
-  return call.is_ours() ? Compared::Role::kVariable : Compared::Role::kOutput;
+  return call.is_ours() && call.dataset_function == nullptr ? Compared::Role::kVariable
+                                                            : Compared::Role::kOutput;
+}
+
+// An eager op's inputs come from the recording. They were checked where they were computed.
+bool WritesItsFeeds(const RunningCall& call, std::string_view op) {
+  return call.kind == CallKind::kExecute && call.maker.op == op && !WritesDataset(op);
+}
+
+// A replayed invocation has no resources and no datasets. An op that needs one, and that the
+// recorder did not know of, fails with one of TensorFlow's words for that.
+bool LacksState(const Status& status) {
+  return std::ranges::any_of(
+      std::array{"Container", "Resource", "resource", "must be a Dataset"},
+      [&](const char* word) { return status.message.find(word) != std::string::npos; });
+}
+
+// The last input is the summary's metadata, which names TensorBoard's plugin.
+bool WritesHistogram(const OutsideValue& value) {
+  return value.op == "WriteSummary" && !value.inputs.empty() &&
+         value.inputs.back().bytes().find("histograms") != std::string_view::npos;
+}
+
+// Whether the output came from the recording, and went through the call unchanged.
+bool StoodIn(const RunningCall& call, size_t output) {
+  return (output < call.echoes.size() && call.echoes[output]) ||
+         (call.maker.op.starts_with("Optional") && call.plan.takes_stood_in_optional());
 }
 
 }  // namespace
@@ -45,6 +73,10 @@ CallReview::CallReview(const ReplayOptions& options, Findings& findings, Excuses
 JudgedCall CallReview::Open(const RunningCall& call) const {
   JudgedCall judged = call.Judged();
   judged.is_chosen = options_.calls.Contains(call.id);
+  // Where the pipelines ran again, the sample must neither repeat a failure nor widen the range.
+  if (call.dataset_function != nullptr)
+    judged.is_chosen =
+        datasets_.is_relied_on() || (!is_partial_ && !has_failed_call_) || call.is_ahead_of_calls;
   return judged;
 }
 
@@ -54,6 +86,8 @@ void CallReview::Conclude(const RunningCall& call, const JudgedCall& judged) {
         judged.findings, {}, [&](FindingId finding) { return findings_.Of(finding).verdict; });
     probe_->Concluded(call, worst != judged.findings.end() ? &findings_.Of(*worst) : nullptr);
   }
+  if (call.dataset_function != nullptr) return ConcludeInvocation(call, judged);
+  has_failed_call_ |= judged.is_chosen && judged.verdict >= Verdict::kDiverged;
   if (!judged.is_chosen) {
     // A graph that does not load is reported even if no chosen call needs the part that fails.
     if (call.incompatibility != FindingId::kNone) findings_.BlameFile(call.incompatibility);
@@ -67,6 +101,25 @@ void CallReview::Conclude(const RunningCall& call, const JudgedCall& judged) {
   if (writer != nullptr && (writer->first == CallId::kNone || call.plan.writes_variables()))
     *writer = {call.id, judged.verdict};
   judge_.Conclude(judged);
+}
+
+// An invocation is no call of the program's, so it changes no call's verdict.
+void CallReview::ConcludeInvocation(const RunningCall& call, const JudgedCall& judged) {
+  DatasetLedger::Function& function = *call.dataset_function;
+  if (!judged.is_chosen) return;
+  if (judged.verdict == Verdict::kUnverifiable) {
+    // Which ops of a failed invocation ran is a matter of timing.
+    const bool has_failed = call.recorded && !call.recorded->response.status.ok();
+    function.is_in_doubt |= !has_failed;
+    return function.NoteUnchecked("it " + findings_.Of(*judged.findings.begin()).message);
+  }
+  function.checked_invocations += call.kind == CallKind::kRun ? 1 : 0;
+  std::vector<FindingId> fresh;
+  std::ranges::copy_if(judged.findings, std::back_inserter(fresh),
+                       [&](FindingId finding) { return !findings_.IsReported(finding); });
+  judge_.ConcludeSnapshot(judged, nullptr);
+  for (const FindingId finding : fresh)
+    findings_.Describe(finding, "the dataset function " + function.label);
 }
 
 void CallReview::NotChecked(const RunningCall& call, FindingId reason, JudgedCall judged) {
@@ -97,16 +150,50 @@ void CallReview::ReviewSupplyUse(RunningCall& call, const SupplyUse& use, Judged
   for (const auto& [index, inputs] : use.taken) {
     if (index >= call.values.size()) continue;
     const OutsideValue& value = call.values[index].value;
-    if (judged.is_chosen) ++result_.substituted[value.kind];
-    const std::vector<Tensor>& actual = inputs.empty() ? value.inputs : inputs;
-    const std::vector<Tensor>& base = call.values[index].base_inputs;
-    const std::vector<Tensor>& expected = base.empty() ? value.inputs : base;
-    for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
-      if (IsHandle(value.inputs[i].dtype())) continue;
-      const Compared values{fmt::format("input {} of {}", i, value.node), expected[i], actual[i],
-                            RoleIn(call), ExcusesFor(call, call.plan.OfCall())};
-      if (judge_.JudgeValue(judged, values) == Agreement::kClose) call.plan.NoteInexact(SIZE_MAX);
+    if (judged.is_chosen && call.dataset_function == nullptr) {
+      const bool is_element =
+          value.kind == OutsideKind::kIterator || value.kind == OutsideKind::kReduction;
+      if (is_element || WritesDataset(value.op)) datasets_.NoteReliance();
+      if (value.kind != OutsideKind::kWritten)
+        ++result_.substituted[is_element ? OutsideKind::kIterator : value.kind];
     }
+    ReviewHandedOut(call, call.values[index], inputs.empty() ? value.inputs : inputs, judged);
+  }
+  if (const auto& write = use.unrecorded_write; write && !WritesItsFeeds(call, write->op)) {
+    judge_.Blame(
+        judged, findings_.Add(FindingCode::kUncheckedWrite,
+                              fmt::format("runs {} ({}), and the recording does not hold what "
+                                          "that wrote",
+                                          write->node, write->op),
+                              "record the program again with this tfreplay; if you did, the replay "
+                              "has taken another branch",
+                              "any op"));
+  }
+}
+
+void CallReview::ReviewHandedOut(const RunningCall& call, const RunningCall::Value& entry,
+                                 const std::vector<Tensor>& actual, JudgedCall& judged) {
+  const OutsideValue& value = entry.value;
+  if (WritesItsFeeds(call, value.op)) return;
+  // What a dataset yields or prints in no fixed order is checked with its functions' invocations.
+  const bool is_unordered = value.op == kSavedElement
+                                ? call.plan.Substitutes(Stream::kIterator)
+                                : value.kind == OutsideKind::kWritten && !value.direct &&
+                                      !entry.is_own && datasets_.has_functions();
+  const std::vector<Tensor>& expected =
+      entry.base_inputs.empty() ? value.inputs : entry.base_inputs;
+  for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
+    if (IsHandle(expected[i].dtype()) || (is_unordered && !AreBitForBit(expected[i], actual[i])))
+      continue;
+    const bool is_histogram = WritesHistogram(value);
+    const auto buckets = is_histogram ? BucketsLike(actual[i], expected[i]) : std::nullopt;
+    const auto recorded = buckets ? BucketsLike(expected[i], expected[i]) : std::nullopt;
+    const Compared values{
+        fmt::format("input {} of {}", i, value.node), recorded ? *recorded : expected[i],
+        buckets ? *buckets : actual[i],
+        value.op == "WriteRawProtoSummary" ? Compared::Role::kSummary : RoleIn(call),
+        ExcusesFor(call, call.plan.OfCall())};
+    if (judge_.JudgeValue(judged, values) == Agreement::kClose) call.plan.NoteInexact(SIZE_MAX);
   }
 }
 
@@ -138,8 +225,12 @@ FindingId CallReview::ObstacleToComparing(const RunningCall& call, const Runtime
                          "has no recorded result to compare with; here it " + StatusText(status),
                          "record the model first, with `tfreplay run MODEL -o FILE`");
   }
-  return EndAlike(recorded, reply.response) ? FindingId::kNone
-                                            : excuses_.ForChangedError(call, recorded, status);
+  if (EndAlike(recorded, reply.response)) return FindingId::kNone;
+  if (call.dataset_function != nullptr && LacksState(status)) {
+    return findings_.Add(FindingCode::kUncheckedDatasetFunction,
+                         "uses state that was not recorded with it, and so " + StatusText(status));
+  }
+  return excuses_.ForChangedError(call, recorded, status);
 }
 
 void CallReview::Answered(RunningCall& call, const RuntimeReply& reply) {
@@ -238,7 +329,11 @@ void CallReview::ReviewOutputs(const RunningCall& call, const std::vector<Tensor
   call.plan.ApplyWrites(own, Completion::kWhole, drift_);
   if (judged.is_chosen) omissions_.NoteRun(call, {});
   ReviewVariables(call, judged);
-  for (const auto& made : call.made) call.plan.Bequeath(own, *made);
+  for (const auto& made : call.made) {
+    call.plan.Bequeath(own, *made);
+    made->stood_in =
+        call.maker.op.ends_with("AsOptional") && call.plan.Substitutes(Stream::kIterator);
+  }
   Conclude(call, judged);
 }
 
@@ -254,6 +349,7 @@ std::optional<Agreement> CallReview::ReviewOutput(const RunningCall& call, size_
       return std::nullopt;
     }
   }
+  if (StoodIn(call, index) && AreBitForBit(expected, actual)) return std::nullopt;
   return judge_.JudgeValue(judged,
                            {NameAt(call.signature->fetches, index), expected, actual,
                             role == OutputRole::kSummary ? Compared::Role::kSummary : RoleIn(call),
@@ -272,6 +368,7 @@ void CallReview::Finish(const Survey& survey, Extent extent) {
   for (const auto& [verdict, count] : result_.calls_by_verdict)
     unjudged -= std::min(unjudged, count);
   if (extent == Extent::kAllCalls) {
+    datasets_.Report(findings_, result_.coverage);
     omissions_.Report(options_, survey, findings_, result_);
     if (unjudged > 0)
       findings_.BlameFile(

@@ -29,18 +29,24 @@ class CallReview {
   void Void(const RunningCall& call) { Conclude(call, Open(call)); }
 
   [[nodiscard]] bool has_failed() const { return judge_.has_failed(); }
+  [[nodiscard]] DatasetLedger& datasets() { return datasets_; }
+  // The source leaves calls out, and perhaps all those that used some dataset.
+  void NoteLeftOut() { is_partial_ = true; }
   enum class Extent { kAllCalls, kStoppedOnPurpose };
   void Finish(const Survey& survey, Extent extent);
 
  private:
   [[nodiscard]] JudgedCall Open(const RunningCall& call) const;
   void Conclude(const RunningCall& call, const JudgedCall& judged);
+  void ConcludeInvocation(const RunningCall& call, const JudgedCall& judged);
   // Concludes a call whose results cannot be compared. All that it wrote or made is now in doubt.
   void NotChecked(const RunningCall& call, FindingId reason, JudgedCall judged);
   // Returns why the reply cannot be compared with the expected result, or kNone if it can.
   FindingId ObstacleToComparing(const RunningCall& call, const RuntimeReply& reply,
                                 FindingId lacks_file);
   void ReviewSupplyUse(RunningCall& call, const SupplyUse& use, JudgedCall& judged);
+  void ReviewHandedOut(const RunningCall& call, const RunningCall::Value& entry,
+                       const std::vector<Tensor>& actual, JudgedCall& judged);
   void ReviewSameError(const RunningCall& call, Code code, JudgedCall judged);
   // Must come after the call's writes have been applied to its state.
   void ReviewVariables(const RunningCall& call, JudgedCall& judged);
@@ -61,6 +67,9 @@ class CallReview {
   Judge judge_;
   const FindingId drift_;
   Omissions omissions_;
+  DatasetLedger datasets_;
+  bool is_partial_ = options_.calls != CallRange{};
+  bool has_failed_call_ = false;  // Of the program's own.
 };
 
 }  // namespace tfreplay

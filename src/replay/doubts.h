@@ -56,6 +56,7 @@ struct State {
   // Set if the replay gave up on a call that blocked on this state. Later calls would block too.
   FindingId abandoned = FindingId::kNone;
   FindingId absent = FindingId::kNone;  // Set if the eager call that makes it did not succeed.
+  bool stood_in = false;                // It is an Optional that came from the recording.
 };
 
 }  // namespace tfreplay

@@ -10,6 +10,7 @@
 #include "calls/whole_calls.h"
 #include "core/assertion.h"
 #include "replay/call_preparer.h"
+#include "replay/invocation_runner.h"
 #include "replay/option_checks.h"
 #include "replay/scheduler.h"
 #include "replay/setup_report.h"
@@ -45,7 +46,8 @@ bool IsIdleContextCall(const RunningCall& call) {
 // Whether the event can occur inside a call without implying that another call overlaps it.
 bool ComesWithinCalls(const Event& event) {
   return std::holds_alternative<ValueTaken>(event) || std::holds_alternative<FileSeen>(event) ||
-         std::holds_alternative<FileContent>(event) || std::holds_alternative<CallEnd>(event);
+         std::holds_alternative<FileContent>(event) || std::holds_alternative<CallEnd>(event) ||
+         std::holds_alternative<DatasetInvocation>(event);
 }
 
 // Follows the stream, and keeps a runtime for each of its processes.
@@ -75,8 +77,11 @@ class Replayer {
                  !std::holds_alternative<Snapshot>(*event) &&
                  !std::holds_alternative<HandlesReleased>(*event);
       if (!stopped_) std::visit([&](auto& content) { Handle(content); }, *event);
+      if (!pending_ && invocations_ && invocations_->is_full())
+        RunInvocations(InvocationRunner::Moment::kMidway);
     }
     if (!event) SubmitPending();
+    if (!IsCalledOff()) RunInvocations(InvocationRunner::Moment::kAtEnd);
     scheduler_.Drain();
     if (!event) {
       for (auto& [id, process] : processes_) scheduler_.FinishProcess(process, ending_);
@@ -104,6 +109,10 @@ class Replayer {
     return probe_ != nullptr && probe_->reference() != Reference::kRecording;
   }
 
+  void RunInvocations(InvocationRunner::Moment moment) {
+    for (auto& [id, process] : processes_) invocations_->Run(process, moment);
+  }
+
   void Prepare() {
     survey_ = SurveySource(source_, options_.calls, files_,
                            [&](const ProcessBegin& first) -> const AvailableOps& {
@@ -128,6 +137,7 @@ class Replayer {
     if (available_)
       preparer_.emplace(CallPreparer::Context{*available_, survey_, settings_, findings_, setups_,
                                               excuses_.files()});
+    if (preparer_) invocations_.emplace(*preparer_, scheduler_, review_.datasets(), own_calls_);
     if (available_ && !survey_.libraries.empty()) {
       available_->remedy +=
           ". If you trust them, add --load-library for the op libraries that the program loaded: " +
@@ -203,6 +213,10 @@ class Replayer {
     scheduler_.AddValue(event);
   }
 
+  void Handle(DatasetInvocation& event) {
+    if (processes_.contains(event.process)) invocations_->Add(std::move(event), CallId{last_call_});
+  }
+
   void Handle(HandlesReleased& event) {
     const auto [process, session] = Find(event.process, event.session);
     if (!session) return;
@@ -213,6 +227,7 @@ class Replayer {
   void Handle(CallsLeftOut& event) {
     scheduler_.Drain();
     if (const auto session = Find(event.process, event.session).second) session->NoteLeftOut(event);
+    review_.NoteLeftOut();
     const std::string note =
         "the recording leaves out earlier calls, so recorded values replaced the iterators, queues "
         "and random counters";
@@ -254,6 +269,8 @@ class Replayer {
   void Handle(ProcessEnd& event) {
     const auto found = processes_.find(event.process);
     if (found == processes_.end()) return;
+    review_.datasets().AddInvocations(event.dataset_invocations);
+    invocations_->Run(found->second, InvocationRunner::Moment::kAtEnd);
     scheduler_.FinishProcess(found->second, ending_);
     preparer_->RemoveSessionsOf(event.process);
     processes_.erase(found);
@@ -313,7 +330,11 @@ class Replayer {
     }
     if (options_.on_progress)
       options_.on_progress(last_call_, std::min(survey_.last_call, options_.calls.last));
+    if (MakesSession(event.request.kind))
+      invocations_->NoteConfig(event.process, event.request.config);
     RunningCall call = preparer_->Prepare(event, process->second);
+    if (call.session && !process->second.recorded.captures.dataset_functions)
+      review_.datasets().NoteUnsampled(event.request.graph, call.session->model().graph());
     pending_ = {std::move(call), std::move(event.request)};
   }
 
@@ -329,6 +350,8 @@ class Replayer {
       return review_.Void(call);
     }
     const RunningCall identity = MakesSession(call.kind) ? call : RunningCall{};
+    if (identity.recorded)
+      invocations_->NoteDevices(call.process->recorded.process, call.recorded->response.devices);
     if (const auto response = scheduler_.Begin(std::move(call), std::move(request)))
       preparer_->NoteReply(identity, *response);
   }
@@ -356,6 +379,7 @@ class Replayer {
   std::map<ProcessId, ReplayedProcess> processes_;
   std::optional<CallPreparer> preparer_;  // Set if the source has any process.
   Scheduler scheduler_;
+  std::optional<InvocationRunner> invocations_;  // Set with the preparer.
   std::optional<Pending> pending_;
   Scheduler::Ending ending_ = Scheduler::Ending::kOrderly;
   uint64_t last_call_ = 0;

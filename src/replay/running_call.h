@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/environment.h"
+#include "replay/dataset_ledger.h"
 #include "replay/handle_map.h"
 #include "replay/judge.h"
 #include "replay/replayed_session.h"
@@ -46,6 +47,11 @@ struct RunningCall {
     std::vector<Tensor> base_inputs;  // If not empty, these replace the recorded inputs.
   };
   std::vector<Value> values;
+  // For each recorded output, whether it only repeats a recorded value that stands in.
+  std::vector<bool> echoes;
+  // Set for the calls that replay an invocation of a dataset's function.
+  DatasetLedger::Function* dataset_function = nullptr;
+  bool is_ahead_of_calls = false;  // Chosen calls may follow it, and rely on it.
   HandleMaker maker;
   std::vector<std::shared_ptr<State>> made;
 
@@ -60,9 +66,10 @@ struct RunningCall {
   std::optional<SupplyUse::Op> base_guessed;
   std::optional<Finding> lacks_base;  // Why the base has no result to compare with.
 
-  // Whether the replay added this call, to compare or restore a snapshot.
+  // Whether the replay added this call, for a snapshot or a dataset's function.
   [[nodiscard]] bool is_ours() const { return id != ticket; }
   [[nodiscard]] bool takes_supply() const {
+    if (dataset_function != nullptr) return kind == CallKind::kRun;
     return session && session->supplied().values && plan.effects().takes_values;
   }
 

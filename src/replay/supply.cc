@@ -4,25 +4,73 @@
 #include <set>
 
 #include "core/op_names.h"
+#include "tensor/compare.h"
 
 namespace tfreplay {
+namespace {
 
-std::optional<Supply> TakeSupply(RunningCall& call) {
-  if (!call.takes_supply()) return std::nullopt;
+// A reduction runs again if it can, which checks all of its elements. It cannot if they come in no
+// fixed order, or take their random numbers in none. Skipping it must not lose a write.
+bool ReplacesReductions(const RunningCall& call) {
+  const auto is_random = [](const RunningCall::Value& entry) {
+    return entry.value.kind == OutsideKind::kDraws && !IsPipelineStage(entry.value.op);
+  };
+  const auto gives_handle = [](const RunningCall::Value& entry) {
+    return entry.value.kind == OutsideKind::kReduction &&
+           std::ranges::any_of(entry.value.outputs, IsHandle, &Tensor::dtype);
+  };
+  return call.process->recorded.captures.dataset_functions && !call.plan.reaches_variables() &&
+         call.plan.Distrusts(Stream::kIterator) != FindingId::kNone &&
+         std::ranges::none_of(call.values, gives_handle) &&
+         (call.plan.OfCall()[Doubt::kRace] != FindingId::kNone ||
+          std::ranges::any_of(call.values, is_random));
+}
+
+Supply ChooseSupply(RunningCall& call) {
+  if (call.dataset_function != nullptr) {
+    return {.gives_draws = true,
+            .gives_seeded_draws = true,
+            .gives_iterators = true,
+            .gives_queues = true,
+            .is_invocation = true};
+  }
+  const bool gives_reductions = ReplacesReductions(call);
   const Supplied& supplied = call.session->supplied();
   for (const Stream stream : {Stream::kIterator, Stream::kRandomCounter}) {
     const FindingId left_out = call.session->left_out();
     const FindingId finding = left_out != FindingId::kNone ? left_out : call.plan.Distrusts(stream);
     if (finding != FindingId::kNone) call.plan.Substitute(stream, finding);
   }
-  Supply supply{
-      .gives_draws = supplied.draws,
-      .gives_seeded_draws = supplied.draws && call.plan.Substitutes(Stream::kRandomCounter),
-      .gives_iterators = call.plan.Substitutes(Stream::kIterator),
-      .gives_queues = supplied.queues,
-      .is_unfinished = !call.recorded};
+  return {.gives_draws = supplied.draws,
+          .gives_seeded_draws = supplied.draws && call.plan.Substitutes(Stream::kRandomCounter),
+          .gives_iterators = call.plan.Substitutes(Stream::kIterator),
+          .gives_queues = supplied.queues,
+          .is_unfinished = !call.recorded,
+          .gives_reductions = gives_reductions};
+}
+
+// An output that is bit for bit a value that stands in is taken to be that value. If it was
+// computed after all, it is still judged, and only goes uncounted.
+std::vector<bool> FindEchoes(const RunningCall& call) {
+  std::vector<bool> echoes;
+  if (!call.recorded) return echoes;
+  for (const Tensor& output : call.recorded->response.outputs) {
+    echoes.push_back(std::ranges::any_of(call.values, [&](const RunningCall::Value& entry) {
+      return std::ranges::any_of(entry.value.outputs,
+                                 [&](const Tensor& given) { return AreBitForBit(given, output); });
+    }));
+  }
+  return echoes;
+}
+
+}  // namespace
+
+std::optional<Supply> TakeSupply(RunningCall& call) {
+  if (!call.takes_supply()) return std::nullopt;
+  Supply supply = ChooseSupply(call);
   std::erase_if(call.values,
                 [&](const RunningCall::Value& entry) { return !supply.Gives(entry.value); });
+  call.echoes = FindEchoes(call);
   for (auto& [value, is_own, base_inputs] : call.values) {
     // An op that was cancelled because another had failed may run first in the replay. It gets the
     // call's own error, so that the call fails as it did.

@@ -10,7 +10,8 @@
 namespace tfreplay {
 
 // Chooses the call's supply, according to which streams are distrusted now. Afterwards
-// `call.values` holds the same values in the same order, without their outputs.
+// `call.values` holds the same values in the same order, without their outputs, and
+// `call.echoes` is set.
 std::optional<Supply> TakeSupply(RunningCall& call);
 
 // Returns a py_func run or a queue write that the recorded call made and the replayed one did not.

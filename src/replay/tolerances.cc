@@ -10,7 +10,7 @@ Tolerance ToleranceFor(const ReplayOptions& options, const std::string& name, DT
   const auto apply = [&](const ToleranceChoice& choice) {
     tolerance = {choice.rtol.value_or(tolerance.rtol), choice.atol.value_or(tolerance.atol)};
   };
-  if (IsFloating(dtype)) apply(options.tolerance);
+  if (IsFloating(dtype) || dtype == DType::kString) apply(options.tolerance);
   for (const auto& [output, choice] : options.tolerance_by_output) {
     if (TensorName::Parse(output) == TensorName::Parse(name)) apply(choice);
   }

@@ -7,6 +7,7 @@
 
 #include "core/assertion.h"
 #include "tensor/elements.h"
+#include "tensor/numeric_text.h"
 #include "tensor/screen.h"
 
 namespace tfreplay {
@@ -21,8 +22,9 @@ class Tally {
  public:
   explicit Tally(Tolerance tolerance) : tolerance_(tolerance) {}
 
+  // `slack` widens a tolerance that is not zero.
   template <typename Real>
-  void Add(int64_t element, Real actual, Real expected) {
+  void Add(int64_t element, Real actual, Real expected, double slack = 0) {
     if (actual == expected ? std::signbit(actual) == std::signbit(expected)
                            : std::isnan(actual) && std::isnan(expected)) {
       return;
@@ -30,7 +32,8 @@ class Tally {
     if (!std::isfinite(actual) || !std::isfinite(expected)) return AddMismatch(element);
     const auto error = static_cast<double>(std::abs(actual - expected));
     const auto size = static_cast<double>(std::abs(expected));
-    const double allowed = tolerance_.atol + tolerance_.rtol * size;
+    double allowed = tolerance_.atol + tolerance_.rtol * size;
+    if (allowed > 0) allowed += slack;
     // With no tolerance to scale by, the largest error is the worst.
     Note(element, error > allowed, allowed > 0 ? error / allowed : error, error, size);
   }
@@ -110,7 +113,16 @@ void CompareStrings(const Tensor& actual, const Tensor& expected, Tally& tally) 
   const auto ours = actual.Strings();
   const auto theirs = expected.Strings();
   for (size_t i = 0; i < ours.size(); ++i) {
-    if (ours[i] != theirs[i]) tally.AddMismatch(static_cast<int64_t>(i));
+    if (ours[i] == theirs[i]) continue;
+    const auto element = static_cast<int64_t>(i);
+    const auto numbers =
+        actual.dtype() == DType::kString ? PairNumbers(ours[i], theirs[i]) : std::nullopt;
+    if (!numbers) {
+      tally.AddMismatch(element);
+      continue;
+    }
+    for (const auto& [our, their, last_digit] : *numbers)
+      tally.Add(element, our, their, last_digit);
   }
 }
 
@@ -120,6 +132,7 @@ Tolerance DefaultTolerance(DType dtype) {
   switch (dtype) {
     case DType::kFloat32:
     case DType::kComplex64:
+    case DType::kString:  // For the floats in its text.
       return {1e-4, 1e-5};
     case DType::kFloat64:
     case DType::kComplex128:

@@ -28,8 +28,8 @@ struct Comparison {
   Agreement agreement = Agreement::kIdentical;
   int64_t beyond_tolerance = 0;  // Elements.
   // The row-major index of the element that is furthest out for its tolerance, or -1. The errors
-  // below are that element's. They are infinite for a string, and where a NaN or an infinity has no
-  // match.
+  // below are that element's. They are infinite for other words, and where a NaN or an infinity has
+  // no match.
   int64_t worst = -1;
   double absolute_error = 0;
   double relative_error = 0;
@@ -37,5 +37,10 @@ struct Comparison {
 };
 
 Comparison Compare(const Tensor& actual, const Tensor& expected, Tolerance tolerance);
+
+inline bool AreBitForBit(const Tensor& a, const Tensor& b) {
+  return a.dtype() == b.dtype() && a.shape() == b.shape() && a.has_value() && b.has_value() &&
+         a.bytes() == b.bytes();
+}
 
 }  // namespace tfreplay

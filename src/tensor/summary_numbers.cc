@@ -1,5 +1,6 @@
 #include "tensor/summary_numbers.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "proto/summary.pb.h"
@@ -36,6 +37,31 @@ std::optional<SummaryNumbers> NumbersIn(const Tensor& summary) {
       Tensor::FromValues(DType::kFloat32, {static_cast<int64_t>(values.size())}, values);
   numbers.rest = proto.SerializeAsString();
   return numbers;
+}
+
+std::optional<Tensor> BucketsLike(const Tensor& buckets, const Tensor& like) {
+  constexpr size_t kColumns = 3;
+  constexpr double kShareThatMayMove = 1e-3;
+  if (buckets.dtype() != DType::kFloat64 || like.dtype() != DType::kFloat64 ||
+      buckets.shape() != like.shape() || like.shape().size() != 2 || like.shape()[1] != kColumns ||
+      !buckets.has_value() || !like.has_value())
+    return std::nullopt;
+  const std::vector<double> own = buckets.Values<double>();
+  const std::vector<double> other = like.Values<double>();
+  double total = 0;
+  double moved = 0;  // Across the edge after this bucket.
+  double most_moved = 0;
+  for (size_t count = kColumns - 1; count < own.size(); count += kColumns) {
+    total += other[count];
+    moved += own[count] - other[count];
+    most_moved = std::max(most_moved, std::abs(moved));
+  }
+  std::vector<float> values(own.begin(), own.end());
+  if (moved == 0 && most_moved <= std::max(1.0, kShareThatMayMove * total)) {
+    for (size_t count = kColumns - 1; count < own.size(); count += kColumns)
+      values[count] = static_cast<float>(other[count]);
+  }
+  return Tensor::FromValues(DType::kFloat32, buckets.shape(), values);
 }
 
 }  // namespace tfreplay

@@ -21,4 +21,10 @@ struct SummaryNumbers {
 // Nothing unless the tensor is one serialised Summary.
 std::optional<SummaryNumbers> NumbersIn(const Tensor& summary);
 
+// tf.summary.histogram writes a float64 row for each bucket: its two edges and its count. The edges
+// are only as exact as float32, and rounding may move a few values to the next bucket. This returns
+// `buckets` in float32, with the counts of `like` wherever that is all that sets the two apart.
+// Nothing unless both are such tensors, of one shape.
+std::optional<Tensor> BucketsLike(const Tensor& buckets, const Tensor& like);
+
 }  // namespace tfreplay

@@ -40,11 +40,19 @@ void RegisterPythonStandIns(const abi::CApi& api) {
   }
 }
 
-bool AreSame(const std::vector<Tensor>& these, const std::vector<Tensor>& those) {
-  return std::ranges::equal(these, those, [](const Tensor& a, const Tensor& b) {
+// Only a replayed invocation has the recorded resource handles.
+bool HaveSameInputs(const OutsideValue& recorded, const OutsideValue& wanted) {
+  return std::ranges::equal(recorded.inputs, wanted.inputs, [&](const Tensor& a, const Tensor& b) {
+    const bool is_known =
+        !IsHandle(a.dtype()) || (a.dtype() == DType::kResource && wanted.kind == kInvocation);
     return a.dtype() == b.dtype() && a.shape() == b.shape() &&
-           (IsHandle(a.dtype()) || a.bytes() == b.bytes());
+           (!is_known || a.bytes() == b.bytes());
   });
+}
+
+bool HaveSameResult(const OutsideValue& a, const OutsideValue& b) {
+  return a.draws == b.draws &&
+         std::ranges::equal(a.outputs, b.outputs, {}, &Tensor::bytes, &Tensor::bytes);
 }
 
 size_t CommonSuffix(const std::string& a, const std::string& b) {
@@ -82,7 +90,8 @@ SupplyUse Supplier::Close(CallId call) {
   for (const auto& [key, shelf] : stock_->shelves) {
     if (shelf.values.empty()) continue;
     const OutsideValue& left = stock_->supply.values[shelf.values.front()];
-    if (left.kind != kPython && Gives(left) && (shelf.used || left.direct)) NoteGuess(left);
+    if (left.kind != kPython && left.kind != kWritten && Gives(left) && (shelf.used || left.direct))
+      NoteGuess(left);
   }
   SupplyUse use = std::move(stock_->use);
   stock_.reset();
@@ -104,6 +113,8 @@ Supplier::Shelf* Supplier::ShelfFor(const OutsideValue& wanted) {
   for (auto& [key, shelf] : shelves) {
     const auto& [op, node, direct] = key;
     if (op != wanted.op || shelf.values.empty()) continue;
+    // Such a kernel may belong to a dataset, and print at any time.
+    if (wanted.kind == kWritten && direct && !wanted.direct) continue;
     const size_t score =
         1 + 2 * CommonSuffix(node, wanted.node) + (direct == wanted.direct ? 1 : 0);
     if (score >= best_score) is_tied = score == best_score;
@@ -112,7 +123,7 @@ Supplier::Shelf* Supplier::ShelfFor(const OutsideValue& wanted) {
       best = &shelf;
     best_score = std::max(best_score, score);
   }
-  if (is_tied) NoteGuess(wanted);
+  if (is_tied && wanted.kind != kWritten) NoteGuess(wanted);
   return best;
 }
 
@@ -127,13 +138,18 @@ const OutsideValue* Supplier::Take(const OutsideValue& wanted) {
   const auto in_same_iteration = [&](size_t i) {
     return wanted.iteration >= 0 && values[i].iteration == wanted.iteration;
   };
-  const auto has_same_inputs = [&](size_t i) { return AreSame(values[i].inputs, wanted.inputs); };
+  const auto has_same_inputs = [&](size_t i) { return HaveSameInputs(values[i], wanted); };
   const auto in_same_place = [&](size_t i) {
     return in_same_iteration(i) && values[i].frame == wanted.frame;
   };
   const auto first = shelf->values.begin();
-  auto chosen =
-      std::find_if(first, last, [&](size_t i) { return in_same_place(i) && has_same_inputs(i); });
+  const auto fits = [&](size_t i) { return in_same_place(i) && has_same_inputs(i); };
+  auto chosen = std::find_if(first, last, fits);
+  // A dataset's function is not inlined, so the functions that it calls may share a node's name.
+  if (stock_->supply.is_invocation && chosen != last &&
+      std::any_of(chosen + 1, last,
+                  [&](size_t i) { return fits(i) && !HaveSameResult(values[i], values[*chosen]); }))
+    NoteGuess(wanted);
   if (chosen == last && !wanted.inputs.empty()) {
     chosen = std::find_if(first, last,
                           [&](size_t i) { return in_same_iteration(i) && has_same_inputs(i); });
@@ -144,7 +160,7 @@ const OutsideValue* Supplier::Take(const OutsideValue& wanted) {
     // Another setup may name its frames differently, and an inner loop's iterations then repeat.
     const auto rivals = std::count_if(first, last, in_same_iteration);
     chosen = rivals > 0 ? std::find_if(first, last, in_same_iteration) : first;
-    if (rivals != 1 && shelf->values.size() > 1 && wanted.kind >= kDraws) NoteGuess(wanted);
+    if (rivals != 1 && shelf->values.size() > 1 && IsDraws(wanted.kind)) NoteGuess(wanted);
   }
 
   const size_t index = *chosen;
@@ -158,6 +174,8 @@ const OutsideValue* Supplier::Take(const OutsideValue& wanted) {
 bool Supplier::Lack(abi::KernelRun& run) {
   const Supply& supply = stock_->supply;
   if (supply.is_unfinished && run.value.kind != kPython) return true;
+  // The program may have folded this op into a constant. Any other fails by itself.
+  if (run.value.kind == kInvocation) return true;
   // The recorded step may have been aborted, by another such op, before it got here.
   const auto failed = std::ranges::find_if(supply.values, [&](const OutsideValue& value) {
     return !value.status.ok() && Gives(value) && value.direct;
@@ -169,9 +187,22 @@ bool Supplier::Lack(abi::KernelRun& run) {
   return false;
 }
 
+void Supplier::NoteWrite(abi::KernelRun& run) {
+  is_saving_ = is_saving_ || run.value.op == kSaveDataset;
+  run.value.inputs = run.context.InputsFrom(FirstHandedOutInput(run.value.op).value_or(0));
+  if (Take(run.value) == nullptr && run.value.direct && !stock_->use.unrecorded_write)
+    stock_->use.unrecorded_write = {run.value.node, run.value.op};
+}
+
+// The recording holds only the first elements of a large dataset.
+void Supplier::SavesElement(OutsideValue& value) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (stock_) Take(value);
+}
+
 bool Supplier::Replace(abi::KernelRun& run) {
-  if (const auto first = FirstHandedOutInput(run.value.op))
-    run.value.inputs = run.context.InputsFrom(*first);
+  if (const auto first = FirstHandedOutInput(run.value.op); first || run.value.kind == kInvocation)
+    run.value.inputs = run.context.InputsFrom(first.value_or(0));
   const OutsideValue* recorded = Take(run.value);
   if (recorded == nullptr) return Lack(run);
   if (recorded->status.ok()) {
@@ -186,10 +217,20 @@ bool Supplier::Replace(abi::KernelRun& run) {
 
 bool Supplier::Before(abi::KernelRun& run) noexcept {
   const std::lock_guard lock(mutex_);
-  if (!stock_ && run.value.kind == kPython) run.context.Fail({Code::kUnavailable, kLacking});
-  if (!Gives(run.value)) return run.value.kind != kPython;
+  const bool is_in_invocation = run.role != abi::InvocationRole::kOutside;
+  if (run.role == abi::InvocationRole::kBoundary) run.value.kind = kInvocation;
+  run.value.direct |= is_in_invocation;
+  if (run.value.kind == kNone) return true;
+  if (!Gives(run.value) || is_in_invocation != stock_->supply.is_invocation) {
+    if (run.value.kind == kPython) run.context.Fail({Code::kUnavailable, kLacking});
+    return run.value.kind != kPython;
+  }
   try {
-    if (run.value.kind < kDraws) return Replace(run);
+    if (run.value.kind == kWritten) {
+      NoteWrite(run);
+      return true;
+    }
+    if (!IsDraws(run.value.kind)) return Replace(run);
     if (const OutsideValue* recorded = Take(run.value)) {
       run.given_draws = recorded->draws;
     } else {
@@ -215,6 +256,7 @@ void Supplier::SeedsXla(OutsideValue& value) noexcept {
 
 void Supplier::After(abi::KernelRun& run) noexcept {
   const std::lock_guard lock(mutex_);
+  if (run.value.op == kSaveDataset) is_saving_ = false;
   if (!stock_ || !run.given_draws) return;
   if (*run.given_draws != run.value.draws || run.value.draws == abi::kUnseenDraws)
     NoteGuess(run.value);

@@ -2,6 +2,7 @@
 // random ops, and gives them the recorded values. A call's set of such values is its supply.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -25,6 +26,13 @@ class Supplier final : public abi::TapHandler {
   void Open(CallId call, Supply supply);
   SupplyUse Close(CallId call);
 
+  [[nodiscard]] bool MayRunInInvocation(const abi::NodeView& node,
+                                        bool /*is_direct*/) const noexcept override {
+    return node.attrs.contains(kInvocationMark);
+  }
+  [[nodiscard]] bool follows_invocation() const noexcept override { return true; }
+  [[nodiscard]] bool wants_saved_element() const noexcept override { return is_saving_; }
+  void SavesElement(OutsideValue& value) noexcept override;
   bool Before(abi::KernelRun& run) noexcept override;
   void After(abi::KernelRun& run) noexcept override;
   void SeedsXla(OutsideValue& value) noexcept override;
@@ -53,10 +61,12 @@ class Supplier final : public abi::TapHandler {
   // Returns whether the kernel is to run.
   bool Replace(abi::KernelRun& run);
   bool Lack(abi::KernelRun& run);
+  void NoteWrite(abi::KernelRun& run);
   void NoteGuess(const OutsideValue& value);
 
   std::mutex mutex_;
   std::optional<Stock> stock_;
+  std::atomic<bool> is_saving_{false};  // A Dataset.save is running.
 };
 
 }  // namespace tfreplay::worker

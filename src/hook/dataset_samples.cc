@@ -1,0 +1,201 @@
+#include "hook/dataset_samples.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "abi/dataset_taps.h"
+#include "core/proto_fields.h"
+#include "hook/connection.h"
+#include "hook/host.h"
+#include "hook/per_process.h"
+
+namespace tfreplay::hook {
+namespace {
+
+// Chooses among one function's invocations. docs/recording.md states these numbers.
+class SampleSchedule {
+ public:
+  bool TakesNext() {
+    constexpr uint64_t kDenseCount = 64, kDenseBytes = 256 << 10, kShortestGap = 16;
+    constexpr uint64_t kMostBytes = 16 << 20;
+    const bool is_dense = ++invocations_ <= kDenseCount && bytes_ < kDenseBytes;
+    const bool is_due = invocations_ >= last_taken_ + std::max(kShortestGap, last_taken_ / 2);
+    if (!is_dense && (!is_due || bytes_ >= kMostBytes)) return false;
+    last_taken_ = invocations_;
+    return true;
+  }
+  void Spend(uint64_t bytes) { bytes_ += bytes; }
+
+ private:
+  uint64_t invocations_ = 0;
+  uint64_t last_taken_ = 0;
+  uint64_t bytes_ = 0;
+};
+
+struct Definition {
+  uint64_t function = 0;
+  std::string name;
+  std::string callee;
+  std::string graph;
+};
+
+// tf.data makes its functions anew for each epoch, and protobuf then writes their maps in another
+// order. So this depends on the name, and on which bytes there are, but not on where they are.
+uint64_t IdOfFunction(std::string_view name, std::string_view graph) {
+  uint64_t id = std::hash<std::string_view>()(name);
+  for (const uint64_t byte :
+       std::span(reinterpret_cast<const uint8_t*>(graph.data()), graph.size()))
+    id += (byte + 1) * (byte + 1) * (byte + 1);
+  return id;
+}
+
+std::shared_ptr<const Definition> Define(const abi::DatasetFunction& function) {
+  Definition definition{.callee = function.Callee()};
+  definition.name = BytesField(definition.callee, abi::field::kName);
+  AppendBytesField(definition.graph, abi::field::kGraphLibrary, function.Library());
+  definition.function = IdOfFunction(definition.name, definition.graph);
+  return std::make_shared<Definition>(std::move(definition));
+}
+
+uint64_t BytesIn(const std::vector<Tensor>& tensors) {
+  uint64_t bytes = 0;
+  for (const Tensor& tensor : tensors) bytes += tensor.bytes().size();
+  return bytes;
+}
+
+class Samples {
+ public:
+  [[nodiscard]] bool any_is_open() const { return open_count_.load(std::memory_order_relaxed) > 0; }
+
+  uint64_t Begin(const abi::DatasetFunction& function, const abi::RawVector& arguments) {
+    const std::shared_ptr<const Definition> definition = Choose(function);
+    if (!definition) return 0;
+    DatasetInvocation invocation{.function = definition->function,
+                                 .name = definition->name,
+                                 .callee = definition->callee,
+                                 .graph = definition->graph,
+                                 .arguments = abi::KeepTensors(arguments),
+                                 .captured = function.CapturedInputs()};
+    const std::lock_guard lock(mutex_);
+    schedules_[invocation.function].Spend(BytesIn(invocation.arguments) +
+                                          BytesIn(invocation.captured));
+    open_.emplace(++last_sample_, std::move(invocation));
+    ++open_count_;
+    return last_sample_;
+  }
+
+  void End(uint64_t sample, Status status, const abi::RawVector& results) {
+    std::unique_lock lock(mutex_);
+    auto entry = open_.extract(sample);
+    if (!entry) return;
+    --open_count_;
+    std::erase_if(steps_, [&](const auto& step) { return step.second == sample; });
+    lock.unlock();
+    // These two only say that the input has ended, or that the iterator was dropped.
+    if (status.code == Code::kOutOfRange || status.code == Code::kCancelled) return;
+
+    DatasetInvocation& invocation = entry.mapped();
+    for (const char* result : (status.ok() ? results : abi::RawVector{}).Elements(abi::kTensorSize))
+      invocation.results.push_back(FindHost()->tensors.Read(result));
+    invocation.status = std::move(status);
+    lock.lock();
+    schedules_[invocation.function].Spend(BytesIn(invocation.results));
+    lock.unlock();
+    Send(std::move(invocation));
+  }
+
+  void AddStep(uint64_t sample, int64_t step) {
+    const std::lock_guard lock(mutex_);
+    if (open_.contains(sample)) steps_[step] = sample;
+  }
+
+  uint64_t SampleOf(int64_t step) {
+    const std::lock_guard lock(mutex_);
+    const auto found = steps_.find(step);
+    return found != steps_.end() ? found->second : 0;
+  }
+
+  void AddValue(uint64_t sample, OutsideValue value) {
+    const std::lock_guard lock(mutex_);
+    const auto found = open_.find(sample);
+    if (found == open_.end()) return;
+    schedules_[found->second.function].Spend(BytesIn(value.inputs) + BytesIn(value.outputs) +
+                                             sizeof(value));
+    found->second.values.push_back(std::move(value));
+  }
+
+ private:
+  // Returns null unless this invocation is to be recorded.
+  std::shared_ptr<const Definition> Choose(const abi::DatasetFunction& function) {
+    const std::weak_ptr<const void> identity = function.identity();
+    const std::lock_guard lock(mutex_);
+    auto known = definitions_.find(identity);
+    if (known == definitions_.end()) {
+      if (definitions_.size() > 2 * size_when_swept_) {
+        std::erase_if(definitions_, [](const auto& entry) { return entry.first.expired(); });
+        size_when_swept_ = definitions_.size();
+      }
+      known = definitions_.emplace(identity, Define(function)).first;
+    }
+    return schedules_[known->second->function].TakesNext() ? known->second : nullptr;
+  }
+
+  std::mutex mutex_;
+  std::map<std::weak_ptr<const void>, std::shared_ptr<const Definition>, std::owner_less<>>
+      definitions_;
+  size_t size_when_swept_ = 0;
+  std::map<uint64_t, SampleSchedule> schedules_;  // By function.
+  std::map<uint64_t, DatasetInvocation> open_;
+  std::atomic<int> open_count_{0};
+  std::map<int64_t, uint64_t> steps_;
+  uint64_t last_sample_ = 0;
+};
+
+class Sampler final : public abi::InvocationHandler {
+ public:
+  uint64_t Begins(const std::optional<abi::DatasetFunction>& function,
+                  const abi::RawVector& arguments) noexcept override {
+    if (!IsConnected()) return 0;
+    const uint64_t earlier = Orders().dataset_invocations.fetch_add(1, std::memory_order_relaxed);
+    uint64_t sample = 0;
+    Guarded([&] {
+      if (function) sample = PerProcess<Samples>().Begin(*function, arguments);
+      // An invocation without a graph tells the replay that some function was not recorded.
+      if (!function && earlier == 0) Send(DatasetInvocation{.name = "unknown"});
+    });
+    return sample;
+  }
+
+  void Ends(uint64_t id, const void* status, const abi::RawVector& results) noexcept override {
+    Guarded([&] {
+      PerProcess<Samples>().End(
+          id, ReadStatus(FindHost()->api, static_cast<const abi::TfStatus*>(status)), results);
+    });
+  }
+};
+
+}  // namespace
+
+bool SampleDatasetFunctions() {
+  static constinit Sampler sampler;
+  return TapDatasetFunctions(sampler);
+}
+
+bool AnySampleIsOpen() noexcept { return PerProcess<Samples>().any_is_open(); }
+
+void NoteSampleStep(uint64_t number) noexcept {
+  const uint64_t sample = abi::ThisThreadsDatasetWork().sample;
+  const auto id = static_cast<int64_t>(number);
+  if (sample != 0) Guarded([&] { PerProcess<Samples>().AddStep(sample, id > 0 ? -id : id); });
+}
+
+uint64_t SampleOf(const abi::KernelContext& kernel) noexcept {
+  return AnySampleIsOpen() ? PerProcess<Samples>().SampleOf(kernel.step_id()) : 0;
+}
+
+void AddToSample(uint64_t sample, OutsideValue value) {
+  PerProcess<Samples>().AddValue(sample, std::move(value));
+}
+
+}  // namespace tfreplay::hook

@@ -1,0 +1,50 @@
+// Counts which dataset functions were checked by their sampled invocations. A function that was not
+// is unchecked work only if the replay relied on the sample, as when recorded elements stood in.
+// Where every pipeline ran again, its elements have checked its functions.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "graph/graph.h"
+#include "replay/findings.h"
+
+namespace tfreplay {
+
+// Not thread-safe.
+class DatasetLedger {
+ public:
+  struct Function {
+    std::string label;
+    uint64_t checked_invocations = 0;
+    std::string obstacle;      // Why the first invocation that was not checked was not.
+    bool is_in_doubt = false;  // An invocation differed, for a reason that may be ours.
+
+    void NoteUnchecked(const std::string& why) {
+      if (obstacle.empty()) obstacle = why;
+    }
+  };
+
+  // The reference lasts as long as the ledger.
+  Function& Of(const DatasetInvocation& invocation);
+  // For each graph or eager op of a process whose invocations were not recorded. `whole` must have
+  // its functions.
+  void NoteUnsampled(const std::string& graph, const Graph& whole);
+  void AddInvocations(uint64_t count) { invocations_ += count; }
+
+  void NoteReliance() { is_relied_on_ = true; }
+  [[nodiscard]] bool is_relied_on() const { return is_relied_on_; }
+  [[nodiscard]] bool has_functions() const { return has_functions_; }
+  void ExpectFunctions() { has_functions_ = true; }
+
+  void Report(Findings& findings, Coverage& coverage) const;
+
+ private:
+  std::map<std::pair<ProcessId, uint64_t>, Function> functions_;
+  std::set<std::string> unsampled_;
+  uint64_t invocations_ = 0;
+  bool is_relied_on_ = false;
+  bool has_functions_ = false;
+};
+
+}  // namespace tfreplay

@@ -1,0 +1,99 @@
+"""A changed op is found in a dataset's function, and in a result that is only written."""
+
+import re
+import shutil
+
+import pytest
+from harness import RECORDING, made_once
+
+PIPELINES = ["unseeded", "unordered", "seeded", "generator", "variable", "python", "nested"]
+PIPELINES += ["predicate", "interleaved", "windows", "scanned", "ragged", "files", "failing"]
+PIPELINES += ["printed", "reduced", "saved"]
+WRITES = ["printed", "file", "summary", "saved", "text", "eager", "session"]
+
+
+def library():
+    return made_once("planted.so", lambda work: work.op_library("planted_op.c", "p.so")) / "p.so"
+
+
+def record(work, program, *cases, flags=()):
+    def make(maker):
+        maker.record(program, path, *cases, flags=["--all-ops", *flags])
+
+    path = library()
+    shutil.copy(made_once((program, cases, flags), make) / RECORDING, work / RECORDING)
+
+
+def planted(fault=0):
+    settings = ["--set", "env.PLANTED_ID=1", "--set", f"env.PLANTED_FAULT={fault}"]
+    return ["--load-library", library(), *(settings if fault else [])]
+
+
+def blamed_functions(report):
+    names = " ".join(one["tensor"] for f in report["findings"] for one in f["differences"])
+    names += " ".join(finding["description"] or "" for finding in report["findings"])
+    return set(re.findall(r"faulty_([a-z]+)", names))
+
+
+def test_sound_pipelines_pass_with_nothing_unchecked(work):
+    record(work, "pipelines.py", *PIPELINES)
+    report = work.replay("identical", *planted())
+    assert report["coverage"]["unchecked"] == []
+    assert report["coverage"]["datasets"]["functions"] >= len(PIPELINES)
+    assert report["substituted"]["iterator"] > 0
+
+
+def test_a_fault_is_found_in_every_kind_of_dataset_function(work):
+    record(work, "pipelines.py", *PIPELINES)
+    assert blamed_functions(work.replay("diverged", *planted(0.5))) == set(PIPELINES)
+
+
+def test_compare_holds_invocations_against_the_base(work):
+    record(work, "pipelines.py", "variable", "python")
+    assert work.json("compare", RECORDING, *planted())["verdict"] == "identical"
+    report = work.json("compare", RECORDING, *planted(0.5), status=1)
+    assert blamed_functions(report) == {"variable", "python"}
+
+
+@pytest.mark.parametrize("cut", ["convert", "last"])
+def test_a_cut_recording_keeps_its_functions(work, cut):
+    record(work, "pipelines.py", "plain", flags=("--last", 6) if cut == "last" else ())
+    source = RECORDING
+    if cut == "convert":
+        steps = [call["call"] for call in work.calls() if "IteratorGetNext" in call["targets"]]
+        source = "cut.tfreplay"
+        calls = f"{steps[5]}-{steps[8]}"
+        work.tfreplay("convert", RECORDING, "--to", "tfreplay", "--calls", calls, "-o", source)
+    assert work.replay("identical", *planted(), source=source)["substituted"]["iterator"] > 0
+    assert blamed_functions(work.replay("diverged", *planted(0.5), source=source)) == {"plain"}
+
+
+def test_a_range_answers_only_for_the_functions_that_it_needs(work):
+    record(work, "pipelines.py", "plain", "unseeded")
+    steps = [call["call"] for call in work.calls() if "IteratorGetNext" in call["targets"]]
+    report = work.replay("diverged", *planted(0.5), "--calls", f"{steps[-2]}-{steps[-2]}")
+    assert "unseeded" in blamed_functions(report)
+    report = work.replay("diverged", *planted(0.5), "--calls", f"{steps[3]}-{steps[3]}")
+    assert [finding["call"] for finding in report["findings"]] == [steps[3]]
+
+
+def test_the_sample_is_small_and_elements_that_stood_in_are_not_counted(work):
+    record(work, "pipelines.py", "long")
+    report = work.replay("identical", *planted())
+    sample = report["coverage"]["datasets"]
+    assert (sample["functions"], sample["invocations"]) == (1, 12_000)
+    assert 64 < sample["checked_invocations"] < 100
+    # Besides the sample, only a few eager ops that set the pipeline up give tensors.
+    assert report["substituted"]["iterator"] > 12
+    assert 0 <= report["tensors"]["compared"] - sample["checked_invocations"] < 12
+
+
+@pytest.mark.parametrize(("fault", "verdict"), [(0, "identical"), (1e-6, "close")])
+def test_rounding_in_what_is_written_passes(work, fault, verdict):
+    record(work, "written.py", *WRITES)
+    assert work.replay(verdict, *planted(fault))["coverage"]["unchecked"] == []
+
+
+def test_a_fault_is_found_in_each_result_that_is_only_written(work):
+    record(work, "written.py", *WRITES)
+    assert work.replay("diverged", *planted(0.1))["calls"]["diverged"] == len(WRITES)
