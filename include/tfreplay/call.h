@@ -59,7 +59,8 @@ enum class CallKind : int32_t {
   kClearCaches = 17,
   kRemoveFunction = 18,
   kConfigure = 19,
-  // A stretch of eager code. Its graph lists the ops in the order in which they ran.
+  // A stretch of eager code. Its graph lists the ops in the order in which they ran. It fetches the
+  // tensors that left it, and its targets are the ops that have no output.
   kEagerOps = 20,
 };
 
@@ -111,11 +112,13 @@ struct Request {
 
   std::map<std::string, bool> switches;  // For Configure.
 
-  // For EagerOps: how many of the last fetches are kept. The program still held those tensors, and
-  // had so far only passed them to ops of this call, so their values are not recorded. A later call
-  // that needs one takes it by its handle.
+  // For Execute: how many of the last outputs are kept, and so are opaque. A large tensor that many
+  // EagerOps calls take is fed once, to an Identity, whose output they then take by its handle.
   int32_t kept_outputs = 0;
 
+  [[nodiscard]] bool Keeps(size_t output) const {
+    return kept_outputs > 0 && output + kept_outputs >= static_cast<size_t>(output_count);
+  }
   [[nodiscard]] HandleId FeedHandle(size_t index) const {
     return index < feed_handles.size() ? feed_handles[index] : HandleId::kNone;
   }

@@ -3,13 +3,6 @@
 #include "abi/tensor_array.h"
 
 namespace tfreplay::abi {
-namespace {
-
-void ThrowUnlessOk(const CApi& api, const TfStatus* status) {
-  if (api.get_code(status) != 0) throw Error(api.message(status));
-}
-
-}  // namespace
 
 std::optional<Eager> Eager::Find(const CApi& api, const Layout& layout) {
   try {
@@ -23,7 +16,7 @@ Eager::Handle Eager::MakeHandle(const Tensor& tensor) const {
   TensorArray made(api_, layout_, {tensor});
   const auto status = NewStatus(api_);
   TfHandle* handle = eager_.new_handle(*made.data(), status.get());
-  ThrowUnlessOk(api_, status.get());
+  if (api_.get_code(status.get()) != 0) throw Error(api_.message(status.get()));
   return {handle, eager_.delete_handle};
 }
 
@@ -32,7 +25,8 @@ Tensor Eager::Read(TfHandle* handle) const {
   const auto status = NewStatus(api_);
   TensorArray resolved(api_, layout_, 1);
   *resolved.data() = eager_.resolve(handle, status.get());
-  ThrowUnlessOk(api_, status.get());
+  if (const Code code = ReadStatus(api_, status.get()).code; code != Code::kOk)
+    throw Error("TensorFlow cannot copy an eager tensor out: " + std::string(CodeName(code)));
   return resolved.Release().front();
 }
 

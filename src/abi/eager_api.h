@@ -15,6 +15,7 @@ namespace tfreplay::abi {
 
 struct TfContext;
 struct TfContextOptions;
+struct TfExecutor;
 struct TfOp;
 struct TfOpAttrs;
 struct TfHandle;
@@ -39,6 +40,12 @@ struct EagerApi {
   Function<void(TfContext*, const char*, TfBuffer*, TfStatus*)> get_function{
       library, "TFE_ContextGetFunctionDef"};
 
+  Function<TfExecutor*(TfContext*)> executor_of_thread{library, "TFE_ContextGetExecutorForThread"};
+  Function<void(TfExecutor*)> delete_executor{library, "TFE_DeleteExecutor"};
+  Function<bool(TfExecutor*)> is_asynchronous{library, "TFE_ExecutorIsAsync"};
+  Function<void(TfExecutor*, TfStatus*)> await_executor{library,
+                                                        "TFE_ExecutorWaitForAllPendingNodes"};
+
   Function<TfOp*(TfContext*, const char*, TfStatus*)> new_op{library, "TFE_NewOp"};
   Function<void(TfOp*)> delete_op{library, "TFE_DeleteOp"};
   Function<void(TfOp*, const char*, TfStatus*)> set_device{library, "TFE_OpSetDevice"};
@@ -61,6 +68,8 @@ struct EagerApi {
   Function<TfHandle*(TfHandle*, TfStatus*)> share_handle{library,
                                                          "TFE_TensorHandleCopySharingTensor"};
   Function<DType(TfHandle*)> handle_type{library, "TFE_TensorHandleDataType"};
+  Function<int64_t(TfHandle*, TfStatus*)> element_count{library, "TFE_TensorHandleNumElements"};
+  Function<const char*(TfHandle*, TfStatus*)> handle_device{library, "TFE_TensorHandleDeviceName"};
   Function<TfTensor*(TfHandle*, TfStatus*)> resolve{library, "TFE_TensorHandleResolve"};
 };
 
@@ -80,7 +89,8 @@ class Eager {
 
   [[nodiscard]] const EagerApi& api() const { return eager_; }
 
-  // MakeHandle and Read throw Error if TensorFlow refuses the tensor.
+  // MakeHandle and Read throw Error if TensorFlow refuses the tensor. Read's error leaves out
+  // TensorFlow's message, which may quote values.
   [[nodiscard]] Handle MakeHandle(const Tensor& tensor) const;
   // Numbers in host memory are shared, not copied. A variant is opaque.
   [[nodiscard]] Tensor Read(TfHandle* handle) const;

@@ -44,6 +44,7 @@ std::string NodeView::AsGraph() const {
   std::string node;
   AppendBytesField(node, kNodeName, name);
   AppendBytesField(node, kNodeOp, op);
+  for (const std::string_view input : inputs) AppendBytesField(node, kNodeInput, input);
   if (!device.empty()) AppendBytesField(node, kNodeDevice, device);
   for (const auto& [key, value] : attrs) {
     std::string entry;

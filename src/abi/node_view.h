@@ -21,6 +21,9 @@ constexpr uint32_t kName = 1;  // Of a NameAttrList or an OpDef.
 constexpr uint32_t kNamedAttr = 2;
 }  // namespace field
 
+// In the graph of an EagerOps call, each op that has other than one output says how many it has.
+constexpr std::string_view kOutputCountAttr = "_output_count";
+
 // Names, and serialised AttrValues.
 using Attrs = std::map<std::string_view, std::string_view>;
 
@@ -39,7 +42,7 @@ struct NodeView {
   [[nodiscard]] std::string_view Attr(std::string_view key) const;
   // The names that may be functions: the node's op, and the functions in its attrs.
   [[nodiscard]] std::vector<std::string_view> CalleeNames() const;
-  // A GraphDef with this node alone, less its inputs. Equal nodes give equal bytes.
+  // A GraphDef with this node alone. Equal nodes give equal bytes.
   [[nodiscard]] std::string AsGraph() const;
 };
 

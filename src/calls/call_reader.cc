@@ -4,13 +4,25 @@
 #include "proto/graph.pb.h"
 
 namespace tfreplay {
+namespace {
+
+void ShareKeptTensors(Request& request, CallReader::Session& session) {
+  if (request.Keeps(0) && !request.feeds.empty())
+    session.kept[request.first_output] = request.feeds.front();
+  for (size_t i = 0; i < request.feeds.size(); ++i) {
+    if (const auto kept = session.kept.find(request.FeedHandle(i)); kept != session.kept.end())
+      request.feeds[i] = kept->second;
+  }
+}
+
+}  // namespace
 
 FlatGraph CallReader::Call::Flat(const OpTable& ops, CompiledCalls compiled) const {
   const Request& request = begin.request;
   const Graph& graph = session->model.graph();
-  return request.kind == CallKind::kExecute
-             ? Flatten(graph, ops, *op, request.feeds.size(), request.output_count, compiled)
-             : Flatten(graph, ops, *signature, compiled);
+  if (stretch) return Flatten(graph, ops, *stretch, *signature);
+  return op ? Flatten(graph, ops, *op, request.feeds.size(), request.output_count, compiled)
+            : Flatten(graph, ops, *signature, compiled);
 }
 
 std::string CallReader::Call::config() const {
@@ -49,8 +61,10 @@ void CallReader::Note(const Event& event) {
   if (const auto* deleted = std::get_if<SessionDeleted>(&event)) sessions_.erase(deleted->session);
   if (const auto* released = std::get_if<HandlesReleased>(&event);
       released != nullptr && sessions_.contains(released->session)) {
-    for (const HandleId handle : released->handles)
+    for (const HandleId handle : released->handles) {
       sessions_[released->session]->model.Release(handle);
+      sessions_[released->session]->kept.erase(handle);
+    }
   }
   if (visit_other_) visit_other_(event);
 }
@@ -69,9 +83,11 @@ void CallReader::Begin(CallBegin begin) {
   if (session == sessions_.end()) return;
   call.session = session->second;
   SessionModel& model = call.session->model;
-  if (request.kind == CallKind::kExecute) {
+  if (RunsEagerly(request.kind)) {
     SessionModel::EagerCall eager = model.Describe(request);
-    call.op = std::make_shared<tf::NodeDef>(OpOf(request));
+    if (request.kind == CallKind::kExecute) call.op = std::make_shared<tf::NodeDef>(OpOf(request));
+    if (!call.op) call.stretch = std::make_shared<tf::GraphDef>(OpsOf(request));
+    ShareKeptTensors(call.begin.request, *call.session);
     call.effects = std::move(eager.effects);
     call.maker = std::move(eager.maker);
   } else if (RunsGraph(request.kind)) {
@@ -85,7 +101,7 @@ void CallReader::Learn(const Call& call) {
   if (!call.session || !call.end || call.failed()) return;
   const Request& request = call.begin.request;
   SessionModel& model = call.session->model;
-  if (request.kind == CallKind::kExecute) {
+  if (RunsEagerly(request.kind)) {
     model.AddOutputs(call.maker, call.end->response.outputs);
   } else if (request.kind == CallKind::kRemoveFunction) {
     for (const std::string& name : request.targets) model.RemoveFunction(name);

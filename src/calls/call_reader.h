@@ -21,12 +21,14 @@ class CallReader {
     ProcessBegin process;
     std::string config;
     std::vector<std::string> debug_infos;  // The GraphDebugInfo of each of its graphs.
+    std::map<HandleId, Tensor> kept;  // A call that takes one of these gets its value as the feed.
   };
 
   struct Call : WholeCall {
     std::shared_ptr<Session> session;  // Null if the stream does not hold it.
     Effects effects;
-    std::shared_ptr<const tf::NodeDef> op;  // Null unless it is an eager call.
+    std::shared_ptr<const tf::NodeDef> op;  // Null unless it is an Execute.
+    std::shared_ptr<const tf::GraphDef> stretch;  // Null unless it is an EagerOps.
     HandleMaker maker;
 
     // The call must have a session, and must outlive the result.

@@ -64,7 +64,7 @@ class CutPointFinder {
     const std::vector<Tensor>& outputs = end.response.outputs;
     model->AddOutputs(call.footprint.maker, outputs);
     if (call.footprint.kind != Footprint::Kind::kLasting || outputs.size() != 1 ||
-        !IsHandle(outputs.front().dtype()))
+        !call.footprint.maker.MakesHandle(outputs, 0))
       return;
     if (model->graph().FindFunction(call.footprint.maker.op) != nullptr) return;
 

@@ -29,7 +29,7 @@ Footprint FootprintFinder::Of(const CallBegin& call) {
   const auto found = sessions_.find(request.session);
   if (found == sessions_.end()) return {};
   Session& session = found->second;
-  if (request.kind == CallKind::kExecute) return OfEagerCall(session, request);
+  if (RunsEagerly(request.kind)) return OfEagerCall(session, request);
   Learn(session, request);
   // Clearing caches only restarts random counters, but some programs do it at every step.
   if (request.kind == CallKind::kClearCaches && session.captures.draws)
@@ -70,6 +70,7 @@ Footprint FootprintFinder::OfEagerCall(Session& session, const Request& request)
     if (makes(tf::DT_RESOURCE) || (makes(tf::DT_VARIANT) && call.effects.builds_pipeline))
       footprint.kind = Footprint::Kind::kLasting;
   }
+  if (request.kept_outputs > 0) footprint.kind = Footprint::Kind::kLasting;
   footprint.maker = std::move(call.maker);
   return footprint;
 }

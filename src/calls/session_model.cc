@@ -4,6 +4,7 @@
 
 #include "core/assertion.h"
 #include "graph/eager_effects.h"
+#include "graph/stretch_effects.h"
 #include "proto/graph.pb.h"
 
 namespace tfreplay {
@@ -27,10 +28,15 @@ std::string LabelOf(const tf::NodeDef& op) {
 
 }  // namespace
 
-tf::NodeDef OpOf(const Request& execute) {
+tf::GraphDef OpsOf(const Request& eager) {
   tf::GraphDef graph;
-  if (!graph.ParseFromString(execute.graph) || graph.node_size() != 1) return {};
-  return std::move(*graph.mutable_node(0));
+  if (!graph.ParseFromString(eager.graph)) graph.Clear();
+  return graph;
+}
+
+tf::NodeDef OpOf(const Request& execute) {
+  tf::GraphDef graph = OpsOf(execute);
+  return graph.node_size() == 1 ? std::move(*graph.mutable_node(0)) : tf::NodeDef();
 }
 
 void SessionModel::RemoveFunction(const std::string& name) {
@@ -39,16 +45,18 @@ void SessionModel::RemoveFunction(const std::string& name) {
 }
 
 SessionModel::EagerCall SessionModel::Describe(const Request& execute) {
-  const tf::NodeDef op = OpOf(execute);
   std::vector<const Influence*> inputs;
   inputs.reserve(execute.feed_handles.size());
   for (const HandleId handle : execute.feed_handles) inputs.push_back(StateOf(handle));
+  if (execute.kind == CallKind::kEagerOps)
+    return {FindStretchEffects(roles_, OpsOf(execute), inputs, execute.fetch_names)};
+  const tf::NodeDef op = OpOf(execute);
   const bool is_function = graph_.FindFunction(op.op()) != nullptr;
   Influence::Kind kind = is_function ? Influence::Kind::kOtherState : KindOfState(op);
   if (kind == Influence::Kind::kTemporary)
     kind = Influence::Kind::kOtherState;  // The program holds it.
   return {FindEagerEffects(roles_, op, execute.feeds, inputs),
-          {execute.first_output, kind, op.op(), LabelOf(op), DTypeOfVariable(op)}};
+          {execute.first_output, kind, op.op(), LabelOf(op), DTypeOfVariable(op), execute.kept_outputs}};
 }
 
 std::vector<Influence> SessionModel::AddOutputs(const HandleMaker& maker,
@@ -56,11 +64,11 @@ std::vector<Influence> SessionModel::AddOutputs(const HandleMaker& maker,
   std::vector<Influence> made;
   for (size_t i = 0; i < outputs.size(); ++i) {
     const HandleId id = Offset(maker.first_output, i);
-    if (!IsHandle(outputs[i].dtype()) || handles_.contains(id)) continue;
+    if (!maker.MakesHandle(outputs, i) || handles_.contains(id)) continue;
     std::string name = ResourceName(outputs[i]);
     if (name.empty()) name = "handle " + std::to_string(static_cast<uint64_t>(id));
     const Influence::Kind kind =
-        outputs[i].dtype() == DType::kVariant ? Influence::Kind::kVariant : maker.kind;
+        outputs[i].dtype() == DType::kResource ? maker.kind : Influence::Kind::kVariant;
     const auto [entry, is_new] = states_.try_emplace(name, Shared{{.kind = kind,
                                                                    .name = name,
                                                                    .op = maker.op,

@@ -21,6 +21,11 @@ struct HandleMaker {
   std::string op;
   std::string label;  // This and `dtype` are set only for a variable.
   DType dtype = DType::kInvalid;
+  int32_t kept_outputs = 0;
+
+  [[nodiscard]] bool MakesHandle(const std::vector<Tensor>& outputs, size_t index) const {
+    return IsHandle(outputs[index].dtype()) || index + kept_outputs >= outputs.size();
+  }
 };
 
 // A model must not be copied or moved, since its members point at each other. Not thread-safe.
@@ -67,6 +72,8 @@ class SessionModel {
   std::unordered_map<HandleId, States::iterator> handles_;
 };
 
+// The graph of an Execute or an EagerOps call. Empty if it does not parse.
+tf::GraphDef OpsOf(const Request& eager);
 // The one node of an Execute's graph. Blank if there is none.
 tf::NodeDef OpOf(const Request& execute);
 

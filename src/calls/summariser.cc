@@ -31,7 +31,7 @@ int64_t WrappingSum(int64_t total, int64_t from, int64_t to) {
 
 int64_t NodesIn(const Request& request) {
   constexpr uint32_t kNode = 1, kLibrary = 2, kFunction = 1, kFunctionNode = 3;
-  if (request.graph.empty() || request.kind == CallKind::kExecute) return 0;
+  if (request.graph.empty() || RunsEagerly(request.kind)) return 0;
   int64_t nodes = std::ssize(RepeatedField(request.graph, kNode));
   if (request.kind != CallKind::kAddFunction) return nodes;
   for (const auto library : RepeatedField(request.graph, kLibrary)) {

@@ -65,7 +65,7 @@ std::vector<Variable> Variables::ReadWritten(const RunningCall& call) {
   if (const auto used = used_.find(call.ticket); used != used_.end())
     std::ranges::copy_if(used->second, std::back_inserter(written), &Variable::is_written);
   if (written.empty()) return written;
-  if (call.kind == CallKind::kExecute) {
+  if (RunsEagerly(call.kind)) {
     std::vector<Request> reads;
     for (const Variable& variable : written)
       reads.emplace_back(EagerOp(variable, "ReadVariableOp")).output_count = 1;
@@ -112,7 +112,7 @@ void Variables::ReadFromSession(const RunningCall& call, std::vector<Variable>& 
 void Variables::Write(const RunningCall& call, const std::vector<Variable>& variables) {
   if (variables.empty()) return;
   std::vector<Request> writes;
-  if (call.kind == CallKind::kExecute) {
+  if (RunsEagerly(call.kind)) {
     for (const Variable& variable : variables) {
       Request& write = writes.emplace_back(EagerOp(variable, "AssignVariableOp"));
       write.feeds.push_back(variable.value);

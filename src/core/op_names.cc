@@ -35,6 +35,11 @@ bool OnlyReads(std::string_view op) {
            "ReaderNumRecordsProduced", "ReaderNumWorkUnitsCompleted", "BoostedTreesPredict"});
 }
 
+bool OnlyRearranges(std::string_view op) {
+  return op == "Identity" || op == "Reshape" || op == "Transpose" || op == "Squeeze" ||
+         op == "ExpandDims";
+}
+
 bool DrivesPipeline(std::string_view op) {
   return OutsideKindOf(op) == OutsideKind::kIterator ||
          IsOneOf(op, {"MakeIterator", "MultiDeviceIteratorInit"});

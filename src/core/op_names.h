@@ -18,6 +18,8 @@ bool StartsWithOneOf(std::string_view op, OpNames prefixes);
 
 // Whether the op takes a resource or a reference, and does not change what is behind it.
 bool OnlyReads(std::string_view op);
+// Whether the op's output holds its first input's elements, and at most arranges them anew.
+bool OnlyRearranges(std::string_view op);
 bool ReadsFiles(std::string_view op);
 // Whether the op lists folders, or opens files long after it has run, as a dataset does.
 bool StreamsFiles(std::string_view op);

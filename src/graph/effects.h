@@ -27,7 +27,7 @@ struct Influence {
     kIterator,
     kQueue,
     kRandomCounter,
-    kVariant,  // In eager code: a dataset, an optional or a list, which one call hands to the next.
+    kVariant,  // In eager code: a dataset, an optional, a list or a kept tensor.
     kOtherState,
     kFiles,
     // State that lasts for one call only, such as a TensorArray.

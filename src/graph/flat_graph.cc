@@ -69,6 +69,24 @@ class Flattener {
     return std::move(flat_);
   }
 
+  FlatGraph OfStretch(const tf::GraphDef& stretch, const Signature& signature) {
+    std::unordered_map<std::string_view, int> by_name;
+    const auto find = [&](std::string_view text) {
+      const TensorName name = TensorName::Parse(text);
+      return by_name.contains(name.node) ? Edge{by_name[name.node], name.slot} : Edge{};
+    };
+    const int feeds = std::min(static_cast<int>(signature.feeds.size()), stretch.node_size());
+    for (const tf::NodeDef& node : stretch.node()) {
+      const int number = by_name[node.name()] = Size();
+      number < feeds
+          ? Add({.kind = NodeKind::kFeed, .path = signature.feeds[number], .number = number})
+          : Add({.path = node.name(), .definition = &node});
+    }
+    for (const std::string& fetch : signature.fetches) flat_.outputs.push_back(find(fetch));
+    Connect(feeds, find);
+    return std::move(flat_);
+  }
+
  private:
   [[nodiscard]] int Size() const { return static_cast<int>(flat_.nodes.size()); }
 
@@ -323,6 +341,11 @@ FlatGraph::Edge FlatGraph::Follow(Edge edge) const {
 FlatGraph Flatten(const Graph& graph, const OpTable& ops, const Signature& signature,
                   CompiledCalls compiled) {
   return Flattener(graph, ops, compiled).OfSession(signature);
+}
+
+FlatGraph Flatten(const Graph& graph, const OpTable& ops, const tf::GraphDef& stretch,
+                  const Signature& signature) {
+  return Flattener(graph, ops, CompiledCalls::kWhole).OfStretch(stretch, signature);
 }
 
 FlatGraph Flatten(const Graph& graph, const OpTable& ops, const tf::NodeDef& op, size_t feeds,

@@ -56,6 +56,9 @@ enum class CompiledCalls { kWhole, kSpelledOut };
 
 FlatGraph Flatten(const Graph& graph, const OpTable& ops, const Signature& signature,
                   CompiledCalls compiled);
+// `stretch` is the graph of an EagerOps call, and must outlive the result.
+FlatGraph Flatten(const Graph& graph, const OpTable& ops, const tf::GraphDef& stretch,
+                  const Signature& signature);
 // `op` is an eager op or function call, and must outlive the result.
 FlatGraph Flatten(const Graph& graph, const OpTable& ops, const tf::NodeDef& op, size_t feeds,
                   int outputs, CompiledCalls compiled);

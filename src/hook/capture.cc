@@ -11,6 +11,7 @@
 #include "core/proto_fields.h"
 #include "hook/bundler.h"
 #include "hook/connection.h"
+#include "hook/eager_capture.h"
 #include "hook/host.h"
 #include "hook/session_variables.h"
 
@@ -123,6 +124,8 @@ SessionTicket CaptureBegin(const Arguments& arguments) noexcept {
   SessionTicket ticket{.outer_call = std::exchange(current_call, identity),
                        .outer_session = std::exchange(current_session, arguments.session)};
   if ((identity != nullptr && identity == ticket.outer_call) || IsReadingVariables()) return ticket;
+  // The collector holds later calls back for as long as a stretch of eager code is unsettled.
+  FlushEagerOps();
   Guarded([&] {
     const Host& host = *FindHost();
     Request request = ReadRequest(host, arguments);

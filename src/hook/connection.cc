@@ -120,6 +120,12 @@ void Send(const ipc::HookMessage& message) noexcept {
   if (ipc::RingWriter* ring = Ring()) ring->Send(message);
 }
 
+uint64_t SentBytes() noexcept {
+  const std::lock_guard lock(state.mutex);
+  const ipc::RingWriter* ring = state.ring;
+  return ring != nullptr ? ring->sent_bytes() : 0;
+}
+
 void ReportMissed(const char* reason) noexcept {
   try {
     Send(ipc::Missed{reason});

@@ -17,6 +17,8 @@ bool IsRecording() noexcept;
 bool IsConnected() noexcept;
 
 void Send(const ipc::HookMessage& message) noexcept;
+// The size of all messages so far.
+uint64_t SentBytes() noexcept;
 
 // Puts a gap in the recording.
 void ReportMissed(const char* reason) noexcept;

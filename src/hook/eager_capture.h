@@ -1,5 +1,6 @@
-// Copies eager calls out of the program, for interpose_eager.cc. Everything here is thread-safe,
-// and nothing throws; a failure becomes a gap in the recording.
+// Follows all that the program does with eager contexts and tensors, for interpose_eager.cc, except
+// running ops: see eager_execution.h. Everything here is thread-safe, and nothing throws; a failure
+// becomes a gap in the recording.
 #pragma once
 
 #include "abi/eager_api.h"
@@ -14,17 +15,14 @@ void CaptureContextDeletion(abi::TfContext* context) noexcept;
 void CaptureClearedCaches(abi::TfContext* context) noexcept;
 void CaptureRemovedFunction(abi::TfContext* context, const char* name) noexcept;
 void CaptureSwitch(abi::TfContext* context, const char* name, bool on) noexcept;
+void CaptureExecutor(abi::TfContext* context, abi::TfExecutor* executor) noexcept;
 
-struct Execution;
-// Returns null for an op that is not recorded. Any other result must be passed to EndExecution on
-// the same thread, which frees it. `frame` is as for BeginCall.
-Execution* BeginExecution(abi::TfOp* op, int output_count, const void* frame) noexcept;
-void EndExecution(Execution* execution, abi::TfHandle** outputs, int output_count,
-                  const abi::TfStatus* status) noexcept;
-
-// Takes the final snapshot of every context.
+// Ends the open stretch of eager code, and records all results that are still to come.
+void FlushEagerOps() noexcept;
+// Does that, and takes the final snapshot of every context.
 void ReadUpdatedVariablesOfContexts() noexcept;
 
+void CaptureHandleRead(abi::TfHandle* handle) noexcept;
 void CaptureHandleCopy(abi::TfHandle* original, abi::TfHandle* copy) noexcept;
 void CaptureHandleDeletion(abi::TfHandle* handle) noexcept;
 

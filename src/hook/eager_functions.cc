@@ -10,8 +10,8 @@
 namespace tfreplay::hook {
 namespace {
 
-constexpr uint32_t kListedOp = 1, kInputArgument = 2, kOutputArgument = 3, kIsStateful = 17;
-constexpr uint32_t kArgumentType = 3;
+constexpr uint32_t kListedOp = 1, kInputArgument = 2, kOutputArgument = 3, kAttribute = 4, kIsStateful = 17;
+constexpr uint32_t kArgumentType = 3, kAttributeType = 2;
 
 bool HasArgument(std::string_view op, uint32_t direction, DType dtype) {
   return std::ranges::any_of(RepeatedField(op, direction), [&](std::string_view argument) {
@@ -19,11 +19,35 @@ bool HasArgument(std::string_view op, uint32_t direction, DType dtype) {
   });
 }
 
+bool HasAttribute(std::string_view op, uint32_t field, OpNames texts) {
+  return std::ranges::any_of(RepeatedField(op, kAttribute), [&](std::string_view attribute) {
+    return std::ranges::count(texts, BytesField(attribute, field)) > 0;
+  });
+}
+
+EagerFunctions::Needs NeedsOf(std::string_view name, std::string_view op) {
+  using enum EagerFunctions::Needs;
+  if (HasArgument(op, kOutputArgument, DType::kResource) ||
+      HasArgument(op, kOutputArgument, DType::kVariant) ||
+      HasAttribute(op, kAttributeType, {"func", "list(func)"}) || ReadsFiles(name) ||
+      OutsideKindOf(name) != OutsideKind::kNone)
+    return kOther;
+  if (HasArgument(op, kInputArgument, DType::kResource)) {
+    // Any other op that takes a variable, such as a collective, may wait for another thread.
+    return StartsWithOneOf(name, {"Resource", "Assign", "ReadVariableOp", "Var", "Stateful", "Rng",
+                                  "DisableCopyOnRead"})
+               ? kVariables
+               : kOther;
+  }
+  if (HasAttribute(op, abi::field::kName, {"seed2"}))
+    return OutsideKindOf(name, SeedAttrs::kZero) == OutsideKind::kDraws ? kDraws : kOther;
+  const bool only_seems_stateful = StartsWithOneOf(name, {"StatelessRandom", "CheckNumerics"}) ||
+                                   IsOneOf(name, {"Einsum", "Assert"});
+  return IntegerField(op, kIsStateful) == 0 || only_seems_stateful ? kNothing : kOther;
+}
+
 EagerFunctions::Traits TraitsOfOp(std::string_view name, std::string_view op) {
-  const bool makes_handle = HasArgument(op, kOutputArgument, DType::kResource) ||
-                            HasArgument(op, kOutputArgument, DType::kVariant);
-  return {.touches_state = makes_handle || IntegerField(op, kIsStateful) != 0 ||
-                           name == "PartitionedCall" || ReadsFiles(name),
+  return {.needs = NeedsOf(name, op),
           .writes_resources = HasArgument(op, kInputArgument, DType::kResource) &&
                               !OnlyReads(name) && !DrivesPipeline(name)};
 }
@@ -79,7 +103,7 @@ EagerFunctions::Traits EagerFunctions::Gather(const std::string& name, Table& fo
   const auto buffer = Own(host.api.new_buffer(), host.api.delete_buffer);
   host.eager->api().get_function(context_, name.c_str(), buffer.get(), NewStatus(host.api).get());
   const std::string_view function(static_cast<const char*>(buffer->data), buffer->length);
-  traits = {.is_function = true, .touches_state = true};
+  traits = {.needs = Needs::kOther};
   for (const std::string_view node : RepeatedField(function, abi::field::kFunctionNode)) {
     for (const std::string_view callee : abi::NodeView::Of(node).CalleeNames()) {
       traits.writes_resources |= Gather(std::string(callee), found, library).writes_resources;

@@ -15,9 +15,10 @@ namespace tfreplay::hook {
 // Thread-safe.
 class EagerFunctions {
  public:
+  // What an op needs besides its inputs. All but kOther can be part of a stretch.
+  enum class Needs { kNothing, kDraws, kVariables, kOther };
   struct Traits {
-    bool is_function = false;
-    bool touches_state = false;  // Whatever its inputs are.
+    Needs needs = Needs::kNothing;
     bool writes_resources = false;
   };
 

@@ -12,24 +12,27 @@
 namespace tfreplay::hook {
 
 void EagerVariables::Add(HandleId id, abi::TfHandle* handle, const abi::NodeView& maker) {
+  const abi::EagerApi& api = FindHost()->eager->api();
+  const auto status = NewStatus(FindHost()->api);
   Resource resource;
   if (maker.op == "VarHandleOp") {
     resource.name = BytesField(maker.Attr("debug_name"), abi::field::kAttrString);
     if (resource.name.ends_with('/')) resource.name.pop_back();
     if (resource.name.empty()) resource.name = "variable";
     resource.reader_attrs["dtype"] = maker.Attr("dtype");
-    resource.is_floating =
-        IsFloating(static_cast<DType>(IntegerField(maker.Attr("dtype"), abi::field::kAttrType)));
+    const auto dtype = static_cast<DType>(IntegerField(maker.Attr("dtype"), abi::field::kAttrType));
+    const char* device = api.handle_device(handle, status.get());
+    resource.is_floating = IsFloating(dtype);
+    resource.is_plain = !IsHandle(dtype) && device != nullptr &&
+                        std::string_view(device).find("CUSTOM") == std::string_view::npos;
   } else if (MakesMutableTable(maker.op)) {
     resource = {.name = "table", .is_table = true, .has_value = true};
-    resource.is_comparable = !MakesDenseTable(maker.op);
     resource.reader_attrs["Tkeys"] = maker.Attr("key_dtype");
     resource.reader_attrs["Tvalues"] = maker.Attr("value_dtype");
   } else {
     return;
   }
-  const abi::EagerApi& api = FindHost()->eager->api();
-  resource.handle = {api.share_handle(handle, NewStatus(FindHost()->api).get()), api.delete_handle};
+  resource.handle = {api.share_handle(handle, status.get()), api.delete_handle};
   const std::lock_guard lock(mutex_);
   resources_.emplace(id, std::move(resource));
 }
@@ -57,18 +60,22 @@ std::optional<uint64_t> EagerVariables::Read(Snapshot::Use use, const Choice& ch
   }
   lock.unlock();
 
-  for (const auto& [id, resource] : chosen) {
+  for (auto& [id, resource] : chosen) {
+    const uint64_t before = sender.bytes();
     if (auto values = ValuesOf(resource); !values.empty())
       sender.Add({resource.name, id, std::move(values)});
+    resource.bytes = sender.bytes() - before;
   }
-  if (sender.Finish()) return sender.bytes();
+  const bool is_sent = sender.Finish();
 
   lock.lock();
   for (const auto& [id, resource] : chosen) {
-    if (const auto found = resources_.find(id); found != resources_.end())
-      found->second.change = std::max(found->second.change, resource.change);
+    const auto found = resources_.find(id);
+    if (found == resources_.end()) continue;
+    found->second.bytes = resource.bytes;
+    if (!is_sent) found->second.change = std::max(found->second.change, resource.change);
   }
-  return std::nullopt;
+  return is_sent ? std::optional(sender.bytes()) : std::nullopt;
 }
 
 void EagerVariables::ReadUpdated(std::span<const HandleId> ids) {
@@ -78,9 +85,70 @@ void EagerVariables::ReadUpdated(std::span<const HandleId> ids) {
   });
 }
 
-void EagerVariables::BeforeCall(std::string_view op, std::span<const HandleId> inputs) {
+bool EagerVariables::IsPlain(HandleId id) {
+  const std::lock_guard lock(mutex_);
+  const auto found = resources_.find(id);
+  return found != resources_.end() && found->second.is_plain;
+}
+
+void EagerVariables::NoteWrite(std::string_view op, std::span<const HandleId> inputs,
+                               Written written) {
+  const bool assigns = op == "AssignVariableOp";
+  const Change change =
+      assigns && written == Written::kRecorded ? Change::kAssigned : Change::kUpdated;
+  const std::lock_guard lock(mutex_);
+  for (const HandleId id : inputs) {
+    const auto found = resources_.find(id);
+    if (found == resources_.end()) continue;
+    Resource& variable = found->second;
+    // A function may be passed a variable that has no value yet; reading it then finds nothing.
+    const bool is_initialised = !std::exchange(variable.has_value, true) && assigns;
+    variable.is_in_pipeline |= IsPipelineStage(op) && !variable.is_floating && !variable.is_table;
+    variable.change = variable.is_in_pipeline ? Change::kNone : change;
+    // An initial value is often replaced before it is used, so it waits for a later snapshot.
+    if (variable.change == Change::kUpdated && !is_initialised) updated_in_call_.insert(id);
+  }
+}
+
+void EagerVariables::CountCall() {
+  const std::lock_guard lock(mutex_);
+  for (const HandleId id : std::exchange(updated_in_call_, {})) {
+    const auto found = resources_.find(id);
+    if (found != resources_.end() && found->second.schedule.CountCall()) due_.insert(id);
+  }
+  is_check_due_ = !due_.empty();
+}
+
+// A snapshot of all that has changed is a point from which a cut recording can start. But a new
+// counter, which is due at once, must not have the whole model read again.
+void EagerVariables::CheckDue() {
+  constexpr uint64_t kNegligible = 256'000;
+  if (!is_check_due_.exchange(false)) return;
+  std::unique_lock lock(mutex_);
+  const std::set<HandleId> due = std::exchange(due_, {});
+  uint64_t due_bytes = 0;
+  uint64_t other_bytes = 0;
+  for (const auto& [id, resource] : resources_) {
+    if (resource.change != Change::kNone) (due.contains(id) ? due_bytes : other_bytes) += resource.bytes;
+  }
+  lock.unlock();
+
+  const bool reads_others = other_bytes <= std::max(kNegligible, due_bytes);
+  const auto bytes = Read(Snapshot::Use::kCompare, [&](HandleId id, const Resource& resource) {
+    return resource.change != Change::kNone && (reads_others || due.contains(id));
+  });
+  lock.lock();
+  for (const HandleId id : due) {
+    if (const auto found = resources_.find(id); bytes && found != resources_.end())
+      found->second.schedule.Checked(*bytes);
+  }
+}
+
+void EagerVariables::TakeSnapshots() {
+  CheckDue();
   std::unique_lock lock(mutex_);
   std::vector<HandleId> released = std::exchange(released_, {});
+  has_releases_ = false;
   const bool wants_all = requests_.Take();
   lock.unlock();
 
@@ -90,48 +158,23 @@ void EagerVariables::BeforeCall(std::string_view op, std::span<const HandleId> i
   if (wants_all)
     Read(Snapshot::Use::kRestore,
          [](HandleId, const Resource& resource) { return !resource.is_in_pipeline; });
-  // Older versions destroy a variable with an op.
-  if (op == "DestroyResourceOp") {
-    ReadUpdated(inputs);
-    lock.lock();
-    const auto destroyed = resources_.extract(inputs.empty() ? HandleId::kNone : inputs.front());
-    lock.unlock();
-  }
 }
 
-void EagerVariables::AfterWrite(const std::string& op, std::span<const HandleId> inputs) {
-  const Change change = op == "AssignVariableOp" ? Change::kAssigned : Change::kUpdated;
-  bool wrote_variable = false;
+void EagerVariables::BeforeDestruction(std::span<const HandleId> inputs) {
+  ReadUpdated(inputs);
   std::unique_lock lock(mutex_);
-  for (const HandleId id : inputs) {
-    const auto found = resources_.find(id);
-    if (found == resources_.end() || !found->second.is_comparable) continue;
-    // A function may be passed a variable that has no value yet; reading it then finds nothing.
-    Resource& variable = found->second;
-    variable.has_value = wrote_variable = true;
-    variable.is_in_pipeline |= IsPipelineStage(op) && !variable.is_floating && !variable.is_table;
-    variable.change = variable.is_in_pipeline ? Change::kNone : change;
-  }
-  if (!wrote_variable || change == Change::kAssigned || !schedules_[op].CountCall()) return;
+  const auto destroyed = resources_.extract(inputs.empty() ? HandleId::kNone : inputs.front());
   lock.unlock();
-
-  const auto bytes = Read(Snapshot::Use::kCompare, [](HandleId, const Resource& resource) {
-    return resource.change != Change::kNone;
-  });
-  lock.lock();
-  if (bytes) schedules_[op].Checked(*bytes);
 }
 
-void EagerVariables::ForgetFunction(const std::string& name) {
-  const std::lock_guard lock(mutex_);
-  schedules_.erase(name);
-}
-
-void EagerVariables::Release(HandleId id) {
+void EagerVariables::Release(HandleId id, bool is_in_stretch) {
   std::unique_lock lock(mutex_);
   const auto found = resources_.find(id);
-  if (found != resources_.end() && found->second.change == Change::kUpdated && ChecksVariables())
+  if (is_in_stretch ||
+      (found != resources_.end() && found->second.change == Change::kUpdated && ChecksVariables())) {
+    has_releases_ = true;
     return released_.push_back(id);
+  }
   lock.unlock();
   Drop(id);
 }
@@ -139,7 +182,7 @@ void EagerVariables::Release(HandleId id) {
 void EagerVariables::Drop(HandleId id) {
   Send(ipc::Released{reinterpret_cast<uintptr_t>(context_), id});
   std::unique_lock lock(mutex_);
-  // Deleting the handle enters the hook again, so it must happen after the lock is released.
+  // Freeing a variable can take long, so it happens after the lock is released.
   const auto dropped = resources_.extract(id);
   lock.unlock();
 }

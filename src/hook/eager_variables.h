@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,23 +23,36 @@ class EagerVariables {
   // Follows the output of `maker`, if that is a variable or a mutable table.
   void Add(HandleId id, abi::TfHandle* handle, const abi::NodeView& maker);
 
-  void BeforeCall(std::string_view op, std::span<const HandleId> inputs);
-  // For an op or function that may have written its inputs.
-  void AfterWrite(const std::string& op, std::span<const HandleId> inputs);
-  void ForgetFunction(const std::string& name);
+  // Whether it is a variable that holds a plain tensor, on an ordinary device.
+  [[nodiscard]] bool IsPlain(HandleId id);
 
-  // The program has dropped its last handle. If the variable has an update that no snapshot holds,
-  // the snapshot and the release wait for the next call. Reading it now could deadlock: this thread
-  // holds Python's lock, and a kernel may be waiting for that.
-  void Release(HandleId id);
+  // Whether the recording holds the value that an assignment wrote.
+  enum class Written { kRecorded, kComputed };
+  // For an op or function that may have written its inputs.
+  void NoteWrite(std::string_view op, std::span<const HandleId> inputs, Written written);
+  // A call has ended. It counts once for each variable that it updated, however often it did so.
+  void CountCall();
+
+  // The methods that take snapshots must be called between two calls, with no stretch open.
+  [[nodiscard]] bool is_check_due() const { return is_check_due_; }
+  void CheckDue();
+  // Takes all the snapshots that are due before the next call, and sends the waiting releases.
+  void TakeSnapshots();
+  void BeforeDestruction(std::span<const HandleId> inputs);
+
+  // The program has dropped its last handle. The release waits for TakeSnapshots if the open stretch
+  // uses the variable, or if it has an update that no snapshot holds. Reading it now
+  // could deadlock: this thread holds Python's lock, and a kernel may be waiting for that.
+  void Release(HandleId id, bool is_in_stretch);
+  [[nodiscard]] bool has_releases() const { return has_releases_; }
 
   // Takes a snapshot of the variables that were updated since their last one. It does nothing while
   // a call is running.
   void ReadAllUpdated();
 
  private:
-  // What has happened to a variable since its last snapshot. An assigned value is in the recording
-  // already, as a feed, so an assignment alone triggers no snapshot.
+  // What has happened to a variable since its last snapshot. kAssigned is for a value that is in
+  // the recording already, as a feed, and so needs no snapshot.
   enum class Change { kNone, kAssigned, kUpdated };
   struct Resource {
     abi::Eager::Handle handle;
@@ -47,11 +61,13 @@ class EagerVariables {
     bool is_table = false;
     bool has_value = false;
     bool is_floating = false;
-    bool is_comparable = true;
+    bool is_plain = false;
     // The variable may be the state of a random layer in a dataset. The dataset's threads change it
     // at any time, so snapshots leave it out.
     bool is_in_pipeline = false;
     Change change = Change::kNone;
+    CheckSchedule schedule;
+    uint64_t bytes = 0;  // At its last snapshot.
   };
   using Choice = std::function<bool(HandleId, const Resource&)>;
 
@@ -66,7 +82,10 @@ class EagerVariables {
   std::mutex mutex_;
   std::map<HandleId, Resource> resources_;
   std::vector<HandleId> released_;
-  std::map<std::string, CheckSchedule> schedules_;  // By op or function.
+  std::set<HandleId> updated_in_call_;
+  std::set<HandleId> due_;
+  std::atomic<bool> is_check_due_{false};
+  std::atomic<bool> has_releases_{false};
   SnapshotRequests requests_;
 };
 

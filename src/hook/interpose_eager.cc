@@ -2,6 +2,7 @@
 #include "hook/capture.h"
 #include "hook/connection.h"
 #include "hook/eager_capture.h"
+#include "hook/eager_execution.h"
 #include "hook/host.h"
 
 namespace tfreplay::hook {
@@ -64,6 +65,25 @@ TFREPLAY_INTERPOSE(void, SetSoftPlacement, "TFE_ContextSetSoftDevicePlacement",
                    (TfContext * context, unsigned char on, TfStatus* status)) {
   OriginalSetSoftPlacement()(context, on, status);
   CaptureSwitch(context, abi::kSoftPlacement, on != 0);
+}
+
+TFREPLAY_INTERPOSE(void, SetExecutor, "TFE_ContextSetExecutorForThread",
+                   (TfContext * context, abi::TfExecutor* executor)) {
+  CaptureExecutor(context, executor);
+  OriginalSetExecutor()(context, executor);
+}
+
+TFREPLAY_INTERPOSE(abi::TfTensor*, ResolveHandle, "TFE_TensorHandleResolve",
+                   (TfHandle * handle, TfStatus* status)) {
+  CaptureHandleRead(handle);
+  return OriginalResolveHandle()(handle, status);
+}
+
+// DLPack shares a tensor's memory through this.
+TFREPLAY_INTERPOSE(void*, MemoryOfHandle, "TFE_TensorHandleDevicePointer",
+                   (TfHandle * handle, TfStatus* status)) {
+  CaptureHandleRead(handle);
+  return OriginalMemoryOfHandle()(handle, status);
 }
 
 TFREPLAY_INTERPOSE(TfHandle*, ShareHandle, "TFE_TensorHandleCopySharingTensor",

@@ -51,10 +51,21 @@ OpenCall* TakeSlot(Calls& calls, uint64_t sequence) {
 }
 
 uint64_t SendBeginning(const void* session, std::string handle, Request&& request) {
-  const uint64_t sequence = ++PerProcess<Calls>().last_sequence;
+  const uint64_t sequence = TakeSequence();
   Send(ipc::Began{sequence, ThisThreadId(), reinterpret_cast<uintptr_t>(session), std::move(handle),
                   ThisThreadsFolder(), std::move(request)});
   return sequence;
+}
+
+void Enter(Ticket& ticket, bool is_direct, const void* frame) {
+  Calls& calls = PerProcess<Calls>();
+  ++calls.open;
+  ticket.slot = TakeSlot(calls, ticket.sequence);
+  if (ticket.slot != nullptr) ticket.slot->frame = reinterpret_cast<uintptr_t>(frame);
+  ticket.outer = std::exchange(current, ticket.slot);
+  ticket.outer_was_direct = abi::MakeDirectKernels(is_direct);
+  has_called = true;
+  ++depth;
 }
 
 }  // namespace
@@ -63,18 +74,17 @@ Ticket BeginCall(const void* session, std::string handle, Request&& request, con
   TFREPLAY_ASSERT(request.kind != CallKind::kExecute || request.targets.size() == 1);
   const bool is_direct =
       request.kind != CallKind::kExecute || !DrivesPipeline(request.targets.front());
-  Calls& calls = PerProcess<Calls>();
   const Tracing tracing = ChooseTracing(session, handle, request);
   Ticket ticket{.sequence = SendBeginning(session, std::move(handle), std::move(request)),
                 .tracing = tracing};
   if (tracing == Tracing::kByKernels) StartTimingKernels(ticket.sequence);
-  ++calls.open;
-  ticket.slot = TakeSlot(calls, ticket.sequence);
-  if (ticket.slot != nullptr) ticket.slot->frame = reinterpret_cast<uintptr_t>(frame);
-  ticket.outer = std::exchange(current, ticket.slot);
-  ticket.outer_was_direct = abi::MakeDirectKernels(is_direct);
-  has_called = true;
-  ++depth;
+  Enter(ticket, is_direct, frame);
+  return ticket;
+}
+
+Ticket EnterStretchOp(const void* frame) {
+  Ticket ticket{.sequence = ipc::kStretchSequence};
+  Enter(ticket, true, frame);
   return ticket;
 }
 
@@ -91,9 +101,12 @@ void LeaveCall(const Ticket& ticket) noexcept {
   --PerProcess<Calls>().open;
 }
 
-void RecordInstantCall(const void* session, Request request) {
-  Send(ipc::Ended{SendBeginning(session, "", std::move(request))});
+void RecordInstantCall(const void* session, Request request, Response response) {
+  Send(ipc::Ended{.sequence = SendBeginning(session, "", std::move(request)),
+                  .response = std::move(response)});
 }
+
+uint64_t TakeSequence() noexcept { return ++PerProcess<Calls>().last_sequence; }
 
 uint64_t NextSequence() noexcept { return PerProcess<Calls>().last_sequence + 1; }
 

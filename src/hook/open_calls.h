@@ -25,12 +25,16 @@ struct Ticket {
 // Sends a call's beginning, and counts the call as running on this thread until LeaveCall. `frame`
 // is an address in the caller's stack frame; TensorFlow's frames for this call lie just below it.
 Ticket BeginCall(const void* session, std::string handle, Request&& request, const void* frame);
-// Call it on BeginCall's thread, once TensorFlow has returned. The caller then sends the call's
+// Counts a random op of the open stretch as a running call, so that its draws are recorded.
+Ticket EnterStretchOp(const void* frame);
+// Call it on the ticket's thread, once TensorFlow has returned. The caller then sends the call's
 // end.
 void LeaveCall(const Ticket& ticket) noexcept;
 // Sends a call that has succeeded already.
-void RecordInstantCall(const void* session, Request request);
+void RecordInstantCall(const void* session, Request request, Response response = {});
 
+// For a call that the caller sends itself.
+uint64_t TakeSequence() noexcept;
 [[nodiscard]] uint64_t NextSequence() noexcept;
 
 // The sequence number of the call that a kernel works for, or 0.

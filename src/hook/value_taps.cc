@@ -5,6 +5,7 @@
 #include "hook/capture.h"
 #include "hook/connection.h"
 #include "hook/dataset_samples.h"
+#include "hook/eager_stretch.h"
 #include "hook/open_calls.h"
 #include "hook/session_variables.h"
 
@@ -65,6 +66,7 @@ class ValueRecorder final : public abi::TapHandler {
 
   // The inputs are copied before the kernel runs, since a Python function may change them in place.
   bool Before(abi::KernelRun& run) noexcept override {
+    if (run.value.op == "EagerPyFunc") EnterPyFunction();
     run.sample = SampleOf(run.context);
     const bool is_sampled = run.sample != 0;
     std::optional<int> first = FirstHandedOutInput(run.value.op);
@@ -76,6 +78,7 @@ class ValueRecorder final : public abi::TapHandler {
   }
 
   void After(abi::KernelRun& run) noexcept override {
+    if (run.value.op == "EagerPyFunc") LeavePyFunction();
     if (run.value.op == kSaveDataset) room_for_elements_ = 0;
     Guarded([&] {
       if (run.sample != 0) AddRunToSample(run);

@@ -30,9 +30,10 @@ struct Control {
   // for nothing.
   std::array<std::atomic<uint64_t>, 2> snapshot_from;
 
-  // The hook counts here the eager ops that it leaves out.
-  std::atomic<uint64_t> stateless_ops;
   std::atomic<uint64_t> dataset_invocations;
+
+  // How many ops of the open stretch are running. It tells whether a process died in one.
+  alignas(64) std::atomic<int32_t> running_ops;
 };
 
 }  // namespace tfreplay::ipc

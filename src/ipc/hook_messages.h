@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core/environment.h"
+#include "ipc/stretch_messages.h"
 #include "ipc/wire.h"
 #include "tfreplay/recording.h"
 
@@ -84,7 +85,7 @@ struct Loaded {
 };
 
 using HookMessage = std::variant<Hello, Began, Ended, Deleted, Missed, Took, Released, StateRead,
-                                 Saw, FileContent, Loaded, Traced, DatasetInvocation>;
+Saw, FileContent, Loaded, Traced, DatasetInvocation, StretchPart, StretchEnded>;
 
 void Fields(Is<Hello> auto& m, auto& visit) {
   visit(m.executable, m.working_directory, m.tensorflow_version, m.environment, m.op_list, m.cores,

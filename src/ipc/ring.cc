@@ -117,6 +117,7 @@ void RingWriter::StartMessage() {
 
 void RingWriter::Put(std::string_view bytes) {
   const size_t largest_payload = memory_.capacity() / 2 - sizeof(Frame);
+  sent_bytes_ += bytes.size();
   while (!bytes.empty() && !dropping_) {
     if (payload_size_ == largest_payload) PublishFrame(flags_);
     const size_t count = std::min(bytes.size(), largest_payload - payload_size_);

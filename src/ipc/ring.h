@@ -56,6 +56,7 @@ class RingWriter : private Sink {
     FinishMessage();
   }
   void CountLost();
+  [[nodiscard]] uint64_t sent_bytes() const { return sent_bytes_; }
   [[nodiscard]] Control& control() const { return memory_.control(); }
 
  private:
@@ -68,6 +69,7 @@ class RingWriter : private Sink {
 
   RingMemory memory_;
   std::function<bool()> keep_waiting_;
+  uint64_t sent_bytes_ = 0;
   uint64_t frame_start_ = 0;
   size_t payload_size_ = 0;
   size_t largest_payload_ = 0;

@@ -108,7 +108,7 @@ std::string CostGraphOf(const std::vector<CallGroup>& groups, const PassSamples&
   CostSources sources{{traced.groups[main].trace}};
   for (size_t i = 0; i < groups.size(); ++i) {
     if (i == main || groups[i].session != groups[main].session ||
-        groups[i].kind == CallKind::kExecute)
+        RunsEagerly(groups[i].kind))
       continue;
     (traced.groups[i].steady_calls > 0 ? sources.timed : sources.init)
         .push_back(traced.groups[i].trace);
@@ -118,7 +118,7 @@ std::string CostGraphOf(const std::vector<CallGroup>& groups, const PassSamples&
 
 // A Session's signatures share their nodes. Each function has its own.
 std::string OwnerOf(const CallGroup& group) {
-  return group.kind == CallKind::kExecute ? group.description
+  return RunsEagerly(group.kind) ? group.description
                                           : fmt::format("session {}", Number(group.session));
 }
 

@@ -4,9 +4,16 @@
 
 #include <utility>
 
+#include "base/clock.h"
+#include "base/text.h"
 #include "graph/op_table.h"
 
 namespace tfreplay {
+namespace {
+
+constexpr uint64_t kUnfinishedStretch = ipc::kStretchSequence - 1;
+
+}  // namespace
 
 ProcessStream::ProcessStream(pid_t pid, int ring_descriptor, Shared& shared)
     : pid_(pid),
@@ -30,15 +37,91 @@ void ProcessStream::TranslateNext() {
   const auto next = ring_.Peek();
   if (!next) return;
   NoteLosses(next->lost_before);
+  Read(next->bytes, shared_.epoch_offset_ns + next->time_ns, true);
+  ring_.Pop();
+  ReleaseHeld();
+}
+
+void ProcessStream::Read(std::string_view bytes, int64_t time_ns, bool may_hold) {
   try {
-    ipc::MemorySource source(next->bytes);
+    ipc::MemorySource source(bytes);
     auto message = ipc::Decoder(source).Next<ipc::HookMessage>();
-    std::visit([&](auto& content) { Translate(content, shared_.epoch_offset_ns + next->time_ns); },
-               message);
+    const auto* ended = std::get_if<ipc::StretchEnded>(&message);
+    const auto* took = std::get_if<ipc::Took>(&message);
+    const bool builds_stretch = std::holds_alternative<ipc::StretchPart>(message) ||
+                                (took != nullptr && took->sequence == ipc::kStretchSequence);
+    if (ended != nullptr && may_hold) {
+      last_sequence_ = std::max(last_sequence_, ended->sequence);
+      if (stretches_.contains(ended->stretch)) stretches_.at(ended->stretch).End();
+    }
+    if (may_hold && !builds_stretch && (ended != nullptr || !held_.empty()))
+      return held_.push_back({std::string(bytes), time_ns, ended != nullptr ? ended->stretch : 0});
+    std::visit([&](auto& content) { Translate(content, time_ns); }, message);
   } catch (const std::exception& error) {
     ReportGap(std::string("a call could not be read: ") + error.what());
   }
-  ring_.Pop();
+}
+
+void ProcessStream::ReleaseHeld() {
+  for (; !held_.empty(); held_.pop_front()) {
+    const auto awaited = stretches_.find(held_.front().awaited_stretch);
+    if (awaited != stretches_.end() && !awaited->second.is_settled()) return;
+    Read(held_.front().bytes, held_.front().time_ns, false);
+  }
+}
+
+// A part of an unknown stretch follows a loss, which has been reported.
+void ProcessStream::Translate(ipc::StretchPart& part, int64_t /*time_ns*/) {
+  if (const auto* opened = std::get_if<ipc::StretchOpened>(&part))
+    return void(stretches_.try_emplace(opened->stretch, *opened));
+  auto stretch = stretches_.end();
+  if (const auto* result = std::get_if<ipc::StretchResult>(&part)) {
+    stretch = stretches_.find(result->stretch);
+  } else if (const auto* settled = std::get_if<ipc::StretchSettled>(&part)) {
+    stretch = stretches_.find(settled->stretch);
+  } else if (HasOpenStretch()) {
+    --stretch;
+  }
+  if (stretch != stretches_.end()) stretch->second.Add(part);
+}
+
+void ProcessStream::Translate(ipc::StretchEnded& ended, int64_t time_ns) {
+  auto entry = stretches_.extract(ended.stretch);
+  if (!entry || ended.sequence == 0) return;
+  StretchBuilder::Call call = entry.mapped().Finish();
+  // Its duration leaves out Python's time between the ops, as any other call's does.
+  const int64_t begin_ns = std::min(time_ns, std::max(time_ns - ended.busy_ns, last_end_ns_));
+  call.began.sequence = ended.sequence;
+  Translate(call.began, begin_ns);
+  for (OutsideValue& value : call.draws) {
+    ipc::Took took{ended.sequence, std::move(value)};
+    Translate(took, time_ns);
+  }
+  ipc::Ended result{.sequence = ended.sequence, .response = std::move(call.response)};
+  if (ended.sequence != kUnfinishedStretch) Translate(result, time_ns);
+}
+
+// The process has ended without settling its stretches.
+void ProcessStream::EndStretches() {
+  const bool died_in_op = control().running_ops > 0 && HasOpenStretch();
+  const uint64_t open = HasOpenStretch() ? stretches_.rbegin()->first : 0;
+  size_t lost_results = 0;
+  for (auto& [number, stretch] : stretches_) {
+    if (!stretch.is_settled() && (number != open || !died_in_op))
+      lost_results += stretch.OpsWithoutOutcome();
+    stretch.Settle();
+  }
+  ReleaseHeld();
+  if (open != 0 && stretches_.at(open).has_ops()) {
+    ipc::StretchEnded ended{open, died_in_op ? kUnfinishedStretch : last_sequence_ + 1};
+    Translate(ended, shared_.epoch_offset_ns + MonotonicNs());
+  }
+  if (lost_results > 0) {
+    ReportGap(fmt::format(
+        "process {} was stopped before the results of its last {} were recorded; let it end by "
+        "itself or by SIGTERM",
+        pid_, Count(lost_results, "eager op")));
+  }
 }
 
 void ProcessStream::Translate(ipc::Hello& hello, int64_t /*time_ns*/) {
@@ -90,6 +173,9 @@ void ProcessStream::DefineOps(const Request& request) {
   const bool is_defined = request.kind == CallKind::kExecute && !request.targets.empty() &&
                           unwritten_ops_->Find(request.targets.front()) == nullptr;
   if (request.graph.empty() || is_defined) return;
+  // The steps of a loop have the same graph.
+  const size_t hash = std::hash<std::string>()(request.graph);
+  if (std::exchange(defined_graph_, hash) == hash) return;
   if (std::string ops = unwritten_ops_->TakeUsedBy(request.graph); !ops.empty())
     shared_.emit(OpDefinitions{id_, std::move(ops)});
 }
@@ -100,6 +186,7 @@ void ProcessStream::Translate(ipc::Ended& ended, int64_t time_ns) {
   const OpenCall& call = entry.mapped();
   if (ended.new_session != 0) names_.AddSession(std::to_string(ended.new_session), call.id);
   if (!ended.new_handle.empty()) names_.AddHandle(call.session, ended.new_handle, call.id);
+  last_end_ns_ = time_ns;
   shared_.emit(CallEnd{call.id, time_ns, std::move(ended.response)});
 }
 
@@ -115,6 +202,10 @@ void ProcessStream::Translate(ipc::Missed& missed, int64_t /*time_ns*/) {
 }
 
 void ProcessStream::Translate(ipc::Took& took, int64_t /*time_ns*/) {
+  if (took.sequence == ipc::kStretchSequence) {
+    if (HasOpenStretch()) stretches_.rbegin()->second.AddDraws(std::move(took.value));
+    return;
+  }
   const auto call = open_.find(took.sequence);
   if (call == open_.end() && (took.sequence != 0 || open_.empty())) return;
   shared_.emit(ValueTaken{id_, call != open_.end() ? call->second.id : CallId::kNone,
@@ -158,6 +249,9 @@ void ProcessStream::Translate(ipc::Traced& traced, int64_t /*time_ns*/) {
 
 void ProcessStream::NoteLosses(uint64_t lost) {
   if (std::exchange(lost_, lost) == lost) return;
+  // Any of these may lack an op or a feed, and would then seem to differ.
+  std::erase_if(stretches_, [](const auto& entry) { return !entry.second.is_settled(); });
+  ReleaseHeld();
   ReportGap(fmt::format(
       "process {} continued unrecorded, because the recorder had stalled; record to a faster disk",
       pid_));
@@ -169,11 +263,12 @@ void ProcessStream::ReportGap(const std::string& reason) {
 
 void ProcessStream::Finish() {
   NoteLosses(ring_.lost());
+  EndStretches();
   if (id_ == ProcessId::kNone) {
     ReportGap(fmt::format("process {} used TensorFlow, but none of its calls reached the recorder",
                           pid_));
   } else {
-    shared_.emit(ProcessEnd{id_, control().stateless_ops, control().dataset_invocations});
+    shared_.emit(ProcessEnd{.process = id_, .dataset_invocations = control().dataset_invocations});
   }
 }
 

@@ -1,6 +1,7 @@
 // Reads one recorded process's ring, and turns its messages into events.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <unordered_map>
@@ -10,6 +11,7 @@
 #include "ipc/hook_messages.h"
 #include "ipc/ring.h"
 #include "record/file_hasher.h"
+#include "record/stretch_builder.h"
 #include "tfreplay/recording.h"
 
 namespace tfreplay {
@@ -17,7 +19,8 @@ namespace tfreplay {
 class OpTable;
 
 // The stream replaces the hook's sequence numbers and addresses by call numbers. A message that
-// cannot be read becomes a Gap. `shared` must outlive the stream. Not thread-safe.
+// cannot be read becomes a Gap. A stretch of eager code may get results after its end, so the
+// messages from that end on are held back until it is settled. `shared` must outlive the stream. Not thread-safe.
 class ProcessStream {
  public:
   // What all processes of a recording share.
@@ -52,6 +55,20 @@ class ProcessStream {
     CallId session;
   };
 
+  struct HeldMessage {
+    std::string bytes;
+    int64_t time_ns = 0;
+    uint64_t awaited_stretch = 0;
+  };
+
+  void Read(std::string_view bytes, int64_t time_ns, bool may_hold);
+  void ReleaseHeld();
+  void Translate(ipc::StretchPart& part, int64_t time_ns);
+  void Translate(ipc::StretchEnded& ended, int64_t time_ns);
+  void EndStretches();
+  [[nodiscard]] bool HasOpenStretch() const {
+    return !stretches_.empty() && !stretches_.rbegin()->second.has_ended();
+  }
   void Translate(ipc::Hello& hello, int64_t time_ns);
   void Translate(ipc::Began& began, int64_t time_ns);
   void Translate(ipc::Ended& ended, int64_t time_ns);
@@ -79,6 +96,10 @@ class ProcessStream {
   std::unique_ptr<OpTable> unwritten_ops_;
   HandleNames names_;
   std::unordered_map<uint64_t, OpenCall> open_;
+  std::map<uint64_t, StretchBuilder> stretches_;  // Until each has been emitted.
+  std::deque<HeldMessage> held_;
+  size_t defined_graph_ = 0;  // A hash.
+  int64_t last_end_ns_ = 0;
   uint64_t last_sequence_ = 0;
   uint64_t lost_ = 0;
   std::string working_directory_;

@@ -59,7 +59,7 @@ void CallPreparer::AddSession(const CallBegin& begin, const ReplayedProcess& pro
 }
 
 void CallPreparer::Plan(RunningCall& call, const Request& request) const {
-  if (call.kind == CallKind::kExecute) {
+  if (RunsEagerly(call.kind)) {
     SessionModel::EagerCall eager = call.session->model().Describe(request);
     call.maker = std::move(eager.maker);
     call.plan = call.session->PlanFor(std::move(eager.effects));
@@ -72,7 +72,7 @@ void CallPreparer::Plan(RunningCall& call, const Request& request) const {
 
 FindingId CallPreparer::ObstacleTo(const RunningCall& call, const Request& request) {
   Findings& findings = context_.findings;
-  if (call.kind <= CallKind::kUnknown || call.kind > CallKind::kConfigure) {
+  if (call.kind <= CallKind::kUnknown || call.kind > CallKind::kEagerOps) {
     return findings.Add(FindingCode::kUnknownCall,
                         "is a kind of call that this tfreplay cannot replay", "upgrade tfreplay");
   }
@@ -107,7 +107,7 @@ FindingId CallPreparer::ObstacleInFeeds(ReplayedSession& session, const Request&
     const Tensor& feed = request.feeds[i];
     if (feed.has_value() || session.model().StateOf(request.FeedHandle(i)) != nullptr) continue;
     const std::string dtype = DTypeName(feed.dtype());
-    if (request.kind != CallKind::kExecute) {
+    if (!RunsEagerly(request.kind)) {
       return context_.findings.Add(
           FindingCode::kMissingFeed,
           "feeds a " + dtype + " tensor whose elements could not be recorded",
@@ -115,7 +115,9 @@ FindingId CallPreparer::ObstacleInFeeds(ReplayedSession& session, const Request&
     }
     return context_.findings.Add(
         FindingCode::kMissingHandle,
-        fmt::format("{} takes a {} that no recorded call made", NameAt(request.targets, 0), dtype),
+        fmt::format("{} takes a {} that no recorded call made",
+                    request.kind == CallKind::kExecute ? NameAt(request.targets, 0) : "an eager op",
+                    dtype),
         "record from an earlier call; a handle from inside tf.py_function, or one packed for "
         "several devices, cannot be replayed",
         dtype);
@@ -137,8 +139,8 @@ void CallPreparer::Adapt(Request& request, RunningCall& call) {
 
   if (request.kind == CallKind::kRemoveFunction) {
     for (const std::string& name : request.targets) call.session->RemoveFunction(name);
-  } else if (request.kind == CallKind::kExecute) {
-    const ReplayedSession::Adapted& adapted = call.session->AdaptOp(request.graph);
+  } else if (RunsEagerly(request.kind)) {
+    const ReplayedSession::Adapted& adapted = call.session->AdaptOps(request.graph);
     call.obstacle = adapted.incompatibility;
     setups.NoteMovedDevices(adapted.moved_devices);
   } else if (!request.graph.empty() && !context_.survey.refused_graphs.contains(call.id)) {

@@ -17,7 +17,7 @@ using Completion = CallPlan::Completion;
 // Marks as broken the session, callable or partial run that the call should have made or advanced.
 void BreakWhatItMakes(const RunningCall& call, FindingId reason) {
   if (!call.session || call.kind == CallKind::kRun || call.kind == CallKind::kRunCallable ||
-      call.kind == CallKind::kExecute)
+      RunsEagerly(call.kind))
     return;
   const bool shapes_session = MakesSession(call.kind) || call.kind == CallKind::kCreate ||
                               call.kind == CallKind::kExtend || call.kind == CallKind::kAddFunction;
@@ -343,7 +343,7 @@ std::optional<Agreement> CallReview::ReviewOutput(const RunningCall& call, size_
   const OutputRole role = call.plan.RoleOf(index);
   if (expected.dtype() == actual.dtype()) {
     // The runtime keeps an eager call's handles. Their contents are checked when a call uses them.
-    if (call.kind == CallKind::kExecute && IsHandle(expected.dtype())) return std::nullopt;
+    if (call.kind == CallKind::kExecute && (IsHandle(expected.dtype()) || call.maker.kept_outputs > 0)) return std::nullopt;
     if (expected.dtype() == DType::kResource || role == OutputRole::kHandle) {
       call.process->handles.Learn(expected, actual);
       return std::nullopt;

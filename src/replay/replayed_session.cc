@@ -64,18 +64,23 @@ ReplayedSession::Adapted ReplayedSession::AddGraph(std::string& graph) {
   return adapted;
 }
 
-const ReplayedSession::Adapted& ReplayedSession::AdaptOp(std::string& graph) {
-  constexpr size_t kMostRemembered = 4096;
-  if (adapted_ops_.size() >= kMostRemembered) adapted_ops_.clear();
+const ReplayedSession::Adapted& ReplayedSession::AdaptOps(std::string& graph) {
+  constexpr size_t kMostRememberedBytes = 2'000'000;
+  if (!adapted_ops_.contains(graph) && (adapted_bytes_ += graph.size()) > kMostRememberedBytes) {
+    adapted_ops_.clear();
+    adapted_bytes_ = graph.size();
+  }
   const auto [entry, is_new] = adapted_ops_.try_emplace(graph, graph, Adapted{});
   auto& [adapted_graph, adapted] = entry->second;
-  if (tf::GraphDef op; is_new && op.ParseFromString(graph) && op.node_size() == 1) {
-    adapted.moved_devices = devices_.Apply(op);
+  if (tf::GraphDef ops; is_new && ops.ParseFromString(graph)) {
+    adapted.moved_devices = devices_.Apply(ops);
     Porter::Result ported;
-    if (const auto obstacle = porter_.PortOp(*op.mutable_node(0), ported))
-      adapted.incompatibility = FindingFor(*obstacle);
-    AdaptConfigs(op);
-    adapted_graph = op.SerializeAsString();
+    for (tf::NodeDef& op : *ops.mutable_node()) {
+      if (const auto obstacle = porter_.PortOp(op, ported))
+        adapted.incompatibility = FindingFor(*obstacle);
+    }
+    AdaptConfigs(ops);
+    adapted_graph = ops.SerializeAsString();
   }
   graph = adapted_graph;
   return adapted;

@@ -42,9 +42,9 @@ class ReplayedSession {
   // Adapts a serialised GraphDef, in place, to this TensorFlow and machine, and adds it to the
   // model.
   Adapted AddGraph(std::string& graph);
-  // Does the same for an eager call's op, which is not added to the model. An op with an
-  // incompatibility must not run. The reference is valid until the next AdaptOp or RemoveFunction.
-  const Adapted& AdaptOp(std::string& graph);
+  // Does the same for an eager call's ops, which are not added to the model. A call with an
+  // incompatibility must not run. The reference is valid until the next AdaptOps or RemoveFunction.
+  const Adapted& AdaptOps(std::string& graph);
   void RemoveFunction(const std::string& name);
 
   // Why calls with this signature cannot run, if they cannot.
@@ -93,6 +93,7 @@ class ReplayedSession {
   SessionModel model_;
   std::map<std::string, std::shared_ptr<State>> states_;
   std::unordered_map<std::string, std::pair<std::string, Adapted>> adapted_ops_;
+  size_t adapted_bytes_ = 0;
   // When the graph grows, the plans that a new node could change are dropped.
   std::map<const Signature*, CallPlan> plans_;
 };

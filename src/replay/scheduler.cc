@@ -33,7 +33,7 @@ size_t BytesOf(const RunningCall& call) {
 bool CanRunAhead(const RunningCall& call) {
   if (!call.recorded || call.obstacle != FindingId::kNone) return false;
   if (call.kind != CallKind::kRun && call.kind != CallKind::kRunCallable &&
-      call.kind != CallKind::kExecute)
+      !RunsEagerly(call.kind))
     return false;
   const Effects& effects = call.plan.effects();
   // Whether an iterator can be trusted is known only once all earlier calls are judged.

@@ -50,12 +50,15 @@ class Surveyor {
     const CallId id = call.begin.id;
     survey_.last_call = std::max(survey_.last_call, Number(id));
     survey_.calls_in_range += range_.Contains(id) ? 1 : 0;
-    const bool is_new = signatures_.insert(call.signature).second;
+    bool is_new = signatures_.insert(call.signature).second;
     if (is_new) AddOutputNames(*call.signature, survey_.output_names);
     if (call.failed()) survey_.error_codes.insert(call.end->response.status.code);
     const Request& request = call.begin.request;
     if (RunsGraph(request.kind)) NoteOverlap(call);
-    const bool is_op = request.kind == CallKind::kExecute;
+    const bool is_op = RunsEagerly(request.kind);
+    // Stretches with the same signature may differ inside.
+    if (request.kind == CallKind::kEagerOps)
+      is_new = stretches_.insert(std::hash<std::string>()(request.graph)).second;
     if (request.graph.empty() ||
         (is_op && !is_new && !NameAt(request.targets, 0).starts_with("RandomShuffleQueue")))
       return;
@@ -96,11 +99,12 @@ class Surveyor {
                          available_->PorterFrom(survey_.recorded_ops, Porter::Python::kSupplied))
             .first->second;
     Porter::Result result;
-    if (request.kind != CallKind::kExecute) {
+    if (!RunsEagerly(request.kind)) {
       result = porter.Port(graph);
-    } else if (graph.node_size() == 1) {
-      if (const auto obstacle = porter.PortOp(*graph.mutable_node(0), result))
-        result.obstacles.push_back(*obstacle);
+    } else {
+      for (tf::NodeDef& op : *graph.mutable_node()) {
+        if (const auto obstacle = porter.PortOp(op, result)) result.obstacles.push_back(*obstacle);
+      }
     }
     survey_.dropped_attrs.merge(result.dropped_attrs);
     for (const Obstacle& obstacle : result.obstacles) {
@@ -113,6 +117,7 @@ class Surveyor {
   const AvailableOps* available_ = nullptr;
   Survey survey_;
   std::set<const Signature*> signatures_;
+  std::set<size_t> stretches_;  // Hashes of their graphs.
   std::map<CallId, Porter> porters_;
   std::map<CallId, int64_t> last_ends_;
   std::map<std::string, std::set<std::string>> obstacles_;

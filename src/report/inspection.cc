@@ -62,7 +62,7 @@ std::string Details(const ListedCall& call) {
     return fmt::format("{}({}){}{}", NameAt(call.targets, 0), types(call.feeds),
                        result.empty() ? "" : " -> ", result);
   }
-  if (call.kind >= CallKind::kNewContext)
+  if (call.kind >= CallKind::kNewContext && call.kind != CallKind::kEagerOps)
     return Join(call.targets, ", ") +
            (call.added_nodes > 0 ? " +" + Count(call.added_nodes, "node") : "");
   std::string text =

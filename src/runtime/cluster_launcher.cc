@@ -52,7 +52,7 @@ class ClusterRuntime final : public Runtime {
   [[nodiscard]] std::optional<Refusal> Refuses(const Request& request,
                                                FileUse files) const override {
     constexpr FindingCode kCode = FindingCode::kNotRunOnCluster;
-    if (request.kind == CallKind::kExecute)
+    if (RunsEagerly(request.kind))
       return Refusal{kCode, "is an eager call, and only Sessions run on a cluster",
                      "drop --target"};
     if (request.kind == CallKind::kReset)

@@ -74,11 +74,14 @@ class Probe final : public ReplayProbe {
 
   static Origins OriginsOf(const RunningCall& call, const Request& request) {
     const Graph& graph = call.session->model().graph();
-    if (call.kind == CallKind::kExecute) {
-      const tf::NodeDef op = OpOf(request);
-      return {graph, {&op}};
-    }
     std::vector<const tf::NodeDef*> nodes;
+    if (RunsEagerly(call.kind)) {
+      const tf::GraphDef ops = OpsOf(request);
+      for (const tf::NodeDef& op : ops.node()) {
+        if (op.op() != "Placeholder") nodes.push_back(&op);
+      }
+      return {graph, nodes};
+    }
     for (const Subgraph::Node& node : Prune(graph, *call.signature).nodes)
       nodes.push_back(node.definition);
     return {graph, nodes};

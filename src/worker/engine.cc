@@ -56,8 +56,15 @@ RuntimeReply Engine::RunOnce(const RuntimeCall& call, const Live& live,
   return reply;
 }
 
-void Engine::Ran(const std::shared_ptr<const abi::KernelNode>& node,
+void Engine::Starts(const std::shared_ptr<const abi::KernelNode>& kernel,
+                    const abi::KernelContext& context) noexcept {
+  if (const auto node = taps_ ? AsRunningNode(kernel) : nullptr) taps_->Starts(node, context);
+}
+
+void Engine::Ran(const std::shared_ptr<const abi::KernelNode>& kernel,
                  const abi::KernelContext& context, int64_t start_ns) noexcept {
+  const auto node = AsRunningNode(kernel);
+  if (!node) return;
   if (taps_) taps_->Ran(node, context);
   if (timer_.is_open())
     timer_.Add(0, {node, start_ns, EpochNs(), context.OutputTypes(), memory_meter::BytesInUse()});

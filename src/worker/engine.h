@@ -56,11 +56,9 @@ class Engine final : private abi::KernelObserver {
   [[nodiscard]] bool is_active() const noexcept override {
     return timer_.is_open() || (taps_ && taps_->is_open());
   }
-  void Starts(const std::shared_ptr<const abi::KernelNode>& node,
-              const abi::KernelContext& context) noexcept override {
-    if (taps_) taps_->Starts(node, context);
-  }
-  void Ran(const std::shared_ptr<const abi::KernelNode>& node, const abi::KernelContext& context,
+  void Starts(const std::shared_ptr<const abi::KernelNode>& kernel,
+              const abi::KernelContext& context) noexcept override;
+  void Ran(const std::shared_ptr<const abi::KernelNode>& kernel, const abi::KernelContext& context,
            int64_t start_ns) noexcept override;
 
   Live Find(CallId session);

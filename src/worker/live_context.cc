@@ -1,5 +1,6 @@
 #include "worker/live_context.h"
 
+#include <algorithm>
 #include <map>
 
 #include "core/proto_fields.h"
@@ -30,6 +31,8 @@ Response LiveContext::Execute(const Request& request, std::vector<abi::Eager::Ha
   switch (request.kind) {
     case CallKind::kExecute:
       return RunOp(request, std::move(inputs));
+    case CallKind::kEagerOps:
+      return ProgramFor(request)->Run(eager_, context_.get(), WithFeeds(request, std::move(inputs)));
     case CallKind::kAddFunction:
       AddFunctions(request.graph, status.get());
       break;
@@ -50,16 +53,38 @@ Response LiveContext::Execute(const Request& request, std::vector<abi::Eager::Ha
   return {ReadStatus(api_, status.get())};
 }
 
-Response LiveContext::RunOp(const Request& request, std::vector<abi::Eager::Handle> inputs) {
+std::vector<abi::Eager::Handle> LiveContext::WithFeeds(
+    const Request& request, std::vector<abi::Eager::Handle> inputs) const {
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i]) inputs[i] = eager_.MakeHandle(memory_meter::Counted(request.feeds[i]));
   }
+  return inputs;
+}
+
+// The steps of a loop share one program, and so a tap sees the same kernels in each.
+std::shared_ptr<const EagerProgram> LiveContext::ProgramFor(const Request& request) {
+  constexpr size_t kMostPrograms = 16;
+  const std::lock_guard lock(mutex_);
+  const auto found =
+      std::ranges::find_if(programs_, [&](const auto& program) { return program->Serves(request); });
+  if (found != programs_.end()) {
+    programs_.splice(programs_.begin(), programs_, found);
+  } else {
+    programs_.push_front(std::make_shared<EagerProgram>(request));
+    if (programs_.size() > kMostPrograms) programs_.pop_back();
+  }
+  return programs_.front();
+}
+
+Response LiveContext::RunOp(const Request& request, std::vector<abi::Eager::Handle> inputs) {
+  inputs = WithFeeds(request, std::move(inputs));
   const auto node = abi::NodeView::Of(BytesField(request.graph, abi::field::kGraphNode));
   abi::Eager::Result result = eager_.Execute(context_.get(), node, inputs, request.output_count);
   Response response{std::move(result.status)};
   for (size_t i = 0; i < result.outputs.size(); ++i) {
-    if (!IsHandle(response.outputs.emplace_back(eager_.Read(result.outputs[i].get())).dtype()))
-      continue;
+    Tensor& output = response.outputs.emplace_back(eager_.Read(result.outputs[i].get()));
+    if (request.Keeps(i)) output = Tensor::Opaque(output.dtype(), output.shape());
+    if (!IsHandle(output.dtype()) && !request.Keeps(i)) continue;
     const std::lock_guard lock(mutex_);
     if (request.first_output != HandleId::kNone)
       handles_[Offset(request.first_output, i)] = result.outputs[i];

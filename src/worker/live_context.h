@@ -2,12 +2,14 @@
 // have made. Thread-safe.
 #pragma once
 
+#include <list>
 #include <mutex>
 #include <unordered_map>
 #include <vector>
 
 #include "abi/eager_api.h"
 #include "tfreplay/call.h"
+#include "worker/eager_program.h"
 
 namespace tfreplay::worker {
 
@@ -24,6 +26,9 @@ class LiveContext {
   void Release(const std::vector<HandleId>& handles);
 
  private:
+  std::vector<abi::Eager::Handle> WithFeeds(const Request& request,
+                                            std::vector<abi::Eager::Handle> inputs) const;
+  std::shared_ptr<const EagerProgram> ProgramFor(const Request& request);
   Response RunOp(const Request& request, std::vector<abi::Eager::Handle> inputs);
   void AddFunctions(std::string_view graph, abi::TfStatus* status);
   void SetSwitch(const std::string& name, bool on, abi::TfStatus* status);
@@ -33,6 +38,7 @@ class LiveContext {
   std::shared_ptr<abi::TfContext> context_;  // Before the handles, which must go first.
   std::mutex mutex_;
   std::unordered_map<HandleId, abi::Eager::Handle> handles_;
+  std::list<std::shared_ptr<const EagerProgram>> programs_;  // The latest first.
 };
 
 }  // namespace tfreplay::worker

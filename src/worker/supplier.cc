@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/op_names.h"
+#include "worker/eager_program.h"
 
 namespace tfreplay::worker {
 namespace {
@@ -216,6 +217,7 @@ bool Supplier::Replace(abi::KernelRun& run) {
 }
 
 bool Supplier::Before(abi::KernelRun& run) noexcept {
+  if (const auto name = NameOfRunningNode()) run.value.node = *name;
   const std::lock_guard lock(mutex_);
   const bool is_in_invocation = run.role != abi::InvocationRole::kOutside;
   if (run.role == abi::InvocationRole::kBoundary) run.value.kind = kInvocation;

@@ -1,0 +1,218 @@
+#include "hook/eager_execution.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/clock.h"
+#include "core/op_names.h"
+#include "hook/bundler.h"
+#include "hook/connection.h"
+#include "hook/eager_handles.h"
+#include "hook/eager_stretch.h"
+#include "hook/per_process.h"
+
+namespace tfreplay::hook {
+
+struct Execution {
+  EagerOp op;
+  const void* frame = nullptr;
+  // An op of a stretch that uses state holds this while it runs. So the recorded order of such ops
+  // is the real one, whatever threads they come from.
+  std::unique_lock<std::mutex> lock;
+  std::optional<Stretches::Place> place;
+  int64_t start_ns = 0;
+  Ticket ticket;
+  HandleId first_output = HandleId::kNone;
+};
+
+namespace {
+
+using Needs = EagerFunctions::Needs;
+
+void ReadArguments(abi::TfOp* op, abi::TfStatus* status, EagerOp& into) {
+  const Host& host = *FindHost();
+  const abi::EagerApi& api = host.eager->api();
+  into.inputs.resize(api.input_count(op, status));
+  for (int i = 0; EagerOp::Input & input : into.inputs) {
+    input.pointer = api.input(op, i++, status);
+    input.dtype = api.handle_type(input.pointer);
+    if (IsHandle(input.dtype)) input.handle = IdOf(input.pointer);
+  }
+  into.device = api.op_device(op, status);
+  const auto attrs = Own(host.api.new_buffer(), host.api.delete_buffer);
+  api.serialise_attrs(api.op_attrs(op), attrs.get(), status);
+  into.attrs.assign(static_cast<const char*>(attrs->data), attrs->length);
+}
+
+bool JoinsStretch(const EagerOp& op, bool is_asynchronous) {
+  const Needs needs = op.traits.needs;
+  if (needs == Needs::kOther || Orders().options.all_ops) return false;
+  const auto is_plain = [&](const EagerOp::Input& input) {
+    return !IsHandle(input.dtype) ||
+           (needs == Needs::kVariables && op.context->variables.IsPlain(input.handle));
+  };
+  if (!std::ranges::all_of(op.inputs, is_plain)) return false;
+  if (needs == Needs::kNothing) return true;
+  // A replay can tell a race only between calls that overlap. Draws are matched with their op by
+  // its thread, and a custom device runs its ops on other threads.
+  return !AnyCallIsOpen() && !(needs == Needs::kDraws && is_asynchronous) &&
+         op.device.find("CUSTOM") == std::string::npos;
+}
+
+// A snapshot stands between two calls.
+void TakeSnapshots(Stretches& stretches, EagerVariables& variables) {
+  stretches.End();
+  variables.TakeSnapshots();
+}
+
+void BeginInStretch(Stretches& stretches, Execution& execution) {
+  EagerOp& op = execution.op;
+  EagerVariables& variables = op.context->variables;
+  if (!stretches.is_open() || variables.has_releases() || stretches.EndsBefore(op))
+    TakeSnapshots(stretches, variables);
+  execution.place = stretches.Add(op);
+  if (op.traits.needs == Needs::kDraws) execution.ticket = EnterStretchOp(execution.frame);
+  execution.start_ns = MonotonicNs();
+}
+
+void BeginOwnCall(Stretches& stretches, Execution& execution) {
+  EagerOp& op = execution.op;
+  const abi::NodeView node = op.node();
+  op.traits.writes_resources = std::ranges::any_of(node.CalleeNames(), [&](auto callee) {
+    return op.context->functions.Use(callee).writes_resources;
+  });
+  execution.first_output = ReserveHandleIds(op.output_count);
+  Request request{.kind = CallKind::kExecute,
+                  .graph = node.AsGraph(),
+                  .targets = {op.name},
+                  .feed_handles = op.handles(),
+                  .output_count = op.output_count,
+                  .first_output = execution.first_output};
+  for (const EagerOp::Input& input : op.inputs) {
+    abi::TfHandle* pointer = input.tensor ? input.tensor->handle : input.pointer;
+    if (!IsHandle(input.dtype)) stretches.NoteLeaving(pointer);
+    request.feeds.push_back(IsHandle(input.dtype) ? Tensor::Opaque(input.dtype, {})
+                                                  : FindHost()->eager->Read(pointer));
+  }
+  // Making a variable touches nothing that the stretch uses. Ending the stretch here would store
+  // every initial value, which is often replaced from a checkpoint straight away.
+  if (op.name != "VarHandleOp" || !stretches.is_open() || op.context->variables.has_releases()) {
+    TakeSnapshots(stretches, op.context->variables);
+    stretches.Settle(StretchResults::Which::kOverdue);
+  }
+  // Older versions destroy a variable with an op.
+  if (op.name == "DestroyResourceOp") op.context->variables.BeforeDestruction(request.feed_handles);
+  execution.ticket = BeginCall(op.context->pointer, "", std::move(request), execution.frame);
+}
+
+void EndOwnCall(Stretches& stretches, const Execution& execution, Status status,
+                std::span<abi::TfHandle*> outputs) {
+  const EagerOp& op = execution.op;
+  EagerContext& context = *op.context;
+  ipc::Ended ended{.sequence = execution.ticket.sequence, .response = {std::move(status)}};
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Tensor& output = ended.response.outputs.emplace_back(FindHost()->eager->Read(outputs[i]));
+    if (!IsHandle(output.dtype())) continue;
+    const HandleId id = Offset(execution.first_output, i);
+    AddHandle(outputs[i], {context.pointer, id});
+    context.variables.Add(id, outputs[i], op.node());
+  }
+  Send(std::move(ended));
+  SettleWrites();
+  if (!op.traits.writes_resources) return;
+  const std::lock_guard lock(stretches.mutex);
+  context.variables.NoteWrite(op.name, op.handles(), EagerVariables::Written::kRecorded);
+  context.variables.CountCall();
+  if (!context.variables.is_check_due()) return;
+  stretches.End();
+  context.variables.CheckDue();
+}
+
+std::unique_ptr<Execution> Begin(abi::TfOp* tf_op, int output_count, const void* frame) {
+  const abi::EagerApi& api = FindHost()->eager->api();
+  const auto status = NewStatus(FindHost()->api);
+  const std::string_view name = api.op_name(tf_op, status.get());
+  std::shared_ptr<EagerContext> context = FindContext(api.op_context(tf_op, status.get()));
+  if (!context) {
+    if (!StartsWithOneOf(name, {"Destroy", "Delete"}))
+      throw Error(
+          "a forked process used its parent's eager context; start it with multiprocessing's "
+          "\"spawn\"");
+    return nullptr;
+  }
+  // Python places each of its values on a device with this op, whose output is then a feed.
+  if (name == "_EagerConst" && !Orders().options.all_ops) return nullptr;
+  // While an earlier op's error stands, TensorFlow runs nothing.
+  const std::optional<Status> queued = AwaitQueuedOps(*context);
+  if (queued && !queued->ok()) return nullptr;
+
+  auto execution = std::make_unique<Execution>();
+  execution->frame = frame;
+  EagerOp& op = execution->op;
+  op.traits = context->functions.Use(name);
+  op.context = std::move(context);
+  op.name = name;
+  op.output_count = output_count;
+  ReadArguments(tf_op, status.get(), op);
+
+  Stretches& stretches = PerProcess<Stretches>();
+  execution->lock = std::unique_lock(stretches.mutex);
+  if (auto changed = TakeChangedSwitches(*op.context); !changed.empty()) {
+    stretches.End();
+    RecordInstantCall(op.context->pointer, {.kind = CallKind::kConfigure, .switches = changed});
+  }
+  JoinsStretch(op, queued.has_value()) ? BeginInStretch(stretches, *execution)
+                                       : BeginOwnCall(stretches, *execution);
+  if (!execution->place || op.traits.needs == Needs::kNothing) execution->lock.unlock();
+  return execution;
+}
+
+// Returns false if the op turns out to need a call of its own, which has then been begun and left.
+bool EndInStretch(Stretches& stretches, Execution& execution, const Status& status,
+                  std::span<abi::TfHandle*> outputs) {
+  const int64_t took_ns = MonotonicNs() - execution.start_ns;
+  std::unique_lock lock = std::move(execution.lock);
+  if (!lock) lock.lock();
+  EagerOp& op = execution.op;
+  const auto is_handle = [](abi::TfHandle* output) {
+    return IsHandle(FindHost()->eager->api().handle_type(output));
+  };
+  if (!status.ok() || std::ranges::any_of(outputs, is_handle)) {
+    stretches.Withdraw(*execution.place);
+    BeginOwnCall(stretches, execution);
+    LeaveCall(execution.ticket);
+    return false;
+  }
+  using enum EagerVariables::Written;
+  const bool is_recorded = stretches.Finish(op, *execution.place, outputs, took_ns);
+  if (op.traits.writes_resources)
+    op.context->variables.NoteWrite(op.name, op.handles(), is_recorded ? kRecorded : kComputed);
+  return true;
+}
+
+}  // namespace
+
+Execution* BeginExecution(abi::TfOp* op, int output_count, const void* frame) noexcept {
+  Execution* execution = nullptr;
+  Guarded([&] { execution = Begin(op, output_count, frame).release(); });
+  return execution;
+}
+
+void EndExecution(Execution* execution, abi::TfHandle** outputs, int output_count,
+                  const abi::TfStatus* tf_status) noexcept {
+  Status status;
+  Guarded([&] {
+    status = ReadStatus(FindHost()->api, tf_status);
+    if (status.ok()) status = AwaitQueuedOps(*execution->op.context).value_or(Status{});
+  });
+  if (execution->ticket.sequence != 0) LeaveCall(execution->ticket);
+  Guarded([&] {
+    Stretches& stretches = PerProcess<Stretches>();
+    const std::span made(outputs, status.ok() ? output_count : 0);
+    if (!execution->place || !EndInStretch(stretches, *execution, status, made))
+      EndOwnCall(stretches, *execution, std::move(status), made);
+  });
+  delete execution;
+}
+
+}  // namespace tfreplay::hook

@@ -1,0 +1,228 @@
+#include "hook/eager_stretch.h"
+
+#include <algorithm>
+
+#include "core/op_names.h"
+#include "core/proto_fields.h"
+#include "hook/connection.h"
+#include "hook/eager_handles.h"
+#include "hook/open_calls.h"
+#include "hook/whereabouts.h"
+
+namespace tfreplay::hook {
+namespace {
+
+// A program may take each batch from one large tensor. Feeding that to every stretch would cost
+// more than the steps do, so after a few times it is kept instead.
+constexpr uint64_t kLargeTensor = 1'000'000;
+constexpr int kMostFeedings = 2;
+constexpr uint64_t kMostIdleStretches = 64;
+
+thread_local int py_functions = 0;
+
+bool TakesOnlyShape(std::string_view op) {
+  return op == "Shape" || op == "ShapeN" || op == "Size" || op == "Rank" || op == "ZerosLike" ||
+         op == "OnesLike";
+}
+
+// What these outputs hold is private to one build's kernels.
+bool IsScratch(std::string_view op, size_t slot) { return slot > 2 && op.starts_with("FusedBatchNorm"); }
+
+EagerTensor::Origin OriginOfOutputs(const EagerOp& op) {
+  using enum EagerTensor::Origin;
+  if (op.name == "ReadVariableOp") return kVariable;
+  if (!OnlyRearranges(op.name) || op.inputs.empty() || !op.inputs.front().tensor) return kComputed;
+  const EagerTensor::Origin first = op.inputs.front().tensor->origin;
+  return first == kGiven || op.name == "Identity" ? first : kComputed;
+}
+
+}  // namespace
+
+void EnterPyFunction() noexcept { ++py_functions; }
+void LeavePyFunction() noexcept { --py_functions; }
+
+StretchEnds::Next Stretches::Describe(EagerOp& op) {
+  StretchEnds::Next next;
+  for (EagerOp::Input& input : op.inputs) {
+    if (IsHandle(input.dtype)) {
+      if (!op.traits.writes_resources) next.read_variable = input.handle;
+      continue;
+    }
+    if (!input.tensor) input.tensor = tensors_.Find(input.pointer);
+    if (!input.tensor) input.tensor = std::make_shared<EagerTensor>(input.pointer, ignored_);
+    const EagerTensor& tensor = *input.tensor;
+    if ((tensor.stretch != number_ || !is_open()) && tensor.kept == HandleId::kNone)
+      next.fed_bytes += tensor.bytes;
+  }
+  return next;
+}
+
+bool Stretches::EndsBefore(EagerOp& op) {
+  return is_open() && (op.context != context_ || ends_.EndsBefore(Describe(op)));
+}
+
+void Stretches::Open(const std::shared_ptr<EagerContext>& context) {
+  context_ = context;
+  results_.Open(++number_);
+  Send(ipc::StretchPart(
+      ipc::StretchOpened{number_, ThisThreadId(), reinterpret_cast<uintptr_t>(context->pointer)}));
+}
+
+Stretches::Place Stretches::Add(EagerOp& op) {
+  if (op.context != context_) {
+    End();
+    Open(op.context);
+  }
+  const StretchEnds::Next next = Describe(op);
+  ipc::StretchOp message{{op.name}, {op.device}, {op.attrs}, {}, op.output_count};
+  message.inputs.reserve(op.inputs.size());
+  for (EagerOp::Input& input : op.inputs) {
+    if (!input.tensor) {
+      message.inputs.push_back(FeedHandle(input));
+      continue;
+    }
+    EagerTensor& tensor = *input.tensor;
+    if (tensor.stretch != number_) {
+      Feed(tensor);
+      if (!tensors_.Find(tensor.handle)) tensors_.AddInput(input.tensor);
+    }
+    message.inputs.push_back(tensor.name);
+  }
+  // Nothing may throw from here on, since an input that counts as used is no result.
+  for (const EagerOp::Input& input : op.inputs) {
+    if (input.tensor && !TakesOnlyShape(op.name)) results_.NoteUse(*input.tensor);
+  }
+  ends_.NoteOp(next);
+  results_.NoteOp(op.name);
+  Send(ipc::StretchPart(std::move(message)));
+  running_.push_back(added_ops_);
+  Orders().running_ops.store(static_cast<int32_t>(running_.size()), std::memory_order_relaxed);
+  return {number_, added_ops_++};
+}
+
+ipc::StretchTensor Stretches::FeedHandle(const EagerOp::Input& input) {
+  const auto [entry, is_new] = fed_handles_.try_emplace(input.handle);
+  if (!is_new) return entry->second;
+  Send(ipc::StretchPart(ipc::StretchFeed{input.handle, Tensor::Opaque(input.dtype, {})}));
+  return entry->second = {.slot = feeds_++};
+}
+
+void Stretches::Feed(EagerTensor& tensor) {
+  results_.Record(tensor);
+  Tensor value = FindHost()->eager->Read(tensor.handle);
+  if (tensor.kept == HandleId::kNone && ++tensor.times_fed > kMostFeedings &&
+      tensor.bytes >= kLargeTensor)
+    Keep(tensor, value);
+  if (tensor.kept != HandleId::kNone) value = Tensor::Opaque(value.dtype(), value.shape());
+  Send(ipc::StretchPart(ipc::StretchFeed{tensor.kept, std::move(value)}));
+  tensor.stretch = number_;
+  tensor.name = {.slot = feeds_++};
+  tensor.origin = EagerTensor::Origin::kGiven;
+}
+
+void Stretches::Keep(EagerTensor& tensor, const Tensor& value) {
+  std::string dtype;
+  AppendIntegerField(dtype, abi::field::kAttrType, static_cast<uint64_t>(value.dtype()));
+  const abi::NodeView identity{.name = "Identity", .op = "Identity", .attrs = {{"T", dtype}}};
+  tensor.kept = ReserveHandleIds(1);
+  keepers_[tensor.kept] = context_->pointer;
+  RecordInstantCall(context_->pointer,
+                    {.kind = CallKind::kExecute,
+                     .graph = identity.AsGraph(),
+                     .targets = {"Identity"},
+                     .feeds = {value},
+                     .output_count = 1,
+                     .first_output = tensor.kept,
+                     .kept_outputs = 1},
+                    {.outputs = {Tensor::Opaque(value.dtype(), value.shape())}});
+}
+
+void Stretches::LetGo(EagerTensor& tensor) {
+  if (tensor.kept != HandleId::kNone) released_.push_back(std::exchange(tensor.kept, HandleId::kNone));
+  if (!is_open()) SendReleases();
+}
+
+void Stretches::SendReleases() {
+  for (const HandleId id : std::exchange(released_, {}))
+    Send(ipc::Released{reinterpret_cast<uintptr_t>(keepers_.extract(id).mapped()), id});
+}
+
+bool Stretches::Finish(EagerOp& op, Place place, std::span<abi::TfHandle* const> outputs,
+                       int64_t took_ns) {
+  if (place.stretch != number_ || !is_open()) place = Add(op);
+  std::erase(running_, place.op);
+  Orders().running_ops.store(static_cast<int32_t>(running_.size()), std::memory_order_relaxed);
+  ++finished_ops_;
+  tensors_.ForgetDrops();
+  busy_ns_ += took_ns;
+  const EagerTensor::Origin origin = OriginOfOutputs(op);
+  for (size_t slot = 0; slot < outputs.size(); ++slot) {
+    const auto tensor = std::make_shared<EagerTensor>(outputs[slot], ignored_);
+    tensor->stretch = number_;
+    tensor->name = {place.op, static_cast<int32_t>(slot)};
+    tensor->origin = origin;
+    if (!IsScratch(op.name, slot)) results_.NoteMade(*tensor);
+    if (py_functions > 0) results_.Record(*tensor);
+    tensors_.Add(outputs[slot], tensor);
+  }
+  if (!op.traits.writes_resources) return true;
+  for (const EagerOp::Input& input : op.inputs) {
+    if (!input.tensor) ends_.NoteWrite(input.handle);
+  }
+  const auto& value = op.inputs.back().tensor;
+  return value && value->origin == EagerTensor::Origin::kGiven;
+}
+
+void Stretches::Withdraw(Place place) {
+  if (place.stretch != number_ || !is_open()) return;
+  Send(ipc::StretchPart(ipc::OpWithdrawn{place.op}));
+  std::erase(running_, place.op);
+  Orders().running_ops.store(static_cast<int32_t>(running_.size()), std::memory_order_relaxed);
+}
+
+void Stretches::End() {
+  if (!is_open()) return;
+  while (!running_.empty()) Withdraw({number_, running_.back()});
+  Send(ipc::StretchEnded{number_, finished_ops_ > 0 ? TakeSequence() : 0, busy_ns_});
+  results_.Close();
+  std::exchange(context_, nullptr)->variables.CountCall();
+  tensors_.RemoveIf([&](EagerTensor& tensor) {
+    const bool may_be_fed_again = tensor.bytes >= kLargeTensor && !tensor.may_be_dropped &&
+                                  number_ - tensor.stretch < kMostIdleStretches;
+    if (tensor.is_owed || may_be_fed_again) return false;
+    LetGo(tensor);
+    return true;
+  });
+  SendReleases();
+  ends_ = {};
+  added_ops_ = finished_ops_ = feeds_ = 0;
+  busy_ns_ = 0;
+  fed_handles_.clear();
+  results_.Settle(StretchResults::Which::kOverdue);
+}
+
+void Stretches::Flush() {
+  End();
+  results_.Settle(StretchResults::Which::kAll);
+  tensors_.RemoveIf([&](EagerTensor& tensor) {
+    LetGo(tensor);
+    return true;
+  });
+}
+
+void Stretches::NoteLeaving(abi::TfHandle* handle) {
+  if (const auto tensor = tensors_.Find(handle)) results_.Record(*tensor);
+}
+
+void Stretches::NoteCopy(abi::TfHandle* original, abi::TfHandle* copy) {
+  tensors_.AddCopy(original, copy, ignored_);
+}
+
+void Stretches::NoteDeletion(abi::TfHandle* handle) {
+  const auto tensor = tensors_.Remove(handle);
+  if (!tensor) return;
+  results_.NoteDropped(*tensor);
+  LetGo(*tensor);
+}
+
+}  // namespace tfreplay::hook

@@ -1,0 +1,83 @@
+// Records ordinary eager ops as dataflow. A stretch is a run of such ops, which becomes one call: an
+// input that an op of the stretch made is a reference to that op, and any other input is a feed.
+//
+// A process has one Stretches, for all of its threads and contexts. Hold its mutex to use it. That
+// mutex also orders snapshots, and the beginnings of all other eager calls, among the ops.
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <unordered_map>
+
+#include "hook/eager_op.h"
+#include "hook/host.h"
+#include "hook/stretch_results.h"
+
+namespace tfreplay::hook {
+
+class Stretches {
+ public:
+  // An op that has been added, and is running.
+  struct Place {
+    uint64_t stretch = 0;
+    int32_t op = 0;
+  };
+
+  std::mutex mutex;
+
+  [[nodiscard]] bool is_open() const { return context_ != nullptr; }
+  [[nodiscard]] bool Uses(HandleId handle) const { return fed_handles_.contains(handle); }
+  // Whether the open stretch should end before this op.
+  [[nodiscard]] bool EndsBefore(EagerOp& op);
+
+  // Opens a stretch if none is open. Either Finish or Withdraw must follow, once the op has run.
+  Place Add(EagerOp& op);
+  // Returns whether the op wrote only values that the recording holds.
+  bool Finish(EagerOp& op, Place place, std::span<abi::TfHandle* const> outputs, int64_t took_ns);
+  void Withdraw(Place place);
+
+  // Ends the open stretch, if there is one. An op that another thread is still running moves to the
+  // next stretch.
+  void End();
+  void Settle(StretchResults::Which which) { results_.Settle(which); }
+  // Ends and settles everything, and follows no tensor any more.
+  void Flush();
+
+  // The program reads the tensor, or passes it to another call.
+  void NoteLeaving(abi::TfHandle* handle);
+  void NoteCopy(abi::TfHandle* original, abi::TfHandle* copy);
+  void NoteDeletion(abi::TfHandle* handle);
+
+ private:
+  StretchEnds::Next Describe(EagerOp& op);
+  void Open(const std::shared_ptr<EagerContext>& context);
+  ipc::StretchTensor FeedHandle(const EagerOp::Input& input);
+  void Feed(EagerTensor& tensor);
+  void Keep(EagerTensor& tensor, const Tensor& value);
+  void LetGo(EagerTensor& tensor);
+  void SendReleases();
+
+  EagerTensors tensors_;
+  StretchEnds ends_;
+  StretchResults results_{tensors_, ends_};
+  abi::TfStatus* ignored_ = FindHost()->api.new_status();
+  std::unordered_map<HandleId, abi::TfContext*> keepers_;
+  std::vector<HandleId> released_;  // Kept tensors that the open stretch may have taken.
+
+  // Of the open stretch.
+  uint64_t number_ = 0;
+  std::shared_ptr<EagerContext> context_;
+  int32_t added_ops_ = 0;
+  int32_t finished_ops_ = 0;
+  int32_t feeds_ = 0;
+  int64_t busy_ns_ = 0;
+  std::vector<int32_t> running_;
+  std::unordered_map<HandleId, ipc::StretchTensor> fed_handles_;
+};
+
+// TensorFlow takes a tf.py_function's results in a way that the hook cannot see. So between these
+// two calls, every output of this thread's ops is a result.
+void EnterPyFunction() noexcept;
+void LeavePyFunction() noexcept;
+
+}  // namespace tfreplay::hook

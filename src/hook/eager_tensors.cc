@@ -1,0 +1,62 @@
+#include "hook/eager_tensors.h"
+
+#include <algorithm>
+
+#include "hook/host.h"
+
+namespace tfreplay::hook {
+
+EagerTensor::EagerTensor(abi::TfHandle* program_handle, abi::TfStatus* status)
+    : handle(FindHost()->eager->api().share_handle(program_handle, status)) {
+  constexpr size_t kTypicalString = 32;
+  const abi::EagerApi& api = FindHost()->eager->api();
+  const size_t width = DTypeSize(api.handle_type(handle));
+  bytes = std::max<int64_t>(api.element_count(handle, status), 0) *
+          (width > 0 ? width : kTypicalString);
+}
+
+EagerTensor::~EagerTensor() { FindHost()->eager->api().delete_handle(handle); }
+
+EagerTensors::Pointer EagerTensors::Find(abi::TfHandle* handle) const {
+  const auto found = entries_.find(handle);
+  return found != entries_.end() ? found->second.tensor : nullptr;
+}
+
+void EagerTensors::Add(abi::TfHandle* handle, const Pointer& tensor) {
+  Entry& entry = entries_[handle];
+  if (!entry.tensor) entry.tensor = tensor;
+  ++entry.references;
+  ++entry.tensor->references;
+}
+
+void EagerTensors::AddInput(const Pointer& tensor) {
+  tensor->references = 0;
+  tensor->may_be_dropped = std::ranges::find(dropped_, tensor->handle) != dropped_.end();
+  Add(tensor->handle, tensor);
+}
+
+void EagerTensors::AddCopy(abi::TfHandle* original, abi::TfHandle* copy, abi::TfStatus* status) {
+  const Pointer tensor = copy != nullptr ? Find(original) : nullptr;
+  if (!tensor) return;
+  Add(copy, tensor);
+  if (copy != original) entries_[copy].copy = std::make_shared<EagerTensor>(copy, status);
+}
+
+EagerTensors::Pointer EagerTensors::Remove(abi::TfHandle* handle) {
+  dropped_[drops_++ % dropped_.size()] = handle;
+  const auto found = entries_.find(handle);
+  if (found == entries_.end()) return nullptr;
+  Pointer tensor = found->second.tensor;
+  if (--found->second.references == 0) entries_.erase(found);
+  return --tensor->references == 0 ? tensor : nullptr;
+}
+
+std::set<EagerTensor*> EagerTensors::OwedBy(uint64_t stretch) const {
+  std::set<EagerTensor*> owed;
+  for (const auto& [handle, entry] : entries_) {
+    if (entry.tensor->is_owed && entry.tensor->stretch == stretch) owed.insert(entry.tensor.get());
+  }
+  return owed;
+}
+
+}  // namespace tfreplay::hook
