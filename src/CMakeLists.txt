@@ -82,7 +82,7 @@ folder_library(tfdbg tfreplay_format nlohmann_json::nlohmann_json PkgConfig::grp
 folder_library(runtime tfreplay_calls tfreplay_ipc)
 folder_library(session tfreplay_runtime tfreplay_format)
 folder_library(trace tfreplay_session PkgConfig::toml UNOPTIMISED session_settings.cc)
-folder_library(record tfreplay_trace)
+folder_library(record tfreplay_trace tfreplay_abi)
 folder_library(replay tfreplay_runtime tfreplay_source)
 folder_library(measure tfreplay_replay tfreplay_trace)
 folder_library(watch tfreplay_replay tfreplay_tfdbg)

@@ -36,6 +36,15 @@ EagerTensor::Origin OriginOfOutputs(const EagerOp& op) {
   return first == kGiven || op.name == "Identity" ? first : kComputed;
 }
 
+std::shared_ptr<const EagerTensor::Read> ReadBehind(const EagerOp& op) {
+  const EagerOp::Input& input = op.inputs.front();
+  if (input.tensor) return input.tensor->read;
+  const std::optional<uint64_t> version = op.context->variables.VersionOf(input.handle);
+  if (!version) return nullptr;
+  return std::make_shared<EagerTensor::Read>(
+      EagerTensor::Read{input.handle, *version, op.device, op.attrs});
+}
+
 }  // namespace
 
 void EnterPyFunction() noexcept { ++py_functions; }
@@ -51,8 +60,10 @@ StretchEnds::Next Stretches::Describe(EagerOp& op) {
     if (!input.tensor) input.tensor = tensors_.Find(input.pointer);
     if (!input.tensor) input.tensor = std::make_shared<EagerTensor>(input.pointer, ignored_);
     const EagerTensor& tensor = *input.tensor;
-    if ((tensor.stretch != number_ || !is_open()) && tensor.kept == HandleId::kNone)
-      next.fed_bytes += tensor.bytes;
+    const bool is_known = tensor.stretch == number_;
+    if (tensor.read || (is_known && tensor.name.op != ipc::StretchTensor::kFeed)) continue;
+    next.outside_bytes += tensor.bytes;
+    if (!is_known && tensor.kept == HandleId::kNone) next.fed_bytes += tensor.bytes;
   }
   return next;
 }
@@ -78,12 +89,12 @@ Stretches::Place Stretches::Add(EagerOp& op) {
   message.inputs.reserve(op.inputs.size());
   for (EagerOp::Input& input : op.inputs) {
     if (!input.tensor) {
-      message.inputs.push_back(FeedHandle(input));
+      message.inputs.push_back(FeedHandle(input.handle));
       continue;
     }
     EagerTensor& tensor = *input.tensor;
     if (tensor.stretch != number_) {
-      Feed(tensor);
+      if (!ReadAgain(tensor)) Feed(tensor);
       if (!tensors_.Find(tensor.handle)) tensors_.AddInput(input.tensor);
     }
     message.inputs.push_back(tensor.name);
@@ -100,11 +111,24 @@ Stretches::Place Stretches::Add(EagerOp& op) {
   return {number_, added_ops_++};
 }
 
-ipc::StretchTensor Stretches::FeedHandle(const EagerOp::Input& input) {
-  const auto [entry, is_new] = fed_handles_.try_emplace(input.handle);
+ipc::StretchTensor Stretches::FeedHandle(HandleId variable) {
+  const auto [entry, is_new] = fed_handles_.try_emplace(variable);
   if (!is_new) return entry->second;
-  Send(ipc::StretchPart(ipc::StretchFeed{input.handle, Tensor::Opaque(input.dtype, {})}));
+  Send(ipc::StretchPart(ipc::StretchFeed{variable, Tensor::Opaque(DType::kResource, {})}));
   return entry->second = {.slot = feeds_++};
+}
+
+// A tape holds the values of weights, and may do so across a stretch's end.
+bool Stretches::ReadAgain(EagerTensor& tensor) {
+  const EagerTensor::Read* read = tensor.read.get();
+  if (read == nullptr || AnyCallIsOpen() ||
+      context_->variables.VersionOf(read->variable) != read->version)
+    return false;
+  Send(ipc::StretchPart(ipc::StretchOp{
+      {"ReadVariableOp"}, {read->device}, {read->attrs}, {FeedHandle(read->variable)}, 1}));
+  tensor.stretch = number_;
+  tensor.name = {added_ops_++};
+  return true;
 }
 
 void Stretches::Feed(EagerTensor& tensor) {
@@ -118,6 +142,7 @@ void Stretches::Feed(EagerTensor& tensor) {
   tensor.stretch = number_;
   tensor.name = {.slot = feeds_++};
   tensor.origin = EagerTensor::Origin::kGiven;
+  tensor.read = nullptr;
 }
 
 void Stretches::Keep(EagerTensor& tensor, const Tensor& value) {
@@ -161,6 +186,7 @@ bool Stretches::Finish(EagerOp& op, Place place, std::span<abi::TfHandle* const>
     tensor->stretch = number_;
     tensor->name = {place.op, static_cast<int32_t>(slot)};
     tensor->origin = origin;
+    if (origin == EagerTensor::Origin::kVariable) tensor->read = ReadBehind(op);
     if (!IsScratch(op.name, slot)) results_.NoteMade(*tensor);
     if (py_functions > 0) results_.Record(*tensor);
     tensors_.Add(outputs[slot], tensor);
@@ -187,9 +213,9 @@ void Stretches::End() {
   results_.Close();
   std::exchange(context_, nullptr)->variables.CountCall();
   tensors_.RemoveIf([&](EagerTensor& tensor) {
-    const bool may_be_fed_again = tensor.bytes >= kLargeTensor && !tensor.may_be_dropped &&
+    const bool may_come_again = (tensor.bytes >= kLargeTensor || tensor.read) && !tensor.may_be_dropped &&
                                   number_ - tensor.stretch < kMostIdleStretches;
-    if (tensor.is_owed || may_be_fed_again) return false;
+    if (tensor.is_owed || may_come_again) return false;
     LetGo(tensor);
     return true;
   });

@@ -51,7 +51,8 @@ class Stretches {
  private:
   StretchEnds::Next Describe(EagerOp& op);
   void Open(const std::shared_ptr<EagerContext>& context);
-  ipc::StretchTensor FeedHandle(const EagerOp::Input& input);
+  ipc::StretchTensor FeedHandle(HandleId variable);
+  bool ReadAgain(EagerTensor& tensor);
   void Feed(EagerTensor& tensor);
   void Keep(EagerTensor& tensor, const Tensor& value);
   void LetGo(EagerTensor& tensor);

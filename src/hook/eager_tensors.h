@@ -19,6 +19,14 @@ struct EagerTensor {
     kComputed,
   };
 
+  // The ReadVariableOp that gave a variable's value. It gives the same one until the next write.
+  struct Read {
+    HandleId variable = HandleId::kNone;
+    uint64_t version = 0;
+    std::string device;
+    std::string attrs;
+  };
+
   // Takes a reference of its own, so that no other tensor can get this address.
   explicit EagerTensor(abi::TfHandle* program_handle, abi::TfStatus* status);
   EagerTensor(const EagerTensor&) = delete;
@@ -34,6 +42,7 @@ struct EagerTensor {
   uint64_t stretch = 0;     // The latest one that knows it, or 0.
   ipc::StretchTensor name;  // In that stretch.
   Origin origin = Origin::kGiven;
+  std::shared_ptr<const Read> read;
   bool is_owed = false;  // An op of that stretch made it, and its value has not been recorded.
   bool is_used = false;  // An op has taken it, and looked at more than its shape.
   int times_fed = 0;

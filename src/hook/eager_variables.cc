@@ -91,6 +91,13 @@ bool EagerVariables::IsPlain(HandleId id) {
   return found != resources_.end() && found->second.is_plain;
 }
 
+std::optional<uint64_t> EagerVariables::VersionOf(HandleId id) {
+  const std::lock_guard lock(mutex_);
+  const auto found = resources_.find(id);
+  if (found == resources_.end() || found->second.is_in_pipeline) return std::nullopt;
+  return found->second.writes;
+}
+
 void EagerVariables::NoteWrite(std::string_view op, std::span<const HandleId> inputs,
                                Written written) {
   const bool assigns = op == "AssignVariableOp";
@@ -101,6 +108,7 @@ void EagerVariables::NoteWrite(std::string_view op, std::span<const HandleId> in
     const auto found = resources_.find(id);
     if (found == resources_.end()) continue;
     Resource& variable = found->second;
+    ++variable.writes;
     // A function may be passed a variable that has no value yet; reading it then finds nothing.
     const bool is_initialised = !std::exchange(variable.has_value, true) && assigns;
     variable.is_in_pipeline |= IsPipelineStage(op) && !variable.is_floating && !variable.is_table;

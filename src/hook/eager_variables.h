@@ -25,6 +25,8 @@ class EagerVariables {
 
   // Whether it is a variable that holds a plain tensor, on an ordinary device.
   [[nodiscard]] bool IsPlain(HandleId id);
+  // A number that changes with each write. Nothing if the variable is gone, or may change unseen.
+  [[nodiscard]] std::optional<uint64_t> VersionOf(HandleId id);
 
   // Whether the recording holds the value that an assignment wrote.
   enum class Written { kRecorded, kComputed };
@@ -66,6 +68,7 @@ class EagerVariables {
     // at any time, so snapshots leave it out.
     bool is_in_pipeline = false;
     Change change = Change::kNone;
+    uint64_t writes = 0;
     CheckSchedule schedule;
     uint64_t bytes = 0;  // At its last snapshot.
   };

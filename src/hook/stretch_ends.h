@@ -14,7 +14,8 @@ class StretchEnds {
  public:
   // What the next op would add.
   struct Next {
-    uint64_t fed_bytes = 0;
+    uint64_t outside_bytes = 0;  // Of its inputs that the stretch did not make.
+    uint64_t fed_bytes = 0;      // Of those that it would have to send.
     HandleId read_variable = HandleId::kNone;
   };
 
