@@ -27,7 +27,7 @@ class CallReader {
   struct Call : WholeCall {
     std::shared_ptr<Session> session;  // Null if the stream does not hold it.
     Effects effects;
-    std::shared_ptr<const tf::NodeDef> op;  // Null unless it is an Execute.
+    std::shared_ptr<const tf::NodeDef> op;        // Null unless it is an Execute.
     std::shared_ptr<const tf::GraphDef> stretch;  // Null unless it is an EagerOps.
     HandleMaker maker;
 

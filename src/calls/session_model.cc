@@ -56,7 +56,8 @@ SessionModel::EagerCall SessionModel::Describe(const Request& execute) {
   if (kind == Influence::Kind::kTemporary)
     kind = Influence::Kind::kOtherState;  // The program holds it.
   return {FindEagerEffects(roles_, op, execute.feeds, inputs),
-          {execute.first_output, kind, op.op(), LabelOf(op), DTypeOfVariable(op), execute.kept_outputs}};
+          {execute.first_output, kind, op.op(), LabelOf(op), DTypeOfVariable(op),
+           execute.kept_outputs}};
 }
 
 std::vector<Influence> SessionModel::AddOutputs(const HandleMaker& maker,

@@ -27,7 +27,8 @@ class StretchEffectFinder {
     rows.Spread(edges_);
     for (const std::string& fetch : fetches) {
       const int node = Find(fetch);
-      effects_.outputs.push_back({rows.Members(node), node < 0 ? OutputRole::kValue : RoleOf(node)});
+      effects_.outputs.push_back(
+          {rows.Members(node), node < 0 ? OutputRole::kValue : RoleOf(node)});
     }
     for (const auto& [state, latest] : writes_) {
       effects_.writes.push_back({.state = state,
@@ -58,8 +59,9 @@ class StretchEffectFinder {
   // A read shows a variable's state after the call only if the call never writes it.
   [[nodiscard]] OutputRole RoleOf(int number) const {
     const Node& node = nodes_[number];
-    return node.role == OutputRole::kVariable && writes_.contains(node.variable) ? OutputRole::kValue
-                                                                                 : node.role;
+    return node.role == OutputRole::kVariable && writes_.contains(node.variable)
+               ? OutputRole::kValue
+               : node.role;
   }
 
   int Enter(const Influence& influence) {
@@ -104,7 +106,8 @@ class StretchEffectFinder {
       node.is_given = nodes_[sources.front()].is_given;
       if (definition.op() == "Identity") node = nodes_[sources.front()];
     }
-    const bool takes_given = !sources.empty() && sources.back() >= 0 && nodes_[sources.back()].is_given;
+    const bool takes_given =
+        !sources.empty() && sources.back() >= 0 && nodes_[sources.back()].is_given;
     for (const Effects::Write& write : own.writes) {
       LatestWrite& latest = writes_[Enter(own.influences[write.state])];
       latest = {number, latest.replaces || write.replaces, !write.replaces || !takes_given};

@@ -66,8 +66,9 @@ void CaptureRemovedFunction(abi::TfContext* pointer, const char* name) noexcept 
 }
 
 void CaptureSwitch(abi::TfContext* context, const char* name, bool on) noexcept {
-  RecordBetweenStretches(
-      context, [&] { return Request{.kind = CallKind::kConfigure, .switches = {{name, on}}}; });
+  RecordBetweenStretches(context, [&] {
+    return Request{.kind = CallKind::kConfigure, .switches = {{name, on}}};
+  });
 }
 
 void CaptureExecutor(abi::TfContext* pointer, abi::TfExecutor* executor) noexcept {

@@ -37,9 +37,9 @@ std::vector<std::shared_ptr<EagerContext>> AllContexts();
 // that the hook cannot intercept, so they are polled before each op.
 std::map<std::string, bool> TakeChangedSwitches(EagerContext& context);
 
-// In asynchronous mode, TFE_Execute only queues an op, and an error stays with the thread's executor
-// until the program clears it. This waits for the queued ops, and returns that error, which it
-// leaves in place. It returns nothing in synchronous mode.
+// In asynchronous mode, TFE_Execute only queues an op, and an error stays with the thread's
+// executor until the program clears it. This waits for the queued ops, and returns that error,
+// which it leaves in place. It returns nothing in synchronous mode.
 std::optional<Status> AwaitQueuedOps(const EagerContext& context);
 
 }  // namespace tfreplay::hook

@@ -102,6 +102,7 @@ void BeginOwnCall(Stretches& stretches, Execution& execution) {
   }
   // Older versions destroy a variable with an op.
   if (op.name == "DestroyResourceOp") op.context->variables.BeforeDestruction(request.feed_handles);
+  if (op.traits.writes_resources) op.context->variables.BeforeWrite(op.name, request.feed_handles);
   execution.ticket = BeginCall(op.context->pointer, "", std::move(request), execution.frame);
 }
 

@@ -10,7 +10,8 @@
 namespace tfreplay::hook {
 namespace {
 
-constexpr uint32_t kListedOp = 1, kInputArgument = 2, kOutputArgument = 3, kAttribute = 4, kIsStateful = 17;
+constexpr uint32_t kListedOp = 1, kInputArgument = 2, kOutputArgument = 3, kAttribute = 4,
+                   kIsStateful = 17;
 constexpr uint32_t kArgumentType = 3, kAttributeType = 2;
 
 bool HasArgument(std::string_view op, uint32_t direction, DType dtype) {

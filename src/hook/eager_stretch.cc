@@ -26,7 +26,9 @@ bool TakesOnlyShape(std::string_view op) {
 }
 
 // What these outputs hold is private to one build's kernels.
-bool IsScratch(std::string_view op, size_t slot) { return slot > 2 && op.starts_with("FusedBatchNorm"); }
+bool IsScratch(std::string_view op, size_t slot) {
+  return slot > 2 && op.starts_with("FusedBatchNorm");
+}
 
 EagerTensor::Origin OriginOfOutputs(const EagerOp& op) {
   using enum EagerTensor::Origin;
@@ -163,7 +165,8 @@ void Stretches::Keep(EagerTensor& tensor, const Tensor& value) {
 }
 
 void Stretches::LetGo(EagerTensor& tensor) {
-  if (tensor.kept != HandleId::kNone) released_.push_back(std::exchange(tensor.kept, HandleId::kNone));
+  if (tensor.kept != HandleId::kNone)
+    released_.push_back(std::exchange(tensor.kept, HandleId::kNone));
   if (!is_open()) SendReleases();
 }
 
@@ -213,8 +216,9 @@ void Stretches::End() {
   results_.Close();
   std::exchange(context_, nullptr)->variables.CountCall();
   tensors_.RemoveIf([&](EagerTensor& tensor) {
-    const bool may_come_again = (tensor.bytes >= kLargeTensor || tensor.read) && !tensor.may_be_dropped &&
-                                  number_ - tensor.stretch < kMostIdleStretches;
+    const bool may_come_again = (tensor.bytes >= kLargeTensor || tensor.read) &&
+                                !tensor.may_be_dropped &&
+                                number_ - tensor.stretch < kMostIdleStretches;
     if (tensor.is_owed || may_come_again) return false;
     LetGo(tensor);
     return true;

@@ -1,5 +1,5 @@
-// Records ordinary eager ops as dataflow. A stretch is a run of such ops, which becomes one call: an
-// input that an op of the stretch made is a reference to that op, and any other input is a feed.
+// Records ordinary eager ops as dataflow. A stretch is a run of such ops, which becomes one call:
+// an input that an op of the stretch made is a reference to that op, and any other input is a feed.
 //
 // A process has one Stretches, for all of its threads and contexts. Hold its mutex to use it. That
 // mutex also orders snapshots, and the beginnings of all other eager calls, among the ops.

@@ -1,5 +1,6 @@
 // Follows the plain tensors of eager code from the op that makes them until the program drops them,
-// so that a stretch can tell an input that one of its own ops made from one that comes from outside.
+// so that a stretch can tell an input that one of its own ops made from one that comes from
+// outside.
 #pragma once
 
 #include <array>

@@ -95,7 +95,21 @@ std::optional<uint64_t> EagerVariables::VersionOf(HandleId id) {
   const std::lock_guard lock(mutex_);
   const auto found = resources_.find(id);
   if (found == resources_.end() || found->second.is_in_pipeline) return std::nullopt;
-  return found->second.writes;
+  return found->second.version;
+}
+
+void EagerVariables::BeforeWrite(std::string_view op, std::span<const HandleId> inputs) {
+  // This is the last chance to read a variable that is about to become a dataset's.
+  if (IsPipelineStage(op) && ChecksVariables() && !AnyCallIsOpen()) {
+    Read(Snapshot::Use::kCompare, [&](HandleId id, const Resource& resource) {
+      return resource.change == Change::kUpdated && resource.may_be_seed() &&
+             std::ranges::count(inputs, id) > 0;
+    });
+  }
+  const std::lock_guard lock(mutex_);
+  for (const HandleId id : inputs) {
+    if (const auto found = resources_.find(id); found != resources_.end()) ++found->second.version;
+  }
 }
 
 void EagerVariables::NoteWrite(std::string_view op, std::span<const HandleId> inputs,
@@ -108,10 +122,10 @@ void EagerVariables::NoteWrite(std::string_view op, std::span<const HandleId> in
     const auto found = resources_.find(id);
     if (found == resources_.end()) continue;
     Resource& variable = found->second;
-    ++variable.writes;
+    ++variable.version;
     // A function may be passed a variable that has no value yet; reading it then finds nothing.
     const bool is_initialised = !std::exchange(variable.has_value, true) && assigns;
-    variable.is_in_pipeline |= IsPipelineStage(op) && !variable.is_floating && !variable.is_table;
+    variable.is_in_pipeline |= IsPipelineStage(op) && variable.may_be_seed();
     variable.change = variable.is_in_pipeline ? Change::kNone : change;
     // An initial value is often replaced before it is used, so it waits for a later snapshot.
     if (variable.change == Change::kUpdated && !is_initialised) updated_in_call_.insert(id);
@@ -137,7 +151,8 @@ void EagerVariables::CheckDue() {
   uint64_t due_bytes = 0;
   uint64_t other_bytes = 0;
   for (const auto& [id, resource] : resources_) {
-    if (resource.change != Change::kNone) (due.contains(id) ? due_bytes : other_bytes) += resource.bytes;
+    if (resource.change != Change::kNone)
+      (due.contains(id) ? due_bytes : other_bytes) += resource.bytes;
   }
   lock.unlock();
 
@@ -178,8 +193,8 @@ void EagerVariables::BeforeDestruction(std::span<const HandleId> inputs) {
 void EagerVariables::Release(HandleId id, bool is_in_stretch) {
   std::unique_lock lock(mutex_);
   const auto found = resources_.find(id);
-  if (is_in_stretch ||
-      (found != resources_.end() && found->second.change == Change::kUpdated && ChecksVariables())) {
+  if (is_in_stretch || (found != resources_.end() && found->second.change == Change::kUpdated &&
+                        ChecksVariables())) {
     has_releases_ = true;
     return released_.push_back(id);
   }

@@ -27,6 +27,8 @@ class EagerVariables {
   [[nodiscard]] bool IsPlain(HandleId id);
   // A number that changes with each write. Nothing if the variable is gone, or may change unseen.
   [[nodiscard]] std::optional<uint64_t> VersionOf(HandleId id);
+  // For a call that may write its inputs while other threads go on.
+  void BeforeWrite(std::string_view op, std::span<const HandleId> inputs);
 
   // Whether the recording holds the value that an assignment wrote.
   enum class Written { kRecorded, kComputed };
@@ -42,9 +44,9 @@ class EagerVariables {
   void TakeSnapshots();
   void BeforeDestruction(std::span<const HandleId> inputs);
 
-  // The program has dropped its last handle. The release waits for TakeSnapshots if the open stretch
-  // uses the variable, or if it has an update that no snapshot holds. Reading it now
-  // could deadlock: this thread holds Python's lock, and a kernel may be waiting for that.
+  // The program has dropped its last handle. The release waits for TakeSnapshots if the open
+  // stretch uses the variable, or if it has an update that no snapshot holds. Reading it now could
+  // deadlock: this thread holds Python's lock, and a kernel may be waiting for that.
   void Release(HandleId id, bool is_in_stretch);
   [[nodiscard]] bool has_releases() const { return has_releases_; }
 
@@ -68,9 +70,11 @@ class EagerVariables {
     // at any time, so snapshots leave it out.
     bool is_in_pipeline = false;
     Change change = Change::kNone;
-    uint64_t writes = 0;
+    uint64_t version = 0;
     CheckSchedule schedule;
     uint64_t bytes = 0;  // At its last snapshot.
+
+    [[nodiscard]] bool may_be_seed() const { return !is_floating && !is_table; }
   };
   using Choice = std::function<bool(HandleId, const Resource&)>;
 

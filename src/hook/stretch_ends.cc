@@ -65,8 +65,8 @@ bool StretchEnds::EndsBefore(const Next& op) const {
   if (is_ample && alive_bytes_ <= std::max(kNegligibleBytes, recorded_bytes_ / 16)) return true;
   // A step starts with a new batch, or goes back to the first layer once that has been trained.
   const bool starts_step = (has_outcome_ && op.fed_bytes >= kSmallestBatch) ||
-                           (has_written_first_read_ &&
-                            (op.read_variable == first_read_ || op.outside_bytes >= kSmallestBatch));
+                           (has_written_first_read_ && (op.read_variable == first_read_ ||
+                                                        op.outside_bytes >= kSmallestBatch));
   return (is_ample || (starts_step && ops_ >= kFewestOps)) && IsBetweenSteps();
 }
 

@@ -12,7 +12,9 @@ namespace {
 // Storing a tensor of this size costs less than waiting to learn whether it is needed.
 constexpr uint64_t kSmallTensor = 4096;
 
-bool IsCounted(const EagerTensor& tensor) { return tensor.origin != EagerTensor::Origin::kVariable; }
+bool IsCounted(const EagerTensor& tensor) {
+  return tensor.origin != EagerTensor::Origin::kVariable;
+}
 
 }  // namespace
 

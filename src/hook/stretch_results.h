@@ -3,8 +3,9 @@
 // A tensor that only goes from op to op is never stored.
 //
 // When a stretch ends, the program may still hold tensors that its ops have used, such as the last
-// step's gradients. Most of those are dropped soon after, and a few are needed again. So the stretch
-// stays unsettled until each has gone one way or the other, and the collector waits for that.
+// step's gradients. Most of those are dropped soon after, and a few are needed again. So the
+// stretch stays unsettled until each has gone one way or the other, and the collector waits for
+// that.
 #pragma once
 
 #include <map>
@@ -40,7 +41,7 @@ class StretchResults {
   struct Debt {
     uint64_t tensors = 0;
     uint64_t bytes = 0;
-    uint64_t sequence = 0;    // This and `sent_bytes` are the process's, at the stretch's end.
+    uint64_t sequence = 0;  // This and `sent_bytes` are the process's, at the stretch's end.
     uint64_t sent_bytes = 0;
   };
 
@@ -51,7 +52,7 @@ class StretchResults {
   StretchEnds& ends_;
   uint64_t open_ = 0;
   bool is_differentiating_ = false;
-  std::map<uint64_t, Debt> debts_;           // By stretch.
+  std::map<uint64_t, Debt> debts_;            // By stretch.
   std::map<uint64_t, uint64_t> by_products_;  // How many there have been, by size.
 };
 

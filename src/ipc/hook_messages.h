@@ -84,8 +84,9 @@ struct Loaded {
   std::string path;
 };
 
-using HookMessage = std::variant<Hello, Began, Ended, Deleted, Missed, Took, Released, StateRead,
-Saw, FileContent, Loaded, Traced, DatasetInvocation, StretchPart, StretchEnded>;
+using HookMessage =
+    std::variant<Hello, Began, Ended, Deleted, Missed, Took, Released, StateRead, Saw, FileContent,
+                 Loaded, Traced, DatasetInvocation, StretchPart, StretchEnded>;
 
 void Fields(Is<Hello> auto& m, auto& visit) {
   visit(m.executable, m.working_directory, m.tensorflow_version, m.environment, m.op_list, m.cores,

@@ -64,8 +64,8 @@ struct StretchSettled {
   uint64_t stretch = 0;
 };
 
-using StretchPart = std::variant<StretchOpened, StretchFeed, StretchOp, OpWithdrawn, StretchResult,
-                                 StretchSettled>;
+using StretchPart =
+    std::variant<StretchOpened, StretchFeed, StretchOp, OpWithdrawn, StretchResult, StretchSettled>;
 
 void Fields(Is<StretchTensor> auto& m, auto& visit) { visit(m.op, m.slot); }
 void Fields(Is<StretchOpened> auto& m, auto& visit) { visit(m.stretch, m.thread, m.session); }

@@ -107,8 +107,7 @@ std::string CostGraphOf(const std::vector<CallGroup>& groups, const PassSamples&
   if (!traced.pass_result.cost_graph.empty()) return traced.pass_result.cost_graph;
   CostSources sources{{traced.groups[main].trace}};
   for (size_t i = 0; i < groups.size(); ++i) {
-    if (i == main || groups[i].session != groups[main].session ||
-        RunsEagerly(groups[i].kind))
+    if (i == main || groups[i].session != groups[main].session || RunsEagerly(groups[i].kind))
       continue;
     (traced.groups[i].steady_calls > 0 ? sources.timed : sources.init)
         .push_back(traced.groups[i].trace);
@@ -119,7 +118,7 @@ std::string CostGraphOf(const std::vector<CallGroup>& groups, const PassSamples&
 // A Session's signatures share their nodes. Each function has its own.
 std::string OwnerOf(const CallGroup& group) {
   return RunsEagerly(group.kind) ? group.description
-                                          : fmt::format("session {}", Number(group.session));
+                                 : fmt::format("session {}", Number(group.session));
 }
 
 void AddTraces(const PassSamples& traced, size_t main, SetupTimes& times) {

@@ -221,8 +221,8 @@ class RecordedCalls final : public Subject {
     }
     ++groups_[found->second].calls;
     const std::string op = NameAt(request.targets, 0);
-    const bool is_plain_op = RunsEagerly(request.kind) && !functions_.contains(op) &&
-                             !op.ends_with("PartitionedCall");
+    const bool is_plain_op =
+        RunsEagerly(request.kind) && !functions_.contains(op) && !op.ends_with("PartitionedCall");
     has_run_graph_ |= !is_plain_op;
     if (is_plain_op) late_op_calls_[found->second] += has_run_graph_ ? 1 : 0;
   }

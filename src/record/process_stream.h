@@ -20,7 +20,8 @@ class OpTable;
 
 // The stream replaces the hook's sequence numbers and addresses by call numbers. A message that
 // cannot be read becomes a Gap. A stretch of eager code may get results after its end, so the
-// messages from that end on are held back until it is settled. `shared` must outlive the stream. Not thread-safe.
+// messages from that end on are held back until it is settled. `shared` must outlive the stream.
+// Not thread-safe.
 class ProcessStream {
  public:
   // What all processes of a recording share.

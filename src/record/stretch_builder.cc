@@ -100,7 +100,10 @@ void StretchBuilder::WriteOp(Op& op, Call& call) {
                          ? feed_nodes_[slot]
                          : ops_[source].name + (slot == 0 ? "" : ":" + std::to_string(slot)));
   }
-  abi::NodeView node{op.name, op.op, op.device, {inputs.begin(), inputs.end()},
+  abi::NodeView node{op.name,
+                     op.op,
+                     op.device,
+                     {inputs.begin(), inputs.end()},
                      abi::AttrsIn(op.attrs, abi::field::kNamedAttr)};
   const std::string count = IntegerAttr(abi::field::kAttrInteger, op.output_count);
   if (op.output_count != 1) node.attrs[abi::kOutputCountAttr] = count;

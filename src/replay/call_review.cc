@@ -343,7 +343,9 @@ std::optional<Agreement> CallReview::ReviewOutput(const RunningCall& call, size_
   const OutputRole role = call.plan.RoleOf(index);
   if (expected.dtype() == actual.dtype()) {
     // The runtime keeps an eager call's handles. Their contents are checked when a call uses them.
-    if (call.kind == CallKind::kExecute && (IsHandle(expected.dtype()) || call.maker.kept_outputs > 0)) return std::nullopt;
+    if (call.kind == CallKind::kExecute &&
+        (IsHandle(expected.dtype()) || call.maker.kept_outputs > 0))
+      return std::nullopt;
     if (expected.dtype() == DType::kResource || role == OutputRole::kHandle) {
       call.process->handles.Learn(expected, actual);
       return std::nullopt;

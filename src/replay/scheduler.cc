@@ -32,8 +32,7 @@ size_t BytesOf(const RunningCall& call) {
 // A call can be sent ahead if no later call needs its reply, and it cannot block on a later call.
 bool CanRunAhead(const RunningCall& call) {
   if (!call.recorded || call.obstacle != FindingId::kNone) return false;
-  if (call.kind != CallKind::kRun && call.kind != CallKind::kRunCallable &&
-      !RunsEagerly(call.kind))
+  if (call.kind != CallKind::kRun && call.kind != CallKind::kRunCallable && !RunsEagerly(call.kind))
     return false;
   const Effects& effects = call.plan.effects();
   // Whether an iterator can be trusted is known only once all earlier calls are judged.

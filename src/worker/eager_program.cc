@@ -77,7 +77,8 @@ Response EagerProgram::Run(const abi::Eager& eager, abi::TfContext* context,
     for (const size_t done : node.last_user_of) outputs[done].clear();
   }
   Response response;
-  for (const Source fetch : fetches_) response.outputs.push_back(eager.Read(tensor_at(fetch).get()));
+  for (const Source fetch : fetches_)
+    response.outputs.push_back(eager.Read(tensor_at(fetch).get()));
   return response;
 }
 

@@ -52,7 +52,8 @@ class EagerProgram {
 //
 // Returns that node's name, or nothing.
 std::optional<std::string_view> NameOfRunningNode();
-// Returns the kernel as a node of the program, or null for one that only carries its op's arguments.
+// Returns the kernel as a node of the program, or null for one that only carries its op's
+// arguments.
 std::shared_ptr<const abi::KernelNode> AsRunningNode(
     const std::shared_ptr<const abi::KernelNode>& kernel);
 

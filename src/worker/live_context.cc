@@ -32,7 +32,8 @@ Response LiveContext::Execute(const Request& request, std::vector<abi::Eager::Ha
     case CallKind::kExecute:
       return RunOp(request, std::move(inputs));
     case CallKind::kEagerOps:
-      return ProgramFor(request)->Run(eager_, context_.get(), WithFeeds(request, std::move(inputs)));
+      return ProgramFor(request)->Run(eager_, context_.get(),
+                                      WithFeeds(request, std::move(inputs)));
     case CallKind::kAddFunction:
       AddFunctions(request.graph, status.get());
       break;
@@ -65,8 +66,8 @@ std::vector<abi::Eager::Handle> LiveContext::WithFeeds(
 std::shared_ptr<const EagerProgram> LiveContext::ProgramFor(const Request& request) {
   constexpr size_t kMostPrograms = 16;
   const std::lock_guard lock(mutex_);
-  const auto found =
-      std::ranges::find_if(programs_, [&](const auto& program) { return program->Serves(request); });
+  const auto found = std::ranges::find_if(
+      programs_, [&](const auto& program) { return program->Serves(request); });
   if (found != programs_.end()) {
     programs_.splice(programs_.begin(), programs_, found);
   } else {
