@@ -79,19 +79,19 @@ def test_reading_weights_is_not_training(work):
 
 def test_amplified_rounding_is_drift(work):
     work.copy_recording("eager_differences.py", "drift", flags=["--variables-every", "0"])
-    work.replay("drifted", *GRAPPLER_OFF)
+    work.replay("drifted", *GRAPPLER_OFF, "--accept", "uncompared-state")
 
 
-def test_stateless_ops_are_counted_or_recorded(work):
-    source = "x = tf.constant(2.0)\nfor _ in range(7): tf.raw_ops.Sqrt(x=x)"
-    assert "--all-ops" in record_source(work, source, "--strict", status=3).stderr
-    left_out = work.json("inspect", "run.tfreplay")["stateless_ops"]
-    assert left_out >= 7
-    assert work.replay("unverifiable")["stateless_ops"] == left_out
+def test_all_ops_makes_each_op_a_call(work):
+    source = "x = tf.constant(2.0)\nfor _ in range(7): x = tf.raw_ops.Sqrt(x=x)"
+    record_source(work, source, "--strict")
+    report = work.replay("identical")
+    assert (report["stateless_ops"], report["tensors"]["compared"]) == (0, 1)
 
     record_source(work, source, "--strict", "--all-ops", output="all")
-    report = work.replay("identical", source="all")
-    assert (report["stateless_ops"], report["tensors"]["compared"]) == (0, left_out)
+    roots = [call for call in work.calls("all") if call["targets"] == ["Sqrt"]]
+    assert [call["kind"] for call in roots] == ["Execute"] * 7
+    assert work.replay("identical", source="all")["tensors"]["compared"] >= 7
 
 
 def test_the_program_stays_as_random_as_it_was(work):
@@ -129,7 +129,7 @@ def test_keras_across_versions(work):
 
 
 def test_every_command_takes_them(work):
-    work.record("behaviours/eager_variables.py")
+    work.record("behaviours/eager_variables.py", flags=["--all-ops"])
     last = [call for call in work.calls() if call["targets"] == ["ReadVariableOp"]][-1]["call"]
     assert (
         "ReadVariableOp(resource) -> float32[2]"

@@ -1,4 +1,4 @@
-"""A custom loop, whose stateless forward and backward ops run eagerly."""
+"""A custom loop, whose forward and backward ops run eagerly."""
 
 import numpy as np
 import tensorflow as tf
