@@ -1,11 +1,12 @@
 """The eager programs that the benchmark records.
 
-Usage: eager_workload.py fit|predict|tiny STEPS FILTERS
+Usage: eager_workload.py fit|tape|predict|tiny|scalars STEPS FILTERS
 
 `fit` trains a small convolutional network with Keras on shuffled batches: one epoch for
-each line that it reads, after which it prints the seconds per step. `predict` runs it on the
-same 20 batches again and again. `tiny` calls a function that takes a dataset's element, draws a
-number, updates a variable and returns a variant.
+each line that it reads, after which it prints the seconds per step. `tape` does the same in a
+GradientTape loop, without tf.function. `predict` runs it on the same 20 batches again and again.
+`tiny` calls a function that takes a dataset's element, draws a number, updates a variable and
+returns a variant. `scalars` adds scalars eagerly, 10,000 times for each line that it reads.
 """
 
 import sys
@@ -18,6 +19,7 @@ import tensorflow as tf
 
 BATCH = 64
 BATCHES = 20
+OPS_PER_TURN = 10_000
 FILTERS = int(sys.argv[3])
 
 
@@ -62,6 +64,31 @@ def fit(steps: int) -> None:
     network().fit(batches, epochs=steps // BATCHES, verbose=0, callbacks=[clock])
 
 
+def tape(steps: int) -> None:
+    model, data = network(), images()
+    labels = np.arange(BATCH) % 10
+    for epoch in range(steps // BATCHES):
+        batches = np.split(data + epoch / 100, BATCHES)  # The recorder can share no batch.
+        sys.stdin.readline()
+        start = time.perf_counter()
+        for batch in batches:
+            with tf.GradientTape() as recorder:
+                loss = model.compute_loss(y=labels, y_pred=model(batch, training=True))
+            gradients = recorder.gradient(loss, model.trainable_variables)
+            model.optimizer.apply(gradients, model.trainable_variables)
+        print((time.perf_counter() - start) / BATCHES, flush=True)
+
+
+def scalars(steps: int) -> None:
+    total, one = tf.constant(0.0), tf.constant(1.0)
+    for _ in range(steps // OPS_PER_TURN):
+        sys.stdin.readline()
+        start = time.perf_counter()
+        for _ in range(OPS_PER_TURN):
+            total = total + one
+        print((time.perf_counter() - start) / OPS_PER_TURN, flush=True)
+
+
 def predict(steps: int) -> None:
     model, data = network(), images()
     for _ in range(steps // BATCHES):
@@ -81,4 +108,5 @@ def tiny(steps: int) -> None:
 
 
 if __name__ == "__main__":
-    {"fit": fit, "predict": predict, "tiny": tiny}[sys.argv[1]](int(sys.argv[2]))
+    modes = {"fit": fit, "tape": tape, "predict": predict, "tiny": tiny, "scalars": scalars}
+    modes[sys.argv[1]](int(sys.argv[2]))

@@ -25,6 +25,7 @@ def chain(planted_id):
     steps = rng.choices(STEPS, k=rng.randrange(6))
     steps.insert(rng.randint(0, len(steps)), lambda x: library.planted(x, planted_id))
 
+    @tf.autograph.experimental.do_not_convert
     def run(x):
         for step in steps:
             x = step(x)
@@ -81,12 +82,16 @@ def in_a_map(run):
 
 
 def printed(run):
-    tf.function(lambda x: tf.print(run(x), output_stream=sys.stderr))(start())
+    @tf.function
+    def show(x):
+        tf.print(run(x))
+
+    show(start())
 
 
 def in_a_table(run):
     table = tf.lookup.experimental.MutableHashTable(tf.int64, tf.float32, 0.0)
-    tf.function(lambda x: table.insert(tf.range(7, dtype=tf.int64), run(x)))(start(7))
+    table.insert(tf.range(7, dtype=tf.int64), run(start(7)))
 
 
 def in_a_late_update(run):
