@@ -61,6 +61,7 @@ enum class FindingCode {
   kSkippedOp,
   kNotRunOnCluster,
   kIdleSetting,
+  kTooManyInfinities,
 
   // Between two setups, or two recordings.
   kCallNotRun,

@@ -93,6 +93,7 @@ class WatchOptions(RunOptions, total=False):
 
 class RecordOptions(TypedDict, total=False):
     strict: bool
+    accept: Names
     no_seed: bool
     all_ops: bool
     variables_every: int

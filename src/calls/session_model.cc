@@ -57,7 +57,7 @@ SessionModel::EagerCall SessionModel::Describe(const Request& execute) {
     kind = Influence::Kind::kOtherState;  // The program holds it.
   return {FindEagerEffects(roles_, op, execute.feeds, inputs),
           {execute.first_output, kind, op.op(), LabelOf(op), DTypeOfVariable(op),
-           execute.kept_outputs}};
+           execute.kept_outputs, is_function}};
 }
 
 std::vector<Influence> SessionModel::AddOutputs(const HandleMaker& maker,

@@ -22,6 +22,7 @@ struct HandleMaker {
   std::string label;  // This and `dtype` are set only for a variable.
   DType dtype = DType::kInvalid;
   int32_t kept_outputs = 0;
+  bool is_function = false;
 
   [[nodiscard]] bool MakesHandle(const std::vector<Tensor>& outputs, size_t index) const {
     return IsHandle(outputs[index].dtype()) || index + kept_outputs >= outputs.size();

@@ -11,6 +11,7 @@
 #include "cli/flag_values.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
+#include "replay/file_omissions.h"
 
 namespace tfreplay::cli {
 namespace {
@@ -23,7 +24,7 @@ fs::path UnusedName() {
   return path;
 }
 
-// Returns whether everything was captured.
+// Returns whether there is a recording that holds a call.
 bool TellResult(const RecordResult& result, const fs::path& output) {
   for (const std::string& gap : result.gaps) Warn("not everything was recorded: " + gap);
   if (result.left_children)
@@ -37,13 +38,6 @@ bool TellResult(const RecordResult& result, const fs::path& output) {
         fmt::format("the program ended after {}, before recording started; choose lower --calls, "
                     "or send the signal sooner",
                     Count(result.program_calls, "call")));
-    return false;
-  }
-  if (result.runs == 0 && result.stateless_ops > 0) {
-    Warn(
-        fmt::format("the program ran only stateless eager ops ({}), which are left out; record it "
-                    "with --all-ops",
-                    result.stateless_ops));
     return false;
   }
   if (result.calls == 0) {
@@ -63,9 +57,6 @@ bool TellResult(const RecordResult& result, const fs::path& output) {
   std::string details;
   if (result.calls < result.program_calls)
     details += fmt::format("\n  the program made {} in all", Count(result.program_calls, "call"));
-  if (result.stateless_ops > 0)
-    details += fmt::format("\n  left out {} (--all-ops keeps them)",
-                           Count(result.stateless_ops, "stateless eager op"));
   if (!result.bundled_files.empty())
     details += fmt::format("\n  bundled {} (`tfreplay inspect --files` lists them)",
                            Count(result.bundled_files.size(), "file"));
@@ -75,7 +66,23 @@ bool TellResult(const RecordResult& result, const fs::path& output) {
            fmt::format("recorded {}{} from {} in {} ({}){}", Count(result.calls, "call"),
                        unfinished, Count(result.processes, "process"), output.native(),
                        ByteText(result.file_bytes), details));
-  return result.gaps.empty() && !result.left_children;
+  return true;
+}
+
+// Returns whether a replay could check all that the program did, and warns of what it could not.
+bool IsWhole(const RecordResult& result, const fs::path& output,
+             const std::set<FindingCode>& accept) {
+  const bool has_gap = !result.gaps.empty() || result.left_children;
+  if (has_gap && !accept.contains(FindingCode::kGap)) return false;
+  // A pipe cannot be read back.
+  if (std::error_code ignored; !fs::is_regular_file(output, ignored)) return true;
+  const ReplayResult audit = AuditRecording(*Recording::Open(output), accept);
+  for (const Unchecked& entry : audit.coverage.unchecked) {
+    if (entry.kind == FindingCode::kGap) continue;  // TellResult has warned of each.
+    Warn(fmt::format("a replay cannot check everything ({}{}): {}; {}", FindingCodeName(entry.kind),
+                     entry.accepted ? ", accepted" : "", entry.message, entry.remedy));
+  }
+  return audit.verdict == Verdict::kIdentical;
 }
 
 int ParseSignal(const std::string& text) {
@@ -95,8 +102,10 @@ class RecordCommand : public Command {
             {{"-o,--output", "FILE", &output_,
               "The recording (default: run.tfreplay, or the next free name)"},
              {"--strict", "", &strict_, "Exit 3 if nothing, or not everything, was captured"},
+             accept_.Describe(),
              {"--no-seed", "", &no_seed_, "Do not record the seeds that random ops draw"},
-             {"--all-ops", "", &all_ops_, "Record stateless eager ops too"},
+             {"--all-ops", "", &all_ops_,
+              "Record each eager op as a call of its own, with all its values"},
              {"--variables-every", "N", &variables_every_,
               "Read the variables after every N calls that write them; 0 is never\n(default: at "
               "growing intervals, and at the end)"},
@@ -133,6 +142,7 @@ class RecordCommand : public Command {
                           .calls = calls_.range(),
                           .tell = Tell,
                           .warn = Warn};
+    const std::set<FindingCode> accept = accept_.kinds();
     ReadLimits(options);
     ReadTracing(options);
     if (!wait_.empty()) options.wait_for_children = Seconds(ParseAmount("--wait", wait_));
@@ -140,9 +150,11 @@ class RecordCommand : public Command {
     if (result.traced_calls)
       Tell(fmt::format("traced {} in {}; open it in Perfetto", Count(*result.traced_calls, "call"),
                        trace_));
-    const bool captured_all = TellResult(result, options.output);
+    const bool has_calls = TellResult(result, options.output);
     const bool lacks_trace = !trace_.empty() && !result.traced_calls;
-    return strict_ && (!captured_all || lacks_trace) ? kUndecided : result.program.shell_code();
+    if (strict_ && (!has_calls || !IsWhole(result, options.output, accept) || lacks_trace))
+      return kUndecided;
+    return result.program.shell_code();
   }
 
  private:
@@ -191,6 +203,7 @@ class RecordCommand : public Command {
 
   std::vector<std::string> command_;
   CallsFlag calls_;
+  AcceptFlag accept_;
   std::string variables_every_;
   std::string bundle_bytes_;
   std::string signal_;

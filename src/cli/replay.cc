@@ -131,7 +131,7 @@ class ReplayCommand : public Command {
     if (result.verdict == Verdict::kIncompatible) return "doctor";
     if (result.verdict >= Verdict::kDiverged) return "explain" + same + BaseWords(result);
     if (!result.refused_folders.empty()) return "inspect " + ShellQuoted(source) + " --files";
-    if (result.verdict == Verdict::kDrifted || lacks_results)
+    if (result.verdict == Verdict::kDrifted || lacks_results || result.uncompared_variables > 0)
       return "compare" + same + BaseWords(result);
     return "inspect " + ShellQuoted(source) + " --verify" + WordsOf(model_.Flags());
   }

@@ -19,23 +19,30 @@ namespace tfreplay {
 namespace {
 
 using Call = CallReader::Call;
+using Chosen = FileOmissions::Chosen;
 using Step = CallPairs::Step;
 
 // One file's calls that run graphs, and what comes between them.
 struct File {
   explicit File(Recording& source)
-      : reader(source, TensorValues::kRead, [this](const Event& event) { Note(event); }) {}
+      : reader(source, TensorValues::kRead, [this](const Event& event) { Note(event); }),
+        omissions(source) {}
 
   void Note(const Event& event) {
+    omissions.Note(event);
     if (const auto loss = DescribeLoss(event)) losses.emplace(*loss, CodeOfLoss(event));
     if (const auto* snapshot = std::get_if<Snapshot>(&event)) variables.Add(*snapshot);
     if (const auto* end = std::get_if<ProgramEnd>(&event))
       ending = ExitStatus{end->exit_code, end->signal}.ToString();
   }
 
-  void Advance() {
-    if (call) variables.MovePast(*call);
+  void Advance(Chosen chosen) {
+    if (call) {
+      omissions.NoteCall(*call, chosen);
+      variables.MovePast(*call);
+    }
     while ((call = reader.Next()) && !RunsGraph(call->begin.request.kind)) {
+      omissions.NoteCall(*call, Chosen::kNo);
       other_calls.push_back(call->begin.id);
       if (call->failed()) ++failed_other_calls;
     }
@@ -43,7 +50,8 @@ struct File {
 
   CallReader reader;
   std::optional<Call> call;
-  VariableReadings variables;
+  FileOmissions omissions;
+  VariableReadings variables{omissions};
   std::vector<CallId> other_calls;
   uint64_t failed_other_calls = 0;
   std::map<std::string, FindingCode> losses;
@@ -69,8 +77,8 @@ class Differ {
 
   DiffResult Run() {
     CheckRange(options_.calls, pairs_.last_call);
-    first_.Advance();
-    second_.Advance();
+    first_.Advance(Chosen::kNo);
+    second_.Advance(Chosen::kNo);
     for (const Step step : pairs_.steps) {
       if (options_.fail_fast && review_.has_failed()) break;
       Take(step);
@@ -101,13 +109,19 @@ class Differ {
     // The other file has no such update, so what it has read is no longer of the same moment.
     if (step == Step::kFirstOnly && a && WritesVariables(*a)) second_.variables.Clear();
     if (step == Step::kSecondOnly && b && WritesVariables(*b)) first_.variables.Clear();
-    if (step != Step::kSecondOnly) first_.Advance();
-    if (step != Step::kFirstOnly) second_.Advance();
+    const Chosen chosen = counts ? Chosen::kYes : Chosen::kNo;
+    if (step != Step::kSecondOnly) first_.Advance(chosen);
+    if (step != Step::kFirstOnly) second_.Advance(chosen);
+    if (!counts) return ForgetReadings();
     for (const ValuePair& variable : first_.variables.TakePairs(second_.variables)) {
-      if (!counts) continue;
       output_names_.insert(TensorName::Parse(variable.name).ToString());
       review_.ReviewVariable(variable);
     }
+  }
+
+  void ForgetReadings() {
+    first_.variables.Clear();
+    second_.variables.Clear();
   }
 
   void Compare(const Call& a, const Call& b) {
@@ -171,7 +185,8 @@ class Differ {
   }
 
   void Finish() {
-    if (!options_.fail_fast || !review_.has_failed()) CheckOutputNames(options_, output_names_);
+    const bool is_called_off = options_.fail_fast && review_.has_failed();
+    if (!is_called_off) CheckOutputNames(options_, output_names_);
     for (const CallId call : first_.other_calls) {
       if (options_.calls.Contains(call)) review_.Pass();
     }
@@ -193,8 +208,11 @@ class Differ {
       review_.BlameFile(code, "in the first file: " + loss);
     for (const auto& [loss, code] : second_.losses)
       review_.BlameFile(code, "in the second file: " + loss);
-    result_.replay.uncompared_variables =
-        std::max(first_.variables.unpaired(), second_.variables.unpaired());
+    review_.EndCalls();
+    if (!is_called_off) {
+      first_.omissions.Report(options_.calls, result_.replay, "in the first file: ");
+      second_.omissions.Report(options_.calls, result_.replay, "in the second file: ");
+    }
     review_.Finish();
   }
 

@@ -5,6 +5,7 @@
 #include <future>
 
 #include "compare/mailbox.h"
+#include "replay/coverage.h"
 #include "replay/probe.h"
 #include "replay/setup_report.h"
 #include "runtime/base_setup.h"
@@ -191,6 +192,16 @@ std::vector<SetupDifference> Between(const ReplayResult& own, const ReplayResult
   return all;
 }
 
+// The base's other findings have come over with its outcomes, or are the same on both sides.
+void AddIdleSettings(const ReplayResult& base, ReplayResult& own) {
+  for (Finding finding : base.findings) {
+    if (finding.code != FindingCode::kIdleSetting) continue;
+    finding.message = "on the base: " + finding.message;
+    AddUnchecked(own.coverage, UncheckedOf(finding));
+    own.findings.push_back(std::move(finding));
+  }
+}
+
 // Whichever replay ends first lets the other go.
 ReplayResult ReplayAndClose(const SourceOpener& open, const ReplayOptions& options,
                             Launcher& launcher, ReplayProbe& probe, Mailbox& mailbox) {
@@ -232,6 +243,8 @@ LockstepResult RunInLockstep(const SourceOpener& open, const CompareOptions& opt
   for (CallMark& mark : own.history) mark.recorded_us = mark.replayed_us = 0;
   for (const std::string& text : base.incompatibilities)
     own.incompatibilities.push_back("the base's " + text);
+  AddIdleSettings(base, own);
+  SettleVerdict(options.replay.accept, own);
   for (const std::string& note : base.notes) {
     if (std::ranges::count(own.notes, note) == 0) own.notes.push_back("on the base, " + note);
   }

@@ -159,10 +159,9 @@ void PairReview::ReviewUnpaired(const Call& call, std::string_view file) {
   Blame(FindingCode::kUnpairedCall, fmt::format("only the {} file has this call", file));
 }
 
-void PairReview::Finish() {
+void PairReview::EndCalls() {
   Conclude();
   for (const auto& [verdict, count] : result_.calls_by_verdict) result_.total_calls += count;
-  judge_.Finish();
 }
 
 }  // namespace tfreplay

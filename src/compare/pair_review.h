@@ -44,7 +44,9 @@ class PairReview {
   }
 
   [[nodiscard]] bool has_failed() const { return judge_.has_failed(); }
-  void Finish();
+  // Counts the last call. The ledger may grow from then until Finish.
+  void EndCalls();
+  void Finish() { judge_.Finish(); }
 
  private:
   void Open(const Call& call);

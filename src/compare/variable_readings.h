@@ -1,5 +1,6 @@
-// Keeps the variables' values from one recording's snapshots, for as long as they are current.
-// `diff` needs this because two recordings need not have their snapshots at the same calls.
+// Keeps the variables' and tables' values from one recording's snapshots, for as long as they are
+// current. `diff` needs this because two recordings need not have their snapshots at the same
+// calls.
 #pragma once
 
 #include <map>
@@ -8,11 +9,15 @@
 #include <vector>
 
 #include "compare/pair_review.h"
+#include "replay/file_omissions.h"
 
 namespace tfreplay {
 
 class VariableReadings {
  public:
+  // It tells `omissions`, which must outlive it, of each value that it pairs.
+  explicit VariableReadings(FileOmissions& omissions) : omissions_(omissions) {}
+
   void Add(const Snapshot& snapshot);
   // Drops the values that the call may have changed. It also drops variables that share a name,
   // since those can be paired only if both recordings read them at the same call.
@@ -22,16 +27,17 @@ class VariableReadings {
   // they were made, and only if both have as many.
   std::vector<ValuePair> TakePairs(VariableReadings& second);
 
-  // The variables and tables whose latest reading was in no pair.
-  [[nodiscard]] uint64_t unpaired() const { return unpaired_.size(); }
-
  private:
   using Owner = std::pair<CallId, HandleId>;
+  struct Reading {
+    std::vector<Tensor> values;  // A variable's value, or a table's keys and values.
+    std::shared_ptr<State> state;
+  };
 
-  std::map<std::string, std::map<Owner, Tensor>> current_;
+  FileOmissions& omissions_;
+  std::map<std::string, std::map<Owner, Reading>> current_;
   std::map<std::string, Owner> first_owners_;
   std::set<std::string> shared_names_;
-  std::set<std::pair<std::string, Owner>> unpaired_;
 };
 
 }  // namespace tfreplay

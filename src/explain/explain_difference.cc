@@ -232,7 +232,7 @@ Explanation ExplainDifference(const SourceOpener& open, const ExplainOptions& op
   if (explanation.replay.verdict <= Verdict::kClose) return explanation;
   explanation.result = Result::kNotLocated;
   if (!run.first_failure) {
-    explanation.obstacle = "no call failed, but some calls could not be checked";
+    explanation.obstacle = "no call failed, but not everything could be checked";
     return explanation;
   }
   explanation.call = run.first_failure->call.id;

@@ -154,8 +154,8 @@ class NanInquiry {
           NameStep(evidence, FollowBack(evidence, *infinite, Poison::kInfinity).back());
     if (explanation_.culprit->is_feed && explanation_.replay.stateless_ops > 0)
       explanation_.notes.emplace_back(
-          "the value may come from an eager op that was not recorded; `record --all-ops` records "
-          "those");
+          "the value may come from an eager op that this recording leaves out; record the program "
+          "again");
 
     if (!options_.wants_small_case) return;
     explanation_.small_case = TrySmallCase(suspect, shows, explanation_.replay.tensorflow_version,

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/dtype.h"
+#include "replay/coverage.h"
 #include "replay/probe.h"
 #include "tensor/elements.h"
 #include "tfreplay/tensor_summary.h"
@@ -55,10 +56,11 @@ class Scanner final : public ReplayProbe {
     if (!RunsGraph(call.kind) || !options_.replay.calls.Contains(call.id) || has_nan_) return;
     if (!call.is_ours()) Look(call, state, outcome);
     has_looked_ |= !outcome.values.empty();
-    if (scan_.doubt.empty()) scan_.doubt = DoubtAbout(call, outcome);
+    if (const auto doubt = DoubtAbout(call, outcome)) AddUnchecked(unseen_, *doubt);
   }
 
   [[nodiscard]] bool has_looked() const { return has_looked_; }
+  [[nodiscard]] const Coverage& unseen() const { return unseen_; }
 
  private:
   void Look(const RunningCall& call, const CallInState& state, const Outcome& outcome) {
@@ -73,8 +75,7 @@ class Scanner final : public ReplayProbe {
       const bool is_variable = value.kind == NamedValue::Kind::kVariable;
       if (summary.nans > 0) {
         found.push_back({{}, Poison::kNan, value});
-      } else if (summary.infinities() > 0 && (scan_.doubt.empty() || !LooksLikeMask(value.value)) &&
-
+      } else if (summary.infinities() > 0 && (!is_overrun_ || !LooksLikeMask(value.value)) &&
                  seen_
                      .emplace(call.signature, is_variable ? value.owner : value.name,
                               PlacesOfInfinities(value.value))
@@ -83,9 +84,11 @@ class Scanner final : public ReplayProbe {
         if (scan_.sightings.size() + found.size() <
             (LooksLikeMask(value.value) ? 1 : 2) * kMostInfinities) {
           found.push_back({{}, Poison::kInfinity, value});
-        } else if (scan_.doubt.empty()) {
-          scan_.doubt = fmt::format(
-              "too many values hold infinities; check the rest with --calls {}-", Number(call.id));
+        } else if (!std::exchange(is_overrun_, true)) {
+          const std::string remedy =
+              fmt::format("check the rest with --calls {}-", Number(call.id));
+          AddUnchecked(unseen_, {FindingCode::kTooManyInfinities, 1, false,
+                                 "too many values hold infinities; " + remedy, remedy});
         }
       }
     }
@@ -99,21 +102,31 @@ class Scanner final : public ReplayProbe {
     }
   }
 
-  static std::string DoubtAbout(const RunningCall& call, const Outcome& outcome) {
+  static std::optional<Unchecked> DoubtAbout(const RunningCall& call, const Outcome& outcome) {
     const Response none;
     const Response& recorded = call.recorded ? call.recorded->response : none;
+    const auto kind_of = [](const std::optional<Finding>& why) {
+      return why && why->verdict == Verdict::kUnverifiable ? why->code : FindingCode::kCallNotRun;
+    };
     if (outcome.unanswered || (recorded.status.ok() && !outcome.response.status.ok()))
-      return fmt::format("call {} {}", Number(call.id), outcome.Ending());
+      return Unchecked{kind_of(outcome.unanswered), 1, false,
+                       fmt::format("call {} {}", Number(call.id), outcome.Ending()),
+                       "`tfreplay replay` says why"};
     const auto holds_nan = [](const Tensor& output) { return Holds(output, Poison::kNan); };
     const auto took_nan = [&](const RunningCall::Value& run) {
       return std::ranges::any_of(run.value.inputs, holds_nan);
     };
-    if (outcome.doubt) return outcome.doubt->message;
+    if (outcome.doubt)
+      return Unchecked{kind_of(outcome.doubt), 1, false, outcome.doubt->message,
+                       outcome.doubt->remedy};
     if (std::ranges::any_of(recorded.outputs, holds_nan) ||
         std::ranges::any_of(call.values, took_nan) || PoisonBehind(recorded.status))
-      return fmt::format("call {} had a NaN when it was recorded, and has none on this setup",
-                         Number(call.id));
-    return "";
+      return Unchecked{
+          FindingCode::kNotRepeatable, 1, false,
+          fmt::format("call {} had a NaN when it was recorded, and has none on this setup",
+                      Number(call.id)),
+          "use the TensorFlow and the settings that it was recorded with"};
+    return std::nullopt;
   }
 
   const CompareOptions& options_;
@@ -123,7 +136,33 @@ class Scanner final : public ReplayProbe {
   std::set<std::tuple<const Signature*, std::string, size_t>> seen_;
   bool has_nan_ = false;
   bool has_looked_ = false;
+  bool is_overrun_ = false;
+  Coverage unseen_;
 };
+
+// Returns the work in which a NaN could hide. The scan reads the variables itself, and it does not
+// matter here whether a result can be compared with the recorded one.
+Coverage UnseenWork(const Scanner& scanner, const ReplayResult& replay, SourceKind source) {
+  Coverage unseen = scanner.unseen();
+  unseen.datasets = replay.coverage.datasets;
+  for (const Unchecked& entry : replay.coverage.unchecked) {
+    const auto is_about_calls = [&](const Finding& finding) {
+      return finding.code == entry.kind && finding.call != CallId::kNone;
+    };
+    const bool is_loss = entry.kind == FindingCode::kGap || entry.kind == FindingCode::kDamage ||
+                         entry.kind == FindingCode::kUncheckedDatasetFunction;
+    if (source != SourceKind::kModel && entry.kind != FindingCode::kNothingToCompare &&
+        entry.kind != FindingCode::kUncomparedState &&
+        (is_loss || std::ranges::none_of(replay.findings, is_about_calls)))
+      AddUnchecked(unseen, entry);
+  }
+  if (!scanner.has_looked())
+    AddUnchecked(unseen, {FindingCode::kNothingToCompare, 1, false,
+                          "none of these calls gave an output or wrote a variable; `tfreplay "
+                          "inspect --list` shows them",
+                          "widen --calls"});
+  return unseen;
+}
 
 }  // namespace
 
@@ -141,15 +180,10 @@ NanScan ScanForNans(Recording& source, const CompareOptions& options) {
   NanScan scan;
   Scanner scanner(options, scan);
   scan.replay = Replay(source, options.replay, *options.trials, &scanner);
-  for (const Finding& finding : scan.replay.findings) {
-    if (scan.doubt.empty() && finding.call == CallId::kNone &&
-        source.kind() != SourceKind::kModel && finding.code != FindingCode::kNothingToCompare)
-      scan.doubt = finding.message;
-  }
-  if (scan.doubt.empty() && !scanner.has_looked())
-    scan.doubt =
-        "none of these calls gave an output or wrote a variable; `tfreplay inspect --list` shows "
-        "them";
+  ReplayResult search{.coverage = UnseenWork(scanner, scan.replay, source.kind())};
+  SettleVerdict(options.replay.accept, search);
+  scan.replay.coverage = std::move(search.coverage);
+  if (const Unchecked* first = FirstUnaccepted(scan.replay.coverage)) scan.doubt = first->message;
   // Once there is a NaN to explain, outputs that look like masks are not investigated.
   if (scanner.is_done()) {
     std::erase_if(scan.sightings, [](const Sighting& one) {

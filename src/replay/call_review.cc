@@ -5,6 +5,7 @@
 #include "calls/whole_calls.h"
 #include "core/dtype.h"
 #include "core/op_names.h"
+#include "replay/coverage.h"
 #include "replay/supply.h"
 #include "tensor/summary_numbers.h"
 #include "tensor/table_entries.h"
@@ -95,6 +96,7 @@ void CallReview::Conclude(const RunningCall& call, const JudgedCall& judged) {
   }
   auto* writer = call.session ? &call.session->judged_writer : nullptr;
   if (judged.is_snapshot) {
+    omissions_.NoteSnapshot(call);
     return judge_.ConcludeSnapshot(
         judged, writer != nullptr && writer->first == call.id ? &writer->second : nullptr);
   }
@@ -275,7 +277,7 @@ void CallReview::ReviewVariables(const RunningCall& call, JudgedCall& judged) {
   for (const auto& [name, state, base, own] : call.variables) {
     const auto agreement = judge_.JudgeValue(
         judged, {name, base, own, Compared::Role::kVariable, ExcusesFor(call, state->doubts)});
-    if (agreement) omissions_.NoteCompared(state);
+    if (judged.is_chosen) omissions_.NoteCompared(state);
     if (judge_.reference() == Reference::kLockedBase || agreement == Agreement::kIdentical) {
       *state = {state->kind};
     } else if (agreement == Agreement::kClose) {
@@ -315,7 +317,7 @@ void CallReview::ReviewOutputs(const RunningCall& call, const std::vector<Tensor
   for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
     const auto agreement = ReviewOutput(call, i, expected[i], actual[i], judged);
     if (agreement == Agreement::kClose) inexact.push_back(i);
-    if (agreement && (call.is_ours() || call.plan.RoleOf(i) == OutputRole::kVariable))
+    if (call.plan.RoleOf(i) == OutputRole::kVariable && judged.is_chosen)
       omissions_.NoteCompared(call.plan.StateBehind(i));
     if (agreement == Agreement::kIdentical && call.is_ours() &&
         call.plan.RoleOf(i) == OutputRole::kVariable)
@@ -371,11 +373,10 @@ void CallReview::Finish(const Survey& survey, Extent extent) {
     unjudged -= std::min(unjudged, count);
   if (extent == Extent::kAllCalls) {
     datasets_.Report(findings_, result_.coverage);
-    omissions_.Report(options_, survey, findings_, result_);
+    omissions_.Report(survey, options_.calls, result_);
     if (unjudged > 0)
-      findings_.BlameFile(
-          findings_.Add(FindingCode::kCallNotRun, "the replay did not get to all of the calls"),
-          unjudged);
+      AddUnchecked(result_.coverage, {FindingCode::kCallNotRun, unjudged, false,
+                                      "the replay did not get to all of the calls"});
   }
   judge_.Finish();
   result_.refused_folders = excuses_.RefusedFolders();

@@ -7,6 +7,7 @@
 #include "replay/judge.h"
 #include "replay/omissions.h"
 #include "replay/probe.h"
+#include "replay/survey.h"
 
 namespace tfreplay {
 

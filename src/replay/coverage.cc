@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "replay/findings.h"
+
 namespace tfreplay {
 namespace {
 
@@ -56,12 +58,16 @@ const Unchecked* FirstUnaccepted(const Coverage& coverage) {
 void SettleVerdict(const std::set<FindingCode>& accept, ReplayResult& result) {
   result.verdict = result.least_close ? Verdict::kClose : Verdict::kIdentical;
   for (Unchecked& entry : result.coverage.unchecked) entry.accepted |= accept.contains(entry.kind);
-  if (FirstUnaccepted(result.coverage) != nullptr) result.verdict = Verdict::kUnverifiable;
   for (Finding& finding : result.findings) {
     finding.accepted = finding.verdict == Verdict::kUnverifiable && accept.contains(finding.code);
     if (!finding.accepted) result.verdict = std::max(result.verdict, finding.verdict);
   }
   std::ranges::stable_sort(result.findings, {}, &Finding::accepted);
+  const Unchecked* deciding = FirstUnaccepted(result.coverage);
+  if (deciding == nullptr || result.verdict >= Verdict::kUnverifiable) return;
+  result.verdict = Verdict::kUnverifiable;
+  result.findings.insert(result.findings.begin(),
+                         MakeFinding(deciding->kind, deciding->message, deciding->remedy));
 }
 
 }  // namespace tfreplay

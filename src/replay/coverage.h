@@ -20,8 +20,9 @@ void AddCoverage(Coverage& coverage, const Coverage& more);
 const Unchecked* FirstUnaccepted(const Coverage& coverage);
 
 // Sets the verdict from the result's findings and its ledger, which must be complete. It marks the
-// entries and findings of the accepted kinds, and moves those findings to the end. It may be called
-// again after either has grown.
+// entries and findings of the accepted kinds, and moves those findings to the end. If the ledger
+// alone decides, its first entry becomes the first finding, so every result that fails has one.
+// This may be called again after either has grown.
 void SettleVerdict(const std::set<FindingCode>& accept, ReplayResult& result);
 
 }  // namespace tfreplay

@@ -61,6 +61,7 @@ CodeFacts FactsOf(FindingCode code) {
     case FindingCode::kSkippedOp: return {"skipped-op"};
     case FindingCode::kNotRunOnCluster: return {"not-run-on-cluster"};
     case FindingCode::kIdleSetting: return {"idle-setting"};
+    case FindingCode::kTooManyInfinities: return {"too-many-infinities"};
     case FindingCode::kCallNotRun: return {"call-not-run"};
     case FindingCode::kFailsOnBoth: return {"fails-on-both"};
     case FindingCode::kVariablesUnreadable: return {"variables-unreadable"};

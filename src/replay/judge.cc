@@ -170,22 +170,14 @@ void Judge::Finish() {
   const bool only_errors = matched_errors_ > 0 && successful_runs_ == 0;
   result_.findings = findings_.Reported();
   findings_.AddTo(result_.coverage);
-  if (result_.compared_tensors + result_.compared_variables == 0 && !only_errors)
-    ReportNothingCompared();
+  const bool has_failure =
+      !result_.findings.empty() && result_.findings.front().verdict >= Verdict::kDiverged;
+  if (result_.compared_tensors + result_.compared_variables == 0 && !only_errors && !has_failure) {
+    AddUnchecked(result_.coverage, {FindingCode::kNothingToCompare, 1, false,
+                                    "there is nothing to compare: no call fetched a tensor",
+                                    "record a program that fetches its results, or widen --calls"});
+  }
   SettleVerdict(options_.accept, result_);
-}
-
-// Any other finding is the likely reason, and says more. The ledger has the entry either way, so
-// that accepting one kind never brings up another.
-void Judge::ReportNothingCompared() {
-  const Finding nothing = MakeFinding(
-      FindingCode::kNothingToCompare, "there is nothing to compare: no call fetched a tensor",
-      "record a program that fetches its results, or widen --calls");
-  std::vector<Finding>& others = result_.findings;
-  const auto is_accepted = [&](const Finding& one) { return options_.accept.contains(one.code); };
-  if (!others.empty() && others.front().verdict >= Verdict::kDiverged) return;
-  AddUnchecked(result_.coverage, UncheckedOf(nothing));
-  if (std::ranges::all_of(others, is_accepted)) others.push_back(nothing);
 }
 
 }  // namespace tfreplay

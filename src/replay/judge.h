@@ -100,7 +100,6 @@ class Judge {
   void CountValue(Agreement agreement, Compared::Role role);
   enum class Affected { kAnotherCall, kCountedAlready };
   void Report(const JudgedCall& call, Affected affected);
-  void ReportNothingCompared();
 
   const ReplayOptions& options_;
   const Reference reference_;

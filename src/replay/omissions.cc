@@ -6,118 +6,92 @@
 
 #include "base/process.h"
 #include "base/text.h"
+#include "core/op_names.h"
 #include "replay/coverage.h"
 
 namespace tfreplay {
 namespace {
 
-bool RunsFunctionOrGraph(const RunningCall& call) {
-  if (!RunsEagerly(call.kind)) return true;
-  return call.maker.op.ends_with("PartitionedCall") ||
-         call.session->model().graph().FindFunction(call.maker.op) != nullptr;
-}
-
-bool EndedBadly(const Survey& survey) {
-  const auto& end = survey.program_end;
-  return end && (end->exit_code != 0 || end->signal != 0);
+bool OnlyMovesValues(std::string_view op) {
+  return IsOneOf(
+      op, {"_EagerConst", "Identity", "ReadVariableOp", "VarHandleOp", "VarIsInitializedOp"});
 }
 
 }  // namespace
 
+RunKind KindOfRun(CallKind kind, const HandleMaker& maker) {
+  if (!RunsEagerly(kind)) return RunKind::kSession;
+  const bool is_function =
+      kind == CallKind::kExecute && (maker.is_function || maker.op.ends_with("PartitionedCall"));
+  return is_function ? RunKind::kFunction : RunKind::kEagerOps;
+}
+
 void Omissions::NoteRun(const RunningCall& call, const Status& status) {
-  NoteWrites(call, status);
   if (call.is_ours() || !RunsGraph(call.kind) || !call.session || !call.recorded) return;
-  const bool is_graph = RunsFunctionOrGraph(call);
-  has_run_ = true;
-  // tf.data gives its pipelines, and their functions, to Grappler too.
-  has_optimised_graph_ |= is_graph || call.plan.effects().builds_pipeline;
-  if (is_graph) graph_failed_last_ = !status.ok();
-  has_graph_result_ |= is_graph && status.ok() &&
-                       (!call.recorded->response.outputs.empty() || call.plan.writes_variables());
+  NoteRun({.id = call.id,
+           .effects = call.plan.effects(),
+           .state_of = [&](size_t influence) { return call.plan.SharedStateOf(influence); },
+           .code = status.code,
+           .kind = KindOfRun(call.kind, call.maker),
+           .has_feeds = call.feed_bytes > 0,
+           .has_outputs = !call.recorded->response.outputs.empty()},
+          call.maker.op);
 }
 
-void Omissions::NoteWrites(const RunningCall& call, const Status& status) {
-  const Effects& effects = call.plan.effects();
-  for (const Effects::Write& write : effects.writes) {
-    const Influence& influence = effects.influences[write.state];
-    if (influence.kind > Influence::Kind::kMutableTable) continue;
-    // A random layer's counter in a dataset is checked with the dataset's function.
-    if (effects.builds_pipeline && influence.kind == Influence::Kind::kOtherVariable &&
-        !RunsFunctionOrGraph(call))
-      continue;
-    const std::shared_ptr<State>& state = call.plan.SharedStateOf(write.state);
-    has_update_ |= write.builds_on_itself() && status.ok();
-    if (write.builds_on_itself() || write.is_computed) {
-      Updated& updated = uncompared_[state.get()];
-      if (!updated.state)
-        updated = {state, influence.label.empty() ? influence.op : influence.label, call.id};
-    } else if (status.ok()) {
-      uncompared_.erase(state.get());  // Nothing can read the earlier value any more.
-    }
+void Omissions::NoteRun(const EndedRun& run, std::string_view op) {
+  state_.NoteRun(run);
+  if (run.is_graph()) graph_failed_last_ = run.code != Code::kOk;
+  if (run.code != Code::kOk) return;
+  bool has_result = run.has_outputs;
+  for (const Effects::Write& write : run.effects.writes) {
+    if (run.effects.influences[write.state].kind > Influence::Kind::kMutableTable) continue;
+    has_result |= write.builds_on_itself() || write.is_computed;
+    has_graph_assignment_ |= run.is_graph();
   }
+  has_graph_result_ |= has_result && run.is_graph();
+  has_eager_result_ |=
+      has_result && !run.is_graph() && !OnlyMovesValues(op) && !run.effects.builds_pipeline;
 }
 
-void Omissions::Report(const ReplayOptions& options, const Survey& survey, Findings& findings,
-                       ReplayResult& result) const {
-  result.uncompared_variables = uncompared_.size();
-  ReportState(options, survey, findings);
-  ReportEagerOps(survey.stateless_ops, findings, result.coverage);
-  ReportSettings(options, findings);
-  const bool has_computed = result.compared_tensors > 0 || has_update_;
-  if (EndedBadly(survey) && (!has_computed || (graph_failed_last_ && !has_graph_result_))) {
-    const ExitStatus end{survey.program_end->exit_code, survey.program_end->signal};
-    findings.BlameFile(findings.Add(
-        FindingCode::kProgramFailed,
-        fmt::format("the program ended with {} before it had computed a result", end.ToString()),
-        "make the program run, and record it again"));
+void Omissions::NoteSnapshot(const RunningCall& snapshot) {
+  const Effects& effects = snapshot.plan.effects();
+  for (const Effects::Write& write : effects.writes)
+    state_.NoteRestored(snapshot.plan.StateOf(write.state));
+  for (size_t i = 0; i < effects.influences.size(); ++i)
+    state_.NoteCompared(snapshot.plan.StateOf(i));
+}
+
+// A program whose first function fails has usually built its model by then, with eager ops.
+bool Omissions::FailedTooEarly(const SourceOutline& source, const CallRange& calls,
+                               const ReplayResult& result) const {
+  const bool saw_all_results =
+      calls.first <= 1 && calls.last >= source.last_call &&
+      result.calls_by_verdict.upper_bound(Verdict::kClose) == result.calls_by_verdict.end();
+  return source.ended_badly() && saw_all_results && !has_graph_result_ &&
+         (graph_failed_last_ || !has_eager_result_);
+}
+
+void Omissions::Report(const SourceOutline& source, const CallRange& calls, ReplayResult& result,
+                       const std::string& where) const {
+  Coverage& coverage = result.coverage;
+  if (FailedTooEarly(source, calls, result)) {
+    const ExitStatus end{source.program_end->exit_code, source.program_end->signal};
+    AddUnchecked(coverage,
+                 {FindingCode::kProgramFailed, 1, false,
+                  fmt::format("{}the program ended with {} before it had computed a result", where,
+                              end.ToString()),
+                  "make the program run, and record it again"});
   }
-}
-
-void Omissions::ReportState(const ReplayOptions& options, const Survey& survey,
-                            Findings& findings) const {
-  if (uncompared_.empty()) return;
-  std::vector<std::pair<CallId, std::string>> updates;
-  for (const auto& [state, updated] : uncompared_) updates.emplace_back(updated.call, updated.name);
-  std::ranges::sort(updates);
-  std::vector<std::string> names;
-  for (const auto& [call, name] : updates) names.push_back(name);
-  const char* remedy = "let the program end by itself or by SIGTERM, and record it again";
-  if (options.calls.last < survey.last_call) {
-    remedy = "widen --calls up to a snapshot, or record with --variables-every 1";
-  } else if (!EndedBadly(survey)) {
-    remedy =
-        "use `tfreplay compare`, which reads the variables after every call; or record again "
-        "with --variables-every 1";
-  }
-  findings.BlameFile(
-      findings.Add(FindingCode::kUncomparedState,
-                   fmt::format("no snapshot shows the last update of {}, from call {} on",
-                               JoinSome(names, 4), Number(updates.front().first)),
-                   remedy),
-      uncompared_.size());
-}
-
-// Recordings in format 1 left stateless eager ops out. Beside a function or a graph, those are
-// mostly glue, and such recordings have always passed.
-void Omissions::ReportEagerOps(uint64_t count, Findings& findings, Coverage& coverage) const {
-  if (count == 0) return;
-  const Unchecked ops{FindingCode::kUnrecordedEagerOps, count, true,
-                      "the recording leaves out " + Count(count, "stateless eager op"),
-                      "record the program again with this tfreplay"};
-  if (has_graph_result_) return AddUnchecked(coverage, ops);
-  findings.BlameFile(findings.Add(ops.kind, ops.message, ops.remedy), count);
-}
-
-void Omissions::ReportSettings(const ReplayOptions& options, Findings& findings) const {
-  if (!has_run_ || has_optimised_graph_) return;
-  for (const auto& [key, value] : options.setup.settings) {
-    if (!key.starts_with("grappler") && (key != "xla" || value == "off")) continue;
-    findings.BlameFile(findings.Add(
-        FindingCode::kIdleSetting,
-        fmt::format("{}={} had no effect, since only eager ops ran, and no function or graph", key,
-                    value),
-        "leave the setting out, or put the code in a tf.function"));
-  }
+  result.uncompared_variables =
+      std::max(result.uncompared_variables, state_.Report(source, calls, where, coverage));
+  if (source.stateless_ops == 0) return;
+  // Format 1 left those ops out by design. Beside a function or a graph they are mostly glue, and
+  // such recordings have always passed.
+  const bool is_glue = has_graph_result_ || has_graph_assignment_;
+  AddUnchecked(coverage, {FindingCode::kUnrecordedEagerOps, source.stateless_ops, is_glue,
+                          where + "the recording leaves out " +
+                              Count(source.stateless_ops, "stateless eager op"),
+                          "record the program again with this tfreplay"});
 }
 
 }  // namespace tfreplay

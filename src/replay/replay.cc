@@ -10,6 +10,7 @@
 #include "calls/whole_calls.h"
 #include "core/assertion.h"
 #include "replay/call_preparer.h"
+#include "replay/idle_settings.h"
 #include "replay/invocation_runner.h"
 #include "replay/option_checks.h"
 #include "replay/scheduler.h"
@@ -133,6 +134,9 @@ class Replayer {
       result_.notes.push_back("the recorded program ended with " +
                               ExitStatus{end->exit_code, end->signal}.ToString() +
                               ", so it may not have made all its calls");
+    if (!processes_.empty())
+      ReportIdleSettings(options_.setup, survey_, processes_.begin()->second.runtime->info(),
+                         findings_);
     excuses_.SetRecordedErrors(survey_.error_codes);
     if (available_)
       preparer_.emplace(CallPreparer::Context{*available_, survey_, settings_, findings_, setups_,
@@ -189,12 +193,6 @@ class Replayer {
     const RuntimeInfo& info = runtime.info();
     available_.emplace(info);
     result_.tensorflow_version = info.version;
-    if (options_.setup.settings.contains("onednn") && !info.has_onednn_switch) {
-      findings_.BlameFile(
-          findings_.Add(FindingCode::kIdleSetting,
-                        "this TensorFlow has no switch for oneDNN, so `onednn` had no effect",
-                        "leave the setting out"));
-    }
     std::ranges::move(runtime.notes(), std::back_inserter(result_.notes));
   }
 

@@ -33,10 +33,8 @@ class Surveyor {
   void AddOther(const Event& event) {
     if (const auto* ops = std::get_if<OpDefinitions>(&event))
       survey_.recorded_ops.Add(ops->op_list);
-    if (const auto* end = std::get_if<ProgramEnd>(&event)) survey_.program_end = *end;
+    survey_.Note(event);
     if (const auto* deleted = std::get_if<SessionDeleted>(&event)) porters_.erase(deleted->session);
-    if (const auto* end = std::get_if<ProcessEnd>(&event))
-      survey_.stateless_ops += end->stateless_ops;
     if (const auto* library = std::get_if<LibraryLoaded>(&event))
       survey_.libraries.insert(library->path);
     if (const auto* left_out = std::get_if<CallsLeftOut>(&event))
@@ -55,6 +53,8 @@ class Surveyor {
     if (call.failed()) survey_.error_codes.insert(call.end->response.status.code);
     const Request& request = call.begin.request;
     if (RunsGraph(request.kind)) NoteOverlap(call);
+    if (RunsGraph(request.kind) && range_.Contains(id))
+      (IsFunctionOrGraph(request) ? survey_.runs_function_or_graph : survey_.runs_eager_ops) = true;
     const bool is_op = RunsEagerly(request.kind);
     // Stretches with the same signature may differ inside.
     if (request.kind == CallKind::kEagerOps)
@@ -76,6 +76,24 @@ class Surveyor {
   }
 
  private:
+  [[nodiscard]] bool IsFunctionOrGraph(const Request& run) const {
+    if (run.kind != CallKind::kExecute || run.targets.empty()) return !RunsEagerly(run.kind);
+    return run.targets.front().ends_with("PartitionedCall") ||
+           functions_.contains(run.targets.front());
+  }
+
+  void NoteFunctions(tf::GraphDef& graph) {
+    const auto note_compiling = [&](const auto& attrs) {
+      const auto must = attrs.find("_XlaMustCompile");
+      survey_.compiles_functions |= must != attrs.end() && must->second.b();
+    };
+    for (const tf::FunctionDef& function : graph.library().function()) {
+      functions_.insert(function.signature().name());
+      note_compiling(function.attr());
+    }
+    ForEachNode(graph, [&](const tf::NodeDef& node) { note_compiling(node.attr()); });
+  }
+
   // Calls come in the order in which they ended.
   void NoteOverlap(const WholeCall& call) {
     int64_t& last_end = last_ends_[call.begin.request.session];
@@ -87,6 +105,7 @@ class Surveyor {
   void CheckGraph(const Request& request) {
     tf::GraphDef graph;
     if (!graph.ParseFromString(request.graph)) return;
+    NoteFunctions(graph);
     ForEachNode(graph, [&](const tf::NodeDef& node) {
       if (DTypeOfVariable(node) != DType::kInvalid)
         survey_.variable_names.insert(node.name() + ":0");
@@ -118,6 +137,7 @@ class Surveyor {
   Survey survey_;
   std::set<const Signature*> signatures_;
   std::set<size_t> stretches_;  // Hashes of their graphs.
+  std::set<std::string> functions_;
   std::map<CallId, Porter> porters_;
   std::map<CallId, int64_t> last_ends_;
   std::map<std::string, std::set<std::string>> obstacles_;
@@ -134,7 +154,9 @@ Survey SurveySource(Recording& source, const CallRange& range, FileBundle& files
         surveyor.AddOther(event);
         files.Survey(event);
       });
-  return surveyor.Finish();
+  Survey survey = surveyor.Finish();
+  survey.Identify(source);
+  return survey;
 }
 
 std::set<std::string> OutputNamesOf(Recording& source) {

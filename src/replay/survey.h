@@ -3,19 +3,17 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "replay/available_ops.h"
 #include "replay/file_bundle.h"
-#include "tfreplay/recording.h"
+#include "replay/source_outline.h"
 
 namespace tfreplay {
 
-struct Survey {
-  uint64_t last_call = 0;
+struct Survey : SourceOutline {
   uint64_t calls_in_range = 0;
   std::set<std::string> variable_names;  // Of the nodes of Sessions.
   std::set<std::string> output_names;    // As "node:0".
@@ -25,8 +23,10 @@ struct Survey {
   // out.
   std::set<CallId> unrepeatable_queues;
   std::set<std::string> libraries;
-  uint64_t stateless_ops = 0;
-  std::optional<ProgramEnd> program_end;
+  // These two are about the calls in range.
+  bool runs_function_or_graph = false;
+  bool runs_eager_ops = false;
+  bool compiles_functions = false;  // With jit_compile.
   OpTable recorded_ops;
   std::vector<std::string> incompatibilities;
   std::set<std::string> dropped_attrs;

@@ -79,7 +79,8 @@ void ReplayWriter::Headline(std::string_view ending) const {
   }
   if (judged < result_.total_calls)
     parts.push_back(fmt::format("{} not reached", result_.total_calls - judged));
-  const bool is_plain = result_.verdict == Verdict::kIdentical && result_.findings.empty();
+  const bool is_plain = result_.verdict == Verdict::kIdentical && result_.findings.empty() &&
+                        judged == result_.total_calls;
   const std::string breakdown = is_plain || parts.empty() ? "" : " (" + Join(parts, ", ") + ")";
   const std::string version =
       result_.tensorflow_version.empty() ? "" : " on TensorFlow " + result_.tensorflow_version;

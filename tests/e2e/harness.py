@@ -189,7 +189,10 @@ class Workspace:
         report = self.json("replay", source, "--tf", environment(tf), *flags, status=status)
         assert report["verdict"] == verdict, report["findings"]
         assert (report["first_failure"] is None) == (status == 0)
-        if verdict == "identical":
+        unchecked = report["coverage"]["unchecked"]
+        if status == 0 or verdict == "unverifiable":
+            assert all(entry["accepted"] for entry in unchecked) == (status == 0), unchecked
+        if verdict == "identical" and "--accept" not in " ".join(map(str, flags)):
             assert report["tensors"]["identical"] == report["tensors"]["compared"]
             assert report["variables"]["identical"] == report["variables"]["compared"]
             assert report["calls"]["identical"] == report["calls"]["total"]

@@ -22,6 +22,8 @@ RECORDINGS = {
     "1/files.tfreplay": (24, 10, 0),
     "1/window.tfreplay": (7, 2, 2),
 }
+# These leave eager ops out, and run no function or graph.
+ONLY_EAGER = {"1/random.tfreplay", "1/files.tfreplay", "1/window.tfreplay"}
 STORED = {str(path.relative_to(FIXTURES)) for path in FIXTURES.glob("*/*.tfreplay")}
 
 
@@ -32,7 +34,8 @@ def test_a_stored_recording_opens_whole_and_replays(work, name):
     assert name.startswith(f"{version}/")
     summary = work.json("inspect", FIXTURES / name)
     assert (summary["complete"], summary["calls"]["total"]) == (True, counts[0])
-    report = work.json("replay", FIXTURES / name)
+    flags = ["--accept", "unrecorded-eager-ops"] * (name in ONLY_EAGER)
+    report = work.json("replay", FIXTURES / name, *flags)
     assert report["verdict"] in ("identical", "close")  # Another CPU may round otherwise.
     assert (report["tensors"]["compared"], report["variables"]["compared"]) == counts[1:]
 

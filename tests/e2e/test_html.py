@@ -117,6 +117,18 @@ def test_replay_compare_and_explain_lead_with_the_answer(work, page):
     assert "logits" in page.texts(".graph text")
 
 
+def test_a_page_lists_what_was_not_checked(page):
+    sources = [ROOT / f"tests/fixtures/1/{name}.tfreplay" for name in ("eager", "random")]
+    for words, status, accepted in (
+        (["replay", sources[0]], 0, "yes"),
+        (["replay", *sources], 3, "no"),
+        (["explain", sources[1], "--nan"], 3, "no"),
+    ):
+        page.open(*words, status=status)
+        assert page.column("unchecked", 1) == ["unrecorded-eager-ops"]
+        assert page.column("unchecked", 3) == [accepted]
+
+
 def test_light_and_dark(page, session_calls):
     def brightness():
         colour = page.evaluate("getComputedStyle(document.body).backgroundColor")

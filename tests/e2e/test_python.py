@@ -71,6 +71,16 @@ def test_record_replay_compare_explain_and_bench(work):
     assert tfreplay.bench(recording, rounds=1).median_us > 0
 
 
+def test_unchecked_work_is_listed_and_can_be_accepted():
+    source = ROOT / "tests/fixtures/1/random.tfreplay"
+    refused = tfreplay.replay(source)
+    (entry,) = refused.unchecked
+    assert not refused
+    assert (entry.kind, entry.count, entry.accepted) == ("unrecorded-eager-ops", 26, False)
+    assert assert_replays(source, accept=entry.kind).unchecked[0].accepted
+    assert entry.kind in repr(tfreplay.replay_many(source, [{"accept": [entry.kind]}]).check())
+
+
 def test_a_result_shows_in_a_notebook(work, session_calls, monkeypatch):
     monkeypatch.delenv("TMPDIR")  # Too long a path for Chromium's socket.
 

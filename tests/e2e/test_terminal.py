@@ -81,6 +81,7 @@ COMPLETIONS = [
     ("rep", "replay"),
     ("replay x --fail", "--fail-fast"),
     ("bench x --set oned", "onednn=off"),
+    ("diff x y --accept uncomp", "uncompared-state"),
 ]
 
 

@@ -127,6 +127,7 @@ TEST_F(JudgeTest, ADifferenceAfterInexactTrainingIsDrift) {
   Pair("step", Gives(1), Gives(1.00001F));
   Pair("step", Gives(2), Gives(2.00001F));
   Pair("step", Gives(3), Gives(4));
+  Pair("weight", Gives(3), Gives(4));
   EXPECT_EQ(Judged(), "drifted drift");
 }
 

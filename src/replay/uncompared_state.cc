@@ -1,0 +1,112 @@
+#include "replay/uncompared_state.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "replay/coverage.h"
+
+namespace tfreplay {
+namespace {
+
+bool IsVariableOrTable(const Influence& influence) {
+  return influence.kind <= Influence::Kind::kMutableTable;
+}
+
+const char* RemedyForState(const SourceOutline& source, const CallRange& calls, bool has_tables) {
+  if (source.kind != SourceKind::kRecording) {
+    return has_tables ? "record the program with `tfreplay record`"
+                      : "use `tfreplay compare`, which reads the variables after every call; or "
+                        "record the program with `tfreplay record`";
+  }
+  if (calls.last < source.last_call)
+    return "widen --calls up to the next snapshot, or record with --variables-every 1";
+  if (!source.program_end || source.program_end->signal != 0)
+    return "let the program end by itself, or send SIGTERM to tfreplay, and record it again";
+  return has_tables ? "record again with --variables-every 1"
+                    : "use `tfreplay compare`, which reads the variables after every call; or "
+                      "record again with --variables-every 1";
+}
+
+}  // namespace
+
+void UncomparedState::NoteRun(const EndedRun& run) {
+  const std::vector<Influence>& influences = run.effects.influences;
+  if (run.has_outputs && !pending_.empty()) {
+    for (size_t i = 0; i < influences.size(); ++i) {
+      const auto used =
+          IsVariableOrTable(influences[i]) ? pending_.find(run.state_of(i).get()) : pending_.end();
+      if (used != pending_.end()) used->second.is_used = true;
+    }
+  }
+  // These errors say that the state had no value to update.
+  if (run.code == Code::kFailedPrecondition || run.code == Code::kNotFound) return;
+  for (const Effects::Write& write : run.effects.writes) NoteWrite(run, write);
+}
+
+void UncomparedState::NoteWrite(const EndedRun& run, const Effects::Write& write) {
+  const Influence& influence = run.effects.influences[write.state];
+  if (!IsVariableOrTable(influence)) return;
+  // A random layer's counter in a dataset is checked with the dataset's function.
+  if (run.effects.builds_pipeline && influence.kind == Influence::Kind::kOtherVariable &&
+      !run.is_graph())
+    return;
+  std::shared_ptr<State> state = run.state_of(write.state);
+  if (!state) return;
+  const bool is_assignment = !write.builds_on_itself() && !write.is_computed;
+  if (is_assignment && run.code != Code::kOk) return;
+  const State* key = state.get();
+  const bool is_first = run.kind == RunKind::kSession && written_in_sessions_.insert(state).second;
+  // Nothing can read the earlier value any more.
+  if (is_assignment) pending_.erase(key);
+  // An eager assignment only stores its feed, and a restore what a file holds.
+  if (is_assignment && (!run.is_graph() || run.effects.uses_files)) return;
+  Update& update = pending_[key];
+  if (!update.state)
+    update = {std::move(state), influence.label.empty() ? influence.op : influence.label, run.id,
+              !influence.is_variable()};
+  update.is_assignment = is_assignment;
+  update.is_first = is_first;
+  update.is_fed = run.has_feeds;
+  update.is_used = false;
+}
+
+void UncomparedState::NoteRestored(const State* state) {
+  if (auto entry = pending_.extract(state)) replaced_.push_back(std::move(entry.mapped()));
+}
+
+uint64_t UncomparedState::Report(const SourceOutline& source, const CallRange& calls,
+                                 const std::string& where, Coverage& coverage) const {
+  // A Session's initial values are in no snapshot; the calls that use them check them. A stock log
+  // has no snapshots at all, so the same must do for whatever it assigns.
+  const auto counts = [&](const Update& update) {
+    if (!update.is_assignment) return true;
+    if (update.is_first && (!update.is_fed || calls.first <= 1)) return false;
+    return source.kind == SourceKind::kRecording ||
+           (source.kind == SourceKind::kStockLog && !update.is_used);
+  };
+  std::map<const State*, const Update*> latest;
+  for (const Update& update : replaced_) latest.emplace(update.state.get(), &update);
+  for (const auto& [state, update] : pending_) latest.emplace(state, &update);
+  std::vector<std::pair<CallId, std::string>> updates;
+  bool has_tables = false;
+  for (const auto& [state, update] : latest) {
+    if (!counts(*update)) continue;
+    updates.emplace_back(update->call, update->name);
+    has_tables |= update->is_table;
+  }
+  if (updates.empty()) return 0;
+
+  std::ranges::sort(updates);
+  std::vector<std::string> names;
+  names.reserve(updates.size());
+  for (const auto& [call, name] : updates) names.push_back(name);
+  AddUnchecked(coverage, {FindingCode::kUncomparedState, updates.size(), false,
+                          fmt::format("{}the updates of {} from call {} on were not compared",
+                                      where, JoinSome(names, 4), Number(updates.front().first)),
+                          RemedyForState(source, calls, has_tables)});
+  return updates.size();
+}
+
+}  // namespace tfreplay

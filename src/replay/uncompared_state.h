@@ -1,0 +1,65 @@
+// Follows which variables and tables hold a value that TensorFlow computed, and that nothing has
+// compared since.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "replay/doubts.h"
+#include "replay/source_outline.h"
+
+namespace tfreplay {
+
+enum class RunKind { kEagerOps, kFunction, kSession };
+
+// What the ledger needs of a call that ran ops, and ended as expected.
+struct EndedRun {
+  CallId id = CallId::kNone;
+  const Effects& effects;
+  // Gives the one object that stands for an influence's state, in all calls.
+  std::function<std::shared_ptr<State>(size_t)> state_of;
+  Code code = Code::kOk;
+  RunKind kind = RunKind::kEagerOps;
+  bool has_feeds = false;
+  bool has_outputs = false;
+
+  [[nodiscard]] bool is_graph() const { return kind != RunKind::kEagerOps; }
+};
+
+// Not thread-safe.
+class UncomparedState {
+ public:
+  void NoteRun(const EndedRun& run);
+  void NoteCompared(const State* state) { pending_.erase(state); }
+  // A snapshot has replaced the value, so no later comparison can speak for the earlier updates.
+  void NoteRestored(const State* state);
+
+  // Adds the entry, if there is such state, and returns how much of it there is. `where` begins
+  // the message.
+  uint64_t Report(const SourceOutline& source, const CallRange& calls, const std::string& where,
+                  Coverage& coverage) const;
+
+ private:
+  struct Update {
+    std::shared_ptr<State> state;  // Held, so that no other state takes its address.
+    std::string name;
+    CallId call = CallId::kNone;  // The first since the state was compared.
+    bool is_table = false;
+    bool is_assignment = false;  // The old value played no part.
+    // These are only about an assignment.
+    bool is_first = false;  // No earlier call that was noted wrote this variable of a Session.
+    bool is_fed = false;
+    bool is_used = false;  // A later call has computed its outputs from it.
+  };
+
+  void NoteWrite(const EndedRun& run, const Effects::Write& write);
+
+  std::map<const State*, Update> pending_;
+  std::vector<Update> replaced_;
+  std::set<std::shared_ptr<State>> written_in_sessions_;
+};
+
+}  // namespace tfreplay

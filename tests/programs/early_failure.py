@@ -1,0 +1,24 @@
+"""Dies of a missing file, in the kind of code that argv[1] names.
+
+With argv[2] = "late", it computes a result first.
+"""
+
+import sys
+
+import tensorflow as tf
+
+kind, is_late = sys.argv[1], sys.argv[2:] == ["late"]
+if kind == "session":
+    tf.compat.v1.disable_eager_execution()
+    weight = tf.compat.v1.Variable(2.0)
+    session = tf.compat.v1.Session()
+    session.run(weight.initializer)
+    if is_late:
+        session.run(weight * 3)
+    session.run(tf.io.read_file("absent"))
+else:
+    weight = tf.Variable(2.0)
+    run = tf.function if kind == "function" else lambda code: code
+    if is_late:
+        print(run(lambda: weight * 3)())
+    run(tf.io.read_file)(tf.constant("absent"))
