@@ -142,8 +142,9 @@ class RecordCommand : public Command {
                           .calls = calls_.range(),
                           .tell = Tell,
                           .warn = Warn};
-    const std::set<FindingCode> accept = accept_.kinds();
     ReadLimits(options);
+    std::set<FindingCode> accept = accept_.kinds();
+    if (options.capture.variables_every == 0) accept.insert(FindingCode::kUncomparedState);
     ReadTracing(options);
     if (!wait_.empty()) options.wait_for_children = Seconds(ParseAmount("--wait", wait_));
     const RecordResult result = RecordProgram(options);

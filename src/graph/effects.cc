@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/assertion.h"
 #include "core/dtype.h"
@@ -187,7 +188,22 @@ class EffectFinder {
       const int fetch = subgraph_.fetches[i];
       check(size_ + static_cast<int>(i), fetch,
             [&](int write) { return before.Has(fetch, write); });
+      NoteFetchedValue(BehindIdentities(fetch), handles, before);
     }
+  }
+
+  void NoteFetchedValue(int node, const BitRows& handles, const BitRows& before) {
+    if (node == Subgraph::kOutside ||
+        !IsOneOf(Definition(node).op(), {"ReadVariableOp", "Assign", "AssignAdd", "AssignSub"}))
+      return;
+    const std::vector<int> inputs = HandleInputs(node);
+    const bool is_known = inputs.size() == 1 && inputs[0] != Subgraph::kOutside;
+    const std::vector<int> states = is_known ? handles.Members(inputs[0]) : std::vector<int>{};
+    if (states.size() != 1) return;
+    for (int write = 0; write < std::ssize(writes_); ++write) {
+      if (writes_[write].influence == states[0] && !before.Has(node, write)) return;
+    }
+    fetched_states_.insert(states[0]);
   }
 
   // Returns the influences that reach each row. The rows are the nodes, then the fetches, then one
@@ -232,17 +248,23 @@ class EffectFinder {
                             roles_[inputs[0]].makes_state;
       effects_.writes.push_back({state, values.Members(replaces ? inputs[1] : node), replaces,
                                  Definition(node).op() == "MakeIterator"});
+      effects_.writes.back().is_fetched = fetched_states_.contains(state);
     }
+  }
+
+  // kOutside if they lead to a feed, or round in a circle.
+  [[nodiscard]] int BehindIdentities(int node) const {
+    for (int steps = 0; node != Subgraph::kOutside && steps < size_; ++steps) {
+      if (Definition(node).op() != "Identity" || subgraph_.nodes[node].inputs.empty()) return node;
+      node = subgraph_.nodes[node].inputs.front();
+    }
+    return Subgraph::kOutside;
   }
 
   // The op behind any Identity nodes.
   [[nodiscard]] std::string_view OriginOf(int node) const {
-    for (int steps = 0; node != Subgraph::kOutside && steps < size_; ++steps) {
-      if (Definition(node).op() != "Identity" || subgraph_.nodes[node].inputs.empty())
-        return Definition(node).op();
-      node = subgraph_.nodes[node].inputs.front();
-    }
-    return "";
+    const int origin = BehindIdentities(node);
+    return origin != Subgraph::kOutside ? std::string_view(Definition(origin).op()) : "";
   }
 
   // Whether a control edge from this node carries a condition. A branch's constants depend on the
@@ -266,6 +288,7 @@ class EffectFinder {
   std::vector<Use> entries_;  // Where each influence enters.
   std::vector<Use> holders_;  // Where each handle starts.
   std::vector<Use> writes_;
+  std::set<int> fetched_states_;
   Effects effects_;
 };
 

@@ -80,6 +80,8 @@ struct Effects {
     bool keeps_reading = false;  // Later changes to its influences affect it, as for an iterator.
     // It replaces the value with one that eager ops computed, and that the recording does not hold.
     bool is_computed = false;
+    // An output is the variable's whole value, after all of the call's writes to it.
+    bool is_fetched = false;
 
     [[nodiscard]] bool builds_on_itself() const {
       return !replaces || std::ranges::binary_search(influences, state);

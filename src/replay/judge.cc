@@ -173,9 +173,12 @@ void Judge::Finish() {
   const bool has_failure =
       !result_.findings.empty() && result_.findings.front().verdict >= Verdict::kDiverged;
   if (result_.compared_tensors + result_.compared_variables == 0 && !only_errors && !has_failure) {
-    AddUnchecked(result_.coverage, {FindingCode::kNothingToCompare, 1, false,
-                                    "there is nothing to compare: no call fetched a tensor",
-                                    "record a program that fetches its results, or widen --calls"});
+    const Finding nothing = MakeFinding(
+        FindingCode::kNothingToCompare, "there is nothing to compare: no call fetched a tensor",
+        "record a program that fetches its results, or widen --calls");
+    AddUnchecked(result_.coverage, UncheckedOf(nothing));
+    // Any other finding is the likely reason, and says more.
+    if (result_.findings.empty()) result_.findings.push_back(nothing);
   }
   SettleVerdict(options_.accept, result_);
 }

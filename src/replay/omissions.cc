@@ -87,7 +87,7 @@ void Omissions::Report(const SourceOutline& source, const CallRange& calls, Repl
   if (source.stateless_ops == 0) return;
   // Format 1 left those ops out by design. Beside a function or a graph they are mostly glue, and
   // such recordings have always passed.
-  const bool is_glue = has_graph_result_ || has_graph_assignment_;
+  const bool is_glue = source.format_version == 1 && (has_graph_result_ || has_graph_assignment_);
   AddUnchecked(coverage, {FindingCode::kUnrecordedEagerOps, source.stateless_ops, is_glue,
                           where + "the recording leaves out " +
                               Count(source.stateless_ops, "stateless eager op"),

@@ -58,6 +58,7 @@ void UncomparedState::NoteWrite(const EndedRun& run, const Effects::Write& write
   if (is_assignment && run.code != Code::kOk) return;
   const State* key = state.get();
   const bool is_first = run.kind == RunKind::kSession && written_in_sessions_.insert(state).second;
+  if (write.is_fetched && run.has_outputs && run.code == Code::kOk) return NoteCompared(key);
   // Nothing can read the earlier value any more.
   if (is_assignment) pending_.erase(key);
   // An eager assignment only stores its feed, and a restore what a file holds.

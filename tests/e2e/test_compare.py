@@ -197,7 +197,11 @@ with tf.Session() as session:
     worst = diff(work, "diverged")["first_failure"]["differences"][0]["worst"]
     assert (worst["recorded"], worst["replayed"]) == ("3", "6")
     record("b", 1, "renamed", 0)
-    assert diff(work, "identical")["variables"] == {"compared": 0, "identical": 0, "uncompared": 1}
+    assert diff(work, "unverifiable")["variables"] == {
+        "compared": 0,
+        "identical": 0,
+        "uncompared": 1,
+    }
 
 
 EAGER_UPDATES = """

@@ -205,7 +205,7 @@ def test_variables_that_cannot_be_read_are_a_gap(work):
     assert "could not be read at its end (InvalidArgument)" in report["first_failure"]["message"]
     flags = ["--strict", "--variables-every", 0]
     work.record("lost_variables.py", "clash", flags=flags, output="blind.tfreplay")
-    assert work.replay("identical", source="blind.tfreplay")["variables"]["uncompared"] == 1
+    assert work.replay("unverifiable", source="blind.tfreplay")["variables"]["uncompared"] == 1
 
 
 @pytest.mark.parametrize(("is_filled", "verdict"), [(False, "unverifiable"), (True, "diverged")])

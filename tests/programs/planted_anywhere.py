@@ -12,7 +12,13 @@ import tensorflow as tf
 
 library = tf.load_op_library(sys.argv[1])
 rng = random.Random(int(sys.argv[2]))
-STEPS = [lambda x: x * 1.5, lambda x: x + tf.sin(x) / 2, tf.negative, lambda x: x[::-1], tf.identity]
+STEPS = [
+    lambda x: x * 1.5,
+    lambda x: x + tf.sin(x) / 2,
+    tf.negative,
+    lambda x: x[::-1],
+    tf.identity,
+]
 barrier = tf.function(lambda: tf.constant(0))
 
 

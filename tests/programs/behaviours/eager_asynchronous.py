@@ -19,6 +19,8 @@ def clearing(work):
 
 
 assert clearing(lambda: [step() * 2 for _ in range(6)]) is tf.errors.OutOfRangeError
-assert clearing(lambda: tf.sin(tf.gather(tf.ones([2]), 5)).numpy()) is tf.errors.InvalidArgumentError
+assert (
+    clearing(lambda: tf.sin(tf.gather(tf.ones([2]), 5)).numpy()) is tf.errors.InvalidArgumentError
+)
 total.assign_add(tf.random.uniform([]))
 assert 4 <= float(total) < 5
