@@ -71,11 +71,13 @@ StretchEnds::Next Stretches::Describe(EagerOp& op) {
 }
 
 bool Stretches::EndsBefore(EagerOp& op) {
-  return is_open() && (op.context != context_ || ends_.EndsBefore(Describe(op)));
+  return is_open() && (op.context != context_ || breaks_ != Orders().stretch_breaks ||
+                       ends_.EndsBefore(Describe(op)));
 }
 
 void Stretches::Open(const std::shared_ptr<EagerContext>& context) {
   context_ = context;
+  breaks_ = Orders().stretch_breaks;
   results_.Open(++number_);
   Send(ipc::StretchPart(
       ipc::StretchOpened{number_, ThisThreadId(), reinterpret_cast<uintptr_t>(context->pointer)}));

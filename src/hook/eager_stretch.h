@@ -68,6 +68,7 @@ class Stretches {
   // Of the open stretch.
   uint64_t number_ = 0;
   std::shared_ptr<EagerContext> context_;
+  uint64_t breaks_ = 0;
   int32_t added_ops_ = 0;
   int32_t finished_ops_ = 0;
   int32_t feeds_ = 0;

@@ -32,6 +32,10 @@ struct Control {
 
   std::atomic<uint64_t> dataset_invocations;
 
+  // The collector adds to this with each request that it makes as time goes by. The open stretch of
+  // eager code then ends before its next op.
+  std::atomic<uint64_t> stretch_breaks;
+
   // How many ops of the open stretch are running. It tells whether a process died in one.
   alignas(64) std::atomic<int32_t> running_ops;
 };

@@ -28,6 +28,8 @@ class Collector {
 
   // Asks every session for a snapshot to restore from, before its next call.
   void RequestSnapshots();
+  // On the clock of the events.
+  [[nodiscard]] int64_t NowNs() const { return shared_.epoch_offset_ns + MonotonicNs(); }
 
   // Adds the hook to LD_PRELOAD, and sets the variable that holds this collector's address.
   void Prepare(Environment& environment) const;

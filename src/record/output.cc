@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -38,10 +39,15 @@ void Output::Open() {
 
 Keep Output::Decide(const CallBegin& call) const {
   if (Number(call.id) > options_.calls.last) return Keep::kNothingMore;
-  return is_on_ && options_.calls.Contains(call.id) ? Keep::kAll : Keep::kStructure;
+  // A stretch of eager code arrives only when it has ended, which may be long after it began.
+  const auto later_toggles =
+      toggled_ns_.end() - std::ranges::upper_bound(toggled_ns_, call.time_ns);
+  const bool was_on = is_on_ == (later_toggles % 2 == 0);
+  return was_on && options_.calls.Contains(call.id) ? Keep::kAll : Keep::kStructure;
 }
 
-void Output::Toggle() {
+void Output::Toggle(int64_t time_ns) {
+  toggled_ns_.push_back(time_ns);
   is_on_ = !is_on_;
   options_.tell(is_on_ ? "recording started" : "recording paused");
 }

@@ -23,7 +23,7 @@ class Output : private EventSink {
   void Finish(const ProgramEnd& end);
 
   // Starts or stops a recording that is driven by a signal.
-  void Toggle();
+  void Toggle(int64_t time_ns);
 
  private:
   [[nodiscard]] Keep Decide(const CallBegin& call) const;
@@ -43,6 +43,7 @@ class Output : private EventSink {
   std::optional<Clock::time_point> flush_due_;
   uint64_t last_whole_call_ = 1;
   bool is_on_;
+  std::vector<int64_t> toggled_ns_;
   bool is_full_ = false;
 };
 

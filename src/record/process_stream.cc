@@ -50,6 +50,8 @@ void ProcessStream::Read(std::string_view bytes, int64_t time_ns, bool may_hold)
     const auto* took = std::get_if<ipc::Took>(&message);
     const bool builds_stretch = std::holds_alternative<ipc::StretchPart>(message) ||
                                 (took != nullptr && took->sequence == ipc::kStretchSequence);
+    if (const auto* began = std::get_if<ipc::Began>(&message))
+      last_sequence_ = std::max(last_sequence_, began->sequence);
     if (ended != nullptr && may_hold) {
       last_sequence_ = std::max(last_sequence_, ended->sequence);
       if (stretches_.contains(ended->stretch)) stretches_.at(ended->stretch).End();
@@ -71,9 +73,9 @@ void ProcessStream::ReleaseHeld() {
 }
 
 // A part of an unknown stretch follows a loss, which has been reported.
-void ProcessStream::Translate(ipc::StretchPart& part, int64_t /*time_ns*/) {
+void ProcessStream::Translate(ipc::StretchPart& part, int64_t time_ns) {
   if (const auto* opened = std::get_if<ipc::StretchOpened>(&part))
-    return void(stretches_.try_emplace(opened->stretch, *opened));
+    return void(stretches_.try_emplace(opened->stretch, *opened, time_ns));
   auto stretch = stretches_.end();
   if (const auto* result = std::get_if<ipc::StretchResult>(&part)) {
     stretch = stretches_.find(result->stretch);
@@ -90,7 +92,8 @@ void ProcessStream::Translate(ipc::StretchEnded& ended, int64_t time_ns) {
   if (!entry || ended.sequence == 0) return;
   StretchBuilder::Call call = entry.mapped().Finish();
   // Its duration leaves out Python's time between the ops, as any other call's does.
-  const int64_t begin_ns = std::min(time_ns, std::max(time_ns - ended.busy_ns, last_end_ns_));
+  const int64_t begin_ns = std::min(time_ns, std::max(entry.mapped().opened_ns(), last_end_ns_));
+  time_ns = std::min(time_ns, begin_ns + ended.busy_ns);
   call.began.sequence = ended.sequence;
   Translate(call.began, begin_ns);
   for (OutsideValue& value : call.draws) {
@@ -143,7 +146,6 @@ void ProcessStream::Translate(ipc::Hello& hello, int64_t /*time_ns*/) {
 }
 
 void ProcessStream::Translate(ipc::Began& began, int64_t time_ns) {
-  last_sequence_ = std::max(last_sequence_, began.sequence);
   Request& request = began.request;
   request.session = names_.Session(std::to_string(began.session));
   request.handle = names_.Handle(request.session, began.handle);

@@ -41,7 +41,10 @@ class ProcessStream {
   [[nodiscard]] pid_t pid() const { return pid_; }
 
   [[nodiscard]] ipc::Control& control() const { return ring_.control(); }
-  void RequestSnapshot() { control().snapshot_from[0] = last_sequence_ + 1; }
+  void RequestSnapshot() {
+    control().snapshot_from[0] = last_sequence_ + (HasOpenStretch() ? 2 : 1);
+    ++control().stretch_breaks;
+  }
 
   // When the next message was sent, if there is one.
   std::optional<int64_t> NextTime();

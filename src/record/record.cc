@@ -128,7 +128,7 @@ RecordResult RecordProgram(const RecordOptions& options) {
 
   Family family(options.toggle_signal, [&] {
     collector.Poll();  // What came before the signal belongs before it.
-    output.Toggle();
+    output.Toggle(collector.NowNs());
     collector.RequestSnapshots();
   });
   family.Start(spawn, options.wait_for_children);

@@ -20,7 +20,8 @@ class StretchBuilder {
     Response response;
   };
 
-  explicit StretchBuilder(const ipc::StretchOpened& opened) : opened_(opened) {}
+  StretchBuilder(const ipc::StretchOpened& opened, int64_t time_ns)
+      : opened_(opened), opened_ns_(time_ns) {}
 
   // Throws Error if the part refers to an op or a feed that has not come.
   void Add(const ipc::StretchPart& part);
@@ -28,6 +29,7 @@ class StretchBuilder {
   void End() { has_ended_ = true; }
   void Settle() { is_settled_ = true; }
 
+  [[nodiscard]] int64_t opened_ns() const { return opened_ns_; }
   [[nodiscard]] bool has_ended() const { return has_ended_; }
   [[nodiscard]] bool is_settled() const { return is_settled_; }
   [[nodiscard]] bool has_ops() const;
@@ -61,6 +63,7 @@ class StretchBuilder {
   void WriteOp(Op& op, Call& call);
 
   ipc::StretchOpened opened_;
+  int64_t opened_ns_;
   std::vector<ipc::StretchFeed> feeds_;
   std::vector<std::string> feed_nodes_;
   std::vector<Op> ops_;

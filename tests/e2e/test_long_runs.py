@@ -83,6 +83,23 @@ def test_what_happened_during_a_pause_is_not_lost(work):
     assert work.replay("identical")["tensors"]["compared"] == 2
 
 
+def test_a_signal_ends_a_stretch_of_eager_code(work):
+    """Nothing else ends it: the program only waits between its few ops."""
+    source = (
+        "import tensorflow as tf\nv = tf.Variable(1.0)\n"
+        "for op in (tf.sin, tf.cos, tf.tan, tf.exp, tf.sqrt):\n"
+        "    v.assign(op(v).numpy())\n"
+        "    if op is not tf.sqrt: input('paused\\n')"
+    )
+    recorder = work.start("record", "--signal", "USR1", "--", work.preloaded(), "-c", source)
+    toggle_at_pauses(recorder, 4)
+    assert [call["fetches"] for call in work.calls() if call["kind"] == "EagerOps"] == [
+        ["Cos:0"],
+        ["Exp:0"],
+    ]
+    work.replay("identical")
+
+
 @STYLES
 def test_a_signal_starts_and_stops_it(work, style):
     recorder = start(work, work.preloaded(), ["--signal", "USR1"], style, 100, 20, 30, 60, 65)
