@@ -22,7 +22,22 @@ def look_milliseconds(path: str, *flags: str) -> float:
     return seconds([TFREPLAY, "inspect", path, *flags]) * 1e3
 
 
+def inference_rows() -> Iterator[Row]:
+    workload = [sys.executable, str(HERE / "inference_workload.py")]
+    subprocess.run([*workload, "save"], check=True, stderr=subprocess.DEVNULL)
+    models = {
+        "saved_model": ("a loaded SavedModel", list(Path("saved_model").rglob("*"))),
+        "keras": ("an eager Keras model with loaded weights", [Path("keras.weights.h5")]),
+    }
+    for kind, (name, files) in models.items():
+        traffic = subprocess.check_output([*RECORD, *workload, kind], stderr=subprocess.DEVNULL)
+        least = int(traffic) + sum(file.stat().st_size for file in files if file.is_file())
+        what = f"File of 50 requests to {name}; the model and its traffic"
+        yield Row(what, OURS.stat().st_size / 1e6, least / 1e6, "MB", 1.1)
+
+
 def rows() -> Iterator[Row]:
+    yield from inference_rows()
     for kind in ("floats", "images", "ids"):
         ours, stock = (
             megabytes(RECORD, OURS, kind, 500),

@@ -246,7 +246,6 @@ void Consider(const void* status, DeviceKind device, const void* node_def,
   try {
     const std::string bytes = api.node_def.Serialise(node_def);
     const NodeView node = NodeView::Of(bytes);
-    taps->handler.Made(node);
     OutsideValue identity{KindOf(node), std::string(node.name), std::string(node.op),
                           std::string(BytesField(node.Attr("token"), field::kAttrString)),
                           makes_direct_kernels};

@@ -50,9 +50,6 @@ DatasetWork& ThisThreadsDatasetWork() noexcept;
 // several at once. For an asynchronous kernel, After may come on another thread than Before.
 class TapHandler {
  public:
-  // Called for each new kernel, tapped or not, on the thread that makes it. Large constants may be
-  // skipped.
-  virtual void Made(const NodeView& /*node*/) noexcept {}
   // Asked once for each new kernel. Those that may are tapped for their InvocationRole too, and
   // the kind of their value may then be kNone.
   [[nodiscard]] virtual bool MayRunInInvocation(const NodeView& node,

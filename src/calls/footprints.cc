@@ -82,6 +82,7 @@ Footprint FootprintFinder::Classify(const Session& session, const Effects& effec
   for (const Effects::Write& write : effects.writes) {
     const Influence& state = effects.influences[write.state];
     Footprint::Kind own = kLasting;
+    footprint.writes_tables |= state.kind == State::kMutableTable;
     if (state.is_variable() || (state.kind == State::kMutableTable && kind == CallKind::kExecute)) {
       footprint.variables.push_back(state.name);
       own = kVariables;

@@ -23,6 +23,7 @@ struct Footprint {
   std::vector<std::string> variables;  // Those that it writes, and eager code's mutable tables.
   bool lacks_input = false;            // It takes a handle whose maker was left out.
   bool writes_files = false;
+  bool writes_tables = false;  // A Session's too, which no snapshot restores.
   HandleMaker maker;
 };
 

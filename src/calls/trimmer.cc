@@ -48,7 +48,9 @@ bool Trimmer::Takes(const CallBegin& call) {
   session.is_restoring = false;
   if (is_over()) {
     // A snapshot still shows the chosen calls' work, until a later call writes variables.
-    session.is_stale = session.is_stale || !footprints_.Of(call).variables.empty();
+    if (session.is_stale) return false;
+    const Footprint later = footprints_.Of(call);
+    session.is_stale = !later.variables.empty() || later.writes_tables;
     return false;
   }
   if (session.is_stale) keep = std::max(keep, Keep::kStructure);

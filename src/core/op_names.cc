@@ -80,6 +80,7 @@ OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds) {
                    "AnonymousRandomSeedGenerator"})) {
     return kDraws;
   }
+  if (op == "NegTrain") return kDraws;  // It has no attrs for seeds.
   // These two ops seed themselves when their kernel or resource is made, so no run has draws to
   // record.
   if (seeds == SeedAttrs::kAbsent || IsOneOf(op, {"RandomShuffleQueue", "Skipgram"})) return kNone;

@@ -31,7 +31,7 @@ bool IsPipelineStage(std::string_view op);
 // Whether the op makes a table that can be emptied, and filled again from its keys and values.
 bool MakesMutableTable(std::string_view op);
 // A dense table exports its empty buckets too, and those keys cannot be looked up. So a replay
-// never compares such a table.
+// compares such a table by its export.
 inline bool MakesDenseTable(std::string_view op) {
   return op.find("DenseHashTable") != std::string_view::npos;
 }

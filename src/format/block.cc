@@ -100,14 +100,16 @@ std::string_view BlockCodec::Pack(std::string_view content, uint8_t shuffle_widt
   TFREPLAY_ASSERT(shuffle_width > 0 && content.size() % shuffle_width == 0);
   constexpr size_t kSampleSize = size_t{8} << 10;
   header.size = header.stored_size = static_cast<uint32_t>(content.size());
-  if (header.kind == BlockKind::kPiece && content.size() > 2 * kSampleSize) {
+  const bool is_large_piece = header.kind == BlockKind::kPiece && content.size() > 2 * kSampleSize;
+  if (is_large_piece) {
     const std::string_view sample =
         content.substr(content.size() / 2 / kSampleSize * kSampleSize, kSampleSize);
     if (Compress(sample, shuffle_width).size() > sample.size() * 4 / 5) return content;
   }
   const std::string_view packed = Compress(content, shuffle_width);
-  if (packed.size() >= content.size() || ShrinksTooFar(content.size(), packed.size()))
-    return content;
+  // The sample may mislead, and a slice is far quicker to read from an uncompressed piece.
+  const size_t most = is_large_piece ? content.size() * 4 / 5 : content.size();
+  if (packed.size() >= most || ShrinksTooFar(content.size(), packed.size())) return content;
   header.codec = Codec::kZstd;
   header.shuffle_width = shuffle_width;
   header.stored_size = static_cast<uint32_t>(packed.size());

@@ -39,6 +39,15 @@ struct ContentHash {
   bool operator==(const ContentHash&) const = default;
 };
 
+// Some of the content of the piece block at an offset.
+struct Slice {
+  uint64_t piece = 0;
+  uint64_t start = 0;
+  uint64_t size = 0;
+};
+// The compressed pieces that a value has slices of hold at most this many times its size.
+constexpr uint64_t kMostUnpacking = 16;
+
 struct BlockHeader {
   BlockKind kind = BlockKind::kRecords;
   Codec codec = Codec::kNone;

@@ -139,22 +139,40 @@ bool BlockReader::ReadContent(uint64_t offset, const BlockHeader& header, char* 
 }
 
 std::optional<Bytes> BlockReader::Load(stored::Blob& blob, Use use) {
-  if (blob.piece_offsets().empty()) return Bytes::Own(std::move(*blob.mutable_content()));
+  if (blob.piece_offsets().empty() && blob.slices().empty())
+    return Bytes::Own(std::move(*blob.mutable_content()));
   if (use == Use::kTensor && values_ == TensorValues::kSkip) return std::nullopt;
-  size_t left = blob.pieces_size();
-  if ((left - 1) / kPieceSize + 1 != static_cast<size_t>(blob.piece_offsets_size()))
-    throw Error("a value has the wrong size");
-  if (left + loaded_.value_or(0) > MostBytesAtOnce()) {
+  return blob.slices().empty() ? LoadPieces(blob) : LoadSlices(blob);
+}
+
+Bytes BlockReader::Allocate(size_t size, char** writable) {
+  if (size + loaded_.value_or(0) > MostBytesAtOnce()) {
     throw Error(fmt::format("a record's values take over {}, which is the limit on this machine",
                             ByteText(MostBytesAtOnce())));
   }
-  if (loaded_) *loaded_ += left;
+  if (loaded_) *loaded_ += size;
+  return Bytes::Allocate(size, writable);
+}
+
+std::optional<BlockHeader> BlockReader::PieceHeaderAt(uint64_t offset) {
+  const auto header = BlockHeader::Decode(file_->Read(offset, kBlockHeaderSize), offset);
+  if (header && header->kind == BlockKind::kPiece &&
+      header->stored_size <= file_->size() - offset - kBlockHeaderSize)
+    return header;
+  Report(offset, "a block's header is wrong");
+  return std::nullopt;
+}
+
+std::optional<Bytes> BlockReader::LoadPieces(const stored::Blob& blob) {
+  size_t left = blob.pieces_size();
+  if ((left - 1) / kPieceSize + 1 != static_cast<size_t>(blob.piece_offsets_size()))
+    throw Error("a value has the wrong size");
   char* out = nullptr;
-  Bytes bytes = Bytes::Allocate(left, &out);
+  Bytes bytes = Allocate(left, &out);
   for (const uint64_t offset : blob.piece_offsets()) {
-    const auto header = BlockHeader::Decode(file_->Read(offset, kBlockHeaderSize), offset);
-    if (!header || header->kind != BlockKind::kPiece ||
-        header->size != std::min(left, kPieceSize)) {
+    const auto header = PieceHeaderAt(offset);
+    if (!header) return std::nullopt;
+    if (header->size != std::min(left, kPieceSize)) {
       Report(offset, "a block's header is wrong");
       return std::nullopt;
     }

@@ -41,6 +41,12 @@ class BlockReader : public BlobReader {
   void ReadBlock();
   void SkipToNextHeader();
   std::optional<std::string> ReadBlockAt(uint64_t offset, BlockKind kind);
+  std::optional<Bytes> LoadPieces(const stored::Blob& blob);
+  std::optional<Bytes> LoadSlices(const stored::Blob& blob);
+  // Throws Error if the current record's values would then take too much memory.
+  Bytes Allocate(size_t size, char** writable);
+  // Reports damage unless a whole piece block is there.
+  std::optional<BlockHeader> PieceHeaderAt(uint64_t offset);
   bool UnpackContent(uint64_t offset, const BlockHeader& header, char* out);
   // Like UnpackContent, but reports a failure as damage.
   bool ReadContent(uint64_t offset, const BlockHeader& header, char* out);

@@ -15,12 +15,21 @@ constexpr size_t kRecordsPerBlock = size_t{256} << 10;
 // once this many bytes of pieces have been written.
 constexpr size_t kMostUnflushed = size_t{8} << 20;
 constexpr size_t kLargeWrite = size_t{64} << 10;
-constexpr size_t kPiecesPerGeneration = size_t{1} << 17;
+constexpr size_t kMostRememberedSlices = 8;
+
+// Slices must save enough to pay for slower reading, and for the shuffle that the rest goes
+// without.
+bool IsWorthSlicing(const std::vector<Chunk>& chunks, size_t size, uint8_t shuffle_width) {
+  size_t stored = 0;
+  for (const Chunk& chunk : chunks) stored += chunk.place ? chunk.bytes.size() : 0;
+  return stored > (shuffle_width > 1 ? size * 3 / 4 : size / 16);
+}
 
 }  // namespace
 
 BlockWriter::BlockWriter(std::unique_ptr<OutputFile> file, std::string_view magic)
     : file_(std::move(file)), size_(kFileHeaderSize) {
+  if (LatestVersion(magic) >= 2) chunks_.emplace();
   file_->Append(FileHeader(magic));
   file_->Flush();
 }
@@ -60,26 +69,61 @@ void BlockWriter::Store(std::string_view bytes, uint8_t shuffle_width, stored::B
     blob.mutable_content()->assign(bytes);
     return;
   }
-  blob.set_pieces_size(bytes.size());
+  std::vector<Slice> slices;
+  bool are_whole_pieces = true;
+  uint64_t checksum = 0;
   for (size_t at = 0; at < bytes.size(); at += kPieceSize) {
-    blob.add_piece_offsets(StorePiece(bytes.substr(at, kPieceSize), shuffle_width));
+    const std::string_view part = bytes.substr(at, kPieceSize);
+    const ContentHash hash = ContentHash::Of(part);
+    const StoredPart stored = StorePart(part, hash, shuffle_width);
+    slices.insert(slices.end(), stored.slices.begin(), stored.slices.end());
+    are_whole_pieces &= stored.is_whole_piece;
+    checksum += hash.low;
+  }
+  blob.set_pieces_size(bytes.size());
+  if (are_whole_pieces) {
+    for (const Slice& slice : slices) blob.add_piece_offsets(slice.piece);
+    return;
+  }
+  blob.set_checksum(checksum);
+  for (const Slice& slice : slices) {
+    for (const uint64_t number : {slice.piece, slice.start, slice.size}) blob.add_slices(number);
   }
 }
 
-uint64_t BlockWriter::StorePiece(std::string_view piece, uint8_t shuffle_width) {
-  if (recent_pieces_.size() >= kPiecesPerGeneration)
-    older_pieces_ = std::exchange(recent_pieces_, {});
-  const ContentHash hash = ContentHash::Of(piece);
-  const auto older = older_pieces_.find(hash);
-  const bool is_older = older != older_pieces_.end();
-  if (!is_older && !recent_pieces_.contains(hash)) CheckRoom(piece.size());
-  const auto [entry, is_new] = recent_pieces_.try_emplace(hash, is_older ? older->second : size_);
-  if (is_new && !is_older) AppendBlock(BlockKind::kPiece, piece, hash, shuffle_width);
-  return entry->second;
+BlockWriter::StoredPart BlockWriter::StorePart(std::string_view part, ContentHash hash,
+                                               uint8_t shuffle_width) {
+  if (const uint64_t* piece = whole_pieces_.Find(hash)) return {{{*piece, 0, part.size()}}, true};
+  if (const auto* slices = sliced_parts_.Find(hash)) return {*slices};
+
+  std::vector<Chunk> chunks = chunks_ ? chunks_->Cut(part) : std::vector<Chunk>{};
+  if (!IsWorthSlicing(chunks, part.size(), shuffle_width)) {
+    for (Chunk& chunk : chunks) chunk.place.reset();
+    const uint64_t piece = whole_pieces_.Add(hash, AppendPiece(part, hash, shuffle_width, chunks));
+    return {{{piece, 0, part.size()}}, true};
+  }
+  std::string rest;
+  for (const Chunk& chunk : chunks) {
+    if (!chunk.place) rest += chunk.bytes;
+  }
+  // Chunks end in the middle of elements, so shuffling would not help.
+  if (!rest.empty()) AppendPiece(rest, ContentHash::Of(rest), 1, chunks);
+  std::vector<Slice> slices = SlicesOf(chunks);
+  if (slices.size() <= kMostRememberedSlices) sliced_parts_.Add(hash, slices);
+  return {std::move(slices)};
 }
 
-void BlockWriter::AppendBlock(BlockKind kind, std::string_view content, ContentHash hash,
-                              uint8_t shuffle_width) {
+uint64_t BlockWriter::AppendPiece(std::string_view content, ContentHash hash, uint8_t shuffle_width,
+                                  std::vector<Chunk>& chunks) {
+  CheckRoom(content.size());
+  const uint64_t offset = size_;
+  const BlockHeader header = AppendBlock(BlockKind::kPiece, content, hash, shuffle_width);
+  if (chunks_) chunks_->Place(chunks, offset, header);
+  return offset;
+}
+
+BlockHeader BlockWriter::AppendBlock(BlockKind kind, std::string_view content, ContentHash hash,
+                                     uint8_t shuffle_width) {
   BlockHeader header{.kind = kind, .checksum = hash.low};
   const std::string_view stored = codec_.Pack(content, shuffle_width, header);
   pending_ += header.Encode(size_);
@@ -91,6 +135,7 @@ void BlockWriter::AppendBlock(BlockKind kind, std::string_view content, ContentH
     WritePending();
     file_->Append(stored);
   }
+  return header;
 }
 
 void BlockWriter::CheckRoom(size_t bytes) {

@@ -1,14 +1,15 @@
 // Appends records, and the blobs that they name, to a file of blocks. A large blob is split into
-// pieces, and a piece that was written lately is not written again.
+// pieces, and bytes that were written lately are not written again.
 #pragma once
-
-#include <unordered_map>
 
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
+
 #include "base/file.h"
 #include "format/block.h"
+#include "format/chunks.h"
 #include "format/record_codec.h"
 
 namespace tfreplay {
@@ -35,14 +36,18 @@ class BlockWriter : public BlobWriter {
   void SetLimit(uint64_t bytes) { limit_ = bytes; }
 
  private:
-  struct LowBits {
-    size_t operator()(const ContentHash& hash) const { return hash.low; }
+  // A part is a blob's next kPieceSize bytes. It is stored as one whole piece, or as slices.
+  struct StoredPart {
+    std::vector<Slice> slices;
+    bool is_whole_piece = false;
   };
-  using PieceOffsets = std::unordered_map<ContentHash, uint64_t, LowBits>;
 
-  uint64_t StorePiece(std::string_view piece, uint8_t shuffle_width);
-  void AppendBlock(BlockKind kind, std::string_view content, ContentHash hash,
-                   uint8_t shuffle_width);
+  StoredPart StorePart(std::string_view part, ContentHash hash, uint8_t shuffle_width);
+  // Appends `content`, which is the chunks that have no place yet. Returns the piece's offset.
+  uint64_t AppendPiece(std::string_view content, ContentHash hash, uint8_t shuffle_width,
+                       std::vector<Chunk>& chunks);
+  BlockHeader AppendBlock(BlockKind kind, std::string_view content, ContentHash hash,
+                          uint8_t shuffle_width);
   void WritePending();
   // Throws LimitReached.
   void CheckRoom(size_t bytes);
@@ -52,11 +57,12 @@ class BlockWriter : public BlobWriter {
   uint64_t size_ = 0;
   uint64_t flushed_size_ = 0;
   uint64_t limit_ = UINT64_MAX;
-  std::string records_;  // The open block.
-  std::string pending_;  // Small blocks, gathered into one write.
-  // Two generations keep memory flat: a piece is forgotten only if it goes long unused.
-  PieceOffsets recent_pieces_;
-  PieceOffsets older_pieces_;
+  std::string records_;               // The open block.
+  std::string pending_;               // Small blocks, gathered into one write.
+  std::optional<ChunkIndex> chunks_;  // Unless this version of the format has no slices.
+  // These find a part that is unchanged, long after its chunks are forgotten.
+  HashMemory<uint64_t> whole_pieces_{size_t{1} << 17};
+  HashMemory<std::vector<Slice>> sliced_parts_{size_t{1} << 14};
 };
 
 }  // namespace tfreplay

@@ -22,6 +22,13 @@ bool IsIterator(const std::string& op) {
          op == "MultiDeviceIterator";
 }
 
+bool IsTableExport(const Graph& graph, const Signature& signature) {
+  const tf::NodeDef* node =
+      signature.targets.size() == 1 ? graph.FindNode(signature.targets.front()) : nullptr;
+  return node != nullptr && IsOneOf(node->op(), {"LookupTableExport"}) && node->input_size() == 1 &&
+         signature.fetches == TableExport(node->name()).fetches;
+}
+
 // Works in steps. It finds the node at which each influence enters, the state behind each handle,
 // the nodes that write state, and the races. Then it propagates the influences to the fetches and
 // the writes.
@@ -31,6 +38,7 @@ class EffectFinder {
       : finder_(finder),
         subgraph_(Prune(finder.graph(), signature)),
         size_(static_cast<int>(subgraph_.nodes.size())) {
+    effects_.exports_table = IsTableExport(finder.graph(), signature);
     for (int node = 0; node < size_; ++node) Classify(node);
     const BitRows handles = FollowHandles();
     for (int node = 0; node < size_; ++node) FindWrites(node, handles);
@@ -65,7 +73,9 @@ class EffectFinder {
   void Classify(int node) {
     TFREPLAY_ASSERT(std::ssize(roles_) == node);
     const tf::NodeDef& definition = Definition(node);
-    const Roles& roles = roles_.emplace_back(finder_.Of(definition));
+    Roles& roles = roles_.emplace_back(finder_.Of(definition));
+    if (effects_.exports_table && IsOneOf(definition.op(), {"LookupTableExport"}))
+      roles.sloppy = nullptr;
     for (const Influence& influence : effects_.Include(roles))
       Enter(node, influence.kind, influence.name, influence.op);
     if (roles.reads_files || roles.writes_files) {
@@ -79,7 +89,10 @@ class EffectFinder {
     const tf::NodeDef& definition = Definition(node);
     const std::string& op = definition.op();
     const auto add_holder = [&](const tf::NodeDef& holder) {
-      const int state = Enter(node, KindOfState(holder), SharedName(holder), holder.op());
+      // Each run makes a new anonymous table.
+      const Kind kind =
+          holder.op().starts_with("AnonymousMutable") ? Kind::kTemporary : KindOfState(holder);
+      const int state = Enter(node, kind, SharedName(holder), holder.op());
       holders_.push_back({node, state});
       effects_.influences[state].label = holder.name();
       effects_.influences[state].dtype = DTypeOfVariable(holder);
@@ -338,6 +351,10 @@ OutputRole RoleOfOutput(std::string_view op) {
   if (YieldsHandleText(op)) return OutputRole::kHandle;
   if (IsOneOf(op, {"Variable", "ReadVariableOp"})) return OutputRole::kVariable;
   return op.ends_with("Summary") ? OutputRole::kSummary : OutputRole::kValue;
+}
+
+Signature TableExport(const std::string& node) {
+  return {.fetches = {node + ":0", node + ":1"}, .targets = {node}};
 }
 
 Effects FindEffects(RoleFinder& roles, const Signature& signature) {

@@ -91,6 +91,8 @@ struct Effects {
   std::vector<int> shared_influences;  // Every write has these too.
 
   bool yields_handles = false;
+  // The outputs are one table's keys and values, which are to be compared in the keys' order.
+  bool exports_table = false;
   // False if the answer may change as the graph grows.
   bool is_settled = true;
   bool may_block = false;
@@ -111,6 +113,9 @@ std::string SharedName(const tf::NodeDef& node);
 DType DTypeOfVariable(const tf::NodeDef& node);
 
 OutputRole RoleOfOutput(std::string_view op);
+
+// The signature that runs a node that exports a table, and whose effects have `exports_table`.
+Signature TableExport(const std::string& node);
 
 // Walks all of the subgraph that the signature runs, which is slow. A result whose is_settled is
 // true may be cached.

@@ -20,8 +20,15 @@ std::string_view TextAttr(const tf::NodeDef& node, const char* name) {
 bool WritesFiles(const tf::NodeDef& node) {
   return IsOneOf(node.op(),
                  {"Save", "SaveSlices", "MergeV2Checkpoints", "WriteFile", "DatasetToTFRecord",
-                  "SaveDataset", "DistributedSave", "CreateSummaryFileWriter"}) ||
+                  "SaveDataset", "DistributedSave", "CreateSummaryFileWriter", "DumpTensor",
+                  "CalibrationStatisticsSaver"}) ||
          TextAttr(node, "output_stream").starts_with("file://");
+}
+
+bool UsesResourceVariable(std::string_view op) {
+  if (op == "StatefulPartitionedCall") return false;
+  return op.ends_with("VariableOp") ||
+         StartsWithOneOf(op, {"Resource", "Rng", "Stateful", "AssignVariable", "ReadVariable"});
 }
 
 bool MayBlock(std::string_view op) {
@@ -97,7 +104,7 @@ enum class Seeding { kNotRandom, kSeeded, kUnseeded };
 // TensorFlow draws a seed of its own when both of an op's seeds are zero.
 template <typename Lookup>
 Seeding SeedingOf(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& lookup) {
-  if (IsOneOf(node.op(), {"NonDeterministicInts"})) return Seeding::kUnseeded;
+  if (IsOneOf(node.op(), {"NonDeterministicInts", "NegTrain"})) return Seeding::kUnseeded;
   if (FindAttrDef(op, "seed2") != nullptr) {
     return HasSeed(node) ? Seeding::kSeeded : Seeding::kUnseeded;
   }
@@ -123,14 +130,6 @@ bool HasSeed(const tf::NodeDef& node) {
     return value != nullptr && value->i() != 0;
   });
 }
-
-bool OnlyForwards(std::string_view op) {
-  if (op.starts_with("Ref")) op.remove_prefix(3);
-  return IsOneOf(op, {"Identity", "IdentityN", "Switch", "Merge", "Enter", "Exit", "NextIteration",
-                      "PlaceholderWithDefault"});
-}
-
-bool ReplacesValue(std::string_view op) { return IsOneOf(op, {"Assign", "AssignVariableOp"}); }
 
 bool YieldsHandleText(std::string_view op) {
   return IsOneOf(op, {"IteratorToStringHandle", "MultiDeviceIteratorToStringHandle",
@@ -164,10 +163,7 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
   const std::string& op = node.op();
   Roles roles{.clock = op == "Timestamp" ? &node : nullptr,
               .python = OutsideKindOf(op) == OutsideKind::kPython ? &node : nullptr,
-              .variable_use =
-                  op.ends_with("VariableOp") || op.starts_with("Resource") || op == "RngReadAndSkip"
-                      ? &node
-                      : nullptr,
+              .variable_use = UsesResourceVariable(op) ? &node : nullptr,
               .takes_values = OutsideKindOf(op) != OutsideKind::kNone,
               .builds_pipeline = IsPipelineStage(op) || op == "MakeIterator",
               .reads_files = ReadsFiles(op) || !TextAttr(node, "vocab_file").empty(),

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "core/state_ops.h"
 #include "graph/graph.h"
 #include "graph/op_table.h"
 
@@ -88,10 +89,6 @@ bool MustCompile(const Attrs& attrs) {
 }
 // Whether the attr `seed` or `seed2` is other than zero.
 bool HasSeed(const tf::NodeDef& node);
-// Whether the op only passes on an input, as Identity, Switch and Enter do.
-bool OnlyForwards(std::string_view op);
-// Whether the op assigns its input 1 to a variable, whatever the old value was.
-bool ReplacesValue(std::string_view op);
 // Whether the op's output is a string that has a meaning in one process only.
 bool YieldsHandleText(std::string_view op);
 

@@ -13,12 +13,12 @@
 #include "hook/connection.h"
 #include "hook/eager_capture.h"
 #include "hook/host.h"
+#include "hook/session_reader.h"
 #include "hook/session_variables.h"
+#include "hook/termination.h"
 
 namespace tfreplay::hook {
 namespace {
-
-thread_local const void* current_session = nullptr;
 
 // Identifies the call that this thread is in, by its output vector or else its session.
 // TensorFlow's overloads call each other with the same identity, and only the outermost is
@@ -108,32 +108,44 @@ ipc::Ended ReadResult(const Host& host, const Arguments& from, const void* statu
   if (from.new_session != nullptr) {
     ended.new_session = reinterpret_cast<uintptr_t>(*from.new_session);
     // Asking a remote session would contact its cluster, and create its graph.
-    if (TargetOf(host, from.session_options).empty()) {
+    const bool is_local = TargetOf(host, from.session_options).empty();
+    if (is_local) {
       abi::TfSession session{*from.new_session};
       response.devices = ListDevices(host.api, &session).devices;
-      FollowSession(*from.new_session);
     }
+    FollowSession(*from.new_session, is_local ? SessionPlace::kLocal : SessionPlace::kCluster);
+  }
+  if (from.new_callable != nullptr) {
+    NoteCallable(from.session, *from.new_callable,
+                 host.callable_options.Serialise(from.callable_options));
   }
   return ended;
+}
+
+void SendEnd(const SessionTicket& ticket, const Arguments& arguments, const void* status) {
+  ipc::Ended ended = ReadResult(*FindHost(), arguments, status);
+  ended.sequence = ticket.call.sequence;
+  const Code outcome = ended.response.status.code;
+  Send(std::move(ended));
+  SettleWrites();
+  AfterSessionCall(arguments.session, arguments.kind, ticket.write, outcome);
 }
 
 }  // namespace
 
 SessionTicket CaptureBegin(const Arguments& arguments) noexcept {
   const void* identity = arguments.outputs != nullptr ? arguments.outputs : arguments.session;
-  SessionTicket ticket{.outer_call = std::exchange(current_call, identity),
-                       .outer_session = std::exchange(current_session, arguments.session)};
+  SessionTicket ticket{.outer_call = std::exchange(current_call, identity)};
   if ((identity != nullptr && identity == ticket.outer_call) || IsReadingVariables()) return ticket;
+  // CaptureEnd does not follow the making of an eager context.
+  ticket.has_entered = arguments.kind != CallKind::kNewContext;
+  if (ticket.has_entered) EnterTensorFlow();
   // The collector holds later calls back for as long as a stretch of eager code is unsettled.
   FlushEagerOps();
   Guarded([&] {
     const Host& host = *FindHost();
     Request request = ReadRequest(host, arguments);
-    if (arguments.graph != nullptr) NoteGraph(arguments.session, request.graph);
-    if (arguments.kind == CallKind::kClose) BeforeSessionEnds(arguments.session);
-    if (arguments.kind == CallKind::kFinalize) BeforeSessionIsFinalized(arguments.session);
-    if (arguments.kind == CallKind::kReset && request.target.empty()) BeforeSessionsReset();
-    BeforeSessionCall(arguments.session);
+    ticket.write = BeforeSessionCall(arguments.session, request, arguments.callable);
     ticket.call =
         BeginCall(arguments.session, HandleText(host, arguments.callable, arguments.partial_run),
                   std::move(request), &arguments);
@@ -144,17 +156,11 @@ SessionTicket CaptureBegin(const Arguments& arguments) noexcept {
 void CaptureEnd(const SessionTicket& ticket, const Arguments& arguments,
                 const void* status) noexcept {
   current_call = ticket.outer_call;
-  current_session = ticket.outer_session;
-  if (ticket.call.sequence == 0) return;
-  LeaveCall(ticket.call);
-  Guarded([&] {
-    ipc::Ended ended = ReadResult(*FindHost(), arguments, status);
-    ended.sequence = ticket.call.sequence;
-    Send(std::move(ended));
-    SettleWrites();
-    if (arguments.kind == CallKind::kRun || arguments.kind == CallKind::kRunCallable)
-      AfterSessionRun(arguments.session);
-  });
+  if (ticket.call.sequence != 0) {
+    LeaveCall(ticket.call);
+    Guarded([&] { SendEnd(ticket, arguments, status); });
+  }
+  if (ticket.has_entered) LeaveTensorFlow();
 }
 
 void CaptureDeletion(const void* session) noexcept {
@@ -163,7 +169,5 @@ void CaptureDeletion(const void* session) noexcept {
     Send(ipc::Deleted{reinterpret_cast<uintptr_t>(session)});
   });
 }
-
-const void* CurrentSession() noexcept { return current_session; }
 
 }  // namespace tfreplay::hook

@@ -6,6 +6,7 @@
 
 #include "abi/objects.h"
 #include "hook/open_calls.h"
+#include "hook/session_graph.h"
 
 namespace tfreplay::hook {
 
@@ -41,7 +42,8 @@ struct Arguments {
 struct SessionTicket {
   Ticket call;
   const void* outer_call = nullptr;
-  const void* outer_session = nullptr;
+  SessionGraph::Write write = SessionGraph::Write::kNone;
+  bool has_entered = false;
 };
 
 // `arguments` must be on the caller's stack, since its address tells which kernels work for this
@@ -51,8 +53,5 @@ SessionTicket CaptureBegin(const Arguments& arguments) noexcept;
 void CaptureEnd(const SessionTicket& ticket, const Arguments& arguments,
                 const void* status) noexcept;
 void CaptureDeletion(const void* session) noexcept;
-
-// The session whose call this thread is in, if any.
-const void* CurrentSession() noexcept;
 
 }  // namespace tfreplay::hook

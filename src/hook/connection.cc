@@ -6,6 +6,7 @@
 #include <atomic>
 #include <filesystem>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include "base/file.h"
@@ -14,6 +15,7 @@
 #include "hook/file_watch.h"
 #include "hook/final_snapshot.h"
 #include "hook/host.h"
+#include "hook/inheritance.h"
 #include "hook/per_process.h"
 #include "hook/value_taps.h"
 #include "ipc/rendezvous.h"
@@ -32,15 +34,12 @@ struct State {
 };
 
 State state;
-// Copied at start-up, as the program may clear its environment before it uses TensorFlow.
+// Null until the first connection. A forked child inherits it.
 const std::string* collector_address = nullptr;
 // The libraries of ops that were loaded. A forked child inherits the list, and sends it again.
 std::vector<std::string>* libraries = nullptr;
 
 __attribute__((constructor)) void Prepare() {
-  const char* address = std::getenv(ipc::kCollectorVariable);
-  if (address == nullptr) return;
-  collector_address = new std::string(address);
   // The parent's lock may be held by a thread that the child does not have.
   pthread_atfork(nullptr, nullptr, [] {
     new (&state) State;
@@ -75,7 +74,7 @@ ipc::Hello Introduction() {
     hello.tensorflow_version = host->api.version();
     hello.op_list = abi::AllOps(host->api);
     CorrectEnvironment(host->api.library, hello.environment);
-    WatchPythonsExit();
+    WatchOtherEndings();
     if (host->layout.known()) {
       hello.captures = TapValues(*host);
       hello.captures.files = WatchFiles();
@@ -84,16 +83,40 @@ ipc::Hello Introduction() {
   return hello;
 }
 
+void ChooseCollector() {
+  if (collector_address == nullptr) collector_address = InheritedCollector();
+  if (collector_address == nullptr) collector_address = new std::string;
+  // A server that forks its jobs may give each of them to another collector.
+  if (const char* address = std::getenv(ipc::kCollectorVariable);
+      address != nullptr && address != *collector_address && ipc::IsListening(address))
+    collector_address = new std::string(address);
+}
+
+// If the collector finds the offer and cannot take it, it leaves a gap in the recording.
+ipc::RingWriter* OfferRing() {
+  constexpr Seconds kPatience{5};
+  const Descriptor memory = ipc::RingMemory::Create(ipc::OfferName(*collector_address).c_str());
+  // Nothing tells us whether that collector is still there.
+  auto ring = std::make_unique<ipc::RingWriter>(memory.get(), [] { return true; });
+  for (const auto deadline = After(kPatience); !ring->control().is_ready;) {
+    if (Clock::now() >= deadline) throw Error("the recorder does not answer");
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return ring.release();
+}
+
+ipc::RingWriter* Connect() {
+  ChooseCollector();
+  const Descriptor memory = ipc::RequestRing(*collector_address);
+  if (!memory) return OfferRing();
+  return new ipc::RingWriter(memory.get(), [] { return ipc::IsListening(*collector_address); });
+}
+
 // The caller holds the lock.
 ipc::RingWriter* Ring() noexcept {
-  if (std::exchange(state.tried, true) || collector_address == nullptr) return state.ring;
+  if (std::exchange(state.tried, true)) return state.ring;
   try {
-    // A server that forks its jobs may give each of them to another collector.
-    if (const char* address = std::getenv(ipc::kCollectorVariable);
-        address != nullptr && address != *collector_address && ipc::IsListening(address))
-      collector_address = new std::string(address);
-    auto* ring = new ipc::RingWriter(ipc::RequestRing(*collector_address).get(),
-                                     [] { return ipc::IsListening(*collector_address); });
+    ipc::RingWriter* ring = Connect();
     if (ring->control().options.trace_every > 0) PrepareTracing();
     ring->Send(ipc::HookMessage(Introduction()));
     for (const std::string& path : *libraries) ring->Send(ipc::HookMessage(ipc::Loaded{path}));

@@ -4,6 +4,7 @@
 #include "hook/eager_capture.h"
 #include "hook/eager_execution.h"
 #include "hook/host.h"
+#include "hook/termination.h"
 
 namespace tfreplay::hook {
 
@@ -32,12 +33,15 @@ TFREPLAY_INTERPOSE(TfContext*, NewContext, "TFE_NewContext",
 }
 
 TFREPLAY_INTERPOSE(void, DeleteContext, "TFE_DeleteContext", (TfContext * context)) {
+  EnterTensorFlow();
   CaptureContextDeletion(context);
   OriginalDeleteContext()(context);
+  LeaveTensorFlow();
 }
 
 TFREPLAY_INTERPOSE(void, Execute, "TFE_Execute",
                    (abi::TfOp * op, TfHandle** outputs, int* count, TfStatus* status)) {
+  EnterTensorFlow();
   Execution* execution = nullptr;
   if (!KnowsEagerApi()) {
     ReportMissed(
@@ -48,6 +52,7 @@ TFREPLAY_INTERPOSE(void, Execute, "TFE_Execute",
   }
   OriginalExecute()(op, outputs, count, status);
   if (execution != nullptr) EndExecution(execution, outputs, *count, status);
+  LeaveTensorFlow();
 }
 
 TFREPLAY_INTERPOSE(void, ClearCaches, "TFE_ContextClearCaches", (TfContext * context)) {

@@ -3,28 +3,34 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <span>
 
-#include "abi/tensor_array.h"
-#include "core/op_names.h"
 #include "core/proto_fields.h"
 #include "hook/connection.h"
-#include "hook/host.h"
 #include "hook/per_process.h"
+#include "hook/session_reader.h"
 #include "hook/snapshots.h"
 
 namespace tfreplay::hook {
 namespace {
 
-struct Variable {
-  std::string fetch;            // Empty if no node reads it.
-  uint64_t first_assigned = 0;  // NextSequence() during the first call that assigns it, or 0.
-};
+using Which = SessionGraph::Which;
+using Write = SessionGraph::Write;
 
 struct Followed {
-  std::map<std::string, Variable, std::less<>> variables;
+  struct Callable {
+    std::vector<std::string> fetches;
+    std::vector<std::string> targets;
+  };
+
+  SessionPlace place = SessionPlace::kLocal;
+  SessionGraph graph;
+  std::map<int64_t, Callable> callables;
   bool updates = false;  // A session that only loads its variables is not read again.
   bool needs_last_check = false;
+  bool is_reachable = true;
+  // These count the calls that may write.
+  uint64_t writes_begun = 0;
+  uint64_t writes_ended = 0;
   CheckSchedule schedule;
   SnapshotRequests requests;
 };
@@ -36,170 +42,164 @@ struct Sessions {
   std::recursive_mutex ending;
 };
 
-thread_local bool reading = false;
-
-// Calls `action` under the lock, if the session is followed.
+// Calls `action` under the lock. If the session is not followed, returns a blank result.
 template <typename Action>
-void With(const void* session, const Action& action) {
+auto With(const void* session, const Action& action) {
+  using Result = std::invoke_result_t<Action, Followed&>;
   Sessions& sessions = PerProcess<Sessions>();
   const std::lock_guard lock(sessions.mutex);
-  if (const auto found = sessions.followed.find(session); found != sessions.followed.end())
-    action(found->second);
+  const auto found = sessions.followed.find(session);
+  return found != sessions.followed.end() ? action(found->second) : Result();
 }
 
-enum class Which { kAssigned, kAll };
-
-std::vector<std::string> Fetches(const void* session, Which which) {
-  std::vector<std::string> fetches;
-  With(session, [&](const Followed& followed) {
-    for (const auto& [name, variable] : followed.variables) {
-      if (!variable.fetch.empty() && (which == Which::kAll || variable.first_assigned != 0))
-        fetches.push_back(variable.fetch);
-    }
-  });
-  return fetches;
-}
-
-Code Fetch(const void* session, const std::vector<std::string>& fetches, SnapshotSender& sender) {
-  constexpr uint32_t kTimeoutField = 2;
-  constexpr uint64_t kTimeoutMs = 10'000;
-  if (fetches.empty()) return Code::kOk;
-  const Host& host = *FindHost();
-  std::string options;
-  AppendIntegerField(options, kTimeoutField, kTimeoutMs);
-  const abi::TfBuffer buffer{options.data(), options.size()};
-  abi::TfSession box{const_cast<void*>(session)};
-  abi::TensorArray outputs(host.api, host.layout, fetches.size());
-  auto names = abi::CStrings(fetches);
-  const auto status = NewStatus(host.api);
-  reading = true;
-  host.api.run(&box, &buffer, nullptr, nullptr, 0, names.data(), outputs.data(), outputs.size(),
-               nullptr, 0, nullptr, status.get());
-  reading = false;
-  if (const int code = host.api.get_code(status.get()); code != 0) return static_cast<Code>(code);
-  for (size_t i = 0; Tensor & value : outputs.Release())
-    sender.Add({.name = fetches[i++], .values = {std::move(value)}});
-  return Code::kOk;
-}
-
-// If one variable has no value, because its assignment failed or never ran, the whole Run fails.
-// This then bisects the list to read the others. The number of splits is limited, since TensorFlow
-// builds an executor for each new list. Returns the reason if it had to give up.
-std::optional<std::string> FetchAssigned(const void* session, SnapshotSender& sender) {
-  constexpr int kMostSplits = 24;
-  const std::vector<std::string> fetches = Fetches(session, Which::kAssigned);
-  std::vector<std::span<const std::string>> parts{fetches};
-  int splits = 0;
-  while (!parts.empty()) {
-    const auto part = parts.back();
-    parts.pop_back();
-    const Code code = Fetch(session, {part.begin(), part.end()}, sender);
-    if (code == Code::kOk) continue;
-    if (code != Code::kFailedPrecondition && code != Code::kNotFound) {
-      return "a session's variables could not be read at its end (" + std::string(CodeName(code)) +
-             "); to skip comparing them, record with --variables-every 0";
-    }
-    if (part.size() == 1 || ++splits > kMostSplits) continue;
-    parts.push_back(part.subspan(part.size() / 2));
-    parts.push_back(part.first(part.size() / 2));
-  }
-  if (splits <= kMostSplits) return std::nullopt;
-  return "a session ended with so many variables without a value that the others could not all be "
-         "read; initialise them, and record again";
+std::vector<SessionGraph::Reader> ReadersOf(const void* session, Which which) {
+  return With(session, [&](const Followed& followed) { return followed.graph.Readers(which); });
 }
 
 // Takes a snapshot to compare. Returns the reason if it is incomplete.
+//
+// Only this session's writers can spoil it. Other calls may never end: a queue runner's stays
+// blocked until the session is closed.
 std::optional<std::string> Check(const void* session) {
-  SnapshotSender sender(session, Snapshot::Use::kCompare);
-  auto shortfall = FetchAssigned(session, sender);
+  const uint64_t ended =
+      With(session, [](const Followed& followed) { return followed.writes_ended; });
+  const auto is_undisturbed = [&] {
+    return With(session, [&](const Followed& followed) { return followed.writes_begun == ended; });
+  };
+  if (!is_undisturbed()) return std::nullopt;
+  SnapshotSender sender(session, Snapshot::Use::kCompare, is_undisturbed);
+  auto shortfall = FetchThoseWithValues(session, ReadersOf(session, Which::kWritten), sender);
   if (sender.Finish()) {
     With(session, [&](Followed& followed) {
       followed.schedule.Checked(sender.bytes());
-      followed.needs_last_check = shortfall.has_value();
+      followed.needs_last_check = shortfall.has_value() || followed.writes_begun != ended;
     });
   }
   return shortfall;
 }
 
-void CheckForLastTime(const void* session) {
-  const std::lock_guard ending(PerProcess<Sessions>().ending);
-  bool is_due = false;
-  With(session,
-       [&](const Followed& followed) { is_due = followed.updates && followed.needs_last_check; });
-  if (!is_due || !ChecksVariables() || AnyCallIsOpen()) return;
-  if (const auto shortfall = Check(session)) ReportMissed(shortfall->c_str());
+void AddMissingReaders(const void* session) {
+  const std::string added =
+      With(session, [](const Followed& followed) { return followed.graph.MissingReaders(); });
+  if (added.empty() || !ExtendUnrecorded(session, added)) return;
+  With(session, [&](Followed& followed) {
+    followed.graph.Add(added);
+    followed.needs_last_check = true;
+  });
 }
 
-std::vector<const void*> FollowedSessions() {
-  Sessions& sessions = PerProcess<Sessions>();
-  const std::lock_guard lock(sessions.mutex);
-  std::vector<const void*> open;
-  open.reserve(sessions.followed.size());
-  for (const auto& [session, followed] : sessions.followed) open.push_back(session);
-  return open;
+bool IsWorthChecking(const void* session) {
+  return ChecksVariables() && With(session, [](const Followed& followed) {
+           return followed.updates && followed.is_reachable;
+         });
+}
+
+void CheckForLastTime(const void* session) {
+  const std::lock_guard ending(PerProcess<Sessions>().ending);
+  if (!IsWorthChecking(session)) return;
+  AddMissingReaders(session);
+  if (!With(session, [](const Followed& followed) { return followed.needs_last_check; })) return;
+  const auto shortfall = Check(session);
+  // A cluster may well have been stopped by now. A replay then reports its variables as unchecked.
+  const bool is_local = With(session, [](Followed& followed) {
+    followed.needs_last_check = followed.writes_begun != followed.writes_ended;
+    return followed.place == SessionPlace::kLocal;
+  });
+  if (shortfall && is_local) ReportMissed(shortfall->c_str());
+}
+
+// A finalized session can run only the fetches that it has run before. So a snapshot is taken now,
+// to make later ones possible.
+void CheckBeforeFinalizing(const void* session) {
+  With(session, [](Followed& followed) {
+    for (const auto& [handle, callable] : followed.callables)
+      followed.updates |=
+          followed.graph.NoteRun(callable.fetches, callable.targets) != Write::kNone;
+  });
+  if (!IsWorthChecking(session)) return;
+  AddMissingReaders(session);
+  Check(session);
+}
+
+void ServeSnapshotRequest(const void* session) {
+  const bool is_wanted = With(session, [](Followed& followed) {
+    return followed.requests.Take() && followed.place == SessionPlace::kLocal;
+  });
+  if (!is_wanted) return;
+  // A custom op may have assigned a variable without our knowing, so all are tried first.
+  SnapshotSender sender(session, Snapshot::Use::kRestore);
+  if (FetchTogether(session, ReadersOf(session, Which::kAll), sender) != Code::kOk)
+    FetchThoseWithValues(session, ReadersOf(session, Which::kWritten), sender);
+  sender.Finish();
+}
+
+Write NoteRequest(Followed& followed, const Request& request, const int64_t* callable) {
+  if (!request.graph.empty()) followed.graph.Add(request.graph);
+  switch (request.kind) {
+    case CallKind::kRun:
+    case CallKind::kPRunSetup:
+      return followed.graph.NoteRun(request.fetch_names, request.targets);
+    case CallKind::kPRun:
+      // It may carry out any write of its set-up.
+      return followed.updates ? Write::kUpdate : Write::kNone;
+    case CallKind::kRunCallable: {
+      const auto found = followed.callables.find(*callable);
+      if (found == followed.callables.end()) return Write::kNone;
+      return followed.graph.NoteRun(found->second.fetches, found->second.targets);
+    }
+    case CallKind::kReleaseCallable:
+      followed.callables.erase(*callable);
+      return Write::kNone;
+    default:
+      return Write::kNone;
+  }
 }
 
 }  // namespace
 
-void FollowSession(const void* session) {
+void FollowSession(const void* session, SessionPlace place) {
   Sessions& sessions = PerProcess<Sessions>();
   const std::lock_guard lock(sessions.mutex);
-  sessions.followed[session] = {};
+  sessions.followed[session] = {place};
 }
 
-void NoteGraph(const void* session, std::string_view graph) {
+void NoteCallable(const void* session, int64_t callable, std::string_view options) {
+  constexpr uint32_t kFetches = 2, kTargets = 3;
+  const auto fetches = RepeatedField(options, kFetches);
+  const auto targets = RepeatedField(options, kTargets);
   With(session, [&](Followed& followed) {
-    for (const std::string_view bytes : RepeatedField(graph, abi::field::kGraphNode)) {
-      const auto node = abi::NodeView::Of(bytes);
-      const std::string name(node.name);
-      if (IsOneOf(node.op, {"Variable"})) followed.variables[name].fetch = name + ":0";
-      if (node.op == "VarHandleOp") followed.variables[name];
-      if (node.op != "ReadVariableOp" || node.inputs.size() != 1) continue;
-      const auto read = followed.variables.find(node.inputs.front());
-      if (read != followed.variables.end() && read->second.fetch.empty())
-        read->second.fetch = name + ":0";
+    followed.callables[callable] = {{fetches.begin(), fetches.end()},
+                                    {targets.begin(), targets.end()}};
+  });
+}
+
+Write BeforeSessionCall(const void* session, const Request& request, const int64_t* callable) {
+  if (request.kind == CallKind::kClose) BeforeSessionEnds(session);
+  if (request.kind == CallKind::kFinalize) CheckBeforeFinalizing(session);
+  // A Reset may clear the variables of every session.
+  if (request.kind == CallKind::kReset) ReadUpdatedVariablesOfSessions();
+  ServeSnapshotRequest(session);
+  return With(session, [&](Followed& followed) {
+    const Write write = NoteRequest(followed, request, callable);
+    followed.writes_begun += write != Write::kNone ? 1 : 0;
+    followed.updates |= write == Write::kUpdate;
+    // Even a call that writes nothing itself may run a dataset's function that does.
+    followed.needs_last_check |= RunsGraph(request.kind) || write != Write::kNone;
+    return write;
+  });
+}
+
+void AfterSessionCall(const void* session, CallKind kind, Write write, Code outcome) {
+  const bool is_due = With(session, [&](Followed& followed) {
+    followed.writes_ended += write != Write::kNone ? 1 : 0;
+    if (followed.place == SessionPlace::kCluster) {
+      followed.is_reachable = outcome != Code::kUnavailable && outcome != Code::kAborted &&
+                              outcome != Code::kDeadlineExceeded;
+      return false;
     }
-  });
-}
-
-void NoteKernel(const void* session, const abi::NodeView& node) {
-  const bool assigns = IsOneOf(node.op, {"Assign", "AssignVariableOp"});
-  const bool updates =
-      !assigns &&
-      StartsWithOneOf(
-          node.op, {"Assign", "Apply", "SparseApply", "Scatter", "StridedSliceAssign", "CountUpTo",
-                    "ResourceApply", "ResourceSparseApply", "ResourceScatter",
-                    "ResourceStridedSliceAssign", "ResourceCountUpTo", "_XlaRun", "XlaLaunch"});
-  if ((!assigns && !updates) || node.inputs.empty()) return;
-  With(session, [&](Followed& followed) {
-    followed.updates |= updates;
-    const auto found = followed.variables.find(node.inputs.front());
-    // In a loop or a branch, an assignment does not name its variable.
-    followed.updates |= found == followed.variables.end();
-    if (!assigns || found == followed.variables.end()) return;
-    uint64_t& first = found->second.first_assigned;
-    if (first == 0) first = NextSequence();
-    followed.updates |= first != NextSequence();
-  });
-}
-
-void BeforeSessionCall(const void* session) {
-  bool is_wanted = false;
-  With(session, [&](Followed& followed) { is_wanted = followed.requests.Take(); });
-  if (!is_wanted) return;
-  // A function may have assigned a variable without our knowing, so all are tried first. That Run
-  // fails if any has no value.
-  SnapshotSender sender(session, Snapshot::Use::kRestore);
-  if (Fetch(session, Fetches(session, Which::kAll), sender) != Code::kOk)
-    FetchAssigned(session, sender);
-  sender.Finish();
-}
-
-void AfterSessionRun(const void* session) {
-  bool is_due = false;
-  With(session, [&](Followed& followed) {
-    followed.needs_last_check = true;
-    is_due = followed.updates && followed.schedule.CountCall();
+    // A partial run's ops go on between its calls.
+    const bool is_whole = kind == CallKind::kRun || kind == CallKind::kRunCallable;
+    return write == Write::kUpdate && is_whole && followed.schedule.CountCall();
   });
   if (is_due) Check(session);
 }
@@ -212,20 +212,14 @@ void BeforeSessionEnds(const void* session) {
   sessions.followed.erase(session);
 }
 
-void BeforeSessionIsFinalized(const void* session) {
-  bool updates = false;
-  With(session, [&](const Followed& followed) { updates = followed.updates; });
-  if (updates && ChecksVariables()) Check(session);
-}
-
-void BeforeSessionsReset() {
-  for (const void* session : FollowedSessions()) CheckForLastTime(session);
-}
-
 void ReadUpdatedVariablesOfSessions() {
-  for (const void* session : FollowedSessions()) BeforeSessionEnds(session);
+  Sessions& sessions = PerProcess<Sessions>();
+  std::vector<const void*> open;
+  std::unique_lock lock(sessions.mutex);
+  open.reserve(sessions.followed.size());
+  for (const auto& [session, followed] : sessions.followed) open.push_back(session);
+  lock.unlock();
+  for (const void* session : open) CheckForLastTime(session);
 }
-
-bool IsReadingVariables() noexcept { return reading; }
 
 }  // namespace tfreplay::hook

@@ -1,36 +1,32 @@
-// Takes snapshots of Sessions' variables. It fetches nodes that the graph has already, so no graph
-// is changed. Everything here is thread-safe.
+// Decides when to take snapshots of Sessions' variables and mutable tables. It fetches nodes that
+// the graph has already. Only for a session's last snapshot does it add those that are missing.
+// Everything here is thread-safe.
 #pragma once
 
-#include <string_view>
+#include <cstdint>
 
-#include "abi/node_view.h"
+#include "hook/session_graph.h"
 #include "tfreplay/call.h"
 
 namespace tfreplay::hook {
 
+// A session on a cluster gets only a last snapshot, since that crosses the network.
+enum class SessionPlace { kLocal, kCluster };
+
 // Starts following a session. The other functions ignore a session that is not followed.
-void FollowSession(const void* session);
-void NoteGraph(const void* session, std::string_view graph);
-// Notes a new kernel of the session. Its op tells whether a variable gets a value, or is updated.
-void NoteKernel(const void* session, const abi::NodeView& node);
+void FollowSession(const void* session, SessionPlace place);
+void NoteCallable(const void* session, int64_t callable, std::string_view options);
 
-// Takes a snapshot to restore from, if the collector has asked for one.
-void BeforeSessionCall(const void* session);
-// Takes a snapshot to compare, if one is due.
-void AfterSessionRun(const void* session);
-// Takes the session's final snapshot, and stops following it.
+// Takes the snapshots that must come before this call, and returns what the call may write.
+// `callable` is null unless the call takes one.
+SessionGraph::Write BeforeSessionCall(const void* session, const Request& request,
+                                      const int64_t* callable);
+// Call it once the call's end has been sent. Takes a snapshot to compare, if one is due.
+void AfterSessionCall(const void* session, CallKind kind, SessionGraph::Write write, Code outcome);
+// Takes the session's last snapshot, and stops following it.
 void BeforeSessionEnds(const void* session);
-// A finalized session can run only the fetches that it has run before. So a snapshot is taken now,
-// to make later ones possible.
-void BeforeSessionIsFinalized(const void* session);
-// A local Reset may clear the variables of every session, so each gets a snapshot first.
-void BeforeSessionsReset();
 
-// Does BeforeSessionEnds for every session.
+// Takes the last snapshot of every session. The sessions stay usable.
 void ReadUpdatedVariablesOfSessions();
-
-// Whether this thread is inside a snapshot's Run, which must not be recorded as a call.
-bool IsReadingVariables() noexcept;
 
 }  // namespace tfreplay::hook

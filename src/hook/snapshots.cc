@@ -38,8 +38,10 @@ bool SnapshotRequests::Take() {
   return served_ != before;
 }
 
-SnapshotSender::SnapshotSender(const void* session, Snapshot::Use use)
-    : message_{reinterpret_cast<uintptr_t>(session), {.use = use}} {}
+SnapshotSender::SnapshotSender(const void* session, Snapshot::Use use,
+                               std::function<bool()> is_undisturbed)
+    : is_undisturbed_(std::move(is_undisturbed)),
+      message_{reinterpret_cast<uintptr_t>(session), {.use = use}} {}
 
 void SnapshotSender::Add(Snapshot::Entry entry) {
   constexpr uint64_t kLargestMessage = 16'000'000;
@@ -51,7 +53,7 @@ void SnapshotSender::Add(Snapshot::Entry entry) {
 
 bool SnapshotSender::Finish() {
   Snapshot& snapshot = message_.snapshot;
-  snapshot.raced = !quiet_.holds();
+  snapshot.raced = is_undisturbed_ ? !is_undisturbed_() : !quiet_.holds();
   const bool restores = snapshot.use == Snapshot::Use::kRestore;
   if (restores || (!snapshot.raced && !snapshot.entries.empty())) Send(message_);
   snapshot.entries.clear();

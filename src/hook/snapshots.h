@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "hook/open_calls.h"
 #include "ipc/hook_messages.h"
@@ -43,7 +44,9 @@ class SnapshotRequests {
 // restore from, they are sent and marked as raced.
 class SnapshotSender {
  public:
-  SnapshotSender(const void* session, Snapshot::Use use);
+  // A caller that knows which calls can change the values may give `is_undisturbed`, which says
+  // whether none of those has run so far. Other calls then do no harm.
+  SnapshotSender(const void* session, Snapshot::Use use, std::function<bool()> is_undisturbed = {});
 
   void Add(Snapshot::Entry entry);
   // Sends the remaining entries. Returns false if any were dropped.
@@ -52,6 +55,7 @@ class SnapshotSender {
 
  private:
   QuietPeriod quiet_;
+  std::function<bool()> is_undisturbed_;
   ipc::StateRead message_;
   uint64_t bytes_ = 0;
   uint64_t sent_bytes_ = 0;

@@ -2,12 +2,10 @@
 
 #include "abi/kernel_taps.h"
 #include "core/op_names.h"
-#include "hook/capture.h"
 #include "hook/connection.h"
 #include "hook/dataset_samples.h"
 #include "hook/eager_stretch.h"
 #include "hook/open_calls.h"
-#include "hook/session_variables.h"
 
 namespace tfreplay::hook {
 namespace {
@@ -52,10 +50,6 @@ void SendRun(abi::KernelRun& run) {
 
 class ValueRecorder final : public abi::TapHandler {
  public:
-  void Made(const abi::NodeView& node) noexcept override {
-    if (const void* session = CurrentSession()) Guarded([&] { NoteKernel(session, node); });
-  }
-
   // TensorFlow makes the kernels of a nested function when it first runs, on any of its threads.
   [[nodiscard]] bool MayRunInInvocation(const abi::NodeView& /*node*/,
                                         bool is_direct) const noexcept override {

@@ -24,6 +24,8 @@ struct CaptureOptions {
 
 struct Control {
   CaptureOptions options;  // Set before the hook gets the ring.
+  // The collector sets this last. A hook that has offered a ring of its own waits for it.
+  std::atomic<bool> is_ready;
 
   // The collector writes these to ask for snapshots to restore from. Once the process reaches the
   // call with such a sequence number, each session takes a snapshot before its next call. 0 asks

@@ -12,6 +12,7 @@ namespace tfreplay::ipc {
 
 // Holds "SOCKET:SECRET" in a recorded program's environment.
 constexpr const char* kCollectorVariable = "TFREPLAY_COLLECTOR";
+constexpr const char* kHookName = "libtfreplay_hook.so";
 
 // The first message of every process.
 struct Hello {

@@ -75,10 +75,13 @@ Descriptor RequestRing(const std::string& address) {
   const std::string secret = address.substr(address.find(':') + 1);
   const bool has_asked = Attach(connect, peer.get(), NameIn(address)) &&
                          send(peer.get(), secret.data(), secret.size(), MSG_NOSIGNAL) > 0;
-  Descriptor ring = has_asked ? ReceiveDescriptor(peer.get()) : Descriptor();
+  if (!has_asked) return {};
+  Descriptor ring = ReceiveDescriptor(peer.get());
   if (!ring) throw Error("the recorder does not answer");
   return ring;
 }
+
+std::string OfferName(const std::string& address) { return "tfreplay-offer-" + NameIn(address); }
 
 bool IsListening(const std::string& address) {
   const Descriptor peer(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));

@@ -2,6 +2,9 @@
 // rendezvous. It connects to an abstract Unix socket, shows a secret, receives a descriptor and
 // hangs up. It keeps no descriptor, so the program may close or reuse any, and nothing is left on
 // disk.
+//
+// A process in another network namespace cannot connect. It makes a ring itself, under OfferName,
+// and the collector finds that through /proc.
 #pragma once
 
 #include <sys/types.h>
@@ -39,8 +42,10 @@ class Listener {
 
 void HandOver(const Listener::Caller& caller, int descriptor);
 
-// Throws Error if the collector does not answer in time.
+// Empty if the collector cannot be reached. Throws Error if it does not answer in time.
 Descriptor RequestRing(const std::string& address);
+// For an empty address, any collector may take the offer.
+std::string OfferName(const std::string& address);
 // Returns false only if the connection is refused, which means that the recorder has gone.
 bool IsListening(const std::string& address);
 

@@ -47,14 +47,14 @@ size_t HeaderSize() {
 
 }  // namespace
 
-Descriptor RingMemory::Create() {
+Descriptor RingMemory::Create(const char* name) {
   // The limit on file sizes applies to shared memory too.
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(RLIMIT_FSIZE, &limit);
   size_t capacity = kLargestCapacity;
   while (capacity > HeaderSize() && HeaderSize() + capacity > limit.rlim_cur) capacity /= 2;
 
-  Descriptor memory(memfd_create("tfreplay-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  Descriptor memory(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!memory || ftruncate(memory.get(), static_cast<off_t>(HeaderSize() + capacity)) != 0) {
     ThrowSystemError("cannot make shared memory");
   }

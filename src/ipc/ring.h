@@ -22,7 +22,7 @@ struct RingHeader;
 class RingMemory {
  public:
   // A new, empty ring, as large as this process's limits allow.
-  static Descriptor Create();
+  static Descriptor Create(const char* name = "tfreplay-ring");
 
   // Does not keep `descriptor`. A forked child does not inherit the mapping.
   explicit RingMemory(int descriptor);

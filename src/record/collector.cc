@@ -1,6 +1,5 @@
 #include "record/collector.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -19,9 +18,8 @@ void AppendToList(std::string& list, const std::string& item) {
 
 bool IsGone(pid_t pid) { return kill(pid, 0) != 0 && errno == ESRCH; }
 
-bool FileHolds(const fs::path& path, const std::string& text) {
-  return ReadToEnd(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)).get()).find(text) !=
-         std::string::npos;
+bool FileHolds(pid_t pid, const std::string& name, const std::string& text) {
+  return ProcessFile(pid, name).find(text) != std::string::npos;
 }
 
 // The running processes that were started for this collector and have TensorFlow loaded.
@@ -30,8 +28,7 @@ std::vector<pid_t> Survivors(const std::string& address) {
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator("/proc", ignored)) {
     const auto pid = ParseNumber<pid_t>(entry.path().filename().native());
-    if (pid && FileHolds(entry.path() / "environ", address) &&
-        FileHolds(entry.path() / "maps", "libtensorflow")) {
+    if (pid && FileHolds(*pid, "environ", address) && FileHolds(*pid, "maps", "libtensorflow")) {
       survivors.push_back(*pid);
     }
   }
@@ -55,7 +52,7 @@ void Collector::EmitHashes(FileHasher::Wait wait) {
 }
 
 void Collector::Prepare(Environment& environment) const {
-  fs::path hook = FindCompanion("libtfreplay_hook.so");
+  fs::path hook = FindCompanion(ipc::kHookName);
   // The loader splits LD_PRELOAD at spaces too, and offers no way to escape them.
   if (hook.native().find(' ') != std::string::npos) {
     AppendToList(environment["LD_LIBRARY_PATH"], hook.parent_path());
@@ -68,6 +65,7 @@ void Collector::Prepare(Environment& environment) const {
 bool Collector::Poll() {
   constexpr Seconds kRollCallInterval{0.1};
   AcceptProcesses();
+  AcceptStrays();
   if (Clock::now() >= next_roll_call_) {
     Retire([](const ProcessStream& stream) { return IsGone(stream.pid()); });
     next_roll_call_ = After(kRollCallInterval);
@@ -78,23 +76,48 @@ bool Collector::Poll() {
 
 void Collector::AcceptProcesses() {
   while (const auto caller = listener_.Accept()) {
-    // A process connects a second time only after an exec, which has ended its first stream.
-    Retire([&](const ProcessStream& stream) { return stream.pid() == caller->pid; });
+    census_.NoteConnected(caller->pid);
     try {
       const Descriptor ring = ipc::RingMemory::Create();
-      ipc::Control& control = streams_.emplace_back(caller->pid, ring.get(), shared_).control();
-      control.options = capture_;
-      // These are exact if no other process makes calls meanwhile.
-      if (window_.first > shared_.calls + 1)
-        control.snapshot_from[0] = window_.first - shared_.calls;
-      if (window_.last != UINT64_MAX && window_.last > shared_.calls)
-        control.snapshot_from[1] = window_.last + 1 - shared_.calls;
+      AddStream(caller->pid, ring.get());
       HandOver(*caller, ring.get());
     } catch (const Error& error) {
-      shared_.emit(
-          Gap{.reason = fmt::format("process {} was not recorded: {}", caller->pid, error.what())});
+      ReportUnrecorded(std::to_string(caller->pid), error.what());
     }
   }
+}
+
+void Collector::AcceptStrays() {
+  for (const Census::Stray& stray : census_.FindStrays()) {
+    const std::string process = fmt::format("{} ({})", stray.pid, stray.name);
+    if (!stray.ring) {
+      ReportUnrecorded(process,
+                       "it loaded TensorFlow, and could not reach the recorder; pass LD_PRELOAD "
+                       "and TFREPLAY_COLLECTOR on to it, or record it by itself");
+      continue;
+    }
+    try {
+      AddStream(stray.pid, stray.ring.get());
+    } catch (const Error& error) {
+      ReportUnrecorded(process, error.what());
+    }
+  }
+}
+
+void Collector::AddStream(pid_t pid, int ring) {
+  // A process connects a second time only after an exec, which has ended its first stream.
+  Retire([&](const ProcessStream& stream) { return stream.pid() == pid; });
+  ipc::Control& control = streams_.emplace_back(pid, ring, shared_).control();
+  control.options = capture_;
+  // These are exact if no other process makes calls meanwhile.
+  if (window_.first > shared_.calls + 1) control.snapshot_from[0] = window_.first - shared_.calls;
+  if (window_.last != UINT64_MAX && window_.last > shared_.calls)
+    control.snapshot_from[1] = window_.last + 1 - shared_.calls;
+  control.is_ready = true;
+}
+
+void Collector::ReportUnrecorded(const std::string& process, const std::string& reason) const {
+  shared_.emit(Gap{.reason = fmt::format("process {} was not recorded: {}", process, reason)});
 }
 
 bool Collector::Drain() {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include "base/clock.h"
 #include "ipc/rendezvous.h"
+#include "record/census.h"
 #include "record/process_stream.h"
 
 namespace tfreplay {
@@ -45,6 +46,10 @@ class Collector {
 
  private:
   void AcceptProcesses();
+  void AcceptStrays();
+  // Throws Error if the ring cannot be mapped.
+  void AddStream(pid_t pid, int ring);
+  void ReportUnrecorded(const std::string& process, const std::string& reason) const;
   bool Drain();
   void Retire(const std::function<bool(const ProcessStream&)>& is_over);
 
@@ -53,6 +58,7 @@ class Collector {
   ipc::CaptureOptions capture_;
   CallRange window_;
   ipc::Listener listener_;
+  Census census_{listener_.address()};
   ProcessStream::Shared shared_;
   std::list<ProcessStream> streams_;
   Clock::time_point next_roll_call_;

@@ -268,7 +268,7 @@ void CallReview::Answered(RunningCall& call, const RuntimeReply& reply) {
   }
   const std::vector<Tensor>& expected = call.recorded->response.outputs;
   const std::vector<Tensor>& actual = reply.response.outputs;
-  if (ExportsTable(call.kind, *call.signature))
+  if (ExportsTable(call.kind, *call.signature) || call.plan.effects().exports_table)
     return ReviewOutputs(call, SortedByKey(expected), SortedByKey(actual), std::move(judged));
   ReviewOutputs(call, expected, actual, std::move(judged));
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/op_names.h"
+#include "core/state_ops.h"
 #include "graph/new_nodes.h"
 #include "graph/tensor_name.h"
 #include "proto/graph.pb.h"
@@ -60,6 +61,17 @@ std::vector<OwnCall> TableReads(const Snapshot& snapshot, const Entry& entry) {
   return {size, find};
 }
 
+// The keys of a dense table's empty buckets cannot be looked up.
+OwnCall DenseTableRead(const Snapshot& snapshot, const Entry& entry) {
+  OwnCall call{
+      EagerOp(snapshot, entry, "LookupTableExportV2",
+              {{"Tkeys", entry.values.front().dtype()}, {"Tvalues", entry.values.back().dtype()}}),
+      {.outputs = entry.values}};
+  call.request.fetch_names = {entry.name + " keys", entry.name};
+  call.request.output_count = 2;
+  return call;
+}
+
 OwnCall EagerWrite(const Snapshot& snapshot, const Entry& entry) {
   const DType first = entry.values.front().dtype();
   Request request = entry.values.size() == 1
@@ -71,13 +83,54 @@ OwnCall EagerWrite(const Snapshot& snapshot, const Entry& entry) {
   return {std::move(request)};
 }
 
-OwnCall SessionRead(const Snapshot& snapshot) {
-  OwnCall call{{.kind = CallKind::kRun, .session = snapshot.session}};
-  for (const Entry& entry : snapshot.entries) {
-    call.request.fetch_names.push_back(entry.name);
-    call.expected.outputs.push_back(entry.values[0]);
+OwnCall Extension(const Snapshot& snapshot, const Graph& graph, tf::GraphDef added) {
+  *added.mutable_versions() = graph.versions();
+  return {
+      {.kind = CallKind::kExtend, .session = snapshot.session, .graph = added.SerializeAsString()}};
+}
+
+// The recorder added this node to the program's session, so no recorded call brings it.
+void AddReaderIfMissing(const Entry& entry, const Graph& graph, tf::GraphDef& added) {
+  const std::string name(TensorName::Parse(entry.name).node);
+  if (!name.ends_with(kAddedReaderSuffix) || graph.FindNode(name) != nullptr) return;
+  const tf::NodeDef* holder =
+      graph.FindNode(name.substr(0, name.size() - kAddedReaderSuffix.size()));
+  if (holder == nullptr) return;
+  const std::string op(ReaderOpFor(holder->op()));
+  const DType first = entry.values.front().dtype();
+  if (entry.values.size() == 1) {
+    AddNode(added, name, op, {{"dtype", first}}, {holder->name()});
+  } else {
+    AddNode(added, name, op, {{"Tkeys", first}, {"Tvalues", entry.values.back().dtype()}},
+            {holder->name()});
   }
-  return call;
+}
+
+OwnCall SessionTableRead(const Snapshot& snapshot, const Entry& entry) {
+  Signature signature = TableExport(std::string(TensorName::Parse(entry.name).node));
+  return {{.kind = CallKind::kRun,
+           .session = snapshot.session,
+           .fetch_names = std::move(signature.fetches),
+           .targets = std::move(signature.targets)},
+          {.outputs = entry.values}};
+}
+
+std::vector<OwnCall> SessionReads(const Snapshot& snapshot, const Graph& graph) {
+  std::vector<OwnCall> calls;
+  tf::GraphDef added;
+  for (const Entry& entry : snapshot.entries) AddReaderIfMissing(entry, graph, added);
+  if (added.node_size() > 0) calls.push_back(Extension(snapshot, graph, std::move(added)));
+  OwnCall variables{{.kind = CallKind::kRun, .session = snapshot.session}};
+  for (const Entry& entry : snapshot.entries) {
+    if (entry.values.size() > 1) {
+      calls.push_back(SessionTableRead(snapshot, entry));
+    } else {
+      variables.request.fetch_names.push_back(entry.name);
+      variables.expected.outputs.push_back(entry.values[0]);
+    }
+  }
+  if (!variables.expected.outputs.empty()) calls.push_back(std::move(variables));
+  return calls;
 }
 
 std::vector<OwnCall> SessionWrite(const Snapshot& snapshot, const Graph& graph, uint64_t serial) {
@@ -85,7 +138,8 @@ std::vector<OwnCall> SessionWrite(const Snapshot& snapshot, const Graph& graph, 
   Request run{.kind = CallKind::kRun, .session = snapshot.session};
   for (const Entry& entry : snapshot.entries) {
     const tf::NodeDef* read = graph.FindNode(TensorName::Parse(entry.name).node);
-    if (read == nullptr) continue;
+    // A Session's table is never restored: the calls that write it are kept instead.
+    if (read == nullptr || entry.values.size() > 1) continue;
     const bool is_read = read->op() == "ReadVariableOp" && read->input_size() > 0;
     const DType dtype = entry.values[0].dtype();
     const std::string name = fmt::format("tfreplay_restore_{}_{}", serial, run.feeds.size());
@@ -99,11 +153,7 @@ std::vector<OwnCall> SessionWrite(const Snapshot& snapshot, const Graph& graph, 
     run.targets.push_back(name);
   }
   if (run.targets.empty()) return {};
-  *added.mutable_versions() = graph.versions();
-  return {{{.kind = CallKind::kExtend,
-            .session = snapshot.session,
-            .graph = added.SerializeAsString()}},
-          {std::move(run)}};
+  return {Extension(snapshot, graph, std::move(added)), {std::move(run)}};
 }
 
 }  // namespace
@@ -114,14 +164,16 @@ std::vector<OwnCall> CallsFor(Snapshot snapshot, const SessionModel& model, uint
   if (snapshot.entries.empty()) return {};
   if (snapshot.entries.front().handle == HandleId::kNone) {
     return restores ? SessionWrite(snapshot, model.graph(), serial)
-                    : std::vector{SessionRead(snapshot)};
+                    : SessionReads(snapshot, model.graph());
   }
   std::vector<OwnCall> calls;
   for (const Entry& entry : snapshot.entries) {
     if (restores || entry.values.size() == 1) {
       calls.push_back(restores ? EagerWrite(snapshot, entry) : EagerRead(snapshot, entry));
     } else if (const Influence* table = model.StateOf(entry.handle);
-               table != nullptr && !MakesDenseTable(table->op)) {
+               table != nullptr && MakesDenseTable(table->op)) {
+      calls.push_back(DenseTableRead(snapshot, entry));
+    } else if (table != nullptr) {
       std::ranges::move(TableReads(snapshot, entry), std::back_inserter(calls));
     }
   }

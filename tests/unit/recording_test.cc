@@ -108,6 +108,82 @@ TEST(Recording, ARepeatedTensorIsStoredOnce) {
   EXPECT_LT(FileOf(std::vector<Tensor>(20, tensor)).size(), tensor.bytes().size() * 1.01);
 }
 
+// `variety` is how many values a byte takes. Below about 80, the bytes compress.
+std::string Noise(size_t size, unsigned variety = 256) {
+  static std::mt19937_64 random(5);
+  std::string bytes(size, '\0');
+  for (char& byte : bytes) byte = static_cast<char>(random() % variety);
+  return bytes;
+}
+
+Tensor ByteTensor(std::string bytes) {
+  const auto size = static_cast<int64_t>(bytes.size());
+  return {DType::kUint8, {size}, Bytes::Own(std::move(bytes))};
+}
+
+// What the later tensors add to a file that holds the first, once all have been read back.
+size_t CostAfterFirst(const std::vector<Tensor>& tensors) {
+  const std::string file = FileOf(tensors);
+  const Found reading = Read<RecordingReader>(file);
+  EXPECT_TRUE(reading.complete);
+  ExpectNothingWrong(reading, tensors);
+  return file.size() - FileOf({tensors.front()}).size();
+}
+
+TEST(Recording, AValueWithinAnotherIsStoredOnceWhicheverComesFirst) {
+  for (const unsigned variety : {256, 32}) {
+    const std::string weight = Noise(5'000'000, variety);
+    const Tensor checkpoint = ByteTensor(Noise(1001) + weight + Noise(77));
+    EXPECT_LT(CostAfterFirst({checkpoint, ByteTensor(weight)}), 30'000);
+    EXPECT_LT(CostAfterFirst({ByteTensor(weight), checkpoint}), 30'000);
+  }
+}
+
+TEST(Recording, OnlyTheChangedPartsOfAValueAreStored) {
+  std::string table = Noise(2'000'000);
+  std::vector<Tensor> versions;
+  for (size_t step = 0; step <= 20; ++step) {
+    ++table[step * 99'991];
+    versions.push_back(ByteTensor(table));
+  }
+  EXPECT_LT(CostAfterFirst(versions), 20 * 8000);
+}
+
+TEST(Recording, ASmallValueDoesNotMakeAReaderUnpackALargePiece) {
+  const std::string text = Noise(1'000'000, 32);
+  EXPECT_GT(CostAfterFirst({ByteTensor(text), ByteTensor(text.substr(5000, 40'000))}), 20'000);
+}
+
+TEST(Recording, DamageCostsOnlyTheValuesWhoseSlicesItHits) {
+  const std::string whole = Noise(400'000);
+  const std::vector<Tensor> tensors = {ByteTensor(whole), ByteTensor(whole.substr(0, 200'000)),
+                                       ByteTensor(whole.substr(200'000))};
+  std::string file = FileOf(tensors);
+  ++file.at(file.find(whole.substr(100'000, 100)));
+  const Found reading = Read<RecordingReader>(file);
+  EXPECT_FALSE(reading.complete);
+  EXPECT_EQ(reading.outputs.size(), 1);
+  ExpectNothingWrong(reading, tensors);
+}
+
+TEST(Recording, ASliceMustLieWithinAPiece) {
+  for (const Slice slice : {Slice{kFileHeaderSize, 1, 5000}, Slice{kFileHeaderSize, UINT64_MAX, 2},
+                            Slice{kFileHeaderSize + 1, 0, 9}, Slice{UINT64_MAX - 8, 0, 9}}) {
+    std::string file;
+    BlockWriter writer(std::make_unique<MemoryOutput>(file), kFileMagic);
+    stored::Record record;
+    stored::Blob& blob = *record.mutable_file_content()->mutable_bytes();
+    writer.Store(Noise(5000), 1, blob);
+    blob.Clear();
+    blob.set_pieces_size(slice.size);
+    for (const uint64_t number : {slice.piece, slice.start, slice.size}) blob.add_slices(number);
+    writer.AddRecord(record.SerializeAsString());
+    writer.Flush();
+    const Event first = RecordingReader(std::make_unique<MemoryInput>(file)).Next().value_or(Gap{});
+    EXPECT_EQ(std::get<Damage>(first).kind, Damage::Kind::kCorruption);
+  }
+}
+
 TEST(Recording, EveryCutIsNoticedAndKeepsWhatCameBefore) {
   const auto tensors = SmallTensors();
   const std::string file = FileOf(tensors);

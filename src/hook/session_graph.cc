@@ -1,0 +1,227 @@
+#include "hook/session_graph.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/op_names.h"
+#include "core/proto_fields.h"
+#include "core/state_ops.h"
+#include "hook/handle_ops.h"
+
+namespace tfreplay::hook {
+namespace {
+
+constexpr uint32_t kGraphVersions = 4;
+
+bool WritesThroughHandle(const abi::NodeView& node) {
+  return TakesHandle(node) && !OnlyReads(node.op) && !OnlyForwards(node.op);
+}
+
+}  // namespace
+
+SessionGraph::Id SessionGraph::IdOf(std::string_view tensor) {
+  if (tensor.starts_with('^')) tensor.remove_prefix(1);
+  const auto [entry, is_new] = ids_.try_emplace(std::string(tensor.substr(0, tensor.find(':'))),
+                                                static_cast<Id>(nodes_.size()));
+  if (is_new) nodes_.emplace_back();
+  return entry->second;
+}
+
+void SessionGraph::Add(std::string_view graph) {
+  signatures_.clear();
+  if (versions_.empty()) versions_ = BytesField(graph, kGraphVersions);
+  AddFunctions(BytesField(graph, abi::field::kGraphLibrary));
+  for (const std::string_view node : RepeatedField(graph, abi::field::kGraphNode))
+    AddNode(abi::NodeView::Of(node));
+}
+
+// Python sends the whole library with each part of the graph, and in no order.
+void SessionGraph::AddFunctions(std::string_view library) {
+  std::vector<std::pair<Function*, std::string_view>> added;
+  for (const std::string_view body : RepeatedField(library, abi::field::kLibraryFunction)) {
+    const auto name =
+        BytesField(BytesField(body, abi::field::kFunctionSignature), abi::field::kName);
+    if (const auto [entry, is_new] = functions_.try_emplace(std::string(name)); is_new)
+      added.emplace_back(&entry->second, body);
+  }
+  for (const auto& [function, body] : added) {
+    for (const std::string_view bytes : RepeatedField(body, abi::field::kFunctionNode)) {
+      const auto node = abi::NodeView::Of(bytes);
+      std::set<std::string> callees = CalleesOf(node);
+      function->writes |= callees.empty() && WritesThroughHandle(node);
+      function->callees.merge(callees);
+    }
+  }
+}
+
+std::set<std::string> SessionGraph::CalleesOf(const abi::NodeView& node) const {
+  std::set<std::string> callees;
+  if (functions_.empty()) return callees;
+  for (const std::string_view name : node.CalleeNames()) {
+    if (functions_.contains(name)) callees.emplace(name);
+  }
+  return callees;
+}
+
+bool SessionGraph::AnyWrites(std::set<std::string> functions) const {
+  for (std::vector<std::string> open(functions.begin(), functions.end()); !open.empty();) {
+    const Function& function = functions_.at(open.back());
+    open.pop_back();
+    if (function.writes) return true;
+    for (const std::string& callee : function.callees) {
+      if (functions.insert(callee).second) open.push_back(callee);
+    }
+  }
+  return false;
+}
+
+SessionGraph::Role SessionGraph::RoleOf(const abi::NodeView& node) const {
+  if (std::set<std::string> callees = CalleesOf(node); !callees.empty())
+    return AnyWrites(std::move(callees)) ? Role::kCallsWriter : Role::kForwards;
+  if (OnlyForwards(node.op))
+    return node.op.starts_with("Ref") ? Role::kForwardsReference : Role::kForwards;
+  if (ReplacesValue(node.op)) return Role::kAssigns;
+  return WritesThroughHandle(node) ? Role::kWrites : Role::kOther;
+}
+
+void SessionGraph::AddNode(const abi::NodeView& node) {
+  const Id id = IdOf(node.name);
+  Node added{.role = RoleOf(node)};
+  for (const std::string_view input : node.inputs) {
+    added.inputs.push_back(IdOf(input));
+    added.data_inputs += input.starts_with('^') ? 0 : 1;
+  }
+  AddHolder(id, node);
+  // A reader with a control input would run more than the read.
+  if (IsOneOf(node.op, {"ReadVariableOp", "LookupTableExport"}) && added.inputs.size() == 1)
+    readers_.try_emplace(added.inputs.front(), node.name);
+  nodes_[id] = std::move(added);
+}
+
+void SessionGraph::AddHolder(Id id, const abi::NodeView& node) {
+  Holder holder;
+  if (IsOneOf(node.op, {"Variable"})) {
+    holder.is_reference = true;
+    readers_.try_emplace(id, node.name);
+  } else if (node.op == "VarHandleOp") {
+    holder.reader_attrs["dtype"] = node.Attr("dtype");
+  } else if (MakesMutableTable(node.op) && !node.op.starts_with("Anonymous")) {
+    holder.is_reference = !node.op.ends_with("V2");
+    holder.reader_attrs["Tkeys"] = node.Attr("key_dtype");
+    holder.reader_attrs["Tvalues"] = node.Attr("value_dtype");
+  } else {
+    return;
+  }
+  holder.name = node.name;
+  holder.op = node.op;
+  holders_.try_emplace(id, std::move(holder));
+}
+
+SessionGraph::Write SessionGraph::NoteRun(const std::vector<std::string>& fetches,
+                                          const std::vector<std::string>& targets) {
+  if (holders_.empty()) return Write::kNone;
+  std::string key;
+  for (const auto* names : {&fetches, &targets}) {
+    for (const std::string& name : *names) key.append(name).push_back(',');
+  }
+  const auto [signature, is_new] = signatures_.try_emplace(std::move(key));
+  if (!is_new) return signature->second ? Write::kUpdate : Write::kNone;
+
+  std::vector<Id> wanted;
+  for (const auto* names : {&fetches, &targets}) {
+    for (const std::string& name : *names) wanted.push_back(IdOf(name));
+  }
+  const Write write = MarkWritten(Pruned(std::move(wanted)));
+  signature->second = write != Write::kNone;
+  return write;
+}
+
+// Feeds are ignored, which can only add nodes.
+std::vector<SessionGraph::Id> SessionGraph::Pruned(std::vector<Id> open) const {
+  std::vector<bool> is_seen(nodes_.size());
+  std::vector<Id> needed;
+  while (!open.empty()) {
+    const Id id = open.back();
+    open.pop_back();
+    if (is_seen[id]) continue;
+    is_seen[id] = true;
+    needed.push_back(id);
+    open.insert(open.end(), nodes_[id].inputs.begin(), nodes_[id].inputs.end());
+  }
+  return needed;
+}
+
+std::set<SessionGraph::Id> SessionGraph::HoldersWrittenBy(const Node& writer) const {
+  // A node, and whether a reference from it would reach the writer as a reference.
+  using Source = std::pair<Id, bool>;
+  std::set<Source> seen;
+  std::vector<Source> open;
+  const auto visit_inputs = [&](const Node& node, bool keeps_references) {
+    const uint32_t count = std::min(node.data_inputs, node.role == Role::kAssigns ? 1 : UINT32_MAX);
+    for (uint32_t i = 0; i < count; ++i) {
+      if (seen.emplace(node.inputs[i], keeps_references).second)
+        open.emplace_back(node.inputs[i], keeps_references);
+    }
+  };
+  std::set<Id> written;
+  for (visit_inputs(writer, true); !open.empty();) {
+    const auto [id, keeps_references] = open.back();
+    open.pop_back();
+    const Node& node = nodes_[id];
+    if (const auto holder = holders_.find(id); holder != holders_.end()) {
+      if (keeps_references || !holder->second.is_reference) written.insert(id);
+    } else if (node.role == Role::kForwardsReference) {
+      visit_inputs(node, keeps_references);
+    } else if (node.role == Role::kForwards || node.role == Role::kCallsWriter) {
+      visit_inputs(node, false);
+    }
+  }
+  return written;
+}
+
+SessionGraph::Write SessionGraph::MarkWritten(const std::vector<Id>& nodes) {
+  Write most = Write::kNone;
+  for (const Id id : nodes) {
+    const Node& node = nodes_[id];
+    if (node.role < Role::kAssigns) continue;
+    for (const Id written : HoldersWrittenBy(node)) {
+      const bool had_value = std::exchange(holders_.at(written).is_written, true);
+      // In a loop or a branch, an assignment does not name its variable, and may run many times.
+      const bool loads = !had_value && node.role == Role::kAssigns && node.inputs[0] == written;
+      most = std::max(most, loads ? Write::kLoad : Write::kUpdate);
+    }
+  }
+  return most;
+}
+
+std::vector<SessionGraph::Reader> SessionGraph::Readers(Which which) const {
+  std::vector<Reader> readers;
+  for (const auto& [id, holder] : holders_) {
+    const auto reader = readers_.find(id);
+    const bool is_table = MakesMutableTable(holder.op);
+    // Exporting a table would create it.
+    if (reader != readers_.end() && (holder.is_written || (which == Which::kAll && !is_table)))
+      readers.push_back({reader->second, is_table ? 2 : 1});
+  }
+  std::ranges::sort(readers, {}, &Reader::node);
+  return readers;
+}
+
+std::string SessionGraph::MissingReaders() const {
+  std::string graph;
+  for (const auto& [id, holder] : holders_) {
+    if (!holder.is_written || readers_.contains(id)) continue;
+    const std::string name = holder.name + std::string(kAddedReaderSuffix);
+    const abi::NodeView reader{.name = name,
+                               .op = ReaderOpFor(holder.op),
+                               .attrs = {holder.reader_attrs.begin(), holder.reader_attrs.end()}};
+    std::string node(BytesField(reader.AsGraph(), abi::field::kGraphNode));
+    constexpr uint32_t kNodeInput = 3;
+    AppendBytesField(node, kNodeInput, holder.name);
+    AppendBytesField(graph, abi::field::kGraphNode, node);
+  }
+  if (!graph.empty()) AppendBytesField(graph, kGraphVersions, versions_);
+  return graph;
+}
+
+}  // namespace tfreplay::hook

@@ -1,0 +1,92 @@
+// Keeps the outline of one Session's graph: enough to tell which variables and mutable tables a
+// call may write, and which nodes read them.
+//
+// An op counts as a writer if it takes a resource or a reference, and is not known only to read or
+// forward it. So a new op is a writer until someone says otherwise. The graph is the program's own,
+// so the answers do not depend on what Grappler inlines or XLA compiles.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "abi/node_view.h"
+
+namespace tfreplay::hook {
+
+// Not thread-safe.
+class SessionGraph {
+ public:
+  void Add(std::string_view graph);
+
+  // A variable's first value is a load. Any other write is an update.
+  enum class Write { kNone, kLoad, kUpdate };
+  // Notes that a call runs these tensors and nodes, and returns the most that it may write.
+  Write NoteRun(const std::vector<std::string>& fetches, const std::vector<std::string>& targets);
+
+  struct Reader {
+    std::string node;
+    int outputs = 1;  // A table has two: its keys and its values.
+  };
+  enum class Which { kWritten, kAll };
+  [[nodiscard]] std::vector<Reader> Readers(Which which) const;
+
+  // A GraphDef with a reader for each written variable or table that has none. Empty if none lacks
+  // one.
+  [[nodiscard]] std::string MissingReaders() const;
+
+ private:
+  using Id = uint32_t;
+  enum class Role : uint8_t {
+    kOther,
+    kForwardsReference,
+    kForwards,  // It passes a resource on, and turns a reference into a value.
+    kAssigns,
+    kWrites,
+    kCallsWriter,  // It writes, and forwards too.
+  };
+  struct Node {
+    std::vector<Id> inputs;  // The data inputs come first.
+    uint32_t data_inputs = 0;
+    Role role = Role::kOther;
+  };
+  // A node that stands for a variable or a table.
+  struct Holder {
+    std::string name;
+    std::string op;
+    std::map<std::string, std::string> reader_attrs;
+    bool is_reference = false;
+    bool is_written = false;
+  };
+  struct Function {
+    bool writes = false;  // Its own nodes, without its callees.
+    std::set<std::string> callees;
+  };
+
+  Id IdOf(std::string_view tensor);
+  void AddFunctions(std::string_view library);
+  void AddNode(const abi::NodeView& node);
+  void AddHolder(Id id, const abi::NodeView& node);
+  [[nodiscard]] std::set<std::string> CalleesOf(const abi::NodeView& node) const;
+  [[nodiscard]] bool AnyWrites(std::set<std::string> functions) const;
+  [[nodiscard]] Role RoleOf(const abi::NodeView& node) const;
+
+  [[nodiscard]] std::vector<Id> Pruned(std::vector<Id> open) const;
+  [[nodiscard]] std::set<Id> HoldersWrittenBy(const Node& writer) const;
+  Write MarkWritten(const std::vector<Id>& nodes);
+
+  std::unordered_map<std::string, Id> ids_;
+  std::vector<Node> nodes_;
+  std::map<Id, Holder> holders_;
+  std::map<Id, std::string> readers_;  // By the node that each reads.
+  std::map<std::string, Function, std::less<>> functions_;
+  std::string versions_;
+  // Whether each signature writes, for those that have run since the graph last grew.
+  std::unordered_map<std::string, bool> signatures_;
+};
+
+}  // namespace tfreplay::hook

@@ -1,0 +1,53 @@
+// Looks through /proc for descendants that use TensorFlow and have not reached the collector.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/descriptor.h"
+
+namespace tfreplay {
+
+// Each process is reported once for each program that it runs. Not thread-safe.
+class Census {
+ public:
+  struct Stray {
+    pid_t pid;
+    std::string name;
+    // The ring that its hook offers. Empty if it has no hook, or the ring cannot be opened.
+    Descriptor ring;
+  };
+
+  // `address` is the collector's.
+  explicit Census(std::string address) : address_(std::move(address)) {}
+
+  // The process needs no more looking after, until it execs.
+  void NoteConnected(pid_t pid);
+
+  // Call it often. It looks up to ten times a second, and less often if looking takes long.
+  std::vector<Stray> FindStrays();
+
+ private:
+  struct Process {
+    bool is_descendant = false;
+    // Its auxiliary vector when it connected or was reported. An exec changes that.
+    std::string settled_as;
+  };
+
+  void ListProcesses();
+  [[nodiscard]] bool IsDescendant(pid_t pid) const;
+  void Examine(pid_t pid, Process& process, std::vector<Stray>& strays) const;
+
+  std::string address_;
+  std::map<pid_t, Process> processes_;
+  Clock::time_point next_look_;
+};
+
+// A file of /proc/PID. Empty if it cannot be read.
+std::string ProcessFile(pid_t pid, const std::string& name);
+
+}  // namespace tfreplay
