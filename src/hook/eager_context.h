@@ -6,6 +6,7 @@
 
 #include "hook/eager_functions.h"
 #include "hook/eager_variables.h"
+#include "hook/op_forms.h"
 
 namespace tfreplay::hook {
 
@@ -15,6 +16,7 @@ struct EagerContext {
 
   abi::TfContext* pointer;
   EagerFunctions functions;
+  OpForms forms{functions};
   EagerVariables variables;
   // Set once any thread has run its ops asynchronously.
   std::atomic<bool> may_be_asynchronous{false};

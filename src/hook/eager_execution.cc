@@ -29,23 +29,36 @@ namespace {
 
 using Needs = EagerFunctions::Needs;
 
-void ReadArguments(abi::TfOp* op, abi::TfStatus* status, EagerOp& into) {
-  const Host& host = *FindHost();
-  const abi::EagerApi& api = host.eager->api();
+// An Execution is used again, with the memory of its list of inputs.
+std::atomic<Execution*> spare_execution = nullptr;
+
+struct Recycle {
+  void operator()(Execution* execution) const {
+    std::vector<EagerOp::Input> inputs = std::move(execution->op.inputs);
+    inputs.clear();
+    *execution = {.op = {.inputs = std::move(inputs)}};
+    delete spare_execution.exchange(execution);
+  }
+};
+using OwnedExecution = std::unique_ptr<Execution, Recycle>;
+
+OwnedExecution NewExecution() {
+  Execution* spare = spare_execution.exchange(nullptr);
+  return OwnedExecution(spare != nullptr ? spare : new Execution);
+}
+
+void ReadInputs(abi::TfOp* op, abi::TfStatus* status, EagerOp& into) {
+  const abi::EagerApi& api = FindHost()->eager->api();
   into.inputs.resize(api.input_count(op, status));
   for (int i = 0; EagerOp::Input & input : into.inputs) {
     input.pointer = api.input(op, i++, status);
     input.dtype = api.handle_type(input.pointer);
     if (IsHandle(input.dtype)) input.handle = IdOf(input.pointer);
   }
-  into.device = api.op_device(op, status);
-  const auto attrs = Own(host.api.new_buffer(), host.api.delete_buffer);
-  api.serialise_attrs(api.op_attrs(op), attrs.get(), status);
-  into.attrs.assign(static_cast<const char*>(attrs->data), attrs->length);
 }
 
 bool JoinsStretch(const EagerOp& op, bool is_asynchronous) {
-  const Needs needs = op.traits.needs;
+  const Needs needs = op.form->traits.needs;
   if (needs == Needs::kOther || Orders().options.all_ops) return false;
   const auto is_plain = [&](const EagerOp::Input& input) {
     return !IsHandle(input.dtype) ||
@@ -56,7 +69,7 @@ bool JoinsStretch(const EagerOp& op, bool is_asynchronous) {
   // A replay can tell a race only between calls that overlap. Draws are matched with their op by
   // its thread, and a custom device runs its ops on other threads.
   return !AnyCallIsOpen() && !(needs == Needs::kDraws && is_asynchronous) &&
-         op.device.find("CUSTOM") == std::string::npos;
+         op.form->device.find("CUSTOM") == std::string::npos;
 }
 
 // A snapshot stands between two calls.
@@ -71,20 +84,16 @@ void BeginInStretch(Stretches& stretches, Execution& execution) {
   if (!stretches.is_open() || variables.has_releases() || stretches.EndsBefore(op))
     TakeSnapshots(stretches, variables);
   execution.place = stretches.Add(op);
-  if (op.traits.needs == Needs::kDraws) execution.ticket = EnterStretchOp(execution.frame);
+  if (op.form->traits.needs == Needs::kDraws) execution.ticket = EnterStretchOp(execution.frame);
   execution.start_ns = MonotonicNs();
 }
 
 void BeginOwnCall(Stretches& stretches, Execution& execution) {
   EagerOp& op = execution.op;
-  const abi::NodeView node = op.node();
-  op.traits.writes_resources = std::ranges::any_of(node.CalleeNames(), [&](auto callee) {
-    return op.context->functions.Use(callee).writes_resources;
-  });
   execution.first_output = ReserveHandleIds(op.output_count);
   Request request{.kind = CallKind::kExecute,
-                  .graph = node.AsGraph(),
-                  .targets = {op.name},
+                  .graph = op.form->node().AsGraph(),
+                  .targets = {op.form->name},
                   .feed_handles = op.handles(),
                   .output_count = op.output_count,
                   .first_output = execution.first_output};
@@ -96,13 +105,13 @@ void BeginOwnCall(Stretches& stretches, Execution& execution) {
   }
   // Making a variable touches nothing that the stretch uses. Ending the stretch here would store
   // every initial value, which is often replaced from a checkpoint straight away.
-  if (op.name != "VarHandleOp" || !stretches.is_open() || op.context->variables.has_releases()) {
+  if (op.form->name != "VarHandleOp" || !stretches.is_open() || op.context->variables.has_releases()) {
     TakeSnapshots(stretches, op.context->variables);
     stretches.Settle(StretchResults::Which::kOverdue);
   }
   // Older versions destroy a variable with an op.
-  if (op.name == "DestroyResourceOp") op.context->variables.BeforeDestruction(request.feed_handles);
-  if (op.traits.writes_resources) op.context->variables.BeforeWrite(op.name, request.feed_handles);
+  if (op.form->name == "DestroyResourceOp") op.context->variables.BeforeDestruction(request.feed_handles);
+  if (op.form->traits.writes_resources) op.context->variables.BeforeWrite(op.form->name, request.feed_handles);
   execution.ticket = BeginCall(op.context->pointer, "", std::move(request), execution.frame);
 }
 
@@ -116,24 +125,23 @@ void EndOwnCall(Stretches& stretches, const Execution& execution, Status status,
     if (!IsHandle(output.dtype())) continue;
     const HandleId id = Offset(execution.first_output, i);
     AddHandle(outputs[i], {context.pointer, id});
-    context.variables.Add(id, outputs[i], op.node());
+    context.variables.Add(id, outputs[i], op.form->node());
   }
   Send(std::move(ended));
   SettleWrites();
-  if (!op.traits.writes_resources) return;
+  if (!op.form->traits.writes_resources) return;
   const std::lock_guard lock(stretches.mutex);
-  context.variables.NoteWrite(op.name, op.handles(), EagerVariables::Written::kRecorded);
+  context.variables.NoteWrite(op.form->name, op.handles(), EagerVariables::Written::kRecorded);
   context.variables.CountCall();
   if (!context.variables.is_check_due()) return;
   stretches.End();
   context.variables.CheckDue();
 }
 
-std::unique_ptr<Execution> Begin(abi::TfOp* tf_op, int output_count, const void* frame) {
+OwnedExecution Begin(abi::TfOp* tf_op, int output_count, abi::TfStatus* status, const void* frame) {
   const abi::EagerApi& api = FindHost()->eager->api();
-  const auto status = NewStatus(FindHost()->api);
-  const std::string_view name = api.op_name(tf_op, status.get());
-  std::shared_ptr<EagerContext> context = FindContext(api.op_context(tf_op, status.get()));
+  const std::string_view name = api.op_name(tf_op, status);
+  std::shared_ptr<EagerContext> context = FindContext(api.op_context(tf_op, status));
   if (!context) {
     if (!StartsWithOneOf(name, {"Destroy", "Delete"}))
       throw Error(
@@ -147,14 +155,13 @@ std::unique_ptr<Execution> Begin(abi::TfOp* tf_op, int output_count, const void*
   const std::optional<Status> queued = AwaitQueuedOps(*context);
   if (queued && !queued->ok()) return nullptr;
 
-  auto execution = std::make_unique<Execution>();
+  OwnedExecution execution = NewExecution();
   execution->frame = frame;
   EagerOp& op = execution->op;
-  op.traits = context->functions.Use(name);
+  op.form = context->forms.Of(tf_op, status);
   op.context = std::move(context);
-  op.name = name;
   op.output_count = output_count;
-  ReadArguments(tf_op, status.get(), op);
+  ReadInputs(tf_op, status, op);
 
   Stretches& stretches = PerProcess<Stretches>();
   execution->lock = std::unique_lock(stretches.mutex);
@@ -164,7 +171,7 @@ std::unique_ptr<Execution> Begin(abi::TfOp* tf_op, int output_count, const void*
   }
   JoinsStretch(op, queued.has_value()) ? BeginInStretch(stretches, *execution)
                                        : BeginOwnCall(stretches, *execution);
-  if (!execution->place || op.traits.needs == Needs::kNothing) execution->lock.unlock();
+  if (!execution->place || op.form->traits.needs == Needs::kNothing) execution->lock.unlock();
   return execution;
 }
 
@@ -186,16 +193,16 @@ bool EndInStretch(Stretches& stretches, Execution& execution, const Status& stat
   }
   using enum EagerVariables::Written;
   const bool is_recorded = stretches.Finish(op, *execution.place, outputs, took_ns);
-  if (op.traits.writes_resources)
-    op.context->variables.NoteWrite(op.name, op.handles(), is_recorded ? kRecorded : kComputed);
+  if (op.form->traits.writes_resources)
+    op.context->variables.NoteWrite(op.form->name, op.handles(), is_recorded ? kRecorded : kComputed);
   return true;
 }
 
 }  // namespace
 
-Execution* BeginExecution(abi::TfOp* op, int output_count, const void* frame) noexcept {
+Execution* BeginExecution(abi::TfOp* op, int output_count, abi::TfStatus* status, const void* frame) noexcept {
   Execution* execution = nullptr;
-  Guarded([&] { execution = Begin(op, output_count, frame).release(); });
+  Guarded([&] { execution = Begin(op, output_count, status, frame).release(); });
   return execution;
 }
 
@@ -213,7 +220,7 @@ void EndExecution(Execution* execution, abi::TfHandle** outputs, int output_coun
     if (!execution->place || !EndInStretch(stretches, *execution, status, made))
       EndOwnCall(stretches, *execution, std::move(status), made);
   });
-  delete execution;
+  Recycle()(execution);
 }
 
 }  // namespace tfreplay::hook

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "hook/eager_context.h"
@@ -22,19 +21,10 @@ struct EagerOp {
   };
 
   std::shared_ptr<EagerContext> context;
-  std::string name;
-  std::string device;
-  std::string attrs;  // NameAttrList.
+  std::shared_ptr<const OpForm> form;
   std::vector<Input> inputs;
   int output_count = 0;
-  EagerFunctions::Traits traits;
 
-  [[nodiscard]] abi::NodeView node() const {
-    return {.name = name,
-            .op = name,
-            .device = device,
-            .attrs = abi::AttrsIn(attrs, abi::field::kNamedAttr)};
-  }
   // For each input, its id, or kNone for a plain tensor.
   [[nodiscard]] std::vector<HandleId> handles() const {
     std::vector<HandleId> ids;

@@ -32,10 +32,10 @@ bool IsScratch(std::string_view op, size_t slot) {
 
 EagerTensor::Origin OriginOfOutputs(const EagerOp& op) {
   using enum EagerTensor::Origin;
-  if (op.name == "ReadVariableOp") return kVariable;
-  if (!OnlyRearranges(op.name) || op.inputs.empty() || !op.inputs.front().tensor) return kComputed;
+  if (op.form->name == "ReadVariableOp") return kVariable;
+  if (!OnlyRearranges(op.form->name) || op.inputs.empty() || !op.inputs.front().tensor) return kComputed;
   const EagerTensor::Origin first = op.inputs.front().tensor->origin;
-  return first == kGiven || op.name == "Identity" ? first : kComputed;
+  return first == kGiven || op.form->name == "Identity" ? first : kComputed;
 }
 
 std::shared_ptr<const EagerTensor::Read> ReadBehind(const EagerOp& op) {
@@ -44,7 +44,7 @@ std::shared_ptr<const EagerTensor::Read> ReadBehind(const EagerOp& op) {
   const std::optional<uint64_t> version = op.context->variables.VersionOf(input.handle);
   if (!version) return nullptr;
   return std::make_shared<EagerTensor::Read>(
-      EagerTensor::Read{input.handle, *version, op.device, op.attrs});
+      EagerTensor::Read{input.handle, *version, op.form->device, op.form->attrs});
 }
 
 }  // namespace
@@ -56,7 +56,7 @@ StretchEnds::Next Stretches::Describe(EagerOp& op) {
   StretchEnds::Next next;
   for (EagerOp::Input& input : op.inputs) {
     if (IsHandle(input.dtype)) {
-      if (!op.traits.writes_resources) next.read_variable = input.handle;
+      if (!op.form->traits.writes_resources) next.read_variable = input.handle;
       continue;
     }
     if (!input.tensor) input.tensor = tensors_.Find(input.pointer);
@@ -89,8 +89,12 @@ Stretches::Place Stretches::Add(EagerOp& op) {
     Open(op.context);
   }
   const StretchEnds::Next next = Describe(op);
-  ipc::StretchOp message{{op.name}, {op.device}, {op.attrs}, {}, op.output_count};
-  message.inputs.reserve(op.inputs.size());
+  auto& message = std::get<ipc::StretchOp>(std::get<ipc::StretchPart>(op_message_));
+  message.op.view = op.form->name;
+  message.device.view = op.form->device;
+  message.attrs.view = op.form->attrs;
+  message.output_count = op.output_count;
+  message.inputs.clear();
   for (EagerOp::Input& input : op.inputs) {
     if (!input.tensor) {
       message.inputs.push_back(FeedHandle(input.handle));
@@ -105,11 +109,11 @@ Stretches::Place Stretches::Add(EagerOp& op) {
   }
   // Nothing may throw from here on, since an input that counts as used is no result.
   for (const EagerOp::Input& input : op.inputs) {
-    if (input.tensor && !TakesOnlyShape(op.name)) results_.NoteUse(*input.tensor);
+    if (input.tensor && !TakesOnlyShape(op.form->name)) results_.NoteUse(*input.tensor);
   }
   ends_.NoteOp(next);
-  results_.NoteOp(op.name);
-  Send(ipc::StretchPart(std::move(message)));
+  results_.NoteOp(op.form->name);
+  Send(op_message_);
   running_.push_back(added_ops_);
   Orders().running_ops.store(static_cast<int32_t>(running_.size()), std::memory_order_relaxed);
   return {number_, added_ops_++};
@@ -192,11 +196,11 @@ bool Stretches::Finish(EagerOp& op, Place place, std::span<abi::TfHandle* const>
     tensor->name = {place.op, static_cast<int32_t>(slot)};
     tensor->origin = origin;
     if (origin == EagerTensor::Origin::kVariable) tensor->read = ReadBehind(op);
-    if (!IsScratch(op.name, slot)) results_.NoteMade(*tensor);
+    if (!IsScratch(op.form->name, slot)) results_.NoteMade(*tensor);
     if (py_functions > 0) results_.Record(*tensor);
     tensors_.Add(outputs[slot], tensor);
   }
-  if (!op.traits.writes_resources) return true;
+  if (!op.form->traits.writes_resources) return true;
   for (const EagerOp::Input& input : op.inputs) {
     if (!input.tensor) ends_.NoteWrite(input.handle);
   }

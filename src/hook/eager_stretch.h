@@ -62,6 +62,7 @@ class Stretches {
   StretchEnds ends_;
   StretchResults results_{tensors_, ends_};
   abi::TfStatus* ignored_ = FindHost()->api.new_status();
+  ipc::HookMessage op_message_{ipc::StretchPart(ipc::StretchOp{})};  // Used again for each op.
   std::unordered_map<HandleId, abi::TfContext*> keepers_;
   std::vector<HandleId> released_;  // Kept tensors that the open stretch may have taken.
 

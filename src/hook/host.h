@@ -43,6 +43,15 @@ struct Host {
       "_ZNK10tensorflow12EagerContext20RunEagerOpAsFunctionEv");
   bool (*compiles_ops)(abi::TfContext*) = api.library.Find<bool(abi::TfContext*)>(
       "_ZNK10tensorflow12EagerContext17JitCompileRewriteEv");
+  // Covers an eager op's name, attrs and device. TensorFlow finds the op's kernel by it.
+  struct Fingerprint {
+    uint64_t low;
+    uint64_t high;
+  };
+  Fingerprint (*fingerprint_attrs)(const abi::TfOpAttrs*, std::string_view device) =
+      api.library.Find<Fingerprint(const abi::TfOpAttrs*, std::string_view)>(
+          "_ZNK10tensorflow11AttrBuilder22BuildCacheKeyForDeviceESt17basic_string_viewIcSt11char_"
+          "traitsIcEE");
 };
 
 // Returns null if this TensorFlow does not export what we need. The first call's answer is kept, so

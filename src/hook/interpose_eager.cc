@@ -48,7 +48,7 @@ TFREPLAY_INTERPOSE(void, Execute, "TFE_Execute",
         "the program ran eager ops, which cannot be recorded on this build of TensorFlow; "
         "`tfreplay doctor` lists the builds that support it");
   } else if (IsRecording()) {
-    execution = BeginExecution(op, *count, __builtin_frame_address(0));
+    execution = BeginExecution(op, *count, status, __builtin_frame_address(0));
   }
   OriginalExecute()(op, outputs, count, status);
   if (execution != nullptr) EndExecution(execution, outputs, *count, status);
