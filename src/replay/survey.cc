@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "calls/whole_calls.h"
+#include "core/op_names.h"
 #include "graph/effects.h"
 #include "graph/op_roles.h"
 #include "graph/tensor_name.h"
@@ -78,8 +79,11 @@ class Surveyor {
  private:
   [[nodiscard]] bool IsFunctionOrGraph(const Request& run) const {
     if (run.kind != CallKind::kExecute || run.targets.empty()) return !RunsEagerly(run.kind);
-    return run.targets.front().ends_with("PartitionedCall") ||
-           functions_.contains(run.targets.front());
+    const std::string& op = run.targets.front();
+    // A dataset's functions are optimised under the context's settings too.
+    const bool uses_dataset = DrivesPipeline(op) || op.find("Dataset") != std::string::npos;
+    return op.ends_with("PartitionedCall") || functions_.contains(op) ||
+           (uses_dataset && !functions_.empty());
   }
 
   void NoteFunctions(tf::GraphDef& graph) {

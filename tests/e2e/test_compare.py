@@ -171,7 +171,7 @@ for _ in range(int(sys.argv[1])):
 """
     for name, updates in (("a", 1), ("b", 2)):
         work.record("-c", program, updates, output=f"{name}.tfreplay")
-    assert "only the second" in diff(work, "unverifiable")["first_failure"]["message"]
+    assert "only the second" in diff(work, "unverifiable")["findings"][-1]["message"]
 
 
 def test_diff_pairs_variables_that_were_read_at_different_calls(work):

@@ -137,6 +137,21 @@ def test_settings_for_graphs_are_idle_on_eager_ops(work):
     assert ledger(work.replay("identical", *(f"--set={setting}" for setting in sound))) == {}
 
 
+def test_grappler_reaches_a_datasets_function(work):
+    work.record("-c", "import tensorflow as tf; list(tf.data.Dataset.range(3).map(tf.square))")
+    assert ledger(work.replay("identical", *NO_GRAPPLER)) == {}
+
+
+def test_calls_behind_damage_are_counted_as_not_run(work):
+    work.record("large_feeds.py", 6, 1_000_000)
+    damaged = bytearray((work / RECORDING).read_bytes())
+    damaged[len(damaged) // 2] ^= 1
+    (work / "damaged").write_bytes(damaged)
+    report = work.replay("unverifiable", "--accept", "damage", source="damaged")
+    assert ledger(report)["call-not-run"] is False
+    assert ledger(work.replay("identical")) == {}
+
+
 @pytest.mark.parametrize(("compiles", "verdict"), [(True, "unverifiable"), (False, "identical")])
 def test_xla_off_does_not_reach_a_compiled_function(work, compiles, verdict):
     program = f"import tensorflow as tf; tf.function(tf.square, jit_compile={compiles})(tf.ones(2))"
