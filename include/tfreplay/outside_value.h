@@ -23,11 +23,13 @@ enum class OutsideKind : int32_t {
   // runs the op, and starts it from this state.
   kDraws = 5,
   kSeededDraws = 6,
-  // What was printed, or written to a summary or a file. A replay still runs the op.
+  // What was printed, or written to a summary, a file or a dataset. A replay still runs the op.
   kWritten = 7,
   // Only in a DatasetInvocation: an op that uses a variable, a table, a file or a dataset.
   kInvocation = 8,
   kReduction = 9,  // The result of Dataset.reduce or get_single_element.
+  // The element and the state of one turn of a tf.function's `for` loop over a dataset.
+  kLoopTurn = 10,
 };
 
 constexpr bool IsDraws(OutsideKind kind) {

@@ -5,28 +5,14 @@
 #include <functional>
 #include <utility>
 
-#include "abi/imports.h"
 #include "abi/kernel_taps.h"
 #include "abi/probing.h"
+#include "core/op_names.h"
+#include "core/proto_fields.h"
 
 // A function that calls TensorFlow must have no local with a destructor: see hook/capture.h.
 namespace tfreplay::abi {
 namespace {
-
-// The parameters after these prefixes differ between builds.
-constexpr std::string_view kRunOwned = "_ZNK10tensorflow4data28InstantiatedCapturedFunction3RunE";
-constexpr std::string_view kRunBorrowed =
-    "_ZNK10tensorflow4data28InstantiatedCapturedFunction19RunWithBorrowedArgsE";
-constexpr std::string_view kRunInstantiated =
-    "_ZN10tensorflow4data28InstantiatedCapturedFunction15RunInstantiatedE";
-constexpr std::string_view kRunAsync =
-    "_ZNK10tensorflow4data28InstantiatedCapturedFunction8RunAsyncE";
-
-ImportTable& InvocationImports() {
-  static auto* const table =
-      new ImportTable({kRunOwned, kRunBorrowed, kRunInstantiated, kRunAsync});
-  return *table;
-}
 
 struct InvocationTaps {
   const KernelApi& api;
@@ -201,6 +187,10 @@ std::string DatasetFunction::Callee() const {
   return invocation_taps->callee.Serialise(FieldAt<const void*>(captured_, 0));
 }
 
+std::string DatasetFunction::Name() const {
+  return std::string(BytesField(Callee(), field::kName));
+}
+
 // The library's address follows the NameAttrList, whose size depends on the version of protobuf.
 std::string DatasetFunction::Library() const {
   constexpr ptrdiff_t kLastOffset = 256;
@@ -225,6 +215,19 @@ std::vector<Tensor> KeepTensors(const RawVector& tensors) {
   return kept;
 }
 
+bool ReplaceTensors(const RawVector& tensors, const std::vector<Tensor>& values) {
+  const KernelApi& api = invocation_taps->api;
+  if (static_cast<size_t>(tensors.last - tensors.first) != values.size() * kTensorSize)
+    return false;
+  for (char* tensor = tensors.first; const Tensor& value : values) {
+    if (api.tensors.ReadType(tensor).dtype() != value.dtype() ||
+        (!IsHandle(value.dtype()) && !ReplaceTensor(api, tensor, value)))
+      return false;
+    tensor += kTensorSize;
+  }
+  return true;
+}
+
 bool TapDatasetFunctions(InvocationHandler& handler) {
   try {
     if (invocation_taps == nullptr) invocation_taps = new InvocationTaps{TappedApi(), handler};
@@ -235,8 +238,9 @@ bool TapDatasetFunctions(InvocationHandler& handler) {
     return false;
   // The loader's lock is held while imports are visited, so symbols are looked up between visits.
   std::vector<std::string> symbols;
-  InvocationImports().Redirect([&](std::string_view /*library*/, std::string_view symbol) {
-    symbols.emplace_back(symbol);
+  TappedImports().Redirect([&](std::string_view /*library*/, std::string_view symbol) {
+    if (StartsWithOneOf(symbol, {kRunOwned, kRunBorrowed, kRunInstantiated, kRunAsync}))
+      symbols.emplace_back(symbol);
     return nullptr;
   });
   for (const std::string& symbol : symbols) {
@@ -245,7 +249,7 @@ bool TapDatasetFunctions(InvocationHandler& handler) {
     if (replacement.function == nullptr || original == nullptr) return false;
     original_runs[replacement.slot] = original;
   }
-  InvocationImports().Redirect([](std::string_view /*library*/, std::string_view symbol) {
+  TappedImports().Redirect([](std::string_view /*library*/, std::string_view symbol) {
     const Replacement replacement = ReplacementFor(symbol);
     const bool is_ready = replacement.function != nullptr && original_runs[replacement.slot];
     return is_ready ? replacement.function : nullptr;

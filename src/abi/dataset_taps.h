@@ -5,11 +5,21 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "abi/kernel_context.h"
 
 namespace tfreplay::abi {
+
+// The symbols of those methods start so. Their parameters differ between builds.
+constexpr std::string_view kRunOwned = "_ZNK10tensorflow4data28InstantiatedCapturedFunction3RunE";
+constexpr std::string_view kRunBorrowed =
+    "_ZNK10tensorflow4data28InstantiatedCapturedFunction19RunWithBorrowedArgsE";
+constexpr std::string_view kRunInstantiated =
+    "_ZN10tensorflow4data28InstantiatedCapturedFunction15RunInstantiatedE";
+constexpr std::string_view kRunAsync =
+    "_ZNK10tensorflow4data28InstantiatedCapturedFunction8RunAsyncE";
 
 // A view of a tensorflow::data::CapturedFunction, valid while TensorFlow is invoking it.
 class DatasetFunction {
@@ -21,6 +31,7 @@ class DatasetFunction {
   [[nodiscard]] std::weak_ptr<const void> identity() const;
   // A NameAttrList.
   [[nodiscard]] std::string Callee() const;
+  [[nodiscard]] std::string Name() const;
   // A FunctionDefLibrary with the function as tf.data has rewritten it, and all that it calls. This
   // is slow. Empty if it cannot be found.
   [[nodiscard]] std::string Library() const;
@@ -50,5 +61,8 @@ bool TapDatasetFunctions(InvocationHandler& handler);
 // Reads a std::vector<tensorflow::Tensor> in host memory, as ReadToFeed does. The results stay
 // valid after TensorFlow has dropped its own.
 std::vector<Tensor> KeepTensors(const RawVector& tensors);
+// Gives each tensor a new buffer with the value that has its index, unless that is a handle.
+// Returns false if TensorFlow refuses any.
+bool ReplaceTensors(const RawVector& tensors, const std::vector<Tensor>& values);
 
 }  // namespace tfreplay::abi

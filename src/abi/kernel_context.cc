@@ -133,9 +133,7 @@ Tensor KernelContext::OutputAt(size_t index) const {
 
 bool KernelContext::ReplaceOutput(size_t index, const Tensor& value) const {
   const auto [mutex, tensor] = OutputObjects()[index];
-  return mutex == nullptr &&
-         api_.from_proto(const_cast<void*>(tensor),
-                         Message(api_.library, "TensorProto", ProtoOf(value)).get());
+  return mutex == nullptr && ReplaceTensor(api_, const_cast<void*>(tensor), value);
 }
 
 std::vector<Tensor> KernelContext::Outputs() const {
@@ -190,6 +188,10 @@ void KernelContext::SetOutputs(const std::vector<Tensor>& outputs) const {
 // Asking a dataset for its encoding would put an error in the program's log.
 Tensor ReadToFeed(const KernelApi& api, const void* tensor) {
   return HoldsDataset(api, tensor) ? EncodeOptional({}) : ReadEncoded(api, tensor);
+}
+
+bool ReplaceTensor(const KernelApi& api, void* tensor, const Tensor& value) {
+  return api.from_proto(tensor, Message(api.library, "TensorProto", ProtoOf(value)).get());
 }
 
 std::string EncodeShape(const Shape& shape) {

@@ -121,6 +121,9 @@ Tensor EncodeOptional(const std::vector<Tensor>& contents);
 // own encoding. A dataset has none, so an empty Optional stands for it.
 Tensor ReadToFeed(const KernelApi& api, const void* tensor);
 
+// Gives a tensorflow::Tensor a new buffer. Returns false if TensorFlow refuses the value.
+bool ReplaceTensor(const KernelApi& api, void* tensor, const Tensor& value);
+
 // A serialised TensorShapeProto.
 std::string EncodeShape(const Shape& shape);
 

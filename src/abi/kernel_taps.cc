@@ -7,7 +7,7 @@
 #include <memory>
 #include <utility>
 
-#include "abi/imports.h"
+#include "abi/dataset_taps.h"
 #include "core/epoch.h"
 #include "core/op_names.h"
 #include "core/proto_fields.h"
@@ -34,14 +34,6 @@ constexpr const char* kInstantiate =
     "28InstantiatedCapturedFunctionESt14default_deleteIS5_EE";
 constexpr const char* kWriteElement =
     "_ZN10tensorflow4data13snapshot_util11AsyncWriter5WriteERKSt6vectorINS_6TensorESaIS4_EE";
-
-// It is never destroyed, since a library of ops may be loaded while the process is exiting.
-ImportTable& TappedImports() {
-  static auto* const table =
-      new ImportTable({kCreateKernel, kReserveSamples, kNewNumber, kOldNewNumber, kXlaSeed,
-                       kInstantiate, kWriteElement});
-  return *table;
-}
 
 struct Taps {
   KernelApi api;
@@ -201,6 +193,10 @@ void Wrap(void* kernel, std::unique_ptr<OutsideValue> identity, InvocationRole r
 OutsideKind KindOf(const NodeView& node) {
   // A dataset's function writes at no fixed time, so that is checked with its invocations.
   if (dataset_work.is_inside && OutsideKindOf(node.op) == OutsideKind::kWritten)
+    return OutsideKind::kNone;
+  // tf.data builds each stage again when it rewrites a pipeline, under such a name.
+  if (FeedsDataset(node.op) &&
+      (!makes_direct_kernels || node.name.find("/_") != std::string_view::npos))
     return OutsideKind::kNone;
   if (!node.attrs.contains("seed2")) return OutsideKindOf(node.op);
   const auto is_set = [&](const char* name) {
@@ -410,6 +406,14 @@ bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler) {
     return symbol == new_number ? number_tap : nullptr;
   });
   return true;
+}
+
+// It is never destroyed, since a library of ops may be loaded while the process is exiting.
+ImportTable& TappedImports() {
+  static auto* const table = new ImportTable(
+      {kCreateKernel, kReserveSamples, kNewNumber, kOldNewNumber, kXlaSeed, kInstantiate,
+       kWriteElement, kRunOwned, kRunBorrowed, kRunInstantiated, kRunAsync});
+  return *table;
 }
 
 const KernelApi& TappedApi() { return taps->api; }

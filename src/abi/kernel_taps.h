@@ -15,6 +15,7 @@
 
 #include <memory>
 #include <vector>
+#include "abi/imports.h"
 #include "abi/kernel_context.h"
 #include "abi/node_view.h"
 #include "tfreplay/outside_value.h"
@@ -112,6 +113,8 @@ bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler);
 
 // Only after TapKernels has succeeded.
 const KernelApi& TappedApi();
+// One table serves these taps and those of dataset_taps.h, since filling it is slow.
+ImportTable& TappedImports();
 
 // Sets OutsideValue::direct for the kernels that this thread makes from now on. Returns the
 // previous setting.

@@ -1,7 +1,9 @@
 #include "compare/isolation.h"
 
 #include "calls/trimmer.h"
+#include "calls/whole_calls.h"
 #include "format/recording_writer.h"
+#include "replay/invocation_calls.h"
 
 namespace tfreplay {
 namespace {
@@ -35,6 +37,26 @@ class Restorer : public EventSink {
   const CallInState& call_;
 };
 
+// Copies what describes the process. Returns a NewSession like its latest session or context.
+std::pair<Request, Response> CopyProcess(Recording& source, ProcessId process, EventSink& sink) {
+  std::pair<Request, Response> session;
+  ForEachCall(
+      source, TensorValues::kSkip,
+      [&](const WholeCall& call) {
+        if (call.begin.process == process && MakesSession(call.begin.request.kind) && call.end)
+          session = {{.kind = CallKind::kNewSession, .config = call.begin.request.config},
+                     {.devices = call.end->response.devices}};
+      },
+      [&](const Event& event) {
+        const auto* begin = std::get_if<ProcessBegin>(&event);
+        const auto* ops = std::get_if<OpDefinitions>(&event);
+        if ((begin != nullptr && begin->process == process) ||
+            (ops != nullptr && ops->process == process))
+          sink.Write(event);
+      });
+  return session;
+}
+
 }  // namespace
 
 Experiment IsolateCall(Recording& source, const CallInState& call, EarlierCalls earlier,
@@ -65,6 +87,32 @@ Experiment IsolateCall(Recording& source, const CallInState& call, EarlierCalls 
   writer.Write(ProgramEnd{});
   writer.Flush();
   return {file, {call.id}, source.own_folders()};
+}
+
+bool IsolateInvocation(Recording& source, const DatasetInvocation& invocation,
+                       const fs::path& file) {
+  constexpr CallId kSession{1}, kExtend{2}, kRun{3};
+  const ProcessId process = invocation.process;
+  auto graph = GraphToInvoke(invocation, Invoker::kPlainCall);
+  auto run = RunToInvoke(invocation);
+  if (!graph || !run) return false;
+  RecordingWriter writer(OutputFile::Create(file, Overwrite::kAllow));
+  auto [session, made] = CopyProcess(source, process, writer);
+  writer.Write(CallBegin{kSession, process, 0, 0, std::move(session)});
+  writer.Write(CallEnd{kSession, 0, std::move(made)});
+  writer.Write(CallBegin{
+      kExtend, process, 0, 0, {.kind = CallKind::kExtend, .session = kSession, .graph = *graph}});
+  writer.Write(CallEnd{kExtend});
+  // This makes the recorded values stand in for seeded random ops too.
+  writer.Write(CallsLeftOut{process, kSession});
+  run->request.session = kSession;
+  writer.Write(CallBegin{kRun, process, 0, 0, std::move(run->request)});
+  for (const OutsideValue& value : invocation.values)
+    writer.Write(ValueTaken{process, kRun, value});
+  writer.Write(CallEnd{kRun, 0, std::move(run->expected)});
+  writer.Write(ProgramEnd{});
+  writer.Flush();
+  return true;
 }
 
 }  // namespace tfreplay

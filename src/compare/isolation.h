@@ -14,4 +14,9 @@ enum class EarlierCalls {
 Experiment IsolateCall(Recording& source, const CallInState& call, EarlierCalls earlier,
                        const fs::path& file);
 
+// Writes `file`, a recording whose one Run is a plain call of the dataset's function. Returns false
+// if the invocation cannot be run.
+bool IsolateInvocation(Recording& source, const DatasetInvocation& invocation,
+                       const fs::path& file);
+
 }  // namespace tfreplay

@@ -134,11 +134,13 @@ class OwnProbe final : public SideProbe {
       sides = {Unanswered(worst), mailbox_.Take(call.ticket).value_or(Unanswered(nullptr))};
     std::vector<Variable> used = variables_.TakeUsed(call);
     if (!result_.first_failure && worst != nullptr && worst->verdict >= Verdict::kDiverged &&
-        options_.replay.calls.Contains(call.id))
-      result_.first_failure = {{call.id, std::move(used)},
-                               RunsGraph(call.kind) && !call.is_ours(),
-                               std::move(sides->first),
-                               std::move(sides->second)};
+        (options_.replay.calls.Contains(call.id) || call.invocation != nullptr))
+      result_.first_failure = {
+          {call.id, std::move(used)},
+          RunsGraph(call.kind) && !call.is_ours(),
+          std::move(sides->first),
+          std::move(sides->second),
+          call.invocation != nullptr ? std::optional(*call.invocation) : std::nullopt};
   }
 
  private:

@@ -48,6 +48,7 @@ struct Failure {
   bool runs_graph = false;
   Outcome own;
   Outcome base;
+  std::optional<DatasetInvocation> invocation;  // Set if that is what failed, during the call.
 };
 
 struct LockstepResult {

@@ -62,7 +62,7 @@ OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds) {
                            "DeserializeIterator"}))
     return kIterator;
   if (IsOneOf(op, {"ReduceDataset", "DatasetToSingleElement"})) return kReduction;
-  if (WritesSummary(op) || WritesDataset(op) || op == kSavedElement ||
+  if (WritesSummary(op) || WritesDataset(op) || FeedsDataset(op) || op == kSavedElement ||
       IsOneOf(op, {"Print", "WriteFile"}))
     return kWritten;
   if (IsOneOf(op, {"Timestamp", "NonDeterministicInts"})) return kReading;
@@ -85,6 +85,13 @@ OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds) {
   // record.
   if (seeds == SeedAttrs::kAbsent || IsOneOf(op, {"RandomShuffleQueue", "Skipgram"})) return kNone;
   return seeds == SeedAttrs::kSet ? kSeededDraws : kDraws;
+}
+
+bool FeedsDataset(std::string_view op) {
+  return IsOneOf(op,
+                 {"TensorDataset", "TensorSliceDataset", "SparseTensorSliceDataset", "MapDataset",
+                  "ParallelMapDataset", "MapAndBatchDataset", "FilterDataset", "FlatMapDataset",
+                  "InterleaveDataset", "ParallelInterleaveDataset", "ScanDataset"});
 }
 
 bool BoundsInvocation(std::string_view op) {

@@ -49,6 +49,13 @@ inline bool WritesDataset(std::string_view op) {
   return op == kSaveDataset || IsOneOf(op, {"DatasetToTFRecord"});
 }
 
+// Whether the op puts tensors into a dataset, as its elements or as a function's captured inputs.
+bool FeedsDataset(std::string_view op);
+// Whether this is the function that AutoGraph makes of the body of `for element in dataset`.
+inline bool IsLoopBody(std::string_view function) {
+  return function.find("scan_body") != std::string_view::npos;
+}
+
 // Whether the op, inside a dataset's function, reaches beyond that invocation: it uses state, a
 // file or a dataset, or packs tensors into a variant. When the invocation is replayed, the op's
 // inputs are compared, and its recorded outputs stand in.

@@ -39,10 +39,11 @@ struct Supply {
   bool gives_iterators = false;
   bool gives_queues = false;
   bool is_unfinished = false;  // Where the values end, the real kernels take over.
-  // It serves the nodes that have kInvocationMark, and only those. A pipeline of the program's may
+  // It serves only the nodes that have kInvocationMark. A pipeline of the program's may
   // be running the same function meanwhile.
   bool is_invocation = false;
   bool gives_reductions = false;
+  bool gives_loop_turns = false;
 
   [[nodiscard]] bool Gives(const OutsideValue& value) const {
     switch (value.kind) {
@@ -50,6 +51,8 @@ struct Supply {
         return gives_iterators;
       case OutsideKind::kReduction:
         return gives_reductions;
+      case OutsideKind::kLoopTurn:
+        return gives_loop_turns;
       case OutsideKind::kQueue:
         return gives_queues;
       case OutsideKind::kDraws:

@@ -7,6 +7,7 @@
 #include "explain/neighbourhood.h"
 #include "explain/symptoms.h"
 #include "replay/difference.h"
+#include "replay/invocation_calls.h"
 #include "replay/tolerances.h"
 #include "runtime/base_setup.h"
 #include "tensor/elements.h"
@@ -218,6 +219,24 @@ std::string ObstacleIn(const Failure& failure) {
   return "";
 }
 
+// The function is cut out as a recording of its own, and the search goes on there.
+Explanation ExplainInvocation(const SourceOpener& open, ExplainOptions options,
+                              const DatasetInvocation& invocation, Explanation whole) {
+  const fs::path file = options.scratch / "invocation";
+  const std::string function = "the dataset function " + DatasetFunctionLabel(invocation.name);
+  whole.obstacle = function + " differs only where a dataset runs it";
+  if (!IsolateInvocation(*open(), invocation, file)) return whole;
+  options.replay.calls = {};
+  options.replay.on_unused_tolerance = [](const std::string& /*name*/) {};
+  Explanation inner = ExplainDifference([&] { return Recording::Open(file); }, options);
+  if (inner.call == CallId::kNone) return whole;
+  inner.replay = std::move(whole.replay);
+  inner.call = whole.call;
+  if (inner.culprit && inner.culprit->difference) inner.culprit->difference->call = whole.call;
+  inner.notes.push_back(function + " was run by itself, on recorded inputs");
+  return inner;
+}
+
 }  // namespace
 
 Explanation ExplainDifference(const SourceOpener& open, const ExplainOptions& options) {
@@ -236,6 +255,8 @@ Explanation ExplainDifference(const SourceOpener& open, const ExplainOptions& op
     return explanation;
   }
   explanation.call = run.first_failure->call.id;
+  if (const auto& invocation = run.first_failure->invocation)
+    return ExplainInvocation(open, options, *invocation, std::move(explanation));
   explanation.obstacle = ObstacleIn(*run.first_failure);
   if (explanation.obstacle.empty()) Inquiry(open, options, *run.first_failure, explanation).Run();
   return explanation;

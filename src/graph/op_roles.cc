@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/op_names.h"
+#include "core/runtime_values.h"
 #include "graph/call_depth.h"
 #include "proto/graph.pb.h"
 
@@ -164,7 +165,8 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
   Roles roles{.clock = op == "Timestamp" ? &node : nullptr,
               .python = OutsideKindOf(op) == OutsideKind::kPython ? &node : nullptr,
               .variable_use = UsesResourceVariable(op) ? &node : nullptr,
-              .takes_values = OutsideKindOf(op) != OutsideKind::kNone,
+              .takes_values = OutsideKindOf(op) != OutsideKind::kNone ||
+                              FindAttr(node, kInvocationMark) != nullptr,
               .builds_pipeline = IsPipelineStage(op) || op == "MakeIterator",
               .reads_files = ReadsFiles(op) || !TextAttr(node, "vocab_file").empty(),
               .streams_files = StreamsFiles(op),

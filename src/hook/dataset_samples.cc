@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "abi/dataset_taps.h"
+#include "core/op_names.h"
 #include "core/proto_fields.h"
 #include "hook/connection.h"
 #include "hook/host.h"
+#include "hook/open_calls.h"
 #include "hook/per_process.h"
 
 namespace tfreplay::hook {
@@ -21,16 +24,24 @@ class SampleSchedule {
     constexpr uint64_t kMostBytes = 16 << 20;
     const bool is_dense = ++invocations_ <= kDenseCount && bytes_ < kDenseBytes;
     const bool is_due = invocations_ >= last_taken_ + std::max(kShortestGap, last_taken_ / 2);
-    if (!is_dense && (!is_due || bytes_ >= kMostBytes)) return false;
+    if (!std::exchange(is_owed_, false) && !is_dense && (!is_due || bytes_ >= kMostBytes))
+      return false;
     last_taken_ = invocations_;
     return true;
   }
   void Spend(uint64_t bytes) { bytes_ += bytes; }
+  // A function must not go unrecorded because its one chosen invocation had no result.
+  void NoteEnd(bool has_result) {
+    has_any_result_ |= has_result;
+    is_owed_ = !has_any_result_;
+  }
 
  private:
   uint64_t invocations_ = 0;
   uint64_t last_taken_ = 0;
   uint64_t bytes_ = 0;
+  bool has_any_result_ = false;
+  bool is_owed_ = false;
 };
 
 struct Definition {
@@ -38,6 +49,7 @@ struct Definition {
   std::string name;
   std::string callee;
   std::string graph;
+  bool is_loop_body = false;
 };
 
 // tf.data makes its functions anew for each epoch, and protobuf then writes their maps in another
@@ -50,12 +62,13 @@ uint64_t IdOfFunction(std::string_view name, std::string_view graph) {
   return id;
 }
 
-std::shared_ptr<const Definition> Define(const abi::DatasetFunction& function) {
+Definition Define(const abi::DatasetFunction& function) {
   Definition definition{.callee = function.Callee()};
   definition.name = BytesField(definition.callee, abi::field::kName);
   AppendBytesField(definition.graph, abi::field::kGraphLibrary, function.Library());
   definition.function = IdOfFunction(definition.name, definition.graph);
-  return std::make_shared<Definition>(std::move(definition));
+  definition.is_loop_body = IsLoopBody(definition.name);
+  return definition;
 }
 
 uint64_t BytesIn(const std::vector<Tensor>& tensors) {
@@ -68,9 +81,12 @@ class Samples {
  public:
   [[nodiscard]] bool any_is_open() const { return open_count_.load(std::memory_order_relaxed) > 0; }
 
+  void StartLoop() { room_for_turns_ = kMostBytesOfOneDataset; }
+
   uint64_t Begin(const abi::DatasetFunction& function, const abi::RawVector& arguments) {
-    const std::shared_ptr<const Definition> definition = Choose(function);
-    if (!definition) return 0;
+    const auto [definition, is_chosen] = Choose(function);
+    if (definition->is_loop_body) RecordLoopTurn(definition->name, arguments);
+    if (!is_chosen) return 0;
     DatasetInvocation invocation{.function = definition->function,
                                  .name = definition->name,
                                  .callee = definition->callee,
@@ -78,8 +94,11 @@ class Samples {
                                  .arguments = abi::KeepTensors(arguments),
                                  .captured = function.CapturedInputs()};
     const std::lock_guard lock(mutex_);
-    schedules_[invocation.function].Spend(BytesIn(invocation.arguments) +
-                                          BytesIn(invocation.captured));
+    // The file holds a graph only once, but copying one with large constants takes time.
+    constexpr size_t kUsualGraphBytes = 256 << 10;
+    schedules_[invocation.function].Spend(
+        BytesIn(invocation.arguments) + BytesIn(invocation.captured) +
+        (invocation.graph.size() > kUsualGraphBytes ? invocation.graph.size() : 0));
     open_.emplace(++last_sample_, std::move(invocation));
     ++open_count_;
     return last_sample_;
@@ -91,9 +110,11 @@ class Samples {
     if (!entry) return;
     --open_count_;
     std::erase_if(steps_, [&](const auto& step) { return step.second == sample; });
-    lock.unlock();
     // These two only say that the input has ended, or that the iterator was dropped.
-    if (status.code == Code::kOutOfRange || status.code == Code::kCancelled) return;
+    const bool has_result = status.code != Code::kOutOfRange && status.code != Code::kCancelled;
+    schedules_[entry.mapped().function].NoteEnd(has_result);
+    lock.unlock();
+    if (!has_result) return;
 
     DatasetInvocation& invocation = entry.mapped();
     for (const char* result : (status.ok() ? results : abi::RawVector{}).Elements(abi::kTensorSize))
@@ -126,8 +147,17 @@ class Samples {
   }
 
  private:
-  // Returns null unless this invocation is to be recorded.
-  std::shared_ptr<const Definition> Choose(const abi::DatasetFunction& function) {
+  void RecordLoopTurn(const std::string& function, const abi::RawVector& arguments) {
+    if (room_for_turns_ <= 0 || !AnyCallIsOpen()) return;
+    OutsideValue turn{OutsideKind::kLoopTurn, function, "ScanDataset"};
+    for (const char* argument : arguments.Elements(abi::kTensorSize))
+      turn.outputs.push_back(FindHost()->tensors.Read(argument));
+    if ((room_for_turns_ -= static_cast<int64_t>(BytesIn(turn.outputs) + sizeof(turn))) > 0)
+      Send(ipc::Took{0, std::move(turn)});
+  }
+
+  // Says whether this invocation is to be recorded. The definition lasts as long as the function.
+  std::pair<const Definition*, bool> Choose(const abi::DatasetFunction& function) {
     const std::weak_ptr<const void> identity = function.identity();
     const std::lock_guard lock(mutex_);
     auto known = definitions_.find(identity);
@@ -138,18 +168,18 @@ class Samples {
       }
       known = definitions_.emplace(identity, Define(function)).first;
     }
-    return schedules_[known->second->function].TakesNext() ? known->second : nullptr;
+    return {&known->second, schedules_[known->second.function].TakesNext()};
   }
 
   std::mutex mutex_;
-  std::map<std::weak_ptr<const void>, std::shared_ptr<const Definition>, std::owner_less<>>
-      definitions_;
+  std::map<std::weak_ptr<const void>, Definition, std::owner_less<>> definitions_;
   size_t size_when_swept_ = 0;
   std::map<uint64_t, SampleSchedule> schedules_;  // By function.
   std::map<uint64_t, DatasetInvocation> open_;
   std::atomic<int> open_count_{0};
   std::map<int64_t, uint64_t> steps_;
   uint64_t last_sample_ = 0;
+  std::atomic<int64_t> room_for_turns_{0};
 };
 
 class Sampler final : public abi::InvocationHandler {
@@ -181,6 +211,8 @@ bool SampleDatasetFunctions() {
   static constinit Sampler sampler;
   return TapDatasetFunctions(sampler);
 }
+
+void StartRecordingLoop() noexcept { PerProcess<Samples>().StartLoop(); }
 
 bool AnySampleIsOpen() noexcept { return PerProcess<Samples>().any_is_open(); }
 

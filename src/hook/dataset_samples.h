@@ -7,8 +7,16 @@
 
 namespace tfreplay::hook {
 
+// The limit on the elements that are recorded of a dataset that one call runs to its end. A replay
+// holds all values of a call in memory.
+constexpr int64_t kMostBytesOfOneDataset = 64 << 20;
+
 // Call it after the kernels are tapped. Returns whether this build allows it.
 bool SampleDatasetFunctions();
+
+// A `for` loop over a dataset may be about to run. Its turns are recorded up to a limit, so that a
+// replay can give its body the same elements in the same order.
+void StartRecordingLoop() noexcept;
 
 [[nodiscard]] bool AnySampleIsOpen() noexcept;
 // An invocation's step id is a random number that its thread draws. So is that of each function

@@ -72,8 +72,10 @@ void Enter(Ticket& ticket, bool is_direct, const void* frame) {
 
 Ticket BeginCall(const void* session, std::string handle, Request&& request, const void* frame) {
   TFREPLAY_ASSERT(request.kind != CallKind::kExecute || request.targets.size() == 1);
+  // What an eager op puts into a dataset is recorded already, as its feeds.
   const bool is_direct =
-      request.kind != CallKind::kExecute || !DrivesPipeline(request.targets.front());
+      request.kind != CallKind::kExecute ||
+      (!DrivesPipeline(request.targets.front()) && !FeedsDataset(request.targets.front()));
   const Tracing tracing = ChooseTracing(session, handle, request);
   Ticket ticket{.sequence = SendBeginning(session, std::move(handle), std::move(request)),
                 .tracing = tracing};

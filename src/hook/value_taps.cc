@@ -24,6 +24,17 @@ void ReadResult(const abi::KernelContext& kernel, OutsideValue& value) {
   }
 }
 
+// A large input of a dataset is nearly always a feed or a constant, which is recorded already.
+std::vector<Tensor> CopyInputs(const abi::KernelRun& run, int first) {
+  constexpr size_t kLargestDatasetInput = size_t{16} << 20;
+  std::vector<Tensor> inputs = run.context.InputsFrom(first);
+  for (Tensor& input : inputs) {
+    if (input.bytes().size() > kLargestDatasetInput && FeedsDataset(run.value.op))
+      input = Tensor::Opaque(input.dtype(), input.shape());
+  }
+  return abi::Owned(std::move(inputs));
+}
+
 void AddRunToSample(const abi::KernelRun& run) {
   OutsideValue value = run.value;
   if (run.role == abi::InvocationRole::kBoundary) value.kind = OutsideKind::kInvocation;
@@ -66,8 +77,9 @@ class ValueRecorder final : public abi::TapHandler {
     std::optional<int> first = FirstHandedOutInput(run.value.op);
     if (is_sampled && run.role == abi::InvocationRole::kBoundary) first = first.value_or(0);
     if (first && (is_sampled || (run.value.kind != OutsideKind::kNone && AnyCallIsOpen())))
-      Guarded([&] { run.value.inputs = abi::Owned(run.context.InputsFrom(*first)); });
-    if (run.value.op == kSaveDataset) room_for_elements_ = kMostSavedBytes;
+      Guarded([&] { run.value.inputs = CopyInputs(run, *first); });
+    if (run.value.kind == OutsideKind::kReduction) StartRecordingLoop();
+    if (run.value.op == kSaveDataset) room_for_elements_ = kMostBytesOfOneDataset;
     return true;
   }
 
@@ -101,9 +113,6 @@ class ValueRecorder final : public abi::TapHandler {
   }
 
  private:
-  // A replay holds all values of one call in memory, and a saved dataset may be of any size.
-  static constexpr int64_t kMostSavedBytes = 64 << 20;
-
   std::atomic<int64_t> room_for_elements_{0};
 };
 

@@ -49,7 +49,7 @@ void Fields(Is<RuntimeInfo> auto& m, auto& visit) {
 void Fields(Is<Ready> auto& m, auto& visit) { visit(m.error, m.info); }
 void Fields(Is<Supply> auto& m, auto& visit) {
   visit(m.values, m.gives_draws, m.gives_seeded_draws, m.gives_iterators, m.gives_queues,
-        m.is_unfinished, m.is_invocation, m.gives_reductions);
+        m.is_unfinished, m.is_invocation, m.gives_reductions, m.gives_loop_turns);
 }
 void Fields(Is<SupplyUse::Taken> auto& m, auto& visit) { visit(m.value, m.inputs); }
 void Fields(Is<SupplyUse::Op> auto& m, auto& visit) { visit(m.node, m.op); }

@@ -153,8 +153,9 @@ void CallReview::ReviewSupplyUse(RunningCall& call, const SupplyUse& use, Judged
     if (index >= call.values.size()) continue;
     const OutsideValue& value = call.values[index].value;
     if (judged.is_chosen && call.dataset_function == nullptr) {
-      const bool is_element =
-          value.kind == OutsideKind::kIterator || value.kind == OutsideKind::kReduction;
+      const bool is_element = value.kind == OutsideKind::kIterator ||
+                              value.kind == OutsideKind::kReduction ||
+                              value.kind == OutsideKind::kLoopTurn;
       if (is_element || WritesDataset(value.op)) datasets_.NoteReliance();
       if (value.kind != OutsideKind::kWritten)
         ++result_.substituted[is_element ? OutsideKind::kIterator : value.kind];
@@ -186,6 +187,10 @@ void CallReview::ReviewHandedOut(const RunningCall& call, const RunningCall::Val
       entry.base_inputs.empty() ? value.inputs : entry.base_inputs;
   for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
     if (IsHandle(expected[i].dtype()) || (is_unordered && !AreBitForBit(expected[i], actual[i])))
+      continue;
+    // What goes into a dataset mostly comes straight from a feed or a constant.
+    if (value.kind == OutsideKind::kWritten && FeedsDataset(value.op) &&
+        (!expected[i].has_value() || AreBitForBit(expected[i], actual[i])))
       continue;
     const bool is_histogram = WritesHistogram(value);
     const auto buckets = is_histogram ? BucketsLike(actual[i], expected[i]) : std::nullopt;

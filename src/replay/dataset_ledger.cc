@@ -26,6 +26,9 @@ bool ComputesSomething(const tf::FunctionDef& function) {
 DatasetLedger::Function& DatasetLedger::Of(const DatasetInvocation& invocation) {
   const auto [entry, is_new] = functions_.try_emplace({invocation.process, invocation.function});
   if (is_new) entry->second.label = DatasetFunctionLabel(invocation.name);
+  entry->second.writes |= std::ranges::any_of(invocation.values, [](const OutsideValue& value) {
+    return OutsideKindOf(value.op) == OutsideKind::kWritten && !FeedsDataset(value.op);
+  });
   return entry->second;
 }
 
@@ -46,7 +49,7 @@ void DatasetLedger::Report(Findings& findings, Coverage& coverage) const {
   for (const auto& [key, function] : functions_) {
     sample.functions += function.checked_invocations > 0 ? 1 : 0;
     sample.checked_invocations += function.checked_invocations;
-    if (!is_relied_on_ || function.obstacle.empty() ||
+    if ((!is_relied_on_ && !function.writes) || function.obstacle.empty() ||
         (function.checked_invocations > 0 && !function.is_in_doubt))
       continue;
     findings.BlameFile(

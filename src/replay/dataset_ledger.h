@@ -19,6 +19,7 @@ class DatasetLedger {
     uint64_t checked_invocations = 0;
     std::string obstacle;      // Why the first invocation that was not checked was not.
     bool is_in_doubt = false;  // An invocation differed, for a reason that may be ours.
+    bool writes = false;       // It prints or writes, which only its invocations show.
 
     void NoteUnchecked(const std::string& why) {
       if (obstacle.empty()) obstacle = why;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/runtime_values.h"
 #include "graph/new_nodes.h"
@@ -45,6 +46,33 @@ void AddComponent(tf::NodeDef& node, const char* types, tf::DataType type) {
   ListAttr(node, "output_shapes").add_shape()->set_unknown_rank(true);
 }
 
+void AddMapOfOneElement(tf::GraphDef& graph, const std::string& name,
+                        const tf::NameAttrList& callee, const tf::OpDef& signature,
+                        const std::vector<std::string>& inputs) {
+  tf::NodeDef& element = AddNode(graph, "tfreplay_element", "TensorDataset", {});
+  element.mutable_input()->Add(inputs.begin(), inputs.end());
+  for (const tf::OpDef::ArgDef& input : signature.input_arg())
+    AddComponent(element, "Toutput_types", input.type());
+  tf::NodeDef& map = AddNode(graph, "tfreplay_map", "MapDataset", {}, {element.name()});
+  *(*map.mutable_attr())["f"].mutable_func() = callee;
+  ListAttr(map, "Targuments");
+  tf::NodeDef& results = AddNode(graph, name, "DatasetToSingleElement", {}, {map.name()});
+  for (const tf::OpDef::ArgDef& output : signature.output_arg()) {
+    AddComponent(map, "output_types", output.type());
+    AddComponent(results, "output_types", output.type());
+  }
+}
+
+// A dataset's element has at least one component, and their types are fixed.
+bool CanMap(const tf::OpDef& signature, size_t input_count) {
+  const auto are_typed = [](const auto& arguments) {
+    return !arguments.empty() &&
+           std::ranges::count(arguments, tf::DT_INVALID, &tf::OpDef::ArgDef::type) == 0;
+  };
+  return are_typed(signature.input_arg()) && are_typed(signature.output_arg()) &&
+         std::cmp_equal(signature.input_arg_size(), input_count);
+}
+
 }  // namespace
 
 std::string DatasetFunctionLabel(std::string_view name) {
@@ -57,37 +85,31 @@ std::string DatasetFunctionLabel(std::string_view name) {
   return label;
 }
 
-std::optional<std::string> GraphToInvoke(const DatasetInvocation& invocation) {
+std::optional<std::string> GraphToInvoke(const DatasetInvocation& invocation, Invoker invoker) {
   constexpr int kOldestProducer = 38;  // TensorFlow 1.14.
   tf::GraphDef graph;
   tf::NameAttrList callee;
   const std::vector<Tensor> inputs = InputsOf(invocation);
-  if (inputs.empty() || !graph.ParseFromString(invocation.graph) ||
-      !callee.ParseFromString(invocation.callee))
+  if (!graph.ParseFromString(invocation.graph) || !callee.ParseFromString(invocation.callee))
     return std::nullopt;
   const auto& functions = graph.library().function();
   const auto function = std::ranges::find_if(
       functions, [&](const auto& one) { return one.signature().name() == callee.name(); });
-  if (function == functions.end() || function->signature().output_arg().empty())
+  if (function == functions.end() || !CanMap(function->signature(), inputs.size()))
     return std::nullopt;
   ForEachNode(graph,
               [](tf::NodeDef& node) { (*node.mutable_attr())[kInvocationMark].set_b(true); });
   graph.mutable_versions()->set_producer(kOldestProducer);
 
-  tf::NodeDef& element = AddNode(graph, "tfreplay_element", "TensorDataset", {});
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    element.add_input(AddFedInput(graph, i, inputs[i].dtype()));
-    AddComponent(element, "Toutput_types", static_cast<tf::DataType>(inputs[i].dtype()));
-  }
-  tf::NodeDef& map = AddNode(graph, "tfreplay_map", "MapDataset", {}, {element.name()});
-  *(*map.mutable_attr())["f"].mutable_func() = callee;
-  ListAttr(map, "Targuments");
-  tf::NodeDef& results = AddNode(graph, DatasetFunctionLabel(invocation.name),
-                                 "DatasetToSingleElement", {}, {map.name()});
-  for (const tf::OpDef::ArgDef& output : function->signature().output_arg()) {
-    if (output.type() == tf::DT_INVALID) return std::nullopt;
-    AddComponent(map, "output_types", output.type());
-    AddComponent(results, "output_types", output.type());
+  std::vector<std::string> fed;
+  for (const Tensor& input : inputs) fed.push_back(AddFedInput(graph, fed.size(), input.dtype()));
+  const std::string name = DatasetFunctionLabel(invocation.name);
+  if (invoker == Invoker::kDataset) {
+    AddMapOfOneElement(graph, name, callee, function->signature(), fed);
+  } else {
+    tf::NodeDef& call = AddNode(graph, name, callee.name(), {});
+    *call.mutable_attr() = callee.attr();
+    call.mutable_input()->Add(fed.begin(), fed.end());
   }
   return graph.SerializeAsString();
 }

@@ -10,8 +10,12 @@
 
 namespace tfreplay {
 
+// A plain call is for looking inside the function, which its dataset would hide.
+enum class Invoker { kDataset, kPlainCall };
+
 // The graph serves every invocation of that function. Nothing if the function was not recorded.
-std::optional<std::string> GraphToInvoke(const DatasetInvocation& invocation);
+std::optional<std::string> GraphToInvoke(const DatasetInvocation& invocation,
+                                         Invoker invoker = Invoker::kDataset);
 
 struct InvokingRun {
   Request request;  // Without its session.

@@ -21,7 +21,6 @@ void InvocationRunner::Add(DatasetInvocation invocation, CallId during) {
   const auto same = std::find_if(functions.rbegin(), functions.rend(), [&](const auto& all) {
     return all.front().invocation.function == invocation.function;
   });
-  if (same != functions.rend()) invocation.graph = std::string();
   waiting_bytes_ += MemoryOf(invocation);
   (same != functions.rend() ? *same : functions.emplace_back())
       .push_back({std::move(invocation), during});
@@ -75,14 +74,15 @@ CallId InvocationRunner::Submit(ReplayedProcess& process, Waiting& waiting, Requ
   RunningCall call = preparer_.Prepare(begin, process);
   call.id = waiting.during;
   call.dataset_function = &ledger_.Of(waiting.invocation);
+  call.invocation = &waiting.invocation;
   call.is_ahead_of_calls = moment_ == Moment::kMidway;
   // Recorded values replace all that the function takes from outside, but for XLA's random numbers.
   call.doubts = {};
   call.doubts.Add(Doubt::kMissing, call.plan.OfCall()[Doubt::kMissing]);
   call.plan = {};
   if (call.kind == CallKind::kRun) {
-    for (OutsideValue& value : waiting.invocation.values)
-      call.AddValue({begin.process, call.id, std::move(value)});
+    for (const OutsideValue& value : waiting.invocation.values)
+      call.AddValue({begin.process, call.id, value});
   }
   call.End({call.ticket, 0, std::move(expected)});
   const RunningCall identity = MakesSession(call.kind) ? call : RunningCall{};

@@ -51,6 +51,7 @@ struct RunningCall {
   std::vector<bool> echoes;
   // Set for the calls that replay an invocation of a dataset's function.
   DatasetLedger::Function* dataset_function = nullptr;
+  const DatasetInvocation* invocation = nullptr;
   bool is_ahead_of_calls = false;  // Chosen calls may follow it, and rely on it.
   HandleMaker maker;
   std::vector<std::shared_ptr<State>> made;

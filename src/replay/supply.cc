@@ -9,21 +9,29 @@
 namespace tfreplay {
 namespace {
 
-// A reduction runs again if it can, which checks all of its elements. It cannot if they come in no
-// fixed order, or take their random numbers in none. Skipping it must not lose a write.
-bool ReplacesReductions(const RunningCall& call) {
+// A reduction or a loop runs on its real dataset if it can, which checks all of the elements. It
+// cannot if they come in no fixed order, or take their random numbers in none.
+bool ElementsMayVary(const RunningCall& call) {
   const auto is_random = [](const RunningCall::Value& entry) {
     return entry.value.kind == OutsideKind::kDraws && !IsPipelineStage(entry.value.op);
   };
-  const auto gives_handle = [](const RunningCall::Value& entry) {
-    return entry.value.kind == OutsideKind::kReduction &&
-           std::ranges::any_of(entry.value.outputs, IsHandle, &Tensor::dtype);
-  };
-  return call.process->recorded.captures.dataset_functions && !call.plan.reaches_variables() &&
+  return call.process->recorded.captures.dataset_functions &&
          call.plan.Distrusts(Stream::kIterator) != FindingId::kNone &&
-         std::ranges::none_of(call.values, gives_handle) &&
          (call.plan.OfCall()[Doubt::kRace] != FindingId::kNone ||
           std::ranges::any_of(call.values, is_random));
+}
+
+bool IsReduction(const RunningCall::Value& entry) {
+  return entry.value.kind == OutsideKind::kReduction;
+}
+
+// Skipping a reduction must lose no write, and its result must be plain tensors.
+bool CanSkipReductions(const RunningCall& call) {
+  return !call.plan.reaches_variables() &&
+         std::ranges::none_of(call.values, [](const RunningCall::Value& entry) {
+           return IsReduction(entry) &&
+                  std::ranges::any_of(entry.value.outputs, IsHandle, &Tensor::dtype);
+         });
 }
 
 Supply ChooseSupply(RunningCall& call) {
@@ -34,7 +42,11 @@ Supply ChooseSupply(RunningCall& call) {
             .gives_queues = true,
             .is_invocation = true};
   }
-  const bool gives_reductions = ReplacesReductions(call);
+  const bool elements_may_vary = ElementsMayVary(call);
+  const bool gives_reductions = elements_may_vary && CanSkipReductions(call);
+  // No iterator stands between a reduction and its dataset, so the doubts about that remain.
+  if (!gives_reductions && std::ranges::any_of(call.values, IsReduction))
+    call.doubts.Add(Doubt::kPipeline, call.plan.Distrusts(Stream::kIterator));
   const Supplied& supplied = call.session->supplied();
   for (const Stream stream : {Stream::kIterator, Stream::kRandomCounter}) {
     const FindingId left_out = call.session->left_out();
@@ -46,7 +58,8 @@ Supply ChooseSupply(RunningCall& call) {
           .gives_iterators = call.plan.Substitutes(Stream::kIterator),
           .gives_queues = supplied.queues,
           .is_unfinished = !call.recorded,
-          .gives_reductions = gives_reductions};
+          .gives_reductions = gives_reductions,
+          .gives_loop_turns = elements_may_vary && !gives_reductions};
 }
 
 // An output that is bit for bit a value that stands in is taken to be that value. If it was
@@ -94,7 +107,8 @@ const OutsideValue* SkippedValue(const RunningCall& call, const SupplyUse& use) 
   std::set<uint64_t> taken;
   for (const SupplyUse::Taken& one : use.taken) taken.insert(one.value);
   for (uint64_t index = 0; const auto& [value, is_own, base_inputs] : call.values) {
-    if (!taken.contains(index++) && is_own && value.direct && FirstHandedOutInput(value.op))
+    if (!taken.contains(index++) && is_own && value.direct && FirstHandedOutInput(value.op) &&
+        !FeedsDataset(value.op))
       return &value;
   }
   return nullptr;

@@ -9,6 +9,7 @@
 #include "graph/op_roles.h"
 #include "graph/tensor_name.h"
 #include "proto/graph.pb.h"
+#include "replay/invocation_calls.h"
 
 namespace tfreplay {
 namespace {
@@ -19,6 +20,10 @@ void AddOutputNames(const Signature& signature, std::set<std::string>& names) {
 }
 
 void AddOutputNames(const Event& event, std::set<std::string>& names) {
+  if (const auto* invocation = std::get_if<DatasetInvocation>(&event)) {
+    for (size_t i = 0; i < invocation->results.size(); ++i)
+      names.insert(fmt::format("{}:{}", DatasetFunctionLabel(invocation->name), i));
+  }
   const auto* snapshot = std::get_if<Snapshot>(&event);
   if (snapshot == nullptr) return;
   for (const auto& entry : snapshot->entries)

@@ -66,6 +66,7 @@ bool Supplier::Install(const abi::CApi& api, const abi::Layout& layout) {
   try {
     if (!TapKernels(api, layout, *this)) return false;
     RegisterPythonStandIns(api);
+    TapDatasetFunctions(*this);
     return true;
   } catch (const Error&) {
     return false;
@@ -80,6 +81,7 @@ Supplier::Key Supplier::KeyOf(const OutsideValue& value) {
 void Supplier::Open(CallId call, Supply supply) {
   const std::lock_guard lock(mutex_);
   stock_ = Stock{call, std::move(supply)};
+  gives_loop_turns_ = stock_->supply.gives_loop_turns;
   for (size_t i = 0; const OutsideValue& value : stock_->supply.values)
     stock_->shelves[KeyOf(value)].values.push_back(i++);
 }
@@ -96,6 +98,7 @@ SupplyUse Supplier::Close(CallId call) {
   }
   SupplyUse use = std::move(stock_->use);
   stock_.reset();
+  gives_loop_turns_ = false;
   return use;
 }
 
@@ -106,7 +109,9 @@ void Supplier::NoteGuess(const OutsideValue& value) {
 Supplier::Shelf* Supplier::ShelfFor(const OutsideValue& wanted) {
   auto& shelves = stock_->shelves;
   if (const auto exact = shelves.find(KeyOf(wanted)); exact != shelves.end()) return &exact->second;
-  if (!wanted.token.empty()) return nullptr;
+  // A graph has many stages of one kind, and tf.data makes more.
+  if (!wanted.token.empty() || (wanted.kind != kInvocation && FeedsDataset(wanted.op)))
+    return nullptr;
   // Another setup inlines functions differently, which changes only the front of a name.
   Shelf* best = nullptr;
   size_t best_score = 0;
@@ -191,8 +196,21 @@ bool Supplier::Lack(abi::KernelRun& run) {
 void Supplier::NoteWrite(abi::KernelRun& run) {
   is_saving_ = is_saving_ || run.value.op == kSaveDataset;
   run.value.inputs = run.context.InputsFrom(FirstHandedOutInput(run.value.op).value_or(0));
-  if (Take(run.value) == nullptr && run.value.direct && !stock_->use.unrecorded_write)
+  if (Take(run.value) == nullptr && run.value.direct && !FeedsDataset(run.value.op) &&
+      !stock_->use.unrecorded_write)
     stock_->use.unrecorded_write = {run.value.node, run.value.op};
+}
+
+// The pipeline before the loop still runs, and only what it yields is replaced.
+uint64_t Supplier::Begins(const std::optional<abi::DatasetFunction>& function,
+                          const abi::RawVector& arguments) noexcept {
+  if (!gives_loop_turns_ || !function) return 0;
+  const OutsideValue wanted{kLoopTurn, function->Name(), "ScanDataset"};
+  const std::lock_guard lock(mutex_);
+  if (!IsLoopBody(wanted.node) || !Gives(wanted)) return 0;
+  const OutsideValue* turn = stock_->shelves.contains(KeyOf(wanted)) ? Take(wanted) : nullptr;
+  if (turn == nullptr || !ReplaceTensors(arguments, turn->outputs)) NoteGuess(wanted);
+  return 0;
 }
 
 // The recording holds only the first elements of a large dataset.
@@ -223,7 +241,7 @@ bool Supplier::Before(abi::KernelRun& run) noexcept {
   if (run.role == abi::InvocationRole::kBoundary) run.value.kind = kInvocation;
   run.value.direct |= is_in_invocation;
   if (run.value.kind == kNone) return true;
-  if (!Gives(run.value) || is_in_invocation != stock_->supply.is_invocation) {
+  if (!Gives(run.value) || (stock_->supply.is_invocation && !is_in_invocation)) {
     if (run.value.kind == kPython) run.context.Fail({Code::kUnavailable, kLacking});
     return run.value.kind != kPython;
   }

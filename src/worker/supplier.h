@@ -10,13 +10,14 @@
 #include <string>
 #include <tuple>
 
+#include "abi/dataset_taps.h"
 #include "abi/kernel_taps.h"
 #include "ipc/worker_messages.h"
 
 namespace tfreplay::worker {
 
 // Thread-safe.
-class Supplier final : public abi::TapHandler {
+class Supplier final : public abi::TapHandler, public abi::InvocationHandler {
  public:
   // Returns whether this TensorFlow can be supplied. The supplier must then live for good.
   bool Install(const abi::CApi& api, const abi::Layout& layout);
@@ -36,6 +37,11 @@ class Supplier final : public abi::TapHandler {
   bool Before(abi::KernelRun& run) noexcept override;
   void After(abi::KernelRun& run) noexcept override;
   void SeedsXla(OutsideValue& value) noexcept override;
+
+  uint64_t Begins(const std::optional<abi::DatasetFunction>& function,
+                  const abi::RawVector& arguments) noexcept override;
+  void Ends(uint64_t /*id*/, const void* /*status*/,
+            const abi::RawVector& /*results*/) noexcept override {}
 
  private:
   // The op, the node or token, and whether the kernel is direct.
@@ -66,6 +72,7 @@ class Supplier final : public abi::TapHandler {
 
   std::mutex mutex_;
   std::optional<Stock> stock_;
+  std::atomic<bool> gives_loop_turns_{false};
   std::atomic<bool> is_saving_{false};  // A Dataset.save is running.
 };
 

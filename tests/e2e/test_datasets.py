@@ -8,7 +8,7 @@ from harness import RECORDING, made_once
 
 PIPELINES = ["unseeded", "unordered", "seeded", "generator", "variable", "python", "nested"]
 PIPELINES += ["predicate", "interleaved", "windows", "scanned", "ragged", "files", "failing"]
-PIPELINES += ["printed", "reduced", "saved"]
+PIPELINES += ["printed", "reduced", "looped", "built", "saved"]
 WRITES = ["printed", "file", "summary", "saved", "text", "eager", "session"]
 
 
@@ -18,7 +18,7 @@ def library():
 
 def record(work, program, *cases, flags=()):
     def make(maker):
-        maker.record(program, path, *cases, flags=["--all-ops", *flags])
+        maker.record(program, path, *cases, flags=flags)
 
     path = library()
     shutil.copy(made_once((program, cases, flags), make) / RECORDING, work / RECORDING)
@@ -53,6 +53,12 @@ def test_compare_holds_invocations_against_the_base(work):
     assert work.json("compare", RECORDING, *planted())["verdict"] == "identical"
     report = work.json("compare", RECORDING, *planted(0.5), status=1)
     assert blamed_functions(report) == {"variable", "python"}
+
+
+def test_explain_names_the_op_inside_the_function(work):
+    record(work, "pipelines.py", "variable", "python")
+    culprit = work.json("explain", RECORDING, *planted(0.5), status=1)["culprit"]
+    assert (culprit["op"], culprit["confirmed"]) == ("Planted", True)
 
 
 @pytest.mark.parametrize("cut", ["convert", "last"])

@@ -153,6 +153,31 @@ def reduced():
     return [noisy(rows()).reduce(tf.zeros(2), faulty_reduced)]
 
 
+def looped():
+    weights = tf.Variable([1.0, 1.0])
+
+    @tf.function
+    def epoch():
+        def faulty_looped(x):
+            return planted(x) * tf.random.uniform([])
+
+        for x in rows().repeat(8).map(faulty_looped, 4, deterministic=False):
+            weights.assign(weights * 0.5 + x)
+
+    epoch()
+    return []
+
+
+def built():
+    """The fault is in what goes into the pipeline."""
+
+    @tf.function
+    def faulty_built():
+        return next(iter(noisy(Dataset.from_tensor_slices(planted(tf.constant(ROWS[0]))))))
+
+    return [faulty_built()]
+
+
 def saved():
     def faulty_saved(x):
         return planted(x)

@@ -9,6 +9,7 @@
 #include "tensor/compare.h"
 #include "tensor/elements.h"
 #include "tensor/npy.h"
+#include "tensor/summary_numbers.h"
 #include "tensor/tensor_proto.h"
 
 namespace tfreplay {
@@ -72,6 +73,35 @@ TEST(Compare, TypesShapesAndStrings) {
   const Comparison strings = Compare(Tensor::FromStrings({2}, {{"ab", "c"}}),
                                      Tensor::FromStrings({2}, {{"a", "bc"}}), {9, 9});
   EXPECT_EQ(strings.beyond_tolerance, 2);
+}
+
+TEST(Compare, FloatsInTextHaveATolerance) {
+  const auto agreement = [](const char* actual, const char* expected,
+                            Tolerance tolerance = DefaultTolerance(DType::kString)) {
+    return Compare(Tensor::FromString(actual), Tensor::FromString(expected), tolerance).agreement;
+  };
+  EXPECT_EQ(agreement("loss [0.999999881 -1e-09]", "loss [1 0]"), Agreement::kClose);
+  EXPECT_EQ(agreement("-0.000000 -nan", "0.000000 nan"), Agreement::kClose);
+  EXPECT_EQ(agreement("0.125", "0.126"), Agreement::kClose);
+  EXPECT_EQ(agreement("0.125", "0.126", {}), Agreement::kValuesDiffer);
+  for (const auto& [actual, expected] :
+       {std::pair("0.5", "0.6"), std::pair("0.125", "0.127"), std::pair("1000000", "1000001"),
+        std::pair("1.5", "1.50"), std::pair("a 1.5", "b 1.5"), std::pair("nan", "2"),
+        std::pair("1.5", "1.5 2"), std::pair("1e+999", "1e+998")})
+    EXPECT_EQ(agreement(actual, expected), Agreement::kValuesDiffer) << actual;
+}
+
+TEST(BucketsLike, ForgivesOnlyAValueThatMovedToTheNextBucket) {
+  const auto buckets = [](double low, double high) {
+    return Tensor::FromValues<double>(DType::kFloat64, {2, 3}, {0, 1, low, 1, 2, high});
+  };
+  const auto counts = [&](double low, double high) {
+    const auto values = BucketsLike(buckets(low, high), buckets(5, 5)).value_or(Tensor());
+    return values.Values<float>().at(2);
+  };
+  EXPECT_EQ(counts(4, 6), 5);
+  EXPECT_EQ(counts(3, 7), 3);
+  EXPECT_EQ(counts(4, 5), 4);
 }
 
 TEST(Compare, FindsAFaultPlantedAmongRounding) {
