@@ -159,10 +159,17 @@ Replacement ReplacementFor(std::string_view symbol) {
   return {};
 }
 
+// A dataset's function may run on a GPU, whose addresses the host cannot read.
+bool IsOnHost(const void* tensor) {
+  const char* elements = TensorReader::ElementsOf(tensor);
+  return elements == nullptr || IsReadable(elements);
+}
+
 // A large tensor is shared, since it may be the program's whole training set. A small one is
 // copied, since a Python function may change it in place.
 Tensor Keep(const void* tensor) {
   constexpr size_t kMostCopied = size_t{16} << 20;
+  if (!IsOnHost(tensor)) return invocation_taps->api.tensors.ReadType(tensor);
   Tensor read = ReadToFeed(invocation_taps->api, tensor);
   if (read.storage().owner || read.bytes().size() <= kMostCopied)
     return std::move(Owned({std::move(read)}).front());
@@ -207,6 +214,14 @@ std::string DatasetFunction::Library() const {
 
 std::vector<Tensor> DatasetFunction::CapturedInputs() const {
   return KeepTensors(FieldAt<RawVector>(captured_, sizeof(std::shared_ptr<void>)));
+}
+
+std::vector<Tensor> BorrowTensors(const RawVector& tensors) {
+  const TensorReader& reader = invocation_taps->api.tensors;
+  std::vector<Tensor> borrowed;
+  for (const char* tensor : tensors.Elements(kTensorSize))
+    borrowed.push_back(IsOnHost(tensor) ? reader.Read(tensor) : reader.ReadType(tensor));
+  return borrowed;
 }
 
 std::vector<Tensor> KeepTensors(const RawVector& tensors) {

@@ -58,8 +58,10 @@ class InvocationHandler {
 // handler must live until the process ends. Not thread-safe.
 bool TapDatasetFunctions(InvocationHandler& handler);
 
-// Reads a std::vector<tensorflow::Tensor> in host memory, as ReadToFeed does. The results stay
-// valid after TensorFlow has dropped its own.
+// Both read a std::vector<tensorflow::Tensor>, and leave a tensor opaque if it is in a device's
+// memory. The first reads as TensorReader does. The second reads as ReadToFeed does, and its
+// results stay valid after TensorFlow has dropped its own.
+std::vector<Tensor> BorrowTensors(const RawVector& tensors);
 std::vector<Tensor> KeepTensors(const RawVector& tensors);
 // Gives each tensor a new buffer with the value that has its index, unless that is a handle.
 // Returns false if TensorFlow refuses any.

@@ -25,6 +25,11 @@ bool HoldsWord(uintptr_t address) noexcept {
 
 }  // namespace
 
+bool IsReadable(const void* byte) noexcept {
+  const auto address = reinterpret_cast<uintptr_t>(byte);
+  return HoldsWord(address - address % sizeof(uint64_t));
+}
+
 const void* Follow(const void* object, ptrdiff_t offset) noexcept {
   return object != nullptr && HoldsWord(reinterpret_cast<uintptr_t>(object) + offset)
              ? FieldAt<const void*>(object, offset)

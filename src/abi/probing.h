@@ -6,8 +6,10 @@
 
 namespace tfreplay::abi {
 
-// The word at this offset in `object`, or null if that memory cannot be read. Each call costs a
-// system call.
+// Each function here costs a system call for each word that it reads.
+bool IsReadable(const void* byte) noexcept;
+
+// The word at this offset in `object`, or null if that memory cannot be read.
 const void* Follow(const void* object, ptrdiff_t offset = 0) noexcept;
 
 // The mangled name of a polymorphic object's class. Empty if it is no such object.

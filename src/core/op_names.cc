@@ -100,7 +100,8 @@ bool BoundsInvocation(std::string_view op) {
   return IsPipelineStage(op) || DrivesPipeline(op) || ReadsFiles(op) || OnlyReads(op) ||
          OutsideKindOf(op) == OutsideKind::kWritten || op.ends_with("VariableOp") ||
          StartsWithOneOf(op, {"Resource", "LookupTable", "InitializeTable", "Rng", "Stateful",
-                              "RaggedTensorToVariant", "Mutex", "ConsumeMutexLock"}) ||
+                              "RaggedTensorToVariant", "Iterator", "MultiDeviceIterator",
+                              "DeleteIterator", "Mutex", "ConsumeMutexLock"}) ||
          IsOneOf(op, {"ReduceDataset", "SerializeSparse", "SerializeManySparse",
                       "OptionalFromValue", "TensorListFromTensor"});
 }

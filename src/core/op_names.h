@@ -56,6 +56,13 @@ inline bool IsLoopBody(std::string_view function) {
   return function.find("scan_body") != std::string_view::npos;
 }
 
+// Whether tf.data made this function, to fetch elements from another device. It computes nothing.
+inline bool FetchesFromDevice(std::string_view function) {
+  return function.find("_remote_init_func") != std::string_view::npos ||
+         function.find("_remote_next_func") != std::string_view::npos ||
+         function.find("_remote_finalize_func") != std::string_view::npos;
+}
+
 // Whether the op, inside a dataset's function, reaches beyond that invocation: it uses state, a
 // file or a dataset, or packs tensors into a variant. When the invocation is replayed, the op's
 // inputs are compared, and its recorded outputs stand in.

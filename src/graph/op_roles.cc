@@ -199,7 +199,7 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
   }
   roles.Include(called);
   // The function's invocations race for the next random number, or for a variable.
-  if (RunsFunctionInParallel(op) && (called.counts_random || called.changes_handles))
+  if (RunsFunctionInParallel(op) && (called.random != nullptr || called.changes_handles))
     roles.sloppy = &node;
   return roles;
 }

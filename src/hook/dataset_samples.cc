@@ -50,6 +50,7 @@ struct Definition {
   std::string callee;
   std::string graph;
   bool is_loop_body = false;
+  bool is_ignored = false;
 };
 
 // tf.data makes its functions anew for each epoch, and protobuf then writes their maps in another
@@ -67,6 +68,7 @@ Definition Define(const abi::DatasetFunction& function) {
   definition.name = BytesField(definition.callee, abi::field::kName);
   AppendBytesField(definition.graph, abi::field::kGraphLibrary, function.Library());
   definition.function = IdOfFunction(definition.name, definition.graph);
+  definition.is_ignored = FetchesFromDevice(definition.name);
   definition.is_loop_body = IsLoopBody(definition.name);
   return definition;
 }
@@ -85,6 +87,8 @@ class Samples {
 
   uint64_t Begin(const abi::DatasetFunction& function, const abi::RawVector& arguments) {
     const auto [definition, is_chosen] = Choose(function);
+    if (definition->is_ignored) return 0;
+    Orders().dataset_invocations.fetch_add(1, std::memory_order_relaxed);
     if (definition->is_loop_body) RecordLoopTurn(definition->name, arguments);
     if (!is_chosen) return 0;
     DatasetInvocation invocation{.function = definition->function,
@@ -117,8 +121,7 @@ class Samples {
     if (!has_result) return;
 
     DatasetInvocation& invocation = entry.mapped();
-    for (const char* result : (status.ok() ? results : abi::RawVector{}).Elements(abi::kTensorSize))
-      invocation.results.push_back(FindHost()->tensors.Read(result));
+    if (status.ok()) invocation.results = abi::BorrowTensors(results);
     invocation.status = std::move(status);
     lock.lock();
     schedules_[invocation.function].Spend(BytesIn(invocation.results));
@@ -150,8 +153,7 @@ class Samples {
   void RecordLoopTurn(const std::string& function, const abi::RawVector& arguments) {
     if (room_for_turns_ <= 0 || !AnyCallIsOpen()) return;
     OutsideValue turn{OutsideKind::kLoopTurn, function, "ScanDataset"};
-    for (const char* argument : arguments.Elements(abi::kTensorSize))
-      turn.outputs.push_back(FindHost()->tensors.Read(argument));
+    turn.outputs = abi::BorrowTensors(arguments);
     if ((room_for_turns_ -= static_cast<int64_t>(BytesIn(turn.outputs) + sizeof(turn))) > 0)
       Send(ipc::Took{0, std::move(turn)});
   }
@@ -187,12 +189,12 @@ class Sampler final : public abi::InvocationHandler {
   uint64_t Begins(const std::optional<abi::DatasetFunction>& function,
                   const abi::RawVector& arguments) noexcept override {
     if (!IsConnected()) return 0;
-    const uint64_t earlier = Orders().dataset_invocations.fetch_add(1, std::memory_order_relaxed);
     uint64_t sample = 0;
     Guarded([&] {
       if (function) sample = PerProcess<Samples>().Begin(*function, arguments);
       // An invocation without a graph tells the replay that some function was not recorded.
-      if (!function && earlier == 0) Send(DatasetInvocation{.name = "unknown"});
+      if (!function && Orders().dataset_invocations++ == 0)
+        Send(DatasetInvocation{.name = "unknown"});
     });
     return sample;
   }

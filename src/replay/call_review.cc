@@ -188,8 +188,8 @@ void CallReview::ReviewHandedOut(const RunningCall& call, const RunningCall::Val
   for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
     if (IsHandle(expected[i].dtype()) || (is_unordered && !AreBitForBit(expected[i], actual[i])))
       continue;
-    // What goes into a dataset mostly comes straight from a feed or a constant.
-    if (value.kind == OutsideKind::kWritten && FeedsDataset(value.op) &&
+    // What goes into a dataset's op mostly comes straight from a feed or a constant.
+    if (value.kind == OutsideKind::kWritten && IsPipelineStage(value.op) &&
         (!expected[i].has_value() || AreBitForBit(expected[i], actual[i])))
       continue;
     const bool is_histogram = WritesHistogram(value);

@@ -15,6 +15,7 @@ namespace {
 
 // The functions of Dataset.from_generator, for one, only pass values on.
 bool ComputesSomething(const tf::FunctionDef& function) {
+  if (FetchesFromDevice(function.signature().name())) return false;
   return std::ranges::any_of(function.node_def(), [](const tf::NodeDef& node) {
     return !IsPipelineStage(node.op()) && OutsideKindOf(node.op()) != OutsideKind::kPython &&
            !IsOneOf(node.op(), {"Const", "Identity", "IdentityN", "NoOp", "EnsureShape"});

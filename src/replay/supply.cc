@@ -12,13 +12,9 @@ namespace {
 // A reduction or a loop runs on its real dataset if it can, which checks all of the elements. It
 // cannot if they come in no fixed order, or take their random numbers in none.
 bool ElementsMayVary(const RunningCall& call) {
-  const auto is_random = [](const RunningCall::Value& entry) {
-    return entry.value.kind == OutsideKind::kDraws && !IsPipelineStage(entry.value.op);
-  };
   return call.process->recorded.captures.dataset_functions &&
          call.plan.Distrusts(Stream::kIterator) != FindingId::kNone &&
-         (call.plan.OfCall()[Doubt::kRace] != FindingId::kNone ||
-          std::ranges::any_of(call.values, is_random));
+         call.plan.OfCall()[Doubt::kRace] != FindingId::kNone;
 }
 
 bool IsReduction(const RunningCall::Value& entry) {
