@@ -38,12 +38,21 @@ bool WritesItsFeeds(const RunningCall& call, std::string_view op) {
   return call.kind == CallKind::kExecute && call.maker.op == op && !WritesDataset(op);
 }
 
-// A replayed invocation has no resources and no datasets. An op that needs one, and that the
-// recorder did not know of, fails with one of TensorFlow's words for that.
-bool LacksState(const Status& status) {
-  return std::ranges::any_of(
-      std::array{"Container", "Resource", "resource", "must be a Dataset"},
-      [&](const char* word) { return status.message.find(word) != std::string::npos; });
+// A replayed invocation's resources and datasets do not exist. That fails an op that needs one and
+// that no tap reaches, as inside an XLA program.
+bool LacksState(const DatasetInvocation& invocation, const Status& status) {
+  const auto takes = [&](DType dtype) {
+    return std::ranges::count(invocation.arguments, dtype, &Tensor::dtype) +
+               std::ranges::count(invocation.captured, dtype, &Tensor::dtype) >
+           0;
+  };
+  const bool is_missing =
+      status.code == Code::kNotFound || status.code == Code::kFailedPrecondition;
+  const auto mentions = [&](const char* words) {
+    return status.message.find(words) != std::string::npos;
+  };
+  return (takes(DType::kResource) && (is_missing || mentions("esource"))) ||
+         (takes(DType::kVariant) && mentions("must be a Dataset"));
 }
 
 // The last input is the summary's metadata, which names TensorBoard's plugin.
@@ -233,7 +242,7 @@ FindingId CallReview::ObstacleToComparing(const RunningCall& call, const Runtime
                          "record the model first, with `tfreplay run MODEL -o FILE`");
   }
   if (EndAlike(recorded, reply.response)) return FindingId::kNone;
-  if (call.dataset_function != nullptr && LacksState(status)) {
+  if (call.invocation != nullptr && LacksState(*call.invocation, status)) {
     return findings_.Add(FindingCode::kUncheckedDatasetFunction,
                          "uses state that was not recorded with it, and so " + StatusText(status));
   }

@@ -48,6 +48,12 @@ def test_a_fault_is_found_in_every_kind_of_dataset_function(work):
     assert blamed_functions(work.replay("diverged", *planted(0.5))) == set(PIPELINES)
 
 
+def test_a_function_that_cannot_run_by_itself_is_unchecked(work):
+    record(work, "pipelines.py", "compiled", "unseeded")
+    (unchecked,) = work.replay("unverifiable", *planted())["coverage"]["unchecked"]
+    assert (unchecked["kind"], unchecked["count"]) == ("unchecked-dataset-function", 1)
+
+
 def test_compare_holds_invocations_against_the_base(work):
     record(work, "pipelines.py", "variable", "python")
     assert work.json("compare", RECORDING, *planted())["verdict"] == "identical"

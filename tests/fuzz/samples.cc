@@ -62,6 +62,7 @@ std::vector<Event> EventsOfEveryKind(const Tensor& feed) {
                   .feed_handles = {HandleId{1}},
                   .output_count = 1}},
        ValueTaken{kProcess, CallId{5}, {.node = "n", .outputs = {feed}}},
+       DatasetInvocation{.process = kProcess, .name = "f", .arguments = {feed}, .values = {{}}},
        Snapshot{kProcess, CallId{1}, Snapshot::Use::kCompare, false, {{"v", HandleId{1}, {feed}}}},
        HandlesReleased{kProcess, CallId{1}, {HandleId{1}}}, FileContent{1, {"content"}},
        FileSeen{1, "/a", FileSeen::Kind::kBundled, 7}, Gap{kProcess, "lost"}, ProgramEnd{}});

@@ -186,6 +186,12 @@ def saved():
     return []
 
 
+def compiled():
+    """No tap sees what an XLA program reads from a variable."""
+    scale = tf.Variable(2.0)
+    return rows().map(tf.function(lambda x: x * scale, jit_compile=True))
+
+
 def plain():
     """This one can be run again, unless the recording is cut."""
 
