@@ -23,7 +23,7 @@ std::string FeedOfInput(size_t index) { return fmt::format("tfreplay_input_{}", 
 
 // A Session cannot be fed a resource or a variant, so those go in as a serialised TensorProto.
 std::string AddFedInput(tf::GraphDef& graph, size_t index, DType dtype) {
-  const std::string feed = FeedOfInput(index);
+  std::string feed = FeedOfInput(index);
   AddNode(graph, feed, "Placeholder", {{"dtype", IsHandle(dtype) ? DType::kString : dtype}});
   if (!IsHandle(dtype)) return feed;
   return AddNode(graph, feed + "/parsed", "ParseTensor", {{"out_type", dtype}}, {feed}).name();
@@ -102,6 +102,7 @@ std::optional<std::string> GraphToInvoke(const DatasetInvocation& invocation, In
   graph.mutable_versions()->set_producer(kOldestProducer);
 
   std::vector<std::string> fed;
+  fed.reserve(inputs.size());
   for (const Tensor& input : inputs) fed.push_back(AddFedInput(graph, fed.size(), input.dtype()));
   const std::string name = DatasetFunctionLabel(invocation.name);
   if (invoker == Invoker::kDataset) {

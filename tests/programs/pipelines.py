@@ -209,5 +209,5 @@ def long():
 
 
 for case in sys.argv[2:]:
-    for element in globals()[case]():
+    for _element in globals()[case]():
         pass
