@@ -28,7 +28,8 @@ class ExplainCommand : public Command {
     return Description{"explain",
                        "Find the op and the setting behind a difference, or the op behind a NaN",
                        "Exit status:\n  0  nothing to explain\n  1  a culprit was found\n"
-                       "  2  bad usage or unreadable input\n  3  it could not be located\n\n"
+                       "  2  bad usage or unreadable input\n"
+                       "  3  it could not be located, or not everything was checked\n\n"
                        "Examples:\n"
                        "  tfreplay explain run.tfreplay --tf new/bin/python --base-tf "
                        "old/bin/python -o small.tfreplay\n"
