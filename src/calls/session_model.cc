@@ -99,9 +99,13 @@ std::optional<Influence> SessionModel::StateOf(const Snapshot::Entry& entry) {
     const Influence* state = StateOf(entry.handle);
     return state != nullptr ? std::optional(*state) : std::nullopt;
   }
-  const Effects effects = EffectsOf({.fetches = {entry.name}});
-  const auto variable = std::ranges::find_if(effects.influences, &Influence::is_variable);
-  return variable != effects.influences.end() ? std::optional(*variable) : std::nullopt;
+  // A reader that the recorder added is not in the graph, but what it reads is.
+  const Effects effects =
+      EffectsOf({.fetches = {entry.name.substr(0, entry.name.rfind(kAddedReaderSuffix))}});
+  const auto state = std::ranges::find_if(effects.influences, [](const Influence& influence) {
+    return influence.kind <= Influence::Kind::kMutableTable;
+  });
+  return state != effects.influences.end() ? std::optional(*state) : std::nullopt;
 }
 
 }  // namespace tfreplay

@@ -6,8 +6,8 @@
 
 namespace tfreplay::hook {
 
-// The snapshot at exit() is arranged when the hook is loaded. This adds one at SIGTERM, and at
-// Python's os._exit, by which multiprocessing's children end. Call it once in each process.
+// The snapshot at exit() is arranged when the hook is loaded. This adds one at SIGTERM and SIGINT,
+// and at Python's os._exit, by which multiprocessing's children end. Call it once in each process.
 void WatchOtherEndings();
 
 // Returns whether the snapshot was finished in time. Otherwise it goes on, on its own thread.

@@ -33,6 +33,7 @@ struct Termination {
   std::atomic<bool> stands_in;
   std::atomic<pid_t> watched;  // A forked child has the handler, but not the thread.
   std::atomic<bool> is_exiting;
+  std::atomic<int> number;
   std::atomic<int64_t> signalled_ns;  // 0 until the signal comes.
   std::atomic<int> entered;           // Negative once the gate is closed.
   sem_t alarm;
@@ -48,15 +49,15 @@ int SetAction(int number, const struct sigaction* action, struct sigaction* old)
   return (next_sigaction != nullptr ? next_sigaction : LibcSigaction)(number, action, old);
 }
 
-[[noreturn]] void DieOfSigterm() {
+[[noreturn]] void Die(int number) {
   const struct sigaction default_action {};
-  sigset_t sigterm;
-  sigemptyset(&sigterm);
-  sigaddset(&sigterm, SIGTERM);
-  SetAction(SIGTERM, &default_action, nullptr);
-  pthread_sigmask(SIG_UNBLOCK, &sigterm, nullptr);
-  raise(SIGTERM);
-  _exit(128 + SIGTERM);  // The first process of a namespace is immune to its own signals.
+  sigset_t fatal;
+  sigemptyset(&fatal);
+  sigaddset(&fatal, number);
+  SetAction(number, &default_action, nullptr);
+  pthread_sigmask(SIG_UNBLOCK, &fatal, nullptr);
+  raise(number);
+  _exit(128 + number);  // The first process of a namespace is immune to its own signals.
 }
 
 int64_t NsSinceSignal() { return MonotonicNs() - termination.signalled_ns; }
@@ -72,7 +73,7 @@ void SleepBriefly() {
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, nullptr);
   while (NsSinceSignal() < kWaitInAllNs) SleepBriefly();
-  DieOfSigterm();
+  Die(termination.number);
 }
 
 // The `syscall` instruction leaves its return address in rcx. A call that is to restart has been
@@ -82,24 +83,31 @@ bool WasInSystemCall(const ucontext_t& context) {
   return distance == 0 || distance == 2;
 }
 
-void OnSigterm(int /*number*/, siginfo_t* /*info*/, void* context) {
+void OnSignal(int number, siginfo_t* /*info*/, void* context) {
   const int saved_errno = errno;
-  if (termination.watched != getpid()) DieOfSigterm();
-  int64_t none = 0;
-  const bool is_first = termination.signalled_ns.compare_exchange_strong(none, MonotonicNs());
-  if (termination.is_exiting) DieOfSigterm();
+  if (termination.watched != getpid()) Die(number);
+  int none = 0;
+  const bool is_first = termination.number.compare_exchange_strong(none, number);
+  if (is_first) termination.signalled_ns = MonotonicNs();
+  // Whoever presses Ctrl-C again does not want to wait. A second SIGTERM is often an echo.
+  if (termination.is_exiting || (!is_first && number == SIGINT)) Die(number);
   if (is_first) sem_post(&termination.alarm);
   // A thread that sent the signal, or that waits for something, must not go on. Anywhere else it
   // may hold malloc's lock, so it runs up to its next call, as if the signal had come later.
-  if (entered_here == 0 && WasInSystemCall(*static_cast<ucontext_t*>(context))) AwaitDeath();
+  if (is_first && entered_here == 0 && WasInSystemCall(*static_cast<ucontext_t*>(context)))
+    AwaitDeath();
   errno = saved_errno;
 }
 
-void InstallStandIn(struct sigaction* old) {
+bool StandsInFor(int number) {
+  return (number == SIGTERM || number == SIGINT) && termination.stands_in;
+}
+
+void InstallStandIn(int number, struct sigaction* old) {
   struct sigaction action {};
-  action.sa_sigaction = OnSigterm;
+  action.sa_sigaction = OnSignal;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
-  SetAction(SIGTERM, &action, old);
+  SetAction(number, &action, old);
 }
 
 void CloseGate() {
@@ -112,12 +120,12 @@ void CloseGate() {
   }
 }
 
-void SnapshotAtSigterm() {
+void SnapshotAtSignal() {
   while (sem_wait(&termination.alarm) != 0) {
   }
   CloseGate();
   TakeSnapshotWithin(std::chrono::nanoseconds(kWaitInAllNs - NsSinceSignal()));
-  DieOfSigterm();
+  Die(termination.number);
 }
 
 // While a call is running, other threads must stay free to serve it, as tf.py_function does. The
@@ -130,6 +138,7 @@ void StopIfTerminated(int others_entered) {
 
 __attribute__((constructor)) void ResetTerminationInForks() {
   pthread_atfork(nullptr, nullptr, [] {
+    termination.number = 0;
     termination.signalled_ns = 0;
     termination.entered = entered_here;
   });
@@ -147,16 +156,18 @@ void WatchForTermination() {
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, &before);
   pthread_t thread{};
-  const auto run = [](void* /*nothing*/) -> void* { return SnapshotAtSigterm(), nullptr; };
+  const auto run = [](void* /*nothing*/) -> void* { return SnapshotAtSignal(), nullptr; };
   const bool has_started = pthread_create(&thread, nullptr, run, nullptr) == 0;
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (!has_started) return;
   pthread_detach(thread);
   termination.watched = getpid();
   termination.stands_in = true;
-  struct sigaction current {};
-  if (SetAction(SIGTERM, nullptr, &current) == 0 && current.sa_handler == SIG_DFL)
-    InstallStandIn(nullptr);
+  for (const int number : {SIGTERM, SIGINT}) {
+    struct sigaction current {};
+    if (SetAction(number, nullptr, &current) == 0 && current.sa_handler == SIG_DFL)
+      InstallStandIn(number, nullptr);
+  }
 }
 
 void EnterTensorFlow() noexcept {
@@ -182,27 +193,27 @@ void CancelExit() noexcept { termination.is_exiting = false; }
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved.
 extern "C" int sigaction(int number, const struct sigaction* action,
                          struct sigaction* old) noexcept {
-  if (number != SIGTERM || !termination.stands_in) return SetAction(number, action, old);
+  if (!StandsInFor(number)) return SetAction(number, action, old);
   if (action != nullptr && action->sa_handler == SIG_DFL) {
-    InstallStandIn(old);
+    InstallStandIn(number, old);
   } else if (SetAction(number, action, old) != 0) {
     return -1;
   }
-  if (old != nullptr && old->sa_sigaction == OnSigterm) *old = {};
+  if (old != nullptr && old->sa_sigaction == OnSignal) *old = {};
   return 0;
 }
 
 extern "C" sighandler_t signal(int number, sighandler_t handler) noexcept {
   auto* const set = next_signal != nullptr ? next_signal : LibcSignal;
-  if (number != SIGTERM || !termination.stands_in) return set(number, handler);
+  if (!StandsInFor(number)) return set(number, handler);
   struct sigaction old {};
   SetAction(number, nullptr, &old);
   if (handler == SIG_DFL) {
-    InstallStandIn(nullptr);
+    InstallStandIn(number, nullptr);
   } else if (set(number, handler) == SIG_ERR) {
     return SIG_ERR;
   }
-  return old.sa_sigaction == OnSigterm ? SIG_DFL : old.sa_handler;
+  return old.sa_sigaction == OnSignal ? SIG_DFL : old.sa_handler;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 

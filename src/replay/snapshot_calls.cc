@@ -137,7 +137,8 @@ std::vector<OwnCall> SessionWrite(const Snapshot& snapshot, const Graph& graph, 
   tf::GraphDef added;
   Request run{.kind = CallKind::kRun, .session = snapshot.session};
   for (const Entry& entry : snapshot.entries) {
-    const tf::NodeDef* read = graph.FindNode(TensorName::Parse(entry.name).node);
+    const std::string tensor = entry.name.substr(0, entry.name.rfind(kAddedReaderSuffix));
+    const tf::NodeDef* read = graph.FindNode(TensorName::Parse(tensor).node);
     // A Session's table is never restored: the calls that write it are kept instead.
     if (read == nullptr || entry.values.size() > 1) continue;
     const bool is_read = read->op() == "ReadVariableOp" && read->input_size() > 0;

@@ -32,6 +32,7 @@ def assert_only_the_state_differs(work, count=1):
 def test_each_kind_of_state_in_a_session_is_compared_at_its_end(work):
     work.record("hidden_state.py", *WRONG_WITHOUT_GRAPPLER, "reference_list", flags=["--strict"])
     assert_only_the_state_differs(work, len(WRONG_WITHOUT_GRAPPLER))
+    assert work.json("diff", "run.tfreplay", "run.tfreplay")["variables"]["uncompared"] == 0
 
 
 def test_a_dense_table_in_eager_code(work):
@@ -51,7 +52,8 @@ def test_a_window_of_calls_on_a_table_replays(work, tf):
 
 
 @pytest.mark.parametrize(
-    ("ending", "status"), [("suicide", 128 + signal.SIGTERM), ("exec", 0)], ids=["SIGTERM", "exec"]
+    ("ending", "status"),
+    [("suicide", 128 + signal.SIGTERM), ("interrupt", 128 + signal.SIGINT), ("exec", 0)],
 )
 def test_a_program_that_ends_itself_abruptly_gets_a_last_snapshot(work, ending, status):
     assert work.record("stopped.py", "eager", ending, status=status).stdout == "trained\n"

@@ -47,6 +47,8 @@ if ending == "exec":
     os.execvp("true", ["true"])
 elif ending == "suicide":
     os.kill(os.getpid(), signal.SIGTERM)
+elif ending == "interrupt":
+    raise KeyboardInterrupt
 elif ending == "busy":
     while True:
         step(0.0)
