@@ -164,8 +164,8 @@ void WatchForTermination() {
   termination.watched = getpid();
   termination.stands_in = true;
   for (const int number : {SIGTERM, SIGINT}) {
-    struct sigaction current {};
-    if (SetAction(number, nullptr, &current) == 0 && current.sa_handler == SIG_DFL)
+    struct sigaction action {};
+    if (SetAction(number, nullptr, &action) == 0 && action.sa_handler == SIG_DFL)
       InstallStandIn(number, nullptr);
   }
 }
