@@ -25,6 +25,8 @@ bool TakesOnlyShape(std::string_view op) {
          op == "OnesLike";
 }
 
+bool ConvertsArgument(std::string_view op) { return op == "ReadVariableOp" || op == "Cast"; }
+
 // What these outputs hold is private to one build's kernels.
 bool IsScratch(std::string_view op, size_t slot) {
   return slot > 2 && op.starts_with("FusedBatchNorm");
@@ -66,6 +68,7 @@ StretchEnds::Next Stretches::Describe(EagerOp& op) {
     if (tensor.read || (is_known && tensor.name.op != ipc::StretchTensor::kFeed)) continue;
     next.outside_bytes += tensor.bytes;
     if (!is_known && tensor.kept == HandleId::kNone) next.fed_bytes += tensor.bytes;
+    if (tensor.stretch == 0) next.new_bytes += tensor.bytes;
   }
   return next;
 }
@@ -111,6 +114,7 @@ Stretches::Place Stretches::Add(EagerOp& op) {
   for (const EagerOp::Input& input : op.inputs) {
     if (input.tensor && !TakesOnlyShape(op.form->name)) results_.NoteUse(*input.tensor);
   }
+  if (!ConvertsArgument(op.form->name)) DropReads();
   ends_.NoteOp(next);
   results_.NoteOp(op.form->name);
   Send(op_message_);
@@ -217,6 +221,7 @@ void Stretches::Withdraw(Place place) {
 
 void Stretches::End() {
   if (!is_open()) return;
+  DropReads();
   while (!running_.empty()) Withdraw({number_, running_.back()});
   Send(ipc::StretchEnded{number_, finished_ops_ > 0 ? TakeSequence() : 0, busy_ns_});
   results_.Close();
@@ -254,7 +259,20 @@ void Stretches::NoteCopy(abi::TfHandle* original, abi::TfHandle* copy) {
   tensors_.AddCopy(original, copy, ignored_);
 }
 
+// Python reads a variable that is an op's argument, and drops the value before the op runs.
 void Stretches::NoteDeletion(abi::TfHandle* handle) {
+  const EagerTensor* tensor = tensors_.Peek(handle);
+  if (tensor != nullptr && tensor->read && !tensor->is_used && tensor->stretch == number_ && is_open())
+    return dropped_reads_.push_back(handle);
+  Drop(handle);
+}
+
+void Stretches::DropReads() {
+  for (abi::TfHandle* handle : dropped_reads_) Drop(handle);
+  dropped_reads_.clear();
+}
+
+void Stretches::Drop(abi::TfHandle* handle) {
   const auto tensor = tensors_.Remove(handle);
   if (!tensor) return;
   results_.NoteDropped(*tensor);

@@ -55,6 +55,8 @@ class Stretches {
   bool ReadAgain(EagerTensor& tensor);
   void Feed(EagerTensor& tensor);
   void Keep(EagerTensor& tensor, const Tensor& value);
+  void DropReads();
+  void Drop(abi::TfHandle* handle);
   void LetGo(EagerTensor& tensor);
   void SendReleases();
 
@@ -75,6 +77,7 @@ class Stretches {
   int32_t feeds_ = 0;
   int64_t busy_ns_ = 0;
   std::vector<int32_t> running_;
+  std::vector<abi::TfHandle*> dropped_reads_;
   std::unordered_map<HandleId, ipc::StretchTensor> fed_handles_;
 };
 

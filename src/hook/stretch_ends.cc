@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/dtype.h"
+
 namespace tfreplay::hook {
 namespace {
 
@@ -27,13 +29,14 @@ void StretchEnds::NoteOp(const Next& op) {
 }
 
 void StretchEnds::NoteWrite(HandleId variable) {
-  has_outcome_ = true;
+  has_write_ = true;
   has_written_first_read_ |= variable == first_read_;
 }
 
-void StretchEnds::NoteResult(uint64_t bytes) {
-  has_outcome_ = true;
-  recorded_bytes_ += bytes;
+// Python reads shapes and conditions anywhere in a step.
+void StretchEnds::NoteResult(const Tensor& value) {
+  has_numbers_ |= IsFloating(value.dtype());
+  recorded_bytes_ += value.bytes().size();
 }
 
 void StretchEnds::NoteMade(const EagerTensor& tensor) {
@@ -63,10 +66,13 @@ bool StretchEnds::EndsBefore(const Next& op) const {
   if (has_reached(kLargestStretch)) return true;
   const bool is_ample = has_reached(kAmpleStretch);
   if (is_ample && alive_bytes_ <= std::max(kNegligibleBytes, recorded_bytes_ / 16)) return true;
-  // A step starts with a new batch, or goes back to the first layer once that has been trained.
-  const bool starts_step = (has_outcome_ && op.fed_bytes >= kSmallestBatch) ||
-                           (has_written_first_read_ && (op.read_variable == first_read_ ||
-                                                        op.outside_bytes >= kSmallestBatch));
+  // A step starts with a new batch, or once the program has all of the last one's results, or goes
+  // back to the first layer after that has been trained.
+  const bool starts_step =
+      ((has_write_ || has_numbers_) && op.new_bytes >= kSmallestBatch) ||
+      (has_numbers_ && alive_ == 0) ||
+      (has_written_first_read_ &&
+       (op.read_variable == first_read_ || op.outside_bytes >= kSmallestBatch));
   return (is_ample || (starts_step && ops_ >= kFewestOps)) && IsBetweenSteps();
 }
 

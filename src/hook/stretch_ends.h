@@ -16,12 +16,13 @@ class StretchEnds {
   struct Next {
     uint64_t outside_bytes = 0;  // Of its inputs that the stretch did not make.
     uint64_t fed_bytes = 0;      // Of those that it would have to send.
+    uint64_t new_bytes = 0;      // Of those that no stretch has seen.
     HandleId read_variable = HandleId::kNone;
   };
 
   void NoteOp(const Next& op);
   void NoteWrite(HandleId variable);
-  void NoteResult(uint64_t bytes);
+  void NoteResult(const Tensor& value);
 
   // A tensor is alive from the op that makes it until it is recorded or dropped.
   void NoteMade(const EagerTensor& tensor);
@@ -35,7 +36,8 @@ class StretchEnds {
 
   uint64_t ops_ = 0;
   uint64_t recorded_bytes_ = 0;
-  bool has_outcome_ = false;
+  bool has_write_ = false;
+  bool has_numbers_ = false;
   HandleId first_read_ = HandleId::kNone;
   bool has_written_first_read_ = false;
 

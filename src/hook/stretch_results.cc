@@ -42,7 +42,7 @@ void StretchResults::Record(EagerTensor& tensor) {
   if (!tensor.is_owed) return;
   Guarded([&] {
     Tensor value = FindHost()->eager->Read(tensor.handle);
-    if (tensor.stretch == open_) ends_.NoteResult(value.bytes().size());
+    if (tensor.stretch == open_) ends_.NoteResult(value);
     Send(ipc::StretchPart(ipc::StretchResult{tensor.stretch, tensor.name, std::move(value)}));
   });
   Discharge(tensor);

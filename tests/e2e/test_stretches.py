@@ -45,9 +45,13 @@ def test_a_step_is_one_call_and_stores_only_its_batch(work, source):
     work.copy_recording("eager_training.py", source, STEPS)
     assert len(training_steps(work)) == STEPS
     summary = work.json("inspect", RECORDING)
-    assert (work / RECORDING).stat().st_size < 1.2 * STEPS * BATCH_BYTES
+    assert (work / RECORDING).stat().st_size < 1.2 * (
+        STEPS * BATCH_BYTES + summary["variables"]["bytes"]
+    )
     # One large tensor is not sent again for every step that takes a batch from it.
     assert summary["bytes"]["fed"] < 4 * STEPS * BATCH_BYTES
+    fed = {tuple(feed["shape"]) for call in work.calls() for feed in call["feeds"]}
+    assert not fed & {(3, 3, 3, 32), (32, 512)}
     report = work.replay("identical")
     assert (report["coverage"]["unchecked"], report["variables"]["uncompared"]) == ([], 0)
 

@@ -12,7 +12,7 @@ import tensorflow as tf
 source, steps, bad_step = sys.argv[1], int(sys.argv[2]), int([*sys.argv, -1][3])
 images = np.random.RandomState(0).rand(steps, 16, 32, 32, 3).astype("f")
 kernel = tf.Variable(tf.random.normal([3, 3, 3, 32]) / 9, name="kernel")
-weights = tf.Variable(tf.random.normal([32, 64]) / 9, name="weights")
+weights = tf.Variable(tf.random.normal([32, 512]) / 9, name="weights")
 batches = {
     "numpy": lambda: images,
     "dataset": lambda: tf.data.Dataset.range(steps).map(
@@ -28,4 +28,4 @@ for step, batch in enumerate(batches):
         loss = tf.reduce_mean(tf.math.log(scores + (-9.0 if step == bad_step else 1.0)))
     gradients = tape.gradient(loss, [kernel, weights])
     for variable, gradient in zip([kernel, weights], gradients, strict=True):
-        variable.assign_sub(0.01 * gradient)
+        variable.assign_sub(0.01 * tf.add(gradient, variable))
