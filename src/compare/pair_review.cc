@@ -25,7 +25,8 @@ bool HasResult(const Call& call) {
     return call.effects.influences[write.state].is_variable() && write.builds_on_itself();
   };
   if (!call.end || call.failed() || std::ranges::any_of(call.effects.writes, updates)) return true;
-  return std::ranges::any_of(call.end->response.outputs,
+  return call.begin.request.kept_outputs == 0 &&
+         std::ranges::any_of(call.end->response.outputs,
                              [](const Tensor& output) { return !IsHandle(output.dtype()); });
 }
 
@@ -133,7 +134,7 @@ void PairReview::ReviewOutputs(const Call& first, const Call& second) {
     Blame(FindingCode::kUnpairedOutput, "some of its outputs are in one file only");
   for (const ValuePair& pair : pairs) {
     const OutputRole role = RoleOf(first, pair.index);
-    if (role == OutputRole::kHandle ||
+    if (role == OutputRole::kHandle || first.begin.request.Keeps(pair.index) ||
         (IsHandle(pair.first.dtype()) && pair.first.dtype() == pair.second.dtype()))
       continue;
     ReviewValue(pair,

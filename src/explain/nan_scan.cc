@@ -56,6 +56,7 @@ class Scanner final : public ReplayProbe {
     if (!RunsGraph(call.kind) || !options_.replay.calls.Contains(call.id) || has_nan_) return;
     if (!call.is_ours()) Look(call, state, outcome);
     has_looked_ |= !outcome.values.empty();
+    if (has_nan_) return;
     if (const auto doubt = DoubtAbout(call, outcome)) AddUnchecked(unseen_, *doubt);
   }
 

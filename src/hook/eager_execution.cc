@@ -105,13 +105,16 @@ void BeginOwnCall(Stretches& stretches, Execution& execution) {
   }
   // Making a variable touches nothing that the stretch uses. Ending the stretch here would store
   // every initial value, which is often replaced from a checkpoint straight away.
-  if (op.form->name != "VarHandleOp" || !stretches.is_open() || op.context->variables.has_releases()) {
+  if (op.form->name != "VarHandleOp" || !stretches.is_open() ||
+      op.context->variables.has_releases()) {
     TakeSnapshots(stretches, op.context->variables);
     stretches.Settle(StretchResults::Which::kOverdue);
   }
   // Older versions destroy a variable with an op.
-  if (op.form->name == "DestroyResourceOp") op.context->variables.BeforeDestruction(request.feed_handles);
-  if (op.form->traits.writes_resources) op.context->variables.BeforeWrite(op.form->name, request.feed_handles);
+  if (op.form->name == "DestroyResourceOp")
+    op.context->variables.BeforeDestruction(request.feed_handles);
+  if (op.form->traits.writes_resources)
+    op.context->variables.BeforeWrite(op.form->name, request.feed_handles);
   execution.ticket = BeginCall(op.context->pointer, "", std::move(request), execution.frame);
 }
 
@@ -194,13 +197,15 @@ bool EndInStretch(Stretches& stretches, Execution& execution, const Status& stat
   using enum EagerVariables::Written;
   const bool is_recorded = stretches.Finish(op, *execution.place, outputs, took_ns);
   if (op.form->traits.writes_resources)
-    op.context->variables.NoteWrite(op.form->name, op.handles(), is_recorded ? kRecorded : kComputed);
+    op.context->variables.NoteWrite(op.form->name, op.handles(),
+                                    is_recorded ? kRecorded : kComputed);
   return true;
 }
 
 }  // namespace
 
-Execution* BeginExecution(abi::TfOp* op, int output_count, abi::TfStatus* status, const void* frame) noexcept {
+Execution* BeginExecution(abi::TfOp* op, int output_count, abi::TfStatus* status,
+                          const void* frame) noexcept {
   Execution* execution = nullptr;
   Guarded([&] { execution = Begin(op, output_count, status, frame).release(); });
   return execution;

@@ -10,7 +10,8 @@ struct Execution;
 // Returns null for an op that is not recorded. Any other result must be passed to EndExecution on
 // the same thread, which frees it. `status` is the one that the op is about to get, and is
 // overwritten. `frame` is as for BeginCall.
-Execution* BeginExecution(abi::TfOp* op, int output_count, abi::TfStatus* status, const void* frame) noexcept;
+Execution* BeginExecution(abi::TfOp* op, int output_count, abi::TfStatus* status,
+                          const void* frame) noexcept;
 void EndExecution(Execution* execution, abi::TfHandle** outputs, int output_count,
                   const abi::TfStatus* status) noexcept;
 

@@ -35,7 +35,8 @@ bool IsScratch(std::string_view op, size_t slot) {
 EagerTensor::Origin OriginOfOutputs(const EagerOp& op) {
   using enum EagerTensor::Origin;
   if (op.form->name == "ReadVariableOp") return kVariable;
-  if (!OnlyRearranges(op.form->name) || op.inputs.empty() || !op.inputs.front().tensor) return kComputed;
+  if (!OnlyRearranges(op.form->name) || op.inputs.empty() || !op.inputs.front().tensor)
+    return kComputed;
   const EagerTensor::Origin first = op.inputs.front().tensor->origin;
   return first == kGiven || op.form->name == "Identity" ? first : kComputed;
 }
@@ -262,7 +263,8 @@ void Stretches::NoteCopy(abi::TfHandle* original, abi::TfHandle* copy) {
 // Python reads a variable that is an op's argument, and drops the value before the op runs.
 void Stretches::NoteDeletion(abi::TfHandle* handle) {
   const EagerTensor* tensor = tensors_.Peek(handle);
-  if (tensor != nullptr && tensor->read && !tensor->is_used && tensor->stretch == number_ && is_open())
+  if (tensor != nullptr && tensor->read && !tensor->is_used && tensor->stretch == number_ &&
+      is_open())
     return dropped_reads_.push_back(handle);
   Drop(handle);
 }

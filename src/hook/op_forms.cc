@@ -7,9 +7,10 @@ std::shared_ptr<const OpForm> OpForms::Copy(abi::TfOp* op, abi::TfStatus* status
   const abi::EagerApi& api = host.eager->api();
   const auto attrs = Own(host.api.new_buffer(), host.api.delete_buffer);
   api.serialise_attrs(api.op_attrs(op), attrs.get(), status);
-  auto form = std::make_shared<OpForm>(OpForm{api.op_name(op, status),
-                                              api.op_device(op, status),
-                                              {static_cast<const char*>(attrs->data), attrs->length}});
+  auto form =
+      std::make_shared<OpForm>(OpForm{api.op_name(op, status),
+                                      api.op_device(op, status),
+                                      {static_cast<const char*>(attrs->data), attrs->length}});
   form->traits = functions_.Use(form->name);
   if (form->traits.needs != EagerFunctions::Needs::kOther) return form;
   for (const std::string_view callee : form->node().CalleeNames())

@@ -12,11 +12,13 @@ bool ChecksVariables() { return Orders().options.variables_every != 0; }
 bool CheckSchedule::CountCall() {
   constexpr uint64_t kFirstCalls = 32;
   constexpr uint64_t kSmall = 256'000;
+  constexpr uint64_t kLarge = 100'000'000;
   const uint64_t every = Orders().options.variables_every;
   ++calls_;
   if (every == ipc::CaptureOptions::kSparse) {
-    const bool is_power_of_four = std::has_single_bit(calls_) && std::countr_zero(calls_) % 2 == 0;
-    is_due_ |= is_power_of_four || (calls_ <= kFirstCalls && last_bytes_ <= kSmall);
+    const int doublings = last_bytes_ < kLarge ? 2 : 4;
+    const bool is_power = std::has_single_bit(calls_) && std::countr_zero(calls_) % doublings == 0;
+    is_due_ |= is_power || (calls_ <= kFirstCalls && last_bytes_ <= kSmall);
   } else {
     is_due_ |= every != 0 && calls_ % every == 0;
   }

@@ -12,7 +12,8 @@ namespace tfreplay::hook {
 
 // Says when to take a snapshot to compare. A wrong update stays in its variable, so a few snapshots
 // are enough to find it. By default they come after calls 1, 4, 16 and so on, and after each of the
-// first 32 calls if the variables are small.
+// first 32 calls if the variables are small. Very large ones are read after calls 1, 16, 256 and so
+// on.
 class CheckSchedule {
  public:
   // Counts a call that wrote variables, and returns whether to read them.

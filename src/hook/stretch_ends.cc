@@ -68,11 +68,10 @@ bool StretchEnds::EndsBefore(const Next& op) const {
   if (is_ample && alive_bytes_ <= std::max(kNegligibleBytes, recorded_bytes_ / 16)) return true;
   // A step starts with a new batch, or once the program has all of the last one's results, or goes
   // back to the first layer after that has been trained.
-  const bool starts_step =
-      ((has_write_ || has_numbers_) && op.new_bytes >= kSmallestBatch) ||
-      (has_numbers_ && alive_ == 0) ||
-      (has_written_first_read_ &&
-       (op.read_variable == first_read_ || op.outside_bytes >= kSmallestBatch));
+  const bool starts_step = ((has_write_ || has_numbers_) && op.new_bytes >= kSmallestBatch) ||
+                           (has_numbers_ && alive_ == 0) ||
+                           (has_written_first_read_ && (op.read_variable == first_read_ ||
+                                                        op.outside_bytes >= kSmallestBatch));
   return (is_ample || (starts_step && ops_ >= kFewestOps)) && IsBetweenSteps();
 }
 

@@ -229,10 +229,11 @@ class RecordedCalls final : public Subject {
 
   // Beside functions or Sessions, an op is part of the work only if it goes on being called.
   void FinishGroups() {
-    constexpr uint64_t kFewestCalls = 10;
-    for (const auto& [group, late_calls] : late_op_calls_)
+    for (const auto& [group, late_calls] : late_op_calls_) {
+      const uint64_t fewest = groups_[group].kind == CallKind::kEagerOps ? 2 : 10;
       groups_[group].is_startup =
-          has_run_graph_ && late_calls < std::max(kFewestCalls, groups_[group].calls / 2);
+          has_run_graph_ && late_calls < std::max(fewest, groups_[group].calls / 2);
+    }
     std::map<std::string, std::set<CallId>> sessions;
     for (const CallGroup& group : groups_) sessions[group.description].insert(group.session);
     for (CallGroup& group : groups_) {

@@ -56,6 +56,19 @@ def test_a_step_is_one_call_and_stores_only_its_batch(work, source):
     assert (report["coverage"]["unchecked"], report["variables"]["uncompared"]) == ([], 0)
 
 
+def test_diff_pairs_stretches(work):
+    source = (
+        "rows, double = tf.reshape(tf.range(3e5), [6, -1]).numpy(), tf.function(lambda x: x * 2)\n"
+        "rows = tf.constant(rows)\n"
+        "for i in range(6): double(tf.reduce_max(rows[i]) + {})"
+    )
+    record_source(work, source.format("0"), output="a")
+    record_source(work, source.format("1e3 * (i == 4)"), output="b")
+    assert work.json("diff", "a", "a")["verdict"] == "identical"
+    stretches = [call["call"] for call in work.calls("a") if call["kind"] == "EagerOps"]
+    assert work.json("diff", "a", "b", status=1)["first_failure"]["call"] == stretches[4]
+
+
 @pytest.mark.parametrize("source", ["numpy", "tensor"])
 def test_a_cut_holds_its_steps(work, source):
     work.copy_recording("eager_training.py", source, STEPS)
@@ -97,6 +110,7 @@ def test_explain_traces_a_nan_to_its_op(work):
     work.copy_recording("eager_training.py", "tensor", STEPS, 17)
     report = work.json("explain", RECORDING, "--nan", status=1)
     assert (report["call"], report["culprit"]["op"]) == (training_steps(work)[17], "Log")
+    assert report["coverage"]["unchecked"] == []
 
 
 def test_watch_shows_a_tensor_that_the_recording_does_not_hold(work):

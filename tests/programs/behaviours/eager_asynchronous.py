@@ -1,4 +1,4 @@
-"""In asynchronous mode an op's error comes later, and stops the ops after it until it is cleared."""
+"""In asynchronous mode an op's error comes late, and stops later ops until it is cleared."""
 
 import tensorflow as tf
 
