@@ -55,10 +55,14 @@ bool LacksState(const DatasetInvocation& invocation, const Status& status) {
          (takes(DType::kVariant) && mentions("must be a Dataset"));
 }
 
-// The last input is the summary's metadata, which names TensorBoard's plugin.
-bool WritesHistogram(const OutsideValue& value) {
-  return value.op == "WriteSummary" && !value.inputs.empty() &&
-         value.inputs.back().bytes().find("histograms") != std::string_view::npos;
+// Judges a histogram's buckets as BucketsLike gives them, and any other tensor as it is.
+std::optional<Agreement> JudgeResult(Judge& judge, JudgedCall& judged, const Compared& values) {
+  const bool may_be_buckets =
+      values.role == Compared::Role::kOutput && !AreBitForBit(values.actual, values.expected);
+  const auto actual = may_be_buckets ? BucketsLike(values.actual, values.expected) : std::nullopt;
+  const auto expected = actual ? BucketsLike(values.expected, values.expected) : std::nullopt;
+  if (!actual || !expected) return judge.JudgeValue(judged, values);
+  return judge.JudgeValue(judged, {values.name, *expected, *actual, values.role, values.excuses});
 }
 
 // Whether the output came from the recording, and went through the call unchanged.
@@ -201,15 +205,11 @@ void CallReview::ReviewHandedOut(const RunningCall& call, const RunningCall::Val
     if (value.kind == OutsideKind::kWritten && IsPipelineStage(value.op) &&
         (!expected[i].has_value() || AreBitForBit(expected[i], actual[i])))
       continue;
-    const bool is_histogram = WritesHistogram(value);
-    const auto buckets = is_histogram ? BucketsLike(actual[i], expected[i]) : std::nullopt;
-    const auto recorded = buckets ? BucketsLike(expected[i], expected[i]) : std::nullopt;
     const Compared values{
-        fmt::format("input {} of {}", i, value.node), recorded ? *recorded : expected[i],
-        buckets ? *buckets : actual[i],
+        fmt::format("input {} of {}", i, value.node), expected[i], actual[i],
         value.op == "WriteRawProtoSummary" ? Compared::Role::kSummary : RoleIn(call),
         ExcusesFor(call, call.plan.OfCall())};
-    if (judge_.JudgeValue(judged, values) == Agreement::kClose) call.plan.NoteInexact(SIZE_MAX);
+    if (JudgeResult(judge_, judged, values) == Agreement::kClose) call.plan.NoteInexact(SIZE_MAX);
   }
 }
 
@@ -368,10 +368,10 @@ std::optional<Agreement> CallReview::ReviewOutput(const RunningCall& call, size_
     }
   }
   if (StoodIn(call, index) && AreBitForBit(expected, actual)) return std::nullopt;
-  return judge_.JudgeValue(judged,
-                           {NameAt(call.signature->fetches, index), expected, actual,
-                            role == OutputRole::kSummary ? Compared::Role::kSummary : RoleIn(call),
-                            ExcusesFor(call, call.plan.OfOutput(index))});
+  return JudgeResult(judge_, judged,
+                     {NameAt(call.signature->fetches, index), expected, actual,
+                      role == OutputRole::kSummary ? Compared::Role::kSummary : RoleIn(call),
+                      ExcusesFor(call, call.plan.OfOutput(index))});
 }
 
 ValueExcuses CallReview::ExcusesFor(const RunningCall& call, Doubts doubts) const {

@@ -6,6 +6,22 @@
 #include "proto/summary.pb.h"
 
 namespace tfreplay {
+namespace {
+
+constexpr size_t kColumns = 3;
+
+// Each bucket starts where the one before it ends, and holds a whole number of values.
+bool AreBuckets(const std::vector<double>& rows) {
+  for (size_t row = 0; row < rows.size(); row += kColumns) {
+    const double count = rows[row + 2];
+    if (count < 0 || count != std::floor(count) || rows[row] > rows[row + 1] ||
+        (row > 0 && rows[row] != rows[row - 2]))
+      return false;
+  }
+  return rows.size() > kColumns;
+}
+
+}  // namespace
 
 std::optional<SummaryNumbers> NumbersIn(const Tensor& summary) {
   const std::vector<std::string_view> strings = summary.Strings();
@@ -40,7 +56,6 @@ std::optional<SummaryNumbers> NumbersIn(const Tensor& summary) {
 }
 
 std::optional<Tensor> BucketsLike(const Tensor& buckets, const Tensor& like) {
-  constexpr size_t kColumns = 3;
   constexpr double kShareThatMayMove = 1e-3;
   if (buckets.dtype() != DType::kFloat64 || like.dtype() != DType::kFloat64 ||
       buckets.shape() != like.shape() || like.shape().size() != 2 || like.shape()[1] != kColumns ||
@@ -48,6 +63,7 @@ std::optional<Tensor> BucketsLike(const Tensor& buckets, const Tensor& like) {
     return std::nullopt;
   const std::vector<double> own = buckets.Values<double>();
   const std::vector<double> other = like.Values<double>();
+  if (!AreBuckets(other)) return std::nullopt;
   double total = 0;
   double moved = 0;  // Across the edge after this bucket.
   double most_moved = 0;
