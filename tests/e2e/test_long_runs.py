@@ -80,7 +80,9 @@ def toggle_at_pauses(recorder, count):
 def test_what_happened_during_a_pause_is_not_lost(work):
     program = (work.preloaded(), PROGRAMS / "paused_writes.py")
     toggle_at_pauses(work.start("record", "--signal", "USR1", "--", *program), 3)
-    assert work.replay("identical")["tensors"]["compared"] == 2
+    report = work.replay("identical")
+    assert report["coverage"]["datasets"]["checked_invocations"] == 5
+    assert report["tensors"]["compared"] == 2 + 5
 
 
 def test_a_signal_ends_a_stretch_of_eager_code(work):
