@@ -1,7 +1,7 @@
 """What a release stored, every later one must open and replay. Never change these files.
 
-tests/fixtures has a folder for each version of the format. Those of version 1 were recorded from
-tests/programs on TensorFlow 2.22.
+tests/fixtures has a folder for each version of the format. All were recorded on TensorFlow 2.22.
+Those of version 2 hold the kinds of record that it added.
 """
 
 import json
@@ -21,6 +21,10 @@ RECORDINGS = {
     "1/random.tfreplay": (10, 10, 0),
     "1/files.tfreplay": (24, 10, 0),
     "1/window.tfreplay": (7, 2, 2),
+    "2/stretches.tfreplay": (19, 19, 6),
+    "2/datasets.tfreplay": (22, 20, 0),
+    "2/slices.tfreplay": (26, 13, 3),
+    "2/tables.tfreplay": (4, 0, 4),
 }
 # These leave eager ops out, and run no function or graph.
 ONLY_EAGER = {"1/random.tfreplay", "1/files.tfreplay", "1/window.tfreplay"}
