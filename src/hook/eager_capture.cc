@@ -10,13 +10,30 @@
 namespace tfreplay::hook {
 namespace {
 
-// Runs `action` under the lock of this process's stretches, if it records eager code.
+bool RecordsEagerCode() noexcept {
+  return IsConnected() && FindHost() != nullptr && FindHost()->eager;
+}
+
 void WithStretches(const auto& action) noexcept {
-  if (!IsConnected() || FindHost() == nullptr || !FindHost()->eager) return;
+  if (!RecordsEagerCode()) return;
   Guarded([&] {
     Stretches& stretches = PerProcess<Stretches>();
-    const std::lock_guard lock(stretches.mutex);
+    const auto lock = stretches.lock.Take();
     action(stretches);
+  });
+}
+
+// The same, for a thread that may hold Python's lock. `needed` is null, or a handle that must live
+// until the action has run.
+void WithStretchesSoon(abi::TfHandle* needed, const auto& action) noexcept {
+  if (!RecordsEagerCode()) return;
+  Guarded([&] {
+    Stretches& stretches = PerProcess<Stretches>();
+    if (const auto lock = stretches.lock.TakeIfFree()) return action(stretches);
+    const auto status = NewStatus(FindHost()->api);
+    const auto held =
+        needed != nullptr ? std::make_shared<EagerTensor>(needed, status.get()) : nullptr;
+    stretches.lock.Post([&stretches, action, held] { action(stretches); });
   });
 }
 
@@ -90,21 +107,41 @@ void ReadUpdatedVariablesOfContexts() noexcept {
   });
 }
 
-void CaptureHandleRead(abi::TfHandle* handle) noexcept {
-  WithStretches([&](Stretches& stretches) { stretches.NoteLeaving(handle); });
-}
-
-void CaptureHandleCopy(abi::TfHandle* original, abi::TfHandle* copy) noexcept {
-  WithStretches([&](Stretches& stretches) {
-    AddCopy(original, copy);
-    stretches.NoteCopy(original, copy);
+void SettleOverdueEagerOps() noexcept {
+  if (!RecordsEagerCode()) return;
+  Guarded([] {
+    Stretches& stretches = PerProcess<Stretches>();
+    if (const auto lock = stretches.lock.TakeIfFree())
+      stretches.Settle(StretchResults::Which::kOverdue);
   });
 }
 
-void CaptureHandleDeletion(abi::TfHandle* handle) noexcept {
+void EnterPyFunction() noexcept { ++py_functions; }
+
+void LeavePyFunction(const abi::KernelContext& kernel) noexcept {
+  --py_functions;
   WithStretches([&](Stretches& stretches) {
+    for (const Tensor& output : kernel.OutputTypes()) {
+      if (output.dtype() != DType::kInvalid)
+        stretches.NoteLeavingBySize(NominalBytes(output.dtype(), output.element_count()));
+    }
+  });
+}
+
+void CaptureHandleRead(abi::TfHandle* handle) noexcept {
+  WithStretchesSoon(handle, [handle](Stretches& stretches) { stretches.NoteLeaving(handle); });
+}
+
+void CaptureHandleCopy(abi::TfHandle* original, abi::TfHandle* copy) noexcept {
+  Guarded([&] { AddCopy(original, copy); });
+  WithStretchesSoon(copy, [=](Stretches& stretches) { stretches.NoteCopy(original, copy); });
+}
+
+void CaptureHandleDeletion(abi::TfHandle* handle) noexcept {
+  std::optional<HandleOwner> owner;
+  Guarded([&] { owner = RemoveHandle(handle); });
+  WithStretchesSoon(nullptr, [=](Stretches& stretches) {
     stretches.NoteDeletion(handle);
-    const auto owner = RemoveHandle(handle);
     if (const auto context = owner ? FindContext(owner->context) : nullptr)
       context->variables.Release(owner->id, stretches.Uses(owner->id));
   });

@@ -22,6 +22,13 @@ void FlushEagerOps() noexcept;
 // Does that, and takes the final snapshot of every context.
 void ReadUpdatedVariablesOfContexts() noexcept;
 
+// For a long call, during which no other call comes to do this.
+void SettleOverdueEagerOps() noexcept;
+
+// These enclose a tf.py_function's kernel, on its thread.
+void EnterPyFunction() noexcept;
+void LeavePyFunction(const abi::KernelContext& kernel) noexcept;
+
 void CaptureHandleRead(abi::TfHandle* handle) noexcept;
 void CaptureHandleCopy(abi::TfHandle* original, abi::TfHandle* copy) noexcept;
 void CaptureHandleDeletion(abi::TfHandle* handle) noexcept;

@@ -133,7 +133,7 @@ void EndOwnCall(Stretches& stretches, const Execution& execution, Status status,
   Send(std::move(ended));
   SettleWrites();
   if (!op.form->traits.writes_resources) return;
-  const std::lock_guard lock(stretches.mutex);
+  const auto lock = stretches.lock.Take();
   context.variables.NoteWrite(op.form->name, op.handles(), EagerVariables::Written::kRecorded);
   context.variables.CountCall();
   if (!context.variables.is_check_due()) return;
@@ -167,7 +167,7 @@ OwnedExecution Begin(abi::TfOp* tf_op, int output_count, abi::TfStatus* status, 
   ReadInputs(tf_op, status, op);
 
   Stretches& stretches = PerProcess<Stretches>();
-  execution->lock = std::unique_lock(stretches.mutex);
+  execution->lock = stretches.lock.Take();
   if (auto changed = TakeChangedSwitches(*op.context); !changed.empty()) {
     stretches.End();
     RecordInstantCall(op.context->pointer, {.kind = CallKind::kConfigure, .switches = changed});
@@ -183,7 +183,8 @@ bool EndInStretch(Stretches& stretches, Execution& execution, const Status& stat
                   std::span<abi::TfHandle*> outputs) {
   const int64_t took_ns = MonotonicNs() - execution.start_ns;
   std::unique_lock lock = std::move(execution.lock);
-  if (!lock) lock.lock();
+  if (!lock) lock = stretches.lock.Take();
+  stretches.lock.CatchUp();
   EagerOp& op = execution.op;
   const auto is_handle = [](abi::TfHandle* output) {
     return IsHandle(FindHost()->eager->api().handle_type(output));

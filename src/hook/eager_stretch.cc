@@ -16,9 +16,9 @@ namespace {
 // more than the steps do, so after a few times it is kept instead.
 constexpr uint64_t kLargeTensor = 1'000'000;
 constexpr int kMostFeedings = 2;
+// How many stretches a tensor is remembered for, once it has come twice, and before that.
 constexpr uint64_t kMostIdleStretches = 64;
-
-thread_local int py_functions = 0;
+constexpr uint64_t kMostIdleStretchesAtFirst = 4;
 
 bool TakesOnlyShape(std::string_view op) {
   return op == "Shape" || op == "ShapeN" || op == "Size" || op == "Rank" || op == "ZerosLike" ||
@@ -51,9 +51,6 @@ std::shared_ptr<const EagerTensor::Read> ReadBehind(const EagerOp& op) {
 }
 
 }  // namespace
-
-void EnterPyFunction() noexcept { ++py_functions; }
-void LeavePyFunction() noexcept { --py_functions; }
 
 StretchEnds::Next Stretches::Describe(EagerOp& op) {
   StretchEnds::Next next;
@@ -120,7 +117,7 @@ Stretches::Place Stretches::Add(EagerOp& op) {
   results_.NoteOp(op.form->name);
   Send(op_message_);
   running_.push_back(added_ops_);
-  Orders().running_ops.store(static_cast<int32_t>(running_.size()), std::memory_order_relaxed);
+  Orders().running_ops.store(1, std::memory_order_relaxed);
   return {number_, added_ops_++};
 }
 
@@ -139,8 +136,10 @@ bool Stretches::ReadAgain(EagerTensor& tensor) {
     return false;
   Send(ipc::StretchPart(ipc::StretchOp{
       {"ReadVariableOp"}, {read->device}, {read->attrs}, {FeedHandle(read->variable)}, 1}));
+  results_.Discharge(tensor);
   tensor.stretch = number_;
   tensor.name = {added_ops_++};
+  results_.NoteMade(tensor, "ReadVariableOp");
   return true;
 }
 
@@ -189,10 +188,9 @@ void Stretches::SendReleases() {
 bool Stretches::Finish(EagerOp& op, Place place, std::span<abi::TfHandle* const> outputs,
                        int64_t took_ns) {
   if (place.stretch != number_ || !is_open()) place = Add(op);
-  std::erase(running_, place.op);
-  Orders().running_ops.store(static_cast<int32_t>(running_.size()), std::memory_order_relaxed);
+  NoteStopped(place.op);
   ++finished_ops_;
-  tensors_.ForgetDrops();
+  if (!ConvertsArgument(op.form->name)) tensors_.ForgetDrops();
   busy_ns_ += took_ns;
   const EagerTensor::Origin origin = OriginOfOutputs(op);
   for (size_t slot = 0; slot < outputs.size(); ++slot) {
@@ -201,11 +199,12 @@ bool Stretches::Finish(EagerOp& op, Place place, std::span<abi::TfHandle* const>
     tensor->name = {place.op, static_cast<int32_t>(slot)};
     tensor->origin = origin;
     if (origin == EagerTensor::Origin::kVariable) tensor->read = ReadBehind(op);
-    if (!IsScratch(op.form->name, slot)) results_.NoteMade(*tensor);
+    if (!IsScratch(op.form->name, slot)) results_.NoteMade(*tensor, op.form->name);
     if (py_functions > 0) results_.Record(*tensor);
     tensors_.Add(outputs[slot], tensor);
   }
   if (!op.form->traits.writes_resources) return true;
+  results_.NoteWrite();
   for (const EagerOp::Input& input : op.inputs) {
     if (!input.tensor) ends_.NoteWrite(input.handle);
   }
@@ -213,11 +212,15 @@ bool Stretches::Finish(EagerOp& op, Place place, std::span<abi::TfHandle* const>
   return value && value->origin == EagerTensor::Origin::kGiven;
 }
 
+void Stretches::NoteStopped(int32_t op) {
+  std::erase(running_, op);
+  if (running_.empty()) Orders().running_ops.store(0, std::memory_order_relaxed);
+}
+
 void Stretches::Withdraw(Place place) {
   if (place.stretch != number_ || !is_open()) return;
   Send(ipc::StretchPart(ipc::OpWithdrawn{place.op}));
-  std::erase(running_, place.op);
-  Orders().running_ops.store(static_cast<int32_t>(running_.size()), std::memory_order_relaxed);
+  NoteStopped(place.op);
 }
 
 void Stretches::End() {
@@ -228,9 +231,10 @@ void Stretches::End() {
   results_.Close();
   std::exchange(context_, nullptr)->variables.CountCall();
   tensors_.RemoveIf([&](EagerTensor& tensor) {
+    const uint64_t patience =
+        tensor.times_fed > 1 || tensor.read ? kMostIdleStretches : kMostIdleStretchesAtFirst;
     const bool may_come_again = (tensor.bytes >= kLargeTensor || tensor.read) &&
-                                !tensor.may_be_dropped &&
-                                number_ - tensor.stretch < kMostIdleStretches;
+                                !tensor.may_be_dropped && number_ - tensor.stretch < patience;
     if (tensor.is_owed || may_come_again) return false;
     LetGo(tensor);
     return true;
@@ -256,6 +260,12 @@ void Stretches::NoteLeaving(abi::TfHandle* handle) {
   if (const auto tensor = tensors_.Find(handle)) results_.Record(*tensor);
 }
 
+void Stretches::NoteLeavingBySize(uint64_t bytes) {
+  for (EagerTensor* tensor :
+       tensors_.Owed([&](const EagerTensor& one) { return one.bytes == bytes; }))
+    results_.Record(*tensor);
+}
+
 void Stretches::NoteCopy(abi::TfHandle* original, abi::TfHandle* copy) {
   tensors_.AddCopy(original, copy, ignored_);
 }
@@ -277,7 +287,7 @@ void Stretches::DropReads() {
 void Stretches::Drop(abi::TfHandle* handle) {
   const auto tensor = tensors_.Remove(handle);
   if (!tensor) return;
-  results_.NoteDropped(*tensor);
+  py_functions > 0 ? results_.Record(*tensor) : results_.NoteDropped(*tensor);
   LetGo(*tensor);
 }
 

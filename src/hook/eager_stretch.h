@@ -1,16 +1,15 @@
 // Records ordinary eager ops as dataflow. A stretch is a run of such ops, which becomes one call:
 // an input that an op of the stretch made is a reference to that op, and any other input is a feed.
 //
-// A process has one Stretches, for all of its threads and contexts. Hold its mutex to use it. That
-// mutex also orders snapshots, and the beginnings of all other eager calls, among the ops.
+// A process has one Stretches, for all of its threads and contexts. Hold its lock to use it.
 #pragma once
 
-#include <mutex>
 #include <span>
 #include <unordered_map>
 
 #include "hook/eager_op.h"
 #include "hook/host.h"
+#include "hook/stretch_lock.h"
 #include "hook/stretch_results.h"
 
 namespace tfreplay::hook {
@@ -23,7 +22,7 @@ class Stretches {
     int32_t op = 0;
   };
 
-  std::mutex mutex;
+  StretchLock lock;
 
   [[nodiscard]] bool is_open() const { return context_ != nullptr; }
   [[nodiscard]] bool Uses(HandleId handle) const { return fed_handles_.contains(handle); }
@@ -45,6 +44,8 @@ class Stretches {
 
   // The program reads the tensor, or passes it to another call.
   void NoteLeaving(abi::TfHandle* handle);
+  // A tf.py_function has returned a tensor of this size, which may be any that the program holds.
+  void NoteLeavingBySize(uint64_t bytes);
   void NoteCopy(abi::TfHandle* original, abi::TfHandle* copy);
   void NoteDeletion(abi::TfHandle* handle);
 
@@ -55,6 +56,7 @@ class Stretches {
   bool ReadAgain(EagerTensor& tensor);
   void Feed(EagerTensor& tensor);
   void Keep(EagerTensor& tensor, const Tensor& value);
+  void NoteStopped(int32_t op);
   void DropReads();
   void Drop(abi::TfHandle* handle);
   void LetGo(EagerTensor& tensor);
@@ -81,9 +83,8 @@ class Stretches {
   std::unordered_map<HandleId, ipc::StretchTensor> fed_handles_;
 };
 
-// TensorFlow takes a tf.py_function's results in a way that the hook cannot see. So between these
-// two calls, every output of this thread's ops is a result.
-void EnterPyFunction() noexcept;
-void LeavePyFunction() noexcept;
+// TensorFlow takes a tf.py_function's results in a way that the hook cannot see. So while this is
+// above 0, every tensor that this thread makes or drops is a result.
+inline thread_local int py_functions = 0;
 
 }  // namespace tfreplay::hook

@@ -6,13 +6,16 @@
 
 namespace tfreplay::hook {
 
+uint64_t NominalBytes(DType dtype, int64_t elements) {
+  constexpr size_t kTypicalString = 32;
+  const size_t width = DTypeSize(dtype);
+  return std::max<int64_t>(elements, 0) * (width > 0 ? width : kTypicalString);
+}
+
 EagerTensor::EagerTensor(abi::TfHandle* program_handle, abi::TfStatus* status)
     : handle(FindHost()->eager->api().share_handle(program_handle, status)) {
-  constexpr size_t kTypicalString = 32;
   const abi::EagerApi& api = FindHost()->eager->api();
-  const size_t width = DTypeSize(api.handle_type(handle));
-  bytes = std::max<int64_t>(api.element_count(handle, status), 0) *
-          (width > 0 ? width : kTypicalString);
+  bytes = NominalBytes(api.handle_type(handle), api.element_count(handle, status));
 }
 
 EagerTensor::~EagerTensor() { FindHost()->eager->api().delete_handle(handle); }
@@ -54,14 +57,6 @@ EagerTensors::Pointer EagerTensors::Remove(abi::TfHandle* handle) {
   Pointer tensor = found->second.tensor;
   if (--found->second.references == 0) entries_.erase(found);
   return --tensor->references == 0 ? tensor : nullptr;
-}
-
-std::set<EagerTensor*> EagerTensors::OwedBy(uint64_t stretch) const {
-  std::set<EagerTensor*> owed;
-  for (const auto& [handle, entry] : entries_) {
-    if (entry.tensor->is_owed && entry.tensor->stretch == stretch) owed.insert(entry.tensor.get());
-  }
-  return owed;
 }
 
 }  // namespace tfreplay::hook

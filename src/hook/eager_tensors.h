@@ -13,6 +13,9 @@
 
 namespace tfreplay::hook {
 
+// What a tensor of this type and length counts as, without reading it.
+uint64_t NominalBytes(DType dtype, int64_t elements);
+
 struct EagerTensor {
   enum class Origin {
     kGiven,     // It came from outside, or is such a tensor in another shape.
@@ -44,8 +47,9 @@ struct EagerTensor {
   ipc::StretchTensor name;  // In that stretch.
   Origin origin = Origin::kGiven;
   std::shared_ptr<const Read> read;
-  bool is_owed = false;  // An op of that stretch made it, and its value has not been recorded.
-  bool is_used = false;  // An op has taken it, and looked at more than its shape.
+  bool is_owed = false;      // An op of that stretch made it, and its value has not been recorded.
+  bool is_used = false;      // An op has taken it, and looked at more than its shape.
+  size_t gradient_kind = 0;  // If a backward pass made it, a hash of its op and its size.
   int times_fed = 0;
   HandleId kept = HandleId::kNone;  // If set, calls take it by this handle.
 };
@@ -68,7 +72,16 @@ class EagerTensors {
 
   void ForgetDrops() { dropped_ = {}; }
 
-  [[nodiscard]] std::set<EagerTensor*> OwedBy(uint64_t stretch) const;
+  [[nodiscard]] std::set<EagerTensor*> Owed(const auto& is_wanted) const {
+    std::set<EagerTensor*> owed;
+    for (const auto& [handle, entry] : entries_) {
+      if (entry.tensor->is_owed && is_wanted(*entry.tensor)) owed.insert(entry.tensor.get());
+    }
+    return owed;
+  }
+  [[nodiscard]] std::set<EagerTensor*> OwedBy(uint64_t stretch) const {
+    return Owed([&](const EagerTensor& tensor) { return tensor.stretch == stretch; });
+  }
   // Stops following each tensor for which `is_done` returns true. It may get a tensor twice.
   void RemoveIf(const auto& is_done) {
     std::erase_if(entries_, [&](const auto& entry) { return is_done(*entry.second.tensor); });

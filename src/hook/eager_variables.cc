@@ -95,7 +95,7 @@ std::optional<uint64_t> EagerVariables::VersionOf(HandleId id) {
   const std::lock_guard lock(mutex_);
   const auto found = resources_.find(id);
   if (found == resources_.end() || found->second.is_in_pipeline) return std::nullopt;
-  return found->second.version;
+  return found->second.version + writes_to_unknown_;
 }
 
 void EagerVariables::BeforeWrite(std::string_view op, std::span<const HandleId> inputs) {
@@ -108,7 +108,9 @@ void EagerVariables::BeforeWrite(std::string_view op, std::span<const HandleId> 
   }
   const std::lock_guard lock(mutex_);
   for (const HandleId id : inputs) {
-    if (const auto found = resources_.find(id); found != resources_.end()) ++found->second.version;
+    const auto found = resources_.find(id);
+    if (found != resources_.end()) ++found->second.version;
+    if (found == resources_.end() && id != HandleId::kNone) ++writes_to_unknown_;
   }
 }
 
@@ -125,8 +127,9 @@ void EagerVariables::NoteWrite(std::string_view op, std::span<const HandleId> in
     ++variable.version;
     // A function may be passed a variable that has no value yet; reading it then finds nothing.
     const bool is_initialised = !std::exchange(variable.has_value, true) && assigns;
-    variable.is_in_pipeline |= IsPipelineStage(op) && variable.may_be_seed();
-    variable.change = variable.is_in_pipeline ? Change::kNone : change;
+    const bool joins_pipeline = IsPipelineStage(op) && variable.may_be_seed();
+    variable.is_in_pipeline |= joins_pipeline;
+    variable.change = joins_pipeline ? Change::kNone : change;
     // An initial value is often replaced before it is used, so it waits for a later snapshot.
     if (variable.change == Change::kUpdated && !is_initialised) updated_in_call_.insert(id);
   }

@@ -67,7 +67,7 @@ class EagerVariables {
     bool is_floating = false;
     bool is_plain = false;
     // The variable may be the state of a random layer in a dataset. The dataset's threads change it
-    // at any time, so snapshots leave it out.
+    // at any time, so only a write from outside the dataset makes a snapshot read it.
     bool is_in_pipeline = false;
     Change change = Change::kNone;
     uint64_t version = 0;
@@ -91,6 +91,7 @@ class EagerVariables {
   std::vector<HandleId> released_;
   std::set<HandleId> updated_in_call_;
   std::set<HandleId> due_;
+  uint64_t writes_to_unknown_ = 0;  // Such a handle may be an alias of any variable.
   std::atomic<bool> is_check_due_{false};
   std::atomic<bool> has_releases_{false};
   SnapshotRequests requests_;

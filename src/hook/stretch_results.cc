@@ -24,12 +24,15 @@ void StretchResults::Open(uint64_t stretch) {
 }
 
 void StretchResults::NoteOp(std::string_view op) {
-  is_differentiating_ = is_differentiating_ || op.find("Grad") != std::string_view::npos ||
-                        op.find("Backprop") != std::string_view::npos;
+  // StopGradient and its kin belong to the forward pass.
+  is_differentiating_ = is_differentiating_ || op.find("Backprop") != std::string_view::npos ||
+                        (op.find("Grad") != std::string_view::npos && !op.ends_with("Gradient"));
 }
 
-void StretchResults::NoteMade(EagerTensor& tensor) {
+void StretchResults::NoteMade(EagerTensor& tensor, std::string_view op) {
   tensor.is_owed = true;
+  if (is_differentiating_ && tensor.bytes > kSmallTensor)
+    tensor.gradient_kind = std::hash<std::string_view>()(op) + tensor.bytes;
   if (IsCounted(tensor)) ends_.NoteMade(tensor);
 }
 
@@ -59,14 +62,14 @@ void StretchResults::Discharge(EagerTensor& tensor) {
 
 // An op's later outputs are often scratch space, or are left unset. A backward pass computes
 // gradients that nobody asked for, such as the input batch's. Those would double the file, so only
-// the 1st, the 16th, the 256th and so on of each size count.
+// the 1st, the 16th, the 256th and so on of each op and size count.
 bool StretchResults::IsIgnoredResult(const EagerTensor& tensor) {
-  constexpr size_t kMostSizes = 4096;
+  constexpr size_t kMostKinds = 4096;
   if (!tensor.is_owed || tensor.is_used || tensor.name.slot != 0 || !IsCounted(tensor))
     return false;
-  if (!is_differentiating_ || tensor.bytes <= kSmallTensor) return true;
-  if (by_products_.size() >= kMostSizes) by_products_.clear();
-  const uint64_t count = ++by_products_[tensor.bytes];
+  if (tensor.gradient_kind == 0) return true;
+  if (by_products_.size() >= kMostKinds) by_products_.clear();
+  const uint64_t count = ++by_products_[tensor.gradient_kind];
   return std::has_single_bit(count) && std::countr_zero(count) % 4 == 0;
 }
 
@@ -77,9 +80,8 @@ void StretchResults::NoteDropped(EagerTensor& tensor) {
 void StretchResults::Close() {
   Debt debt{.sequence = NextSequence(), .sent_bytes = SentBytes()};
   for (EagerTensor* tensor : tensors_.OwedBy(open_)) {
-    if (!IsCounted(*tensor)) Discharge(*tensor);
-    if (tensor->bytes <= kSmallTensor || (!tensor->is_used && tensor->name.slot == 0))
-      Record(*tensor);
+    const bool is_unused = !tensor->is_used && tensor->name.slot == 0 && IsCounted(*tensor);
+    if (tensor->bytes <= kSmallTensor || is_unused) Record(*tensor);
     if (!tensor->is_owed) continue;
     ++debt.tensors;
     debt.bytes += tensor->bytes;

@@ -23,10 +23,13 @@ class StretchResults {
 
   void Open(uint64_t stretch);
   void NoteOp(std::string_view op);
-  void NoteMade(EagerTensor& tensor);
+  void NoteWrite() { is_differentiating_ = false; }
+  void NoteMade(EagerTensor& tensor, std::string_view op);
   void NoteUse(EagerTensor& tensor);
   // The tensor leaves its stretch.
   void Record(EagerTensor& tensor);
+  // Its stretch owes it no longer.
+  void Discharge(EagerTensor& tensor);
   // The program has dropped its last reference.
   void NoteDropped(EagerTensor& tensor);
 
@@ -45,7 +48,6 @@ class StretchResults {
     uint64_t sent_bytes = 0;
   };
 
-  void Discharge(EagerTensor& tensor);
   bool IsIgnoredResult(const EagerTensor& tensor);
 
   EagerTensors& tensors_;
@@ -53,7 +55,7 @@ class StretchResults {
   uint64_t open_ = 0;
   bool is_differentiating_ = false;
   std::map<uint64_t, Debt> debts_;            // By stretch.
-  std::map<uint64_t, uint64_t> by_products_;  // How many there have been, by size.
+  std::map<uint64_t, uint64_t> by_products_;  // How many there have been, by kind.
 };
 
 }  // namespace tfreplay::hook

@@ -4,7 +4,7 @@
 #include "core/op_names.h"
 #include "hook/connection.h"
 #include "hook/dataset_samples.h"
-#include "hook/eager_stretch.h"
+#include "hook/eager_capture.h"
 #include "hook/open_calls.h"
 
 namespace tfreplay::hook {
@@ -84,12 +84,14 @@ class ValueRecorder final : public abi::TapHandler {
   }
 
   void After(abi::KernelRun& run) noexcept override {
-    if (run.value.op == "EagerPyFunc") LeavePyFunction();
+    if (run.value.op == "EagerPyFunc") LeavePyFunction(run.context);
     if (run.value.op == kSaveDataset) room_for_elements_ = 0;
     Guarded([&] {
       if (run.sample != 0) AddRunToSample(run);
       SendRun(run);
     });
+    // A random op of a stretch holds that lock already.
+    if (CallOfThisThread() != ipc::kStretchSequence) SettleOverdueEagerOps();
   }
 
   [[nodiscard]] bool wants_saved_element() const noexcept override {

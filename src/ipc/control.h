@@ -38,7 +38,7 @@ struct Control {
   // eager code then ends before its next op.
   std::atomic<uint64_t> stretch_breaks;
 
-  // How many ops of the open stretch are running. It tells whether a process died in one.
+  // 1 while an op of the open stretch is running. It tells whether a process died in one.
   alignas(64) std::atomic<int32_t> running_ops;
 };
 

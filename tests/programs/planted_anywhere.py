@@ -78,6 +78,21 @@ def in_a_py_function(run):
     tf.function(lambda x: tf.py_function(body, [x], tf.float32))(start())
 
 
+def returned_by_a_py_function(run):
+    value = run(start(3000))
+    tf.math.is_finite(value).numpy()
+    tf.function(lambda: tf.py_function(lambda: value, [], tf.float32))()
+
+
+def read_before_a_reset(run):
+    total = tf.Variable(tf.zeros([3000]))
+    total.assign_add(run(start(3000)))
+    value = total.read_value()
+    total.assign(start(3000))
+    barrier()
+    value.numpy()
+
+
 def in_a_function(run):
     tf.function(run)(start())
 
@@ -115,7 +130,7 @@ def in_an_initial_value(run):
 held = []
 places = [read_by_python, ignored, read_after_another_call, used_after_another_call]
 places += [passed_to_a_function, in_a_py_function, in_a_function, in_a_map, printed, in_a_table]
-places += [in_a_late_update, in_an_initial_value]
+places += [in_a_late_update, in_an_initial_value, returned_by_a_py_function, read_before_a_reset]
 rng.shuffle(places)
 for planted_id, place in enumerate(places):
     place(chain(planted_id))
