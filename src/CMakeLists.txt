@@ -29,7 +29,7 @@ function(folder_library name)
 endfunction()
 
 # These need libc alone, since the hook and the worker link them.
-folder_library(core ALONE wide_hash.cc tensor_summary.cc)
+folder_library(core ALONE digest.cc wide_hash.cc tensor_summary.cc)
 set_source_files_properties(core/wide_hash.cc PROPERTIES COMPILE_OPTIONS -mavx2)
 folder_library(base tfreplay_core Threads::Threads)
 folder_library(ipc tfreplay_base)

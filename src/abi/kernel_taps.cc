@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "abi/dataset_taps.h"
+#include "abi/written_elements.h"
 #include "core/epoch.h"
 #include "core/op_names.h"
 #include "core/proto_fields.h"
@@ -34,6 +35,10 @@ constexpr const char* kInstantiate =
     "28InstantiatedCapturedFunctionESt14default_deleteIS5_EE";
 constexpr const char* kWriteElement =
     "_ZN10tensorflow4data13snapshot_util11AsyncWriter5WriteERKSt6vectorINS_6TensorESaIS4_EE";
+constexpr const char* kWriteRecord =
+    "_ZN3tsl2io12RecordWriter11WriteRecordESt17basic_string_viewIcSt11char_traitsIcEE";
+
+using Form = WrittenElements::Form;
 
 struct Taps {
   KernelApi api;
@@ -49,8 +54,11 @@ struct Taps {
   void* xla_seed = nullptr;
   void* instantiate = nullptr;
   void* write_element = nullptr;
+  void* write_record = nullptr;
 
   bool sees_dataset_seeds = false;
+  bool sees_records = false;
+  WrittenElements written{};
 };
 Taps* taps = nullptr;
 KernelObserver* observer = nullptr;
@@ -81,6 +89,12 @@ struct Begun {
   bool is_replaced = false;
 };
 
+Form FormOfWrites(const OutsideValue& value) {
+  if (value.kind != OutsideKind::kWritten || !WritesDataset(value.op)) return Form::kNone;
+  if (value.op == kSaveDataset) return Form::kTensors;
+  return taps->sees_records ? Form::kRecords : Form::kNone;
+}
+
 Begun Begin(void* kernel, void* context) noexcept {
   const TappedKernel& tapped = *TappedKernel::Of(kernel);
   if (tapped.identity == nullptr ||
@@ -92,14 +106,18 @@ Begun Begin(void* kernel, void* context) noexcept {
     const auto [frame, iteration] = run->context.loop_position();
     run->value.frame = frame;
     run->value.iteration = iteration;
-    return taps->handler.Before(*run) ? Begun{run.release()} : Begun{.is_replaced = true};
+    if (!taps->handler.Before(*run)) return {.is_replaced = true};
+    if (const Form form = FormOfWrites(run->value); form != Form::kNone) taps->written.Start(form);
+    return {run.release()};
   } catch (const std::bad_alloc&) {
     return {};
   }
 }
 
 void End(KernelRun* run) noexcept {
-  if (run != nullptr) taps->handler.After(*run);
+  if (run == nullptr) return;
+  if (FormOfWrites(run->value) != Form::kNone) run->value.draws = taps->written.Finish();
+  taps->handler.After(*run);
   delete run;
 }
 
@@ -335,15 +353,21 @@ void ShowElement(const RawVector& tensors) noexcept {
     OutsideValue value{OutsideKind::kWritten, "Dataset.save", std::string(kSavedElement), "", true};
     for (const char* tensor : tensors.Elements(kTensorSize))
       value.inputs.push_back(taps->api.tensors.Read(tensor));
-    taps->handler.SavesElement(value);
+    for (const Tensor& tensor : value.inputs) taps->written.Add(tensor);
+    if (taps->handler.wants_saved_element()) taps->handler.SavesElement(value);
   } catch (const std::exception&) {
     // The program's own writing goes on.
   }
 }
 
 void WriteElement(void* self, const RawVector* tensors) {
-  if (taps->handler.wants_saved_element()) ShowElement(*tensors);
+  if (taps->written.Takes(Form::kTensors)) ShowElement(*tensors);
   reinterpret_cast<decltype(WriteElement)*>(taps->write_element)(self, tensors);
+}
+
+void* WriteRecord(void* status, void* self, std::string_view record) {
+  if (taps->written.Takes(Form::kRecords)) taps->written.Add(record);
+  return reinterpret_cast<decltype(WriteRecord)*>(taps->write_record)(status, self, record);
 }
 
 template <typename Function>
@@ -396,12 +420,17 @@ bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler) {
   void* xla_tap = Replace(taps->xla_seed, kXlaSeed, &XlaSeed);
   void* instantiate_tap = Replace(taps->instantiate, kInstantiate, &Instantiate);
   void* element_tap = Replace(taps->write_element, kWriteElement, &WriteElement);
+  void* record_tap = Replace(taps->write_record, kWriteRecord, &WriteRecord);
   if (create_tap == nullptr || reserve_tap == nullptr) return false;
   TappedImports().Redirect([&](std::string_view /*library*/, std::string_view symbol) {
     if (symbol == create) return create_tap;
     if (symbol == kXlaSeed) return xla_tap;
     if (symbol == kInstantiate) return instantiate_tap;
     if (symbol == kWriteElement) return element_tap;
+    if (symbol == kWriteRecord) {
+      taps->sees_records = record_tap != nullptr;
+      return record_tap;
+    }
     if (symbol == reserve_samples) return reserve_tap;
     return symbol == new_number ? number_tap : nullptr;
   });
@@ -412,7 +441,7 @@ bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler) {
 ImportTable& TappedImports() {
   static auto* const table = new ImportTable(
       {kCreateKernel, kReserveSamples, kNewNumber, kOldNewNumber, kXlaSeed, kInstantiate,
-       kWriteElement, kRunOwned, kRunBorrowed, kRunInstantiated, kRunAsync});
+       kWriteElement, kWriteRecord, kRunOwned, kRunBorrowed, kRunInstantiated, kRunAsync});
   return *table;
 }
 

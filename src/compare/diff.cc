@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "calls/call_range.h"
 #include "compare/call_pairs.h"
+#include "compare/handed_out.h"
 #include "compare/pair_review.h"
 #include "compare/variable_readings.h"
 #include "graph/tensor_name.h"
@@ -32,6 +33,7 @@ struct File {
     omissions.Note(event);
     if (const auto loss = DescribeLoss(event)) losses.emplace(*loss, CodeOfLoss(event));
     if (const auto* snapshot = std::get_if<Snapshot>(&event)) variables.Add(*snapshot);
+    if (const auto* taken = std::get_if<ValueTaken>(&event)) handed_out.Add(*taken);
     if (const auto* end = std::get_if<ProgramEnd>(&event))
       ending = ExitStatus{end->exit_code, end->signal}.ToString();
   }
@@ -46,10 +48,13 @@ struct File {
       other_calls.push_back(call->begin.id);
       if (call->failed()) ++failed_other_calls;
     }
+    if (call) written = handed_out.TakeFor(*call);
   }
 
   CallReader reader;
   std::optional<Call> call;
+  HandedOut handed_out;
+  std::vector<OutsideValue> written;  // By `call`.
   FileOmissions omissions;
   VariableReadings variables{omissions};
   std::vector<CallId> other_calls;
@@ -100,10 +105,10 @@ class Differ {
       Compare(*a, *b);
     } else if (counts && step == Step::kFirstOnly && a) {
       ++result_.only_in_first;
-      review_.ReviewUnpaired(*a, "first");
+      review_.ReviewUnpaired(*a, first_.written, "first");
     } else if (counts && step == Step::kSecondOnly && b) {
       ++result_.only_in_second;
-      review_.ReviewUnpaired(*b, "second");
+      review_.ReviewUnpaired(*b, second_.written, "second");
     }
 
     // The other file has no such update, so what it has read is no longer of the same moment.
@@ -136,6 +141,13 @@ class Differ {
     review_.ReviewPair(a, b,
                        pairs_.has_overlaps && may_be_another ? PairReview::Order::kByChance
                                                              : PairReview::Order::kFixed);
+    // Which ops of a failed call ran is a matter of timing.
+    if (!a.end || !b.end || a.failed() || b.failed()) return;
+    for (const OutsideValue& value : first_.written) {
+      for (size_t i = 0; i < value.inputs.size(); ++i)
+        output_names_.insert(TensorName::Parse(NameOfInput(value, i)).ToString());
+    }
+    review_.ReviewHandedOut(std::move(first_.written), std::move(second_.written));
   }
 
   void CompareSetups(const Call& a, const Call& b) {

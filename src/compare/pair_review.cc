@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "compare/handed_out.h"
+#include "core/op_names.h"
 #include "graph/tensor_name.h"
 #include "replay/excuses.h"
+#include "tensor/summary_numbers.h"
 #include "tensor/table_entries.h"
 
 namespace tfreplay {
@@ -142,6 +145,32 @@ void PairReview::ReviewOutputs(const Call& first, const Call& second) {
   }
 }
 
+void PairReview::ReviewHandedOut(std::vector<OutsideValue> first,
+                                 std::vector<OutsideValue> second) {
+  if (!AlignRuns(first, second)) {
+    return Blame(FindingCode::kUnpairedOutput,
+                 "some of what it printed, wrote or passed to Python is in one file only");
+  }
+  for (size_t run = 0; run < first.size(); ++run) {
+    const OutsideValue& a = first[run];
+    const OutsideValue& b = second[run];
+    if (WritesDataset(a.op) && (a.draws != b.draws || (a.draws.empty() && a.op != kSaveDataset))) {
+      Blame(FindingCode::kUncheckedWrite,
+            "wrote a dataset that the files do not hold whole, and its checksums do not match");
+    }
+    for (size_t i = 0; i < a.inputs.size(); ++i) {
+      if (!IsHandedOutResult(a, i)) continue;
+      ValuePair pair{NameOfInput(a, i), a.inputs[i], b.inputs[i]};
+      if (const auto buckets = BucketsLike(pair.second, pair.first)) {
+        pair.second = *buckets;
+        pair.first = BucketsLike(pair.first, pair.first).value_or(pair.first);
+      }
+      ReviewValue(pair, a.op == "WriteRawProtoSummary" ? Compared::Role::kSummary
+                                                       : Compared::Role::kOutput);
+    }
+  }
+}
+
 void PairReview::ReviewVariable(const ValuePair& variable) {
   if (excuse_ == FindingId::kNone) excuse_ = state_excuse_;
   trains_ = true;
@@ -154,8 +183,9 @@ void PairReview::ReviewValue(const ValuePair& pair, Compared::Role role) {
   was_inexact_ |= trains_ && agreement == Agreement::kClose;
 }
 
-void PairReview::ReviewUnpaired(const Call& call, std::string_view file) {
-  if (!HasResult(call)) return Pass();
+void PairReview::ReviewUnpaired(const Call& call, const std::vector<OutsideValue>& handed_out,
+                                std::string_view file) {
+  if (!HasResult(call) && handed_out.empty()) return Pass();
   Open(call);
   Blame(FindingCode::kUnpairedCall, fmt::format("only the {} file has this call", file));
 }

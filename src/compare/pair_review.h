@@ -34,7 +34,10 @@ class PairReview {
 
   enum class Order { kFixed, kByChance };
   void ReviewPair(const Call& first, const Call& second, Order order);
-  void ReviewUnpaired(const Call& call, std::string_view file);
+  // For what the latest pair of calls passed out of their graphs.
+  void ReviewHandedOut(std::vector<OutsideValue> first, std::vector<OutsideValue> second);
+  void ReviewUnpaired(const Call& call, const std::vector<OutsideValue>& handed_out,
+                      std::string_view file);
   // It counts towards the verdict of the latest call.
   void ReviewVariable(const ValuePair& variable);
   // For a call that has no result.

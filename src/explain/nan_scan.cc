@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/dtype.h"
@@ -33,6 +34,28 @@ size_t PlacesOfInfinities(const Tensor& tensor) {
       signs[i] = part > 0 ? '+' : '-';
   }
   return std::hash<std::string>()(signs);
+}
+
+bool AnyHoldsNan(const std::vector<Tensor>& tensors) {
+  return std::ranges::any_of(tensors, [](const Tensor& one) { return Holds(one, Poison::kNan); });
+}
+
+// Recorded elements may stand in for a dataset, and so hide what its function makes on this setup.
+// A NaN that the function was given is data, which the calls show if it gets to them.
+std::optional<Unchecked> NanMadeBy(const DatasetInvocation& invocation, const std::string& label,
+                                   const Outcome& outcome) {
+  const auto gave_nan = [](const OutsideValue& run) { return AnyHoldsNan(run.outputs); };
+  const auto took_nan = [](const OutsideValue& run) { return AnyHoldsNan(run.inputs); };
+  const auto is_nan = [](const NamedValue& one) { return Holds(one.value, Poison::kNan); };
+  const bool was_given = AnyHoldsNan(invocation.arguments) || AnyHoldsNan(invocation.captured) ||
+                         std::ranges::any_of(invocation.values, gave_nan);
+  const bool had_nan =
+      AnyHoldsNan(invocation.results) || std::ranges::any_of(invocation.values, took_nan);
+  const bool has_nan = std::ranges::any_of(outcome.values, is_nan);
+  if (was_given ? had_nan || !has_nan : !had_nan && !has_nan) return std::nullopt;
+  return Unchecked{FindingCode::kUncheckedDatasetFunction, 1, false,
+                   fmt::format("the dataset function {} makes a NaN", label),
+                   "call it as a tf.function outside the dataset, and record again"};
 }
 
 class Scanner final : public ReplayProbe {
@@ -113,15 +136,16 @@ class Scanner final : public ReplayProbe {
       return Unchecked{kind_of(outcome.unanswered), 1, false,
                        fmt::format("call {} {}", Number(call.id), outcome.Ending()),
                        "`tfreplay replay` says why"};
-    const auto holds_nan = [](const Tensor& output) { return Holds(output, Poison::kNan); };
-    const auto took_nan = [&](const RunningCall::Value& run) {
-      return std::ranges::any_of(run.value.inputs, holds_nan);
+    const auto took_nan = [](const RunningCall::Value& run) {
+      return AnyHoldsNan(run.value.inputs);
     };
     if (outcome.doubt)
       return Unchecked{kind_of(outcome.doubt), 1, false, outcome.doubt->message,
                        outcome.doubt->remedy};
-    if (std::ranges::any_of(recorded.outputs, holds_nan) ||
-        std::ranges::any_of(call.values, took_nan) || PoisonBehind(recorded.status))
+    if (call.invocation != nullptr && !PoisonBehind(recorded.status))
+      return NanMadeBy(*call.invocation, call.dataset_function->label, outcome);
+    if (AnyHoldsNan(recorded.outputs) || std::ranges::any_of(call.values, took_nan) ||
+        PoisonBehind(recorded.status))
       return Unchecked{
           FindingCode::kNotRepeatable, 1, false,
           fmt::format("call {} had a NaN when it was recorded, and has none on this setup",

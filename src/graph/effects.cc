@@ -313,6 +313,7 @@ std::vector<Influence> Effects::Include(const Roles& roles) {
   uses_files |= roles.reads_files || roles.writes_files;
   takes_values |= roles.takes_values;
   builds_pipeline |= roles.builds_pipeline;
+  updates_hidden_state |= roles.updates_hidden_state;
   std::vector<Influence> found;
   for (const auto& [culprit, kind] :
        {std::pair(roles.unseeded, Kind::kUnseeded), std::pair(roles.clock, Kind::kClock),

@@ -100,6 +100,7 @@ struct Effects {
   bool uses_files = false;
   bool takes_values = false;
   bool builds_pipeline = false;
+  bool updates_hidden_state = false;  // See Roles.
 
   // Adds a node's flags to these, and returns the node's influences that are not state.
   std::vector<Influence> Include(const Roles& roles);

@@ -118,6 +118,23 @@ bool HasHandle(const std::vector<Port>& ports) {
   return std::ranges::any_of(ports, &Port::is_handle);
 }
 
+// For an op that takes a resource, and is not known only to read it. One with outputs is taken to
+// look something up, and those outputs are checked. Loading a resource computes nothing.
+bool UpdatesHiddenState(const tf::OpDef& op) {
+  const std::string& name = op.name();
+  if (op.output_arg_size() > 0) return name == "BoostedTreesCenterBias";
+  const auto is_mentioned = [&](std::string_view word) {
+    return name.find(word) != std::string::npos;
+  };
+  const OpNames loads_or_ends = {"Create",  "Init",    "Load",   "Import", "Deserialize",
+                                 "Restore", "Destroy", "Delete", "Close"};
+  return std::ranges::none_of(loads_or_ends, is_mentioned) && !name.ends_with("VariableOp") &&
+         !name.ends_with("SummaryWriter") && OutsideKindOf(name) == OutsideKind::kNone &&
+         !DrivesPipeline(name) &&
+         !StartsWithOneOf(name, {"ResourceApply", "ResourceSparseApply", "ResourceScatter",
+                                 "ResourceStridedSlice", "LookupTable", "Rng", "Sdca"});
+}
+
 }  // namespace
 
 int PlaceFromEnd(const tf::OpDef& op, std::string_view input) {
@@ -143,9 +160,10 @@ void Roles::Include(const Roles& other) {
         &Roles::random, &Roles::compiled_random, &Roles::python, &Roles::variable_use}) {
     if (this->*node == nullptr) this->*node = other.*node;
   }
-  for (auto flag : {&Roles::takes_values, &Roles::builds_pipeline, &Roles::counts_random,
-                    &Roles::changes_handles, &Roles::makes_state, &Roles::reads_files,
-                    &Roles::streams_files, &Roles::writes_files, &Roles::may_block}) {
+  for (auto flag :
+       {&Roles::takes_values, &Roles::builds_pipeline, &Roles::counts_random,
+        &Roles::changes_handles, &Roles::makes_state, &Roles::reads_files, &Roles::streams_files,
+        &Roles::writes_files, &Roles::may_block, &Roles::updates_hidden_state}) {
     this->*flag = this->*flag || other.*flag;
   }
 }
@@ -185,6 +203,7 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
     if (IsPipelineStage(op) && MayCountCores(node, *definition, lookup)) roles.counts_cores = &node;
     const bool takes_handle = HasHandle(InputPorts(node, *definition));
     roles.changes_handles = takes_handle && callees.empty() && !OnlyForwards(op) && !OnlyReads(op);
+    roles.updates_hidden_state = roles.changes_handles && UpdatesHiddenState(*definition);
     roles.makes_state =
         !takes_handle && definition->is_stateful() && HasHandle(OutputPorts(node, *definition));
   }

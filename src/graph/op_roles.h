@@ -38,6 +38,8 @@ struct Roles {
   bool counts_random = false;    // Seeded, and further along its sequence after each run.
   bool changes_handles = false;  // Changes the state that its inputs stand for.
   bool makes_state = false;      // Its output stands for a variable, queue, table or the like.
+  // It changes a resource in a way that we do not know, as a custom op or a boosted tree's does.
+  bool updates_hidden_state = false;
   bool reads_files = false;
   bool streams_files = false;  // Lists folders, or opens files long after it has run.
   bool writes_files = false;

@@ -81,6 +81,9 @@ SessionGraph::Role SessionGraph::RoleOf(const abi::NodeView& node) const {
   if (OnlyForwards(node.op))
     return node.op.starts_with("Ref") ? Role::kForwardsReference : Role::kForwards;
   if (ReplacesValue(node.op)) return Role::kAssigns;
+  if (IsOneOf(node.op, {"Const", "Placeholder", "Restore", "RestoreSlice"})) return Role::kGiven;
+  if (IsOneOf(node.op, {"VarIsInitializedOp", "IsVariableInitialized", "VariableShape", "Shape"}))
+    return Role::kIgnoresValue;
   return WritesThroughHandle(node) ? Role::kWrites : Role::kOther;
 }
 
@@ -131,6 +134,7 @@ SessionGraph::Write SessionGraph::NoteRun(const std::vector<std::string>& fetche
   for (const auto* names : {&fetches, &targets}) {
     for (const std::string& name : *names) wanted.push_back(IdOf(name));
   }
+  MarkRead(fetches);
   const Write write = MarkWritten(Pruned(std::move(wanted)));
   signature->second = write != Write::kNone;
   return write;
@@ -179,6 +183,34 @@ std::set<SessionGraph::Id> SessionGraph::HoldersWrittenBy(const Node& writer) co
   return written;
 }
 
+bool SessionGraph::IsGiven(Id id) const {
+  // A damaged graph may have a cycle.
+  for (size_t steps = 0; steps < nodes_.size(); ++steps) {
+    const Node& node = nodes_[id];
+    if (node.role != Role::kForwards || node.data_inputs != 1) return node.role == Role::kGiven;
+    id = node.inputs.front();
+  }
+  return false;
+}
+
+// Control inputs carry no values, so they are not followed.
+void SessionGraph::MarkRead(const std::vector<std::string>& fetches) {
+  if (unread_.empty()) return;
+  std::vector<Id> open;
+  open.reserve(fetches.size());
+  for (const std::string& name : fetches) open.push_back(IdOf(name));
+  std::vector<bool> is_seen(nodes_.size());
+  while (!open.empty()) {
+    const Id id = open.back();
+    open.pop_back();
+    const Node& node = nodes_[id];
+    if (is_seen[id] || node.role == Role::kIgnoresValue) continue;
+    is_seen[id] = true;
+    unread_.erase(id);
+    open.insert(open.end(), node.inputs.begin(), node.inputs.begin() + node.data_inputs);
+  }
+}
+
 SessionGraph::Write SessionGraph::MarkWritten(const std::vector<Id>& nodes) {
   Write most = Write::kNone;
   for (const Id id : nodes) {
@@ -188,6 +220,7 @@ SessionGraph::Write SessionGraph::MarkWritten(const std::vector<Id>& nodes) {
       const bool had_value = std::exchange(holders_.at(written).is_written, true);
       // In a loop or a branch, an assignment does not name its variable, and may run many times.
       const bool loads = !had_value && node.role == Role::kAssigns && node.inputs[0] == written;
+      if (loads && node.data_inputs == 2 && !IsGiven(node.inputs[1])) unread_.insert(written);
       most = std::max(most, loads ? Write::kLoad : Write::kUpdate);
     }
   }
@@ -197,6 +230,7 @@ SessionGraph::Write SessionGraph::MarkWritten(const std::vector<Id>& nodes) {
 std::vector<SessionGraph::Reader> SessionGraph::Readers(Which which) const {
   std::vector<Reader> readers;
   for (const auto& [id, holder] : holders_) {
+    if (which == Which::kUnread && !unread_.contains(id)) continue;
     const auto reader = readers_.find(id);
     const bool is_table = MakesMutableTable(holder.op);
     // Exporting a table would create it.

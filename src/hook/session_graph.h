@@ -32,7 +32,13 @@ class SessionGraph {
     std::string node;
     int outputs = 1;  // A table has two: its keys and its values.
   };
-  enum class Which { kWritten, kAll };
+  // A variable is unread if its first value was computed, and no call has fetched anything that
+  // depends on it since. Only a snapshot can check that value.
+  [[nodiscard]] bool has_unread() const { return !unread_.empty(); }
+  // For a call that failed, and may have left its variables without a value.
+  void ForgetUnread() { unread_.clear(); }
+
+  enum class Which { kUnread, kWritten, kAll };
   [[nodiscard]] std::vector<Reader> Readers(Which which) const;
 
   // A GraphDef with a reader for each written variable or table that has none. Empty if none lacks
@@ -43,6 +49,8 @@ class SessionGraph {
   using Id = uint32_t;
   enum class Role : uint8_t {
     kOther,
+    kGiven,         // Its output is a constant, a feed or a part of a checkpoint.
+    kIgnoresValue,  // It takes a variable, and tells nothing of its elements.
     kForwardsReference,
     kForwards,  // It passes a resource on, and turns a reference into a value.
     kAssigns,
@@ -77,11 +85,14 @@ class SessionGraph {
 
   [[nodiscard]] std::vector<Id> Pruned(std::vector<Id> open) const;
   [[nodiscard]] std::set<Id> HoldersWrittenBy(const Node& writer) const;
+  [[nodiscard]] bool IsGiven(Id id) const;
+  void MarkRead(const std::vector<std::string>& fetches);
   Write MarkWritten(const std::vector<Id>& nodes);
 
   std::unordered_map<std::string, Id> ids_;
   std::vector<Node> nodes_;
   std::map<Id, Holder> holders_;
+  std::set<Id> unread_;
   std::map<Id, std::string> readers_;  // By the node that each reads.
   std::map<std::string, Function, std::less<>> functions_;
   std::string versions_;

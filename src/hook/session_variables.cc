@@ -25,7 +25,8 @@ struct Followed {
   SessionPlace place = SessionPlace::kLocal;
   SessionGraph graph;
   std::map<int64_t, Callable> callables;
-  bool updates = false;  // A session that only loads its variables is not read again.
+  // Of a session that only loads its variables, only the unread ones are read.
+  bool updates = false;
   bool needs_last_check = false;
   bool is_reachable = true;
   // These count the calls that may write.
@@ -68,7 +69,9 @@ std::optional<std::string> Check(const void* session) {
   };
   if (!is_undisturbed()) return std::nullopt;
   SnapshotSender sender(session, Snapshot::Use::kCompare, is_undisturbed);
-  auto shortfall = FetchThoseWithValues(session, ReadersOf(session, Which::kWritten), sender);
+  const bool updates = With(session, [](const Followed& followed) { return followed.updates; });
+  auto shortfall = FetchThoseWithValues(
+      session, ReadersOf(session, updates ? Which::kWritten : Which::kUnread), sender);
   if (sender.Finish()) {
     With(session, [&](Followed& followed) {
       followed.schedule.Checked(sender.bytes());
@@ -90,7 +93,7 @@ void AddMissingReaders(const void* session) {
 
 bool IsWorthChecking(const void* session) {
   return ChecksVariables() && With(session, [](const Followed& followed) {
-           return followed.updates && followed.is_reachable;
+           return (followed.updates || followed.graph.has_unread()) && followed.is_reachable;
          });
 }
 
@@ -115,6 +118,8 @@ void CheckBeforeFinalizing(const void* session) {
     for (const auto& [handle, callable] : followed.callables)
       followed.updates |=
           followed.graph.NoteRun(callable.fetches, callable.targets) != Write::kNone;
+    // The unread variables grow fewer, and every snapshot must now fetch the same.
+    followed.updates |= followed.graph.has_unread();
   });
   if (!IsWorthChecking(session)) return;
   AddMissingReaders(session);
@@ -192,6 +197,7 @@ Write BeforeSessionCall(const void* session, const Request& request, const int64
 void AfterSessionCall(const void* session, CallKind kind, Write write, Code outcome) {
   const bool is_due = With(session, [&](Followed& followed) {
     followed.writes_ended += write != Write::kNone ? 1 : 0;
+    if (write == Write::kLoad && outcome != Code::kOk) followed.graph.ForgetUnread();
     if (followed.place == SessionPlace::kCluster) {
       followed.is_reachable = outcome != Code::kUnavailable && outcome != Code::kAborted &&
                               outcome != Code::kDeadlineExceeded;

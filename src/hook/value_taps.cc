@@ -1,6 +1,7 @@
 #include "hook/value_taps.h"
 
 #include "abi/kernel_taps.h"
+#include "core/digest.h"
 #include "core/op_names.h"
 #include "hook/connection.h"
 #include "hook/dataset_samples.h"
@@ -24,15 +25,15 @@ void ReadResult(const abi::KernelContext& kernel, OutsideValue& value) {
   }
 }
 
-// A large input of a dataset is nearly always a feed or a constant, which is recorded already.
-std::vector<Tensor> CopyInputs(const abi::KernelRun& run, int first) {
-  constexpr size_t kLargestDatasetInput = size_t{16} << 20;
+void CopyInputs(abi::KernelRun& run, int first) {
   std::vector<Tensor> inputs = run.context.InputsFrom(first);
-  for (Tensor& input : inputs) {
-    if (input.bytes().size() > kLargestDatasetInput && FeedsDataset(run.value.op))
-      input = Tensor::Opaque(input.dtype(), input.shape());
+  if (FeedsDataset(run.value.op)) {
+    run.value.draws = DigestOfLargeInputs(inputs);
+    for (Tensor& input : inputs) {
+      if (IsLargeDatasetInput(input)) input = Tensor::Opaque(input.dtype(), input.shape());
+    }
   }
-  return abi::Owned(std::move(inputs));
+  run.value.inputs = abi::Owned(std::move(inputs));
 }
 
 void AddRunToSample(const abi::KernelRun& run) {
@@ -77,7 +78,7 @@ class ValueRecorder final : public abi::TapHandler {
     std::optional<int> first = FirstHandedOutInput(run.value.op);
     if (is_sampled && run.role == abi::InvocationRole::kBoundary) first = first.value_or(0);
     if (first && (is_sampled || (run.value.kind != OutsideKind::kNone && AnyCallIsOpen())))
-      Guarded([&] { run.value.inputs = CopyInputs(run, *first); });
+      Guarded([&] { CopyInputs(run, *first); });
     if (run.value.kind == OutsideKind::kReduction) StartRecordingLoop();
     if (run.value.op == kSaveDataset) room_for_elements_ = kMostBytesOfOneDataset;
     return true;
@@ -85,7 +86,8 @@ class ValueRecorder final : public abi::TapHandler {
 
   void After(abi::KernelRun& run) noexcept override {
     if (run.value.op == "EagerPyFunc") LeavePyFunction(run.context);
-    if (run.value.op == kSaveDataset) room_for_elements_ = 0;
+    // The elements' digest is needed only if some of them were left out.
+    if (run.value.op == kSaveDataset && room_for_elements_.exchange(0) > 0) run.value.draws.clear();
     Guarded([&] {
       if (run.sample != 0) AddRunToSample(run);
       SendRun(run);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "calls/whole_calls.h"
+#include "core/digest.h"
 #include "core/dtype.h"
 #include "core/op_names.h"
 #include "replay/coverage.h"
@@ -36,6 +37,30 @@ Compared::Role RoleIn(const RunningCall& call) {
 // An eager op's inputs come from the recording. They were checked where they were computed.
 bool WritesItsFeeds(const RunningCall& call, std::string_view op) {
   return call.kind == CallKind::kExecute && call.maker.op == op && !WritesDataset(op);
+}
+
+// The op wrote something that no recorded value shows. Returns kNone if it was checked otherwise.
+FindingId FindingForWrite(const RunningCall& call, const SupplyUse::Op& write, Findings& findings) {
+  if (WritesItsFeeds(call, write.op)) return FindingId::kNone;
+  const auto is_same_op = [&](const RunningCall::Value& run) { return run.value.op == write.op; };
+  if (!WritesDataset(write.op) || std::ranges::none_of(call.values, is_same_op)) {
+    return findings.Add(
+        FindingCode::kUncheckedWrite,
+        fmt::format("runs {} ({}), and the recording does not hold what that wrote", write.node,
+                    write.op),
+        "record the program again with this tfreplay; if you did, the replay has taken another "
+        "branch",
+        "any op");
+  }
+  // A dataset that cannot be repeated is checked with its functions' invocations.
+  if (call.plan.Substitutes(Stream::kIterator)) return FindingId::kNone;
+  return findings.Add(
+      FindingCode::kUncheckedWrite,
+      fmt::format("runs {} ({}); the recording does not hold all the elements that it wrote, and "
+                  "no checksum shows that they are the same",
+                  write.node, write.op),
+      "record a program that also iterates over the dataset, to see how far its elements differ",
+      "any dataset");
 }
 
 // A replayed invocation's resources and datasets do not exist. That fails an op that needs one and
@@ -175,16 +200,10 @@ void CallReview::ReviewSupplyUse(RunningCall& call, const SupplyUse& use, Judged
     }
     ReviewHandedOut(call, call.values[index], inputs.empty() ? value.inputs : inputs, judged);
   }
-  if (const auto& write = use.unrecorded_write; write && !WritesItsFeeds(call, write->op)) {
-    judge_.Blame(
-        judged, findings_.Add(FindingCode::kUncheckedWrite,
-                              fmt::format("runs {} ({}), and the recording does not hold what "
-                                          "that wrote",
-                                          write->node, write->op),
-                              "record the program again with this tfreplay; if you did, the replay "
-                              "has taken another branch",
-                              "any op"));
-  }
+  if (!use.unrecorded_write) return;
+  if (const FindingId finding = FindingForWrite(call, *use.unrecorded_write, findings_);
+      finding != FindingId::kNone)
+    judge_.Blame(judged, finding);
 }
 
 void CallReview::ReviewHandedOut(const RunningCall& call, const RunningCall::Value& entry,
@@ -198,7 +217,12 @@ void CallReview::ReviewHandedOut(const RunningCall& call, const RunningCall::Val
                                       !entry.is_own && datasets_.has_functions();
   const std::vector<Tensor>& expected =
       entry.base_inputs.empty() ? value.inputs : entry.base_inputs;
+  const bool has_digest =
+      FeedsDataset(value.op) && !value.draws.empty() && entry.base_inputs.empty();
+  const bool digest_matches = has_digest && value.draws == DigestOfLargeInputs(actual);
+  if (has_digest && !digest_matches && judged.is_chosen) datasets_.NoteChangedInput(value.node);
   for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
+    if (digest_matches && IsLargeDatasetInput(actual[i])) continue;
     if (IsHandle(expected[i].dtype()) || (is_unordered && !AreBitForBit(expected[i], actual[i])))
       continue;
     // What goes into a dataset's op mostly comes straight from a feed or a constant.

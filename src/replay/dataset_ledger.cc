@@ -63,6 +63,16 @@ void DatasetLedger::Report(Findings& findings, Coverage& coverage) const {
   }
   // A program that was killed, or a part of a recording, may not say how many there were.
   sample.invocations = std::max(invocations_, sample.checked_invocations);
+  if (is_relied_on_ && !changed_inputs_.empty()) {
+    findings.BlameFile(
+        findings.Add(
+            FindingCode::kUncheckedWrite,
+            "recorded elements stood in for a dataset, and a large tensor that went into " +
+                JoinSome({changed_inputs_.begin(), changed_inputs_.end()}, 4) +
+                " does not match its recorded checksum",
+            "use `tfreplay compare`; or also fetch that tensor, and record again"),
+        changed_inputs_.size());
+  }
   if (!is_relied_on_ || unsampled_.empty()) return;
   findings.BlameFile(
       findings.Add(FindingCode::kUncheckedDatasetFunction,

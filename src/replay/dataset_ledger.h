@@ -31,6 +31,9 @@ class DatasetLedger {
   // For each graph or eager op of a process whose invocations were not recorded. `whole` must have
   // its functions.
   void NoteUnsampled(const std::string& graph, const Graph& whole);
+  // A tensor that went into a dataset at this node is not bit for bit the recorded one, of which
+  // there is only a digest.
+  void NoteChangedInput(const std::string& node) { changed_inputs_.insert(node); }
   void AddInvocations(uint64_t count) { invocations_ += count; }
 
   void NoteReliance() { is_relied_on_ = true; }
@@ -43,6 +46,7 @@ class DatasetLedger {
  private:
   std::map<std::pair<ProcessId, uint64_t>, Function> functions_;
   std::set<std::string> unsampled_;
+  std::set<std::string> changed_inputs_;
   uint64_t invocations_ = 0;
   bool is_relied_on_ = false;
   bool has_functions_ = false;

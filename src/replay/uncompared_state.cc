@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/op_names.h"
 #include "replay/coverage.h"
 
 namespace tfreplay {
@@ -12,6 +13,19 @@ namespace {
 
 bool IsVariableOrTable(const Influence& influence) {
   return influence.kind <= Influence::Kind::kMutableTable;
+}
+
+bool MayBeHiddenState(const Influence& influence) {
+  return influence.kind == Influence::Kind::kOtherState &&
+         !IsOneOf(influence.op, {"HashTable", "AnonymousHashTable", "SummaryWriter", "Mutex"}) &&
+         !influence.op.ends_with("SeedGenerator") && !influence.op.ends_with("MemoryCache");
+}
+
+bool ReachesOutput(const Effects& effects, int influence) {
+  return effects.outputs.empty() ||
+         std::ranges::any_of(effects.outputs, [&](const Effects::Output& output) {
+           return std::ranges::count(output.influences, influence) > 0;
+         });
 }
 
 const char* RemedyForState(const SourceOutline& source, const CallRange& calls, bool has_tables) {
@@ -43,6 +57,28 @@ void UncomparedState::NoteRun(const EndedRun& run) {
   // These errors say that the state had no value to update.
   if (run.code == Code::kFailedPrecondition || run.code == Code::kNotFound) return;
   for (const Effects::Write& write : run.effects.writes) NoteWrite(run, write);
+  NoteHiddenState(run);
+}
+
+// A call's outputs may have been computed before its own update, so only a later call's count.
+void UncomparedState::NoteHiddenState(const EndedRun& run) {
+  const std::vector<Influence>& influences = run.effects.influences;
+  if (run.has_outputs && run.code == Code::kOk && !pending_.empty()) {
+    for (int i = 0; i < std::ssize(influences); ++i) {
+      if (MayBeHiddenState(influences[i]) && ReachesOutput(run.effects, i))
+        NoteCompared(run.state_of(i).get());
+    }
+  }
+  if (!run.effects.updates_hidden_state) return;
+  for (const Effects::Write& write : run.effects.writes) {
+    const Influence& influence = influences[write.state];
+    if (!MayBeHiddenState(influence)) continue;
+    const std::string& name = influence.label.empty() ? influence.op : influence.label;
+    if (const std::shared_ptr<State> state = run.state_of(write.state)) {
+      pending_.try_emplace(state.get(),
+                           Update{.state = state, .name = name, .call = run.id, .is_hidden = true});
+    }
+  }
 }
 
 void UncomparedState::NoteWrite(const EndedRun& run, const Effects::Write& write) {
@@ -92,10 +128,12 @@ uint64_t UncomparedState::Report(const SourceOutline& source, const CallRange& c
   for (const auto& [state, update] : pending_) latest.emplace(state, &update);
   std::vector<std::pair<CallId, std::string>> updates;
   bool has_tables = false;
+  bool has_hidden = false;
   for (const auto& [state, update] : latest) {
     if (!counts(*update)) continue;
     updates.emplace_back(update->call, update->name);
     has_tables |= update->is_table;
+    has_hidden |= update->is_hidden;
   }
   if (updates.empty()) return 0;
 
@@ -106,7 +144,9 @@ uint64_t UncomparedState::Report(const SourceOutline& source, const CallRange& c
   AddUnchecked(coverage, {FindingCode::kUncomparedState, updates.size(), false,
                           fmt::format("{}the updates of {} from call {} on were not compared",
                                       where, JoinSome(names, 4), Number(updates.front().first)),
-                          RemedyForState(source, calls, has_tables)});
+                          has_hidden ? "no snapshot can show such a resource; fetch a result that "
+                                       "depends on it after its last update, and record again"
+                                     : RemedyForState(source, calls, has_tables)});
   return updates.size();
 }
 

@@ -1,5 +1,5 @@
-// Follows which variables and tables hold a value that TensorFlow computed, and that nothing has
-// compared since.
+// Follows which variables, tables and other resources hold a value that TensorFlow computed, and
+// that nothing has compared since.
 #pragma once
 
 #include <functional>
@@ -48,6 +48,7 @@ class UncomparedState {
     std::string name;
     CallId call = CallId::kNone;  // The first since the state was compared.
     bool is_table = false;
+    bool is_hidden = false;      // No snapshot can show it, so only a later result checks it.
     bool is_assignment = false;  // The old value played no part.
     // These are only about an assignment.
     bool is_first = false;  // No earlier call that was noted wrote this variable of a Session.
@@ -55,6 +56,7 @@ class UncomparedState {
     bool is_used = false;  // A later call has computed its outputs from it.
   };
 
+  void NoteHiddenState(const EndedRun& run);
   void NoteWrite(const EndedRun& run, const Effects::Write& write);
 
   std::map<const State*, Update> pending_;

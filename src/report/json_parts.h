@@ -1,6 +1,7 @@
 // Builds the pieces that several JSON reports share.
 #pragma once
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "report/holdings.h"
@@ -28,13 +29,15 @@ inline Json OrNull(const std::string& text) { return text.empty() ? Json() : Jso
 
 inline double Microseconds(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1000; }
 
-// An object with every kind as a key.
+// An object with every kind up to `last` as a key.
 template <typename Value, typename Convert>
-Json ByOutsideKind(std::map<OutsideKind, Value> values, const Convert& convert) {
+Json ByOutsideKind(std::map<OutsideKind, Value> values, OutsideKind last, const Convert& convert) {
   Json json = Json::object();
-  for (int i = 1; i <= static_cast<int>(OutsideKind::kSeededDraws); ++i) {
+  for (int i = 1; i <= static_cast<int>(last); ++i) {
     const auto kind = static_cast<OutsideKind>(i);
-    json[std::string(OutsideKindName(kind))] = convert(values[kind]);
+    std::string key(OutsideKindName(kind));
+    std::ranges::replace(key, ' ', '_');
+    json[key] = convert(values[kind]);
   }
   return json;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.h"
@@ -22,6 +23,16 @@ std::string ErrorLine(const Difference& difference, const Difference::Element& w
       is_exact ? "must be exact"
                : fmt::format("rtol {:g}, atol {:g}", difference.rtol, difference.atol),
       ulps > 0 && std::isfinite(worst.absolute_error) ? "; up to " + Count(ulps, "ULP") : "");
+}
+
+// A dataset's function is no call, so the counts of the calls cannot show that it failed.
+std::string FailureBesideCalls(const ReplayResult& result) {
+  if (result.verdict < Verdict::kDiverged || result.calls_by_verdict.contains(result.verdict))
+    return "";
+  const auto worst = std::ranges::find(result.findings, result.verdict, &Finding::verdict);
+  return worst != result.findings.end() && !worst->call_description.empty()
+             ? worst->call_description + "; "
+             : "";
 }
 
 }  // namespace
@@ -84,9 +95,9 @@ void ReplayWriter::Headline(std::string_view ending) const {
   const std::string breakdown = is_plain || parts.empty() ? "" : " (" + Join(parts, ", ") + ")";
   const std::string version =
       result_.tensorflow_version.empty() ? "" : " on TensorFlow " + result_.tensorflow_version;
-  out_.TonedLine(
-      {"", ToneOf(result_.verdict), VerdictName(result_.verdict),
-       fmt::format(": {}{}{}{}", Count(result_.total_calls, "call"), breakdown, version, ending)});
+  out_.TonedLine({"", ToneOf(result_.verdict), VerdictName(result_.verdict),
+                  fmt::format(": {}{}{}{}{}", FailureBesideCalls(result_),
+                              Count(result_.total_calls, "call"), breakdown, version, ending)});
 }
 
 void ReplayWriter::NotComputed() const {

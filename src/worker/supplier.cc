@@ -196,7 +196,12 @@ bool Supplier::Lack(abi::KernelRun& run) {
 void Supplier::NoteWrite(abi::KernelRun& run) {
   is_saving_ = is_saving_ || run.value.op == kSaveDataset;
   run.value.inputs = run.context.InputsFrom(FirstHandedOutInput(run.value.op).value_or(0));
-  if (Take(run.value) == nullptr && run.value.direct && !FeedsDataset(run.value.op) &&
+  const OutsideValue* recorded = Take(run.value);
+  // Only a digest stands for a TFRecord file, and for a saved dataset's later elements.
+  if (recorded != nullptr && WritesDataset(run.value.op) &&
+      (run.value.op != kSaveDataset || !recorded->draws.empty()))
+    run.given_draws = recorded->draws;
+  if (recorded == nullptr && run.value.direct && !FeedsDataset(run.value.op) &&
       !stock_->use.unrecorded_write)
     stock_->use.unrecorded_write = {run.value.node, run.value.op};
 }
@@ -278,6 +283,12 @@ void Supplier::After(abi::KernelRun& run) noexcept {
   const std::lock_guard lock(mutex_);
   if (run.value.op == kSaveDataset) is_saving_ = false;
   if (!stock_ || !run.given_draws) return;
+  if (WritesDataset(run.value.op)) {
+    if (!stock_->use.unrecorded_write &&
+        (run.value.draws.empty() || *run.given_draws != run.value.draws))
+      stock_->use.unrecorded_write = {run.value.node, run.value.op};
+    return;
+  }
   if (*run.given_draws != run.value.draws || run.value.draws == abi::kUnseenDraws)
     NoteGuess(run.value);
 }

@@ -24,8 +24,8 @@ def record(work, program, *cases, flags=()):
     shutil.copy(made_once((program, cases, flags), make) / RECORDING, work / RECORDING)
 
 
-def planted(fault=0):
-    settings = ["--set", "env.PLANTED_ID=1", "--set", f"env.PLANTED_FAULT={fault}"]
+def planted(fault=0, planted_id=1):
+    settings = ["--set", f"env.PLANTED_ID={planted_id}", "--set", f"env.PLANTED_FAULT={fault}"]
     return ["--load-library", library(), *(settings if fault else [])]
 
 
@@ -109,3 +109,39 @@ def test_rounding_in_what_is_written_passes(work, fault, verdict):
 def test_a_fault_is_found_in_each_result_that_is_only_written(work):
     record(work, "written.py", *WRITES)
     assert work.replay("diverged", *planted(0.1))["calls"]["diverged"] == len(WRITES)
+
+
+def test_diff_compares_what_is_only_written(work):
+    cases = [*WRITES, "python"]
+    for name, fault in (("first", 0), ("rounded", 1e-6), ("wrong", 0.1)):
+        variables = {"PLANTED_ID": 1, "PLANTED_FAULT": fault}
+        work.record("written.py", library(), *cases, output=name, env=variables)
+        shutil.rmtree(work / "saved")
+    assert work.json("diff", "first", "first")["verdict"] == "identical"
+    assert work.json("diff", "first", "rounded")["verdict"] == "close"
+    calls = work.json("diff", "first", "wrong", status=1)["calls"]
+    # The clock excuses the one function that prints it.
+    assert (calls["diverged"], calls["unverifiable"]) == (len(cases) - 1, 1)
+    assert work.json("inspect", "first")["outside_values"]["written"]["count"] > len(cases)
+
+
+def test_a_checksum_stands_for_what_is_too_large_to_record(work):
+    record(work, "large_datasets.py")
+    assert work.replay("identical", *planted())["coverage"]["unchecked"] == []
+    for planted_id in (1, 2, 3):
+        report = work.replay("unverifiable", *planted(0.5, planted_id))
+        assert [entry["kind"] for entry in report["coverage"]["unchecked"]] == ["unchecked-write"]
+
+
+def test_the_headline_names_a_function_that_alone_differs(work):
+    record(work, "pipelines.py", "imputed", "rooted")
+    text = work.tfreplay("replay", RECORDING, *planted(0.5), status=1).stdout
+    assert re.match(r"diverged: the dataset function \w+faulty_rooted\w*; \d+ calls", text)
+    assert work.json("inspect", RECORDING)["outside_values"]["dataset_function"]["count"] > 12
+
+
+def test_a_nan_that_recorded_elements_hide_is_no_pass(work):
+    record(work, "pipelines.py", "imputed", "rooted")
+    work.tfreplay("explain", RECORDING, "--nan", *planted())
+    report = work.json("explain", RECORDING, "--nan", *planted(-0.5), status=3)
+    assert re.search("faulty_rooted.* makes a NaN", report["obstacle"])

@@ -40,6 +40,22 @@ def test_a_dense_table_in_eager_code(work):
     assert_only_the_state_differs(work)
 
 
+def test_a_computed_first_value_is_compared_if_no_call_reads_it(work):
+    work.record("hidden_state.py", "unread", "read", flags=["--strict"])
+    assert work.replay("identical")["variables"]["compared"] == 1
+    report = work.replay("diverged", *GRAPPLER_OFF)
+    assert (report["variables"]["identical"], report["calls"]["diverged"]) == (0, 2)
+
+
+def test_a_resource_that_no_snapshot_shows_needs_a_later_result(work):
+    library = work.op_library("tally_op.c", "tally.so")
+    work.record("tally.py", library)
+    (entry,) = work.replay("unverifiable", "--load-library", library)["coverage"]["unchecked"]
+    assert (entry["kind"], entry["count"]) == ("uncompared-state", 3)
+    work.record("tally.py", library, "read", output="read.tfreplay", flags=["--strict"])
+    work.replay("identical", "--load-library", library, source="read.tfreplay")
+
+
 def test_a_blocked_queue_runner_does_not_prevent_the_last_snapshot(work):
     work.record("hidden_state.py", "beside_a_blocked_queue")
     assert_only_the_state_differs(work)

@@ -1,7 +1,7 @@
 """Each case updates one piece of state, and no output shows it. Only Grappler gets the last update
 right, and that comes between two of the regular snapshots.
 
-Every case has a session of its own. argv[1] is "eager", or the cases to run.
+Every case has a session of its own. The arguments are the cases, "eager", "read" or "unread".
 """
 
 import sys
@@ -102,6 +102,15 @@ def run_in_session(case):
             session.run([update, doubled], {x: value})
 
 
+def assigned_once(is_read):
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder(tf.float32, [])
+        weight = tf.Variable(cancelled(x))
+        session.run(weight.initializer, {x: 1.0})
+        session.run(v1.is_variable_initialized(weight))
+        session.run(weight * 2 if is_read else x * 2, {x: 1.0})
+
+
 def eager():
     counts = new_dense_table()
 
@@ -115,4 +124,9 @@ def eager():
 
 
 for name in sys.argv[1:]:
-    eager() if name == "eager" else run_in_session(globals()[name])
+    if name == "eager":
+        eager()
+    elif name in ("unread", "read"):
+        assigned_once(is_read=name == "read")
+    else:
+        run_in_session(globals()[name])

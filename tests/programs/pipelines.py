@@ -201,6 +201,20 @@ def plain():
     return rows().map(faulty_plain)
 
 
+def rooted():
+    """It makes a NaN if the planted op takes something away."""
+
+    def faulty_rooted(x):
+        return tf.sqrt(planted(x))
+
+    return noisy(rows().map(faulty_rooted))
+
+
+def imputed():
+    gaps = Dataset.from_tensor_slices([1.0, np.nan]).map(lambda x: x * 2)
+    return noisy(gaps.map(lambda x: tf.where(tf.math.is_nan(x), 0.0, x)))
+
+
 def long():
     def faulty_long(x):
         return planted(x) + tf.random.uniform([])

@@ -39,6 +39,11 @@ def text(x):
     return tf.strings.format("{} and {}", (planted(x), tf.size(x)))
 
 
+@tf.function
+def python(x):
+    return tf.numpy_function(len, [planted(x)], tf.int64)
+
+
 def eager(x):
     tf.print(planted(x))
 
