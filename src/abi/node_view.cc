@@ -18,6 +18,19 @@ Attrs AttrsIn(std::string_view message, uint32_t number) {
   return attrs;
 }
 
+std::string TypeAttrList(const std::map<std::string_view, DType>& types) {
+  std::string list;
+  for (const auto& [name, dtype] : types) {
+    std::string value;
+    AppendIntegerField(value, field::kAttrType, static_cast<uint64_t>(dtype));
+    std::string entry;
+    AppendBytesField(entry, kKey, name);
+    AppendBytesField(entry, kValue, value);
+    AppendBytesField(list, field::kNamedAttr, entry);
+  }
+  return list;
+}
+
 NodeView NodeView::Of(std::string_view node) {
   return {BytesField(node, kNodeName), BytesField(node, kNodeOp), BytesField(node, kNodeDevice),
           RepeatedField(node, kNodeInput), AttrsIn(node, kNodeAttr)};

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tfreplay/tensor.h"
+
 namespace tfreplay::abi {
 
 // Field numbers of TensorFlow's messages.
@@ -29,6 +31,9 @@ using Attrs = std::map<std::string_view, std::string_view>;
 
 // The entries of a map of attrs.
 Attrs AttrsIn(std::string_view message, uint32_t number);
+
+// A NameAttrList with these attrs.
+std::string TypeAttrList(const std::map<std::string_view, DType>& types);
 
 struct NodeView {
   std::string_view name;

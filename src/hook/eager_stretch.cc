@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/op_names.h"
-#include "core/proto_fields.h"
 #include "hook/connection.h"
 #include "hook/eager_handles.h"
 #include "hook/open_calls.h"
@@ -26,6 +25,16 @@ bool TakesOnlyShape(std::string_view op) {
 }
 
 bool ConvertsArgument(std::string_view op) { return op == "ReadVariableOp" || op == "Cast"; }
+
+// Whether a few integers may say how large the op's output is, as for a slice or a range.
+bool MayGiveSize(const EagerTensor& tensor, const EagerOp::Input& input, const EagerOp& op,
+                 const EagerTensor& output) {
+  constexpr uint64_t kLongestShape = 64;
+  const bool is_arithmetic =
+      op.inputs.size() <= 2 && output.bytes <= tensor.bytes && op.form->name != "Fill";
+  return (input.dtype == DType::kInt32 || input.dtype == DType::kInt64) &&
+         tensor.bytes <= kLongestShape && !is_arithmetic;
+}
 
 // What these outputs hold is private to one build's kernels.
 bool IsScratch(std::string_view op, size_t slot) {
@@ -158,9 +167,9 @@ void Stretches::Feed(EagerTensor& tensor) {
 }
 
 void Stretches::Keep(EagerTensor& tensor, const Tensor& value) {
-  std::string dtype;
-  AppendIntegerField(dtype, abi::field::kAttrType, static_cast<uint64_t>(value.dtype()));
-  const abi::NodeView identity{.name = "Identity", .op = "Identity", .attrs = {{"T", dtype}}};
+  const std::string attrs = abi::TypeAttrList({{"T", value.dtype()}});
+  const abi::NodeView identity{
+      .name = "Identity", .op = "Identity", .attrs = abi::AttrsIn(attrs, abi::field::kNamedAttr)};
   tensor.kept = ReserveHandleIds(1);
   keepers_[tensor.kept] = context_->pointer;
   RecordInstantCall(context_->pointer,
@@ -185,6 +194,24 @@ void Stretches::SendReleases() {
     Send(ipc::Released{reinterpret_cast<uintptr_t>(keepers_.extract(id).mapped()), id});
 }
 
+// Python may read any tensor's shape, which the hook cannot afford to follow. Most shapes follow
+// from the feeds' shapes. This makes the rest into results.
+void Stretches::RecordWhatSizes(const EagerOp& op, const EagerTensor& output) {
+  for (const EagerOp::Input& input : op.inputs) {
+    if (input.tensor && input.tensor->is_owed && MayGiveSize(*input.tensor, input, op, output))
+      results_.Record(*input.tensor);
+  }
+  if (!op.form->traits.finds_shape) return;
+  const Tensor value = FindHost()->eager->Read(output.handle);
+  const std::string attrs = abi::TypeAttrList({{"T", value.dtype()}, {"out_type", DType::kInt64}});
+  Send(ipc::StretchPart(ipc::StretchOp{{"Shape"}, {}, {attrs}, {output.name}, 1}));
+  const Shape& shape = value.shape();
+  Send(ipc::StretchPart(
+      ipc::StretchResult{number_,
+                         {added_ops_++},
+                         Tensor::FromValues<int64_t>(DType::kInt64, {std::ssize(shape)}, shape)}));
+}
+
 bool Stretches::Finish(EagerOp& op, Place place, std::span<abi::TfHandle* const> outputs,
                        int64_t took_ns) {
   if (place.stretch != number_ || !is_open()) place = Add(op);
@@ -202,6 +229,7 @@ bool Stretches::Finish(EagerOp& op, Place place, std::span<abi::TfHandle* const>
     if (!IsScratch(op.form->name, slot)) results_.NoteMade(*tensor, op.form->name);
     if (py_functions > 0) results_.Record(*tensor);
     tensors_.Add(outputs[slot], tensor);
+    if (slot == 0 || op.form->name == "DynamicPartition") RecordWhatSizes(op, *tensor);
   }
   if (!op.form->traits.writes_resources) return true;
   results_.NoteWrite();

@@ -56,6 +56,7 @@ class Stretches {
   bool ReadAgain(EagerTensor& tensor);
   void Feed(EagerTensor& tensor);
   void Keep(EagerTensor& tensor, const Tensor& value);
+  void RecordWhatSizes(const EagerOp& op, const EagerTensor& output);
   void NoteStopped(int32_t op);
   void DropReads();
   void Drop(abi::TfHandle* handle);

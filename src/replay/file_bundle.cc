@@ -37,12 +37,24 @@ void MakeFolder(const fs::path& folder) {
   fs::create_directory(folder, error);
 }
 
+// A dataset's cache is written as PREFIX.*, beside a PREFIX.lockfile. The call that finishes it
+// renames those files and then lists the folder, so the listing must not remove them beforehand.
+bool IsInUnfinishedCache(const fs::path& file) {
+  const std::string name = file.filename();
+  for (size_t dot = name.find('.'); dot != std::string::npos; dot = name.find('.', dot + 1)) {
+    const fs::path lock = file.parent_path() / (name.substr(0, dot) + ".lockfile");
+    if (std::error_code ignored; fs::exists(lock, ignored)) return true;
+  }
+  return false;
+}
+
 // Returns the names that the folder lacks.
 std::set<std::string> RemoveAllBut(std::set<std::string> names, const fs::path& folder) {
   std::vector<fs::path> gone;
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(folder, error)) {
-    if (names.erase(entry.path().filename()) == 0) gone.push_back(entry.path());
+    if (names.erase(entry.path().filename()) == 0 && !IsInUnfinishedCache(entry.path()))
+      gone.push_back(entry.path());
   }
   for (const fs::path& path : gone) fs::remove_all(path, error);
   return names;

@@ -115,9 +115,9 @@ void CompareStrings(const Tensor& actual, const Tensor& expected, Tally& tally) 
   for (size_t i = 0; i < ours.size(); ++i) {
     if (ours[i] == theirs[i]) continue;
     const auto element = static_cast<int64_t>(i);
-    const auto numbers =
-        actual.dtype() == DType::kString ? PairNumbers(ours[i], theirs[i]) : std::nullopt;
-    if (!numbers) {
+    auto numbers = PairSerialisedNumbers(ours[i], theirs[i]);
+    if (!numbers) numbers = PairNumbers(ours[i], theirs[i]);
+    if (!numbers || actual.dtype() != DType::kString) {
       tally.AddMismatch(element);
       continue;
     }

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstring>
+
+#include "core/proto_fields.h"
+#include "tfreplay/tensor.h"
 
 namespace tfreplay {
 namespace {
@@ -58,7 +62,36 @@ bool AreFloats(const Numeral& a, const Numeral& b) {
   return !a.is_integer || !b.is_integer;
 }
 
+template <typename Float>
+std::vector<PrintedNumbers> PairFloats(std::string_view actual, std::string_view expected) {
+  std::vector<PrintedNumbers> pairs;
+  for (size_t at = 0; at + sizeof(Float) <= actual.size(); at += sizeof(Float)) {
+    Float ours = 0;
+    Float theirs = 0;
+    std::memcpy(&ours, &actual[at], sizeof(Float));
+    std::memcpy(&theirs, &expected[at], sizeof(Float));
+    if (actual.substr(at, sizeof(Float)) != expected.substr(at, sizeof(Float)))
+      pairs.push_back({ours, theirs});
+  }
+  return pairs;
+}
+
 }  // namespace
+
+std::optional<std::vector<PrintedNumbers>> PairSerialisedNumbers(std::string_view actual,
+                                                                 std::string_view expected) {
+  constexpr uint32_t kDType = 1, kContent = 4;
+  const auto dtype = static_cast<DType>(IntegerField(expected, kDType));
+  const std::string_view content = BytesField(expected, kContent);
+  // The content is the last field, so all that is before it must be the same.
+  const size_t header = expected.size() - content.size();
+  if ((dtype != DType::kFloat32 && dtype != DType::kFloat64) || actual.size() != expected.size() ||
+      content.data() != expected.data() + header || content.size() % DTypeSize(dtype) != 0 ||
+      actual.substr(0, header) != expected.substr(0, header))
+    return std::nullopt;
+  return dtype == DType::kFloat32 ? PairFloats<float>(actual.substr(header), content)
+                                  : PairFloats<double>(actual.substr(header), content);
+}
 
 std::optional<std::vector<PrintedNumbers>> PairNumbers(std::string_view actual,
                                                        std::string_view expected) {

@@ -19,4 +19,9 @@ struct PrintedNumbers {
 std::optional<std::vector<PrintedNumbers>> PairNumbers(std::string_view actual,
                                                        std::string_view expected);
 
+// The same for two results of tf.io.serialize_tensor. Returns nothing unless both are float32 or
+// float64 tensors, of one type and shape.
+std::optional<std::vector<PrintedNumbers>> PairSerialisedNumbers(std::string_view actual,
+                                                                 std::string_view expected);
+
 }  // namespace tfreplay

@@ -94,7 +94,7 @@ def test_the_sample_is_small_and_elements_that_stood_in_are_not_counted(work):
     report = work.replay("identical", *planted())
     sample = report["coverage"]["datasets"]
     assert (sample["functions"], sample["invocations"]) == (1, 12_000)
-    assert 64 < sample["checked_invocations"] < 100
+    assert 900 < sample["checked_invocations"] < 1100
     # Besides the sample, only a few eager ops that set the pipeline up give tensors.
     assert report["substituted"]["iterator"] > 12
     assert 0 <= report["tensors"]["compared"] - sample["checked_invocations"] < 12

@@ -44,7 +44,7 @@ def test_a_wrong_last_update_behind_right_outputs(work):
 @pytest.mark.parametrize(("every", "values"), [(1, 70), (0, 0)])
 def test_how_often_variables_are_read(work, every, values):
     work.record("eager_differences.py", "update", flags=["--variables-every", every])
-    variables = work.replay("identical")["variables"]
+    variables = work.replay("identical" if every else "unverifiable")["variables"]
     assert (variables["compared"], variables["uncompared"]) == (values, 0 if every else 1)
 
 
@@ -55,10 +55,18 @@ def test_pythons_results_do_not_hide_what_it_was_given(work):
     assert (worst["recorded"], worst["replayed"]) == ("1", "0")
 
 
-@pytest.mark.parametrize("case", ["update_in_a_child", "table", "renamed_file"])
+@pytest.mark.parametrize("case", ["update_in_a_child", "table"])
 def test_a_difference_that_no_output_of_its_call_shows(work, case):
     _, worst = difference_in(work, case)
     assert (worst["recorded"], worst["replayed"]) == ("1", "0")
+
+
+def test_a_serialised_tensor_is_compared_by_its_numbers_as_written_and_as_read_back(work):
+    report, _ = difference_in(work, "renamed_file")
+    written, read = report["first_failure"]["differences"]
+    assert written["tensor"].endswith("WriteFile")
+    assert (read["worst"]["recorded"], read["worst"]["replayed"]) == ("1", "0")
+    work.replay("close", *GRAPPLER_OFF, "--atol", 1)
 
 
 def test_a_python_call_that_is_no_longer_made(work):

@@ -66,8 +66,8 @@ def test_handles_are_mapped(work, tf):
 def test_threads(work, tf):
     assert work.record("threads.py", tf=tf).stdout == "42.0\n"
     assert work.json("inspect", "run.tfreplay")["threads"] == 6
-    # Its outputs, and what it put in the queue.
-    assert work.replay("identical", tf=tf)["tensors"]["compared"] == 201 + 1
+    # Its outputs, and what it put in the queue. What it took out comes from the recording.
+    assert work.replay("identical", tf=tf)["tensors"]["compared"] == 200 + 1
 
 
 @pytest.mark.parametrize("tf", matrix(NEWEST, "conda-1.14"))

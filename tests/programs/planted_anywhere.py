@@ -4,6 +4,7 @@ The seed picks the order of the places, the ops around each Planted op, and the 
 prints each place with its op's id. No place's result flows into another's.
 """
 
+import functools
 import random
 import sys
 
@@ -29,6 +30,7 @@ def start(size=None):
 def chain(planted_id):
     """A few ops, one of which is the planted one."""
     steps = rng.choices(STEPS, k=rng.randrange(6))
+    sound_steps = list(steps)
     steps.insert(rng.randint(0, len(steps)), lambda x: library.planted(x, planted_id))
 
     @tf.autograph.experimental.do_not_convert
@@ -37,6 +39,7 @@ def chain(planted_id):
             x = step(x)
         return x
 
+    run.expected = lambda x: functools.reduce(lambda y, step: step(y), sound_steps, x)
     return run
 
 
@@ -93,6 +96,14 @@ def read_before_a_reset(run):
     value.numpy()
 
 
+def in_a_length(run):
+    """Python reads only the length, and the tensor's one use hides the fault."""
+    value = run(start(7))
+    ones = tf.where(tf.abs(value - run.expected(start(7))) > 1e-3)
+    tf.reduce_all(ones >= 0).numpy()
+    len(ones)
+
+
 def in_a_function(run):
     tf.function(run)(start())
 
@@ -131,6 +142,7 @@ held = []
 places = [read_by_python, ignored, read_after_another_call, used_after_another_call]
 places += [passed_to_a_function, in_a_py_function, in_a_function, in_a_map, printed, in_a_table]
 places += [in_a_late_update, in_an_initial_value, returned_by_a_py_function, read_before_a_reset]
+places += [in_a_length]
 rng.shuffle(places)
 for planted_id, place in enumerate(places):
     place(chain(planted_id))
