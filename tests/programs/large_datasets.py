@@ -12,8 +12,11 @@ library = tf.load_op_library(sys.argv[1])
 
 
 def wrong_at_the_end(x, planted_id):
-    """The sample skips a function's 70th invocation."""
-    return Dataset.range(70).map(lambda i: tf.where(i == 69, library.planted(x, planted_id), x))
+    """With so large an input, the sample skips the function's 12th invocation."""
+    wide = tf.tile(x, [1 << 16])
+    return Dataset.range(12).map(
+        lambda i: tf.where(i == 11, library.planted(wide, planted_id), wide)
+    )
 
 
 @tf.function
