@@ -78,7 +78,7 @@ class OpRegistryTest : public testing::Test {
   }
 
   const OpTable ops_{OpList()};
-  const Graph graph_;
+  Graph graph_;
   RoleFinder finder_{graph_, ops_};
 };
 
