@@ -39,6 +39,8 @@ void Omissions::NoteRun(const RunningCall& call, const Status& status) {
 }
 
 void Omissions::NoteRun(const EndedRun& run, std::string_view op) {
+  // Older versions free a variable with an op, which leaves no value to compare.
+  if (op == "DestroyResourceOp") return;
   state_.NoteRun(run);
   if (run.is_graph()) graph_failed_last_ = run.code != Code::kOk;
   if (run.code != Code::kOk) return;
