@@ -81,9 +81,11 @@ void TakeSnapshots(Stretches& stretches, EagerVariables& variables) {
 void BeginInStretch(Stretches& stretches, Execution& execution) {
   EagerOp& op = execution.op;
   EagerVariables& variables = op.context->variables;
-  if (!stretches.is_open() || variables.has_releases() || stretches.EndsBefore(op))
+  if (!variables.has_releases()) execution.place = stretches.AddIfItFits(op);
+  if (!execution.place) {
     TakeSnapshots(stretches, variables);
-  execution.place = stretches.Add(op);
+    execution.place = stretches.Add(op);
+  }
   if (op.form->traits.needs == Needs::kDraws) execution.ticket = EnterStretchOp(execution.frame);
   execution.start_ns = MonotonicNs();
 }

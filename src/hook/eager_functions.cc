@@ -47,18 +47,10 @@ EagerFunctions::Needs NeedsOf(std::string_view name, std::string_view op) {
   return IntegerField(op, kIsStateful) == 0 || only_seems_stateful ? kNothing : kOther;
 }
 
-bool FindsItsOwnShape(std::string_view op) {
-  return op.ends_with("Bincount") || op.ends_with("SetOperation") ||
-         StartsWithOneOf(op, {"Where", "Unique", "ListDiff", "DynamicPartition", "Segment",
-                              "SparseSegment", "NonMaxSuppression", "StringSplit", "Ragged",
-                              "Unicode", "Decode", "ParseTensor", "CTC"});
-}
-
 EagerFunctions::Traits TraitsOfOp(std::string_view name, std::string_view op) {
   return {.needs = NeedsOf(name, op),
           .writes_resources = HasArgument(op, kInputArgument, DType::kResource) &&
-                              !OnlyReads(name) && !DrivesPipeline(name),
-          .finds_shape = FindsItsOwnShape(name)};
+                              !OnlyReads(name) && !DrivesPipeline(name)};
 }
 
 }  // namespace

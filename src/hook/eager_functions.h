@@ -20,7 +20,6 @@ class EagerFunctions {
   struct Traits {
     Needs needs = Needs::kNothing;
     bool writes_resources = false;
-    bool finds_shape = false;  // Its outputs' shapes depend on its inputs' values.
   };
 
   explicit EagerFunctions(abi::TfContext* context) : context_(context) {}

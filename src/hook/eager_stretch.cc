@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/op_names.h"
 #include "hook/connection.h"
 #include "hook/eager_handles.h"
 #include "hook/open_calls.h"
@@ -19,35 +18,22 @@ constexpr int kMostFeedings = 2;
 constexpr uint64_t kMostIdleStretches = 64;
 constexpr uint64_t kMostIdleStretchesAtFirst = 4;
 
-bool TakesOnlyShape(std::string_view op) {
-  return op == "Shape" || op == "ShapeN" || op == "Size" || op == "Rank" || op == "ZerosLike" ||
-         op == "OnesLike";
-}
-
-bool ConvertsArgument(std::string_view op) { return op == "ReadVariableOp" || op == "Cast"; }
-
 // Whether a few integers may say how large the op's output is, as for a slice or a range.
 bool MayGiveSize(const EagerTensor& tensor, const EagerOp::Input& input, const EagerOp& op,
                  const EagerTensor& output) {
   constexpr uint64_t kLongestShape = 64;
-  const bool is_arithmetic =
-      op.inputs.size() <= 2 && output.bytes <= tensor.bytes && op.form->name != "Fill";
-  return (input.dtype == DType::kInt32 || input.dtype == DType::kInt64) &&
-         tensor.bytes <= kLongestShape && !is_arithmetic;
-}
-
-// What these outputs hold is private to one build's kernels.
-bool IsScratch(std::string_view op, size_t slot) {
-  return slot > 2 && op.starts_with("FusedBatchNorm");
+  if (input.dtype != DType::kInt32 && input.dtype != DType::kInt64) return false;
+  const bool is_arithmetic = op.inputs.size() <= 2 && output.bytes <= tensor.bytes;
+  return op.form->habits.takes_sizes || (tensor.bytes <= kLongestShape && !is_arithmetic);
 }
 
 EagerTensor::Origin OriginOfOutputs(const EagerOp& op) {
   using enum EagerTensor::Origin;
-  if (op.form->name == "ReadVariableOp") return kVariable;
-  if (!OnlyRearranges(op.form->name) || op.inputs.empty() || !op.inputs.front().tensor)
+  if (op.form->habits.reads_variable) return kVariable;
+  if (!op.form->habits.only_rearranges || op.inputs.empty() || !op.inputs.front().tensor)
     return kComputed;
   const EagerTensor::Origin first = op.inputs.front().tensor->origin;
-  return first == kGiven || op.form->name == "Identity" ? first : kComputed;
+  return first == kGiven || op.form->habits.is_identity ? first : kComputed;
 }
 
 std::shared_ptr<const EagerTensor::Read> ReadBehind(const EagerOp& op) {
@@ -80,9 +66,8 @@ StretchEnds::Next Stretches::Describe(EagerOp& op) {
   return next;
 }
 
-bool Stretches::EndsBefore(EagerOp& op) {
-  return is_open() && (op.context != context_ || breaks_ != Orders().stretch_breaks ||
-                       ends_.EndsBefore(Describe(op)));
+bool Stretches::EndsBefore(const EagerOp& op, const StretchEnds::Next& next) const {
+  return op.context != context_ || breaks_ != Orders().stretch_breaks || ends_.EndsBefore(next);
 }
 
 void Stretches::Open(const std::shared_ptr<EagerContext>& context) {
@@ -98,7 +83,16 @@ Stretches::Place Stretches::Add(EagerOp& op) {
     End();
     Open(op.context);
   }
+  return Append(op, Describe(op));
+}
+
+std::optional<Stretches::Place> Stretches::AddIfItFits(EagerOp& op) {
+  if (!is_open()) return std::nullopt;
   const StretchEnds::Next next = Describe(op);
+  return EndsBefore(op, next) ? std::nullopt : std::optional(Append(op, next));
+}
+
+Stretches::Place Stretches::Append(EagerOp& op, const StretchEnds::Next& next) {
   auto& message = std::get<ipc::StretchOp>(std::get<ipc::StretchPart>(op_message_));
   message.op.view = op.form->name;
   message.device.view = op.form->device;
@@ -119,11 +113,11 @@ Stretches::Place Stretches::Add(EagerOp& op) {
   }
   // Nothing may throw from here on, since an input that counts as used is no result.
   for (const EagerOp::Input& input : op.inputs) {
-    if (input.tensor && !TakesOnlyShape(op.form->name)) results_.NoteUse(*input.tensor);
+    if (input.tensor && !op.form->habits.takes_only_shape) results_.NoteUse(*input.tensor);
   }
-  if (!ConvertsArgument(op.form->name)) DropReads();
+  if (!op.form->habits.converts_argument) DropReads();
   ends_.NoteOp(next);
-  results_.NoteOp(op.form->name);
+  if (op.form->habits.is_gradient) results_.NoteGradientOp();
   Send(op_message_);
   running_.push_back(added_ops_);
   Orders().running_ops.store(1, std::memory_order_relaxed);
@@ -201,7 +195,10 @@ void Stretches::RecordWhatSizes(const EagerOp& op, const EagerTensor& output) {
     if (input.tensor && input.tensor->is_owed && MayGiveSize(*input.tensor, input, op, output))
       results_.Record(*input.tensor);
   }
-  if (!op.form->traits.finds_shape) return;
+  if (op.form->habits.finds_shape) RecordShape(output);
+}
+
+void Stretches::RecordShape(const EagerTensor& output) {
   const Tensor value = FindHost()->eager->Read(output.handle);
   const std::string attrs = abi::TypeAttrList({{"T", value.dtype()}, {"out_type", DType::kInt64}});
   Send(ipc::StretchPart(ipc::StretchOp{{"Shape"}, {}, {attrs}, {output.name}, 1}));
@@ -217,7 +214,7 @@ bool Stretches::Finish(EagerOp& op, Place place, std::span<abi::TfHandle* const>
   if (place.stretch != number_ || !is_open()) place = Add(op);
   NoteStopped(place.op);
   ++finished_ops_;
-  if (!ConvertsArgument(op.form->name)) tensors_.ForgetDrops();
+  if (!op.form->habits.converts_argument) tensors_.ForgetDrops();
   busy_ns_ += took_ns;
   const EagerTensor::Origin origin = OriginOfOutputs(op);
   for (size_t slot = 0; slot < outputs.size(); ++slot) {
@@ -226,10 +223,10 @@ bool Stretches::Finish(EagerOp& op, Place place, std::span<abi::TfHandle* const>
     tensor->name = {place.op, static_cast<int32_t>(slot)};
     tensor->origin = origin;
     if (origin == EagerTensor::Origin::kVariable) tensor->read = ReadBehind(op);
-    if (!IsScratch(op.form->name, slot)) results_.NoteMade(*tensor, op.form->name);
+    if (slot < 3 || !op.form->habits.keeps_scratch) results_.NoteMade(*tensor, op.form->name);
     if (py_functions > 0) results_.Record(*tensor);
     tensors_.Add(outputs[slot], tensor);
-    if (slot == 0 || op.form->name == "DynamicPartition") RecordWhatSizes(op, *tensor);
+    if (slot == 0 || op.form->habits.finds_shapes) RecordWhatSizes(op, *tensor);
   }
   if (!op.form->traits.writes_resources) return true;
   results_.NoteWrite();
@@ -300,7 +297,7 @@ void Stretches::NoteCopy(abi::TfHandle* original, abi::TfHandle* copy) {
 
 // Python reads a variable that is an op's argument, and drops the value before the op runs.
 void Stretches::NoteDeletion(abi::TfHandle* handle) {
-  const EagerTensor* tensor = tensors_.Peek(handle);
+  const EagerTensor* tensor = tensors_.Find(handle).get();
   if (tensor != nullptr && tensor->read && !tensor->is_used && tensor->stretch == number_ &&
       is_open())
     return dropped_reads_.push_back(handle);

@@ -4,6 +4,7 @@
 // A process has one Stretches, for all of its threads and contexts. Hold its lock to use it.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <unordered_map>
 
@@ -26,11 +27,11 @@ class Stretches {
 
   [[nodiscard]] bool is_open() const { return context_ != nullptr; }
   [[nodiscard]] bool Uses(HandleId handle) const { return fed_handles_.contains(handle); }
-  // Whether the open stretch should end before this op.
-  [[nodiscard]] bool EndsBefore(EagerOp& op);
 
   // Opens a stretch if none is open. Either Finish or Withdraw must follow, once the op has run.
   Place Add(EagerOp& op);
+  // Does the same, unless no stretch is open, or the open one should end before this op.
+  std::optional<Place> AddIfItFits(EagerOp& op);
   // Returns whether the op wrote only values that the recording holds.
   bool Finish(EagerOp& op, Place place, std::span<abi::TfHandle* const> outputs, int64_t took_ns);
   void Withdraw(Place place);
@@ -51,12 +52,15 @@ class Stretches {
 
  private:
   StretchEnds::Next Describe(EagerOp& op);
+  [[nodiscard]] bool EndsBefore(const EagerOp& op, const StretchEnds::Next& next) const;
+  Place Append(EagerOp& op, const StretchEnds::Next& next);
   void Open(const std::shared_ptr<EagerContext>& context);
   ipc::StretchTensor FeedHandle(HandleId variable);
   bool ReadAgain(EagerTensor& tensor);
   void Feed(EagerTensor& tensor);
   void Keep(EagerTensor& tensor, const Tensor& value);
   void RecordWhatSizes(const EagerOp& op, const EagerTensor& output);
+  void RecordShape(const EagerTensor& output);
   void NoteStopped(int32_t op);
   void DropReads();
   void Drop(abi::TfHandle* handle);

@@ -25,11 +25,6 @@ EagerTensors::Pointer EagerTensors::Find(abi::TfHandle* handle) const {
   return found != entries_.end() ? found->second.tensor : nullptr;
 }
 
-const EagerTensor* EagerTensors::Peek(abi::TfHandle* handle) const {
-  const auto found = entries_.find(handle);
-  return found != entries_.end() ? found->second.tensor.get() : nullptr;
-}
-
 void EagerTensors::Add(abi::TfHandle* handle, const Pointer& tensor) {
   Entry& entry = entries_[handle];
   if (!entry.tensor) entry.tensor = tensor;

@@ -61,7 +61,6 @@ class EagerTensors {
 
   // Null if it is not followed.
   [[nodiscard]] Pointer Find(abi::TfHandle* handle) const;
-  [[nodiscard]] const EagerTensor* Peek(abi::TfHandle* handle) const;
   // Counts one reference of the program's.
   void Add(abi::TfHandle* handle, const Pointer& tensor);
   // Follows a tensor that is first seen as an op's input.

@@ -9,6 +9,7 @@
 
 #include "hook/eager_functions.h"
 #include "hook/host.h"
+#include "hook/op_habits.h"
 
 namespace tfreplay::hook {
 
@@ -17,6 +18,7 @@ struct OpForm {
   std::string device;
   std::string attrs;  // NameAttrList.
   EagerFunctions::Traits traits;
+  OpHabits habits = HabitsOf(name);
 
   [[nodiscard]] abi::NodeView node() const {
     return {.name = name,

@@ -23,12 +23,6 @@ void StretchResults::Open(uint64_t stretch) {
   is_differentiating_ = false;
 }
 
-void StretchResults::NoteOp(std::string_view op) {
-  // StopGradient and its kin belong to the forward pass.
-  is_differentiating_ = is_differentiating_ || op.find("Backprop") != std::string_view::npos ||
-                        (op.find("Grad") != std::string_view::npos && !op.ends_with("Gradient"));
-}
-
 void StretchResults::NoteMade(EagerTensor& tensor, std::string_view op) {
   tensor.is_owed = true;
   if (is_differentiating_ && tensor.bytes > kSmallTensor)

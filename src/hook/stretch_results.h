@@ -22,7 +22,7 @@ class StretchResults {
   StretchResults(EagerTensors& tensors, StretchEnds& ends) : tensors_(tensors), ends_(ends) {}
 
   void Open(uint64_t stretch);
-  void NoteOp(std::string_view op);
+  void NoteGradientOp() { is_differentiating_ = true; }
   void NoteWrite() { is_differentiating_ = false; }
   void NoteMade(EagerTensor& tensor, std::string_view op);
   void NoteUse(EagerTensor& tensor);
