@@ -3,17 +3,12 @@
 #include <algorithm>
 
 #include "hook/connection.h"
-#include "hook/eager_handles.h"
 #include "hook/open_calls.h"
 #include "hook/whereabouts.h"
 
 namespace tfreplay::hook {
 namespace {
 
-// A program may take each batch from one large tensor. Feeding that to every stretch would cost
-// more than the steps do, so after a few times it is kept instead.
-constexpr uint64_t kLargeTensor = 1'000'000;
-constexpr int kMostFeedings = 2;
 // How many stretches a tensor is remembered for, once it has come twice, and before that.
 constexpr uint64_t kMostIdleStretches = 64;
 constexpr uint64_t kMostIdleStretchesAtFirst = 4;
@@ -149,43 +144,13 @@ bool Stretches::ReadAgain(EagerTensor& tensor) {
 void Stretches::Feed(EagerTensor& tensor) {
   results_.Record(tensor);
   Tensor value = FindHost()->eager->Read(tensor.handle);
-  if (tensor.kept == HandleId::kNone && ++tensor.times_fed > kMostFeedings &&
-      tensor.bytes >= kLargeTensor)
-    Keep(tensor, value);
+  kept_.NoteFeeding(context_->pointer, tensor, value);
   if (tensor.kept != HandleId::kNone) value = Tensor::Opaque(value.dtype(), value.shape());
   Send(ipc::StretchPart(ipc::StretchFeed{tensor.kept, std::move(value)}));
   tensor.stretch = number_;
   tensor.name = {.slot = feeds_++};
   tensor.origin = EagerTensor::Origin::kGiven;
   tensor.read = nullptr;
-}
-
-void Stretches::Keep(EagerTensor& tensor, const Tensor& value) {
-  const std::string attrs = abi::TypeAttrList({{"T", value.dtype()}});
-  const abi::NodeView identity{
-      .name = "Identity", .op = "Identity", .attrs = abi::AttrsIn(attrs, abi::field::kNamedAttr)};
-  tensor.kept = ReserveHandleIds(1);
-  keepers_[tensor.kept] = context_->pointer;
-  RecordInstantCall(context_->pointer,
-                    {.kind = CallKind::kExecute,
-                     .graph = identity.AsGraph(),
-                     .targets = {"Identity"},
-                     .feeds = {value},
-                     .output_count = 1,
-                     .first_output = tensor.kept,
-                     .kept_outputs = 1},
-                    {.outputs = {Tensor::Opaque(value.dtype(), value.shape())}});
-}
-
-void Stretches::LetGo(EagerTensor& tensor) {
-  if (tensor.kept != HandleId::kNone)
-    released_.push_back(std::exchange(tensor.kept, HandleId::kNone));
-  if (!is_open()) SendReleases();
-}
-
-void Stretches::SendReleases() {
-  for (const HandleId id : std::exchange(released_, {}))
-    Send(ipc::Released{reinterpret_cast<uintptr_t>(keepers_.extract(id).mapped()), id});
 }
 
 // Python may read any tensor's shape, which the hook cannot afford to follow. Most shapes follow
@@ -258,13 +223,13 @@ void Stretches::End() {
   tensors_.RemoveIf([&](EagerTensor& tensor) {
     const uint64_t patience =
         tensor.times_fed > 1 || tensor.read ? kMostIdleStretches : kMostIdleStretchesAtFirst;
-    const bool may_come_again = (tensor.bytes >= kLargeTensor || tensor.read) &&
+    const bool may_come_again = (KeptTensors::MayKeep(tensor) || tensor.read) &&
                                 !tensor.may_be_dropped && number_ - tensor.stretch < patience;
     if (tensor.is_owed || may_come_again) return false;
-    LetGo(tensor);
+    kept_.LetGo(tensor);
     return true;
   });
-  SendReleases();
+  kept_.SendReleases();
   ends_ = {};
   added_ops_ = finished_ops_ = feeds_ = 0;
   busy_ns_ = 0;
@@ -276,9 +241,10 @@ void Stretches::Flush() {
   End();
   results_.Settle(StretchResults::Which::kAll);
   tensors_.RemoveIf([&](EagerTensor& tensor) {
-    LetGo(tensor);
+    kept_.LetGo(tensor);
     return true;
   });
+  kept_.SendReleases();
 }
 
 void Stretches::NoteLeaving(abi::TfHandle* handle) {
@@ -313,7 +279,8 @@ void Stretches::Drop(abi::TfHandle* handle) {
   const auto tensor = tensors_.Remove(handle);
   if (!tensor) return;
   py_functions > 0 ? results_.Record(*tensor) : results_.NoteDropped(*tensor);
-  LetGo(*tensor);
+  kept_.LetGo(*tensor);
+  if (!is_open()) kept_.SendReleases();
 }
 
 }  // namespace tfreplay::hook

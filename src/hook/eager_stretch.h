@@ -10,6 +10,7 @@
 
 #include "hook/eager_op.h"
 #include "hook/host.h"
+#include "hook/kept_tensors.h"
 #include "hook/stretch_lock.h"
 #include "hook/stretch_results.h"
 
@@ -58,22 +59,18 @@ class Stretches {
   ipc::StretchTensor FeedHandle(HandleId variable);
   bool ReadAgain(EagerTensor& tensor);
   void Feed(EagerTensor& tensor);
-  void Keep(EagerTensor& tensor, const Tensor& value);
   void RecordWhatSizes(const EagerOp& op, const EagerTensor& output);
   void RecordShape(const EagerTensor& output);
   void NoteStopped(int32_t op);
   void DropReads();
   void Drop(abi::TfHandle* handle);
-  void LetGo(EagerTensor& tensor);
-  void SendReleases();
 
   EagerTensors tensors_;
   StretchEnds ends_;
   StretchResults results_{tensors_, ends_};
   abi::TfStatus* ignored_ = FindHost()->api.new_status();
   ipc::HookMessage op_message_{ipc::StretchPart(ipc::StretchOp{})};  // Used again for each op.
-  std::unordered_map<HandleId, abi::TfContext*> keepers_;
-  std::vector<HandleId> released_;  // Kept tensors that the open stretch may have taken.
+  KeptTensors kept_;
 
   // Of the open stretch.
   uint64_t number_ = 0;

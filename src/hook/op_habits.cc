@@ -21,16 +21,17 @@ bool IsGradient(std::string_view op) {
 }  // namespace
 
 OpHabits HabitsOf(std::string_view op) {
-  return {.reads_variable = op == "ReadVariableOp",
-          .converts_argument = IsOneOf(op, {"ReadVariableOp", "Cast"}),
-          .takes_only_shape = IsOneOf(op, {"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"}),
-          .only_rearranges = OnlyRearranges(op),
-          .is_identity = op == "Identity",
-          .is_gradient = IsGradient(op),
-          .takes_sizes = IsOneOf(op, {"Fill", "SplitV", "Pad", "PadV2", "MirrorPad"}),
-          .finds_shape = FindsItsOwnShape(op),
-          .finds_shapes = op == "DynamicPartition",
-          .keeps_scratch = op.starts_with("FusedBatchNorm")};
+  return {
+      .reads_variable = op == "ReadVariableOp",
+      .converts_argument = IsOneOf(op, {"ReadVariableOp", "Cast"}),
+      .takes_only_shape = IsOneOf(op, {"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"}),
+      .only_rearranges = OnlyRearranges(op),
+      .is_identity = op == "Identity",
+      .is_gradient = IsGradient(op),
+      .takes_sizes = IsOneOf(op, {"Fill", "SplitV", "Pad", "PadV2", "MirrorPad"}),
+      .finds_shape = FindsItsOwnShape(op),
+      .finds_shapes = op == "DynamicPartition",
+      .keeps_scratch = op.starts_with("FusedBatchNorm")};
 }
 
 }  // namespace tfreplay::hook

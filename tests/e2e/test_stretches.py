@@ -36,7 +36,7 @@ def test_one_changed_op_never_passes_wherever_it_is(work, seed):
         place: work.json("replay", RECORDING, *planted(number, 0.5), status=(0, 1, 3))["verdict"]
         for place, number in map(str.split, places.splitlines())
     }
-    assert len(verdicts) == 15
+    assert len(verdicts) == 16
     assert verdicts == dict.fromkeys(verdicts, "diverged")
 
 

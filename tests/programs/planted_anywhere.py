@@ -104,6 +104,13 @@ def in_a_length(run):
     len(ones)
 
 
+def in_the_sizes_of_parts(run):
+    """The same, where a long list gives the lengths. The first part never changes."""
+    is_changed = tf.abs(run(start(40)) - run.expected(start(40))) > 1e-3
+    sizes = 2 + tf.cast(is_changed, tf.int32) * ([0, 0] + [1, -1] * 19)
+    len(tf.split(start(80), sizes)[2])
+
+
 def in_a_function(run):
     tf.function(run)(start())
 
@@ -142,7 +149,7 @@ held = []
 places = [read_by_python, ignored, read_after_another_call, used_after_another_call]
 places += [passed_to_a_function, in_a_py_function, in_a_function, in_a_map, printed, in_a_table]
 places += [in_a_late_update, in_an_initial_value, returned_by_a_py_function, read_before_a_reset]
-places += [in_a_length]
+places += [in_a_length, in_the_sizes_of_parts]
 rng.shuffle(places)
 for planted_id, place in enumerate(places):
     place(chain(planted_id))
