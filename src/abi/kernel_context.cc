@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include <span>
 #include "abi/probing.h"
@@ -17,6 +18,7 @@ constexpr ptrdiff_t kLatestKernelOffset = 64;
 
 constexpr uint32_t kTensorDType = 1, kTensorShape = 2, kContent = 4, kShapeDimension = 2,
                    kDimensionSize = 1;
+constexpr uint32_t kVariantTypeName = 1, kVariantMetadata = 2, kVariantTensors = 3;
 
 // A tensor's bytes are TensorFlow's tensor_content, for every dtype.
 std::string ProtoOf(const Tensor& tensor) {
@@ -45,6 +47,69 @@ bool HoldsDataset(const KernelApi& api, const void* tensor) {
     return ClassNameOf(value).find("DatasetVariantWrapper") != std::string_view::npos;
   });
 }
+
+// Gathers the ordinary tensors inside a variant, however deeply they are nested.
+class VariantContents {
+ public:
+  explicit VariantContents(const KernelApi& api) : api_(api) {}
+
+  void Add(const void* tensor) {
+    if (HoldsDataset(api_, tensor)) return;
+    const Tensor read = ReadEncoded(api_, tensor);
+    if (read.dtype() == DType::kVariant) return AddEncoded(read);
+    if (!read.has_value() || IsHandle(read.dtype())) return;
+    shapes_.push_back(std::ssize(read.shape()));
+    shapes_.insert(shapes_.end(), read.shape().begin(), read.shape().end());
+    Elements& elements = by_dtype_[read.dtype()];
+    elements.count += read.element_count();
+    if (read.dtype() != DType::kString) elements.bytes += read.bytes();
+    for (const std::string_view text : read.Strings()) elements.texts.emplace_back(text);
+  }
+
+  // The shapes come last. Empty if the variant held no tensor.
+  std::vector<Tensor> Take() {
+    std::vector<Tensor> vectors;
+    for (auto& [dtype, elements] : by_dtype_) {
+      const std::vector<std::string_view> texts(elements.texts.begin(), elements.texts.end());
+      vectors.push_back(dtype == DType::kString ? Tensor::FromStrings({elements.count}, texts)
+                                                : Tensor(dtype, {elements.count},
+                                                         Bytes::Own(std::move(elements.bytes))));
+    }
+    if (vectors.empty()) return vectors;
+    const std::string_view shapes(reinterpret_cast<const char*>(shapes_.data()),
+                                  shapes_.size() * sizeof(int64_t));
+    vectors.emplace_back(DType::kInt64, Shape{std::ssize(shapes_)},
+                         Bytes::Own(std::string(shapes)));
+    return vectors;
+  }
+
+ private:
+  struct Elements {
+    int64_t count = 0;
+    std::string bytes;
+    std::vector<std::string> texts;
+  };
+
+  // The encoding is that of a tensor of strings, each of which is a VariantTensorDataProto.
+  void AddEncoded(const Tensor& variants) {
+    const Tensor encodings(DType::kString, variants.shape(), variants.storage());
+    for (const std::string_view encoding : encodings.Strings()) {
+      for (const std::string_view proto : RepeatedField(encoding, kVariantTensors)) AddProto(proto);
+    }
+  }
+
+  void AddProto(std::string_view bytes) {
+    const Message proto(api_.library, "TensorProto", bytes);
+    alignas(8) std::array<char, kTensorSize> storage{};
+    api_.make_tensor(storage.data());
+    const auto tensor = Own(static_cast<void*>(storage.data()), api_.destroy_tensor);
+    if (api_.from_proto(tensor.get(), proto.get())) Add(tensor.get());
+  }
+
+  const KernelApi& api_;
+  std::map<DType, Elements> by_dtype_;
+  std::vector<int64_t> shapes_;  // Each is a rank, and then that many sizes.
+};
 
 }  // namespace
 
@@ -99,6 +164,20 @@ std::vector<Tensor> KernelContext::InputsFrom(int first) const {
   std::vector<Tensor> inputs;
   for (int i = first; i < api_.input_count(context_); ++i)
     inputs.push_back(api_.tensors.Read(api_.input(context_, i)));
+  return inputs;
+}
+
+std::vector<Tensor> KernelContext::UnpackedInputs() const {
+  std::vector<Tensor> inputs = InputsFrom(0);
+  for (int i = 0; i < api_.input_count(context_); ++i) {
+    if (inputs[i].dtype() != DType::kVariant || inputs[i].has_value()) continue;
+    VariantContents contents(api_);
+    contents.Add(api_.input(context_, i));
+    const std::vector<Tensor> vectors = contents.Take();
+    if (vectors.empty()) continue;
+    inputs[i] = vectors.front();
+    inputs.insert(inputs.end(), vectors.begin() + 1, vectors.end());
+  }
   return inputs;
 }
 
@@ -205,13 +284,12 @@ std::string EncodeShape(const Shape& shape) {
 }
 
 Tensor EncodeOptional(const std::vector<Tensor>& contents) {
-  constexpr uint32_t kTypeName = 1, kMetadata = 2, kTensors = 3;
   std::string data;
-  AppendBytesField(data, kTypeName, "tensorflow::data::Optional");
-  AppendBytesField(data, kMetadata, std::string(1, contents.empty() ? '\0' : '\1'));
+  AppendBytesField(data, kVariantTypeName, "tensorflow::data::Optional");
+  AppendBytesField(data, kVariantMetadata, std::string(1, contents.empty() ? '\0' : '\1'));
   for (const Tensor& tensor : contents) {
     if (!tensor.has_value()) return Tensor::Opaque(DType::kVariant, {});
-    AppendBytesField(data, kTensors, ProtoOf(tensor));
+    AppendBytesField(data, kVariantTensors, ProtoOf(tensor));
   }
   return Tensor::FromStrings({}, {{data}}, DType::kVariant);
 }

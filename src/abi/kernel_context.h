@@ -67,6 +67,10 @@ class KernelContext {
 
   // No input from `first` on may be a reference.
   [[nodiscard]] std::vector<Tensor> InputsFrom(int first) const;
+  // All inputs, with ragged and sparse tensors, lists and optionals taken out of their variants.
+  // The elements of each are joined into one vector for each dtype. The first of those takes the
+  // variant's place. The others, and the shapes, come after the last input.
+  [[nodiscard]] std::vector<Tensor> UnpackedInputs() const;
   // A variant comes in TensorFlow's own encoding.
   [[nodiscard]] std::vector<Tensor> Outputs() const;
 

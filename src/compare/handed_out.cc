@@ -13,6 +13,17 @@ bool RunsDatasets(const Effects& effects) {
          std::ranges::count(effects.influences, Influence::Kind::kIterator, &Influence::kind) > 0;
 }
 
+// Snapshots answer for the others. The digest is kept only if it stands for an unseen tensor.
+void KeepUnseenTensors(const SavedTensors& saved, OutsideValue& checkpoint) {
+  bool needs_digest = false;
+  for (size_t i = 0; Tensor & tensor : checkpoint.inputs) {
+    const bool is_unseen = saved.IsUnseen(i++);
+    needs_digest |= is_unseen && !tensor.has_value();
+    if (!is_unseen) tensor = {};
+  }
+  if (!needs_digest) checkpoint.draws.clear();
+}
+
 }  // namespace
 
 // A dataset's thread calls Python at no fixed time, so those runs belong to no call.
@@ -33,11 +44,15 @@ std::vector<OutsideValue> HandedOut::TakeFor(const CallReader::Call& call) {
       std::ranges::move(entry.mapped(), std::back_inserter(values));
   }
   std::erase_if(values, [&](const OutsideValue& value) {
+    if (WritesCheckpoint(value.op)) return !call.effects.saved.has_unseen();
     // An eager op's inputs are feeds. They were compared where they were computed.
     if (call.op && call.maker.op == value.op) return !WritesDataset(value.op);
     return value.kind == OutsideKind::kPython && RunsDatasets(call.effects) &&
            (!value.direct || value.inputs.empty());
   });
+  for (OutsideValue& value : values) {
+    if (WritesCheckpoint(value.op)) KeepUnseenTensors(call.effects.saved, value);
+  }
   return values;
 }
 
@@ -64,6 +79,7 @@ std::string NameOfInput(const OutsideValue& value, size_t input) {
 }
 
 bool IsHandedOutResult(const OutsideValue& value, size_t input) {
+  if (WritesCheckpoint(value.op) && !value.inputs[input].has_value()) return false;
   return !IsHandle(value.inputs[input].dtype()) && !WritesDataset(value.op) &&
          (value.op != "WriteFile" || input > 0);
 }

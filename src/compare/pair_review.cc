@@ -158,6 +158,10 @@ void PairReview::ReviewHandedOut(std::vector<OutsideValue> first,
       Blame(FindingCode::kUncheckedWrite,
             "wrote a dataset that the files do not hold whole, and its checksums do not match");
     }
+    if (WritesCheckpoint(a.op) && a.draws != b.draws) {
+      Blame(FindingCode::kUncheckedWrite,
+            "wrote a checkpoint that the files do not hold whole, and its checksums do not match");
+    }
     for (size_t i = 0; i < a.inputs.size(); ++i) {
       if (!IsHandedOutResult(a, i)) continue;
       ValuePair pair{NameOfInput(a, i), a.inputs[i], b.inputs[i]};

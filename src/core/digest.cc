@@ -28,4 +28,20 @@ std::string DigestOfLargeInputs(const std::vector<Tensor>& inputs) {
   return digest.text();
 }
 
+std::string AbridgeCheckpoint(std::vector<Tensor>& tensors) {
+  size_t room = size_t{64} << 10;  // docs/recording.md states this number.
+  Digest digest;
+  bool is_whole = true;
+  for (Tensor& tensor : tensors) {
+    if (tensor.bytes().size() <= room) {
+      room -= tensor.bytes().size();
+      continue;
+    }
+    digest.Add(tensor);
+    tensor = Tensor::Opaque(tensor.dtype(), tensor.shape());
+    is_whole = false;
+  }
+  return is_whole ? "" : digest.text();
+}
+
 }  // namespace tfreplay

@@ -29,4 +29,8 @@ bool IsLargeDatasetInput(const Tensor& input);
 // Empty if none of them is large.
 std::string DigestOfLargeInputs(const std::vector<Tensor>& inputs);
 
+// Makes a checkpoint's tensors opaque, but for the few small ones that a recording has room for.
+// Returns the digest of what was dropped, which is empty if nothing was.
+std::string AbridgeCheckpoint(std::vector<Tensor>& tensors);
+
 }  // namespace tfreplay

@@ -63,7 +63,7 @@ OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds) {
     return kIterator;
   if (IsOneOf(op, {"ReduceDataset", "DatasetToSingleElement"})) return kReduction;
   if (WritesSummary(op) || WritesDataset(op) || FeedsDataset(op) || op == kSavedElement ||
-      IsOneOf(op, {"Print", "WriteFile"}))
+      WritesCheckpoint(op) || IsOneOf(op, {"Print", "WriteFile"}))
     return kWritten;
   if (IsOneOf(op, {"Timestamp", "NonDeterministicInts"})) return kReading;
   if (op != "Barrier" &&
@@ -88,6 +88,12 @@ OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds) {
 }
 
 bool FeedsDataset(std::string_view op) {
+  // The first versions of these two take a reference, which a tap cannot read.
+  if (op == "LookupTableImportV2" || op == "InitializeTableV2") return true;
+  if (IsOneOf(op, {"RangeDataset", "TakeDataset", "SkipDataset", "RepeatDataset", "ShardDataset",
+                   "BatchDataset", "ParallelBatchDataset", "PaddedBatchDataset", "WindowDataset",
+                   "TakeWhileDataset", "GroupByWindowDataset"}))
+    return true;
   return IsOneOf(op,
                  {"TensorDataset", "TensorSliceDataset", "SparseTensorSliceDataset", "MapDataset",
                   "ParallelMapDataset", "MapAndBatchDataset", "FilterDataset", "FlatMapDataset",
@@ -113,6 +119,7 @@ bool CallsFunction(std::string_view op) {
 
 std::optional<int> FirstHandedOutInput(std::string_view op) {
   if (WritesSummary(op)) return 1;
+  if (WritesCheckpoint(op)) return op == "Save" ? 2 : 3;
   if (const OutsideKind kind = OutsideKindOf(op);
       kind == OutsideKind::kPython || kind == OutsideKind::kWritten ||
       IsOneOf(op, {"Stage", "MapStage", "OrderedMapStage"}))

@@ -49,7 +49,10 @@ inline bool WritesDataset(std::string_view op) {
   return op == kSaveDataset || IsOneOf(op, {"DatasetToTFRecord"});
 }
 
-// Whether the op puts tensors into a dataset, as its elements or as a function's captured inputs.
+inline bool WritesCheckpoint(std::string_view op) { return IsOneOf(op, {"Save", "SaveSlices"}); }
+
+// Whether the op's inputs shape a dataset, so that recorded elements would hide a change in them.
+// They are its elements, its sizes, a function's captured inputs, or a table that one may look up.
 bool FeedsDataset(std::string_view op);
 // Whether this is the function that AutoGraph makes of the body of `for element in dataset`.
 inline bool IsLoopBody(std::string_view function) {

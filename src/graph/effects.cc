@@ -254,6 +254,8 @@ class EffectFinder {
     for (const Use& write : writes_) ++writer_counts[write.influence];
     for (const auto& [node, state] : writes_) {
       if (!effects_.influences[state].is_state()) continue;
+      effects_.saved.all_are_unseen |=
+          effects_.saved.any && effects_.influences[state].kind <= Kind::kMutableTable;
       // Only a direct, sole assignment surely runs: one under a condition goes through a Switch.
       const std::vector<int>& inputs = subgraph_.nodes[node].inputs;
       const bool replaces = ReplacesValue(Definition(node).op()) && writer_counts[state] == 1 &&
@@ -311,6 +313,7 @@ std::vector<Influence> Effects::Include(const Roles& roles) {
   may_block |= roles.may_block;
   streams_files |= roles.streams_files;
   uses_files |= roles.reads_files || roles.writes_files;
+  saved.Include(roles.saved);
   takes_values |= roles.takes_values;
   builds_pipeline |= roles.builds_pipeline;
   updates_hidden_state |= roles.updates_hidden_state;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/saved_tensors.h"
 #include "graph/signature.h"
 #include "graph/tf_messages.h"
 #include "tfreplay/tensor.h"
@@ -101,6 +102,7 @@ struct Effects {
   bool takes_values = false;
   bool builds_pipeline = false;
   bool updates_hidden_state = false;  // See Roles.
+  SavedTensors saved;
 
   // Adds a node's flags to these, and returns the node's influences that are not state.
   std::vector<Influence> Include(const Roles& roles);

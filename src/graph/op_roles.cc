@@ -8,6 +8,7 @@
 #include "core/op_names.h"
 #include "core/runtime_values.h"
 #include "graph/call_depth.h"
+#include "graph/saved_sources.h"
 #include "proto/graph.pb.h"
 
 namespace tfreplay {
@@ -160,12 +161,13 @@ void Roles::Include(const Roles& other) {
         &Roles::random, &Roles::compiled_random, &Roles::python, &Roles::variable_use}) {
     if (this->*node == nullptr) this->*node = other.*node;
   }
-  for (auto flag :
-       {&Roles::takes_values, &Roles::builds_pipeline, &Roles::counts_random,
-        &Roles::changes_handles, &Roles::makes_state, &Roles::reads_files, &Roles::streams_files,
-        &Roles::writes_files, &Roles::may_block, &Roles::updates_hidden_state}) {
+  for (auto flag : {&Roles::takes_values, &Roles::builds_pipeline, &Roles::counts_random,
+                    &Roles::changes_handles, &Roles::makes_state, &Roles::reads_files,
+                    &Roles::streams_files, &Roles::writes_files, &Roles::may_block,
+                    &Roles::updates_hidden_state, &Roles::saves_argument}) {
     this->*flag = this->*flag || other.*flag;
   }
+  saved.Include(other.saved);
 }
 
 const tf::OpDef* RoleFinder::DefinitionOf(const tf::NodeDef& node) const {
@@ -217,6 +219,12 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
     }
   }
   roles.Include(called);
+  if (const tf::OpDef* definition = DefinitionOf(node);
+      definition != nullptr && (WritesCheckpoint(op) || called.saves_argument)) {
+    const SavedSources sources = FindSavedSources(node, *definition, lookup);
+    roles.saved.Include(sources.tensors);
+    roles.saves_argument = sources.has_argument;
+  }
   // The function's invocations race for the next random number, or for a variable.
   if (RunsFunctionInParallel(op) && (called.random != nullptr || called.changes_handles))
     roles.sloppy = &node;
@@ -233,7 +241,14 @@ const Roles& RoleFinder::OfFunction(const tf::FunctionDef& function, int depth) 
   std::unordered_map<std::string_view, const tf::NodeDef*> nodes;
   for (const tf::NodeDef& node : function.node_def()) nodes[node.name()] = &node;
   const Lookup lookup = [&](std::string_view name) { return nodes[name]; };
-  for (const tf::NodeDef& node : function.node_def()) roles.Include(Of(node, lookup, depth));
+  std::set<const tf::NodeDef*> savers, writers;
+  for (const tf::NodeDef& node : function.node_def()) {
+    const Roles own = Of(node, lookup, depth);
+    if (own.saved.any) savers.insert(&node);
+    if (own.changes_handles && own.variable_use != nullptr) writers.insert(&node);
+    roles.Include(own);
+  }
+  roles.saved.all_are_unseen |= WritesAfterSaving(savers, writers, lookup);
   if (MustCompile(function.attr())) roles.compiled_random = roles.random;
   return roles;
 }

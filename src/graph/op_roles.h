@@ -12,6 +12,7 @@
 #include "core/state_ops.h"
 #include "graph/graph.h"
 #include "graph/op_table.h"
+#include "graph/saved_tensors.h"
 
 namespace tfreplay {
 
@@ -33,7 +34,9 @@ struct Roles {
   const tf::NodeDef* python = nullptr;
   const tf::NodeDef* variable_use = nullptr;
 
-  bool takes_values = false;  // See OutsideValue.
+  SavedTensors saved;
+  bool saves_argument = false;  // A tensor of a checkpoint is an argument of the function.
+  bool takes_values = false;    // See OutsideValue.
   bool builds_pipeline = false;
   bool counts_random = false;    // Seeded, and further along its sequence after each run.
   bool changes_handles = false;  // Changes the state that its inputs stand for.

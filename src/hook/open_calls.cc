@@ -68,14 +68,22 @@ void Enter(Ticket& ticket, bool is_direct, const void* frame) {
   ++depth;
 }
 
+// What an eager op puts into a dataset is recorded already, as its feeds. But a tensor list is only
+// a handle there, like the dataset that most stages take first.
+bool FeedsDatasetOnlyItsFeeds(const Request& request) {
+  const std::string& op = request.targets.front();
+  const auto handles = std::ranges::count(request.feeds, DType::kVariant, &Tensor::dtype);
+  return FeedsDataset(op) &&
+         (op == "TensorSliceDataset" || handles <= (op == "TensorDataset" ? 0 : 1));
+}
+
 }  // namespace
 
 Ticket BeginCall(const void* session, std::string handle, Request&& request, const void* frame) {
   TFREPLAY_ASSERT(request.kind != CallKind::kExecute || request.targets.size() == 1);
-  // What an eager op puts into a dataset is recorded already, as its feeds.
   const bool is_direct =
       request.kind != CallKind::kExecute ||
-      (!DrivesPipeline(request.targets.front()) && !FeedsDataset(request.targets.front()));
+      (!DrivesPipeline(request.targets.front()) && !FeedsDatasetOnlyItsFeeds(request));
   const Tracing tracing = ChooseTracing(session, handle, request);
   Ticket ticket{.sequence = SendBeginning(session, std::move(handle), std::move(request)),
                 .tracing = tracing};

@@ -26,7 +26,12 @@ void ReadResult(const abi::KernelContext& kernel, OutsideValue& value) {
 }
 
 void CopyInputs(abi::KernelRun& run, int first) {
-  std::vector<Tensor> inputs = run.context.InputsFrom(first);
+  // In an invocation, the ops that pack variants are compared, and the sample has its own limit.
+  const bool is_in_call = run.sample == 0;
+  std::vector<Tensor> inputs = is_in_call && FeedsDataset(run.value.op)
+                                   ? run.context.UnpackedInputs()
+                                   : run.context.InputsFrom(first);
+  if (is_in_call && WritesCheckpoint(run.value.op)) run.value.draws = AbridgeCheckpoint(inputs);
   if (FeedsDataset(run.value.op)) {
     run.value.draws = DigestOfLargeInputs(inputs);
     for (Tensor& input : inputs) {

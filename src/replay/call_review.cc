@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "calls/whole_calls.h"
-#include "core/digest.h"
 #include "core/dtype.h"
 #include "core/op_names.h"
 #include "replay/coverage.h"
@@ -28,41 +27,6 @@ void BreakWhatItMakes(const RunningCall& call, FindingId reason) {
                                        reason);
 }
 
-// A snapshot fetches only variables and tables.
-Compared::Role RoleIn(const RunningCall& call) {
-  return call.is_ours() && call.dataset_function == nullptr ? Compared::Role::kVariable
-                                                            : Compared::Role::kOutput;
-}
-
-// An eager op's inputs come from the recording. They were checked where they were computed.
-bool WritesItsFeeds(const RunningCall& call, std::string_view op) {
-  return call.kind == CallKind::kExecute && call.maker.op == op && !WritesDataset(op);
-}
-
-// The op wrote something that no recorded value shows. Returns kNone if it was checked otherwise.
-FindingId FindingForWrite(const RunningCall& call, const SupplyUse::Op& write, Findings& findings) {
-  if (WritesItsFeeds(call, write.op)) return FindingId::kNone;
-  const auto is_same_op = [&](const RunningCall::Value& run) { return run.value.op == write.op; };
-  if (!WritesDataset(write.op) || std::ranges::none_of(call.values, is_same_op)) {
-    return findings.Add(
-        FindingCode::kUncheckedWrite,
-        fmt::format("runs {} ({}), and the recording does not hold what that wrote", write.node,
-                    write.op),
-        "record the program again with this tfreplay; if you did, the replay has taken another "
-        "branch",
-        "any op");
-  }
-  // A dataset that cannot be repeated is checked with its functions' invocations.
-  if (call.plan.Substitutes(Stream::kIterator)) return FindingId::kNone;
-  return findings.Add(
-      FindingCode::kUncheckedWrite,
-      fmt::format("runs {} ({}); the recording does not hold all the elements that it wrote, and "
-                  "no checksum shows that they are the same",
-                  write.node, write.op),
-      "record a program that also iterates over the dataset, to see how far its elements differ",
-      "any dataset");
-}
-
 // A replayed invocation's resources and datasets do not exist. That fails an op that needs one and
 // that no tap reaches, as inside an XLA program.
 bool LacksState(const DatasetInvocation& invocation, const Status& status) {
@@ -78,16 +42,6 @@ bool LacksState(const DatasetInvocation& invocation, const Status& status) {
   };
   return (takes(DType::kResource) && (is_missing || mentions("esource"))) ||
          (takes(DType::kVariant) && mentions("must be a Dataset"));
-}
-
-// Judges a histogram's buckets as BucketsLike gives them, and any other tensor as it is.
-std::optional<Agreement> JudgeResult(Judge& judge, JudgedCall& judged, const Compared& values) {
-  const bool may_be_buckets =
-      values.role == Compared::Role::kOutput && !AreBitForBit(values.actual, values.expected);
-  const auto actual = may_be_buckets ? BucketsLike(values.actual, values.expected) : std::nullopt;
-  const auto expected = actual ? BucketsLike(values.expected, values.expected) : std::nullopt;
-  if (!actual || !expected) return judge.JudgeValue(judged, values);
-  return judge.JudgeValue(judged, {values.name, *expected, *actual, values.role, values.excuses});
 }
 
 // Whether the output came from the recording, and went through the call unchanged.
@@ -171,70 +125,6 @@ void CallReview::NotChecked(const RunningCall& call, FindingId reason, JudgedCal
   call.plan.ApplyWrites(doubts, Completion::kPartial, drift_);
   BreakWhatItMakes(call, reason);
   Conclude(call, judged);
-}
-
-// What a graph hands to Python or to a queue is a result like any other. Without this check, the
-// recorded values that come back would hide every difference before them.
-void CallReview::ReviewSupplyUse(RunningCall& call, const SupplyUse& use, JudgedCall& judged) {
-  if (const auto& guessed = use.guessed ? use.guessed : call.base_guessed) {
-    call.doubts.Add(
-        Doubt::kMissing,
-        findings_.Add(
-            FindingCode::kUnmatchedValue,
-            fmt::format("depends on {} ({}), which could not be matched with its recorded values",
-                        guessed->node, guessed->op),
-            "give it a seed, or a name of its own; keep `xla` and the inlining of functions as "
-            "recorded",
-            "any op"));
-  }
-  for (const auto& [index, inputs] : use.taken) {
-    if (index >= call.values.size()) continue;
-    const OutsideValue& value = call.values[index].value;
-    if (judged.is_chosen && call.dataset_function == nullptr) {
-      const bool is_element = value.kind == OutsideKind::kIterator ||
-                              value.kind == OutsideKind::kReduction ||
-                              value.kind == OutsideKind::kLoopTurn;
-      if (is_element || WritesDataset(value.op)) datasets_.NoteReliance();
-      if (value.kind != OutsideKind::kWritten)
-        ++result_.substituted[is_element ? OutsideKind::kIterator : value.kind];
-    }
-    ReviewHandedOut(call, call.values[index], inputs.empty() ? value.inputs : inputs, judged);
-  }
-  if (!use.unrecorded_write) return;
-  if (const FindingId finding = FindingForWrite(call, *use.unrecorded_write, findings_);
-      finding != FindingId::kNone)
-    judge_.Blame(judged, finding);
-}
-
-void CallReview::ReviewHandedOut(const RunningCall& call, const RunningCall::Value& entry,
-                                 const std::vector<Tensor>& actual, JudgedCall& judged) {
-  const OutsideValue& value = entry.value;
-  if (WritesItsFeeds(call, value.op)) return;
-  // What a dataset yields or prints in no fixed order is checked with its functions' invocations.
-  const bool is_unordered = value.op == kSavedElement
-                                ? call.plan.Substitutes(Stream::kIterator)
-                                : value.kind == OutsideKind::kWritten && !value.direct &&
-                                      !entry.is_own && datasets_.has_functions();
-  const std::vector<Tensor>& expected =
-      entry.base_inputs.empty() ? value.inputs : entry.base_inputs;
-  const bool has_digest =
-      FeedsDataset(value.op) && !value.draws.empty() && entry.base_inputs.empty();
-  const bool digest_matches = has_digest && value.draws == DigestOfLargeInputs(actual);
-  if (has_digest && !digest_matches && judged.is_chosen) datasets_.NoteChangedInput(value.node);
-  for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
-    if (digest_matches && IsLargeDatasetInput(actual[i])) continue;
-    if (IsHandle(expected[i].dtype()) || (is_unordered && !AreBitForBit(expected[i], actual[i])))
-      continue;
-    // What goes into a dataset's op mostly comes straight from a feed or a constant.
-    if (value.kind == OutsideKind::kWritten && IsPipelineStage(value.op) &&
-        (!expected[i].has_value() || AreBitForBit(expected[i], actual[i])))
-      continue;
-    const Compared values{
-        fmt::format("input {} of {}", i, value.node), expected[i], actual[i],
-        value.op == "WriteRawProtoSummary" ? Compared::Role::kSummary : RoleIn(call),
-        ExcusesFor(call, call.plan.OfCall())};
-    if (JudgeResult(judge_, judged, values) == Agreement::kClose) call.plan.NoteInexact(SIZE_MAX);
-  }
 }
 
 FindingId CallReview::ObstacleToComparing(const RunningCall& call, const RuntimeReply& reply,
@@ -392,10 +282,25 @@ std::optional<Agreement> CallReview::ReviewOutput(const RunningCall& call, size_
     }
   }
   if (StoodIn(call, index) && AreBitForBit(expected, actual)) return std::nullopt;
-  return JudgeResult(judge_, judged,
+  return JudgeResult(judged,
                      {NameAt(call.signature->fetches, index), expected, actual,
                       role == OutputRole::kSummary ? Compared::Role::kSummary : RoleIn(call),
                       ExcusesFor(call, call.plan.OfOutput(index))});
+}
+
+// A snapshot fetches only variables and tables.
+Compared::Role CallReview::RoleIn(const RunningCall& call) {
+  return call.is_ours() && call.dataset_function == nullptr ? Compared::Role::kVariable
+                                                            : Compared::Role::kOutput;
+}
+
+std::optional<Agreement> CallReview::JudgeResult(JudgedCall& judged, const Compared& values) {
+  const bool may_be_buckets =
+      values.role == Compared::Role::kOutput && !AreBitForBit(values.actual, values.expected);
+  const auto actual = may_be_buckets ? BucketsLike(values.actual, values.expected) : std::nullopt;
+  const auto expected = actual ? BucketsLike(values.expected, values.expected) : std::nullopt;
+  if (!actual || !expected) return judge_.JudgeValue(judged, values);
+  return judge_.JudgeValue(judged, {values.name, *expected, *actual, values.role, values.excuses});
 }
 
 ValueExcuses CallReview::ExcusesFor(const RunningCall& call, Doubts doubts) const {

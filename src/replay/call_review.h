@@ -45,9 +45,12 @@ class CallReview {
   // Returns why the reply cannot be compared with the expected result, or kNone if it can.
   FindingId ObstacleToComparing(const RunningCall& call, const RuntimeReply& reply,
                                 FindingId lacks_file);
+  // These three are in handed_out_review.cc.
   void ReviewSupplyUse(RunningCall& call, const SupplyUse& use, JudgedCall& judged);
   void ReviewHandedOut(const RunningCall& call, const RunningCall::Value& entry,
                        const std::vector<Tensor>& actual, JudgedCall& judged);
+  void ReviewCheckpoint(const RunningCall& call, const RunningCall::Value& entry,
+                        const std::vector<Tensor>& actual, JudgedCall& judged);
   void ReviewSameError(const RunningCall& call, Code code, JudgedCall judged);
   // Must come after the call's writes have been applied to its state.
   void ReviewVariables(const RunningCall& call, JudgedCall& judged);
@@ -57,6 +60,9 @@ class CallReview {
   std::optional<Agreement> ReviewOutput(const RunningCall& call, size_t index,
                                         const Tensor& expected, const Tensor& actual,
                                         JudgedCall& judged);
+  static Compared::Role RoleIn(const RunningCall& call);
+  // Judges a histogram's buckets as BucketsLike gives them, and any other tensor as it is.
+  std::optional<Agreement> JudgeResult(JudgedCall& judged, const Compared& values);
   // Returns the excuses for a value that has these doubts in addition to the call's own.
   [[nodiscard]] ValueExcuses ExcusesFor(const RunningCall& call, Doubts doubts) const;
 

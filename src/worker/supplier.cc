@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/digest.h"
 #include "core/op_names.h"
 #include "worker/eager_program.h"
 
@@ -193,17 +194,34 @@ bool Supplier::Lack(abi::KernelRun& run) {
   return false;
 }
 
+const OutsideValue* Supplier::TakeWritten(abi::KernelRun& run) {
+  OutsideValue& value = run.value;
+  if (FeedsDataset(value.op) && !stock_->shelves.contains(KeyOf(value))) return nullptr;
+  const std::vector<Tensor> inputs =
+      FeedsDataset(value.op) ? run.context.UnpackedInputs()
+                             : run.context.InputsFrom(FirstHandedOutInput(value.op).value_or(0));
+  value.inputs = inputs;
+  if (!WritesCheckpoint(value.op)) return Take(value);
+  // A checkpoint's large tensors are handed over only if they are not the recorded ones.
+  const std::string digest = AbridgeCheckpoint(value.inputs);
+  const OutsideValue* recorded = Take(value);
+  if (recorded != nullptr && recorded->draws != digest)
+    stock_->use.taken.back().inputs = abi::Owned(inputs);
+  return recorded;
+}
+
 void Supplier::NoteWrite(abi::KernelRun& run) {
   is_saving_ = is_saving_ || run.value.op == kSaveDataset;
-  run.value.inputs = run.context.InputsFrom(FirstHandedOutInput(run.value.op).value_or(0));
-  const OutsideValue* recorded = Take(run.value);
+  const OutsideValue* recorded = TakeWritten(run);
   // Only a digest stands for a TFRecord file, and for a saved dataset's later elements.
   if (recorded != nullptr && WritesDataset(run.value.op) &&
       (run.value.op != kSaveDataset || !recorded->draws.empty()))
     run.given_draws = recorded->draws;
+  // Most checkpoints need no recorded value, so one must not hide another op's write.
+  auto& noted = stock_->use.unrecorded_write;
   if (recorded == nullptr && run.value.direct && !FeedsDataset(run.value.op) &&
-      !stock_->use.unrecorded_write)
-    stock_->use.unrecorded_write = {run.value.node, run.value.op};
+      (!noted || WritesCheckpoint(noted->op)))
+    noted = {run.value.node, run.value.op};
 }
 
 // The pipeline before the loop still runs, and only what it yields is replaced.

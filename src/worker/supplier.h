@@ -64,6 +64,7 @@ class Supplier final : public abi::TapHandler, public abi::InvocationHandler {
   }
   Shelf* ShelfFor(const OutsideValue& wanted);
   const OutsideValue* Take(const OutsideValue& wanted);
+  const OutsideValue* TakeWritten(abi::KernelRun& run);
   // Returns whether the kernel is to run.
   bool Replace(abi::KernelRun& run);
   bool Lack(abi::KernelRun& run);

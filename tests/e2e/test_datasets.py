@@ -133,6 +133,31 @@ def test_a_checksum_stands_for_what_is_too_large_to_record(work):
         assert [entry["kind"] for entry in report["coverage"]["unchecked"]] == ["unchecked-write"]
 
 
+def test_a_fault_is_found_in_what_only_reaches_a_random_dataset(work):
+    cases = ["ragged", "sparse", "eager_list", "traced_list", "table", "length"]
+    record(work, "dataset_inputs.py", *cases)
+    assert work.replay("close", *planted(1e-6))["coverage"]["unchecked"] == []
+    report = work.replay("diverged", *planted(0.5))
+    found = [one for one in report["findings"] if one["code"] == "result-differs"]
+    assert len(found) == len(cases)
+    assert report["coverage"]["unchecked"] == []
+
+
+def test_a_fault_is_found_in_a_checkpoint_whose_values_no_variable_keeps(work):
+    record(work, "passing_checkpoints.py")
+    assert work.replay("close", *planted(1e-6))["coverage"]["unchecked"] == []
+    assert work.replay("diverged", *planted(0.5))["calls"]["diverged"] == 3
+    for planted_id in (2, 3):
+        report = work.replay("unverifiable", *planted(0.5, planted_id))
+        assert [entry["kind"] for entry in report["coverage"]["unchecked"]] == ["unchecked-write"]
+
+
+def test_rounding_in_a_large_checkpoint_of_trained_variables_passes(work):
+    record(work, "passing_checkpoints.py")
+    assert work.replay("close", *planted(1e-6, 4))["coverage"]["unchecked"] == []
+    assert work.json("diff", RECORDING, RECORDING)["verdict"] == "identical"
+
+
 def test_the_headline_names_a_function_that_alone_differs(work):
     record(work, "pipelines.py", "imputed", "rooted")
     text = work.tfreplay("replay", RECORDING, *planted(0.5), status=1).stdout

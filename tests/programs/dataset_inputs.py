@@ -1,0 +1,70 @@
+"""Results that only reach a random dataset. Usage: dataset_inputs.py LIBRARY CASE..."""
+
+import sys
+
+import tensorflow as tf
+
+Dataset = tf.data.Dataset
+library = tf.load_op_library(sys.argv[1])
+X = tf.constant([0.25, 3.0, 7.5])
+TABLE = tf.raw_ops.HashTableV2(key_dtype=tf.int64, value_dtype=tf.float32, shared_name="table")
+
+
+def planted(x):
+    return library.planted(x, 1)
+
+
+def noisy(x):
+    return x + tf.random.uniform([])
+
+
+@tf.function
+def as_list(x):
+    return tf.raw_ops.TensorListFromTensor(tensor=planted(x), element_shape=tf.zeros([0], tf.int32))
+
+
+@tf.function
+def ragged(x):
+    rows = tf.RaggedTensor.from_row_lengths(planted(x), [1, 2])
+    return Dataset.from_tensor_slices(rows).map(noisy)
+
+
+@tf.function
+def sparse(x):
+    rows = tf.SparseTensor([[0, 0], [0, 1], [1, 1]], planted(x), [2, 2])
+    return Dataset.from_tensor_slices(rows).map(lambda row: noisy(row.values))
+
+
+def eager_list(x):
+    items = as_list(x)
+
+    def stacked(_):
+        return tf.raw_ops.TensorListStack(
+            input_handle=items, element_shape=-1, element_dtype=tf.float32
+        )
+
+    return Dataset.range(2).map(stacked).map(noisy)
+
+
+traced_list = tf.function(eager_list)
+
+
+@tf.function
+def table(x):
+    keys = tf.range(3, dtype=tf.int64)
+    tf.raw_ops.LookupTableImportV2(table_handle=TABLE, keys=keys, values=planted(x))
+
+    def found(key):
+        return noisy(tf.raw_ops.LookupTableFindV2(table_handle=TABLE, keys=key, default_value=0.0))
+
+    return Dataset.range(3).map(found)
+
+
+@tf.function
+def length(x):
+    return Dataset.from_tensors(1.0).repeat(tf.cast(planted(x)[2], tf.int64)).map(noisy)
+
+
+for case in sys.argv[2:]:
+    for _ in globals()[case](X):
+        pass
