@@ -150,9 +150,10 @@ bool HasSeed(const tf::NodeDef& node) {
   });
 }
 
+// A dataset's graph and its options are no results either: each version serialises its own fields.
 bool YieldsHandleText(std::string_view op) {
   return IsOneOf(op, {"IteratorToStringHandle", "MultiDeviceIteratorToStringHandle",
-                      "GetSessionHandle", "DatasetToGraph", "IteratorGetModelProto"});
+                      "GetSessionHandle", "DatasetToGraph", "IteratorGetModelProto", "GetOptions"});
 }
 
 void Roles::Include(const Roles& other) {

@@ -28,7 +28,8 @@ void BreakWhatItMakes(const RunningCall& call, FindingId reason) {
 }
 
 // A replayed invocation's resources and datasets do not exist. That fails an op that needs one and
-// that no tap reaches, as inside an XLA program.
+// that no tap reaches, as inside an XLA program. Nor can a later version read TensorFlow 1's ragged
+// variants.
 bool LacksState(const DatasetInvocation& invocation, const Status& status) {
   const auto takes = [&](DType dtype) {
     return std::ranges::count(invocation.arguments, dtype, &Tensor::dtype) +
@@ -41,7 +42,8 @@ bool LacksState(const DatasetInvocation& invocation, const Status& status) {
     return status.message.find(words) != std::string::npos;
   };
   return (takes(DType::kResource) && (is_missing || mentions("esource"))) ||
-         (takes(DType::kVariant) && mentions("must be a Dataset"));
+         (takes(DType::kVariant) &&
+          (mentions("must be a Dataset") || mentions("doesn't hold a RaggedTensorVariant")));
 }
 
 // Whether the output came from the recording, and went through the call unchanged.
