@@ -236,7 +236,8 @@ enum class DeviceKind { kHost, kGpu, kOther };
 
 std::shared_ptr<const KernelNode> NodeToObserve(const std::string& bytes, const NodeView& node,
                                                 DeviceKind device) {
-  if (observer == nullptr || device == DeviceKind::kOther) return nullptr;
+  if (observer == nullptr || device == DeviceKind::kOther || !observer->Observes(node.op))
+    return nullptr;
   // A node's own device is only what was asked for, and may be empty or partial.
   const std::string type = device == DeviceKind::kHost ? "/device:CPU:" : "/device:GPU:";
   const bool is_full =

@@ -86,6 +86,8 @@ struct KernelNode {
 // Sees every kernel, where a TapHandler sees a few. Called from any of TensorFlow's threads.
 class KernelObserver {
  public:
+  // Asked once for each new kernel.
+  [[nodiscard]] virtual bool Observes(std::string_view /*op*/) const noexcept { return true; }
   // Asked before each run of a kernel, so it must be quick.
   [[nodiscard]] virtual bool is_active() const noexcept = 0;
   virtual void Starts(const std::shared_ptr<const KernelNode>& /*node*/,

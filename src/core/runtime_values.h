@@ -145,6 +145,9 @@ struct FileNote {
   bool operator==(const FileNote&) const = default;
 };
 
+// The kernels that XLA's auto-clustering puts in the place of a graph's nodes.
+inline bool RunsXlaCluster(std::string_view op) { return op == "_XlaRun" || op == "XlaLaunch"; }
+
 struct RuntimeReply {
   CallId id = CallId::kNone;
   int64_t duration_ns = 0;
@@ -154,6 +157,7 @@ struct RuntimeReply {
   int64_t start_ns = 0;         // Since the Unix epoch.
   std::vector<int64_t> run_ns;  // Of a burst, whose whole time is `duration_ns`.
   int64_t peak_bytes = -1;      // Since the last MeterMemory; -1 if they are not counted.
+  bool ran_xla_cluster = false;  // Since the previous reply. See Launch::notes_xla_clusters.
 };
 
 }  // namespace tfreplay

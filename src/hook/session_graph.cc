@@ -17,6 +17,25 @@ bool WritesThroughHandle(const abi::NodeView& node) {
   return TakesHandle(node) && !OnlyReads(node.op) && !OnlyForwards(node.op);
 }
 
+// Recognises a SavedModel's restore function. Snapshots after it would read the whole model again.
+bool OnlyRestores(const std::vector<abi::NodeView>& body) {
+  const auto node_of = [](std::string_view tensor) { return tensor.substr(0, tensor.find(':')); };
+  std::set<std::string_view> restores;
+  for (const abi::NodeView& node : body) {
+    if (node.op == "RestoreV2") restores.insert(node.name);
+  }
+  if (restores.empty()) return false;
+  std::set<std::string_view> restored = restores;
+  for (const abi::NodeView& node : body) {
+    if (node.op == "Identity" && !node.inputs.empty() && restores.contains(node_of(node.inputs[0])))
+      restored.insert(node.name);
+  }
+  return std::ranges::all_of(body, [&](const abi::NodeView& node) {
+    return !WritesThroughHandle(node) || (ReplacesValue(node.op) && node.inputs.size() >= 2 &&
+                                          restored.contains(node_of(node.inputs[1])));
+  });
+}
+
 }  // namespace
 
 SessionGraph::Id SessionGraph::IdOf(std::string_view tensor) {
@@ -45,12 +64,14 @@ void SessionGraph::AddFunctions(std::string_view library) {
       added.emplace_back(&entry->second, body);
   }
   for (const auto& [function, body] : added) {
+    std::vector<abi::NodeView> nodes;
     for (const std::string_view bytes : RepeatedField(body, abi::field::kFunctionNode)) {
-      const auto node = abi::NodeView::Of(bytes);
+      const abi::NodeView& node = nodes.emplace_back(abi::NodeView::Of(bytes));
       std::set<std::string> callees = CalleesOf(node);
       function->writes |= callees.empty() && WritesThroughHandle(node);
       function->callees.merge(callees);
     }
+    function->only_restores = function->writes && function->callees.empty() && OnlyRestores(nodes);
   }
 }
 
@@ -76,8 +97,11 @@ bool SessionGraph::AnyWrites(std::set<std::string> functions) const {
 }
 
 SessionGraph::Role SessionGraph::RoleOf(const abi::NodeView& node) const {
-  if (std::set<std::string> callees = CalleesOf(node); !callees.empty())
+  if (std::set<std::string> callees = CalleesOf(node); !callees.empty()) {
+    if (node.op.ends_with("PartitionedCall") && functions_.at(*callees.begin()).only_restores)
+      return Role::kCallsRestore;
     return AnyWrites(std::move(callees)) ? Role::kCallsWriter : Role::kForwards;
+  }
   if (OnlyForwards(node.op))
     return node.op.starts_with("Ref") ? Role::kForwardsReference : Role::kForwards;
   if (ReplacesValue(node.op)) return Role::kAssigns;
@@ -176,7 +200,7 @@ std::set<SessionGraph::Id> SessionGraph::HoldersWrittenBy(const Node& writer) co
       if (keeps_references || !holder->second.is_reference) written.insert(id);
     } else if (node.role == Role::kForwardsReference) {
       visit_inputs(node, keeps_references);
-    } else if (node.role == Role::kForwards || node.role == Role::kCallsWriter) {
+    } else if (node.role == Role::kForwards || node.role >= Role::kCallsWriter) {
       visit_inputs(node, false);
     }
   }
@@ -219,8 +243,9 @@ SessionGraph::Write SessionGraph::MarkWritten(const std::vector<Id>& nodes) {
     for (const Id written : HoldersWrittenBy(node)) {
       const bool had_value = std::exchange(holders_.at(written).is_written, true);
       // In a loop or a branch, an assignment does not name its variable, and may run many times.
-      const bool loads = !had_value && node.role == Role::kAssigns && node.inputs[0] == written;
-      if (loads && node.data_inputs == 2 && !IsGiven(node.inputs[1])) unread_.insert(written);
+      const bool is_first = !had_value && node.role == Role::kAssigns && node.inputs[0] == written;
+      if (is_first && node.data_inputs == 2 && !IsGiven(node.inputs[1])) unread_.insert(written);
+      const bool loads = is_first || (!had_value && node.role == Role::kCallsRestore);
       most = std::max(most, loads ? Write::kLoad : Write::kUpdate);
     }
   }

@@ -56,6 +56,7 @@ class SessionGraph {
     kAssigns,
     kWrites,
     kCallsWriter,  // It writes, and forwards too.
+    kCallsRestore,  // Its function writes only what it reads from a checkpoint.
   };
   struct Node {
     std::vector<Id> inputs;  // The data inputs come first.
@@ -72,6 +73,7 @@ class SessionGraph {
   };
   struct Function {
     bool writes = false;  // Its own nodes, without its callees.
+    bool only_restores = false;
     std::set<std::string> callees;
   };
 

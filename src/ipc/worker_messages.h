@@ -28,6 +28,7 @@ struct Start {
   bool takes_supplies = false;    // Whether calls may come with a Supply.
   bool observes_kernels = false;  // Whether calls may ask for their kernels' times.
   bool watches = false;           // Whether it has a kTapSocket.
+  bool notes_xla_clusters = false;
 };
 
 struct Ready {
@@ -40,7 +41,7 @@ void Fields(Is<Confinement> auto& m, auto& visit) {
 }
 void Fields(Is<Start> auto& m, auto& visit) {
   visit(m.library, m.python_library, m.confinement, m.op_libraries, m.takes_supplies,
-        m.observes_kernels, m.watches);
+        m.observes_kernels, m.watches, m.notes_xla_clusters);
 }
 void Fields(Is<RuntimeInfo> auto& m, auto& visit) {
   visit(m.version, m.op_list, m.place, m.known_layout, m.has_onednn_switch, m.has_eager,
@@ -69,7 +70,7 @@ void Fields(Is<ChangeDirectory> auto& m, auto& visit) { visit(m.path); }
 void Fields(Is<FileNote> auto& m, auto& visit) { visit(m.kind, m.path, m.modified_ns, m.asked); }
 void Fields(Is<RuntimeReply> auto& m, auto& visit) {
   visit(m.id, m.duration_ns, m.response, m.file_notes, m.supply_use, m.start_ns, m.run_ns,
-        m.peak_bytes);
+        m.peak_bytes, m.ran_xla_cluster);
 }
 
 }  // namespace tfreplay::ipc

@@ -52,6 +52,14 @@ bool AnyFailed(const std::vector<PassSamples>& pass) {
                              [](const PassSamples& side) { return side.pass_result.has_failed(); });
 }
 
+// Results that went unchecked leave the times as they are, but a setting that did nothing was not
+// timed at all.
+bool HasIdleSetting(const SetupTimes& times) {
+  return std::ranges::any_of(times.pass_result.coverage.unchecked, [](const Unchecked& entry) {
+    return entry.kind == FindingCode::kIdleSetting && !entry.accepted;
+  });
+}
+
 }  // namespace
 
 BenchResult Bench(const Subject& subject, const BenchOptions& options) {
@@ -85,6 +93,7 @@ Gate JudgeSlowdown(const BenchResult& result, double most) {
         return times.unmeasured_calls > 0 || times.pass_result.has_losses;
       }))
     return Gate::kIncomplete;
+  if (std::ranges::any_of(result.setups, HasIdleSetting)) return Gate::kIdleSetting;
   if (ratio->high > most) return Gate::kTooNoisy;
   return SlowerOutsideTotals(result, most) != nullptr ? Gate::kSlowerElsewhere : Gate::kPassed;
 }

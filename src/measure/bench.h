@@ -88,7 +88,7 @@ BenchResult Bench(const Subject& subject, const BenchOptions& options);
 // its own slowdown exceeds `most`. Returns null if there is none.
 const SignatureTimes* SlowerOutsideTotals(const BenchResult& result, double most);
 
-enum class Gate { kPassed, kTooSlow, kTooNoisy, kIncomplete, kSlowerElsewhere };
+enum class Gate { kPassed, kTooSlow, kTooNoisy, kIncomplete, kSlowerElsewhere, kIdleSetting };
 // Compares the confidence interval of the first setup's ratio with the limit `most`.
 Gate JudgeSlowdown(const BenchResult& result, double most);
 

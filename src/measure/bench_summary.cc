@@ -6,6 +6,8 @@
 
 #include "core/assertion.h"
 #include "measure/cost_graph.h"
+#include "replay/coverage.h"
+#include "replay/idle_settings.h"
 #include "replay/tolerances.h"
 #include "trace/memory_use.h"
 
@@ -79,8 +81,10 @@ std::optional<RatioEstimate> RatioOf(const SetupSamples& own, const SetupSamples
 void JudgeModel(const SetupSamples& own, const SetupSamples& base, const ReplayOptions& judging,
                 PassResult& pass_result) {
   const NamedTensors& expected = base.rounds.front().pass_result.first_outputs;
-  pass_result.verdict = expected.empty() ? Verdict::kUnverifiable : Verdict::kIdentical;
-  if (expected.empty()) pass_result.finding = "nothing is fetched";
+  pass_result.verdict = Verdict::kIdentical;
+  if (expected.empty())
+    AddUnchecked(pass_result.coverage, {FindingCode::kNothingToCompare, 1, false,
+                                        "nothing is fetched", "name an output with --fetch"});
   for (size_t i = 0; i < expected.size(); ++i) {
     const auto agreement_of = [&](const PassSamples& pass) {
       return Compare(pass.pass_result.first_outputs.at(i).second, expected[i].second,
@@ -88,17 +92,41 @@ void JudgeModel(const SetupSamples& own, const SetupSamples& base, const ReplayO
           .agreement;
     };
     const Agreement agreement = agreement_of(own.rounds.front());
+    if (agreement_of(base.traced) > Agreement::kClose) {
+      AddUnchecked(pass_result.coverage,
+                   {FindingCode::kNotRepeatable, 1, false,
+                    expected[i].first + " differs from run to run on one setup, or cannot be compared",
+                    "seed the model's random ops, or choose other outputs with --fetch"});
+      continue;
+    }
     Verdict verdict = agreement == Agreement::kIdentical ? Verdict::kIdentical : Verdict::kClose;
     if (agreement > Agreement::kClose) verdict = Verdict::kDiverged;
-    if (agreement_of(base.traced) > Agreement::kClose) verdict = Verdict::kUnverifiable;
     if (verdict <= pass_result.verdict) continue;
     pass_result.verdict = verdict;
     if (verdict == Verdict::kDiverged)
       pass_result.finding = expected[i].first + " differs beyond tolerance between the setups";
-    if (verdict == Verdict::kUnverifiable)
-      pass_result.finding =
-          expected[i].first + " differs from run to run on one setup, or cannot be compared";
   }
+}
+
+// No replay keeps a model's ledger, so its trace must show what ran.
+void NoteIdleSettings(SetupTimes& times) {
+  const auto is_cluster = [](const OpCost& cost) { return RunsXlaCluster(cost.op); };
+  Findings findings;
+  ReportIdleSettings(times.setup,
+                     {.ran_xla_cluster = std::ranges::any_of(times.ops, is_cluster),
+                      .may_have_gpu = !times.gpu_peak_bytes.empty()},
+                     findings);
+  findings.AddTo(times.pass_result.coverage);
+}
+
+void SettleModel(const ReplayOptions& judging, PassResult& pass_result) {
+  ReplayResult ledger;
+  ledger.coverage = std::move(pass_result.coverage);
+  SettleVerdict(judging.accept, ledger);
+  pass_result.coverage = std::move(ledger.coverage);
+  if (!pass_result.verdict || ledger.verdict <= *pass_result.verdict) return;
+  pass_result.verdict = ledger.verdict;
+  pass_result.finding = ledger.findings.front().message;
 }
 
 // The other calls of a Session share its graph. Eager calls share nothing.
@@ -217,11 +245,16 @@ BenchResult Summarise(const Subject& subject, const BenchOptions& options,
     AddTraces(samples[side].traced, result.main, times);
     if (options.wants_cost_graph && side == 0)
       times.cost_graph = CostGraphOf(groups, samples[side].traced, result.main);
+    if (subject.is_model()) {
+      if (side != options.reference)
+        JudgeModel(samples[side], base, options.judging, times.pass_result);
+      NoteIdleSettings(times);
+      SettleModel(options.judging, times.pass_result);
+    }
     if (side == options.reference) continue;
     times.ratio = RatioOf(samples[side], base, counted);
     for (size_t i = 0; i < groups.size(); ++i)
       times.signatures[i].ratio = RatioOf(samples[side], base, {i});
-    if (subject.is_model()) JudgeModel(samples[side], base, options.judging, times.pass_result);
   }
   return result;
 }

@@ -57,6 +57,7 @@ struct PassResult {
   std::optional<Verdict> verdict;  // Nothing for a model that ran, which has no recorded results.
   std::string finding;             // The text of the finding behind a verdict worse than close.
   std::vector<std::string> notes;
+  Coverage coverage;
   // For a model.
   NamedTensors first_outputs;
   std::string cost_graph;

@@ -63,12 +63,13 @@ void Census::NoteConnected(pid_t pid) {
 }
 
 bool Census::IsDescendant(pid_t pid) const {
-  for (pid_t parent = ParentOf(pid); parent > 0; parent = ParentOf(parent)) {
-    if (parent == getpid()) return true;
-    if (const auto known = processes_.find(parent); known != processes_.end())
-      return known->second.is_descendant;
-  }
-  return false;
+  const pid_t parent = ParentOf(pid);
+  if (parent <= 0) return false;
+  if (parent == getpid()) return true;
+  const auto known = processes_.find(parent);
+  if (known != processes_.end() ? known->second.is_descendant : IsDescendant(parent)) return true;
+  // A daemon's parent ends at once, perhaps while we read. The daemon then has another.
+  return ParentOf(pid) != parent && IsDescendant(pid);
 }
 
 void Census::ListProcesses() {
@@ -104,7 +105,8 @@ void Census::Examine(pid_t pid, Process& process, std::vector<Stray>& strays) co
 
 std::vector<Census::Stray> Census::FindStrays() {
   constexpr int kPause = 50;
-  constexpr Seconds kShortestPause{0.1};
+  // The smallest TensorFlow takes about twice as long to load.
+  constexpr Seconds kShortestPause{0.03};
   constexpr Seconds kLongestPause{1};
   std::vector<Stray> strays;
   if (Clock::now() < next_look_) return strays;

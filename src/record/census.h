@@ -28,7 +28,7 @@ class Census {
   // The process needs no more looking after, until it execs.
   void NoteConnected(pid_t pid);
 
-  // Call it often. It looks up to ten times a second, and less often if looking takes long.
+  // Call it often. It looks about thirty times a second, and less often if looking takes long.
   std::vector<Stray> FindStrays();
 
  private:

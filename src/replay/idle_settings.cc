@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace tfreplay {
 namespace {
 
@@ -28,17 +30,54 @@ Idleness WhyIdle(const std::string& key, bool is_on, const Setup& setup, const S
   return {};
 }
 
-}  // namespace
+Idleness WhyIdle(const std::string& key, bool is_on, const Activity& activity) {
+  if (!is_on) return {};
+  if (key == "xla" && activity.hides_kernels)
+    return {"as far as this build shows, XLA compiled nothing",
+            "use a build that `tfreplay doctor` says can be recorded"};
+  if (key == "xla" && !activity.ran_xla_cluster)
+    return {"no XLA cluster ran",
+            "leave the setting out, or let XLA cluster fewer than 4 ops with --set "
+            "env.TF_XLA_FLAGS=--tf_xla_min_cluster_size=1"};
+  if ((key == "grappler.auto_mixed_precision" || key == "grappler.pin_to_host_optimization") &&
+      !activity.may_have_gpu)
+    return {"that pass needs a GPU", "leave the setting out, or replay on a GPU"};
+  return {};
+}
 
-void ReportIdleSettings(const Setup& setup, const Survey& survey, const RuntimeInfo& runtime,
-                        Findings& findings) {
+// Of two reasons for one setting, the first stands.
+template <typename... Evidence>
+void ReportEachIdle(const Setup& setup, Findings& findings, const Evidence&... evidence) {
   for (const auto& [key, value] : setup.settings) {
-    const auto [reason, remedy] = WhyIdle(key, value == "on", setup, survey, runtime);
+    const auto [reason, remedy] = WhyIdle(key, value == "on", evidence...);
     if (reason == nullptr) continue;
     findings.BlameFile(findings.Add(FindingCode::kIdleSetting,
                                     fmt::format("{}={} had no effect: {}", key, value, reason),
-                                    remedy));
+                                    remedy, key));
   }
+}
+
+}  // namespace
+
+void Activity::Note(const RuntimeInfo& runtime, const RuntimeReply& reply, bool is_judged) {
+  ran_xla_cluster |= reply.ran_xla_cluster && is_judged;
+  hides_kernels |= !runtime.known_layout;
+  may_have_gpu |= !runtime.place.empty() ||
+                  std::ranges::count(reply.response.devices, "GPU", &Device::type) > 0;
+}
+
+bool TurnsOn(const Setup& setup, const std::string& key) {
+  const auto found = setup.settings.find(key);
+  return found != setup.settings.end() && found->second == "on";
+}
+
+void ReportIdleSettings(const Setup& setup, const Survey& survey, const RuntimeInfo& runtime,
+                        Findings& findings) {
+  ReportEachIdle(setup, findings, setup, survey, runtime);
+}
+
+void ReportIdleSettings(const Setup& setup, const Activity& activity, Findings& findings) {
+  ReportEachIdle(setup, findings, activity);
 }
 
 }  // namespace tfreplay

@@ -7,8 +7,21 @@
 
 namespace tfreplay {
 
+// What the replies have shown of how the calls ran.
+struct Activity {
+  bool ran_xla_cluster = false;
+  bool hides_kernels = false;  // The build is one whose kernels cannot be tapped.
+  bool may_have_gpu = false;
+
+  void Note(const RuntimeInfo& runtime, const RuntimeReply& reply, bool is_judged);
+};
+
+bool TurnsOn(const Setup& setup, const std::string& key);
+
 // Thread counts, `gpus` and environment variables hold for whatever runs, so they are never idle.
 void ReportIdleSettings(const Setup& setup, const Survey& survey, const RuntimeInfo& runtime,
                         Findings& findings);
+// Adds those that prove idle only once the calls have run.
+void ReportIdleSettings(const Setup& setup, const Activity& activity, Findings& findings);
 
 }  // namespace tfreplay

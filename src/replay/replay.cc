@@ -87,6 +87,7 @@ class Replayer {
     if (!event) {
       for (auto& [id, process] : processes_) scheduler_.FinishProcess(process, ending_);
     }
+    if (!review_.has_failed()) ReportIdleSettings(options_.setup, scheduler_.activity(), findings_);
     review_.Finish(survey_, IsCalledOff() ? CallReview::Extent::kStoppedOnPurpose
                                           : CallReview::Extent::kAllCalls);
     result_.setup_differences = setups_.Finish();
@@ -180,7 +181,8 @@ class Replayer {
                   .readable = std::move(readable),
                   .working_directory = recorded.working_directory,
                   .op_libraries = options_.load_libraries,
-                  .takes_supplies = recorded.captures.values};
+                  .takes_supplies = recorded.captures.values,
+ .notes_xla_clusters = TurnsOn(options_.setup, "xla")};
     if (probe_ != nullptr) probe_->Starting(launch);
     process.runtime = launcher_.Start(launch);
     if (probe_ != nullptr) probe_->Started(*process.runtime);

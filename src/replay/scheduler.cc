@@ -201,6 +201,8 @@ std::optional<Response> Scheduler::Finish(RunningCall& call, FindingId if_it_blo
 
   Runtime& runtime = *call.process->runtime;
   if (auto reply = Await(call, limit)) {
+    activity_.Note(runtime.info(), *reply,
+                   call.invocation != nullptr || options_.calls.Contains(call.id));
     if (probe_ != nullptr) probe_->Judging(call, *reply);
     review_.Answered(call, *reply);
     if (probe_ != nullptr) probe_->Answered(call, *reply);

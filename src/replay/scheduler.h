@@ -14,6 +14,7 @@
 
 #include "replay/call_review.h"
 #include "replay/file_bundle.h"
+#include "replay/idle_settings.h"
 #include "replay/probe.h"
 
 namespace tfreplay {
@@ -60,6 +61,8 @@ class Scheduler {
     return log_of_first_death_;
   }
 
+  [[nodiscard]] const Activity& activity() const { return activity_; }
+
  private:
   void NoteRaces(RunningCall& call);
   // Sends the call and returns true, or judges it as not run and returns false.
@@ -81,6 +84,7 @@ class Scheduler {
   std::map<CallId, RunningCall> open_;  // Begun, and not yet ended in the recording.
   std::map<CallId, Request> held_;
   std::deque<RunningCall> ahead_;
+  Activity activity_;
   size_t bytes_ahead_ = 0;
   std::vector<std::string> log_of_first_death_;
   Seconds longest_ahead_{};  // The longest time limit among the calls that were sent ahead.

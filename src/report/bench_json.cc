@@ -1,4 +1,5 @@
 #include "report/bench_report.h"
+#include "report/coverage_report.h"
 #include "report/json_parts.h"
 
 namespace tfreplay {
@@ -51,7 +52,8 @@ Json SetupTimesJson(const SetupTimes& times, size_t main) {
                {"settings", times.setup.settings},
                {"failed", pass_result.has_failed()},
                {"results", pass_result.verdict ? Json(VerdictName(*pass_result.verdict)) : Json()},
-               {"finding", OrNull(pass_result.finding)}};
+               {"finding", OrNull(pass_result.finding)},
+{"coverage", CoverageJson(pass_result.coverage)}};
   const Json blank = TimesJson({});
   for (const auto& field : blank.items()) json[field.key()] = nullptr;
   if (!times.signatures.empty()) json.update(TimesJson(times.signatures[main]));

@@ -6,6 +6,7 @@
 #include <numeric>
 #include "base/text.h"
 #include "report/bench_report.h"
+#include "report/coverage_report.h"
 #include "report/text_writer.h"
 
 namespace tfreplay {
@@ -103,6 +104,7 @@ class BenchWriter {
          "use a quieter machine"},
         {Gate::kSlowerElsewhere,
          "undecided, because a long call that the totals leave out exceeds the limit"},
+        {Gate::kIdleSetting, "undecided, because a setting had no effect on what ran"},
         {Gate::kIncomplete, "undecided, because not every call could be timed"}};
     out_.Line(fmt::format("--max-slowdown {:g}: {}", *report_.max_slowdown,
                           kGateWords.at(JudgeSlowdown(result_, *report_.max_slowdown))));
@@ -237,14 +239,18 @@ class BenchWriter {
     for (size_t side = 0; const SetupTimes& times : result_.setups) {
       const bool is_base = side++ == result_.reference && report_.kind == Kind::kAgainstBase;
       const PassResult& pass_result = times.pass_result;
-      if (pass_result.verdict <= Verdict::kClose) continue;
+      const std::vector<Unchecked>& unchecked = pass_result.coverage.unchecked;
+      if (pass_result.verdict <= Verdict::kClose && unchecked.empty()) continue;
       if (!out_.text().empty()) out_.Line();
-      const std::string what = pass_result.has_failed()
-                                   ? "cannot be timed"
-                                   : fmt::format("results: {}", VerdictName(*pass_result.verdict));
+      std::string what = "timed";
+      if (pass_result.verdict) what = fmt::format("results: {}", VerdictName(*pass_result.verdict));
+      if (pass_result.has_failed()) what = "cannot be timed";
       out_.Line(fmt::format("{} on {}TensorFlow {}", what, is_base ? "the base, " : "",
                             SetupName(times)));
-      out_.Paragraph(pass_result.finding, 2);
+      // The ledger gives the reasons for `unverifiable`.
+      if (pass_result.verdict > Verdict::kClose && pass_result.verdict != Verdict::kUnverifiable)
+        out_.Paragraph(pass_result.finding, 2);
+      WriteCoverage(pass_result.coverage, {}, out_);
     }
   }
 

@@ -45,6 +45,8 @@ struct Launch {
   bool takes_supplies = false;    // Asks for recorded values; RuntimeInfo says if it got them.
   bool observes_kernels = false;  // Whether calls may ask for their kernels' times.
   TapListener* taps = nullptr;    // Needed if calls are to be watched.
+  // Whether replies are to say when a cluster of XLA's auto-clustering has run.
+  bool notes_xla_clusters = false;
 };
 
 class Launcher {

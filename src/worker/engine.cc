@@ -34,6 +34,7 @@ std::function<RuntimeReply()> Engine::Bind(RuntimeCall call) {
                              ? RunBurst(*call.burst, [&] { return RunOnce(call, live, handles); })
                              : RunOnce(call, live, std::move(handles));
     reply.peak_bytes = memory_meter::PeakBytes();
+    reply.ran_xla_cluster = notes_xla_clusters_ && ran_xla_cluster_.exchange(false);
     return reply;
   };
 }
@@ -56,14 +57,20 @@ RuntimeReply Engine::RunOnce(const RuntimeCall& call, const Live& live,
   return reply;
 }
 
+bool Engine::Observes(std::string_view op) const noexcept {
+  return times_kernels_ || taps_ || RunsXlaCluster(op);
+}
+
 void Engine::Starts(const std::shared_ptr<const abi::KernelNode>& kernel,
                     const abi::KernelContext& context) noexcept {
+  if (RunsXlaCluster(kernel->op)) ran_xla_cluster_ = true;
+  if (!is_following_call()) return;
   if (const auto node = taps_ ? AsRunningNode(kernel) : nullptr) taps_->Starts(node, context);
 }
 
 void Engine::Ran(const std::shared_ptr<const abi::KernelNode>& kernel,
                  const abi::KernelContext& context, int64_t start_ns) noexcept {
-  const auto node = AsRunningNode(kernel);
+  const auto node = is_following_call() ? AsRunningNode(kernel) : nullptr;
   if (!node) return;
   if (taps_) taps_->Ran(node, context);
   if (timer_.is_open())

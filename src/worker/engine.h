@@ -3,6 +3,7 @@
 // thread-safe.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -32,10 +33,19 @@ class Engine final : private abi::KernelObserver {
   bool TakeSupplies() { return supplier_.Install(api_, layout_); }
 
   // Lets calls ask for their kernels' times, or be watched, if TakeSupplies has succeeded.
-  void ObserveKernels() { abi::ObserveKernels(*this); }
+  void ObserveKernels() {
+    times_kernels_ = true;
+    abi::ObserveKernels(*this);
+  }
   void WatchKernels() {
     taps_.emplace();
     abi::ObserveKernels(*this, abi::Observed::kEverything);
+  }
+  // Makes replies say when an XLA cluster has run, which slows no other kernel. It must come after
+  // the two above.
+  void NoteXlaClusters() {
+    notes_xla_clusters_ = true;
+    if (!taps_) abi::ObserveKernels(*this);
   }
 
   // Returns the call, ready to run once on any thread. It holds on to its session from now, so a
@@ -53,8 +63,12 @@ class Engine final : private abi::KernelObserver {
     std::shared_ptr<LiveContext> context;
   };
 
-  [[nodiscard]] bool is_active() const noexcept override {
+  [[nodiscard]] bool Observes(std::string_view op) const noexcept override;
+  [[nodiscard]] bool is_following_call() const noexcept {
     return timer_.is_open() || (taps_ && taps_->is_open());
+  }
+  [[nodiscard]] bool is_active() const noexcept override {
+    return notes_xla_clusters_ || is_following_call();
   }
   void Starts(const std::shared_ptr<const abi::KernelNode>& kernel,
               const abi::KernelContext& context) noexcept override;
@@ -74,6 +88,9 @@ class Engine final : private abi::KernelObserver {
   Supplier supplier_;
   abi::KernelTimer timer_;
   std::optional<OutputTaps> taps_;
+  bool times_kernels_ = false;
+  bool notes_xla_clusters_ = false;
+  std::atomic<bool> ran_xla_cluster_ = false;
   std::mutex mutex_;
   std::map<CallId, Live> sessions_;
 };

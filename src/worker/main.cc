@@ -78,6 +78,13 @@ void LoadForForks(const ipc::Start& start) {
   abi::FindTappedImports();
 }
 
+// A build without oneDNN has the switch too, but it stays off.
+bool HasOneDnnSwitch(const abi::Library& library) {
+  const abi::Query is_on = abi::FindOneDnnQuery(library);
+  const char* wanted = getenv("TF_ENABLE_ONEDNN_OPTS");
+  return is_on != nullptr && (wanted == nullptr || std::string_view(wanted) != "1" || is_on());
+}
+
 // A hung kernel must not outlive its client. PR_SET_PDEATHSIG would not do: it follows the
 // thread that started us, not the process.
 void ExitWithClient() {
@@ -141,17 +148,18 @@ int Main() {
   try {
     Engine engine(Load(*start));
     for (const std::string& library : start->op_libraries) engine.LoadOps(library);
-    const bool has_taps = (start->takes_supplies || start->observes_kernels || start->watches) &&
+    const bool has_taps = (start->takes_supplies || start->observes_kernels || start->watches || start->notes_xla_clusters) &&
                           engine.TakeSupplies();
     if (start->watches && !has_taps)
       throw Error(
           "this build's kernels cannot be watched (`tfreplay doctor` says which can be recorded)");
     if (start->watches) engine.WatchKernels();
     if (start->observes_kernels) engine.ObserveKernels();
+    if (start->notes_xla_clusters) engine.NoteXlaClusters();
     RuntimeInfo info{.version = engine.api().version(),
                      .op_list = abi::AllOps(engine.api()),
                      .known_layout = engine.layout().known(),
-                     .has_onednn_switch = abi::FindOneDnnQuery(engine.api().library) != nullptr,
+                     .has_onednn_switch = HasOneDnnSwitch(engine.api().library),
                      .has_eager = engine.has_eager(),
                      .takes_supplies = start->takes_supplies && has_taps};
     if (start->confinement) {

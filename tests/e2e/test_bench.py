@@ -109,6 +109,16 @@ def test_a_gate_does_not_pass_on_calls_that_could_not_run(work):
     assert report["unmeasured_calls"] > 0 and report["gate"] == "undecided"
 
 
+def test_a_gate_does_not_pass_for_a_setting_that_did_nothing(work):
+    work.record("-c", "import tensorflow as tf; print(tf.Variable(2.0) * 3)")
+    flags = ["bench", RECORDING, *QUICK, "--set=grappler=off", "--max-slowdown=1000"]
+    for more, gate, status in (([], "undecided", 3), (["--accept=idle-setting"], "passed", 0)):
+        report = work.json(*flags, *more, status=status)
+        (entry,) = report["coverage"]["unchecked"]
+        assert (report["gate"], entry["kind"]) == (gate, "idle-setting")
+        assert entry["accepted"] == bool(more) and report["base"]["coverage"]["unchecked"] == []
+
+
 def test_concurrency(work, recording):
     report = work.json("bench", recording, *QUICK, "--concurrency", 3)
     threads = {entry["signature"]: entry["concurrency"] for entry in report["signatures"]}
@@ -150,10 +160,12 @@ def test_a_sweep_checks_that_results_stay_the_same(work):
     work.copy_files_of("measured.py", "fold")
     flags = ["bench", "fold.pb", "--input", "x=x.npy", "--fetch", "y", *QUICK, "--sweep"]
     first, second = work.json(*flags, "threads=1,2")["sweep"]
+    assert first["coverage"]["unchecked"] == second["coverage"]["unchecked"] == []
     assert (first["settings"], first["ratio"]) == ({"threads": "1"}, None)
     assert second["results"] == "identical" and second["ratio_low"] <= second["ratio_high"]
     flags += ["grappler=on,off", "--fetch", "noise/RandomUniform"]
-    assert "y:0 differs beyond" in work.tfreplay(*flags, status=1).stdout
+    text = work.tfreplay(*flags, status=1).stdout
+    assert "y:0 differs beyond" in text and "not checked: not-repeatable (1)" in text
 
 
 @pytest.mark.matrix

@@ -159,6 +159,26 @@ def test_xla_off_does_not_reach_a_compiled_function(work, compiles, verdict):
     assert ("idle-setting" in ledger(work.replay(verdict, "--set", "xla=off"))) == compiles
 
 
+def test_xla_is_idle_unless_a_cluster_runs_in_the_chosen_calls(work):
+    work.record("xla_clusters.py")
+    clustered, *_, last = (
+        call["call"] for call in work.calls() if "".join(call["targets"]).count("branch")
+    )
+    assert ledger(work.replay("identical", "--set=xla=on", f"--calls={clustered}")) == {}
+    idle = ("--set=xla=on", f"--calls={clustered + 1}-{last}")
+    report = work.replay("unverifiable", *idle)
+    assert ledger(report) == {"idle-setting": False}
+    assert "no XLA cluster ran" in report["first_failure"]["message"]
+    report = work.json("compare", RECORDING, "--base-set=xla=on", idle[1], status=3)
+    assert ledger(report) == {"idle-setting": False}
+
+
+def test_a_pass_for_gpus_is_idle_without_one(work, session_calls):
+    flags = ("--set=gpus=0", "--set=grappler.auto_mixed_precision=on")
+    report = work.replay("unverifiable", *flags, source=session_calls)
+    assert ledger(report) == {"idle-setting": False}
+
+
 def test_a_pass_of_grappler_is_idle_without_grappler(work, session_calls):
     flags = (*NO_GRAPPLER, "--set", "grappler.remapping=on")
     assert "idle-setting" in ledger(work.replay("unverifiable", *flags, source=session_calls))
@@ -171,6 +191,13 @@ def test_a_released_recording_passes_only_with_a_function_or_a_graph(work, name,
     for words in (["replay"], ["diff", source]):
         report = work.json(*words, source, status=0 if passes else 3)
         assert ledger(report) == {"unrecorded-eager-ops": passes}
+
+
+@pytest.mark.parametrize(("change", "compared"), [("none", 0), ("scale", 2)])
+def test_a_function_that_only_restores_needs_no_snapshot(work, change, compared):
+    work.record("session_restore.py", change)
+    # One snapshot follows the update, and one comes before the session closes.
+    assert work.replay("identical")["variables"]["compared"] == compared
 
 
 def test_a_folder_keeps_each_caveat_in_every_rendering(work):

@@ -39,6 +39,7 @@ def test_a_java_client(work):
     (library,) = (work / "native").rglob("libtensorflow_cc.so.2")
     report = work.json("replay", "run.tfreplay", "--tf", library)
     assert (report["verdict"], report["tensorflow"]) == ("identical", "2.18.0")
+    # Three updates in the graph and one eager variable. The SavedModel only loads its weights.
     assert (report["tensors"]["compared"], report["variables"]["compared"]) == (6, 4)
     (checkup,) = work.json("doctor", "--tf", library)["tensorflows"]
     assert checkup["can_record_eager"]

@@ -126,6 +126,8 @@ def test_a_child_that_the_hook_cannot_follow_is_a_gap_only_if_it_loads_tensorflo
     loader = shlex.join([sys.executable, "-c", "import tensorflow"])
     assert "could not reach the recorder" in record(loader, 3).stderr
     work.replay("unverifiable")
+    daemon = f"(setsid {program} &)"
+    assert "could not reach the recorder" in record(daemon, 3).stderr
 
 
 def test_weights_are_stored_once(work):
