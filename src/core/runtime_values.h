@@ -154,9 +154,9 @@ struct RuntimeReply {
   Response response;
   std::vector<FileNote> file_notes;  // Since the previous reply.
   SupplyUse supply_use;
-  int64_t start_ns = 0;         // Since the Unix epoch.
-  std::vector<int64_t> run_ns;  // Of a burst, whose whole time is `duration_ns`.
-  int64_t peak_bytes = -1;      // Since the last MeterMemory; -1 if they are not counted.
+  int64_t start_ns = 0;          // Since the Unix epoch.
+  std::vector<int64_t> run_ns;   // Of a burst, whose whole time is `duration_ns`.
+  int64_t peak_bytes = -1;       // Since the last MeterMemory; -1 if they are not counted.
   bool ran_xla_cluster = false;  // Since the previous reply. See Launch::notes_xla_clusters.
 };
 

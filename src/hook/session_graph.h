@@ -55,7 +55,7 @@ class SessionGraph {
     kForwards,  // It passes a resource on, and turns a reference into a value.
     kAssigns,
     kWrites,
-    kCallsWriter,  // It writes, and forwards too.
+    kCallsWriter,   // It writes, and forwards too.
     kCallsRestore,  // Its function writes only what it reads from a checkpoint.
   };
   struct Node {

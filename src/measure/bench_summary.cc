@@ -93,10 +93,11 @@ void JudgeModel(const SetupSamples& own, const SetupSamples& base, const ReplayO
     };
     const Agreement agreement = agreement_of(own.rounds.front());
     if (agreement_of(base.traced) > Agreement::kClose) {
-      AddUnchecked(pass_result.coverage,
-                   {FindingCode::kNotRepeatable, 1, false,
-                    expected[i].first + " differs from run to run on one setup, or cannot be compared",
-                    "seed the model's random ops, or choose other outputs with --fetch"});
+      AddUnchecked(
+          pass_result.coverage,
+          {FindingCode::kNotRepeatable, 1, false,
+           expected[i].first + " differs from run to run on one setup, or cannot be compared",
+           "seed the model's random ops, or choose other outputs with --fetch"});
       continue;
     }
     Verdict verdict = agreement == Agreement::kIdentical ? Verdict::kIdentical : Verdict::kClose;

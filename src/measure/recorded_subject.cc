@@ -195,7 +195,7 @@ class RecordedCalls final : public Subject {
     PassResult pass_result{.tensorflow_version = result.tensorflow_version,
                            .verdict = result.verdict,
                            .notes = result.notes,
- .coverage = result.coverage,
+                           .coverage = result.coverage,
                            .has_losses = has_losses_ || result.stopped_at_damage,
                            .stopped_at_damage = result.stopped_at_damage};
     pass_result.notes.insert(pass_result.notes.end(), probe.failed_repeats().begin(),

@@ -182,7 +182,7 @@ class Replayer {
                   .working_directory = recorded.working_directory,
                   .op_libraries = options_.load_libraries,
                   .takes_supplies = recorded.captures.values,
- .notes_xla_clusters = TurnsOn(options_.setup, "xla")};
+                  .notes_xla_clusters = TurnsOn(options_.setup, "xla")};
     if (probe_ != nullptr) probe_->Starting(launch);
     process.runtime = launcher_.Start(launch);
     if (probe_ != nullptr) probe_->Started(*process.runtime);

@@ -53,7 +53,7 @@ Json SetupTimesJson(const SetupTimes& times, size_t main) {
                {"failed", pass_result.has_failed()},
                {"results", pass_result.verdict ? Json(VerdictName(*pass_result.verdict)) : Json()},
                {"finding", OrNull(pass_result.finding)},
-{"coverage", CoverageJson(pass_result.coverage)}};
+               {"coverage", CoverageJson(pass_result.coverage)}};
   const Json blank = TimesJson({});
   for (const auto& field : blank.items()) json[field.key()] = nullptr;
   if (!times.signatures.empty()) json.update(TimesJson(times.signatures[main]));

@@ -148,7 +148,8 @@ int Main() {
   try {
     Engine engine(Load(*start));
     for (const std::string& library : start->op_libraries) engine.LoadOps(library);
-    const bool has_taps = (start->takes_supplies || start->observes_kernels || start->watches || start->notes_xla_clusters) &&
+    const bool has_taps = (start->takes_supplies || start->observes_kernels || start->watches ||
+                           start->notes_xla_clusters) &&
                           engine.TakeSupplies();
     if (start->watches && !has_taps)
       throw Error(

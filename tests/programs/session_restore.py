@@ -13,6 +13,7 @@ def restore():
         prefix="saved", tensor_names=["weights"], shape_and_slices=[""], dtypes=[tf.float32]
     )
     weights.assign(saved * 2 if sys.argv[1] == "scale" else tf.identity(saved), read_value=False)
+    return tf.constant(0)
 
 
 save = tf.raw_ops.SaveV2(
