@@ -252,8 +252,10 @@ class EffectFinder {
     }
     std::map<int, int> writer_counts;
     for (const Use& write : writes_) ++writer_counts[write.influence];
+    std::map<int, bool> restoring;
     for (const auto& [node, state] : writes_) {
       if (!effects_.influences[state].is_state()) continue;
+      if (!restoring.contains(node)) restoring[node] = finder_.OnlyRestores(Definition(node));
       effects_.saved.all_are_unseen |=
           effects_.saved.any && effects_.influences[state].kind <= Kind::kMutableTable;
       // Only a direct, sole assignment surely runs: one under a condition goes through a Switch.
@@ -264,6 +266,7 @@ class EffectFinder {
       effects_.writes.push_back({state, values.Members(replaces ? inputs[1] : node), replaces,
                                  Definition(node).op() == "MakeIterator"});
       effects_.writes.back().is_fetched = fetched_states_.contains(state);
+      effects_.writes.back().only_restores = restoring[node];
     }
   }
 

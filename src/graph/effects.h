@@ -83,6 +83,8 @@ struct Effects {
     bool is_computed = false;
     // An output is the variable's whole value, after all of the call's writes to it.
     bool is_fetched = false;
+    // A function stores nothing in it but what a checkpoint holds.
+    bool only_restores = false;
 
     [[nodiscard]] bool builds_on_itself() const {
       return !replaces || std::ranges::binary_search(influences, state);

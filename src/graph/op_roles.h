@@ -64,6 +64,9 @@ class RoleFinder {
 
   // Whether the node may change the resource that is its data input number `input`.
   bool Writes(const tf::NodeDef& node, int input);
+  // Whether the node calls a function that writes only what it reads from a checkpoint, as a
+  // SavedModel's restore function does.
+  bool OnlyRestores(const tf::NodeDef& node);
 
   // Clears the cache. Call it whenever a function is removed from the graph.
   void Forget();

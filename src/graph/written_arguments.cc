@@ -84,6 +84,28 @@ bool RoleFinder::Writes(const tf::NodeDef& node, int input, int depth) {
   });
 }
 
+bool RoleFinder::OnlyRestores(const tf::NodeDef& node) {
+  const auto callees = Callees(graph_, node);
+  if (!node.op().ends_with("PartitionedCall") || callees.size() != 1) return false;
+  const auto& body = (*callees.begin())->node_def();
+  const auto node_of = [](std::string_view tensor) { return tensor.substr(0, tensor.find(':')); };
+  std::set<std::string_view> restores;
+  for (const tf::NodeDef& inner : body) {
+    if (inner.op() == "RestoreV2") restores.insert(inner.name());
+  }
+  if (restores.empty()) return false;
+  std::set<std::string_view> restored = restores;
+  for (const tf::NodeDef& inner : body) {
+    if (inner.op() == "Identity" && inner.input_size() > 0 &&
+        restores.contains(node_of(inner.input(0))))
+      restored.insert(inner.name());
+  }
+  return std::ranges::all_of(body, [&](const tf::NodeDef& inner) {
+    return !Of(inner).changes_handles || (ReplacesValue(inner.op()) && inner.input_size() >= 2 &&
+                                          restored.contains(node_of(inner.input(1))));
+  });
+}
+
 const std::set<int>& RoleFinder::WrittenArguments(const tf::FunctionDef& function, int depth) {
   // The entry is made first, so that a recursive function finds itself and stops.
   auto [entry, is_new] = written_arguments_.try_emplace(&function);

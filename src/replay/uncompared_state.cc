@@ -94,6 +94,8 @@ void UncomparedState::NoteWrite(const EndedRun& run, const Effects::Write& write
   if (is_assignment && run.code != Code::kOk) return;
   const State* key = state.get();
   const bool is_first = run.kind == RunKind::kSession && written_in_sessions_.insert(state).second;
+  // The function need not restore every variable that it is given, so earlier updates still count.
+  if (write.only_restores) return;
   if (write.is_fetched && run.has_outputs && run.code == Code::kOk) return NoteCompared(key);
   // Nothing can read the earlier value any more.
   if (is_assignment) pending_.erase(key);

@@ -161,9 +161,7 @@ def test_xla_off_does_not_reach_a_compiled_function(work, compiles, verdict):
 
 def test_xla_is_idle_unless_a_cluster_runs_in_the_chosen_calls(work):
     work.record("xla_clusters.py")
-    clustered, *_, last = (
-        call["call"] for call in work.calls() if "".join(call["targets"]).count("branch")
-    )
+    clustered, *_, last = (call["call"] for call in work.calls() if call["kind"] == "Execute")
     assert ledger(work.replay("identical", "--set=xla=on", f"--calls={clustered}")) == {}
     idle = ("--set=xla=on", f"--calls={clustered + 1}-{last}")
     report = work.replay("unverifiable", *idle)
