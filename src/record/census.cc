@@ -110,6 +110,8 @@ std::vector<Census::Stray> Census::FindStrays() {
   constexpr Seconds kLongestPause{1};
   std::vector<Stray> strays;
   if (Clock::now() < next_look_) return strays;
+  // The first look reads the parent of every process, which says nothing of what later ones cost.
+  if (next_look_ == Clock::time_point()) ListProcesses();
   const auto start = ThreadCpuTime();
   ListProcesses();
   for (auto& [pid, process] : processes_) {

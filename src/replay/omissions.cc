@@ -47,7 +47,8 @@ void Omissions::NoteRun(const EndedRun& run, std::string_view op) {
   bool has_result = run.has_outputs;
   for (const Effects::Write& write : run.effects.writes) {
     if (run.effects.influences[write.state].kind > Influence::Kind::kMutableTable) continue;
-    has_result |= write.builds_on_itself() || write.is_computed;
+    // An initial value is no result, though an initializer has computed it.
+    has_result |= write.builds_on_itself();
     has_graph_assignment_ |= run.is_graph();
   }
   has_graph_result_ |= has_result && run.is_graph();

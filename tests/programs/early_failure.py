@@ -3,6 +3,7 @@
 With argv[2] = "late", it computes a result first.
 """
 
+import pathlib
 import sys
 
 import tensorflow as tf
@@ -17,8 +18,10 @@ if kind == "session":
         session.run(weight * 3)
     session.run(tf.io.read_file("absent"))
 else:
-    weight = tf.Variable(2.0)
+    weight = tf.Variable(tf.random.normal([]) if kind == "python" else 2.0)
     run = tf.function if kind == "function" else lambda code: code
     if is_late:
         print(run(lambda: weight * 3)())
+    if kind == "python":
+        pathlib.Path("absent").read_text()
     run(tf.io.read_file)(tf.constant("absent"))
