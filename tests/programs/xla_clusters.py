@@ -1,4 +1,4 @@
-"""Only one side of the branch has enough ops for an XLA cluster, and only the first call takes it."""
+"""Only the first call takes the side of the branch that has enough ops for an XLA cluster."""
 
 import tensorflow as tf
 
