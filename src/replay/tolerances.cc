@@ -5,16 +5,22 @@
 
 namespace tfreplay {
 
-Tolerance ToleranceFor(const ReplayOptions& options, const std::string& name, DType dtype) {
-  Tolerance tolerance = DefaultTolerance(dtype);
-  const auto apply = [&](const ToleranceChoice& choice) {
-    tolerance = {choice.rtol.value_or(tolerance.rtol), choice.atol.value_or(tolerance.atol)};
-  };
-  if (IsFloating(dtype) || dtype == DType::kString) apply(options.tolerance);
+ToleranceChoice ChosenTolerance(const ReplayOptions& options, const std::string& name,
+                                DType dtype) {
+  ToleranceChoice chosen;
+  if (IsFloating(dtype) || dtype == DType::kString) chosen = options.tolerance;
   for (const auto& [output, choice] : options.tolerance_by_output) {
-    if (TensorName::Parse(output) == TensorName::Parse(name)) apply(choice);
+    if (TensorName::Parse(output) != TensorName::Parse(name)) continue;
+    if (choice.rtol) chosen.rtol = choice.rtol;
+    if (choice.atol) chosen.atol = choice.atol;
   }
-  return tolerance;
+  return chosen;
+}
+
+Tolerance ToleranceFor(const ReplayOptions& options, const std::string& name, DType dtype) {
+  const ToleranceChoice chosen = ChosenTolerance(options, name, dtype);
+  const Tolerance usual = DefaultTolerance(dtype);
+  return {chosen.rtol.value_or(usual.rtol), chosen.atol.value_or(usual.atol)};
 }
 
 }  // namespace tfreplay

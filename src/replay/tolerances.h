@@ -7,7 +7,10 @@
 
 namespace tfreplay {
 
-// Starts from the dtype's default, applies the options for all floats, and then those for `name`.
+// What the user gave for all floats, and then for `name`. If either part is set, it decides alone.
+ToleranceChoice ChosenTolerance(const ReplayOptions& options, const std::string& name, DType dtype);
+
+// The same, with the dtype's default for each part that is not set.
 Tolerance ToleranceFor(const ReplayOptions& options, const std::string& name, DType dtype);
 
 }  // namespace tfreplay
