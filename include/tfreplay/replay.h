@@ -11,6 +11,7 @@
 
 #include "tfreplay/coverage.h"
 #include "tfreplay/finding_code.h"
+#include "tfreplay/model_impact.h"
 #include "tfreplay/recording.h"
 #include "tfreplay/setup.h"
 
@@ -37,6 +38,13 @@ std::string_view VerdictName(Verdict verdict);
 struct ToleranceChoice {
   std::optional<double> rtol;
   std::optional<double> atol;
+};
+
+// Tolerances from a tfreplay.toml. The members mean what their namesakes in ReplayOptions do.
+struct StoredTolerances {
+  ToleranceChoice tolerance;
+  std::map<std::string, ToleranceChoice> by_output;
+  std::map<std::string, ToleranceChoice> by_pattern;
 };
 
 struct ReplayOptions {
@@ -67,6 +75,11 @@ struct ReplayOptions {
   std::function<void(const std::string&)> on_unused_tolerance;
   // Kinds of unchecked work that may pass. They are still reported.
   std::set<FindingCode> accept;
+  // Keyed by shell patterns, such as "*/bias". An exact name wins over a pattern, and a pattern
+  // over one with fewer plain characters. One that matches nothing counts as a misspelt name.
+  std::map<std::string, ToleranceChoice> tolerance_by_pattern;
+  // These hold where no other tolerance does. Their names need not match anything.
+  StoredTolerances stored_tolerances;
 };
 
 // Where in a tensor the errors lie, and how large they are. An error's share is its size over the
@@ -177,6 +190,7 @@ struct ReplayResult {
   std::vector<std::string> tensorflow_log;  // Its last lines, if it crashed or hung.
   bool stopped_at_damage = false;           // Later calls were not run.
   Coverage coverage;
+  ModelImpact impact;
 };
 
 // TensorFlow runs in other processes, writes only in a scratch folder and has no network. Throws

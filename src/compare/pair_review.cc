@@ -64,6 +64,8 @@ std::vector<ValuePair> PairValues(const std::vector<std::string>& first_names,
 void PairReview::Open(const Call& call) {
   Conclude();
   open_ = {.id = call.begin.id, .kind = call.begin.request.kind, .signature = call.signature};
+  open_.effects = &call.effects;
+  open_.updated_variables = UpdatedVariables(call.effects);
 }
 
 void PairReview::Conclude() {

@@ -68,6 +68,8 @@ CallReview::CallReview(const ReplayOptions& options, Findings& findings, Excuses
 JudgedCall CallReview::Open(const RunningCall& call) const {
   JudgedCall judged = call.Judged();
   judged.is_chosen = options_.calls.Contains(call.id);
+  judged.effects = &call.plan.effects();
+  judged.updated_variables = UpdatedVariables(call.plan.effects());
   // Where the pipelines ran again, the sample must neither repeat a failure nor widen the range.
   if (call.dataset_function != nullptr)
     judged.is_chosen =

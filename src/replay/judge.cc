@@ -97,6 +97,7 @@ std::optional<Agreement> Judge::JudgeElements(JudgedCall& call, const Compared& 
   call.share_of_tolerance =
       std::max(call.share_of_tolerance, ShareOfTolerance(comparison, tolerance));
   if (call.is_chosen) CountValue(agreement, values.role);
+  impact_.Note(call, values, agreement);
   if (agreement == Agreement::kClose) {
     call.verdict = std::max(call.verdict, Verdict::kClose);
     if (call.is_chosen && comparison.share_of_tolerance > least_closeness_) {
@@ -139,6 +140,7 @@ void Judge::CountValue(Agreement agreement, Compared::Role role) {
 void Judge::Conclude(const JudgedCall& call) {
   TFREPLAY_ASSERT(call.is_chosen && !call.is_snapshot);
   ++result_.calls_by_verdict[call.verdict];
+  impact_.NoteEnd(call);
   Report(call, Affected::kAnotherCall);
 }
 
@@ -168,6 +170,7 @@ void Judge::Report(const JudgedCall& call, Affected affected) {
 void Judge::Finish() {
   // An error that repeats is a result, but not if it only ends a loop whose steps show nothing.
   const bool only_errors = matched_errors_ > 0 && successful_runs_ == 0;
+  result_.impact = impact_.Result();
   result_.findings = findings_.Reported();
   findings_.AddTo(result_.coverage);
   const bool has_failure =

@@ -9,6 +9,7 @@
 
 #include "graph/effects.h"
 #include "replay/findings.h"
+#include "replay/impact_watch.h"
 #include "tensor/compare.h"
 
 namespace tfreplay {
@@ -36,6 +37,8 @@ struct JudgedCall {
   double share_of_tolerance = -1;  // The largest; below 0 if nothing was compared.
   int64_t recorded_ns = 0;
   int64_t replayed_ns = 0;
+  const Effects* effects = nullptr;  // If set, it is valid while the call's outputs are judged.
+  size_t updated_variables = 0;
 
   // For Findings::Add.
   [[nodiscard]] std::string finding_key() const;
@@ -105,6 +108,7 @@ class Judge {
   const Reference reference_;
   Findings& findings_;
   ReplayResult& result_;
+  ImpactWatch impact_;
   FindingId drift_ = FindingId::kNone;
   double least_closeness_ = -1;
   int maps_left_ = 12;  // A page has use for no more, and each takes a slow pass over the tensor.
