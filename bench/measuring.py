@@ -1,6 +1,8 @@
 """What the benchmark's parts share."""
 
 import contextlib
+import math
+import os
 import statistics
 import subprocess
 import sys
@@ -10,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-TFREPLAY = str(HERE.parent / "build/bin/tfreplay")
+BUILD = Path(os.environ.get("TFREPLAY_BUILD", HERE.parent / "build")).resolve()
+TFREPLAY = str(BUILD / "bin/tfreplay")
 OURS = Path("run.tfreplay")
 STOCK = Path("stock.log")
 # Each goes before a program's command.
@@ -28,7 +31,7 @@ class Row:
     target: float | None  # The largest ratio that meets it.
 
     def __str__(self) -> str:
-        ratio = self.ours / self.peer
+        ratio = self.ours / self.peer if self.peer else math.inf if self.ours else 0
         goal = (
             ""
             if self.target is None

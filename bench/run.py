@@ -13,6 +13,7 @@ import explaining
 import false_alarms
 import files
 import pages
+import rounding
 import scale
 import sessions
 import tensors
@@ -20,7 +21,7 @@ import traces
 import watching
 
 MODULES = sessions, eager, tensors, files, scale, traces, pages, watching, explaining, false_alarms
-PARTS = {module.__name__: module.rows for module in (*MODULES, datasets)}
+PARTS = {module.__name__: module.rows for module in (*MODULES, datasets, rounding)}
 
 if __name__ == "__main__":
     print("| Work; peer | tfreplay | Peer | Ratio | Target |\n|---|--:|--:|--:|---|", flush=True)
