@@ -11,7 +11,7 @@ struct Setup {
   // $TFREPLAY_TF, else the TensorFlow of the `python` on PATH.
   std::string tensorflow;
   // The keys of `--set`: onednn, grappler, grappler.PASS, xla (each "on" or "off"), threads,
-  // inter_threads, gpus and env.NAME. What is not set stays as recorded.
+  // inter_threads, gpus, precision ("float64") and env.NAME. What is not set stays as recorded.
   std::map<std::string, std::string> settings;
   // Shows TensorFlow's own log on standard error.
   bool verbose = false;

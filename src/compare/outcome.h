@@ -33,6 +33,7 @@ struct Outcome {
   Response response;
   std::vector<Variable> written;
   std::vector<NamedValue> values;  // What is worth comparing: no handles.
+  Float64Use float64;
 
   // Returns the matching value, or null. `hint` is the index to try first.
   [[nodiscard]] const NamedValue* Find(const NamedValue& like, size_t hint = 0) const;

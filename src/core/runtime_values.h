@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -24,6 +25,8 @@ struct RuntimeInfo {
   bool takes_supplies = false;  // Whether calls may come with a Supply.
   bool landlock = false;        // Whether the kernel confines its files.
   bool seccomp = false;         // Whether the kernel closes the network to it.
+  // KernelList, of the kernels that came with TensorFlow. See Launch::lists_kernels.
+  std::string kernel_list;
 };
 
 // An attr of each node of a dataset's function that is to be run by itself.
@@ -148,6 +151,12 @@ struct FileNote {
 // The kernels that XLA's auto-clustering puts in the place of a graph's nodes.
 inline bool RunsXlaCluster(std::string_view op) { return op == "_XlaRun" || op == "XlaLaunch"; }
 
+// What `precision=float64` made of the arithmetic that a call needs.
+struct Float64Use {
+  bool has_widened = false;
+  std::set<std::string> narrow_ops;  // TensorFlow cannot run these in float64.
+};
+
 struct RuntimeReply {
   CallId id = CallId::kNone;
   int64_t duration_ns = 0;
@@ -158,6 +167,7 @@ struct RuntimeReply {
   std::vector<int64_t> run_ns;   // Of a burst, whose whole time is `duration_ns`.
   int64_t peak_bytes = -1;       // Since the last MeterMemory; -1 if they are not counted.
   bool ran_xla_cluster = false;  // Since the previous reply. See Launch::notes_xla_clusters.
+  Float64Use float64;            // Filled in by runtime/float64_launcher.h, and not by a worker.
 };
 
 }  // namespace tfreplay

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/op_names.h"
+#include "graph/float64_rules.h"
+#include "tensor/elements.h"
 #include "tensor/tensor_proto.h"
 
 namespace tfreplay {
@@ -100,7 +102,12 @@ Tensor Evidence::ValueOf(ValueId id, Side side) {
     return IsHandle(static_cast<DType>(proto.dtype())) ? Tensor() : TakeConstant(proto);
   }
   const TappedValue* tapped = Tapped(id, side);
-  return tapped != nullptr ? runs(side).log().Load(*tapped) : Tensor();
+  if (tapped == nullptr) return {};
+  // Under `precision=float64`, taps show wider values than the graph has.
+  const Tensor value = runs(side).log().Load(*tapped);
+  const std::vector<Port>& ports = flow_.call().facts(step.node).outputs;
+  const DType own_type = id.slot < std::ssize(ports) ? ports[id.slot].dtype : value.dtype();
+  return Widened(own_type) == Widened(value.dtype()) ? Cast(value, own_type) : value;
 }
 
 Tensor Evidence::AnyValueOf(ValueId id) {

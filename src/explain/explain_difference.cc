@@ -6,10 +6,13 @@
 #include "explain/explain.h"
 #include "explain/neighbourhood.h"
 #include "explain/symptoms.h"
+#include "graph/float64_rules.h"
+#include "graph/new_nodes.h"
 #include "replay/difference.h"
 #include "replay/invocation_calls.h"
 #include "replay/tolerances.h"
 #include "runtime/base_setup.h"
+#include "runtime/float64_launcher.h"
 #include "tensor/elements.h"
 
 namespace tfreplay {
@@ -146,10 +149,15 @@ class Inquiry {
 
   std::optional<Both<double>> Float64Errors(const Both<Outcome>& alone, Fragment fragment,
                                             Laboratory& laboratory) const {
-    const std::optional<Fragment> wide = Widened(std::move(fragment));
-    if (!wide) return std::nullopt;
+    const DType dtype = ResultOf(alone.base).dtype();
+    if (Widened(dtype) == dtype || RunsInFloat64(options_.base) || RunsInFloat64(options_.replay.setup))
+      return std::nullopt;
+    // A result of the graph's own type would be rounded on its way back.
+    std::string& fetch = fragment.run.fetch_names.front();
+    fetch = AddNode(fragment.graph, "tfreplay_unrounded", "Cast", {{"SrcT", dtype}, {"DstT", Widened(dtype)}}, {fetch}).name() + ":0";
     options_.progress("running it in float64");
     Setup plain = options_.replay.setup;
+    plain.settings["precision"] = "float64";
     plain.settings["grappler"] = "off";
     // Turning XLA off changes the environment, and so costs another load of TensorFlow. oneDNN
     // needs no switch, as it has no float64 kernels.
@@ -157,10 +165,11 @@ class Inquiry {
     in_effect.insert(plain.settings.begin(), plain.settings.end());
     if (in_effect.contains("xla") || in_effect.contains("env.TF_XLA_FLAGS"))
       plain.settings["xla"] = "off";
-    const Tensor reference = ResultOf(laboratory.RunOn(plain, {&*wide, 1}, "float64").front());
-    if (reference.dtype() != DType::kFloat64) return std::nullopt;
+    const Outcome wide = laboratory.RunOn(plain, {&fragment, 1}, "float64").front();
+    const Tensor reference = ResultOf(wide);
+    if (!reference.has_value() || !wide.float64.narrow_ops.empty()) return std::nullopt;
     const auto error = [&](const Outcome& outcome) {
-      return DistanceBetween(Cast(ResultOf(outcome), DType::kFloat64), reference).absolute;
+      return DistanceBetween(Cast(ResultOf(outcome), reference.dtype()), reference).absolute;
     };
     return Both<double>{error(alone.own), error(alone.base)};
   }

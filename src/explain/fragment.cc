@@ -5,8 +5,6 @@
 #include "core/assertion.h"
 #include "graph/new_nodes.h"
 #include "graph/tensor_name.h"
-#include "tensor/elements.h"
-#include "tensor/tensor_proto.h"
 
 namespace tfreplay {
 namespace {
@@ -138,44 +136,11 @@ class Builder {
   std::set<const tf::FunctionDef*> functions_;
 };
 
-bool IsNarrow(int dtype) {
-  return dtype == tf::DT_FLOAT || dtype == tf::DT_HALF || dtype == tf::DT_BFLOAT16;
-}
-
-// Returns whether that changed it.
-bool Widen(tf::AttrValue& value) {
-  if (value.has_tensor() && IsNarrow(value.tensor().dtype())) {
-    const Tensor wide = Cast(TakeConstant(*value.mutable_tensor()), DType::kFloat64);
-    value.mutable_tensor()->Clear();
-    FillProto(wide, *value.mutable_tensor());
-  }
-  for (int i = 0; i < value.list().type_size(); ++i) {
-    if (IsNarrow(value.list().type(i))) value.mutable_list()->set_type(i, tf::DT_DOUBLE);
-  }
-  if (value.value_case() != tf::AttrValue::kType || !IsNarrow(value.type())) return false;
-  value.set_type(tf::DT_DOUBLE);
-  return true;
-}
-
 }  // namespace
 
 Fragment BuildFragment(Evidence& evidence, const Region& region, Side side) {
   TFREPLAY_ASSERT(region.can_run_alone);
   return Builder(evidence, side).Build(region);
-}
-
-std::optional<Fragment> Widened(Fragment fragment) {
-  bool has_changed = false;
-  for (tf::NodeDef& node : *fragment.graph.mutable_node()) {
-    if (node.op() == "Bitcast" || node.op().find("Random") != std::string::npos)
-      return std::nullopt;
-    for (auto& [name, value] : *node.mutable_attr()) has_changed |= Widen(value);
-  }
-  for (Tensor& feed : fragment.run.feeds) {
-    if (IsNarrow(static_cast<int>(feed.dtype()))) feed = Cast(feed, DType::kFloat64);
-  }
-  if (!has_changed || fragment.graph.has_library()) return std::nullopt;
-  return fragment;
 }
 
 }  // namespace tfreplay

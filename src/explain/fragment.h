@@ -15,8 +15,4 @@ struct Fragment {
 // `side` lacks them. The feeds are in the order of the region's inputs.
 Fragment BuildFragment(Evidence& evidence, const Region& region, Side side = Side::kBase);
 
-// Returns the fragment with float64 in place of every narrower float. Returns nothing if it has no
-// such floats, or if widening could change its meaning.
-std::optional<Fragment> Widened(Fragment fragment);
-
 }  // namespace tfreplay

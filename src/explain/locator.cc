@@ -26,7 +26,7 @@ bool Locator::IsGross(ValueId id) {
   const KernelRun* run = evidence_.flow().At(id.step).run;
   const TappedValue* value = run != nullptr ? run->OutputAt(id.slot) : nullptr;
   return value == nullptr ||
-         distance.Exceeds(ToleranceFor(options_.replay, "", value->tensor.dtype()));
+         distance.Exceeds(ToleranceFor(options_.replay, "", evidence_.AnyValueOf(id).dtype()));
 }
 
 bool Locator::HasIdenticalInputs(const Region& region) {

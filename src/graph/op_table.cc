@@ -7,13 +7,6 @@
 namespace tfreplay {
 namespace {
 
-const tf::AttrValue& AttrOrDefault(const tf::NodeDef& node, const tf::OpDef& op,
-                                   const std::string& name) {
-  if (const tf::AttrValue* value = FindAttr(node, name)) return *value;
-  const auto* definition = FindAttrDef(op, name);
-  return definition != nullptr ? definition->default_value() : tf::AttrValue::default_instance();
-}
-
 std::vector<Port> Ports(const tf::NodeDef& node, const tf::OpDef& op,
                         const google::protobuf::RepeatedPtrField<tf::OpDef::ArgDef>& arguments) {
   constexpr int64_t kLongestList = 1 << 20;
@@ -69,6 +62,20 @@ const tf::OpDef::AttrDef* FindAttrDef(const tf::OpDef& op, const std::string& na
     if (attr.name() == name) return &attr;
   }
   return nullptr;
+}
+
+const tf::AttrValue& AttrOrDefault(const tf::NodeDef& node, const tf::OpDef& op,
+                                   const std::string& name) {
+  if (const tf::AttrValue* value = FindAttr(node, name)) return *value;
+  const auto* definition = FindAttrDef(op, name);
+  return definition != nullptr ? definition->default_value() : tf::AttrValue::default_instance();
+}
+
+std::vector<DType> TypesIn(const tf::AttrValue& value) {
+  if (value.value_case() == tf::AttrValue::kType) return {static_cast<DType>(value.type())};
+  std::vector<DType> types;
+  for (const int type : value.list().type()) types.push_back(static_cast<DType>(type));
+  return types;
 }
 
 std::vector<Port> InputPorts(const tf::NodeDef& node, const tf::OpDef& op) {

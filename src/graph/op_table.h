@@ -33,6 +33,11 @@ class OpTable {
 
 const tf::AttrValue* FindAttr(const tf::NodeDef& node, const std::string& name);
 const tf::OpDef_AttrDef* FindAttrDef(const tf::OpDef& op, const std::string& name);
+// An empty value if the op has no such attr.
+const tf::AttrValue& AttrOrDefault(const tf::NodeDef& node, const tf::OpDef& op,
+                                   const std::string& name);
+// The type or the list of types that an attr holds, if any.
+std::vector<DType> TypesIn(const tf::AttrValue& value);
 
 struct Port {
   DType dtype = DType::kInvalid;

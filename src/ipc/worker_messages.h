@@ -29,6 +29,7 @@ struct Start {
   bool observes_kernels = false;  // Whether calls may ask for their kernels' times.
   bool watches = false;           // Whether it has a kTapSocket.
   bool notes_xla_clusters = false;
+  bool lists_kernels = false;
 };
 
 struct Ready {
@@ -41,11 +42,11 @@ void Fields(Is<Confinement> auto& m, auto& visit) {
 }
 void Fields(Is<Start> auto& m, auto& visit) {
   visit(m.library, m.python_library, m.confinement, m.op_libraries, m.takes_supplies,
-        m.observes_kernels, m.watches, m.notes_xla_clusters);
+        m.observes_kernels, m.watches, m.notes_xla_clusters, m.lists_kernels);
 }
 void Fields(Is<RuntimeInfo> auto& m, auto& visit) {
   visit(m.version, m.op_list, m.place, m.known_layout, m.has_onednn_switch, m.has_eager,
-        m.takes_supplies, m.landlock, m.seccomp);
+        m.takes_supplies, m.landlock, m.seccomp, m.kernel_list);
 }
 void Fields(Is<Ready> auto& m, auto& visit) { visit(m.error, m.info); }
 void Fields(Is<Supply> auto& m, auto& visit) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace tfreplay {
 namespace {
 
@@ -31,6 +33,10 @@ Idleness WhyIdle(const std::string& key, bool is_on, const Setup& setup, const S
 }
 
 Idleness WhyIdle(const std::string& key, bool is_on, const Activity& activity) {
+  if (key == "precision" && !activity.float64.has_widened)
+    return {activity.float64.narrow_ops.empty()
+                ? "nothing was computed in float16, bfloat16, float32 or complex64"
+                : "TensorFlow can run none of the ops in float64"};
   if (!is_on) return {};
   if (key == "xla" && activity.hides_kernels)
     return {"as far as this build shows, XLA compiled nothing",
@@ -64,6 +70,15 @@ void Activity::Note(const RuntimeInfo& runtime, const RuntimeReply& reply, bool 
   hides_kernels |= !runtime.known_layout;
   may_have_gpu |= !runtime.place.empty() ||
                   std::ranges::count(reply.response.devices, "GPU", &Device::type) > 0;
+  if (!is_judged) return;
+  float64.has_widened |= reply.float64.has_widened;
+  float64.narrow_ops.insert(reply.float64.narrow_ops.begin(), reply.float64.narrow_ops.end());
+}
+
+std::optional<std::string> Activity::NoteOnNarrowOps() const {
+  if (float64.narrow_ops.empty()) return std::nullopt;
+  return "precision=float64 does not show the rounding of these ops, which TensorFlow cannot run in "
+         "float64: " + JoinSome({float64.narrow_ops.begin(), float64.narrow_ops.end()}, 8);
 }
 
 bool TurnsOn(const Setup& setup, const std::string& key) {

@@ -12,8 +12,11 @@ struct Activity {
   bool ran_xla_cluster = false;
   bool hides_kernels = false;  // The build is one whose kernels cannot be tapped.
   bool may_have_gpu = false;
+  Float64Use float64;
 
   void Note(const RuntimeInfo& runtime, const RuntimeReply& reply, bool is_judged);
+  // Names the ops that `precision=float64` could not widen, if there were any.
+  [[nodiscard]] std::optional<std::string> NoteOnNarrowOps() const;
 };
 
 bool TurnsOn(const Setup& setup, const std::string& key);

@@ -18,6 +18,7 @@
 #include "replay/snapshot_calls.h"
 #include "replay/survey.h"
 #include "runtime/cluster_launcher.h"
+#include "runtime/float64_launcher.h"
 #include "runtime/worker_launchers.h"
 
 namespace tfreplay {
@@ -90,6 +91,7 @@ class Replayer {
     if (!review_.has_failed()) ReportIdleSettings(options_.setup, scheduler_.activity(), findings_);
     review_.Finish(survey_, IsCalledOff() ? CallReview::Extent::kStoppedOnPurpose
                                           : CallReview::Extent::kAllCalls);
+    if (const auto note = scheduler_.activity().NoteOnNarrowOps()) result_.notes.push_back(*note);
     result_.setup_differences = setups_.Finish();
     result_.tensorflow_log = scheduler_.log_of_first_death();
     const auto xla = options_.setup.settings.find("xla");
@@ -400,6 +402,8 @@ ReplayResult ReplayOnNewWorkers(Recording& source, const ReplayOptions& options,
 ReplayResult Replay(Recording& source, const ReplayOptions& options, Launcher& launcher,
                     ReplayProbe* probe) {
   CheckOptions(options);
+  Float64Launcher in_float64(launcher);
+  if (RunsInFloat64(options.setup)) return Replayer(source, options, in_float64, probe).Run();
   if (options.target.empty()) return Replayer(source, options, launcher, probe).Run();
   ClusterLauncher cluster(launcher, {options.target, options.target_uses_files});
   return Replayer(source, options, cluster, probe).Run();

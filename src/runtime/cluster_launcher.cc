@@ -9,6 +9,7 @@
 #include "base/descriptor.h"
 #include "base/text.h"
 #include "proto/config.pb.h"
+#include "runtime/forwarding_runtime.h"
 
 namespace tfreplay {
 namespace {
@@ -33,17 +34,17 @@ std::string WhyUnreachable(const std::string& host, const std::string& port) {
   return reason;
 }
 
-class ClusterRuntime final : public Runtime {
+class ClusterRuntime final : public ForwardingRuntime {
  public:
   ClusterRuntime(std::unique_ptr<Runtime> client, ClusterAccess access)
-      : client_(std::move(client)), access_(std::move(access)), info_(client_->info()) {
+      : ForwardingRuntime(std::move(client)), access_(std::move(access)), info_(ForwardingRuntime::info()) {
     info_.place = access_.address;
   }
 
   [[nodiscard]] const RuntimeInfo& info() const override { return info_; }
 
   [[nodiscard]] std::vector<std::string> notes() const override {
-    std::vector<std::string> notes = client_->notes();
+    std::vector<std::string> notes = ForwardingRuntime::notes();
     notes.insert(notes.begin(), "the ops ran on " + access_.address +
                                     "; the version and the machine named here are the client's");
     return notes;
@@ -61,22 +62,14 @@ class ClusterRuntime final : public Runtime {
     if (files == FileUse::kSome && !access_.may_use_files)
       return Refusal{kCode, "uses files, and on a cluster those are the real ones",
                      "if it may read and overwrite the recorded paths there, add --target-files"};
-    return client_->Refuses(request, files);
+    return ForwardingRuntime::Refuses(request, files);
   }
 
   void Send(RuntimeCommand command, Seconds patience) override {
     auto* call = std::get_if<RuntimeCall>(&command);
     if (call != nullptr && call->request.kind == CallKind::kNewSession) Aim(call->request);
-    client_->Send(std::move(command), patience);
+    ForwardingRuntime::Send(std::move(command), patience);
   }
-
-  std::optional<RuntimeReply> Await(CallId call, Seconds longest) override {
-    return client_->Await(call, longest);
-  }
-  std::vector<FileNote> TakeFileNotes() override { return client_->TakeFileNotes(); }
-  void Freeze(bool frozen) override { client_->Freeze(frozen); }
-  void KillAsHung() override { client_->KillAsHung(); }
-  [[nodiscard]] std::optional<Death> death() const override { return client_->death(); }
 
  private:
   // The session gets variables and queues of its own, so a job that is running there under the same
@@ -89,7 +82,6 @@ class ClusterRuntime final : public Runtime {
     new_session.target = access_.address;
   }
 
-  const std::unique_ptr<Runtime> client_;
   const ClusterAccess access_;
   RuntimeInfo info_;
 };

@@ -47,6 +47,7 @@ struct Launch {
   TapListener* taps = nullptr;    // Needed if calls are to be watched.
   // Whether replies are to say when a cluster of XLA's auto-clustering has run.
   bool notes_xla_clusters = false;
+  bool lists_kernels = false;  // Whether RuntimeInfo is to have its `kernel_list`.
 };
 
 class Launcher {

@@ -73,9 +73,13 @@ void Check(const std::string& flag, const std::string& key, const std::string& v
   constexpr int kMostThreads = 4096;
   if (key.starts_with(kEnvironmentPrefix) && key.size() > kEnvironmentPrefix.size()) return;
   std::vector<std::string> keys = Keys();
-  keys.emplace_back("env.NAME");
+  keys.insert(keys.end(), {"precision", "env.NAME"});
   if (std::ranges::count(keys, key) == 0) {
     throw Error(fmt::format("{} {} is not a setting{}", flag, key, Suggestion(key, keys)));
+  }
+  if (key == "precision") {
+    if (value != "float64") throw Error(fmt::format("{} {}={}: write float64", flag, key, value));
+    return;
   }
   if (!Settings::IsCount(key)) {
     if (value != "on" && value != "off")
@@ -167,7 +171,7 @@ void Settings::CheckDevices(const std::vector<Device>& devices) const {
 }
 
 std::vector<std::string> Settings::Examples() {
-  std::vector<std::string> examples;
+  std::vector<std::string> examples = {"precision=float64"};
   for (const std::string& key : Keys()) {
     examples.push_back(key + (IsCount(key) ? "=1" : "=on"));
     if (!IsCount(key)) examples.push_back(key + "=off");

@@ -1,5 +1,5 @@
 // Validates the keys of `--set`, and applies each to TensorFlow's environment, ConfigProto or
-// graph.
+// graph. `precision` is applied by runtime/float64_launcher.h.
 #pragma once
 
 #include <map>

@@ -20,6 +20,7 @@ ipc::Start StartMessage(const Installation& installation, const Launch& launch) 
   start.takes_supplies = launch.takes_supplies;
   start.observes_kernels = launch.observes_kernels;
   start.notes_xla_clusters = launch.notes_xla_clusters;
+  start.lists_kernels = launch.lists_kernels;
   start.watches = launch.taps != nullptr;
   if (launch.scratch == nullptr) return start;
   ipc::Confinement& confinement = start.confinement.emplace();

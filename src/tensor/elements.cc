@@ -36,6 +36,21 @@ uint64_t EncodePart(long double value, DType dtype) {
   return EncodeSmallFloat(dtype, static_cast<double>(value));
 }
 
+// The bytes may be unaligned.
+template <typename From, typename To>
+Tensor CastParts(const Tensor& tensor, DType dtype) {
+  const size_t count = tensor.bytes().size() / sizeof(From);
+  const char* from = tensor.bytes().data();
+  char* to = nullptr;
+  Bytes bytes = Bytes::Allocate(count * sizeof(To), &to);
+  for (size_t i = 0; i < count; ++i) {
+    From part;
+    std::memcpy(&part, from + i * sizeof(From), sizeof(From));
+    reinterpret_cast<To*>(to)[i] = static_cast<To>(part);
+  }
+  return {dtype, tensor.shape(), std::move(bytes)};
+}
+
 std::string StringText(std::string_view text) {
   constexpr size_t kMost = 60;
   return '"' + Printable(text.substr(0, kMost)) + (text.size() > kMost ? "...\"" : "\"");
@@ -112,6 +127,11 @@ Tensor Cast(const Tensor& tensor, DType dtype) {
   if (DTypeSize(tensor.dtype()) == 0 || DTypeSize(dtype) == 0 || from_parts > to_parts) {
     throw Error(
         fmt::format("{} cannot be converted to {}", DTypeName(tensor.dtype()), DTypeName(dtype)));
+  }
+  if (IsFloating(tensor.dtype()) && IsFloating(dtype) && from_parts == to_parts) {
+    const size_t from = PartSize(tensor.dtype()), to = PartSize(dtype);
+    if (from == sizeof(float) && to == sizeof(double)) return CastParts<float, double>(tensor, dtype);
+    if (from == sizeof(double) && to == sizeof(float)) return CastParts<double, float>(tensor, dtype);
   }
   const int64_t count = tensor.element_count();
   std::string bytes(count * DTypeSize(dtype), '\0');

@@ -78,6 +78,12 @@ void LoadForForks(const ipc::Start& start) {
   abi::FindTappedImports();
 }
 
+std::string AllKernels(const abi::CApi& api) {
+  const abi::Function<abi::TfBuffer*(abi::TfStatus*)> all(api.library, "TF_GetAllRegisteredKernels");
+  const auto list = Own(all(NewStatus(api).get()), api.delete_buffer);
+  return list ? std::string(static_cast<const char*>(list->data), list->length) : "";
+}
+
 // A build without oneDNN has the switch too, but it stays off.
 bool HasOneDnnSwitch(const abi::Library& library) {
   const abi::Query is_on = abi::FindOneDnnQuery(library);
@@ -147,6 +153,8 @@ int Main() {
   ExitWithClient();
   try {
     Engine engine(Load(*start));
+    // Custom ops are left out: nothing tells what another type would mean to them.
+    std::string kernels = start->lists_kernels ? AllKernels(engine.api()) : "";
     for (const std::string& library : start->op_libraries) engine.LoadOps(library);
     const bool has_taps = (start->takes_supplies || start->observes_kernels || start->watches ||
                            start->notes_xla_clusters) &&
@@ -162,7 +170,8 @@ int Main() {
                      .known_layout = engine.layout().known(),
                      .has_onednn_switch = HasOneDnnSwitch(engine.api().library),
                      .has_eager = engine.has_eager(),
-                     .takes_supplies = start->takes_supplies && has_taps};
+                     .takes_supplies = start->takes_supplies && has_taps,
+.kernel_list = std::move(kernels)};
     if (start->confinement) {
       Overlay::Activate(*start->confinement);
       const KernelSandbox sandbox = EnterKernelSandbox(*start->confinement);
