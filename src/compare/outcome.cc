@@ -62,7 +62,8 @@ std::string Outcome::Ending() const {
 Outcome OutcomeOf(const RunningCall& call, const RuntimeReply& reply, Variables& variables) {
   Outcome outcome{.guessed = reply.supply_use.guessed,
                   .response = reply.response,
-                  .written = variables.ReadWritten(call), .float64 = reply.float64};
+                  .written = variables.ReadWritten(call),
+                  .float64 = reply.float64};
   if (!outcome.written.empty()) outcome.doubt = variables.ObstacleTo(call);
   AddHandedOut(call, reply.supply_use, outcome);
   AddOutputs(call, outcome);

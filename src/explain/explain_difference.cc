@@ -150,11 +150,15 @@ class Inquiry {
   std::optional<Both<double>> Float64Errors(const Both<Outcome>& alone, Fragment fragment,
                                             Laboratory& laboratory) const {
     const DType dtype = ResultOf(alone.base).dtype();
-    if (Widened(dtype) == dtype || RunsInFloat64(options_.base) || RunsInFloat64(options_.replay.setup))
+    if (Widened(dtype) == dtype || RunsInFloat64(options_.base) ||
+        RunsInFloat64(options_.replay.setup))
       return std::nullopt;
     // A result of the graph's own type would be rounded on its way back.
     std::string& fetch = fragment.run.fetch_names.front();
-    fetch = AddNode(fragment.graph, "tfreplay_unrounded", "Cast", {{"SrcT", dtype}, {"DstT", Widened(dtype)}}, {fetch}).name() + ":0";
+    fetch = AddNode(fragment.graph, "tfreplay_unrounded", "Cast",
+                    {{"SrcT", dtype}, {"DstT", Widened(dtype)}}, {fetch})
+                .name() +
+            ":0";
     options_.progress("running it in float64");
     Setup plain = options_.replay.setup;
     plain.settings["precision"] = "float64";

@@ -25,7 +25,9 @@ class Float64Graph {
   void RemoveFunction(const std::string& name) { original_.RemoveFunction(name); }
 
   // The tensor that took the place of this one.
-  [[nodiscard]] std::string NameOf(const std::string& tensor) const { return new_names_.Of(tensor); }
+  [[nodiscard]] std::string NameOf(const std::string& tensor) const {
+    return new_names_.Of(tensor);
+  }
   [[nodiscard]] DType OriginalTypeOf(const std::string& tensor) const;
 
   // What becomes of the nodes that a call needs, and of the functions that they call.

@@ -4,6 +4,7 @@
 
 #include "core/op_names.h"
 #include "core/runtime_values.h"
+#include "core/state_ops.h"
 #include "proto/graph.pb.h"
 
 namespace tfreplay {
@@ -58,7 +59,8 @@ bool UsesTypedState(const tf::NodeDef& node, const tf::OpDef& op) {
   return name.ends_with("VariableOp") ||
          IsOneOf(name, {"VarHandleOp", "_VarHandlesOp", "_ReadVariablesOp", "EmptyTensorList"}) ||
          StartsWithOneOf(name, {"Resource", "TensorArray", "Stack", "TensorList", "TensorMap"}) ||
-         HasPort(node, op, [](Port port) { return port.is_reference && IsNarrowFloat(port.dtype); });
+         HasPort(node, op,
+                 [](Port port) { return port.is_reference && IsNarrowFloat(port.dtype); });
 }
 
 // A random op draws other numbers in another type.
@@ -81,9 +83,7 @@ bool MustKeepTypes(const tf::NodeDef& node, const tf::OpDef& op) {
          });
 }
 
-bool OnlyPassesOn(std::string_view op) {
-  return IsOneOf(op, {"Placeholder", "PlaceholderWithDefault", "Identity", "IdentityN"});
-}
+bool OnlyPassesOn(std::string_view op) { return OnlyForwards(op) || IsOneOf(op, {"Placeholder"}); }
 
 bool HasNarrowFloats(const NodeTypes& types) {
   return std::ranges::any_of(types.inputs, IsNarrowFloat) ||

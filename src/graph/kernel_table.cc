@@ -14,8 +14,9 @@ KernelTable::KernelTable(const std::string& kernel_list) {
   constexpr uint32_t kOp = 1, kDevice = 2, kConstraint = 3, kLabel = 5;
   constexpr uint32_t kAttr = 1, kAllowed = 2;
   for (const std::string_view kernel : RepeatedField(kernel_list, kKernel)) {
+    const std::string_view device = BytesField(kernel, kDevice);
     // A kernel with a label runs only for the nodes that ask for it, as oneDNN's rewrites do.
-    if (BytesField(kernel, kDevice) != "CPU" || !BytesField(kernel, kLabel).empty()) continue;
+    if ((device != "CPU" && device != "DEFAULT") || !BytesField(kernel, kLabel).empty()) continue;
     AllowedTypes& types = kernels_.emplace(BytesField(kernel, kOp), AllowedTypes{})->second;
     for (const std::string_view constraint : RepeatedField(kernel, kConstraint)) {
       tf::AttrValue allowed;
@@ -33,8 +34,8 @@ bool KernelTable::Runs(const tf::NodeDef& node, const tf::OpDef& op) const {
     });
   };
   const auto [first, last] = kernels_.equal_range(node.op());
-  return std::any_of(first, last,
-                     [&](const auto& kernel) { return std::ranges::all_of(kernel.second, is_met); });
+  return std::any_of(
+      first, last, [&](const auto& kernel) { return std::ranges::all_of(kernel.second, is_met); });
 }
 
 }  // namespace tfreplay

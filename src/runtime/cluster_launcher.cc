@@ -37,7 +37,9 @@ std::string WhyUnreachable(const std::string& host, const std::string& port) {
 class ClusterRuntime final : public ForwardingRuntime {
  public:
   ClusterRuntime(std::unique_ptr<Runtime> client, ClusterAccess access)
-      : ForwardingRuntime(std::move(client)), access_(std::move(access)), info_(ForwardingRuntime::info()) {
+      : ForwardingRuntime(std::move(client)),
+        access_(std::move(access)),
+        info_(ForwardingRuntime::info()) {
     info_.place = access_.address;
   }
 

@@ -38,7 +38,8 @@ void WidenedCall::Narrow(RuntimeReply& reply) const {
   for (size_t i = 0; i < outputs.size() && !output_types.empty(); ++i) {
     // A burst may keep the outputs of each run.
     const DType original = output_types[i % output_types.size()];
-    if (Widened(outputs[i].dtype()) == Widened(original)) outputs[i] = WithType(outputs[i], original);
+    if (Widened(outputs[i].dtype()) == Widened(original))
+      outputs[i] = WithType(outputs[i], original);
   }
   std::string& message = reply.response.status.message;
   for (size_t at = 0; (at = message.find(kFloat64Suffix, at)) != std::string::npos;)

@@ -130,8 +130,10 @@ Tensor Cast(const Tensor& tensor, DType dtype) {
   }
   if (IsFloating(tensor.dtype()) && IsFloating(dtype) && from_parts == to_parts) {
     const size_t from = PartSize(tensor.dtype()), to = PartSize(dtype);
-    if (from == sizeof(float) && to == sizeof(double)) return CastParts<float, double>(tensor, dtype);
-    if (from == sizeof(double) && to == sizeof(float)) return CastParts<double, float>(tensor, dtype);
+    if (from == sizeof(float) && to == sizeof(double))
+      return CastParts<float, double>(tensor, dtype);
+    if (from == sizeof(double) && to == sizeof(float))
+      return CastParts<double, float>(tensor, dtype);
   }
   const int64_t count = tensor.element_count();
   std::string bytes(count * DTypeSize(dtype), '\0');

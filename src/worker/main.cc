@@ -79,7 +79,8 @@ void LoadForForks(const ipc::Start& start) {
 }
 
 std::string AllKernels(const abi::CApi& api) {
-  const abi::Function<abi::TfBuffer*(abi::TfStatus*)> all(api.library, "TF_GetAllRegisteredKernels");
+  const abi::Function<abi::TfBuffer*(abi::TfStatus*)> all(api.library,
+                                                          "TF_GetAllRegisteredKernels");
   const auto list = Own(all(NewStatus(api).get()), api.delete_buffer);
   return list ? std::string(static_cast<const char*>(list->data), list->length) : "";
 }
@@ -171,7 +172,7 @@ int Main() {
                      .has_onednn_switch = HasOneDnnSwitch(engine.api().library),
                      .has_eager = engine.has_eager(),
                      .takes_supplies = start->takes_supplies && has_taps,
-.kernel_list = std::move(kernels)};
+                     .kernel_list = std::move(kernels)};
     if (start->confinement) {
       Overlay::Activate(*start->confinement);
       const KernelSandbox sandbox = EnterKernelSandbox(*start->confinement);
