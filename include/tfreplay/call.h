@@ -137,6 +137,12 @@ struct Response {
   std::vector<Tensor> outputs;
   std::string run_metadata;     // RunMetadata.
   std::vector<Device> devices;  // For NewSession, NewContext and ListDevices.
+  // The messages of other ops of the call that failed with the same code. TensorFlow reports
+  // whichever came first.
+  std::vector<std::string> rival_errors;
+  // The order in which the call's racing kernels ran, as a serialised KernelOrder. Empty if there
+  // were none, or if the order is not known.
+  std::string kernel_order;
 };
 
 }  // namespace tfreplay

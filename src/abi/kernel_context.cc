@@ -167,6 +167,17 @@ std::vector<Tensor> KernelContext::InputsFrom(int first) const {
   return inputs;
 }
 
+std::vector<std::string> KernelContext::ResourceInputs() const {
+  std::vector<std::string> handles;
+  for (int i = 0; i < api_.input_count(context_); ++i) {
+    const void* input = api_.input(context_, i);
+    if (api_.tensors.ReadType(input).dtype() != DType::kResource) continue;
+    const Tensor read = api_.tensors.Read(input);
+    for (const std::string_view handle : read.Strings()) handles.emplace_back(handle);
+  }
+  return handles;
+}
+
 std::vector<Tensor> KernelContext::UnpackedInputs() const {
   std::vector<Tensor> inputs = InputsFrom(0);
   for (int i = 0; i < api_.input_count(context_); ++i) {

@@ -67,6 +67,8 @@ class KernelContext {
 
   // No input from `first` on may be a reference.
   [[nodiscard]] std::vector<Tensor> InputsFrom(int first) const;
+  // The serialised handles among the inputs. No input may be a reference.
+  [[nodiscard]] std::vector<std::string> ResourceInputs() const;
   // All inputs, with ragged and sparse tensors, lists and optionals taken out of their variants.
   // The elements of each are joined into one vector for each dtype. The first of those takes the
   // variant's place. The others, and the shapes, come after the last input.

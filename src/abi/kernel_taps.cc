@@ -1,5 +1,7 @@
 #include "abi/kernel_taps.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -8,6 +10,8 @@
 #include <utility>
 
 #include "abi/dataset_taps.h"
+#include "abi/kernel_failures.h"
+#include "abi/ordered_kernels.h"
 #include "abi/written_elements.h"
 #include "core/epoch.h"
 #include "core/op_names.h"
@@ -63,16 +67,29 @@ struct Taps {
 Taps* taps = nullptr;
 KernelObserver* observer = nullptr;
 bool observes_everything = false;
+KernelOrderer* orderer = nullptr;
 
 thread_local bool makes_direct_kernels = false;
 thread_local KernelRun* drawing = nullptr;
 thread_local DatasetWork dataset_work;
+
+// What executors get for a kernel that defers its runs, in place of an AsyncOpKernel. The kernel
+// itself cannot serve, since its class may have a method of its own in ComputeAsync's slot. Its
+// first bytes are copied, so that TensorFlow finds its name and its type where it expects them.
+struct AsyncFront {
+  alignas(16) std::array<char, 512> object;
+  std::array<void*, kWordsBeforeSlots> type_information;
+  std::array<void*, kMostSlots> slots;
+  void* kernel;
+};
 
 // Each tapped kernel has one of these, and its virtual table pointer points at `slots`. The
 // kernel's deleting destructor frees it.
 struct TappedKernel {
   OutsideValue* identity;                   // Null unless it takes values from outside.
   std::shared_ptr<const KernelNode>* node;  // Null unless it is observed.
+  OrderedKernel* ordered;                   // Null unless its order matters.
+  AsyncFront* front;                        // Null unless it defers.
   InvocationRole role;
   void* const* original;
   std::array<void*, kWordsBeforeSlots> type_information;
@@ -143,7 +160,17 @@ void Observe(void* kernel, void* context, int64_t start_ns) noexcept {
     observer->Ran(*TappedKernel::Of(kernel)->node, {taps->api, kernel, context}, start_ns);
 }
 
+void* EnterTurn(void* kernel, void* context) noexcept {
+  OrderedKernel* ordered = TappedKernel::Of(kernel)->ordered;
+  return ordered != nullptr ? ordered->Enter({taps->api, kernel, context}) : nullptr;
+}
+
+void LeaveTurn(void* kernel, void* turn) noexcept {
+  if (turn != nullptr) TappedKernel::Of(kernel)->ordered->Leave(turn);
+}
+
 void Compute(void* kernel, void* context) {
+  void* turn = EnterTurn(kernel, context);
   const int64_t start_ns = StartTime(kernel, context);
   const auto [run, is_replaced] = Begin(kernel, context);
   if (!is_replaced) {
@@ -157,10 +184,30 @@ void Compute(void* kernel, void* context) {
     End(run);
   }
   Observe(kernel, context, start_ns);
+  LeaveTurn(kernel, turn);
+}
+
+void* FrontOf(void* kernel) { return TappedKernel::Of(kernel)->front; }
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): this is ComputeAsync's signature.
+void ComputeInTurn(AsyncFront* front, void* context, std::function<void()> done) {
+  void* kernel = front->kernel;
+  TappedKernel::Of(kernel)->ordered->Defer(
+      {taps->api, kernel, context}, [kernel, context] { Compute(kernel, context); }, done);
+}
+
+AsyncFront* NewFront(void* kernel, const TappedKernel& tapped) {
+  auto* front = new AsyncFront{{}, tapped.type_information, tapped.slots, kernel};
+  std::memcpy(front->object.data(), kernel,
+              std::min(front->object.size(), malloc_usable_size(kernel)));
+  front->slots[taps->async_table.size() - 1] = reinterpret_cast<void*>(&ComputeInTurn);
+  *reinterpret_cast<void**>(front->object.data()) = front->slots.data();
+  return front;
 }
 
 // std::function is laid out alike in every libstdc++.
 void ComputeAsync(void* kernel, void* context, std::function<void()> done) {
+  LeaveTurn(kernel, EnterTurn(kernel, context));
   const int64_t start_ns = StartTime(kernel, context);
   const Begun begun = Begin(kernel, context);
   if (begun.is_replaced) {
@@ -183,16 +230,28 @@ void Delete(void* kernel) {
   reinterpret_cast<void (*)(void*)>(tapped->original[kDeleteSlot])(kernel);
   delete tapped->identity;
   delete tapped->node;
+  delete tapped->ordered;
+  delete tapped->front;
   delete tapped;
 }
 
 const void* NoConstant(void* /*kernel*/) { return nullptr; }
 
+bool IsAsynchronous(void* kernel) {
+  return reinterpret_cast<void* (*)(void*)>(VirtualTable(kernel)[kAsAsyncSlot])(kernel) != nullptr;
+}
+
 void Wrap(void* kernel, std::unique_ptr<OutsideValue> identity, InvocationRole role,
-          std::shared_ptr<const KernelNode> node) {
+          std::shared_ptr<const KernelNode> node, std::unique_ptr<OrderedKernel> ordered) {
   void* const* original = VirtualTable(kernel);
-  auto* tapped = new TappedKernel{
-      identity.release(), node ? new auto(std::move(node)) : nullptr, role, original, {}, {}};
+  auto* tapped = new TappedKernel{identity.release(),
+                                  node ? new auto(std::move(node)) : nullptr,
+                                  ordered.release(),
+                                  nullptr,
+                                  role,
+                                  original,
+                                  {},
+                                  {}};
   std::copy_n(original - kWordsBeforeSlots, kWordsBeforeSlots, tapped->type_information.begin());
   std::copy_n(original, kMostSlots, tapped->slots.begin());
   tapped->slots[kDeleteSlot] = reinterpret_cast<void*>(&Delete);
@@ -202,8 +261,11 @@ void Wrap(void* kernel, std::unique_ptr<OutsideValue> identity, InvocationRole r
   // An asynchronous kernel's usual Compute only waits for its ComputeAsync.
   if (original[kComputeSlot] != taps->blocking_compute)
     tapped->slots[kComputeSlot] = reinterpret_cast<void*>(&Compute);
-  if (reinterpret_cast<void* (*)(void*)>(original[kAsAsyncSlot])(kernel) != nullptr) {
+  if (IsAsynchronous(kernel)) {
     tapped->slots[taps->async_table.size() - 1] = reinterpret_cast<void*>(&ComputeAsync);
+  } else if (tapped->ordered != nullptr && tapped->ordered->defers()) {
+    tapped->front = NewFront(kernel, *tapped);
+    tapped->slots[kAsAsyncSlot] = reinterpret_cast<void*>(&FrontOf);
   }
   *static_cast<void**>(kernel) = tapped->slots.data();
 }
@@ -270,9 +332,14 @@ void Consider(const void* status, DeviceKind device, const void* node_def,
     const bool is_tapped =
         (identity.kind != OutsideKind::kNone || role >= InvocationRole::kBoundary) &&
         (device == DeviceKind::kHost || IsDraws(identity.kind));
-    if (auto observed = NodeToObserve(bytes, node, device); is_tapped || observed)
+    // A kernel on a GPU, like an asynchronous one, does its work after it has returned.
+    auto ordered =
+        orderer != nullptr && device != DeviceKind::kOther
+            ? orderer->Follow(node, device != DeviceKind::kHost || IsAsynchronous(*kernel))
+            : nullptr;
+    if (auto observed = NodeToObserve(bytes, node, device); is_tapped || observed || ordered)
       Wrap(*kernel, is_tapped ? std::make_unique<OutsideValue>(std::move(identity)) : nullptr, role,
-           std::move(observed));
+           std::move(observed), std::move(ordered));
   } catch (const std::exception&) {
     // The kernel stays untapped, and a replay reports that its values are missing.
   }
@@ -435,6 +502,7 @@ bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler) {
     if (symbol == reserve_samples) return reserve_tap;
     return symbol == new_number ? number_tap : nullptr;
   });
+  TapKernelFailures(api, TappedImports());
   return true;
 }
 
@@ -442,7 +510,8 @@ bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler) {
 ImportTable& TappedImports() {
   static auto* const table = new ImportTable(
       {kCreateKernel, kReserveSamples, kNewNumber, kOldNewNumber, kXlaSeed, kInstantiate,
-       kWriteElement, kWriteRecord, kRunOwned, kRunBorrowed, kRunInstantiated, kRunAsync});
+       kWriteElement, kWriteRecord, kRunOwned, kRunBorrowed, kRunInstantiated, kRunAsync,
+       kSetKernelStatus, kFailKernel, kFailKernelLoudly});
   return *table;
 }
 
@@ -459,6 +528,8 @@ void ObserveKernels(KernelObserver& kernel_observer, Observed observed) {
   observer = &kernel_observer;
   observes_everything = observed == Observed::kEverything;
 }
+
+void OrderKernels(KernelOrderer& kernel_orderer) { orderer = &kernel_orderer; }
 
 bool MakeDirectKernels(bool direct) noexcept { return std::exchange(makes_direct_kernels, direct); }
 

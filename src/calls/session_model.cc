@@ -41,21 +41,34 @@ tf::NodeDef OpOf(const Request& execute) {
 
 void SessionModel::RemoveFunction(const std::string& name) {
   roles_.Forget();
+  workspaces_.Forget();
   graph_.RemoveFunction(name);
+}
+
+Effects SessionModel::EffectsOf(const Signature& signature) {
+  Effects effects = FindEffects(roles_, signature);
+  workspaces_.MarkRun(signature, effects);
+  return effects;
 }
 
 SessionModel::EagerCall SessionModel::Describe(const Request& execute) {
   std::vector<const Influence*> inputs;
   inputs.reserve(execute.feed_handles.size());
   for (const HandleId handle : execute.feed_handles) inputs.push_back(StateOf(handle));
-  if (execute.kind == CallKind::kEagerOps)
-    return {FindStretchEffects(roles_, OpsOf(execute), inputs, execute.fetch_names)};
+  if (execute.kind == CallKind::kEagerOps) {
+    const tf::GraphDef stretch = OpsOf(execute);
+    Effects effects = FindStretchEffects(roles_, stretch, inputs, execute.fetch_names);
+    workspaces_.MarkStretch(stretch, inputs.size(), execute.fetch_names, effects);
+    return {std::move(effects)};
+  }
   const tf::NodeDef op = OpOf(execute);
   const bool is_function = graph_.FindFunction(op.op()) != nullptr;
   Influence::Kind kind = is_function ? Influence::Kind::kOtherState : KindOfState(op);
   if (kind == Influence::Kind::kTemporary)
     kind = Influence::Kind::kOtherState;  // The program holds it.
-  return {FindEagerEffects(roles_, op, execute.feeds, inputs),
+  Effects effects = FindEagerEffects(roles_, op, execute.feeds, inputs);
+  workspaces_.MarkExecute(op, effects);
+  return {std::move(effects),
           {execute.first_output, kind, op.op(), LabelOf(op), DTypeOfVariable(op),
            execute.kept_outputs, is_function}};
 }

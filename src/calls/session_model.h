@@ -10,6 +10,7 @@
 
 #include "graph/effects.h"
 #include "graph/op_roles.h"
+#include "graph/workspaces.h"
 #include "tfreplay/recording.h"
 
 namespace tfreplay {
@@ -33,7 +34,7 @@ struct HandleMaker {
 class SessionModel {
  public:
   // `ops` must outlive the model.
-  explicit SessionModel(const OpTable& ops) : roles_(graph_, ops) {}
+  explicit SessionModel(const OpTable& ops) : roles_(graph_, ops), workspaces_(graph_, ops) {}
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
   void AddGraph(tf::GraphDef&& part,
@@ -42,7 +43,7 @@ class SessionModel {
   }
   void RemoveFunction(const std::string& name);
 
-  Effects EffectsOf(const Signature& signature) { return FindEffects(roles_, signature); }
+  Effects EffectsOf(const Signature& signature);
 
   struct EagerCall {
     Effects effects;
@@ -69,6 +70,7 @@ class SessionModel {
 
   Graph graph_;
   RoleFinder roles_;
+  WorkspaceFinder workspaces_;
   States states_;
   std::unordered_map<HandleId, States::iterator> handles_;
 };

@@ -4,6 +4,7 @@
 
 #include "calls/whole_calls.h"
 #include "replay/excuses.h"
+#include "replay/same_error.h"
 #include "replay/tolerances.h"
 #include "tensor/summary_numbers.h"
 
@@ -13,7 +14,8 @@ namespace {
 using Kind = NamedValue::Kind;
 
 bool IsHandleOutput(const RunningCall& call, size_t index, const Tensor& output) {
-  return IsHandle(output.dtype()) || call.plan.RoleOf(index) == OutputRole::kHandle;
+  const OutputRole role = call.plan.RoleOf(index);
+  return IsHandle(output.dtype()) || role == OutputRole::kHandle || role == OutputRole::kWorkspace;
 }
 
 void AddOutputs(const RunningCall& call, Outcome& outcome) {
@@ -81,7 +83,7 @@ Outcome Unanswered(const Finding* why) {
 
 bool EndDifferently(const Outcome& a, const Outcome& b) {
   if (a.unanswered && b.unanswered) return a.unanswered->verdict != b.unanswered->verdict;
-  return a.unanswered || b.unanswered || a.response.status.code != b.response.status.code;
+  return a.unanswered || b.unanswered || !AreSameError(a.response, b.response);
 }
 
 std::vector<const NamedValue*> ValuesBeyondTolerance(const Outcome& own, const Outcome& base,
@@ -102,6 +104,8 @@ void HoldAgainst(const Outcome& base, RunningCall& call) {
   CallEnd end = call.recorded.value_or(CallEnd{call.ticket, call.begin_ns});
   const std::vector<Tensor> recorded = std::exchange(end.response.outputs, base.response.outputs);
   end.response.status = base.response.status;
+  end.response.rival_errors = base.response.rival_errors;
+  end.response.kernel_order = base.response.kernel_order;
   end.response.known = Known::kEverything;
   // Later calls feed the recorded handles, so those are what must be mapped.
   for (size_t i = 0; i < std::min(recorded.size(), end.response.outputs.size()); ++i) {

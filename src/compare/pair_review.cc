@@ -139,7 +139,8 @@ void PairReview::ReviewOutputs(const Call& first, const Call& second) {
     Blame(FindingCode::kUnpairedOutput, "some of its outputs are in one file only");
   for (const ValuePair& pair : pairs) {
     const OutputRole role = RoleOf(first, pair.index);
-    if (role == OutputRole::kHandle || first.begin.request.Keeps(pair.index) ||
+    if (role == OutputRole::kHandle || role == OutputRole::kWorkspace ||
+        first.begin.request.Keeps(pair.index) ||
         (IsHandle(pair.first.dtype()) && pair.first.dtype() == pair.second.dtype()))
       continue;
     ReviewValue(pair,

@@ -40,6 +40,27 @@ bool OnlyRearranges(std::string_view op) {
          op == "ExpandDims";
 }
 
+bool SharesMemory(std::string_view op) {
+  return IsOneOf(op, {"Reshape", "Squeeze", "ExpandDims", "StopGradient", "PreventGradient",
+                      "Bitcast", "EnsureShape"});
+}
+
+bool MayShareMemory(std::string_view op) {
+  return IsOneOf(op, {"Slice", "StridedSlice", "Split", "SplitV", "Unpack", "Pack", "Transpose",
+                      "AddN", "Sum", "Mean", "Max", "Min", "Tile", "BroadcastTo", "CheckNumerics"});
+}
+
+bool IsWorkspaceOutput(std::string_view op, int slot) {
+  const bool is_onednn = op.starts_with("_Mkl");
+  for (const std::string_view prefix : {"_", "Mkl", "Native"}) {
+    if (op.starts_with(prefix)) op.remove_prefix(prefix.size());
+  }
+  if (IsOneOf(op, {"FusedBatchNorm", "FusedBatchNormEx", "CudnnRNN"})) return slot >= 3;
+  // The gradient's last two outputs are never filled in.
+  if (IsOneOf(op, {"FusedBatchNormGrad", "FusedBatchNormGradEx"})) return slot == 3 || slot == 4;
+  return is_onednn && slot == 1 && IsOneOf(op, {"MaxPool", "MaxPool3D", "LRN"});
+}
+
 bool DrivesPipeline(std::string_view op) {
   return OutsideKindOf(op) == OutsideKind::kIterator ||
          IsOneOf(op, {"MakeIterator", "MultiDeviceIteratorInit"});

@@ -20,6 +20,13 @@ bool StartsWithOneOf(std::string_view op, OpNames prefixes);
 bool OnlyReads(std::string_view op);
 // Whether the op's output holds its first input's elements, and at most arranges them anew.
 bool OnlyRearranges(std::string_view op);
+// Whether the op's output is always its input's memory, and the op never looks at the elements.
+bool SharesMemory(std::string_view op);
+// Whether the op's output is its input's memory if there is nothing to compute, as for a slice of
+// whole rows.
+bool MayShareMemory(std::string_view op);
+// Whether only the op's own gradient kernel reads this output. See graph/workspaces.h.
+bool IsWorkspaceOutput(std::string_view op, int slot);
 bool ReadsFiles(std::string_view op);
 // Whether the op lists folders, or opens files long after it has run, as a dataset does.
 bool StreamsFiles(std::string_view op);

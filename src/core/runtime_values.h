@@ -104,6 +104,9 @@ struct RuntimeCall {
   bool times_kernels = false;  // The response's RunMetadata then holds their times.
   std::optional<Burst> burst;  // It stops at an error, which is then the response.
   bool is_watched = false;
+  std::string kernel_order;                 // To keep to. The response repeats it if it was kept.
+  std::vector<std::string> ordered_nodes;   // For a new session: those of all its calls' orders.
+  std::vector<std::string> racing_fetches;  // Each is also fetched before and after the call.
 };
 
 // Counts the bytes of the tensors in host memory.
@@ -168,6 +171,9 @@ struct RuntimeReply {
   int64_t peak_bytes = -1;       // Since the last MeterMemory; -1 if they are not counted.
   bool ran_xla_cluster = false;  // Since the previous reply. See Launch::notes_xla_clusters.
   Float64Use float64;            // Filled in by runtime/float64_launcher.h, and not by a worker.
+  // The call's racing fetches. Empty if they could not be fetched.
+  std::vector<Tensor> before_call;
+  std::vector<Tensor> after_call;
 };
 
 }  // namespace tfreplay

@@ -70,7 +70,9 @@ const KernelRun* Evidence::RunOf(int index, Side side) {
 
 const TappedValue* Evidence::Tapped(ValueId id, Side side) {
   const KernelRun* run = RunOf(id.step, side);
-  if (run == nullptr || IsFlow(OpOf(id.step)) || distrusted_.contains(id)) return nullptr;
+  if (run == nullptr || IsFlow(OpOf(id.step)) || IsWorkspaceOutput(OpOf(id.step), id.slot) ||
+      distrusted_.contains(id))
+    return nullptr;
   return IsFoldedSum(*run) && !flow_.call().facts(flow_.At(id.step).node).is_constant
              ? nullptr
              : run->OutputAt(id.slot);

@@ -149,6 +149,8 @@ CallEnd Decode(stored::CallEnd& from, BlobReader& blobs) {
                     .outputs = Take(*from.mutable_outputs(), blobs)};
   if (from.has_run_metadata()) response.run_metadata = Take(*from.mutable_run_metadata(), blobs);
   response.devices = LoadDevices(from.devices());
+  response.rival_errors.assign(from.rival_errors().begin(), from.rival_errors().end());
+  response.kernel_order = from.kernel_order();
   return {CallId{from.id()}, from.time_ns(), std::move(response)};
 }
 

@@ -83,6 +83,8 @@ class Encoder {
     if (!response.run_metadata.empty())
       blobs_.Store(response.run_metadata, 1, *to.mutable_run_metadata());
     StoreDevices(response.devices, *to.mutable_devices());
+    to.mutable_rival_errors()->Assign(response.rival_errors.begin(), response.rival_errors.end());
+    if (!response.kernel_order.empty()) to.set_kernel_order(response.kernel_order);
   }
 
   void operator()(const ProcessEnd& event) const {

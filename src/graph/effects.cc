@@ -5,9 +5,9 @@
 #include <set>
 
 #include "core/assertion.h"
+#include "core/bit_rows.h"
 #include "core/dtype.h"
 #include "core/op_names.h"
-#include "graph/bit_rows.h"
 #include "graph/op_roles.h"
 #include "graph/tensor_name.h"
 #include "proto/graph.pb.h"

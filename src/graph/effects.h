@@ -59,9 +59,10 @@ struct Influence {
 
 enum class OutputRole {
   kValue,
-  kHandle,    // It differs between processes, so a replay maps it and never compares it.
-  kSummary,   // A string that holds numbers.
-  kVariable,  // A variable's whole value.
+  kHandle,     // It differs between processes, so a replay maps it and never compares it.
+  kSummary,    // A string that holds numbers.
+  kVariable,   // A variable's whole value.
+  kWorkspace,  // It is mapped like a handle. See graph/workspaces.h.
 };
 
 struct Effects {
@@ -93,7 +94,8 @@ struct Effects {
   std::vector<Write> writes;
   std::vector<int> shared_influences;  // Every write has these too.
 
-  bool yields_handles = false;
+  std::vector<int> workspace_feeds;  // Those that a gradient's kernel takes as its workspace.
+  bool yields_handles = false;       // Or workspaces.
   // The outputs are one table's keys and values, which are to be compared in the keys' order.
   bool exports_table = false;
   // False if the answer may change as the graph grows.

@@ -3,8 +3,8 @@
 #include <map>
 #include <unordered_map>
 
+#include "core/bit_rows.h"
 #include "core/op_names.h"
-#include "graph/bit_rows.h"
 #include "graph/eager_effects.h"
 #include "graph/tensor_name.h"
 #include "proto/graph.pb.h"

@@ -8,11 +8,13 @@
 #include <climits>
 #include <utility>
 
+#include "abi/kernel_failures.h"
 #include "core/proto_fields.h"
 #include "hook/bundler.h"
 #include "hook/connection.h"
 #include "hook/eager_capture.h"
 #include "hook/host.h"
+#include "hook/race_log.h"
 #include "hook/session_reader.h"
 #include "hook/session_variables.h"
 #include "hook/termination.h"
@@ -95,6 +97,7 @@ ipc::Ended ReadResult(const Host& host, const Arguments& from, const void* statu
   ipc::Ended ended;
   Response& response = ended.response;
   response.status = ReadStatus(host.api, static_cast<const abi::TfStatus*>(status));
+  response.rival_errors = abi::TakeRivalErrors(response.status);
   if (!response.status.ok()) return ended;
 
   ended.new_handle = HandleText(host, from.new_callable, from.new_partial_run);
@@ -123,7 +126,9 @@ ipc::Ended ReadResult(const Host& host, const Arguments& from, const void* statu
 }
 
 void SendEnd(const SessionTicket& ticket, const Arguments& arguments, const void* status) {
+  std::string order = arguments.session != nullptr ? EndRaceLog(ticket.call.sequence) : "";
   ipc::Ended ended = ReadResult(*FindHost(), arguments, status);
+  if (RunsGraph(arguments.kind)) ended.response.kernel_order = std::move(order);
   ended.sequence = ticket.call.sequence;
   const Code outcome = ended.response.status.code;
   Send(std::move(ended));
@@ -146,9 +151,11 @@ SessionTicket CaptureBegin(const Arguments& arguments) noexcept {
     const Host& host = *FindHost();
     Request request = ReadRequest(host, arguments);
     ticket.write = BeforeSessionCall(arguments.session, request, arguments.callable);
+    auto races = RacesOfCall(arguments.session, request, arguments.callable, ticket.write);
     ticket.call =
         BeginCall(arguments.session, HandleText(host, arguments.callable, arguments.partial_run),
                   std::move(request), &arguments);
+    if (arguments.session != nullptr) BeginRaceLog(ticket.call.sequence, std::move(races));
   });
   return ticket;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "abi/kernel_failures.h"
 #include "base/clock.h"
 #include "core/op_names.h"
 #include "hook/bundler.h"
@@ -125,6 +126,7 @@ void EndOwnCall(Stretches& stretches, const Execution& execution, Status status,
   const EagerOp& op = execution.op;
   EagerContext& context = *op.context;
   ipc::Ended ended{.sequence = execution.ticket.sequence, .response = {std::move(status)}};
+  ended.response.rival_errors = abi::TakeRivalErrors(ended.response.status);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& output = ended.response.outputs.emplace_back(FindHost()->eager->Read(outputs[i]));
     if (!IsHandle(output.dtype())) continue;

@@ -111,9 +111,26 @@ SessionGraph::Role SessionGraph::RoleOf(const abi::NodeView& node) const {
   return WritesThroughHandle(node) ? Role::kWrites : Role::kOther;
 }
 
+SessionGraph::Passing SessionGraph::PassingOf(std::string_view op, Role role) {
+  if (OnlyForwards(op) || SharesMemory(op)) return Passing::kOnly;
+  if (MayShareMemory(op)) return Passing::kPerhaps;
+  const bool returns_reference =
+      role >= Role::kAssigns && !op.ends_with("VariableOp") &&
+      StartsWithOneOf(op, {"Assign", "Apply", "SparseApply", "Scatter", "StridedSliceAssign"});
+  return returns_reference ? Passing::kReference : Passing::kNothing;
+}
+
 void SessionGraph::AddNode(const abi::NodeView& node) {
   const Id id = IdOf(node.name);
-  Node added{.role = RoleOf(node)};
+  constexpr uint32_t kAttrBoolean = 5;
+  const Role role = RoleOf(node);
+  Node added{.role = role,
+             .passing = PassingOf(node.op, role),
+             .calls_function = !CalleesOf(node).empty(),
+             .takes_only_shape =
+                 IsOneOf(node.op, {"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"}),
+             .may_resize = node.op == "Assign" && node.attrs.contains("validate_shape") &&
+                           IntegerField(node.Attr("validate_shape"), kAttrBoolean) == 0};
   for (const std::string_view input : node.inputs) {
     added.inputs.push_back(IdOf(input));
     added.data_inputs += input.starts_with('^') ? 0 : 1;
@@ -140,18 +157,25 @@ void SessionGraph::AddHolder(Id id, const abi::NodeView& node) {
     return;
   }
   holder.name = node.name;
+  holder.shared_name = BytesField(node.Attr("shared_name"), abi::field::kAttrString);
+  if (holder.shared_name.empty()) holder.shared_name = node.name;
   holder.op = node.op;
   holders_.try_emplace(id, std::move(holder));
+}
+
+std::string SessionGraph::KeyOf(const std::vector<std::string>& fetches,
+                                const std::vector<std::string>& targets) {
+  std::string key;
+  for (const auto* names : {&fetches, &targets}) {
+    for (const std::string& name : *names) key.append(name).push_back(',');
+  }
+  return key;
 }
 
 SessionGraph::Write SessionGraph::NoteRun(const std::vector<std::string>& fetches,
                                           const std::vector<std::string>& targets) {
   if (holders_.empty()) return Write::kNone;
-  std::string key;
-  for (const auto* names : {&fetches, &targets}) {
-    for (const std::string& name : *names) key.append(name).push_back(',');
-  }
-  const auto [signature, is_new] = signatures_.try_emplace(std::move(key));
+  const auto [signature, is_new] = signatures_.try_emplace(KeyOf(fetches, targets));
   if (!is_new) return signature->second ? Write::kUpdate : Write::kNone;
 
   std::vector<Id> wanted;

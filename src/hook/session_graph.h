@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
@@ -15,6 +16,7 @@
 #include <vector>
 
 #include "abi/node_view.h"
+#include "hook/session_races.h"
 
 namespace tfreplay::hook {
 
@@ -27,6 +29,10 @@ class SessionGraph {
   enum class Write { kNone, kLoad, kUpdate };
   // Notes that a call runs these tensors and nodes, and returns the most that it may write.
   Write NoteRun(const std::vector<std::string>& fetches, const std::vector<std::string>& targets);
+
+  // Null if a call that runs these has none.
+  std::shared_ptr<Races> RacesOf(const std::vector<std::string>& fetches,
+                                 const std::vector<std::string>& targets);
 
   struct Reader {
     std::string node;
@@ -46,6 +52,7 @@ class SessionGraph {
   [[nodiscard]] std::string MissingReaders() const;
 
  private:
+  class RaceFinder;
   using Id = uint32_t;
   enum class Role : uint8_t {
     kOther,
@@ -58,14 +65,26 @@ class SessionGraph {
     kCallsWriter,   // It writes, and forwards too.
     kCallsRestore,  // Its function writes only what it reads from a checkpoint.
   };
+  // How a node passes on the handles, and the memory of reference variables, that it takes.
+  enum class Passing : uint8_t {
+    kNothing,
+    kOnly,       // It does not look at them.
+    kPerhaps,    // See MayShareMemory.
+    kReference,  // It writes its first input, and returns that.
+  };
   struct Node {
     std::vector<Id> inputs;  // The data inputs come first.
     uint32_t data_inputs = 0;
     Role role = Role::kOther;
+    Passing passing = Passing::kNothing;
+    bool calls_function = false;
+    bool takes_only_shape = false;
+    bool may_resize = false;  // It is an assignment that need not keep the variable's shape.
   };
   // A node that stands for a variable or a table.
   struct Holder {
     std::string name;
+    std::string shared_name;
     std::string op;
     std::map<std::string, std::string> reader_attrs;
     bool is_reference = false;
@@ -77,6 +96,9 @@ class SessionGraph {
     std::set<std::string> callees;
   };
 
+  static std::string KeyOf(const std::vector<std::string>& fetches,
+                           const std::vector<std::string>& targets);
+  static Passing PassingOf(std::string_view op, Role role);
   Id IdOf(std::string_view tensor);
   void AddFunctions(std::string_view library);
   void AddNode(const abi::NodeView& node);
@@ -100,6 +122,7 @@ class SessionGraph {
   std::string versions_;
   // Whether each signature writes, for those that have run since the graph last grew.
   std::unordered_map<std::string, bool> signatures_;
+  std::unordered_map<std::string, std::shared_ptr<Races>> races_;
 };
 
 }  // namespace tfreplay::hook

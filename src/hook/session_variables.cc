@@ -138,6 +138,13 @@ void ServeSnapshotRequest(const void* session) {
   sender.Finish();
 }
 
+Followed::Callable CallableOf(std::string_view options) {
+  constexpr uint32_t kFetches = 2, kTargets = 3;
+  const auto fetches = RepeatedField(options, kFetches);
+  const auto targets = RepeatedField(options, kTargets);
+  return {{fetches.begin(), fetches.end()}, {targets.begin(), targets.end()}};
+}
+
 Write NoteRequest(Followed& followed, const Request& request, const int64_t* callable) {
   if (!request.graph.empty()) followed.graph.Add(request.graph);
   switch (request.kind) {
@@ -169,12 +176,23 @@ void FollowSession(const void* session, SessionPlace place) {
 }
 
 void NoteCallable(const void* session, int64_t callable, std::string_view options) {
-  constexpr uint32_t kFetches = 2, kTargets = 3;
-  const auto fetches = RepeatedField(options, kFetches);
-  const auto targets = RepeatedField(options, kTargets);
-  With(session, [&](Followed& followed) {
-    followed.callables[callable] = {{fetches.begin(), fetches.end()},
-                                    {targets.begin(), targets.end()}};
+  With(session, [&](Followed& followed) { followed.callables[callable] = CallableOf(options); });
+}
+
+std::shared_ptr<Races> RacesOfCall(const void* session, const Request& request,
+                                   const int64_t* callable, Write write) {
+  if (write == Write::kNone && request.kind != CallKind::kMakeCallable) return nullptr;
+  return With(session, [&](Followed& followed) -> std::shared_ptr<Races> {
+    SessionGraph& graph = followed.graph;
+    if (followed.place != SessionPlace::kLocal) return nullptr;
+    if (request.kind == CallKind::kRun) return graph.RacesOf(request.fetch_names, request.targets);
+    if (request.kind == CallKind::kMakeCallable) {
+      const Followed::Callable made = CallableOf(request.callable_options);
+      return graph.RacesOf(made.fetches, made.targets);
+    }
+    if (request.kind != CallKind::kRunCallable) return nullptr;
+    const Followed::Callable& known = followed.callables[*callable];
+    return graph.RacesOf(known.fetches, known.targets);
   });
 }
 

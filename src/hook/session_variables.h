@@ -21,6 +21,10 @@ void NoteCallable(const void* session, int64_t callable, std::string_view option
 // `callable` is null unless the call takes one.
 SessionGraph::Write BeforeSessionCall(const void* session, const Request& request,
                                       const int64_t* callable);
+// The races of a call that BeforeSessionCall has seen, or of the callable that it makes. Null if
+// there are none.
+std::shared_ptr<Races> RacesOfCall(const void* session, const Request& request,
+                                   const int64_t* callable, SessionGraph::Write write);
 // Call it once the call's end has been sent. Takes a snapshot to compare, if one is due.
 void AfterSessionCall(const void* session, CallKind kind, SessionGraph::Write write, Code outcome);
 // Takes the session's last snapshot, and stops following it.

@@ -7,6 +7,7 @@
 #include "hook/dataset_samples.h"
 #include "hook/eager_capture.h"
 #include "hook/open_calls.h"
+#include "hook/race_log.h"
 
 namespace tfreplay::hook {
 namespace {
@@ -130,6 +131,7 @@ class ValueRecorder final : public abi::TapHandler {
 Captures TapValues(const Host& host) {
   static constinit ValueRecorder recorder;
 
+  FollowRacingKernels();
   const bool values = TapKernels(host.api, host.layout, recorder);
   return {.values = values, .dataset_functions = values && SampleDatasetFunctions()};
 }

@@ -64,7 +64,7 @@ void Fields(Is<OutsideValue> auto& m, auto& visit) {
         m.draws, m.is_optional, m.frame);
 }
 void Fields(Is<Response> auto& m, auto& visit) {
-  visit(m.status, m.outputs, m.run_metadata, m.devices);
+  visit(m.status, m.outputs, m.run_metadata, m.devices, m.rival_errors, m.kernel_order);
 }
 
 // Buffers small fields, since a call to the sink costs more than copying them.

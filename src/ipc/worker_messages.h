@@ -63,7 +63,8 @@ void Fields(Is<Burst> auto& m, auto& visit) {
   visit(m.most_runs, m.longest_ns, m.threads, m.keeps_outputs);
 }
 void Fields(Is<RuntimeCall> auto& m, auto& visit) {
-  visit(m.id, m.in_order, m.request, m.supply, m.times_kernels, m.burst, m.is_watched);
+  visit(m.id, m.in_order, m.request, m.supply, m.times_kernels, m.burst, m.is_watched,
+        m.kernel_order, m.ordered_nodes, m.racing_fetches);
 }
 void Fields(Is<MeterMemory> auto& m, auto& visit) { visit(m.action); }
 void Fields(Is<DeleteSession> auto& m, auto& visit) { visit(m.session); }
@@ -71,7 +72,7 @@ void Fields(Is<ChangeDirectory> auto& m, auto& visit) { visit(m.path); }
 void Fields(Is<FileNote> auto& m, auto& visit) { visit(m.kind, m.path, m.modified_ns, m.asked); }
 void Fields(Is<RuntimeReply> auto& m, auto& visit) {
   visit(m.id, m.duration_ns, m.response, m.file_notes, m.supply_use, m.start_ns, m.run_ns,
-        m.peak_bytes, m.ran_xla_cluster);
+        m.peak_bytes, m.ran_xla_cluster, m.before_call, m.after_call);
 }
 
 }  // namespace tfreplay::ipc

@@ -86,8 +86,8 @@ const std::vector<int>& CallPlan::InfluencesOf(size_t output) const {
 Doubts CallPlan::Of(const std::vector<int>& influences) const {
   Doubts doubts;
   for (const int influence : influences) {
-    if (const Input& input = body_->inputs[influence]; !Substitutes(input.stream))
-      input.AddTo(doubts);
+    const Input& input = body_->inputs[influence];
+    if (!Substitutes(input.stream) && !dismissed_.contains(influence)) input.AddTo(doubts);
   }
   return doubts;
 }

@@ -53,6 +53,9 @@ class CallPlan {
   void Substitute(Stream stream, FindingId finding);
   [[nodiscard]] bool Substitutes(Stream stream) const { return (substituted_ & Bit(stream)) != 0; }
 
+  // Notes that the influence's doubts do not apply to this one call.
+  void Dismiss(size_t influence) { dismissed_.insert(influence); }
+
   // Handles two calls that overlap. A stream that both use is distrusted from now on. Returns
   // whether one call writes any other state that the other call uses.
   [[nodiscard]] bool RaceWith(const CallPlan& other, FindingId race) const;
@@ -102,6 +105,7 @@ class CallPlan {
   void AddReads(const std::vector<int>& influences, State& reader) const;
 
   std::shared_ptr<const Body> body_;
+  std::set<size_t> dismissed_;
   unsigned substituted_ = 0;
   FindingId substitution_ = FindingId::kNone;
 };

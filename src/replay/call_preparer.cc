@@ -55,6 +55,9 @@ void CallPreparer::AddSession(const CallBegin& begin, const ReplayedProcess& pro
         fmt::format("TensorFlow {} cannot run recorded eager calls", context_.available.version),
         "replay on TensorFlow 2.4 or later");
   }
+  if (const auto nodes = context_.survey.ordered_nodes.find(begin.id);
+      takes_values && nodes != context_.survey.ordered_nodes.end())
+    session->ordered_nodes.assign(nodes->second.begin(), nodes->second.end());
   sessions_[begin.id] = {begin.process, std::move(session)};
 }
 
@@ -137,6 +140,9 @@ void CallPreparer::Adapt(Request& request, RunningCall& call) {
   }
   if (!call.session) return;
 
+  for (const size_t feed : call.plan.effects().workspace_feeds) {
+    if (feed < request.feeds.size()) call.session->workspaces.Translate(request.feeds[feed]);
+  }
   if (request.kind == CallKind::kRemoveFunction) {
     for (const std::string& name : request.targets) call.session->RemoveFunction(name);
   } else if (RunsEagerly(request.kind)) {

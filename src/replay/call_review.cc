@@ -275,6 +275,10 @@ std::optional<Agreement> CallReview::ReviewOutput(const RunningCall& call, size_
                                                   const Tensor& expected, const Tensor& actual,
                                                   JudgedCall& judged) {
   const OutputRole role = call.plan.RoleOf(index);
+  if (role == OutputRole::kWorkspace) {
+    call.session->workspaces.Learn(expected, actual);
+    return std::nullopt;
+  }
   if (expected.dtype() == actual.dtype()) {
     // The runtime keeps an eager call's handles. Their contents are checked when a call uses them.
     if (call.kind == CallKind::kExecute &&

@@ -6,6 +6,7 @@
 #include "core/assertion.h"
 #include "replay/coverage.h"
 #include "replay/difference.h"
+#include "replay/same_error.h"
 #include "replay/tolerances.h"
 #include "tensor/summary_numbers.h"
 
@@ -27,7 +28,7 @@ bool EndAlike(const Response& a, const Response& b) {
     return one.known != Known::kOnlyThatItFailed && one.status.ok();
   };
   const bool knows_codes = a.known == Known::kEverything && b.known == Known::kEverything;
-  return knows_codes ? a.status.code == b.status.code : succeeded(a) == succeeded(b);
+  return knows_codes ? AreSameError(a, b) : succeeded(a) == succeeded(b);
 }
 
 FindingId Judge::Drift() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "proto/graph.pb.h"
+#include "replay/racing_fetches.h"
 
 namespace tfreplay {
 namespace {
@@ -124,6 +125,13 @@ CallPlan ReplayedSession::PlanFor(Effects effects) {
   inputs.reserve(effects.influences.size());
   for (const Influence& influence : effects.influences) inputs.push_back(InputFor(influence));
   return {std::move(effects), std::move(inputs)};
+}
+
+const std::vector<std::string>& ReplayedSession::RacingFetchesOf(const Signature& signature,
+                                                                 const Effects& effects) {
+  const auto [entry, is_new] = racing_fetches_.try_emplace(&signature);
+  if (is_new) entry->second = FindRacingFetches(model_, signature, effects);
+  return entry->second;
 }
 
 CallPlan::Input ReplayedSession::InputFor(const Influence& influence) {

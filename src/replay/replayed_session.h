@@ -11,6 +11,7 @@
 #include "graph/placement.h"
 #include "replay/available_ops.h"
 #include "replay/influence_doubts.h"
+#include "replay/workspace_map.h"
 
 namespace tfreplay {
 
@@ -52,6 +53,9 @@ class ReplayedSession {
 
   CallPlan PlanFor(const Signature& signature);
   CallPlan PlanFor(Effects effects);
+  // See FindRacingFetches. `effects` must be the signature's.
+  const std::vector<std::string>& RacingFetchesOf(const Signature& signature,
+                                                  const Effects& effects);
 
   std::vector<std::shared_ptr<State>> AddOutputs(const HandleMaker& maker,
                                                  const std::vector<Tensor>& outputs);
@@ -68,6 +72,8 @@ class ReplayedSession {
   // Why the session, or one of its callables or partial runs, does not exist as it did.
   FindingId broken = FindingId::kNone;
   std::map<CallId, FindingId> broken_handles;
+  WorkspaceMap workspaces;
+  std::vector<std::string> ordered_nodes;  // See Survey.
   // Set if the program closed the session while calls were open that the replay runs later.
   bool stays_open = false;
   // The call that is blamed if a snapshot differs, and then the last such call that has a verdict.
@@ -96,6 +102,7 @@ class ReplayedSession {
   size_t adapted_bytes_ = 0;
   // When the graph grows, the plans that a new node could change are dropped.
   std::map<const Signature*, CallPlan> plans_;
+  std::map<const Signature*, std::vector<std::string>> racing_fetches_;
 };
 
 }  // namespace tfreplay

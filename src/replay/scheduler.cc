@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "calls/signatures.h"
 #include "core/assertion.h"
+#include "replay/call_races.h"
 #include "replay/supply.h"
 
 namespace tfreplay {
@@ -41,7 +42,7 @@ bool CanRunAhead(const RunningCall& call) {
 }
 
 bool MustBeHeld(const RunningCall& call) {
-  return call.obstacle != FindingId::kNone || call.takes_supply() ||
+  return call.obstacle != FindingId::kNone || call.takes_supply() || MayHaveOrder(call) ||
          (call.plan.effects().uses_files && call.process->recorded.captures.files &&
           !call.plan.effects().may_block);
 }
@@ -123,6 +124,7 @@ bool Scheduler::Start(RunningCall& call, Request request, bool in_order) {
   if (!ahead_.empty()) patience = std::max(patience, longest_ahead_);
   longest_ahead_ = patience;
   RuntimeCall command{call.ticket, in_order, std::move(request), TakeSupply(call)};
+  PrepareForRaces(call, command);
   if (probe_ != nullptr) probe_->Sending(call, command);
   call.process->runtime->Send(std::move(command), patience);
   return true;
@@ -204,6 +206,7 @@ std::optional<Response> Scheduler::Finish(RunningCall& call, FindingId if_it_blo
     activity_.Note(runtime.info(), *reply,
                    call.invocation != nullptr || options_.calls.Contains(call.id));
     if (probe_ != nullptr) probe_->Judging(call, *reply);
+    SettleRaces(call, options_, *reply);
     review_.Answered(call, *reply);
     if (probe_ != nullptr) probe_->Answered(call, *reply);
     return std::move(reply->response);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "calls/whole_calls.h"
+#include "core/kernel_order.h"
 #include "core/op_names.h"
 #include "graph/effects.h"
 #include "graph/op_roles.h"
@@ -59,6 +60,7 @@ class Surveyor {
     if (call.failed()) survey_.error_codes.insert(call.end->response.status.code);
     const Request& request = call.begin.request;
     if (RunsGraph(request.kind)) NoteOverlap(call);
+    if (call.end) NoteOrder(request.session, call.end->response.kernel_order);
     if (RunsGraph(request.kind) && range_.Contains(id))
       (IsFunctionOrGraph(request) ? survey_.runs_function_or_graph : survey_.runs_eager_ops) = true;
     const bool is_op = RunsEagerly(request.kind);
@@ -101,6 +103,14 @@ class Surveyor {
       note_compiling(function.attr());
     }
     ForEachNode(graph, [&](const tf::NodeDef& node) { note_compiling(node.attr()); });
+  }
+
+  void NoteOrder(CallId session, const std::string& encoded) {
+    if (encoded.empty()) return;
+    const KernelOrder order = KernelOrder::Decode(encoded);
+    std::set<std::string>& nodes = survey_.ordered_nodes[session];
+    for (const KernelOrder::Turn& turn : order.turns) nodes.insert(turn.node);
+    nodes.insert(order.unseen.begin(), order.unseen.end());
   }
 
   // Calls come in the order in which they ended.

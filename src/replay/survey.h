@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -22,6 +23,8 @@ struct Survey : SourceOutline {
   // Sessions whose queues were raced for, shuffled without a seed, or used by calls that are left
   // out.
   std::set<CallId> unrepeatable_queues;
+  // For each session, the nodes that its calls' KernelOrders name.
+  std::map<CallId, std::set<std::string>> ordered_nodes;
   std::set<std::string> libraries;
   // These two are about the calls in range.
   bool runs_function_or_graph = false;

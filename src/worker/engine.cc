@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "abi/kernel_failures.h"
 #include "base/clock.h"
 #include "core/epoch.h"
 #include "core/op_names.h"
@@ -30,13 +31,28 @@ std::function<RuntimeReply()> Engine::Bind(RuntimeCall call) {
       live.context ? live.context->HandlesFor(call.request) : std::vector<abi::Eager::Handle>{};
   return [this, call = std::move(call), live = std::move(live),
           handles = std::move(handles)]() mutable {
+    std::vector<Tensor> before = FetchRacing(call, live);
     RuntimeReply reply = call.burst
                              ? RunBurst(*call.burst, [&] { return RunOnce(call, live, handles); })
                              : RunOnce(call, live, std::move(handles));
+    reply.before_call = std::move(before);
+    reply.after_call = FetchRacing(call, live);
     reply.peak_bytes = memory_meter::PeakBytes();
     reply.ran_xla_cluster = notes_xla_clusters_ && ran_xla_cluster_.exchange(false);
     return reply;
   };
+}
+
+// A fetch of a reference variable shares its memory, which the call is about to change.
+std::vector<Tensor> Engine::FetchRacing(const RuntimeCall& call, const Live& live) {
+  if (call.racing_fetches.empty() || call.burst || !live.session) return {};
+  const RuntimeCall fetch{.request = {.kind = CallKind::kRun, .fetch_names = call.racing_fetches}};
+  std::vector<Tensor> values = Run(fetch, live, {}).outputs;
+  for (Tensor& value : values) {
+    if (value.has_value())
+      value = {value.dtype(), value.shape(), Bytes::Own(std::string(value.bytes()))};
+  }
+  return values;
 }
 
 RuntimeReply Engine::RunOnce(const RuntimeCall& call, const Live& live,
@@ -45,12 +61,18 @@ RuntimeReply Engine::RunOnce(const RuntimeCall& call, const Live& live,
   abi::MakeDirectKernels(request.kind != CallKind::kExecute ||
                          std::ranges::none_of(request.targets, DrivesPipeline));
   if (call.supply) supplier_.Open(call.id, *call.supply);
+  if (!call.ordered_nodes.empty()) order_keeper_.Expect(call.ordered_nodes);
+  // A burst is there to be timed, and its runs may overlap.
+  const bool has_order = !call.kernel_order.empty() && !call.burst;
+  if (has_order) order_keeper_.Open(call.id, call.kernel_order);
   if (call.times_kernels) timer_.Open(Number(call.id));
   if (taps_) taps_->Open(call.id, call.is_watched, __builtin_frame_address(0));
   RuntimeReply reply{.id = call.id, .start_ns = EpochNs()};
   const int64_t start = MonotonicNs();
   reply.response = Run(call, live, std::move(handles));
   reply.duration_ns = MonotonicNs() - start;
+  reply.response.rival_errors = abi::TakeRivalErrors(reply.response.status);
+  if (has_order && order_keeper_.Close(call.id)) reply.response.kernel_order = call.kernel_order;
   if (taps_) taps_->Close(call.id);
   if (call.times_kernels) reply.response.run_metadata = timer_.Close(Number(call.id));
   if (call.supply) reply.supply_use = supplier_.Close(call.id);

@@ -13,6 +13,7 @@
 #include "ipc/worker_messages.h"
 #include "worker/live_context.h"
 #include "worker/live_session.h"
+#include "worker/order_keeper.h"
 #include "worker/output_taps.h"
 #include "worker/supplier.h"
 
@@ -30,7 +31,10 @@ class Engine final : private abi::KernelObserver {
   // Throws Error if it does not load.
   void LoadOps(const std::string& library) const;
   // Lets recorded values replace kernels' results. Returns whether this TensorFlow supports that.
-  bool TakeSupplies() { return supplier_.Install(api_, layout_); }
+  bool TakeSupplies() {
+    abi::OrderKernels(order_keeper_);
+    return supplier_.Install(api_, layout_);
+  }
 
   // Lets calls ask for their kernels' times, or be watched, if TakeSupplies has succeeded.
   void ObserveKernels() {
@@ -79,6 +83,7 @@ class Engine final : private abi::KernelObserver {
   RuntimeReply RunOnce(const RuntimeCall& call, const Live& live,
                        std::vector<abi::Eager::Handle> handles);
   Response Run(const RuntimeCall& call, const Live& live, std::vector<abi::Eager::Handle> handles);
+  std::vector<Tensor> FetchRacing(const RuntimeCall& call, const Live& live);
   Response NewSessionOrReset(CallId id, const Request& request);
   Response NewContext(CallId id, const Request& request);
 
@@ -86,6 +91,7 @@ class Engine final : private abi::KernelObserver {
   const abi::Layout layout_;
   const std::optional<abi::Eager> eager_;
   Supplier supplier_;
+  OrderKeeper order_keeper_;
   abi::KernelTimer timer_;
   std::optional<OutputTaps> taps_;
   bool times_kernels_ = false;

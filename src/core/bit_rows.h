@@ -1,4 +1,4 @@
-// Propagates sets along the edges of a graph, for the analyses in effects.cc.
+// Propagates sets along the edges of a graph.
 #pragma once
 
 #include <bit>
