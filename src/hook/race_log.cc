@@ -132,7 +132,7 @@ class RacingKernel final : public abi::OrderedKernel {
       : name_(node.name),
         stable_name_(StableNodeName(node.name)),
         takes_resource_(TakesResource(node.op)),
-        writes_(TakesHandle(node) && !OnlyReads(node.op)) {
+        writes_(!node.op.starts_with('_') && TakesHandle(node) && !OnlyReads(node.op)) {
     for (const std::string_view input : node.inputs) {
       if (!input.starts_with('^')) inputs_.emplace_back(input.substr(0, input.find(':')));
     }
@@ -210,15 +210,19 @@ class RacingKernels final : public abi::KernelOrderer {
  public:
   std::unique_ptr<abi::OrderedKernel> Follow(const abi::NodeView& node,
                                              bool is_asynchronous) override {
-    if (open_session_calls == 0 || is_asynchronous || node.op == "_Retval") return nullptr;
+    if (open_session_calls == 0 || node.op == "_Retval") return nullptr;
     // A Session makes such a kernel once for all of its signatures, and a later one may race.
-    if (TakesResource(node.op) || WritesCheckpoint(node.op) || node.op.ends_with("Summary"))
+    if (!is_asynchronous &&
+        (TakesResource(node.op) || WritesCheckpoint(node.op) || node.op.ends_with("Summary")))
       return std::make_unique<RacingKernel>(node);
     const auto log = RaceLogOf(CallOfThisThread());
-    if (!log || MayWait(node)) return nullptr;
+    if (!log) return nullptr;
     Races& races = log->races();
     auto kernel = std::make_unique<RacingKernel>(node);
     if (kernel->UsesByName(races).empty() || races.callers.contains(node.name)) return nullptr;
+    // Nothing tells what an XLA cluster does with a variable, or when.
+    if (node.op.find("Xla") != std::string_view::npos) races.is_given_up = true;
+    if (is_asynchronous || MayWait(node)) return nullptr;
     if (!OnlyForwards(node.op) && !SharesMemory(node.op)) return kernel;
     // An optimiser has made a reader pass the variable's memory on, to nodes that are not known.
     if (races.users.contains(node.name) && !races.sources.contains(node.name))

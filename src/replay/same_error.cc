@@ -109,11 +109,21 @@ bool MayBeFusedInto(std::string_view node, std::string_view other) {
                                           "Tanh", "Sigmoid", "FusedBatchNorm", "Conv"});
 }
 
+// No kernel raises these, so nothing shows which other nodes had the same trouble.
+bool AreSameRefusal(std::string_view a, std::string_view b) {
+  const OpNames refusals = {"Attempting to use uninitialized value", "Cannot assign a device",
+                            "No OpKernel was registered", "No registered '"};
+  return std::ranges::any_of(refusals, [&](std::string_view words) {
+    return a.starts_with(words) && b.starts_with(words);
+  });
+}
+
 bool AreSameOpError(const OpError& a, const OpError& b) {
   const auto a_words = UsersWords(a.text);
   const auto b_words = UsersWords(b.text);
   if (a_words || b_words) return a_words == b_words && MayBeSameNode(a.node, b.node);
-  if (MayBeSameNode(a.node, b.node) || a.text == b.text) return true;
+  if (MayBeSameNode(a.node, b.node) || a.text == b.text || AreSameRefusal(a.text, b.text))
+    return true;
   const std::set<std::string_view> figures = FiguresIn(a.text);
   return (!figures.empty() && figures == FiguresIn(b.text)) || MayBeFusedInto(a.node, b.node) ||
          MayBeFusedInto(b.node, a.node);

@@ -20,7 +20,7 @@ failing = [
     tf.check_numerics(x / 0, "the ratio"),
     tf.debugging.assert_less(x / 3, 0.1, message="third"),
     tf.debugging.assert_equal(x, 2.0),
-    tf.while_loop(lambda i: i < 9, lambda i: i + tf.cast(x[i, 0], tf.int32), [0]),
+    tf.while_loop(lambda i: i < 9, lambda i: i + tf.reshape(tf.cast(x[i, 0], tf.int32), []), [0]),
     tf.strings.to_number(tf.as_string(x) + "!"),
     tf.placeholder(tf.float32, name="first") + tf.placeholder(tf.float32, name="second"),
     tf.add_n([variable * 2 for variable in unset[::2]]),

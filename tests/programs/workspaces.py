@@ -44,13 +44,13 @@ def eager_ops():
 
 
 def session():
-    """With the library, a Planted op can spoil the reserve spaces, which only the gradient shows."""
+    """With the library, a Planted op can spoil the reserve spaces and nothing else."""
     with tf.Graph().as_default(), tf.compat.v1.Session() as running:
         x = flat = tf.compat.v1.placeholder(tf.float32, [images.size])
         if sys.argv[2:]:
             flat = tf.load_op_library(sys.argv[2]).planted(x, 1)
         outputs = forward(tf.reshape(flat, images.shape), ones)
-        y, *spaces = running.run([outputs.y, *map(tf.identity, outputs[3:])], {x: images.ravel()})
+        _, *spaces = running.run([outputs.y, *map(tf.identity, outputs[3:])], {x: images.ravel()})
         fed = [tf.compat.v1.placeholder(tf.float32) for _ in spaces]
         running.run(backward(tf.constant(images), fed).x_backprop, dict(zip(fed, spaces)))
 

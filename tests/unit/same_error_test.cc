@@ -1,0 +1,45 @@
+#include "replay/same_error.h"
+
+#include <gtest/gtest.h>
+
+namespace tfreplay {
+namespace {
+
+Response FailureAt(const std::string& node, const std::string& text) {
+  return {{Code::kInvalidArgument, text + "\n\t [[{{node " + node + "}}]]"}};
+}
+
+TEST(SameError, IgnoresWhatInliningAndRoundingChange) {
+  const Response inlined = FailureAt("call/Guard/else/_1/Assert",
+                                     "assertion failed: [bad loss] [0.999999] [/tmp/a1/x] [0x7f1]");
+  const Response nested = FailureAt(
+      "Assert", "{{function_node Guard_false_9}} assertion failed: [bad loss] [1] [/tmp/b] [0x55]");
+  EXPECT_TRUE(AreSameError(inlined, nested));
+  EXPECT_TRUE(AreSameError(FailureAt("if/then/_0/Gather", "one wording"),
+                           FailureAt("if/then/_7/Gather", "another")));
+}
+
+TEST(SameError, TellsAssertionsApartByNodeOrWords) {
+  const Response first = FailureAt("Assert", "assertion failed: [bad loss] [1]");
+  EXPECT_FALSE(AreSameError(first, FailureAt("Assert_1", "assertion failed: [bad loss] [1]")));
+  EXPECT_FALSE(AreSameError(first, FailureAt("Assert", "assertion failed: [bad norm] [1]")));
+  EXPECT_FALSE(AreSameError(first, FailureAt("Assert", "assertion failed: [bad loss] [nan]")));
+  EXPECT_FALSE(AreSameError(first, {{Code::kInvalidArgument, "Incompatible shapes"}}));
+}
+
+TEST(SameError, FindsTheErrorAmongSeveral) {
+  const Response first = FailureAt("a", "assertion failed: [one]");
+  Response second = FailureAt("b", "assertion failed: [other]");
+  const Response listed{
+      {Code::kInvalidArgument,
+       "2 root error(s) found.\n  (0) INVALID_ARGUMENT: " + second.status.message +
+           "\n  (1) INVALID_ARGUMENT: " + first.status.message}};
+  EXPECT_TRUE(AreSameError(first, listed));
+  second.rival_errors = {"assertion failed: [a third]"};
+  EXPECT_FALSE(AreSameError(first, second));
+  second.rival_errors.emplace_back("assertion failed: [one]");
+  EXPECT_TRUE(AreSameError(first, second));
+}
+
+}  // namespace
+}  // namespace tfreplay
