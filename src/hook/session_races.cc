@@ -24,8 +24,11 @@ class SessionGraph::RaceFinder {
   }
 
   std::shared_ptr<Races> Find(const std::vector<Id>& fetches) {
-    const BitRows memory = FollowMemory();
+    // The search must not take much of the program's memory.
+    constexpr size_t kMostBits = size_t{1} << 30;
     FindWrites();
+    if (ids_.size() * std::max(holder_rows_.size(), writers_.size()) > kMostBits) return nullptr;
+    const BitRows memory = FollowMemory();
     BitRows before(ids_.size(), writers_.size());
     for (int write = 0; const int row : writers_) before.Set(row, write++);
     BitRows after = before;

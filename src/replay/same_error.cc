@@ -37,7 +37,7 @@ bool IsMadeUp(std::string_view node) {
 }
 
 OpError ParseOpError(std::string_view message) {
-  std::string_view node = Beyond(Beyond(message, "\t [["), "node ");
+  std::string_view node = Beyond(UpTo(Beyond(message, "\t [["), "]]"), "{{node ");
   node = node.substr(0, node.find_first_of(" }]"));
   // An eager op has no node, but newer versions name its type.
   if (node.empty()) node = UpTo(Beyond(message, "{{function_node __wrapped__"), "_");

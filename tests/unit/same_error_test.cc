@@ -15,6 +15,10 @@ TEST(SameError, IgnoresWhatInliningAndRoundingChange) {
   const Response nested = FailureAt(
       "Assert", "{{function_node Guard_false_9}} assertion failed: [bad loss] [1] [/tmp/b] [0x55]");
   EXPECT_TRUE(AreSameError(inlined, nested));
+  const Response in_function{
+      {Code::kInvalidArgument,
+       "assertion failed: [bad loss]\n\t [[{{function_node f_9}}{{node Assert}}]]"}};
+  EXPECT_TRUE(AreSameError(inlined, in_function));
   EXPECT_TRUE(AreSameError(FailureAt("if/then/_0/Gather", "one wording"),
                            FailureAt("if/then/_7/Gather", "another")));
 }
