@@ -31,6 +31,8 @@ function showPage(page) {
     html("header", { class: tone },
       html("div", { class: "bar" }, faint(`tfreplay ${page.command} ${page.source}`), theme),
       html("h1", {}, toned(tone, answer), after),
+      page.report.settings_files?.map(({ file, flags }) =>
+        html("p", { class: "applied" }, `${file} was applied: `, html("code", {}, flags))),
       view.tiles && tiles(view.tiles),
       view.leadsWithText ? pre(rest.join("\n").replace(/^\n+|\n+$/g, "")) : folded("As text", () => pre(page.text)),
       page.next && html("p", {}, "Next: ", html("code", { class: "next" }, page.next))),

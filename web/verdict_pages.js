@@ -64,6 +64,8 @@ function verdictSections(report, { history, maps }, [before, after]) {
   const rows = callRows(history);
   return [
     section("Error over calls", "Each call's largest error, as a multiple of its tolerance.", errorChart(rows)),
+    lossSection(report, [before, after]),
+    scoreSection(report, [before, after]),
     differenceSection(maps),
     coverageSection(report),
     section("Findings", "", table("findings", [

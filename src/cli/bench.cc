@@ -107,6 +107,7 @@ class BenchCommand : public Command {
     reporter_.CheckPaths({source_, cost_graph_});
     ReplayOptions replay = judging_.options(setup_);
     replay.setup = {};
+    FitToSource(source_, model_.options(), reporter_, replay);
 
     BenchReport report = ReadComparison();
     BenchOptions options = ReadOptions(report.kind);

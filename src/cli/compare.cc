@@ -39,6 +39,7 @@ class CompareCommand : public Command {
     options.replay.wants_charts = reporter_.wants_page();
 
     const SourceOpener open = OpenerOf(source_, model_.options());
+    FitToSource(source_, model_.options(), reporter_, options.replay);
     options.base = base_.setup();
     options.required_version =
         CompleteBase(options.base, options.replay.setup, RecordedVersion(*open()));

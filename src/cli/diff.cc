@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/reporter.h"
+#include "cli/subject.h"
 #include "cli/verdicts.h"
 #include "format/open.h"
 #include "report/compare_report.h"
@@ -38,6 +39,7 @@ class DiffCommand : public Command {
     tolerances_.ApplyTo(options);
 
     const auto first = OpenCalls(first_);
+    FitToSource(first_, {}, reporter_, options);
     const DiffResult result = Diff(*first, *OpenCalls(second_), options);
     const Verdict verdict = result.replay.verdict;
     Report report{first_ + " and " + second_, ExitCodeOf(verdict),

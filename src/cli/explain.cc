@@ -112,7 +112,7 @@ class ExplainCommand : public Command {
     CheckOverwrite(fs::path(script_) / kScriptName, reporter_.overwrite());
   }
 
-  [[nodiscard]] Explanation Explain(const fs::path& scratch) const {
+  [[nodiscard]] Explanation Explain(const fs::path& scratch) {
     Progress progress;
     ExplainOptions options{{judging_.options(setup_), base_.setup(),
                             [&](const std::string& text) { progress.Show(text); }},
@@ -121,6 +121,7 @@ class ExplainCommand : public Command {
     options.base.verbose = options.replay.setup.verbose;
     options.replay.wants_charts = reporter_.wants_page();
     const SourceOpener open = OpenerOf(source_, model_.options());
+    FitToSource(source_, model_.options(), reporter_, options.replay);
     if (nan_) return ExplainNan(open, options);
     if (setup_.tensorflows().size() > 1)
       return ExplainFirstVersion(open, options, setup_.tensorflows());

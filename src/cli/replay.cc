@@ -6,12 +6,14 @@
 #include "base/text.h"
 #include "cli/progress.h"
 #include "cli/reporter.h"
+#include "cli/subject.h"
 #include "cli/terminal.h"
 #include "cli/verdicts.h"
 #include "replay/setup_report.h"
 #include "report/batch_report.h"
 #include "report/charts.h"
 #include "report/json.h"
+#include "report/rules_report.h"
 #include "source/source_search.h"
 
 namespace tfreplay::cli {
@@ -84,6 +86,7 @@ class ReplayCommand : public Command {
 
   int ReplayOne(ReplayOptions options) {
     const std::string& source = sources_.front();
+    FitToSource(source, model_.options(), reporter_, options);
     Progress progress;
     options.on_incompatibilities = WarnOfEach;
     options.on_progress = [&](uint64_t call, uint64_t last) {
@@ -113,8 +116,11 @@ class ReplayCommand : public Command {
         BatchText(batch, detail()), [&] { return ToJson(batch); }, [&] { return ChartsOf(batch); }};
     if (worst.result && report.exit != kPassed) report.next = Next(worst.source, *worst.result);
     for (const BatchItem& item : batch) {
+      reporter_.NoteRules(item.rules);
+      StyledText text = ItemText(item, detail());
+      if (item.rules) text.AppendStyled(RulesText({*item.rules}));
       report.cases.push_back({item.source, TestResultOf(ExitCodeOfItem(item)), StateName(item),
-                              ItemText(item, detail()).plain(), item.seconds});
+                              text.plain(), item.seconds});
       if (item.error.empty() || report.exit == kFailed) continue;
       if (std::exchange(report.exit, kBadUsage) != kBadUsage) TellError(item.error);
     }

@@ -7,6 +7,7 @@
 #include "cli/flag_values.h"
 #include "cli/terminal.h"
 #include "report/page.h"
+#include "report/rules_report.h"
 #include "source/source_search.h"
 
 namespace tfreplay::cli {
@@ -66,8 +67,16 @@ void Reporter::RetractJunit() const {
   }
 }
 
+void Reporter::NoteRules(const std::optional<StoredRules>& rules) {
+  if (!rules_) rules_.emplace();
+  if (rules && std::ranges::count(*rules_, rules->file, &StoredRules::file) == 0)
+    rules_->push_back(*rules);
+}
+
 int Reporter::Deliver(Report report) const {
-  const std::string json = json_ || wants_page() ? report.json() : "";
+  std::string json = json_ || wants_page() ? report.json() : "";
+  if (rules_) report.text.AppendStyled(RulesText(*rules_));
+  if (rules_ && !json.empty()) json = WithRules(json, *rules_);
   const std::string next = report.next.empty() ? "" : "tfreplay " + report.next;
   const std::string& text = report.text.plain();
   json_ ? Print(json) : PrintText(report.text);

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "cli/shared_flags.h"
+#include "replay/stored_rules.h"
 #include "report/junit.h"
 #include "report/styled_text.h"
 
@@ -42,6 +43,8 @@ class Reporter {
   // Call this before the work, so that a bad path fails early. Throws Error if a report cannot be
   // written, or would overwrite one of `other_files`.
   void CheckPaths(std::vector<std::string> other_files);
+  // For a command that obeys tfreplay.toml. Every form of its report then lists these files.
+  void NoteRules(const std::optional<StoredRules>& rules);
   // Prints the report, writes its files, and returns its exit status.
   int Deliver(Report report) const;
 
@@ -51,6 +54,7 @@ class Reporter {
   std::string command_;
   Junit junit_;
   Clock::time_point start_ = Clock::now();
+  std::optional<std::vector<StoredRules>> rules_;
   ForceFlag force_;
   bool json_ = false;
   std::string text_path_;

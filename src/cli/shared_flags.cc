@@ -96,7 +96,7 @@ void AccessFlags::ApplyTo(ReplayOptions& options) const {
 
 std::vector<Flag> ToleranceFlags::Flags() {
   return {
-      {"--rtol", "[NAME:]X", &rtol_, "Relative tolerance for floats, or for the one output NAME"},
+      {"--rtol", "[NAME:]X", &rtol_, "Relative tolerance for floats, or for the outputs and variables\nthat NAME matches, such as '*/bias'. Also read from tfreplay.toml"},
       {"--atol", "[NAME:]X", &atol_, "Absolute tolerance, likewise"}};
 }
 

@@ -4,6 +4,8 @@
 #include "cli/terminal.h"
 #include "format/open.h"
 #include "model/model_file.h"
+#include "replay/survey.h"
+#include "replay/tolerances.h"
 #include "report/inspection.h"
 #include "source/source.h"
 
@@ -26,6 +28,13 @@ SourceOpener OpenerOf(const fs::path& path, const ModelOptions& model) {
   const auto plan = std::make_shared<ModelPlan>(PlanModel(OpenModel(path, model), model));
   TellAboutInputs(*plan, model);
   return [plan] { return StreamOf(*plan); };
+}
+
+void FitToSource(const fs::path& path, const ModelOptions& model, Reporter& reporter,
+                 ReplayOptions& options) {
+  const auto output_names = [&] { return OutputNamesOf(*OpenSource(path, model)); };
+  SeparatePatterns(options.tolerance_by_output, options.tolerance_by_pattern, output_names);
+  reporter.NoteRules(ApplyRulesBeside(path, output_names, options));
 }
 
 void TellAboutInputs(const ModelPlan& plan, const ModelOptions& model) {

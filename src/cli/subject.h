@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include "cli/reporter.h"
 #include "measure/subject.h"
 
 namespace tfreplay::cli {
@@ -13,6 +14,11 @@ std::unique_ptr<Subject> OpenSubject(const fs::path& path, const ModelOptions& m
 
 // Throws Error for an unreadable source. It tells once about the inputs that it makes up.
 SourceOpener OpenerOf(const fs::path& path, const ModelOptions& model);
+
+// Completes the options that the flags gave: tells their patterns from their names, and adds the
+// rules of the tfreplay.toml beside the source, which `reporter` will show.
+void FitToSource(const fs::path& path, const ModelOptions& model, Reporter& reporter,
+                 ReplayOptions& options);
 
 // Says which inputs are made up, and what else is odd about them.
 void TellAboutInputs(const ModelPlan& plan, const ModelOptions& model);

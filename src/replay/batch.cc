@@ -7,6 +7,7 @@
 #include "replay/option_checks.h"
 #include "replay/probe.h"
 #include "replay/survey.h"
+#include "replay/tolerances.h"
 #include "runtime/worker_launchers.h"
 #include "serving/prediction_log.h"
 
@@ -15,6 +16,19 @@ namespace {
 
 std::unique_ptr<Recording> Open(const fs::path& source, const BatchOptions& options) {
   return OpenSource(source, IsPredictionLog(source) ? options.model : ModelOptions{});
+}
+
+std::set<std::string> OutputNamesOfAll(const std::vector<fs::path>& sources,
+                                       const BatchOptions& options) {
+  std::set<std::string> outputs;
+  for (const fs::path& source : sources) {
+    try {
+      outputs.merge(OutputNamesOf(*Open(source, options)));
+    } catch (const std::exception&) {
+      continue;  // Its replay will report the error.
+    }
+  }
+  return outputs;
 }
 
 // Finds a misspelt output name before any replay. It stops reading once it has seen every name.
@@ -66,6 +80,8 @@ class BatchRunner {
     options.on_unused_tolerance = [](const std::string&) {};  // Another source fetches it.
     const Clock::time_point start = Clock::now();
     try {
+      item.rules = ApplyRulesBeside(
+          item.source, [&] { return OutputNamesOf(*Open(item.source, options_)); }, options);
       item.result = Replay(*Open(item.source, options_), options, launcher_, nullptr);
     } catch (const std::exception& error) {
       item.error = error.what();
@@ -84,13 +100,14 @@ class BatchRunner {
 
 }  // namespace
 
-std::vector<BatchItem> ReplayAll(const std::vector<fs::path>& sources,
-                                 const BatchOptions& options) {
+std::vector<BatchItem> ReplayAll(const std::vector<fs::path>& sources, BatchOptions options) {
   if (options.model.chooses_calls())
     throw Error("the options that choose a model's calls take one model; name it alone");
   CheckOptions(options.replay);
   Launchers launchers;
   launchers.installations.Find(options.replay.setup.tensorflow);
+  SeparatePatterns(options.replay.tolerance_by_output, options.replay.tolerance_by_pattern,
+                   [&] { return OutputNamesOfAll(sources, options); });
   CheckOutputNamesOfAll(sources, options);
   return BatchRunner(sources, options, launchers.warm).Run();
 }

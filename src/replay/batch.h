@@ -2,6 +2,7 @@
 // sources share the cost of loading TensorFlow.
 #pragma once
 
+#include "replay/stored_rules.h"
 #include "source/source.h"
 #include "tfreplay/replay.h"
 
@@ -12,6 +13,7 @@ struct BatchItem {
   std::optional<ReplayResult> result;  // Nothing if it could not be read, or was not reached.
   std::string error;
   double seconds = 0;
+  std::optional<StoredRules> rules;  // From its own folder.
 
   // An item with no result is unverifiable.
   [[nodiscard]] Verdict verdict() const {
@@ -27,7 +29,8 @@ struct BatchOptions {
   std::function<void(size_t)> on_progress;
 };
 
-// Returns one item for each source, in order. Throws Error only for bad options.
-std::vector<BatchItem> ReplayAll(const std::vector<fs::path>& sources, const BatchOptions& options);
+// Returns one item for each source, in order. Throws Error only for bad options. The names in
+// `tolerance_by_output` may be patterns, and each source takes the rules that are stored beside it.
+std::vector<BatchItem> ReplayAll(const std::vector<fs::path>& sources, BatchOptions options);
 
 }  // namespace tfreplay

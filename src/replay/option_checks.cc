@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "graph/tensor_name.h"
+#include "replay/tolerances.h"
 #include "runtime/cluster_launcher.h"
 
 namespace tfreplay {
@@ -19,8 +21,13 @@ void CheckOptions(const ReplayOptions& options) {
             "{} is not a valid tolerance; give a number from 0 up, such as 1e-4", value));
     }
   };
+  const StoredTolerances& stored = options.stored_tolerances;
   check(options.tolerance);
-  for (const auto& [name, choice] : options.tolerance_by_output) check(choice);
+  check(stored.tolerance);
+  for (const NamedTolerances* named : {&options.tolerance_by_output, &options.tolerance_by_pattern,
+                                       &stored.by_output, &stored.by_pattern}) {
+    for (const auto& [name, choice] : *named) check(choice);
+  }
   if (!(options.timeout_seconds.value_or(1) > 0))
     throw Error("--timeout must be more than 0 seconds");
   for (const auto& [flag, paths] : {std::pair("--allow-read", &options.allow_read),
@@ -40,9 +47,14 @@ void CheckOptions(const ReplayOptions& options) {
 std::vector<std::string> UnusedTolerances(const ReplayOptions& options,
                                           const std::set<std::string>& outputs) {
   std::vector<std::string> unused;
-  for (const auto& [name, choice] : options.tolerance_by_output) {
-    if (!outputs.contains(TensorName::Parse(name).ToString())) unused.push_back(name);
-  }
+  const auto add_unused = [&](const NamedTolerances& named, const auto& matches) {
+    for (const auto& entry : named) {
+      const auto is_match = [&](const std::string& output) { return matches(entry.first, output); };
+      if (std::ranges::none_of(outputs, is_match)) unused.push_back(entry.first);
+    }
+  };
+  add_unused(options.tolerance_by_output, NamesOutput);
+  add_unused(options.tolerance_by_pattern, PatternMatchesOutput);
   return unused;
 }
 

@@ -12,7 +12,7 @@ namespace tfreplay {
 void CheckOptions(const ReplayOptions& options);
 // Checks that each tolerance names an output. `outputs` are all of the source's, as "node:0".
 void CheckOutputNames(const ReplayOptions& options, const std::set<std::string>& outputs);
-// Returns the names in `tolerance_by_output` that are not among `outputs`.
+// Returns the names and patterns of tolerances that match none of `outputs`.
 std::vector<std::string> UnusedTolerances(const ReplayOptions& options,
                                           const std::set<std::string>& outputs);
 

@@ -27,6 +27,7 @@ Json ItemJson(const BatchItem& item) {
   Json json = {{"source", item.source.native()}, {"verdict", VerdictName(item.verdict())},
                {"outcome", StateName(item)},     {"error", OrNull(item.error)},
                {"seconds", item.seconds},        {"coverage", CoverageJson(CoverageOf(item))}};
+  json["settings_file"] = item.rules ? Json(item.rules->file.native()) : Json();
   if (item.result) json.update(ReplayJson(*item.result));
   return json;
 }

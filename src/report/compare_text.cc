@@ -73,6 +73,7 @@ StyledText CompareText(const CompareResult& result, Detail detail) {
     out.Line();
     out.Line("Run again, each side agrees with itself.");
   }
+  writer.Impact();
   if (result.is_free_running) WriteDrift(result, out);
   writer.Setups();
   writer.Notes();
@@ -98,6 +99,7 @@ StyledText DiffText(const DiffResult& result, Detail detail) {
                  WriteDifference(feed, CallId::kNone, kFirstFileWording, out);
                });
   writer.Findings();
+  writer.Impact();
   writer.Notes();
   return out.styled();
 }

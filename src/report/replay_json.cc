@@ -1,6 +1,7 @@
 #include "report/replay_json.h"
 
 #include "report/coverage_report.h"
+#include "report/impact_json.h"
 #include "report/json.h"
 
 namespace tfreplay {
@@ -58,7 +59,7 @@ Json ReplayJson(const ReplayResult& result) {
         found != result.calls_by_verdict.end() ? found->second : 0;
   }
   const bool has_failure = !result.findings.empty() && !result.findings.front().accepted;
-  return {
+  Json json = {
       {"verdict", VerdictName(result.verdict)},
       {"tensorflow", OrNull(result.tensorflow_version)},
       {"calls", calls},
@@ -87,6 +88,8 @@ Json ReplayJson(const ReplayResult& result) {
        {{"recorded_us", Microseconds(result.recorded_ns)},
         {"replayed_us", Microseconds(result.replayed_ns)}}},
   };
+  json.update(ImpactJson(result.impact));
+  return json;
 }
 
 std::string ToJson(const ReplayResult& result) { return Document(ReplayJson(result)); }

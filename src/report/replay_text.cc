@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "report/coverage_report.h"
+#include "report/impact_text.h"
 
 namespace tfreplay {
 namespace {
@@ -14,15 +15,24 @@ namespace {
 constexpr size_t kFindingsShown = 10;
 constexpr size_t kTensorsShown = 5;
 
+// A count of ULPs describes rounding. Where a value is near zero or changes its sign, the count is
+// huge however small the error is.
+std::string UlpsClause(const Difference& difference, const Difference::Element& worst) {
+  const bool is_wide = difference.recorded_type.starts_with("float32") ||
+                       difference.recorded_type.starts_with("float64");
+  const uint64_t ulps = difference.largest_ulps.value_or(0);
+  if (ulps == 0 || ulps > (is_wide ? 1000 : 16) || !std::isfinite(worst.absolute_error)) return "";
+  return "; up to " + Count(ulps, "ULP");
+}
+
 std::string ErrorLine(const Difference& difference, const Difference::Element& worst) {
   const bool is_exact = difference.rtol == 0 && difference.atol == 0;
-  const uint64_t ulps = difference.largest_ulps.value_or(0);
   return fmt::format(
       "absolute error {:.3g}, relative error {:.3g} ({}){}", worst.absolute_error,
       worst.relative_error,
       is_exact ? "must be exact"
                : fmt::format("rtol {:g}, atol {:g}", difference.rtol, difference.atol),
-      ulps > 0 && std::isfinite(worst.absolute_error) ? "; up to " + Count(ulps, "ULP") : "");
+      UlpsClause(difference, worst));
 }
 
 // A dataset's function is no call, so the counts of the calls cannot show that it failed.
@@ -152,6 +162,8 @@ void ReplayWriter::Findings() const {
   WriteList("the end of TensorFlow's log", result_.tensorflow_log);
 }
 
+void ReplayWriter::Impact() const { WriteImpact(result_.impact, wording_, detail_, out_); }
+
 void ReplayWriter::WriteList(std::string_view title, const std::vector<std::string>& lines) const {
   if (lines.empty()) return;
   out_.Line();
@@ -191,6 +203,7 @@ StyledText ReplayText(const ReplayResult& result, Detail detail) {
   writer.Headline("");
   writer.Totals();
   writer.Findings();
+  writer.Impact();
   writer.Setups();
   writer.Notes();
   return out.styled();

@@ -39,6 +39,7 @@ class ReplayWriter {
   // The part of Totals that the verdict does not speak for: recorded values, and the ledger.
   void NotComputed() const;
   void Findings() const;
+  void Impact() const;
   void Setups() const;
   void Notes() const;
 

@@ -1,13 +1,11 @@
 #include "trace/session_settings.h"
 
-#include <toml++/toml.h>
-
 #include <fmt/core.h>
-#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include "base/file.h"
 #include "base/text.h"
+#include "trace/settings_file.h"
 
 namespace tfreplay {
 namespace {
@@ -59,35 +57,18 @@ std::optional<fs::path> FindFile() {
   }
 }
 
-toml::table ParseFile(const fs::path& path) {
-  try {
-    return toml::parse(ReadFile(path));
-  } catch (const toml::parse_error& error) {
-    throw Error(fmt::format("{}, line {}: {}; correct it as TOML", path.native(),
-                            error.source().begin.line, error.description()));
-  }
-}
-
 void ReadSettingsFile(const fs::path& path, SessionSettings& settings) {
-  const toml::table table = ParseFile(path);
+  const toml::table table = ParseSettingsFile(path);
   const bool has_folder = settings.output_directory.has_value();
-  std::vector<std::string> keys;
   ForEachSetting(settings,
                  [&]<typename Value>(const std::string& key, std::optional<Value>& value) {
-                   keys.push_back(key);
                    const toml::node* node = table.get(key);
                    if (node == nullptr) return;
                    const auto written = node->value<Value>();
                    if (!written || node->is_boolean() != std::is_same_v<Value, bool>)
-                     throw Error(fmt::format("{}, line {}: {} must be {}", path.native(),
-                                             node->source().begin.line, key, Expectation<Value>()));
+                     throw ErrorInSettings(path, node->source(), fmt::format("{} must be {}", key, Expectation<Value>()));
                    if (!value) value = written;
                  });
-  for (const auto& [key, node] : table) {
-    if (std::ranges::count(keys, key.str()) == 0)
-      throw Error(fmt::format("{}, line {}: {} is not a setting{}", path.native(),
-                              key.source().begin.line, key.str(), Suggestion(key.str(), keys)));
-  }
   if (!has_folder && settings.output_directory)
     settings.output_directory = path.parent_path() / *settings.output_directory;
 }
