@@ -44,6 +44,11 @@ def _field(*path: str) -> Any:
     return _Field(*path)
 
 
+def _made_from(kind: Any, entry: dict[str, Any]) -> Any:
+    """A dataclass, from the JSON fields of the same names."""
+    return kind(**{one.name: entry[one.name] for one in fields(kind)})
+
+
 @dataclass(frozen=True, repr=False)
 class Result:
     """True only if the command exited 0, so that `assert result` is a real check."""
@@ -52,6 +57,11 @@ class Result:
     json: dict[str, Any]  # As docs/json.md describes.
     text: str
     html: str
+
+    @property
+    def settings_files(self) -> list[dict[str, Any]]:
+        """Each tfreplay.toml that was applied, and what it set."""
+        return list(self.json.get("settings_files", []))
 
     @property
     def ok(self) -> bool:
@@ -94,9 +104,30 @@ class _Judged(Result):
 
     @property
     def unchecked(self) -> list[Unchecked]:
-        names = [one.name for one in fields(Unchecked)]
-        entries = self.json["coverage"]["unchecked"]
-        return [Unchecked(**{name: entry[name] for name in names}) for entry in entries]
+        return [_made_from(Unchecked, entry) for entry in self.json["coverage"]["unchecked"]]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """An output that looks like scores over classes, and how many of its rows changed."""
+
+    tensor: str
+    kind: str
+    classes: int
+    rows: int
+    top_class_changed: int
+    top_five_changed: int
+    examples: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A scalar output through the steps of training, on both sides."""
+
+    tensor: str
+    steps: list[int]
+    recorded: list[float]
+    replayed: list[float]
 
 
 class ReplayResult(_Judged):
@@ -107,6 +138,21 @@ class ReplayResult(_Judged):
     compared_tensors: int = _field("tensors", "compared")
     identical_tensors: int = _field("tensors", "identical")
     first_failure: dict[str, Any] | None = _field()
+
+    @property
+    def scores(self) -> list[Scores]:
+        """With several sources, those of each source in turn."""
+        reports = self.json.get("sources", [self.json])
+        return [_made_from(Scores, one) for report in reports for one in report.get("scores", [])]
+
+    @property
+    def loss(self) -> Curve | None:
+        """None if nothing was trained, or if there are several sources."""
+        curve = self.json.get("loss")
+        if curve is None:
+            return None
+        recorded, replayed = (list(map(float, curve[side])) for side in ("recorded", "replayed"))
+        return Curve(curve["tensor"], curve["steps"], recorded, replayed)
 
 
 @dataclass(frozen=True)

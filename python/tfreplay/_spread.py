@@ -68,8 +68,12 @@ class Outcome:
 
 def _summary_line(outcome: Outcome) -> str:
     line = f"  {outcome.verdict:<13} {outcome.source}  {setup_name(outcome.setup)}"
-    kinds = [] if outcome.result is None else [entry.kind for entry in outcome.result.unchecked]
-    return f"{line} (not checked: {', '.join(kinds)})" if kinds else line
+    if outcome.result is None:
+        return line
+    if outcome.result.unchecked:
+        line += f" (not checked: {', '.join(entry.kind for entry in outcome.result.unchecked)})"
+    applied = outcome.result.settings_files
+    return line + "".join(f" ({one['file']} sets {one['flags']})" for one in applied)
 
 
 class Outcomes:

@@ -95,9 +95,10 @@ void AccessFlags::ApplyTo(ReplayOptions& options) const {
 }
 
 std::vector<Flag> ToleranceFlags::Flags() {
-  return {
-      {"--rtol", "[NAME:]X", &rtol_, "Relative tolerance for floats, or for the outputs and variables\nthat NAME matches, such as '*/bias'. Also read from tfreplay.toml"},
-      {"--atol", "[NAME:]X", &atol_, "Absolute tolerance, likewise"}};
+  return {{"--rtol", "[NAME:]X", &rtol_,
+           "Relative tolerance for floats, or for the outputs and variables\nthat NAME matches, "
+           "such as '*/bias'. Also read from tfreplay.toml"},
+          {"--atol", "[NAME:]X", &atol_, "Absolute tolerance, likewise"}};
 }
 
 void ToleranceFlags::ApplyTo(ReplayOptions& options) const {

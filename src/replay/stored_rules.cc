@@ -99,8 +99,8 @@ class RulesReader {
 std::optional<StoredRules> RulesBeside(const fs::path& source) {
   // A model is a folder, whose name may end in "/" or be ".".
   std::error_code ignored;
-  const fs::path folder = fs::is_directory(source, ignored) ? (source / "..").lexically_normal()
-                                                            : source.parent_path();
+  const fs::path folder =
+      fs::is_directory(source, ignored) ? (source / "..").lexically_normal() : source.parent_path();
   const fs::path file = folder / "tfreplay.toml";
   if (!fs::exists(fs::symlink_status(file, ignored))) return std::nullopt;
   return RulesReader(file).Read();

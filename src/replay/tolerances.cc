@@ -16,7 +16,8 @@ using TolerancePart = std::optional<double> ToleranceChoice::*;
 // A snapshot of a Session fetches the ops that read its variables.
 TensorName WithoutReader(std::string_view output) {
   TensorName name = TensorName::Parse(output);
-  for (const std::string_view suffix : {std::string_view("/Read/ReadVariableOp"), kAddedReaderSuffix}) {
+  for (const std::string_view suffix :
+       {std::string_view("/Read/ReadVariableOp"), kAddedReaderSuffix}) {
     if (name.node.ends_with(suffix)) name.node.remove_suffix(suffix.size());
   }
   return name;
@@ -28,8 +29,10 @@ bool IsWildcard(char c) { return c == '*' || c == '?' || c == '['; }
 int PlainCharacters(std::string_view pattern) {
   int count = 0;
   for (size_t i = 0; i < pattern.size(); ++i) {
-    if (pattern[i] == '[') i = std::min(pattern.find(']', i + 2), pattern.size() - 1);
-    else if (!IsWildcard(pattern[i])) ++count;
+    if (pattern[i] == '[')
+      i = std::min(pattern.find(']', i + 2), pattern.size() - 1);
+    else if (!IsWildcard(pattern[i]))
+      ++count;
   }
   return count;
 }

@@ -69,7 +69,8 @@ void WriteImpact(const ModelImpact& impact, const Wording& wording, Detail detai
   const size_t shown = detail == Detail::kFull ? differing : std::min(differing, kScoresShown);
   for (size_t i = 0; i < shown; ++i) WriteScores(impact.scores[i], wording, detail, out);
   if (shown < differing)
-    out.Line("and " + Count(differing - shown, "more output") + "; --verbose or --json shows all", 2);
+    out.Line("and " + Count(differing - shown, "more output") + "; --verbose or --json shows all",
+             2);
 }
 
 }  // namespace tfreplay

@@ -27,12 +27,12 @@ std::string UlpsClause(const Difference& difference, const Difference::Element& 
 
 std::string ErrorLine(const Difference& difference, const Difference::Element& worst) {
   const bool is_exact = difference.rtol == 0 && difference.atol == 0;
-  return fmt::format(
-      "absolute error {:.3g}, relative error {:.3g} ({}){}", worst.absolute_error,
-      worst.relative_error,
-      is_exact ? "must be exact"
-               : fmt::format("rtol {:g}, atol {:g}", difference.rtol, difference.atol),
-      UlpsClause(difference, worst));
+  return fmt::format("absolute error {:.3g}, relative error {:.3g} ({}){}", worst.absolute_error,
+                     worst.relative_error,
+                     is_exact
+                         ? "must be exact"
+                         : fmt::format("rtol {:g}, atol {:g}", difference.rtol, difference.atol),
+                     UlpsClause(difference, worst));
 }
 
 // A dataset's function is no call, so the counts of the calls cannot show that it failed.

@@ -66,7 +66,8 @@ void ReadSettingsFile(const fs::path& path, SessionSettings& settings) {
                    if (node == nullptr) return;
                    const auto written = node->value<Value>();
                    if (!written || node->is_boolean() != std::is_same_v<Value, bool>)
-                     throw ErrorInSettings(path, node->source(), fmt::format("{} must be {}", key, Expectation<Value>()));
+                     throw ErrorInSettings(path, node->source(),
+                                           fmt::format("{} must be {}", key, Expectation<Value>()));
                    if (!value) value = written;
                  });
   if (!has_folder && settings.output_directory)
