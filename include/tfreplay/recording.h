@@ -226,6 +226,10 @@ class Recording {
   // Folders that are part of the source, such as a model's own.
   [[nodiscard]] virtual std::vector<std::filesystem::path> own_folders() const { return {}; }
 
+  // Another reader of the same events, or null if there can be none. Without one, a replay cannot
+  // run a call again to tell rounding from a fault. Thread-safe. Throws Error.
+  [[nodiscard]] virtual std::unique_ptr<Recording> Reopen() const { return nullptr; }
+
   // The next event, or nothing at the end.
   virtual std::optional<Event> Next() = 0;
   // Goes back to the first event. `values` holds until the next Rewind.

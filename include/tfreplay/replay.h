@@ -21,7 +21,7 @@ namespace tfreplay {
 // of its Coverage.
 enum class Verdict {
   kIdentical,     // Bit for bit; any NaN equals any NaN.
-  kClose,         // Within tolerance.
+  kClose,         // Within tolerance, or shown to be rounding.
   kDrifted,       // Beyond it, but only after training that was inexact within it.
   kUnverifiable,  // Something could not be checked.
   kDiverged,
@@ -104,6 +104,19 @@ struct DifferenceMap {
   int64_t unmatched = 0;  // Strings, NaNs and infinities.
 };
 
+// What the referee found when it ran a call again, to tell rounding from a fault. The figures are
+// root mean squares over the tensor.
+struct Ruling {
+  bool is_rounding = false;
+  std::string reason;  // One sentence.
+  double difference = 0;
+  // Against the same call in float64, if that could run.
+  std::optional<double> recorded_error;
+  std::optional<double> replayed_error;
+  // How far rounding moved the result in control runs, if there were any.
+  std::optional<double> control_noise;
+};
+
 // One output that is not what was recorded.
 struct Difference {
   struct Element {
@@ -127,6 +140,10 @@ struct Difference {
   double atol = 0;
   std::optional<uint64_t> largest_ulps;  // Between finite elements, if both sides hold floats.
   std::optional<DifferenceMap> map;
+  // Set if the worst element was held to the tensor's own scale, and not to `rtol` and `atol`.
+  std::optional<double> allowed_error;
+  std::optional<double> update;  // That element's, as recorded, if a variable was judged by it.
+  std::optional<Ruling> ruling;
 };
 
 // One reason for a verdict, however many calls it affects.
@@ -191,6 +208,9 @@ struct ReplayResult {
   bool stopped_at_damage = false;           // Later calls were not run.
   Coverage coverage;
   ModelImpact impact;
+  // Values that were beyond tolerance, and were shown to be rounding; and the first of each tensor.
+  uint64_t rounded_values = 0;
+  std::vector<Difference> rounding;
 };
 
 // TensorFlow runs in other processes, writes only in a scratch folder and has no network. Throws

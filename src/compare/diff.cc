@@ -33,6 +33,7 @@ struct File {
     omissions.Note(event);
     if (const auto loss = DescribeLoss(event)) losses.emplace(*loss, CodeOfLoss(event));
     if (const auto* snapshot = std::get_if<Snapshot>(&event)) variables.Add(*snapshot);
+    if (const auto* released = std::get_if<HandlesReleased>(&event)) variables.Forget(*released);
     if (const auto* taken = std::get_if<ValueTaken>(&event)) handed_out.Add(*taken);
     if (const auto* end = std::get_if<ProgramEnd>(&event))
       ending = ExitStatus{end->exit_code, end->signal}.ToString();

@@ -107,6 +107,12 @@ class OwnProbe final : public SideProbe {
   [[nodiscard]] Reference reference() const override {
     return coupling_ == Coupling::kLocked ? Reference::kLockedBase : Reference::kBase;
   }
+  // A base in float64 is itself the truth, and has no rounding to allow for.
+  [[nodiscard]] const Setup* setup_for_referee() const override {
+    return coupling_ == Coupling::kLocked && !options_.base.settings.contains("precision")
+               ? &options_.base
+               : nullptr;
+  }
 
   void Sending(const RunningCall& call, RuntimeCall& command) override {
     if (!call.is_ours())
@@ -117,6 +123,7 @@ class OwnProbe final : public SideProbe {
   }
 
   void Judging(RunningCall& call, const RuntimeReply& reply) override {
+    call.in_state = std::make_shared<CallInState>(CallInState{call.id, variables_.Used(call)});
     Outcome own = OutcomeOf(call, reply, variables_);
     Outcome base = mailbox_.Take(call.ticket).value_or(Unanswered(nullptr));
     call.lacks_base = LacksBase(call, own, base);
@@ -154,8 +161,7 @@ class OwnProbe final : public SideProbe {
       const Tensor* theirs = base_values[variable.state.name];
       if (theirs == nullptr || (!theirs->has_value() && !variable.value.has_value())) continue;
       if (!call.is_ours())
-        call.variables.push_back(
-            {variable.label(), call.plan.StateOf(variable.influence), *theirs, variable.value});
+        call.variables.push_back({variable.label(), variable.influence, *theirs, variable.value});
       if (!theirs->has_value()) continue;
       const bool nudges = coupling_ == Coupling::kNudged && variable.is_replaced;
       if (!nudges && coupling_ != Coupling::kLocked) continue;
@@ -164,7 +170,12 @@ class OwnProbe final : public SideProbe {
       next.push_back(std::move(variable));
     }
     // All or none, as a Session builds a new executor for each set of targets.
-    if (must_write) variables_.Write(call, next);
+    const Status status = must_write ? variables_.Write(call, next) : Status{};
+    if (!status.ok() && !call.process->runtime->death())
+      throw Error(
+          fmt::format("the base's variables could not be copied to this setup after call {} ({}); "
+                      "compare with --free-running instead",
+                      Number(call.id), status.ToString()));
   }
 
   Mailbox& mailbox_;

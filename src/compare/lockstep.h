@@ -5,7 +5,7 @@
 #include <functional>
 #include <memory>
 
-#include "compare/outcome.h"
+#include "replay/outcome.h"
 #include "runtime/worker_launchers.h"
 #include "source/source.h"
 
@@ -34,12 +34,6 @@ enum class Coupling {
 struct DriftPoint {
   CallId call = CallId::kNone;
   double error = 0;
-};
-
-// One call, and what it takes to run it again.
-struct CallInState {
-  CallId id = CallId::kNone;
-  std::vector<Variable> variables;  // As they were before it.
 };
 
 // The first call that failed, with its outcome on each side.

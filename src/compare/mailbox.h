@@ -7,7 +7,7 @@
 #include <mutex>
 #include <optional>
 
-#include "compare/outcome.h"
+#include "replay/outcome.h"
 
 namespace tfreplay {
 

@@ -101,6 +101,11 @@ void PairReview::ReviewPair(const Call& first, const Call& second, Order order) 
   excuse_ = ExcuseFor(first, order);
   if (excuse_ == FindingId::kNone) excuse_ = ExcuseFor(second, order);
   trains_ = WritesVariables(first);
+  // A result may come out of a variant that the call before has made.
+  const bool takes_variant =
+      std::ranges::count(first.effects.influences, Influence::Kind::kVariant, &Influence::kind) > 0;
+  half_ = Coarser(first.effects.arithmetic.half, takes_variant ? half_ : DType::kInvalid);
+  if (trains_) state_half_ = Coarser(state_half_, half_);
   if (trains_ && was_inexact_ && !has_failed() && excuse_ == FindingId::kNone)
     excuse_ = judge_.Drift();
   if (trains_ && state_excuse_ == FindingId::kNone) state_excuse_ = excuse_;
@@ -185,8 +190,11 @@ void PairReview::ReviewVariable(const ValuePair& variable) {
 }
 
 void PairReview::ReviewValue(const ValuePair& pair, Compared::Role role) {
-  const auto agreement =
-      judge_.JudgeValue(open_, {pair.name, pair.first, pair.second, role, {.mismatch = excuse_}});
+  const auto find_grounds = [&] {
+    return Grounds{pair.start, role == Compared::Role::kVariable ? state_half_ : half_};
+  };
+  const auto agreement = judge_.JudgeValue(
+      open_, {pair.name, pair.first, pair.second, role, {.mismatch = excuse_}, find_grounds});
   was_inexact_ |= trains_ && agreement == Agreement::kClose;
 }
 

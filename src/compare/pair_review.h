@@ -13,6 +13,7 @@ struct ValuePair {
   Tensor first;
   Tensor second;
   size_t index = 0;  // Of the first.
+  Start start;       // Of a variable.
 };
 
 // By name if the names are the same on both sides, and otherwise by place. Handles are left out.
@@ -69,9 +70,11 @@ class PairReview {
   JudgedCall open_{.is_snapshot = true};
   FindingId excuse_ = FindingId::kNone;
   bool trains_ = false;
+  DType half_ = DType::kInvalid;  // As in Grounds, by the first file.
 
   FindingId state_excuse_ = FindingId::kNone;  // For whatever reads variables from now on.
-  bool was_inexact_ = false;                   // A training step was, within tolerance.
+  DType state_half_ = DType::kInvalid;
+  bool was_inexact_ = false;  // A training step was, within tolerance.
 };
 
 }  // namespace tfreplay

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "compare/isolation.h"
+#include "replay/first_test.h"
 
 namespace tfreplay {
 
@@ -15,14 +16,36 @@ Symptom::Symptom(const Failure& failure, const std::vector<Finding>& findings,
         names_.insert(difference.tensor);
     }
   }
+  for (const Variable& variable : failure.call.variables)
+    starts_[variable.state.name] = variable.value;
+  is_subtle_ = !ShowsIn(failure.own, failure.base);
+}
+
+bool Symptom::Differ(const NamedValue& own, const NamedValue& base) const {
+  const auto find_grounds = [&] {
+    Grounds grounds;
+    if (const auto start = starts_.find(base.owner);
+        base.kind == NamedValue::Kind::kVariable && start != starts_.end())
+      grounds.start = {start->second, start->second};
+    // That ruling stands, and need not be sought again.
+    if (is_subtle_) grounds.appeal = [](const auto&...) { return Ruling{}; };
+    return grounds;
+  };
+  const Agreement agreement =
+      Assessment(options_, base.name, base.value, own.value, find_grounds).agreement();
+  return agreement > Agreement::kClose && agreement != Agreement::kNoValue;
 }
 
 std::vector<const NamedValue*> Symptom::FailingValues(const Outcome& own,
                                                       const Outcome& base) const {
   if (!own.response.status.ok() || !base.response.status.ok()) return {};
-  std::vector<const NamedValue*> failing = ValuesBeyondTolerance(own, base, options_);
-  if (!names_.empty())
-    std::erase_if(failing, [&](const NamedValue* value) { return !names_.contains(value->name); });
+  std::vector<const NamedValue*> failing;
+  for (size_t i = 0; const NamedValue& expected : base.values) {
+    const NamedValue* actual = own.Find(expected, i++);
+    if (actual != nullptr && (names_.empty() || names_.contains(expected.name)) &&
+        Differ(*actual, expected))
+      failing.push_back(&expected);
+  }
   return failing;
 }
 

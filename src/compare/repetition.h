@@ -23,7 +23,12 @@ class Symptom {
   }
 
  private:
+  [[nodiscard]] bool Differ(const NamedValue& own, const NamedValue& base) const;
+
   ReplayOptions options_;
+  std::map<std::string, Tensor> starts_;  // Of the variables, by their state.
+  // The referee found a fault in what would pass without one.
+  bool is_subtle_ = false;
   std::set<std::string> names_;  // Empty for all.
 };
 

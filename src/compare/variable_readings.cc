@@ -17,7 +17,32 @@ void VariableReadings::Add(const Snapshot& snapshot) {
   }
 }
 
+void VariableReadings::Forget(const HandlesReleased& released) {
+  for (const HandleId handle : released.handles) released_.emplace_back(released.session, handle);
+}
+
+void VariableReadings::NoteGivenValues(const CallReader::Call& call) {
+  const Request& request = call.begin.request;
+  for (const Effects::Write& write : call.effects.writes) {
+    if (write.given_feed < 0 || write.given_feed >= std::ssize(request.feeds)) continue;
+    for (const HandleId handle : request.feed_handles) {
+      const Influence* state = call.session->model.StateOf(handle);
+      if (state != nullptr && state->name == call.effects.influences[write.state].name)
+        Advance("", {request.session, handle}, request.feeds[write.given_feed]);
+    }
+  }
+}
+
+VariableReadings::Earlier VariableReadings::Advance(const std::string& name, const Owner& owner,
+                                                    const Tensor& value) {
+  return std::exchange(earlier_[{owner, owner.second == HandleId::kNone ? name : ""}],
+                       {value, writes_});
+}
+
 void VariableReadings::MovePast(const CallReader::Call& call) {
+  writes_ += WritesVariables(call) ? 1 : 0;
+  for (const Owner& owner : std::exchange(released_, {})) earlier_.erase({owner, ""});
+  NoteGivenValues(call);
   if (current_.empty()) return;
   for (const std::string& name : shared_names_) current_.erase(name);
   const auto changes_reading = [&](const Effects::Write& write) {
@@ -42,11 +67,16 @@ std::vector<ValuePair> VariableReadings::TakePairs(VariableReadings& second) {
       continue;
     }
     for (auto other = theirs->second.begin(); const auto& [owner, reading] : values) {
-      const Reading& match = other++->second;
+      const auto& [their_owner, match] = *other++;
       if (reading.values.size() != match.values.size()) continue;
       for (size_t i = 0; i < reading.values.size(); ++i) {
         const bool is_keys = i + 1 < reading.values.size();
         pairs.push_back({is_keys ? name + " keys" : name, reading.values[i], match.values[i]});
+      }
+      if (reading.values.size() == 1) {
+        const Earlier ours = Advance(name, owner, reading.values[0]);
+        pairs.back().start = {ours.value, second.Advance(name, their_owner, match.values[0]).value,
+                              writes_ - ours.writes};
       }
       omissions_.NoteCompared(reading.state.get());
       second.omissions_.NoteCompared(match.state.get());

@@ -13,7 +13,7 @@
 
 namespace tfreplay {
 
-BlockReader::BlockReader(std::unique_ptr<InputFile> file, std::string_view magic)
+BlockReader::BlockReader(std::shared_ptr<const InputFile> file, std::string_view magic)
     : file_(std::move(file)) {
   const std::string header = file_->Read(0, kFileHeaderSize);
   if (header.size() < kFileHeaderSize)

@@ -16,12 +16,13 @@ namespace tfreplay {
 class BlockReader : public BlobReader {
  public:
   // Throws Error if the file's header is damaged or from a later version.
-  BlockReader(std::unique_ptr<InputFile> file, std::string_view magic);
+  BlockReader(std::shared_ptr<const InputFile> file, std::string_view magic);
 
   std::optional<Bytes> Load(stored::Blob& blob, Use use) override;
 
  protected:
   [[nodiscard]] uint32_t version() const { return version_; }
+  [[nodiscard]] const std::shared_ptr<const InputFile>& file() const { return file_; }
   // Reads one record or one block's header. Returns false at the end.
   bool Advance();
   void Restart(TensorValues values);
@@ -52,7 +53,7 @@ class BlockReader : public BlobReader {
   bool ReadContent(uint64_t offset, const BlockHeader& header, char* out);
   void Report(uint64_t offset, std::string reason);
 
-  std::unique_ptr<InputFile> file_;
+  std::shared_ptr<const InputFile> file_;
   uint32_t version_ = 0;
   BlockCodec codec_;
   TensorValues values_ = TensorValues::kRead;

@@ -17,11 +17,14 @@ class RecordingReader : public Recording, public IndexedSource, private BlockRea
   static bool Recognises(std::string_view start);
 
   // Throws Error if the file's header is damaged or from a later version.
-  explicit RecordingReader(std::unique_ptr<InputFile> file)
+  explicit RecordingReader(std::shared_ptr<const InputFile> file)
       : BlockReader(std::move(file), kFileMagic) {}
 
   [[nodiscard]] SourceKind kind() const override { return SourceKind::kRecording; }
   [[nodiscard]] uint32_t format_version() const override { return version(); }
+  [[nodiscard]] std::unique_ptr<Recording> Reopen() const override {
+    return std::make_unique<RecordingReader>(file());
+  }
   std::optional<Event> Next() override;
   void Rewind(TensorValues values) override;
 

@@ -21,7 +21,7 @@ bool NamesSession(const std::string& record) {
 
 }  // namespace
 
-StockLogReader::StockLogReader(std::unique_ptr<InputFile> file) : file_(std::move(file)) {
+StockLogReader::StockLogReader(std::shared_ptr<const InputFile> file) : file_(std::move(file)) {
   const auto first = ReadTfRecord(*file_, 0);
   if (const auto* record = std::get_if<std::string>(&first)) {
     // A tf.Example parses as a Create too, but has neither a time nor a session.

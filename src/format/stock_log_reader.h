@@ -18,9 +18,12 @@ namespace tfreplay {
 class StockLogReader : public Recording {
  public:
   // Throws Error if the records are not calls.
-  explicit StockLogReader(std::unique_ptr<InputFile> file);
+  explicit StockLogReader(std::shared_ptr<const InputFile> file);
 
   [[nodiscard]] SourceKind kind() const override { return SourceKind::kStockLog; }
+  [[nodiscard]] std::unique_ptr<Recording> Reopen() const override {
+    return std::make_unique<StockLogReader>(file_);
+  }
   std::optional<Event> Next() override;
   void Rewind(TensorValues values) override;
 
@@ -36,7 +39,7 @@ class StockLogReader : public Recording {
   void Begin(const Step& step);
   void Emit(const Step& step, StockCall call);
 
-  std::unique_ptr<InputFile> file_;
+  std::shared_ptr<const InputFile> file_;
   std::vector<Step> steps_;
   int64_t first_time_ns_ = 0;
   std::map<uint64_t, Event> losses_;  // By offset.

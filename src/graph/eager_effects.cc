@@ -59,6 +59,8 @@ Effects FindEagerEffects(RoleFinder& finder, const tf::NodeDef& op, std::span<co
   effects.shared_influences = std::move(all);
   for (const int state : written)
     effects.writes.push_back({state, {}, assigns, op.op() == "MakeIterator"});
+  if (ReplacesValue(op.op()) && written.size() == 1 && feeds.size() == 2)
+    effects.writes[0].given_feed = 1;
 
   if (const OutputRole role = RoleOfOutput(op.op()); role != OutputRole::kValue) {
     effects.outputs.push_back({effects.shared_influences, role});

@@ -317,6 +317,7 @@ std::vector<Influence> Effects::Include(const Roles& roles) {
   streams_files |= roles.streams_files;
   uses_files |= roles.reads_files || roles.writes_files;
   saved.Include(roles.saved);
+  arithmetic.Include(roles.arithmetic);
   takes_values |= roles.takes_values;
   builds_pipeline |= roles.builds_pipeline;
   updates_hidden_state |= roles.updates_hidden_state;

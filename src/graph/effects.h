@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/arithmetic.h"
 #include "graph/saved_tensors.h"
 #include "graph/signature.h"
 #include "graph/tf_messages.h"
@@ -86,6 +87,8 @@ struct Effects {
     bool is_fetched = false;
     // A function stores nothing in it but what a checkpoint holds.
     bool only_restores = false;
+    // In eager code, the feed that was last assigned to it, or -1. Updates may have followed.
+    int given_feed = -1;
 
     [[nodiscard]] bool builds_on_itself() const {
       return !replaces || std::ranges::binary_search(influences, state);
@@ -107,6 +110,7 @@ struct Effects {
   bool builds_pipeline = false;
   bool updates_hidden_state = false;  // See Roles.
   SavedTensors saved;
+  Arithmetic arithmetic;
 
   // Adds a node's flags to these, and returns the node's influences that are not state.
   std::vector<Influence> Include(const Roles& roles);

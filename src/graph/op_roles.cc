@@ -169,6 +169,7 @@ void Roles::Include(const Roles& other) {
     this->*flag = this->*flag || other.*flag;
   }
   saved.Include(other.saved);
+  arithmetic.Include(other.arithmetic);
 }
 
 const tf::OpDef* RoleFinder::DefinitionOf(const tf::NodeDef& node) const {
@@ -186,6 +187,7 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
   Roles roles{.clock = op == "Timestamp" ? &node : nullptr,
               .python = OutsideKindOf(op) == OutsideKind::kPython ? &node : nullptr,
               .variable_use = UsesResourceVariable(op) ? &node : nullptr,
+              .arithmetic = ArithmeticOf(node),
               .takes_values = OutsideKindOf(op) != OutsideKind::kNone ||
                               FindAttr(node, kInvocationMark) != nullptr,
               .builds_pipeline = IsPipelineStage(op) || op == "MakeIterator",

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "core/state_ops.h"
+#include "graph/arithmetic.h"
 #include "graph/graph.h"
 #include "graph/op_table.h"
 #include "graph/saved_tensors.h"
@@ -34,6 +35,7 @@ struct Roles {
   const tf::NodeDef* python = nullptr;
   const tf::NodeDef* variable_use = nullptr;
 
+  Arithmetic arithmetic;
   SavedTensors saved;
   bool saves_argument = false;  // A tensor of a checkpoint is an argument of the function.
   bool takes_values = false;    // See OutsideValue.

@@ -34,7 +34,8 @@ class StretchEffectFinder {
       effects_.writes.push_back({.state = state,
                                  .influences = rows.Members(latest.node),
                                  .replaces = latest.replaces,
-                                 .is_computed = latest.is_computed});
+                                 .is_computed = latest.is_computed,
+                                 .given_feed = latest.given_feed});
     }
     return std::move(effects_);
   }
@@ -44,11 +45,13 @@ class StretchEffectFinder {
     OutputRole role = OutputRole::kValue;
     int variable = -1;      // If its output is a variable's whole value.
     bool is_given = false;  // Its output is a feed, perhaps in another shape.
+    int feed = -1;          // If its output is that feed as it is.
   };
   struct LatestWrite {
     int node = 0;
     bool replaces = false;  // This write or an earlier one did.
     bool is_computed = false;
+    int given_feed = -1;
   };
 
   [[nodiscard]] int Find(std::string_view tensor) const {
@@ -73,7 +76,8 @@ class StretchEffectFinder {
 
   void Add(const tf::NodeDef& definition) {
     const int number = static_cast<int>(nodes_.size());
-    nodes_.push_back({.is_given = number < std::ssize(feeds_)});
+    const bool is_feed = number < std::ssize(feeds_);
+    nodes_.push_back({.is_given = is_feed, .feed = is_feed ? number : -1});
     if (!nodes_.back().is_given) AddOp(number, definition);
     numbers_[definition.name()] = number;
   }
@@ -90,6 +94,7 @@ class StretchEffectFinder {
     effects_.takes_values |= own.takes_values;
     effects_.uses_files |= own.uses_files;
     effects_.may_block |= own.may_block;
+    effects_.arithmetic.Include(own.arithmetic);
 
     Node& node = nodes_[number];
     node.role = RoleOfOutput(definition.op());
@@ -110,7 +115,8 @@ class StretchEffectFinder {
         !sources.empty() && sources.back() >= 0 && nodes_[sources.back()].is_given;
     for (const Effects::Write& write : own.writes) {
       LatestWrite& latest = writes_[Enter(own.influences[write.state])];
-      latest = {number, latest.replaces || write.replaces, !write.replaces || !takes_given};
+      latest = {number, latest.replaces || write.replaces, !write.replaces || !takes_given,
+                write.replaces && takes_given ? nodes_[sources.back()].feed : latest.given_feed};
     }
   }
 

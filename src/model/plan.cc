@@ -179,8 +179,14 @@ class PlanStream : public Recording {
     events_.emplace_back(ProgramEnd{});
   }
 
+  PlanStream(std::vector<fs::path> folders, std::vector<Event> events)
+      : folders_(std::move(folders)), events_(std::move(events)) {}
+
   [[nodiscard]] SourceKind kind() const override { return SourceKind::kModel; }
   [[nodiscard]] std::vector<fs::path> own_folders() const override { return folders_; }
+  [[nodiscard]] std::unique_ptr<Recording> Reopen() const override {
+    return std::make_unique<PlanStream>(folders_, events_);
+  }
   std::optional<Event> Next() override {
     return next_ < events_.size() ? std::optional(events_[next_++]) : std::nullopt;
   }

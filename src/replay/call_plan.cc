@@ -139,7 +139,7 @@ void CallPlan::ApplyWrites(const Doubts& own, Completion completion, FindingId d
   }
   for (size_t i = 0; i < writes.size(); ++i) {
     State& state = *body_->inputs[writes[i].state].state;
-    if (writes[i].replaces && completion == Completion::kWhole) state = {state.kind};
+    if (writes[i].replaces && completion == Completion::kWhole) state.ForgetDoubts();
     state.doubts.Add(written[i]);
     if (!writes[i].keeps_reading) continue;
     state.reads.clear();
@@ -177,16 +177,16 @@ void CallPlan::NoteInexact(size_t output) const {
   for (State* state : body_->written) MarkInexact(*state);
 }
 
-void CallPlan::NoteVerified(size_t output) const {
-  if (State* variable = StateBehind(output)) *variable = {variable->kind};
+std::optional<size_t> CallPlan::InfluenceBehind(size_t output) const {
+  for (const int influence : InfluencesOf(output)) {
+    if (effects().influences[influence].kind <= Kind::kMutableTable) return influence;
+  }
+  return std::nullopt;
 }
 
 State* CallPlan::StateBehind(size_t output) const {
-  for (const int influence : InfluencesOf(output)) {
-    if (effects().influences[influence].kind <= Kind::kMutableTable)
-      return body_->inputs[influence].state.get();
-  }
-  return nullptr;
+  const std::optional<size_t> influence = InfluenceBehind(output);
+  return influence ? StateOf(*influence) : nullptr;
 }
 
 void CallPlan::Abandon(FindingId finding) const {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -36,6 +37,8 @@ class CallPlan {
 
   [[nodiscard]] const Effects& effects() const { return body_->effects; }
   [[nodiscard]] bool uses_state() const { return !body_->used.empty(); }
+  // Streams are left out.
+  [[nodiscard]] const std::vector<State*>& used() const { return body_->used; }
   [[nodiscard]] bool writes_variables() const;
   // Whether it uses a variable or a mutable table, itself or through a dataset.
   [[nodiscard]] bool reaches_variables() const;
@@ -70,15 +73,14 @@ class CallPlan {
   // Notes that an output was close but not identical. The float variables that it read, and those
   // that the call writes, are marked as inexact.
   void NoteInexact(size_t output) const;
-  // Clears a variable's doubts, since this output is its whole value and matched the recording.
-  void NoteVerified(size_t output) const;
 
   // The state that an influence stands for, or null.
   [[nodiscard]] State* StateOf(size_t influence) const { return SharedStateOf(influence).get(); }
   [[nodiscard]] const std::shared_ptr<State>& SharedStateOf(size_t influence) const {
     return body_->inputs[influence].state;
   }
-  // The first variable or mutable table that the output comes from, or null.
+  // The first variable or mutable table that the output comes from, or nothing.
+  [[nodiscard]] std::optional<size_t> InfluenceBehind(size_t output) const;
   [[nodiscard]] State* StateBehind(size_t output) const;
 
   // Notes that the replay gave up waiting for the call. Later calls that may block on the queues or

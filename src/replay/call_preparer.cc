@@ -66,6 +66,10 @@ void CallPreparer::Plan(RunningCall& call, const Request& request) const {
     SessionModel::EagerCall eager = call.session->model().Describe(request);
     call.maker = std::move(eager.maker);
     call.plan = call.session->PlanFor(std::move(eager.effects));
+    for (const Effects::Write& write : call.plan.effects().writes) {
+      if (write.given_feed >= 0 && write.given_feed < std::ssize(request.feeds))
+        call.given[write.given_feed] = request.feeds[write.given_feed];
+    }
   } else {
     call.plan = call.session->PlanFor(*call.signature);
   }

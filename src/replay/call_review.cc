@@ -46,16 +46,10 @@ bool LacksState(const DatasetInvocation& invocation, const Status& status) {
           (mentions("must be a Dataset") || mentions("doesn't hold a RaggedTensorVariant")));
 }
 
-// Whether the output came from the recording, and went through the call unchanged.
-bool StoodIn(const RunningCall& call, size_t output) {
-  return (output < call.echoes.size() && call.echoes[output]) ||
-         (call.maker.op.starts_with("Optional") && call.plan.takes_stood_in_optional());
-}
-
 }  // namespace
 
 CallReview::CallReview(const ReplayOptions& options, Findings& findings, Excuses& excuses,
-                       ReplayResult& result, ReplayProbe* probe)
+                       ReplayResult& result, ReplayProbe* probe, Referee* referee)
     : options_(options),
       findings_(findings),
       excuses_(excuses),
@@ -63,7 +57,9 @@ CallReview::CallReview(const ReplayOptions& options, Findings& findings, Excuses
       probe_(probe),
       judge_(options, probe != nullptr ? probe->reference() : Reference::kRecording, findings,
              result),
-      drift_(judge_.Drift()) {}
+      drift_(judge_.Drift()),
+      appeals_(referee),
+      resyncs_(referee != nullptr && probe == nullptr) {}
 
 JudgedCall CallReview::Open(const RunningCall& call) const {
   JudgedCall judged = call.Judged();
@@ -206,15 +202,30 @@ void CallReview::Answered(RunningCall& call, const RuntimeReply& reply) {
 }
 
 void CallReview::ReviewVariables(const RunningCall& call, JudgedCall& judged) {
-  for (const auto& [name, state, base, own] : call.variables) {
-    const auto agreement = judge_.JudgeValue(
-        judged, {name, base, own, Compared::Role::kVariable, ExcusesFor(call, state->doubts)});
-    if (judged.is_chosen) omissions_.NoteCompared(state);
+  for (const auto& [name, influence, base, own] : call.variables) {
+    State& state = *call.plan.StateOf(influence);
+    const ValueExcuses excuses = ExcusesFor(call, state.doubts);
+    const auto agreement =
+        judge_.JudgeValue(judged, {name, base, own, Compared::Role::kVariable, excuses,
+                                   GroundsFor(call, excuses, influence)});
+    if (judged.is_chosen) omissions_.NoteCompared(&state);
     if (judge_.reference() == Reference::kLockedBase || agreement == Agreement::kIdentical) {
-      *state = {state->kind};
+      state.ForgetDoubts();
+      Appeals::NoteSame(state, base);
     } else if (agreement == Agreement::kClose) {
-      state->seen_inexact = true;
+      state.seen_inexact = true;
     }
+  }
+}
+
+void CallReview::ReviewSnapshotValue(const RunningCall& call, size_t index, Agreement agreement,
+                                     const JudgedCall& judged) {
+  State* state = call.plan.StateBehind(index);
+  if (agreement == Agreement::kIdentical && state != nullptr) {
+    state->ForgetDoubts();
+    Appeals::NoteSame(*state, call.recorded->response.outputs[index]);
+  } else if (resyncs_ && judged.verdict <= Verdict::kDrifted) {
+    resync_.Add(call, index);
   }
 }
 
@@ -226,12 +237,14 @@ void CallReview::ReviewSameError(const RunningCall& call, Code code, JudgedCall 
                              "depends on how far an earlier call got before it was cut off"));
   }
   call.plan.ApplyWrites(doubts, Completion::kPartial, drift_);
+  Appeals::NoteCall(call);
   for (const RunningCall::UpdatedVariable& variable : call.variables) {
-    variable.state->doubts.Add(
-        Doubt::kRace,
-        findings_.Add(
-            FindingCode::kInterruptedCall,
-            "the call failed, and timing decides which of its variable updates were made"));
+    call.plan.StateOf(variable.influence)
+        ->doubts.Add(
+            Doubt::kRace,
+            findings_.Add(
+                FindingCode::kInterruptedCall,
+                "the call failed, and timing decides which of its variable updates were made"));
   }
   if (judged.is_chosen) omissions_.NoteRun(call, {code});
   ReviewVariables(call, judged);
@@ -251,9 +264,8 @@ void CallReview::ReviewOutputs(const RunningCall& call, const std::vector<Tensor
     if (agreement == Agreement::kClose) inexact.push_back(i);
     if (call.plan.RoleOf(i) == OutputRole::kVariable && judged.is_chosen)
       omissions_.NoteCompared(call.plan.StateBehind(i));
-    if (agreement == Agreement::kIdentical && call.is_ours() &&
-        call.plan.RoleOf(i) == OutputRole::kVariable)
-      call.plan.NoteVerified(i);
+    if (agreement && call.is_ours() && call.plan.RoleOf(i) == OutputRole::kVariable)
+      ReviewSnapshotValue(call, i, *agreement, judged);
   }
   for (const size_t output : inexact) call.plan.NoteInexact(output);
   Doubts own = call.doubts;
@@ -261,6 +273,7 @@ void CallReview::ReviewOutputs(const RunningCall& call, const std::vector<Tensor
     if (findings_.Of(finding).verdict >= Verdict::kDiverged) own.Add(Doubt::kBroken, finding);
   }
   call.plan.ApplyWrites(own, Completion::kWhole, drift_);
+  Appeals::NoteCall(call);
   if (judged.is_chosen) omissions_.NoteRun(call, {});
   ReviewVariables(call, judged);
   for (const auto& made : call.made) {
@@ -289,11 +302,35 @@ std::optional<Agreement> CallReview::ReviewOutput(const RunningCall& call, size_
       return std::nullopt;
     }
   }
-  if (StoodIn(call, index) && AreBitForBit(expected, actual)) return std::nullopt;
-  return JudgeResult(judged,
-                     {NameAt(call.signature->fetches, index), expected, actual,
-                      role == OutputRole::kSummary ? Compared::Role::kSummary : RoleIn(call),
-                      ExcusesFor(call, call.plan.OfOutput(index))});
+  if (call.StoodIn(index) && AreBitForBit(expected, actual)) return std::nullopt;
+  const ValueExcuses excuses = ExcusesFor(call, call.plan.OfOutput(index));
+  const std::optional<Variable> variable = VariableInSnapshot(call, index);
+  return JudgeResult(
+      judged, {NameAt(call.signature->fetches, index), expected, actual,
+               role == OutputRole::kSummary ? Compared::Role::kSummary : RoleIn(call), excuses,
+               variable ? GroundsFor(call, excuses, variable->influence)
+                        : GroundsFor(call, excuses, NamedValue{.index = static_cast<int>(index)})});
+}
+
+Appeals::Repeatable CallReview::RepeatableWith(const ValueExcuses& excuses) const {
+  const bool is_in_doubt = excuses.match != FindingId::kNone ||
+                           (excuses.mismatch != FindingId::kNone && excuses.mismatch != drift_);
+  return is_in_doubt ? Appeals::Repeatable::kNo : Appeals::Repeatable::kYes;
+}
+
+FindGrounds CallReview::GroundsFor(const RunningCall& call, const ValueExcuses& excuses,
+                                   NamedValue value) const {
+  return [&, excuses, value = std::move(value)] {
+    return appeals_.ForResult(call, value, RepeatableWith(excuses));
+  };
+}
+
+FindGrounds CallReview::GroundsFor(const RunningCall& call, const ValueExcuses& excuses,
+                                   size_t variable) const {
+  return [&, excuses, variable] {
+    return appeals_.ForVariable(call, call.plan.effects().influences[variable],
+                                *call.plan.StateOf(variable), RepeatableWith(excuses));
+  };
 }
 
 // A snapshot fetches only variables and tables.

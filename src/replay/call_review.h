@@ -3,10 +3,12 @@
 // call wrote.
 #pragma once
 
+#include "replay/appeals.h"
 #include "replay/excuses.h"
 #include "replay/judge.h"
 #include "replay/omissions.h"
 #include "replay/probe.h"
+#include "replay/resync.h"
 #include "replay/survey.h"
 
 namespace tfreplay {
@@ -15,9 +17,9 @@ namespace tfreplay {
 // the calls ended. Not thread-safe.
 class CallReview {
  public:
-  // Counts into `result`. All arguments must outlive the review. `probe` may be null.
+  // Counts into `result`. All arguments must outlive the review. The pointers may be null.
   CallReview(const ReplayOptions& options, Findings& findings, Excuses& excuses,
-             ReplayResult& result, ReplayProbe* probe);
+             ReplayResult& result, ReplayProbe* probe, Referee* referee = nullptr);
 
   void Answered(RunningCall& call, const RuntimeReply& reply);
   // The call was not run, or never came back, for this reason.
@@ -28,6 +30,9 @@ class CallReview {
   void CutOff(const RunningCall& call) { ReviewSameError(call, Code::kCancelled, Open(call)); }
   // The call did nothing when it was recorded, so there is nothing to repeat.
   void Void(const RunningCall& call) { Conclude(call, Open(call)); }
+
+  // Once all of a snapshot's calls have been judged, and before any later call is sent.
+  void AfterSnapshot() { resync_.Apply(); }
 
   [[nodiscard]] bool has_failed() const { return judge_.has_failed(); }
   [[nodiscard]] DatasetLedger& datasets() { return datasets_; }
@@ -60,6 +65,14 @@ class CallReview {
   std::optional<Agreement> ReviewOutput(const RunningCall& call, size_t index,
                                         const Tensor& expected, const Tensor& actual,
                                         JudgedCall& judged);
+  void ReviewSnapshotValue(const RunningCall& call, size_t index, Agreement agreement,
+                           const JudgedCall& judged);
+  // `value` need only identify the result.
+  [[nodiscard]] FindGrounds GroundsFor(const RunningCall& call, const ValueExcuses& excuses,
+                                       NamedValue value) const;
+  [[nodiscard]] FindGrounds GroundsFor(const RunningCall& call, const ValueExcuses& excuses,
+                                       size_t variable) const;
+  [[nodiscard]] Appeals::Repeatable RepeatableWith(const ValueExcuses& excuses) const;
   static Compared::Role RoleIn(const RunningCall& call);
   // Judges a histogram's buckets as BucketsLike gives them, and any other tensor as it is.
   std::optional<Agreement> JudgeResult(JudgedCall& judged, const Compared& values);
@@ -73,6 +86,9 @@ class CallReview {
   ReplayProbe* probe_;
   Judge judge_;
   const FindingId drift_;
+  Appeals appeals_;
+  const bool resyncs_;
+  Resync resync_;
   Omissions omissions_;
   DatasetLedger datasets_;
   bool is_partial_ = options_.calls != CallRange{};

@@ -38,7 +38,7 @@ struct ElementError {
 };
 
 ElementError ErrorAt(const Tensor& expected, const Tensor& actual, int64_t element,
-                     Tolerance tolerance) {
+                     Tolerance tolerance, Yardstick* yardstick) {
   const int parts = PartsPerElement(expected.dtype());
   ElementError worst;
   for (int64_t part = element * parts; part < (element + 1) * parts; ++part) {
@@ -47,7 +47,10 @@ ElementError ErrorAt(const Tensor& expected, const Tensor& actual, int64_t eleme
     if (ours == theirs || (std::isnan(ours) && std::isnan(theirs))) continue;
     if (!std::isfinite(ours) || !std::isfinite(theirs)) return {kInfinity, kInfinity};
     const auto error = static_cast<double>(std::abs(ours - theirs));
-    const double allowed = tolerance.atol + tolerance.rtol * static_cast<double>(std::abs(theirs));
+    const double allowed =
+        yardstick != nullptr
+            ? yardstick->Allowed(part)
+            : tolerance.atol + tolerance.rtol * static_cast<double>(std::abs(theirs));
     worst = {std::max(worst.absolute, error), std::max(worst.share, error / allowed)};
   }
   return worst;
@@ -56,7 +59,7 @@ ElementError ErrorAt(const Tensor& expected, const Tensor& actual, int64_t eleme
 }  // namespace
 
 std::optional<DifferenceMap> MapDifference(const Tensor& expected, const Tensor& actual,
-                                           Tolerance tolerance) {
+                                           Tolerance tolerance, Yardstick* yardstick) {
   if (expected.dtype() != actual.dtype() || expected.shape() != actual.shape() ||
       !expected.has_value() || !actual.has_value() || expected.element_count() == 0 ||
       IsHandle(expected.dtype()))
@@ -65,8 +68,9 @@ std::optional<DifferenceMap> MapDifference(const Tensor& expected, const Tensor&
   const auto [theirs, ours] = std::pair(expected.Strings(), actual.Strings());
   for (int64_t i = 0; i < map.rows * map.columns; ++i) {
     const double unlike = !theirs.empty() && theirs[i] != ours[i] ? kInfinity : 0;
-    const auto [absolute, share] =
-        theirs.empty() ? ErrorAt(expected, actual, i, tolerance) : ElementError{unlike, unlike};
+    const auto [absolute, share] = theirs.empty()
+                                       ? ErrorAt(expected, actual, i, tolerance, yardstick)
+                                       : ElementError{unlike, unlike};
     if (absolute == 0) {
       ++map.equal;
       continue;

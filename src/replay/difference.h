@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "tensor/compare.h"
+#include "tensor/yardstick.h"
 #include "tfreplay/replay.h"
 
 namespace tfreplay {
@@ -14,9 +14,9 @@ Difference DescribeDifference(CallId call, std::string name, const Tensor& expec
                               Tolerance tolerance);
 
 // Returns nothing unless both tensors have values, of the same type and shape. It visits every
-// element, so it is slow for a large tensor.
+// element, so it is slow for a large tensor. A yardstick takes the place of the tolerance.
 std::optional<DifferenceMap> MapDifference(const Tensor& expected, const Tensor& actual,
-                                           Tolerance tolerance);
+                                           Tolerance tolerance, Yardstick* yardstick = nullptr);
 
 // Returns the largest error as a multiple of its tolerance, or infinity if that is undefined.
 double ShareOfTolerance(const Comparison& comparison, Tolerance tolerance);

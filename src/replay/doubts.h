@@ -10,6 +10,7 @@
 
 #include "graph/effects.h"
 #include "replay/findings.h"
+#include "replay/lineage.h"
 
 namespace tfreplay {
 
@@ -57,6 +58,10 @@ struct State {
   FindingId abandoned = FindingId::kNone;
   FindingId absent = FindingId::kNone;  // Set if the eager call that makes it did not succeed.
   bool stood_in = false;                // It is an Optional that came from the recording.
+  Lineage lineage;
+
+  // Its value has been replaced, or found right.
+  void ForgetDoubts() { *this = {.kind = kind, .lineage = std::move(lineage)}; }
 };
 
 }  // namespace tfreplay

@@ -16,6 +16,17 @@ bool WritesItsFeeds(const RunningCall& call, std::string_view op) {
          !FeedsDataset(op);
 }
 
+// As OutcomeOf names it.
+NamedValue InputOf(const RunningCall& call, const RunningCall::Value& entry, size_t input) {
+  const auto earlier = std::count_if(
+      call.values.data(), &entry,
+      [&](const RunningCall::Value& other) { return other.value.node == entry.value.node; });
+  return {.kind = NamedValue::Kind::kHandedOut,
+          .owner = entry.value.node,
+          .index = static_cast<int>(input),
+          .occurrence = static_cast<int>(earlier)};
+}
+
 // The op wrote something that no recorded value shows. Returns kNone if it was checked otherwise.
 FindingId FindingForWrite(const RunningCall& call, const SupplyUse::Op& write, Findings& findings) {
   if (WritesItsFeeds(call, write.op) ||
@@ -103,10 +114,14 @@ void CallReview::ReviewHandedOut(const RunningCall& call, const RunningCall::Val
         (IsPipelineStage(value.op) || FeedsDataset(value.op)) &&
         (!expected[i].has_value() || AreBitForBit(expected[i], actual[i])))
       continue;
+    const ValueExcuses excuses = ExcusesFor(call, call.plan.OfCall());
     const Compared values{
-        fmt::format("input {} of {}", i, value.node), expected[i], actual[i],
+        fmt::format("input {} of {}", i, value.node),
+        expected[i],
+        actual[i],
         value.op == "WriteRawProtoSummary" ? Compared::Role::kSummary : RoleIn(call),
-        ExcusesFor(call, call.plan.OfCall())};
+        excuses,
+        [&] { return GroundsFor(call, excuses, InputOf(call, entry, i))(); }};
     if (JudgeResult(judged, values) == Agreement::kClose) call.plan.NoteInexact(SIZE_MAX);
   }
 }
@@ -129,8 +144,12 @@ void CallReview::ReviewCheckpoint(const RunningCall& call, const RunningCall::Va
     if (IsHandle(expected[i].dtype()) || !expected[i].has_value() || !actual[i].has_value() ||
         (is_copy && (is_in_doubt || AreBitForBit(expected[i], actual[i]))))
       continue;
-    const Compared values{fmt::format("input {} of {}", i, value.node), expected[i], actual[i],
-                          Compared::Role::kOutput, excuses};
+    const Compared values{fmt::format("input {} of {}", i, value.node),
+                          expected[i],
+                          actual[i],
+                          Compared::Role::kOutput,
+                          excuses,
+                          [&] { return GroundsFor(call, excuses, InputOf(call, entry, i))(); }};
     if (judge_.JudgeValue(judged, values) == Agreement::kClose) call.plan.NoteInexact(SIZE_MAX);
   }
   if (!has_other_digest) return;

@@ -5,9 +5,7 @@
 #include "calls/signatures.h"
 #include "core/assertion.h"
 #include "replay/coverage.h"
-#include "replay/difference.h"
 #include "replay/same_error.h"
-#include "replay/tolerances.h"
 #include "tensor/summary_numbers.h"
 
 namespace tfreplay {
@@ -65,18 +63,17 @@ std::optional<Agreement> Judge::JudgeValue(JudgedCall& call, const Compared& val
 
 std::optional<Agreement> Judge::JudgeElements(JudgedCall& call, const Compared& values,
                                               const std::vector<std::string>* labels) {
-  const Tolerance tolerance = ToleranceFor(options_, values.name, values.expected.dtype());
-  Comparison comparison = Compare(values.actual, values.expected, tolerance);
+  const Assessment assessment(options_, values.name, values.expected, values.actual,
+                              values.find_grounds);
   // The summaries' bytes differ, if only in their buckets, so they are not identical.
-  if (labels != nullptr) comparison.agreement = std::max(comparison.agreement, Agreement::kClose);
-  const Agreement agreement = comparison.agreement;
+  const Agreement agreement = std::max(
+      assessment.agreement(), labels != nullptr ? Agreement::kClose : Agreement::kIdentical);
   const auto describe = [&](bool is_mapped) {
-    Difference difference = DescribeDifference(call.id, values.name, values.expected, values.actual,
-                                               comparison, tolerance);
+    using enum Assessment::Map;
+    Difference difference = assessment.Describe(call.id, values.name,
+                                                is_mapped && options_.wants_charts ? kDraw : kOmit);
     if (labels != nullptr && difference.worst)
-      difference.worst->label = labels->at(comparison.worst);
-    if (is_mapped && options_.wants_charts)
-      difference.map = MapDifference(values.expected, values.actual, tolerance);
+      difference.worst->label = labels->at(assessment.worst());
     return difference;
   };
 
@@ -87,7 +84,8 @@ std::optional<Agreement> Judge::JudgeElements(JudgedCall& call, const Compared& 
                               "fetch its contents as ordinary tensors"));
     return std::nullopt;
   }
-  const FindingId excuse = ExcuseFor(agreement, values.excuses);
+  const FindingId excuse =
+      assessment.is_proven_fault() ? FindingId::kNone : ExcuseFor(agreement, values.excuses);
   // A diff is asked what differs between two files, so it shows even the excused differences.
   if (excuse != FindingId::kNone && findings_.Of(excuse).verdict == Verdict::kUnverifiable &&
       reference_ != Reference::kFirstFile) {
@@ -95,14 +93,15 @@ std::optional<Agreement> Judge::JudgeElements(JudgedCall& call, const Compared& 
     return std::nullopt;
   }
 
-  call.share_of_tolerance =
-      std::max(call.share_of_tolerance, ShareOfTolerance(comparison, tolerance));
+  call.share_of_tolerance = std::max(call.share_of_tolerance, assessment.share_of_tolerance());
   if (call.is_chosen) CountValue(agreement, values.role);
   impact_.Note(call, values, agreement);
   if (agreement == Agreement::kClose) {
     call.verdict = std::max(call.verdict, Verdict::kClose);
-    if (call.is_chosen && comparison.share_of_tolerance > least_closeness_) {
-      least_closeness_ = comparison.share_of_tolerance;
+    if (call.is_chosen && assessment.is_rounding()) {
+      CountRounding(values.name, [&] { return describe(false); });
+    } else if (call.is_chosen && assessment.share_of_tolerance() > least_closeness_) {
+      least_closeness_ = assessment.share_of_tolerance();
       result_.least_close = describe(true);
     }
   } else if (agreement != Agreement::kIdentical) {
@@ -128,6 +127,14 @@ FindingId Judge::Divergence(const JudgedCall& call) {
   if (reference_ == Reference::kRecording) message = "the result differs from the recorded one";
   if (reference_ == Reference::kFirstFile) message = "the results differ";
   return findings_.Add(FindingCode::kResultDiffers, message, "", call.finding_key());
+}
+
+void Judge::CountRounding(const std::string& name, const std::function<Difference()>& describe) {
+  constexpr size_t kMostListed = 50;
+  ++result_.rounded_values;
+  if (result_.rounding.size() < kMostListed &&
+      std::ranges::count(result_.rounding, name, &Difference::tensor) == 0)
+    result_.rounding.push_back(describe());
 }
 
 void Judge::CountValue(Agreement agreement, Compared::Role role) {

@@ -9,6 +9,7 @@
 
 #include "graph/effects.h"
 #include "replay/findings.h"
+#include "replay/first_test.h"
 #include "replay/impact_watch.h"
 #include "tensor/compare.h"
 
@@ -60,6 +61,7 @@ struct Compared {
   const Tensor& actual;
   Role role = Role::kOutput;
   ValueExcuses excuses;
+  FindGrounds find_grounds;  // If null, the fixed tolerance decides.
 };
 
 // Whether both succeeded, or both failed with the same code, as far as their sources say.
@@ -100,6 +102,7 @@ class Judge {
                                          const std::vector<std::string>* labels);
   [[nodiscard]] FindingId ExcuseFor(Agreement agreement, const ValueExcuses& excuses) const;
   FindingId Divergence(const JudgedCall& call);
+  void CountRounding(const std::string& name, const std::function<Difference()>& describe);
   void CountValue(Agreement agreement, Compared::Role role);
   enum class Affected { kAnotherCall, kCountedAlready };
   void Report(const JudgedCall& call, Affected affected);

@@ -17,6 +17,8 @@ class ReplayProbe {
 
   // Against a base, Judging must put the base's results in the place of the recorded ones.
   [[nodiscard]] virtual Reference reference() const { return Reference::kRecording; }
+  // The base's setup, if a referee is to run calls again on it. Judging must then set `in_state`.
+  [[nodiscard]] virtual const Setup* setup_for_referee() const { return nullptr; }
   // Returning true ends the replay early.
   [[nodiscard]] virtual bool is_done() const { return false; }
 

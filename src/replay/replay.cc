@@ -13,6 +13,7 @@
 #include "replay/idle_settings.h"
 #include "replay/invocation_runner.h"
 #include "replay/option_checks.h"
+#include "replay/referee.h"
 #include "replay/scheduler.h"
 #include "replay/setup_report.h"
 #include "replay/snapshot_calls.h"
@@ -52,6 +53,18 @@ bool ComesWithinCalls(const Event& event) {
          std::holds_alternative<DatasetInvocation>(event);
 }
 
+// A replay has no base, and its referee comes as near to one as it can: the recorded settings.
+std::unique_ptr<Referee> RefereeFor(const Recording& source, const ReplayOptions& options,
+                                    const ReplayProbe* probe) {
+  if (!options.target.empty()) return nullptr;
+  if (probe == nullptr)
+    return std::make_unique<Referee>(source, options, Setup{options.setup.tensorflow},
+                                     StateFrom::kSnapshots);
+  const Setup* base = probe->setup_for_referee();
+  return base != nullptr ? std::make_unique<Referee>(source, options, *base, StateFrom::kQuestion)
+                         : nullptr;
+}
+
 // Follows the stream, and keeps a runtime for each of its processes.
 class Replayer {
  public:
@@ -64,7 +77,8 @@ class Replayer {
         files_(scratch_.path()),
         setups_(source.kind()),
         excuses_(findings_, files_),
-        review_(options, findings_, excuses_, result_, probe),
+        referee_(RefereeFor(source, options, probe)),
+        review_(options, findings_, excuses_, result_, probe, referee_.get()),
         scheduler_(options, findings_, excuses_, review_, files_, probe) {}
 
   ReplayResult Run() {
@@ -237,6 +251,7 @@ class Replayer {
   }
 
   void Handle(Snapshot& event) {
+    ++snapshots_;
     const auto [process, session] = Find(event.process, event.session);
     if (!session) return;
     // Against a base, variables are compared after every call, so only the tables are left to
@@ -244,11 +259,14 @@ class Replayer {
     if (is_against_base() && event.use == Snapshot::Use::kCompare)
       std::erase_if(event.entries, [](const auto& entry) { return entry.values.size() == 1; });
     const bool raced = event.raced;
+    const bool compares = event.use == Snapshot::Use::kCompare;
     for (auto& [request, expected] : CallsFor(std::move(event), session->model(), own_calls_)) {
       CallBegin begin{CallId{UINT64_MAX - own_calls_++}, process->recorded.process, 0, 0,
                       std::move(request)};
       RunningCall call = preparer_->Prepare(begin, *process);
       call.id = session->last_writer;
+      call.snapshot = compares ? snapshots_ : 0;
+      call.snapshot_handle = begin.request.FeedHandle(0);
       if (raced)
         call.doubts.Add(
             Doubt::kRace,
@@ -258,6 +276,8 @@ class Replayer {
       call.End({call.ticket, 0, std::move(expected)});
       scheduler_.Begin(std::move(call), std::move(begin.request));
     }
+    scheduler_.Drain();
+    review_.AfterSnapshot();
   }
 
   // Both are null unless both are known.
@@ -377,6 +397,7 @@ class Replayer {
   ReplayResult result_;
   Findings findings_;
   Excuses excuses_;
+  std::unique_ptr<Referee> referee_;
   CallReview review_;
   std::map<ProcessId, ReplayedProcess> processes_;
   std::optional<CallPreparer> preparer_;  // Set if the source has any process.
@@ -386,6 +407,7 @@ class Replayer {
   Scheduler::Ending ending_ = Scheduler::Ending::kOrderly;
   uint64_t last_call_ = 0;
   uint64_t own_calls_ = 0;
+  uint64_t snapshots_ = 0;
   bool stopped_ = false;
 };
 

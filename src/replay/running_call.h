@@ -23,7 +23,7 @@ struct ReplayedProcess {
   FindingId death = FindingId::kNone;  // Set once its runtime has crashed or hung.
 };
 
-// A call from its beginning to its verdict. It keeps no feeds.
+// A call from its beginning to its verdict. It keeps no feeds but those that variables keep too.
 struct RunningCall {
   // The program's call that gets the verdict. For a snapshot's call, that is an earlier one.
   CallId id = CallId::kNone;
@@ -55,15 +55,20 @@ struct RunningCall {
   bool is_ahead_of_calls = false;  // Chosen calls may follow it, and rely on it.
   HandleMaker maker;
   std::vector<std::shared_ptr<State>> made;
+  std::map<int, Tensor> given;  // The feeds that it assigns to variables.
+  // For a call that reads a snapshot to compare: that one's number in the source, from 1.
+  uint64_t snapshot = 0;
+  HandleId snapshot_handle = HandleId::kNone;
 
   // A probe sets these, when the call is judged against a base.
   struct UpdatedVariable {
     std::string name;
-    State* state = nullptr;
+    size_t influence = 0;
     Tensor base;
     Tensor own;
   };
   std::vector<UpdatedVariable> variables;
+  std::shared_ptr<const CallInState> in_state;
   std::optional<SupplyUse::Op> base_guessed;
   std::optional<Finding> lacks_base;  // Why the base has no result to compare with.
 
@@ -72,6 +77,12 @@ struct RunningCall {
   [[nodiscard]] bool takes_supply() const {
     if (dataset_function != nullptr) return kind == CallKind::kRun;
     return session && session->supplied().values && plan.effects().takes_values;
+  }
+
+  // Whether the output came from the recording, and went through the call unchanged.
+  [[nodiscard]] bool StoodIn(size_t output) const {
+    return (output < echoes.size() && echoes[output]) ||
+           (maker.op.starts_with("Optional") && plan.takes_stood_in_optional());
   }
 
   [[nodiscard]] JudgedCall Judged() const { return {id, kind, session_id, signature, is_ours()}; }

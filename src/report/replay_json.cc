@@ -7,6 +7,8 @@
 namespace tfreplay {
 namespace {
 
+Json NumberOrNull(std::optional<double> number) { return number ? NumberJson(*number) : Json(); }
+
 Json FindingJson(const Finding& finding) {
   return {
       {"call", finding.call == CallId::kNone ? Json() : Json(Number(finding.call))},
@@ -25,6 +27,15 @@ Json SetupDifferenceJson(const SetupDifference& difference) {
   return {{"name", difference.name},
           {"recorded", difference.recorded},
           {"replayed", difference.replayed}};
+}
+
+Json RulingJson(const Ruling& ruling) {
+  return {{"rounding", ruling.is_rounding},
+          {"reason", ruling.reason},
+          {"difference", NumberJson(ruling.difference)},
+          {"recorded_error", NumberOrNull(ruling.recorded_error)},
+          {"replayed_error", NumberOrNull(ruling.replayed_error)},
+          {"control_noise", NumberOrNull(ruling.control_noise)}};
 }
 
 }  // namespace
@@ -48,7 +59,10 @@ Json DifferenceJson(const Difference& difference) {
           {"rtol", difference.rtol},
           {"atol", difference.atol},
           {"largest_ulps", difference.largest_ulps ? Json(*difference.largest_ulps) : Json()},
-          {"worst", worst}};
+          {"worst", worst},
+          {"allowed_error", NumberOrNull(difference.allowed_error)},
+          {"update", NumberOrNull(difference.update)},
+          {"ruling", difference.ruling ? RulingJson(*difference.ruling) : Json()}};
 }
 
 Json ReplayJson(const ReplayResult& result) {
@@ -78,6 +92,8 @@ Json ReplayJson(const ReplayResult& result) {
       {"first_failure", has_failure ? FindingJson(result.findings.front()) : Json()},
       {"findings", ListOf(result.findings, FindingJson)},
       {"least_close", result.least_close ? DifferenceJson(*result.least_close) : Json()},
+      {"rounding",
+       {{"values", result.rounded_values}, {"tensors", ListOf(result.rounding, DifferenceJson)}}},
       {"incompatibilities", result.incompatibilities},
       {"setup_differences", ListOf(result.setup_differences, SetupDifferenceJson)},
       {"allow_read",

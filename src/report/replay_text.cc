@@ -25,14 +25,19 @@ std::string UlpsClause(const Difference& difference, const Difference::Element& 
   return "; up to " + Count(ulps, "ULP");
 }
 
+std::string LimitOf(const Difference& difference) {
+  if (const auto& allowed = difference.allowed_error) {
+    return difference.update
+               ? fmt::format("its update of {:.3g} allows {:.2g}", *difference.update, *allowed)
+               : fmt::format("its scale allows {:.2g}", *allowed);
+  }
+  if (difference.rtol == 0 && difference.atol == 0) return "must be exact";
+  return fmt::format("rtol {:g}, atol {:g}", difference.rtol, difference.atol);
+}
+
 std::string ErrorLine(const Difference& difference, const Difference::Element& worst) {
-  const bool is_exact = difference.rtol == 0 && difference.atol == 0;
   return fmt::format("absolute error {:.3g}, relative error {:.3g} ({}){}", worst.absolute_error,
-                     worst.relative_error,
-                     is_exact
-                         ? "must be exact"
-                         : fmt::format("rtol {:g}, atol {:g}", difference.rtol, difference.atol),
-                     UlpsClause(difference, worst));
+                     worst.relative_error, LimitOf(difference), UlpsClause(difference, worst));
 }
 
 // A dataset's function is no call, so the counts of the calls cannot show that it failed.
@@ -68,6 +73,7 @@ void WriteDifference(const Difference& difference, CallId said_call, const Wordi
   out.Line(fmt::format("{} of {} beyond tolerance, in {}", difference.elements_beyond_tolerance,
                        Count(difference.elements, "element"), difference.recorded_type),
            4);
+  if (difference.ruling) out.Paragraph(difference.ruling->reason, 4);
 }
 
 void ReplayWriter::WriteFinding(const Finding& finding) const {
@@ -124,6 +130,20 @@ void ReplayWriter::NotComputed() const {
   WriteCoverage(result_.coverage, result_.findings, out_);
 }
 
+void ReplayWriter::Rounding() const {
+  constexpr size_t kRoundedShown = 3;
+  if (result_.rounded_values == 0) return;
+  out_.Line(Count(result_.rounded_values, "value") + " beyond tolerance, and shown to be rounding",
+            2);
+  for (size_t shown = 0; const Difference& difference : result_.rounding) {
+    if (shown++ == kRoundedShown && detail_ == Detail::kBrief) break;
+    out_.Line(fmt::format("in call {}, {}", Number(difference.call),
+                          DifferenceLine(difference, wording_)),
+              4);
+    if (difference.ruling) out_.Paragraph(difference.ruling->reason, 6);
+  }
+}
+
 void ReplayWriter::Totals() const {
   std::string tensors =
       fmt::format("{} compared, {} identical", Count(result_.compared_tensors, "tensor"),
@@ -142,6 +162,7 @@ void ReplayWriter::Totals() const {
               2);
     out_.Line(ErrorLine(difference, *difference.worst), 4);
   }
+  Rounding();
   if (result_.recorded_ns > 0) {
     out_.Line(fmt::format("{} inside TensorFlow; {} when recorded",
                           DurationText(result_.replayed_ns), DurationText(result_.recorded_ns)),

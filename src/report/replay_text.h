@@ -44,6 +44,7 @@ class ReplayWriter {
   void Notes() const;
 
  private:
+  void Rounding() const;
   void WriteFinding(const Finding& finding) const;
   void WriteList(std::string_view title, const std::vector<std::string>& lines) const;
 

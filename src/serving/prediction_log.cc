@@ -39,8 +39,11 @@ fs::path ModelNear(const fs::path& log) {
 
 class PredictionLogStream final : public Recording {
  public:
-  PredictionLogStream(const fs::path& path, ModelFile model)
-      : path_(path), model_path_(model.path), file_(OpenUnpacked(path)) {
+  PredictionLogStream(const fs::path& path, ModelFile model, ModelOptions options)
+      : path_(path),
+        model_path_(model.path),
+        options_(std::move(options)),
+        file_(OpenUnpacked(path)) {
     FlattenRegressions(model.meta_graph);
     signatures_ = SignaturesOf(model.meta_graph);
     Loading loading = PlanLoading(model, "", Tables::kNeeded);
@@ -54,6 +57,9 @@ class PredictionLogStream final : public Recording {
 
   [[nodiscard]] SourceKind kind() const override { return SourceKind::kPredictionLog; }
   [[nodiscard]] std::vector<fs::path> own_folders() const override { return folders_; }
+  [[nodiscard]] std::unique_ptr<Recording> Reopen() const override {
+    return OpenPredictionLog(path_, options_);
+  }
 
   void Rewind(TensorValues /*values*/) override {
     offset_ = calls_ = entries_ = 0;
@@ -111,6 +117,7 @@ class PredictionLogStream final : public Recording {
 
   fs::path path_;
   fs::path model_path_;
+  ModelOptions options_;
   std::unique_ptr<InputFile> file_;
   std::map<std::string, ModelSignature> signatures_;
   std::vector<fs::path> folders_;
@@ -143,7 +150,7 @@ std::unique_ptr<Recording> OpenPredictionLog(const fs::path& path, const ModelOp
   auto model = LoadModelFile(folder, tags);
   if (!model || model->kind != "SavedModel")
     throw Error(folder.string() + " is not a SavedModel; name the one that served these requests");
-  return std::make_unique<PredictionLogStream>(path, std::move(*model));
+  return std::make_unique<PredictionLogStream>(path, std::move(*model), options);
 }
 
 }  // namespace tfreplay

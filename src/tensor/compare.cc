@@ -1,75 +1,14 @@
 #include "tensor/compare.h"
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
-#include <utility>
-
 #include "core/assertion.h"
 #include "tensor/elements.h"
 #include "tensor/numeric_text.h"
-#include "tensor/screen.h"
+#include "tensor/tally.h"
 
 namespace tfreplay {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 constexpr size_t kBlockBytes = 8192;
-
-// Accumulates a Comparison from the elements that differ, which must be added in order.
-class Tally {
- public:
-  explicit Tally(Tolerance tolerance) : tolerance_(tolerance) {}
-
-  // `slack` widens a tolerance that is not zero.
-  template <typename Real>
-  void Add(int64_t element, Real actual, Real expected, double slack = 0) {
-    if (actual == expected ? std::signbit(actual) == std::signbit(expected)
-                           : std::isnan(actual) && std::isnan(expected)) {
-      return;
-    }
-    if (!std::isfinite(actual) || !std::isfinite(expected)) return AddMismatch(element);
-    const auto error = static_cast<double>(std::abs(actual - expected));
-    const auto size = static_cast<double>(std::abs(expected));
-    double allowed = tolerance_.atol + tolerance_.rtol * size;
-    if (allowed > 0) allowed += slack;
-    // With no tolerance to scale by, the largest error is the worst.
-    Note(element, error > allowed, allowed > 0 ? error / allowed : error, error, size);
-  }
-
-  void AddMismatch(int64_t element) { Note(element, true, kInfinity, kInfinity, 1); }
-
-  // Counts a whole block with vector code. Returns false if the block may hold a new worst element,
-  // a NaN or an infinity; the caller must then add its elements one by one.
-  template <typename Float>
-  bool AddScreened(std::string_view actual, std::string_view expected, int parts) {
-    if (result_.worst < 0) return false;
-    const auto beyond = Screen<Float>(actual, expected, tolerance_, worst_.second);
-    if (!beyond || (*beyond > 0 && (parts > 1 || !worst_.first))) return false;
-    result_.beyond_tolerance += *beyond;
-    return true;
-  }
-
-  [[nodiscard]] const Comparison& result() const { return result_; }
-
- private:
-  void Note(int64_t element, bool beyond, double badness, double error, double size) {
-    if (beyond && std::exchange(last_beyond_, element) != element) ++result_.beyond_tolerance;
-    if (result_.worst >= 0 && std::pair(beyond, badness) <= worst_) return;
-    worst_ = {beyond, badness};
-    result_.agreement = beyond ? Agreement::kValuesDiffer : Agreement::kClose;
-    result_.worst = element;
-    result_.share_of_tolerance = badness;
-    result_.absolute_error = error;
-    result_.relative_error = error > 0 ? error / size : 0;
-  }
-
-  Tolerance tolerance_;
-  Comparison result_;
-  std::pair<bool, double> worst_;
-  int64_t last_beyond_ = -1;
-};
 
 // Calls `visit` for each block whose bytes differ, with its offset and its bytes in both tensors.
 template <typename Visit>

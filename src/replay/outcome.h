@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "compare/variables.h"
+#include "replay/variables.h"
 
 namespace tfreplay {
 
@@ -46,10 +46,6 @@ Outcome OutcomeOf(const RunningCall& call, const RuntimeReply& reply, Variables&
 Outcome Unanswered(const Finding* why);
 
 bool EndDifferently(const Outcome& a, const Outcome& b);
-
-// Those of `base`'s values for which `own` has one that is beyond tolerance.
-std::vector<const NamedValue*> ValuesBeyondTolerance(const Outcome& own, const Outcome& base,
-                                                     const ReplayOptions& options);
 
 // Replaces the call's recorded result with the base's outcome, so that it is compared with that.
 void HoldAgainst(const Outcome& base, RunningCall& call);

@@ -22,19 +22,31 @@ struct Variable {
   [[nodiscard]] std::string label() const;
 };
 
+// One call, and what it takes to run it again.
+struct CallInState {
+  CallId id = CallId::kNone;
+  std::vector<Variable> variables;  // As they were before it.
+};
+
+// The variable that this output of a snapshot's call reads, with its recorded value. Nothing for
+// any other call, and for a table.
+std::optional<Variable> VariableInSnapshot(const RunningCall& call, size_t output);
+
 // Serves one replay. It runs calls of its own, and adds nodes to a Session, so a probe must use it
 // while the runtime is idle. Not thread-safe.
 class Variables {
  public:
   // Notes which variables the call uses. It must come before the call is sent.
   void Note(const RunningCall& call, const Request& request);
-  // Returns the variables that the call uses, with their values before it, and forgets the call.
+  // Returns the variables that the call uses, with their values before it.
+  [[nodiscard]] std::vector<Variable> Used(const RunningCall& call) const;
+  // Does the same, and forgets the call.
   std::vector<Variable> TakeUsed(const RunningCall& call);
   // Returns the variables that the call wrote, with their new values.
   std::vector<Variable> ReadWritten(const RunningCall& call);
   // Returns why the variables could not be read, if the runtime died or refused the added nodes.
   std::optional<Finding> ObstacleTo(const RunningCall& call);
-  void Write(const RunningCall& call, const std::vector<Variable>& variables);
+  [[nodiscard]] Status Write(const RunningCall& call, const std::vector<Variable>& variables);
 
  private:
   struct Session {

@@ -1,17 +1,16 @@
-#include "compare/outcome.h"
+#include "replay/outcome.h"
 
 #include <fmt/core.h>
 
 #include "calls/whole_calls.h"
 #include "replay/excuses.h"
 #include "replay/same_error.h"
-#include "replay/tolerances.h"
 #include "tensor/summary_numbers.h"
 
 namespace tfreplay {
 namespace {
 
-using Kind = NamedValue::Kind;
+using ValueKind = NamedValue::Kind;
 
 bool IsHandleOutput(const RunningCall& call, size_t index, const Tensor& output) {
   const OutputRole role = call.plan.RoleOf(index);
@@ -24,7 +23,7 @@ void AddOutputs(const RunningCall& call, Outcome& outcome) {
     if (IsHandleOutput(call, i, output)) continue;
     const auto numbers =
         call.plan.RoleOf(i) == OutputRole::kSummary ? NumbersIn(output) : std::nullopt;
-    outcome.values.push_back({Kind::kOutput, NameAt(call.signature->fetches, i),
+    outcome.values.push_back({ValueKind::kOutput, NameAt(call.signature->fetches, i),
                               numbers ? numbers->values : output, "", static_cast<int>(i)});
   }
 }
@@ -39,8 +38,9 @@ void AddHandedOut(const RunningCall& call, const SupplyUse& use, Outcome& outcom
     if (found == taken.end()) continue;
     for (int i = 0; const Tensor& input : found->second->empty() ? value.inputs : *found->second) {
       if (!IsHandle(input.dtype()))
-        outcome.values.push_back({Kind::kHandedOut, fmt::format("input {} of {}", i, value.node),
-                                  input, value.node, i, occurrence});
+        outcome.values.push_back({ValueKind::kHandedOut,
+                                  fmt::format("input {} of {}", i, value.node), input, value.node,
+                                  i, occurrence});
       ++i;
     }
   }
@@ -72,7 +72,7 @@ Outcome OutcomeOf(const RunningCall& call, const RuntimeReply& reply, Variables&
   for (const Variable& variable : outcome.written) {
     if (variable.value.has_value())
       outcome.values.push_back(
-          {Kind::kVariable, variable.label(), variable.value, variable.state.name});
+          {ValueKind::kVariable, variable.label(), variable.value, variable.state.name});
   }
   return outcome;
 }
@@ -84,20 +84,6 @@ Outcome Unanswered(const Finding* why) {
 bool EndDifferently(const Outcome& a, const Outcome& b) {
   if (a.unanswered && b.unanswered) return a.unanswered->verdict != b.unanswered->verdict;
   return a.unanswered || b.unanswered || !AreSameError(a.response, b.response);
-}
-
-std::vector<const NamedValue*> ValuesBeyondTolerance(const Outcome& own, const Outcome& base,
-                                                     const ReplayOptions& options) {
-  std::vector<const NamedValue*> beyond;
-  for (size_t i = 0; const NamedValue& expected : base.values) {
-    const NamedValue* actual = own.Find(expected, i++);
-    if (actual == nullptr) continue;
-    const Tolerance tolerance = ToleranceFor(options, expected.name, expected.value.dtype());
-    const Agreement agreement = Compare(actual->value, expected.value, tolerance).agreement;
-    if (agreement > Agreement::kClose && agreement != Agreement::kNoValue)
-      beyond.push_back(&expected);
-  }
-  return beyond;
 }
 
 void HoldAgainst(const Outcome& base, RunningCall& call) {
@@ -117,7 +103,7 @@ void HoldAgainst(const Outcome& base, RunningCall& call) {
   std::map<std::string, std::vector<RunningCall::Value*>> runs;
   for (RunningCall::Value& run : call.values) runs[run.value.node].push_back(&run);
   for (const NamedValue& value : base.values) {
-    if (value.kind != Kind::kHandedOut || std::ssize(runs[value.owner]) <= value.occurrence)
+    if (value.kind != ValueKind::kHandedOut || std::ssize(runs[value.owner]) <= value.occurrence)
       continue;
     RunningCall::Value& run = *runs[value.owner][value.occurrence];
     std::vector<Tensor>& inputs = run.base_inputs;

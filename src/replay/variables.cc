@@ -1,4 +1,4 @@
-#include "compare/variables.h"
+#include "replay/variables.h"
 
 #include <fmt/core.h>
 
@@ -23,6 +23,18 @@ Tensor OnlyOutput(const Response& response) {
 std::string Variable::label() const {
   return !state.label.empty() ? state.label
                               : fmt::format("variable {}", static_cast<uint64_t>(handle));
+}
+
+std::optional<Variable> VariableInSnapshot(const RunningCall& call, size_t output) {
+  if (call.snapshot == 0 || !call.recorded || call.plan.RoleOf(output) != OutputRole::kVariable ||
+      output >= call.recorded->response.outputs.size())
+    return std::nullopt;
+  const std::optional<size_t> influence = call.plan.InfluenceBehind(output);
+  if (!influence || !call.plan.effects().influences[*influence].is_variable()) return std::nullopt;
+  return Variable{.state = call.plan.effects().influences[*influence],
+                  .influence = *influence,
+                  .handle = call.snapshot_handle,
+                  .value = call.recorded->response.outputs[output]};
 }
 
 void Variables::Note(const RunningCall& call, const Request& request) {
@@ -53,6 +65,11 @@ void Variables::Note(const RunningCall& call, const Request& request) {
     used.push_back(std::move(variable));
   }
   std::ranges::sort(used, {}, &Variable::influence);
+}
+
+std::vector<Variable> Variables::Used(const RunningCall& call) const {
+  const auto found = used_.find(call.ticket);
+  return found != used_.end() ? found->second : std::vector<Variable>{};
 }
 
 std::vector<Variable> Variables::TakeUsed(const RunningCall& call) {
@@ -109,8 +126,8 @@ void Variables::ReadFromSession(const RunningCall& call, std::vector<Variable>& 
     variables[i++].value = OnlyOutput(response);
 }
 
-void Variables::Write(const RunningCall& call, const std::vector<Variable>& variables) {
-  if (variables.empty()) return;
+Status Variables::Write(const RunningCall& call, const std::vector<Variable>& variables) {
+  if (variables.empty()) return {};
   std::vector<Request> writes;
   if (RunsEagerly(call.kind)) {
     for (const Variable& variable : variables) {
@@ -127,13 +144,10 @@ void Variables::Write(const RunningCall& call, const std::vector<Variable>& vari
     }
   }
   for (const Response& response : Run(call, std::move(writes))) {
-    if (!response.status.ok() && !call.process->runtime->death())
-      throw Error(
-          fmt::format("the base's variables could not be copied to this setup after call {} ({}); "
-                      "compare with --free-running instead",
-                      Number(call.id), response.status.ToString()));
+    if (!response.status.ok()) return response.status;
   }
   Remember(call, variables);
+  return {};
 }
 
 void Variables::Remember(const RunningCall& call, const std::vector<Variable>& variables) {

@@ -1,0 +1,204 @@
+#include "replay/referee.h"
+
+#include "replay/ruling_reason.h"
+#include "runtime/worker_launchers.h"
+
+namespace tfreplay {
+namespace {
+
+// After so many calls have failed, the verdict is known, and more evidence is not worth its time.
+constexpr int kMostFailures = 8;
+constexpr int kLongestPrecedent = 64;
+constexpr double kGrowthWithinPrecedent = 4;
+// A control that is moved further than this shows only the jumps that are near.
+constexpr int kNearUlps = 3;
+
+// Rounding moves a long sum by several ULPs, and so may take it across a threshold that a move of
+// one ULP does not reach.
+std::array<int, 3> DistancesFor(const Arithmetic& arithmetic, DType computed_in) {
+  if (ResolutionOf(computed_in).is_half() || !arithmetic.jumps) return {1, 2, 3};
+  return {1, 64, 1024};
+}
+
+Dispute::Size Times(Dispute::Size size, double factor) {
+  return {size.beyond, size.largest * factor, size.root_mean_square * factor};
+}
+
+}  // namespace
+
+struct Referee::Hearing {
+  const Appeal& appeal;
+  const Tensor& actual;
+  Yardstick& yardstick;
+  DType computed_in = Coarser(actual.dtype(), appeal.arithmetic.half);
+  Dispute dispute{actual, appeal.value.value, yardstick, computed_in};
+  Ruling ruling{.difference = dispute.difference()};
+  int ulps = 0;  // Of the latest controls.
+
+  [[nodiscard]] bool is_variable() const {
+    return appeal.value.kind == NamedValue::Kind::kVariable;
+  }
+  [[nodiscard]] Dispute::Size size() const { return Times(dispute.size(), yardstick.fixed().rtol); }
+
+  // A result that is a class or a count has changed altogether, unless it is one near tie among
+  // many.
+  [[nodiscard]] bool MayBeRounding() const {
+    constexpr int64_t kFewestElements = 16;
+    if (!dispute.is_discrete() || is_variable() || appeal.arithmetic.loops)
+      return !dispute.has_mismatch();
+    const int64_t count = actual.element_count();
+    return !dispute.has_mismatch() && count >= kFewestElements &&
+           dispute.size().beyond <= std::max<int64_t>(1, count / 1000);
+  }
+
+  // Outside a loop, one jump changes only a small part of a tensor.
+  [[nodiscard]] bool MayBeJump() const {
+    return appeal.arithmetic.loops || dispute.is_discrete() || dispute.size().beyond <= 2 ||
+           dispute.relative_difference() <= 0.05;
+  }
+
+  void Decide() {
+    ruling.is_rounding =
+        MayBeRounding() && dispute.IsRounding() &&
+        (!dispute.is_discrete() || appeal.arithmetic.loops || dispute.ExplainsEach());
+  }
+};
+
+Referee::Referee(const Recording& source, const ReplayOptions& options, Setup setup,
+                 StateFrom state)
+    : source_(source),
+      options_{.setup = std::move(setup),
+               .timeout_seconds = options.timeout_seconds,
+               .allow_read = options.allow_read,
+               .load_libraries = options.load_libraries},
+      state_(state),
+      launchers_(std::make_unique<Launchers>()) {
+  options_.setup.verbose = false;
+}
+
+Referee::~Referee() = default;
+
+Rerun* Referee::Ask(const Question& question, std::optional<Nudge> control) {
+  const auto [entry, is_new] = reruns_.try_emplace(control);
+  if (auto source = is_new ? source_.Reopen() : nullptr) {
+    ReplayOptions options = options_;
+    if (!control) options.setup.settings["precision"] = "float64";
+    entry->second = std::make_unique<Rerun>(std::move(source), std::move(options), launchers_->warm,
+                                            state_, control.value_or(Nudge{}));
+  }
+  if (entry->second) entry->second->Ask(question);
+  return entry->second.get();
+}
+
+void Referee::HearFloat64(Hearing& hearing) {
+  if (hearing.yardstick.fixed().rtol == 0) return;
+  Rerun* rerun = Ask(hearing.appeal.question, std::nullopt);
+  const std::optional<Tensor> wide =
+      rerun != nullptr ? rerun->Await(hearing.appeal.value) : std::nullopt;
+  if (!wide) return;
+  const Numbers truth(*wide);
+  const double recorded = RootMeanSquare(hearing.yardstick.expected(), truth);
+  const double replayed = RootMeanSquare(Numbers(hearing.actual), truth);
+  hearing.ruling.recorded_error = recorded;
+  hearing.ruling.replayed_error = replayed;
+  // A replay's float64 run is on the TensorFlow under test, and shares any change in what an op
+  // means. A recording that is far from it while the replay is near has then not been rounded.
+  const bool is_on_base = state_ == StateFrom::kQuestion;
+  hearing.dispute.AddTruth(truth,
+                           is_on_base || recorded == 0 ? 1 : std::min(1.0, replayed / recorded));
+  hearing.Decide();
+}
+
+void Referee::HearControls(Hearing& hearing) {
+  const Appeal& appeal = hearing.appeal;
+  const DType half =
+      ResolutionOf(hearing.computed_in).is_half() ? hearing.computed_in : DType::kInvalid;
+  for (const int ulps : DistancesFor(appeal.arithmetic, hearing.computed_in)) {
+    if (hearing.ruling.is_rounding || !hearing.MayBeRounding() ||
+        (ulps > kNearUlps && !hearing.MayBeJump()))
+      return;
+    // The base's own result is no centre: in a replay it may come from another TensorFlow.
+    const std::array reruns = {Ask(appeal.question, Nudge{}),
+                               Ask(appeal.question, Nudge{ulps, half}),
+                               Ask(appeal.question, Nudge{-ulps, half})};
+    std::vector<Numbers> results;
+    for (Rerun* rerun : reruns) {
+      if (const auto result = rerun != nullptr ? rerun->Await(appeal.value) : std::nullopt)
+        results.emplace_back(*result);
+    }
+    if (results.size() < reruns.size()) return;
+    const double noise = hearing.dispute.AddControls(results[0], results[1], results[2]);
+    hearing.ruling.control_noise = std::max(noise, hearing.ruling.control_noise.value_or(0));
+    hearing.ulps = ulps;
+    hearing.Decide();
+  }
+}
+
+bool Referee::FollowsPrecedent(const Hearing& hearing) {
+  const auto found = precedents_.find(hearing.appeal.subject);
+  if (found == precedents_.end() || hearing.dispute.has_mismatch() ||
+      (hearing.is_variable() && hearing.appeal.steps > 1))
+    return false;
+  Precedent& precedent = found->second;
+  const Dispute::Size limit = Times(precedent.size, kGrowthWithinPrecedent);
+  const Dispute::Size size = hearing.size();
+  // Where all is noise, single numbers can be off by any factor.
+  const bool fits =
+      size.root_mean_square <= limit.root_mean_square &&
+      (precedent.is_pure_noise || (hearing.dispute.is_mild() && size.largest <= limit.largest));
+  return fits && (precedent.uses_left-- > 0 || failures_ >= kMostFailures);
+}
+
+// Training amplifies rounding until controls differ by anything, and then they vouch for nothing.
+// So a variable must stay nearer than a single lost update would take it.
+bool Referee::HasDriftedTooFar(const Hearing& hearing) const {
+  const auto precedent = precedents_.find(hearing.appeal.subject);
+  if (hearing.appeal.steps <= 1 || hearing.dispute.is_within_fixed_tolerance() ||
+      (precedent != precedents_.end() && precedent->second.is_pure_noise))
+    return false;
+  const double most = hearing.is_variable()
+                          ? 0.25 / static_cast<double>(hearing.appeal.steps)
+                          : std::max(0.01, 10 * DefaultTolerance(hearing.computed_in).rtol);
+  return hearing.dispute.relative_difference() > most;
+}
+
+void Referee::Remember(const Hearing& hearing) {
+  const Appeal& appeal = hearing.appeal;
+  if (!hearing.ruling.is_rounding) {
+    if (appeal.question != std::exchange(latest_failure_, appeal.question)) ++failures_;
+    return;
+  }
+  if (hearing.dispute.is_discrete() || (hearing.is_variable() && appeal.steps > 1)) return;
+  Precedent& precedent = precedents_[appeal.subject];
+  // Noise shrinks as training goes on, so older evidence fades.
+  const Dispute::Size older = Times(precedent.size, 0.5);
+  const Dispute::Size size = hearing.size();
+  precedent.size = {0, std::max(older.largest, size.largest),
+                    std::max(older.root_mean_square, size.root_mean_square)};
+  precedent.is_pure_noise =
+      hearing.is_variable() && hearing.dispute.is_mostly_gross() && !appeal.arithmetic.loops;
+  precedent.uses_left = precedent.lifetime =
+      std::clamp(2 * precedent.lifetime, 1, kLongestPrecedent);
+}
+
+std::optional<Ruling> Referee::Rule(const Appeal& appeal, const Tensor& actual,
+                                    Yardstick& yardstick) {
+  Hearing hearing{appeal, actual, yardstick};
+  Ruling& ruling = hearing.ruling;
+  if (FollowsPrecedent(hearing)) return Ruling{true, kReasonOfPrecedent, ruling.difference};
+  if (failures_ >= kMostFailures && appeal.question != latest_failure_) {
+    reruns_.clear();
+    return std::nullopt;
+  }
+  if (HasDriftedTooFar(hearing)) return std::nullopt;
+  HearFloat64(hearing);
+  HearControls(hearing);
+  // Controls that never moved show nothing, as when all inputs are whole numbers.
+  if (!ruling.recorded_error && ruling.control_noise.value_or(0) == 0) return std::nullopt;
+  Remember(hearing);
+  ruling.reason = ReasonFor(ruling, state_ == StateFrom::kQuestion ? "the base" : "the recording",
+                            hearing.ulps);
+  return ruling;
+}
+
+}  // namespace tfreplay

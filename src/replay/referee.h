@@ -1,0 +1,71 @@
+// The referee decides whether a difference that failed the first test is rounding. It runs the call
+// again in float64, and if that does not settle it, with its inputs moved up and down a little.
+// docs/rounding.md gives the rules.
+//
+// It starts nothing until the first appeal.
+#pragma once
+
+#include <map>
+
+#include "graph/arithmetic.h"
+#include "replay/rerun.h"
+#include "tensor/rounding.h"
+
+namespace tfreplay {
+
+struct Launchers;
+
+struct Appeal {
+  Question question;
+  NamedValue value;     // As expected.
+  std::string subject;  // The same for this tensor in every call.
+  Arithmetic arithmetic;
+  uint64_t steps =
+      1;  // Calls in a row, this one included, that the two sides ran from their own state.
+};
+
+// Not thread-safe.
+class Referee {
+ public:
+  // The reruns use `setup`, and the limits in `options`. `source` must outlive the referee.
+  Referee(const Recording& source, const ReplayOptions& options, Setup setup, StateFrom state);
+  Referee(const Referee&) = delete;
+  Referee& operator=(const Referee&) = delete;
+  ~Referee();
+
+  // Returns nothing if no evidence could be had.
+  std::optional<Ruling> Rule(const Appeal& appeal, const Tensor& actual, Yardstick& yardstick);
+  [[nodiscard]] bool HasSeenRound(const std::string& subject) const {
+    return precedents_.contains(subject);
+  }
+  [[nodiscard]] StateFrom state() const { return state_; }
+
+ private:
+  // A difference that was shown to be rounding. For a while, it answers for others of its size.
+  struct Precedent {
+    Dispute::Size size;  // In units of `rtol`.
+    bool is_pure_noise = false;
+    int lifetime = 0;
+    int uses_left = 0;
+  };
+  struct Hearing;
+
+  Rerun* Ask(const Question& question, std::optional<Nudge> control);
+  void HearFloat64(Hearing& hearing);
+  void HearControls(Hearing& hearing);
+  bool FollowsPrecedent(const Hearing& hearing);
+  [[nodiscard]] bool HasDriftedTooFar(const Hearing& hearing) const;
+  void Remember(const Hearing& hearing);
+
+  const Recording& source_;
+  ReplayOptions options_;
+  const StateFrom state_;
+  std::unique_ptr<Launchers> launchers_;
+  std::map<std::optional<Nudge>, std::unique_ptr<Rerun>>
+      reruns_;  // The one in float64 has no nudge.
+  std::map<std::string, Precedent> precedents_;
+  Question latest_failure_;
+  int failures_ = 0;
+};
+
+}  // namespace tfreplay

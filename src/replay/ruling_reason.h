@@ -1,0 +1,14 @@
+// Puts the referee's evidence into one sentence.
+#pragma once
+
+#include "tfreplay/replay.h"
+
+namespace tfreplay {
+
+constexpr const char* kReasonOfPrecedent =
+    "rounding: it is about as large as what was shown to be rounding in this tensor before";
+
+// `base` names the side that was expected. `ulps` is how far the last controls were moved.
+std::string ReasonFor(const Ruling& ruling, std::string_view base, int ulps);
+
+}  // namespace tfreplay

@@ -1,0 +1,161 @@
+#include "tensor/rounding.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tensor/tally.h"
+
+namespace tfreplay {
+namespace {
+
+constexpr double kMildShare = 0.05;
+// A base that is off by more than this many tolerances is wrong, and not merely rounded.
+constexpr double kGrossTolerances = 20;
+
+double Root(double sum_of_squares, int64_t count) {
+  return std::sqrt(sum_of_squares / static_cast<double>(std::max<int64_t>(count, 1)));
+}
+
+double SumOfSquares(const std::vector<float>& numbers) {
+  double sum = 0;
+  for (const double number : numbers) sum += number * number;
+  return sum;
+}
+
+// Every large float is a whole number.
+bool IsCount(double number) { return number == std::floor(number) && std::abs(number) < 1000; }
+
+// Far beyond any margin, and safe to square.
+float Bounded(double units) { return static_cast<float>(std::min(units, 1e30)); }
+
+}  // namespace
+
+double RootMeanSquare(const Numbers& a, const Numbers& b) {
+  double sum = 0;
+  for (int64_t i = 0; i < a.size(); ++i) {
+    if (AreSameNumber(a[i], b[i])) continue;
+    if (!std::isfinite(a[i]) || !std::isfinite(b[i])) return INFINITY;
+    sum += (a[i] - b[i]) * (a[i] - b[i]);
+  }
+  return Root(sum, a.size());
+}
+
+Dispute::Dispute(const Tensor& actual, const Tensor& expected, Yardstick& yardstick,
+                 DType computed_in)
+    : actual_(actual),
+      shape_(expected.shape()),
+      yardstick_(yardstick),
+      computed_in_(computed_in),
+      excess_(actual_.size()),
+      noise_(actual_.size()),
+      units_(actual_.size(), 1),
+      difference_(RootMeanSquare(actual_, yardstick.expected())) {
+  const Tolerance fixed = yardstick.fixed();
+  double change = 0;
+  for (int64_t i = 0; i < actual_.size() && !has_mismatch(); ++i) {
+    const double theirs = yardstick.expected()[i];
+    if (!std::isfinite(theirs)) continue;
+    // Integers have no tolerance, and any change of one is as bad as another.
+    const double error = fixed.rtol > 0 ? std::abs(actual_[i] - theirs)
+                                        : static_cast<double>(actual_[i] != theirs) * 2;
+    if (fixed.rtol > 0) units_[i] = yardstick.Allowed(i);
+    if (std::isfinite(yardstick.Change(i))) change += yardstick.Change(i) * yardstick.Change(i);
+    is_discrete_ &= fixed.rtol == 0 || (IsCount(theirs) && IsCount(actual_[i]));
+    if (error <= units_[i]) continue;
+    excess_[i] = Bounded(error / units_[i]);
+    ++size_.beyond;
+    size_.largest = std::max<double>(size_.largest, excess_[i]);
+    gross_ += excess_[i] * fixed.rtol > kMildShare ? 1 : 0;
+    is_within_fixed_ &= error <= fixed.atol + fixed.rtol * std::abs(theirs);
+  }
+  size_.root_mean_square = Root(SumOfSquares(excess_), actual_.size());
+  relative_difference_ = difference_ / Root(change, actual_.size());
+}
+
+bool Dispute::is_mild() const { return gross_ == 0 && !is_discrete_; }
+
+void Dispute::AddNoise(int64_t index, double noise) {
+  if (!std::isfinite(noise) || noise == 0) return;
+  noise_[index] =
+      std::max(noise_[index], yardstick_.fixed().rtol > 0 ? Bounded(noise / units_[index]) : 1);
+}
+
+void Dispute::AddTruth(const Numbers& truth, double trust) {
+  if (yardstick_.fixed().rtol == 0) return;
+  const double most =
+      kGrossTolerances * DefaultTolerance(computed_in_).rtol / yardstick_.fixed().rtol / Margin();
+  for (int64_t i = 0; i < truth.size(); ++i)
+    AddNoise(i, std::min(trust * std::abs(yardstick_.expected()[i] - truth[i]), most * units_[i]));
+}
+
+double Dispute::AddControls(const Numbers& centre, const Numbers& up, const Numbers& down) {
+  const bool are_integers = yardstick_.fixed().rtol == 0;
+  double sum = 0;
+  for (int64_t i = 0; i < centre.size(); ++i) {
+    const double rise = up[i] - centre[i];
+    const double fall = down[i] - centre[i];
+    const double noise =
+        (are_integers ? std::abs(rise) + std::abs(fall) : std::abs(rise + fall)) / 2;
+    AddNoise(i, noise);
+    if (std::isfinite(noise)) sum += noise * noise;
+  }
+  return Root(sum, centre.size());
+}
+
+// Sound kernels differ in accuracy by several times, while a fault in float32 is a thousand times
+// the rounding. Half precision leaves less room between the two. To fail what the fixed tolerance
+// would pass takes stronger evidence, and a few numbers are a poor sample of their noise.
+double Dispute::Margin() const {
+  if (yardstick_.fixed().rtol == 0) return 3;
+  const double margin = ResolutionOf(computed_in_).is_half() ? 4 : (is_within_fixed_ ? 64 : 16);
+  return margin * (1 + 2 / static_cast<double>(actual_.size()));
+}
+
+// A slice's own noise is itself a small sample, so it may borrow from the tensor's, within limits.
+bool Dispute::HasRuinedSlice(double margin, double typical) const {
+  constexpr int64_t kShortestSlice = 8;
+  constexpr double kMostBorrowed = 10;
+  const int64_t count = actual_.size();
+  int64_t stride = count;
+  for (const int64_t length : shape_) {
+    stride /= length;
+    const int64_t slice_size = count / length;
+    if (length == 1 || slice_size < kShortestSlice) continue;
+    std::vector<double> limits(length);
+    for (int64_t i = 0; i < count; ++i)
+      limits[i / stride % length] += static_cast<double>(noise_[i]) * noise_[i];
+    for (double& limit : limits) {
+      const double own = Root(limit, slice_size);
+      limit = margin * std::max(own, std::min(typical, kMostBorrowed * own));
+    }
+    std::vector<int64_t> unexplained(length);
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t slice = i / stride % length;
+      if (excess_[i] > limits[slice] && 2 * ++unexplained[slice] > slice_size) return true;
+    }
+  }
+  return false;
+}
+
+int64_t Dispute::Unexplained() const {
+  const double margin = Margin();
+  int64_t count = 0;
+  for (int64_t i = 0; i < actual_.size(); ++i) count += excess_[i] > margin * noise_[i] ? 1 : 0;
+  return count;
+}
+
+bool Dispute::IsRounding() const {
+  constexpr int64_t kFewestToCount = 8;
+  if (has_mismatch()) return false;
+  const double margin = Margin();
+  const double typical = Root(SumOfSquares(noise_), actual_.size());
+  if (size_.root_mean_square > margin * typical ||
+      size_.largest > margin * std::ranges::max(noise_))
+    return false;
+  // A few very noisy numbers must not answer for many quiet ones.
+  const int64_t unexplained = Unexplained();
+  if (unexplained >= kFewestToCount && 4 * unexplained > 3 * size_.beyond) return false;
+  return !HasRuinedSlice(margin, typical);
+}
+
+}  // namespace tfreplay

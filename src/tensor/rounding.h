@@ -1,0 +1,76 @@
+// Weighs a difference between two tensors against evidence of how much their computation rounds.
+// Everything is measured in units of what a Yardstick allows each number, so that small channels
+// count as much as large ones. docs/rounding.md gives the rules.
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "tensor/yardstick.h"
+
+namespace tfreplay {
+
+// The root mean square of a - b. It is infinite if a NaN or an infinity has no match.
+double RootMeanSquare(const Numbers& a, const Numbers& b);
+
+// A difference that has failed the first test, and the rounding that has been shown so far.
+class Dispute {
+ public:
+  // Of the numbers that are beyond the yardstick.
+  struct Size {
+    int64_t beyond = 0;
+    double largest = 0;
+    double root_mean_square = 0;  // The other numbers count as 0.
+  };
+
+  // Both tensors are numeric, and have one type and shape. `yardstick` is for `expected`, and must
+  // outlive the dispute. `computed_in` is the coarsest type on the way to them.
+  Dispute(const Tensor& actual, const Tensor& expected, Yardstick& yardstick, DType computed_in);
+
+  [[nodiscard]] const Size& size() const { return size_; }
+  [[nodiscard]] double difference() const { return difference_; }
+  // The difference over the expected update or value, both as root mean squares.
+  [[nodiscard]] double relative_difference() const { return relative_difference_; }
+  [[nodiscard]] bool has_mismatch() const { return std::isinf(difference_); }
+  [[nodiscard]] bool is_within_fixed_tolerance() const { return is_within_fixed_; }
+  // Whether the numbers are whole, as classes and counts are.
+  [[nodiscard]] bool is_discrete() const { return is_discrete_; }
+  // Whether no number is off by more than a twentieth of its scale.
+  [[nodiscard]] bool is_mild() const;
+  // Whether most numbers are off by more than that.
+  [[nodiscard]] bool is_mostly_gross() const { return 2 * gross_ > actual_.size(); }
+
+  // The expected value's error against `truth` counts as rounding, times `trust`, unless it is
+  // gross.
+  void AddTruth(const Numbers& truth, double trust);
+  // `up` and `down` come from inputs that were moved by equal and opposite amounts. The smooth part
+  // of their response cancels, which leaves rounding, jumps and chaos. Returns the size of that.
+  double AddControls(const Numbers& centre, const Numbers& up, const Numbers& down);
+
+  [[nodiscard]] bool IsRounding() const;
+  // Whether every number that is beyond the yardstick was itself seen to move about that far.
+  [[nodiscard]] bool ExplainsEach() const { return Unexplained() == 0; }
+
+ private:
+  void AddNoise(int64_t index, double noise);
+  [[nodiscard]] double Margin() const;
+  [[nodiscard]] int64_t Unexplained() const;
+  [[nodiscard]] bool HasRuinedSlice(double margin, double typical) const;
+
+  Numbers actual_;
+  Shape shape_;
+  Yardstick& yardstick_;
+  DType computed_in_;
+  // For each number. An excess is 0 where the difference is within the yardstick.
+  std::vector<float> excess_;
+  std::vector<float> noise_;
+  std::vector<double> units_;
+  Size size_;
+  double difference_ = 0;
+  double relative_difference_ = 0;
+  int64_t gross_ = 0;
+  bool is_discrete_ = true;
+  bool is_within_fixed_ = true;
+};
+
+}  // namespace tfreplay
