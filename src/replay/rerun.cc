@@ -25,6 +25,21 @@ void NudgeConstants(std::string& graph, Nudge nudge) {
   graph = parsed.SerializeAsString();
 }
 
+bool IsRaced(const RunningCall& call, const NamedValue& value) {
+  const Effects& effects = call.plan.effects();
+  const auto is_race = [&](int influence) {
+    return effects.influences[influence].kind == Influence::Kind::kUnordered;
+  };
+  if (value.kind != NamedValue::Kind::kVariable) {
+    const size_t output = value.kind == NamedValue::Kind::kOutput ? value.index : SIZE_MAX;
+    return call.plan.OfOutput(output)[Doubt::kRace] != FindingId::kNone;
+  }
+  return std::ranges::any_of(effects.writes, [&](const Effects::Write& write) {
+    return effects.influences[write.state].name == value.owner &&
+           std::ranges::any_of(write.influences, is_race);
+  });
+}
+
 }  // namespace
 
 Rerun::Rerun(std::unique_ptr<Recording> source, ReplayOptions options, Launcher& launcher,
@@ -119,13 +134,16 @@ void Rerun::Judging(RunningCall& call, const RuntimeReply& reply) {
     std::erase_if(answer_.values, [&](const NamedValue& value) {
       return value.kind == NamedValue::Kind::kOutput && call.StoodIn(value.index);
     });
+    // What a race changes is not rounding, so it must not serve as evidence of any.
+    if (reply.response.kernel_order.empty())
+      std::erase_if(answer_.values, [&](const NamedValue& value) { return IsRaced(call, value); });
     if (reply.supply_use.guessed) answer_ = {};
   }
   std::vector<Variable> recorded;
   for (size_t i = 0; i < reply.response.outputs.size(); ++i) {
     std::optional<Variable> variable = VariableInSnapshot(call, i);
     if (!variable) continue;
-    if (stream_.is_at_asked_snapshot())
+    if (stream_.is_at_asked_snapshot() && call.plan.OfOutput(i)[Doubt::kRace] == FindingId::kNone)
       answer_.values.push_back(
           {NamedValue::Kind::kVariable, "", reply.response.outputs[i], variable->state.name});
     recorded.push_back(std::move(*variable));
