@@ -69,7 +69,7 @@ void Search(const fs::path& folder, Take take, std::set<fs::path>& seen, FoundSo
       if (child.filename() != ".git") Search(child, here, seen, found);
     } else if (here == Take::kAnySource ? IsSource(child) : IsNamedAsRecording(child)) {
       found.sources.push_back(child);
-    } else if (here == Take::kAnySource) {
+    } else if (here == Take::kAnySource && child.filename() != "tfreplay.toml") {
       found.passed_over.push_back(child);
     }
   }

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from browser import Browser
 from harness import ROOT
+from scored_runs import fault_flags, scored_run
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--<script>&amp;\u2028"
 SETTLE = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
@@ -115,6 +116,22 @@ def test_replay_compare_and_explain_lead_with_the_answer(work, page):
     assert "call 24 diverges at log_probabilities" in page.texts("h1")[0]
     assert page.texts(".culprit text")[0] == "log_probabilities"
     assert "logits" in page.texts(".graph text")
+
+
+def test_a_page_plots_both_losses_and_lists_changed_predictions(work, page):
+    (source, sound), (_, faulty) = scored_run("fit"), scored_run("fit", faulty=True)
+    shutil.copy(source, work.folder)
+    (work / "tfreplay.toml").write_text("rtol = 1e-3")
+    page.open("replay", "run.tfreplay", *fault_flags(), status=1)
+    readout = page.read_chart("Loss", "End")
+    assert readout.startswith("step 8 ")
+    assert [float(part.split()[-1]) for part in readout.split(",")] == pytest.approx(
+        [sound["losses"][-1], faulty["losses"][-1]]
+    )
+    assert min(page.pixels("Loss", tone) for tone in ("first", "second")) > 500
+    assert page.column("scores", 4) == ["40"]
+    assert page.column("changed rows", 7)[0] == "0"
+    assert page.texts(".applied") == ["tfreplay.toml was applied: --rtol 0.001"]
 
 
 def test_a_page_lists_what_was_not_checked(page):

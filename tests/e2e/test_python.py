@@ -13,6 +13,7 @@ import pytest
 import tfreplay
 from browser import Browser
 from harness import NEWEST, PROGRAMS, ROOT, TFREPLAY, matrix, python, wait_until
+from scored_runs import FAULT, library, scored_run
 from tfreplay.testing import assert_replays
 
 NO_GRAPPLER = {"grappler": False}
@@ -79,6 +80,18 @@ def test_unchecked_work_is_listed_and_can_be_accepted():
     assert (entry.kind, entry.count, entry.accepted) == ("unrecorded-eager-ops", 26, False)
     assert assert_replays(source, accept=entry.kind).unchecked[0].accepted
     assert entry.kind in repr(tfreplay.replay_many(source, [{"accept": [entry.kind]}]).check())
+
+
+def test_a_result_has_the_scores_the_loss_and_the_file_that_let_it_pass(work):
+    source, printed = scored_run("session")
+    shutil.copy(source, work.folder)
+    (work / "tfreplay.toml").write_text('tolerances."*".atol = 100')
+    settings = {f"env.{name}": value for name, value in FAULT.items()}
+    outcomes = tfreplay.replay_many("run.tfreplay", settings=settings, load_library=library())
+    assert "tfreplay.toml sets --atol '*:100'" in repr(outcomes.check())
+    result = outcomes[0].result
+    assert result.loss.recorded == printed["losses"] != result.loss.replayed
+    assert [(one.rows, one.top_class_changed > 0) for one in result.scores] == [(40, True)]
 
 
 def test_a_result_shows_in_a_notebook(work, session_calls, monkeypatch):
