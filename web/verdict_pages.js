@@ -60,10 +60,24 @@ function coverageSection({ coverage }) {
   ], coverage.unchecked));
 }
 
+function rulingSection({ findings = [], rounding }, [before, after]) {
+  const rows = [...findings.flatMap((finding) => finding.differences), ...rounding?.tensors ?? []]
+    .filter(({ ruling }) => ruling).map(({ tensor, call, ruling }) => ({ tensor, call, ...ruling }));
+  const about = "These calls ran again, in float64 or with small changes. The figures are root mean squares.";
+  return section("Rounding or fault", about, table("rulings", [
+    textColumn("Tensor", "tensor"), numberColumn("Call", "call", String),
+    textColumn("Rounding?", (row) => (row.rounding ? "yes" : "no"), (word) => toned(word === "yes" ? "good" : "bad", word)),
+    numberColumn("Difference", "difference", figure), numberColumn(`${before}: error`, "recorded_error", figure),
+    numberColumn(`${after}: error`, "replayed_error", figure), numberColumn("Controls", "control_noise", figure),
+    textColumn("Why", "reason"),
+  ], rows));
+}
+
 function verdictSections(report, { history, maps }, [before, after]) {
   const rows = callRows(history);
   return [
     section("Error over calls", "Each call's largest error, as a multiple of its tolerance.", errorChart(rows)),
+    rulingSection(report, [before, after]),
     lossSection(report, [before, after]),
     scoreSection(report, [before, after]),
     differenceSection(maps),
@@ -81,7 +95,7 @@ function verdictSections(report, { history, maps }, [before, after]) {
       numberColumn("Error ÷ tolerance", (row) => (row.share < 0 ? null : row.share), times),
       numberColumn(before, (row) => row.before || null, duration), numberColumn(after, (row) => row.after || null, duration),
     ], [...rows].sort((a, b) => b.rank - a.rank))),
-    section("TensorFlow's log", "", pre(report.tensorflow_log)),
+    section("TensorFlow's log", "", pre(report.tensorflow_log?.join("\n"))),
   ];
 }
 

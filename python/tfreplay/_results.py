@@ -130,6 +130,20 @@ class Curve:
     replayed: list[float]
 
 
+@dataclass(frozen=True)
+class Ruling:
+    """Whether a difference was shown to be rounding, and how. The figures are root mean squares."""
+
+    call: int
+    tensor: str
+    rounding: bool
+    reason: str
+    difference: float
+    recorded_error: float | None
+    replayed_error: float | None
+    control_noise: float | None
+
+
 class ReplayResult(_Judged):
     """From `replay` and `compare`."""
 
@@ -139,11 +153,22 @@ class ReplayResult(_Judged):
     identical_tensors: int = _field("tensors", "identical")
     first_failure: dict[str, Any] | None = _field()
 
+    def _of_each_source(self, key: str) -> list[Any]:
+        return [report[key] for report in self.json.get("sources", [self.json]) if key in report]
+
     @property
     def scores(self) -> list[Scores]:
-        """With several sources, those of each source in turn."""
-        reports = self.json.get("sources", [self.json])
-        return [_made_from(Scores, one) for report in reports for one in report.get("scores", [])]
+        return [_made_from(Scores, one) for each in self._of_each_source("scores") for one in each]
+
+    @property
+    def rulings(self) -> list[Ruling]:
+        """Those of the differences that fail, and then those of the ones that are rounding."""
+        findings = [one for each in self._of_each_source("findings") for one in each]
+        differences = [one for finding in findings for one in finding["differences"]]
+        differences += [one for each in self._of_each_source("rounding") for one in each["tensors"]]
+        return [
+            _made_from(Ruling, {**one, **one["ruling"]}) for one in differences if one["ruling"]
+        ]
 
     @property
     def loss(self) -> Curve | None:

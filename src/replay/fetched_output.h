@@ -20,6 +20,7 @@ struct FetchedOutput {
   // a stretch of eager code numbers the ops of one type.
   std::string family;
   std::string eager_op;  // The op that made it, unless a function or a Session did.
+  bool is_from_function = false;
   bool reads_variables = false;
   size_t updated_variables = 0;  // By its call.
 

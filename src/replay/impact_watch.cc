@@ -66,6 +66,7 @@ size_t UpdatedVariables(const Effects& effects) {
 struct ImpactWatch::Collectors {
   ScoreTally scores;
   TrainingCurves curves;
+  size_t last_updated_variables = 0;
 };
 
 ImpactWatch::ImpactWatch() : collectors_(std::make_unique<Collectors>()) {}
@@ -82,8 +83,10 @@ void ImpactWatch::Note(const JudgedCall& call, const Compared& values, Agreement
 
   const bool is_eager = RunsEagerly(call.kind);
   const std::string_view stem = is_eager ? WithoutSerial(name.node) : name.node;
-  const bool is_eager_op = is_eager && !stem.starts_with("__") &&
-                           !stem.ends_with("PartitionedCall") && stem != "OptionalGetValue";
+  // With `steps_per_execution`, Keras's function returns an Optional, which a later call opens.
+  const bool opens_optional = is_eager && stem == "OptionalGetValue";
+  const bool is_function =
+      opens_optional || (is_eager && (stem.starts_with("__") || stem.ends_with("PartitionedCall")));
   const FetchedOutput output{
       .call = call.id,
       .name = values.name,
@@ -91,16 +94,20 @@ void ImpactWatch::Note(const JudgedCall& call, const Compared& values, Agreement
       .actual = values.actual,
       .is_identical = agreement == Agreement::kIdentical,
       .family = fmt::format("{}:{}", stem, name.slot),
-      .eager_op = std::string(is_eager_op ? stem : ""),
+      .eager_op = std::string(is_eager && !is_function ? stem : ""),
+      .is_from_function = is_function,
       .reads_variables =
           DependsOn(*call.effects, index, [](const Influence& from) { return from.is_variable(); }),
-      .updated_variables = call.updated_variables};
+      .updated_variables =
+          opens_optional ? collectors_->last_updated_variables : call.updated_variables};
   if (values.expected.element_count() == 1) return collectors_->curves.Add(output);
   collectors_->scores.Add(output);
 }
 
 void ImpactWatch::NoteEnd(const JudgedCall& call) {
-  if (call.updated_variables > 0) collectors_->curves.NoteUpdate();
+  if (call.updated_variables == 0) return;
+  collectors_->last_updated_variables = call.updated_variables;
+  collectors_->curves.NoteUpdate();
 }
 
 ModelImpact ImpactWatch::Result() const {

@@ -74,9 +74,8 @@ TrainingCurve TrainingCurves::Series::WithEnds() const {
 void TrainingCurves::Add(const FetchedOutput& output) {
   // Keras gives its functions for training and for validation one name, but the second updates only
   // the metrics. A stretch of eager code may hold any part of a step.
-  const bool is_function = output.family.starts_with("__");
   const std::pair key(output.eager_op.empty() ? output.family : output.name,
-                      is_function ? output.updated_variables : 0);
+                      output.is_from_function ? output.updated_variables : 0);
   if (series_.size() == kMostSeries && !series_.contains(key)) return;
   const auto [entry, is_new] = series_.try_emplace(key);
   Series& series = entry->second;

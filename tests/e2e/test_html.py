@@ -121,7 +121,7 @@ def test_replay_compare_and_explain_lead_with_the_answer(work, page):
 def test_a_page_plots_both_losses_and_lists_changed_predictions(work, page):
     (source, sound), (_, faulty) = scored_run("fit"), scored_run("fit", faulty=True)
     shutil.copy(source, work.folder)
-    (work / "tfreplay.toml").write_text("rtol = 1e-3")
+    (work / "tfreplay.toml").write_text('accept = ["gap"]')
     page.open("replay", "run.tfreplay", *fault_flags(), status=1)
     readout = page.read_chart("Loss", "End")
     assert readout.startswith("step 8 ")
@@ -131,7 +131,8 @@ def test_a_page_plots_both_losses_and_lists_changed_predictions(work, page):
     assert min(page.pixels("Loss", tone) for tone in ("first", "second")) > 500
     assert page.column("scores", 4) == ["40"]
     assert page.column("changed rows", 7)[0] == "0"
-    assert page.texts(".applied") == ["tfreplay.toml was applied: --rtol 0.001"]
+    assert page.texts(".applied") == ["tfreplay.toml was applied: --accept gap"]
+    assert set(page.column("rulings", 3)) == {"no"}
 
 
 def test_a_page_lists_what_was_not_checked(page):

@@ -17,7 +17,7 @@ def test_changed_predictions_and_both_losses_are_the_programs_own(work, style):
     (first, sound), (second, faulty) = scored_run(style), scored_run(style, faulty=True)
     was, now = ranks(sound), ranks(faulty)
     changed = np.flatnonzero(was[:, 0] != now[:, 0])
-    other_five = sum(set(a[:5]) != set(b[:5]) for a, b in zip(was, now))
+    other_five = sum(set(a[:5]) != set(b[:5]) for a, b in zip(was, now, strict=True))
     margins = [sound["scores"][i][was[i, 0]] - sound["scores"][i][now[i, 0]] for i in changed]
     assert 0 < len(changed) < 40
     assert 0 < other_five < 40
@@ -26,8 +26,13 @@ def test_changed_predictions_and_both_losses_are_the_programs_own(work, style):
         report = work.json(*words, "--text", "text", "--force", status=1)
         (scores,) = report["scores"]
         assert (scores["rows"], scores["classes"]) == (40, 10)
-        assert (scores["top_class_changed"], scores["top_five_changed"]) == (len(changed), other_five)
-        listed = [row["recorded_margin"] for row in scores["examples"] if row["change"] == "top-class"]
+        assert (scores["top_class_changed"], scores["top_five_changed"]) == (
+            len(changed),
+            other_five,
+        )
+        listed = [
+            row["recorded_margin"] for row in scores["examples"] if row["change"] == "top-class"
+        ]
         assert listed == pytest.approx(sorted(margins, reverse=True)[:10])
         assert report["loss"]["recorded"] == pytest.approx(sound["losses"])
         assert report["loss"]["replayed"] == pytest.approx(faulty["losses"])

@@ -92,6 +92,12 @@ def test_a_result_has_the_scores_the_loss_and_the_file_that_let_it_pass(work):
     result = outcomes[0].result
     assert result.loss.recorded == printed["losses"] != result.loss.replayed
     assert [(one.rows, one.top_class_changed > 0) for one in result.scores] == [(40, True)]
+    assert result.rulings == []
+
+    (work / "tfreplay.toml").unlink()
+    failed = tfreplay.replay("run.tfreplay", settings=settings, load_library=library())
+    assert not failed.rulings[0].rounding
+    assert failed.rulings[0].reason in failed.text
 
 
 def test_a_result_shows_in_a_notebook(work, session_calls, monkeypatch):

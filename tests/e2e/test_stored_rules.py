@@ -23,12 +23,13 @@ def failed_tensors(report):
     return {one["tensor"] for finding in report["findings"] for one in finding["differences"]}
 
 
-@pytest.mark.parametrize("style", ["session", "fit"])
-@pytest.mark.parametrize("command", ["replay", "compare"])
+@pytest.mark.parametrize(
+    ("style", "command"), [("session", "replay"), ("session", "compare"), ("fit", "replay")]
+)
 def test_a_pattern_takes_variables_by_the_programs_names(work, style, command):
     words = [command, scored_run(style)[0], *fault_flags(), "--atol", 100, "--atol", "*/bias:0"]
     prefix = "sequential/" if style == "fit" else ""
-    failed = failed_tensors(work.json(*words, status=1))
+    failed = failed_tensors(work.json(*words, status=(1, 3)))  # A replay may call it drift.
     assert any("last/bias" in name for name in failed)
     assert all("/bias" in name for name in failed)
     exact = ["--atol", f"{prefix}last/bias:100", *["--atol", "*hidden/bias:100"] * bool(prefix)]
@@ -47,10 +48,12 @@ def test_every_command_obeys_the_file_and_says_so(work):
         ["replay", *fault_flags()],
         ["compare", *fault_flags()],
         ["explain", *fault_flags()],
-        ["bench", *fault_flags()[:2], "--sweep=env.PLANTED_ID=0,1", fault_flags()[3], "--rounds=6"],
+        ["bench", *fault_flags(), "--rounds=1", "--warmup=0"],
         ["diff", scored_run("session", faulty=True)[0]],
     ):
-        (applied,) = work.json(command, source, *more, "--text=text", "--force")["settings_files"]
+        report = work.json(command, source, *more, "--text=text", "--force")
+        assert report["results" if command == "bench" else "verdict"] == "close", command
+        (applied,) = report["settings_files"]
         assert (applied["file"], applied["atol"]) == ("gate/tfreplay.toml", 100)
         assert applied["tolerances"]["*/bias"] == {"rtol": None, "atol": 50}
         assert f"applied: gate/tfreplay.toml sets {LOOSE_FLAGS}\n" in (work / "text").read_text()

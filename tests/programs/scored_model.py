@@ -75,7 +75,9 @@ def session():
         running.run(v1.global_variables_initializer())
         losses = [running.run([train, accuracy, loss], {fed: x})[2] for _ in range(STEPS)]
         running.run(no_scores, {fed: x})
-        return losses, np.concatenate([running.run(outputs, {fed: part}) for part in (x[:9], x[9:])])
+        return losses, np.concatenate(
+            [running.run(outputs, {fed: part}) for part in (x[:9], x[9:])]
+        )
 
 
 STYLES = {
