@@ -50,7 +50,8 @@ bool IsWidthOfLayer(int64_t width) { return width % 16 == 0 && width <= 8192; }
 bool MayBeUnnamedLogits(const FetchedOutput& output) {
   const Shape& shape = output.expected.shape();
   const std::string& op = output.eager_op;
-  const bool ends_layer = op == "BiasAdd" || op == "AddV2" || op == "MatMul";
+  // A MatMul whose result leaves eager code is most often a gradient.
+  const bool ends_layer = op == "BiasAdd" || op == "AddV2";
   if (!op.empty() && !(ends_layer && output.reads_variables)) return false;
   if (shape.size() != 2 && (shape.size() != 3 || shape.back() < kSmallestVocabulary)) return false;
   return !IsWidthOfLayer(shape.back()) &&

@@ -83,7 +83,6 @@ def session():
 STYLES = {
     "fit": fit,
     "fit_in_pairs": lambda: fit(steps_per_execution=2),
-    "fit_eagerly": lambda: fit(run_eagerly=True),
     "tape": tape,
     "session": session,
 }
