@@ -66,6 +66,7 @@ struct ClusterRun {
   int64_t start_ns = 0;         // Since the Unix epoch.
   int64_t duration_ns = 0;      // Inside TensorFlow's process, for all runs together.
   std::vector<int64_t> run_ns;  // For each run.
+  bool was_widened = false;     // Whether `precision=float64` changed any of its arithmetic.
 };
 
 struct Repetition {

@@ -150,9 +150,7 @@ class Inquiry {
   std::optional<Both<double>> Float64Errors(const Both<Outcome>& alone, Fragment fragment,
                                             Laboratory& laboratory) const {
     const DType dtype = ResultOf(alone.base).dtype();
-    if (Widened(dtype) == dtype || RunsInFloat64(options_.base) ||
-        RunsInFloat64(options_.replay.setup))
-      return std::nullopt;
+    if (Widened(dtype) == dtype) return std::nullopt;
     // A result of the graph's own type would be rounded on its way back.
     std::string& fetch = fragment.run.fetch_names.front();
     fetch = AddNode(fragment.graph, "tfreplay_unrounded", "Cast",

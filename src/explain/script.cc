@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "core/assertion.h"
 #include "proto/graph.pb.h"
+#include "runtime/float64_launcher.h"
 #include "tensor/npy_folder.h"
 
 namespace tfreplay {
@@ -44,6 +45,8 @@ for name, other in SETUPS.items():
     print("The", name, "setup was TensorFlow", other["tensorflow"], other["settings"])
     print("  There it", other["ending"], load(other["result"]) if other["result"] else "")
 sys.stdout.flush()
+if "precision" in setup["settings"]:
+    sys.exit("That setup ran a float64 copy of the graph, which this script does not have.")
 
 config = tf.ConfigProto.FromString(bytes.fromhex(setup["config"]))
 with tf.Graph().as_default(), tf.Session(config=config) as session:
@@ -101,6 +104,8 @@ class ScriptWriter {
     Environment environment = small_.environment;
     settings.ApplyTo(environment);
     const std::string config = settings.ApplyToConfig(small_.config);
+    Settings::Values described = Settings::Describe(config, environment);
+    if (RunsInFloat64(setup)) described["precision"] = "float64";
     std::string hex;
     for (const unsigned char byte : config) hex += fmt::format("{:02x}", byte);
     const std::vector<Tensor>& outputs = outcome.response.outputs;
@@ -108,7 +113,7 @@ class ScriptWriter {
         "    {}: {{\n        \"tensorflow\": {},\n        \"settings\": {},\n"
         "        \"environment\": {},\n        \"config\": \"{}\",\n        \"ending\": {},\n"
         "        \"result\": {},\n    }},\n",
-        Quoted(name), Quoted(version), DictionaryOf(Settings::Describe(config, environment)),
+        Quoted(name), Quoted(version), DictionaryOf(described),
         DictionaryOf(environment), hex, Quoted(outcome.Ending()),
         outputs.empty() ? "None" : Quoted(Save(name + "_result", outputs.front())));
   }

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/op_names.h"
+#include "graph/batch_norm_functions.h"
 #include "graph/tensor_name.h"
 #include "proto/graph.pb.h"
 
@@ -12,6 +13,15 @@ namespace {
 // The body of `for element in dataset` is the program's own step, though a dataset calls it.
 Precision PrecisionForDatasets(const tf::FunctionDef& function) {
   return IsLoopBody(function.signature().name()) ? Precision::kFloat64 : Precision::kOwn;
+}
+
+bool ComputesFloats(const std::vector<const tf::FunctionDef*>& functions, const Float64Rules& rules) {
+  for (const tf::FunctionDef* function : functions) {
+    for (tf::NodeDef node : function->node_def()) {
+      if (rules.Calls(node) || rules.Apply(node, Precision::kFloat64).arithmetic != NodeWidening::Arithmetic::kNone) return true;
+    }
+  }
+  return false;
 }
 
 tf::FunctionDef Float64Copy(tf::FunctionDef function, const Float64Rules& rules) {
@@ -42,9 +52,19 @@ void WidenLibrary(tf::FunctionDefLibrary& library, const Float64Rules& rules) {
 }  // namespace
 
 void Float64Graph::Add(tf::GraphDef& part) {
+  ExpandBatchNorms(part, ops_);
   original_.Add(tf::GraphDef(part));
   if (part.has_library()) WidenLibrary(*part.mutable_library(), rules_);
   WidenNodes(part, rules_, new_names_);
+}
+
+std::string Float64Graph::AddFunctionsFor(tf::GraphDef& ops) {
+  ExpandBatchNorms(ops, ops_);
+  if (!ops.has_library()) return "";
+  tf::GraphDef functions;
+  functions.set_allocated_library(ops.release_library());
+  Add(functions);
+  return functions.SerializeAsString();
 }
 
 DType Float64Graph::OriginalTypeOf(const std::string& tensor) const {
@@ -77,6 +97,8 @@ Float64Use Float64Graph::UseBy(std::vector<const tf::NodeDef*> nodes) const {
       if (!is_widened || !seen.insert(callee).second) continue;
       for (const tf::NodeDef& inner : callee->node_def()) nodes.push_back(&inner);
     }
+    // Unlike the stages of a dataset, it does its work within the call.
+    if (node.op() == "ReduceDataset" && ComputesFloats(Callees(original_, node), rules_)) use.narrow_ops.insert(node.op());
     const auto arithmetic = rules_.Apply(node, Precision::kFloat64).arithmetic;
     use.has_widened |= arithmetic == NodeWidening::Arithmetic::kWidened;
     if (arithmetic == NodeWidening::Arithmetic::kNarrow) use.narrow_ops.insert(node.op());

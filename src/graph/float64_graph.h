@@ -16,12 +16,15 @@ namespace tfreplay {
 // The tables must outlive it. Not thread-safe.
 class Float64Graph {
  public:
-  Float64Graph(const OpTable& ops, const KernelTable& kernels) : rules_(ops, kernels, original_) {}
+  Float64Graph(const OpTable& ops, const KernelTable& kernels) : ops_(ops), rules_(ops, kernels, original_) {}
   Float64Graph(const Float64Graph&) = delete;
   Float64Graph& operator=(const Float64Graph&) = delete;
 
   // Rewrites the nodes and functions that Create, Extend or AddFunction brings.
   void Add(tf::GraphDef& part);
+  // Puts calls in the place of those eager ops that only a function can run in float64. Returns a
+  // serialised GraphDef of the functions, which must be added first, or else nothing.
+  std::string AddFunctionsFor(tf::GraphDef& ops);
   void RemoveFunction(const std::string& name) { original_.RemoveFunction(name); }
 
   // The tensor that took the place of this one.
@@ -40,6 +43,7 @@ class Float64Graph {
  private:
   [[nodiscard]] Float64Use UseBy(std::vector<const tf::NodeDef*> nodes) const;
 
+  const OpTable& ops_;
   Graph original_;
   const Float64Rules rules_;
   NewNames new_names_;

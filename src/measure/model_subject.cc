@@ -69,6 +69,7 @@ class Model final : public Subject {
     };
     if (const auto first = repeat({})) {
       const ClusterRun& run = first->run;
+      pass_result.was_widened = run.was_widened;
       for (size_t i = 0; i < run.outputs.size(); ++i)
         pass_result.first_outputs.emplace_back(item_.main.fetches[i], run.outputs[i]);
       observer.Finished(

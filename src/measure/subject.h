@@ -61,6 +61,7 @@ struct PassResult {
   // For a model.
   NamedTensors first_outputs;
   std::string cost_graph;
+  bool was_widened = false;
   // For a recording.
   bool has_losses =
       false;  // It has a gap or damage, or is unfinished, before its last chosen call.

@@ -77,10 +77,7 @@ void Activity::Note(const RuntimeInfo& runtime, const RuntimeReply& reply, bool 
 
 std::optional<std::string> Activity::NoteOnNarrowOps() const {
   if (float64.narrow_ops.empty()) return std::nullopt;
-  return "precision=float64 does not show the rounding of these ops, which TensorFlow cannot run "
-         "in "
-         "float64: " +
-         JoinSome({float64.narrow_ops.begin(), float64.narrow_ops.end()}, 8);
+  return "precision=float64 could not widen these ops, so their rounding does not show: " + JoinSome({float64.narrow_ops.begin(), float64.narrow_ops.end()}, 8);
 }
 
 bool TurnsOn(const Setup& setup, const std::string& key) {

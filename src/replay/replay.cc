@@ -203,6 +203,7 @@ class Replayer {
     process.runtime = launcher_.Start(launch);
     if (probe_ != nullptr) probe_->Started(*process.runtime);
     setups_.CompareProcess(recorded, process.runtime->info());
+    if (RunsInFloat64(options_.setup)) setups_.CompareSettings({}, {{"precision", "float64"}});
     if (!available_) NoteFirstRuntime(*process.runtime);
   }
 

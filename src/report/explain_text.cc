@@ -6,6 +6,7 @@
 #include "compare/compare_setups.h"
 #include "report/coverage_report.h"
 #include "report/explain_report.h"
+#include "runtime/float64_launcher.h"
 
 namespace tfreplay {
 namespace {
@@ -99,6 +100,21 @@ std::string_view Verb(Verdict verdict) {
   return verdict == Verdict::kDiverged ? "diverges" : "ends differently";
 }
 
+// Whether only one side runs in float64, and so serves as the truth for the other.
+bool AsksForAccuracy(const Explanation& found) {
+  return RunsInFloat64(found.setups.own) != RunsInFloat64(found.setups.base);
+}
+
+void WriteAccuracy(const Explanation& found, const Culprit& culprit, TextWriter& out) {
+  if (!culprit.difference || !culprit.difference->worst) return;
+  const Difference::Element& worst = *culprit.difference->worst;
+  std::string text = ErrorText(worst.absolute_error);
+  const bool is_truth_the_base = RunsInFloat64(found.setups.base);
+  if (is_truth_the_base && std::isfinite(worst.relative_error))
+    text += fmt::format(", or {:.3g}%", 100 * worst.relative_error);
+  out.Line(fmt::format("against float64, {} {}", is_truth_the_base ? "it" : "the base", text), 2);
+}
+
 void WriteDifferenceAt(const Explanation& found, const Culprit& culprit, Detail detail,
                        TextWriter& out) {
   out.TonedLine({fmt::format("call {} ", Number(found.call)), Tone::kBad,
@@ -124,6 +140,7 @@ void WriteDifferenceAt(const Explanation& found, const Culprit& culprit, Detail 
   out.Line(culprit.is_confirmed ? "confirmed: it differs when run alone on the same inputs"
                                 : "not confirmed: it could not be made to differ when run alone",
            2);
+  if (AsksForAccuracy(found)) return WriteAccuracy(found, culprit, out);
   if (const auto& error = culprit.float64_error)
     out.Line(fmt::format("against a float64 run, this setup {}, and the base {}",
                          ErrorText(error->own), ErrorText(error->base)),
@@ -149,6 +166,8 @@ void WriteCause(const Explanation& found, TextWriter& out) {
                  ? ""
                  : "; other ops in the call still differ, so run explain again with that setting"),
         2);
+  } else if (AsksForAccuracy(found) && found.culprit) {
+    out.Labelled("cause", "the op's float type is too narrow for it, and no setting helps; compute it in a wider type, or use a more stable formula", 2);
   } else if (version != found.base_version) {
     out.Labelled(
         "cause",

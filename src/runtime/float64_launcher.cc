@@ -17,7 +17,7 @@ class Float64Runtime final : public ForwardingRuntime {
         kernels_(ForwardingRuntime::info().kernel_list) {}
 
   void Send(RuntimeCommand command, Seconds patience) override {
-    Rewrite(command);
+    if (auto first = Rewrite(command)) ForwardingRuntime::Send(std::move(*first), patience);
     ForwardingRuntime::Send(std::move(command), patience);
   }
 
@@ -27,27 +27,45 @@ class Float64Runtime final : public ForwardingRuntime {
     std::unique_lock lock(mutex_);
     const auto open = open_calls_.extract(call);
     lock.unlock();
-    if (open) open.mapped().Narrow(*reply);
+    if (!open) return reply;
+    open.mapped().widened.Narrow(*reply);
+    // If adding the functions failed, then so did the call, and that error is reported.
+    if (const CallId added = open.mapped().add_function; added != CallId::kNone)
+      ForwardingRuntime::Await(added, Seconds(0));
     return reply;
   }
 
  private:
-  void Rewrite(RuntimeCommand& command) {
+  struct OpenCall {
+    WidenedCall widened;
+    CallId add_function = CallId::kNone;  // A call of our own that came before it.
+  };
+
+  // Returns a call that must come first, if the command needs one.
+  std::optional<RuntimeCall> Rewrite(RuntimeCommand& command) {
     const std::lock_guard lock(mutex_);
     if (const auto* deletion = std::get_if<DeleteSession>(&command))
       sessions_.erase(deletion->session);
     auto* call = std::get_if<RuntimeCall>(&command);
-    if (call == nullptr || call->request.session == CallId::kNone) return;
+    if (call == nullptr || call->request.session == CallId::kNone) return std::nullopt;
     Float64Session& session =
         sessions_.try_emplace(call->request.session, ops_, kernels_).first->second;
-    open_calls_[call->id] = session.Widen(*call);
+    OpenCall& open = open_calls_[call->id] = {session.Widen(*call)};
+    if (open.widened.functions.empty()) return std::nullopt;
+    open.add_function = CallId{next_own_call_++};
+    return RuntimeCall{.id = open.add_function,
+                       .in_order = true,
+                       .request = {.kind = CallKind::kAddFunction,
+                                   .session = call->request.session,
+                                   .graph = std::move(open.widened.functions)}};
   }
 
   const OpTable ops_;
   const KernelTable kernels_;
   std::mutex mutex_;
   std::map<CallId, Float64Session> sessions_;
-  std::map<CallId, WidenedCall> open_calls_;
+  std::map<CallId, OpenCall> open_calls_;
+  uint64_t next_own_call_ = uint64_t{1} << 60;  // Far from the ids that a runtime's users choose.
 };
 
 }  // namespace
@@ -57,10 +75,14 @@ bool RunsInFloat64(const Setup& setup) {
   return found != setup.settings.end() && found->second == "float64";
 }
 
+std::unique_ptr<Runtime> InFloat64(std::unique_ptr<Runtime> runtime) {
+  return std::make_unique<Float64Runtime>(std::move(runtime));
+}
+
 std::unique_ptr<Runtime> Float64Launcher::Start(const Launch& launch) {
   Launch with_kernels = launch;
   with_kernels.lists_kernels = true;
-  return std::make_unique<Float64Runtime>(inner_.Start(with_kernels));
+  return InFloat64(inner_.Start(with_kernels));
 }
 
 }  // namespace tfreplay

@@ -10,6 +10,9 @@ namespace tfreplay {
 
 bool RunsInFloat64(const Setup& setup);
 
+// The runtime must have been started with Launch::lists_kernels.
+std::unique_ptr<Runtime> InFloat64(std::unique_ptr<Runtime> runtime);
+
 class Float64Launcher final : public Launcher {
  public:
   // `inner` must outlive this.

@@ -1,6 +1,7 @@
 #include "runtime/float64_session.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "graph/tensor_name.h"
 #include "proto/config.pb.h"
@@ -132,7 +133,7 @@ WidenedCall Float64Session::WidenEager(Request& request) {
   if (eager_calls_.size() > kMostKept) eager_calls_.clear();
   const auto [entry, is_new] = eager_calls_.try_emplace({request.graph, request.fetch_names});
   if (is_new) entry->second = RewriteEager(request);
-  const EagerCall& call = entry->second;
+  EagerCall& call = entry->second;
   request.graph = call.graph;
   request.fetch_names = call.fetch_names;
   if (request.kind == CallKind::kEagerOps) WidenFeeds(request);
@@ -141,13 +142,15 @@ WidenedCall Float64Session::WidenEager(Request& request) {
     if (Widened(feed.dtype()) == Widened(call.feed_types[i]))
       feed = WithType(feed, call.feed_types[i]);
   }
-  return call.widened;
+  std::string functions = std::exchange(call.widened.functions, {});  // Only the first call adds them.
+  return {call.widened.output_types, call.widened.use, std::move(functions)};
 }
 
-Float64Session::EagerCall Float64Session::RewriteEager(const Request& request) const {
+Float64Session::EagerCall Float64Session::RewriteEager(const Request& request) {
   EagerCall call{request.graph, request.fetch_names};
   tf::GraphDef ops;
   if (!ops.ParseFromString(request.graph) || ops.node().empty()) return call;
+  call.widened.functions = graph_.AddFunctionsFor(ops);
   call.widened.use = graph_.UseBy(ops);
   if (request.kind == CallKind::kExecute) {
     // One op has no room for Casts, so its feeds come in the types that it takes.

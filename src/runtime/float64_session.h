@@ -14,6 +14,7 @@ namespace tfreplay {
 struct WidenedCall {
   std::vector<DType> output_types;
   Float64Use use;
+  std::string functions;  // If not empty, a GraphDef for an AddFunction that must come first.
 
   void Narrow(RuntimeReply& reply) const;
 };
@@ -41,7 +42,7 @@ class Float64Session {
   WidenedCall WidenCallable(Request& request);
   WidenedCall Describe(const Signature& signature);
   WidenedCall WidenEager(Request& request);
-  [[nodiscard]] EagerCall RewriteEager(const Request& request) const;
+  EagerCall RewriteEager(const Request& request);
 
   Float64Graph graph_;
   std::map<Signature, WidenedCall> signatures_;

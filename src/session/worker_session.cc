@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/assertion.h"
+#include "runtime/float64_launcher.h"
 #include "runtime/worker_launchers.h"
 
 namespace tfreplay {
@@ -12,12 +13,14 @@ WorkerSession::WorkerSession(const Options& options)
   settings_.ApplyTo(environment_);
   Launch launch{.environment = environment_,
                 .verbose = options.setup.verbose,
-                .op_libraries = options.op_libraries};
+                .op_libraries = options.op_libraries,
+.lists_kernels = RunsInFloat64(options.setup)};
   if (options.confine_to) {
     launch.scratch = &scratch_.emplace();
     launch.readable = *options.confine_to;
   }
   runtime_ = StartWorker(FindInstallation(options.setup.tensorflow), launch);
+  if (RunsInFloat64(options.setup)) runtime_ = InFloat64(std::move(runtime_));
 }
 
 void WorkerSession::Prepare(RuntimeCall& call) {

@@ -34,7 +34,7 @@ def eager():
 
     def over_dataset(x):
         lost = 0.0
-        for element in tf.data.Dataset.from_tensors(x).map(lambda y: y + 0.0 * total):
+        for element in tf.data.Dataset.from_tensors(x):
             lost += lost_one(element)
         return lost
 
@@ -96,6 +96,15 @@ def own_types():
     print(list(tf.data.Dataset.from_tensor_slices(ones).map(lambda y: y / 3)))
 
 
+def saved_model():
+    module = tf.Module()
+    module.one = tf.Variable(1.0)
+    module.lose = tf.function(lambda x: tf.abs(x + module.one) - x)
+    tf.saved_model.save(module, "model", module.lose.get_concrete_function(tf.TensorSpec([])))
+    np.save("x.npy", np.float32(LARGE))
+    print(tf.saved_model.load("model").signatures["serving_default"](x=tf.constant(LARGE)))
+
+
 def integers():
     print(tf.function(lambda x: x * x)(tf.constant([1, 2])))
 
@@ -107,6 +116,34 @@ def long_mean():
         return tf.sqrt(tf.reduce_mean(rows, 0, name="average"))
 
     print(brightness(tf.constant([[100.3, 77.7, 51.9]])))
+
+
+def batch_norms():
+    """Each form of the fused op, with its gradient, as eager ops and in a function."""
+
+    def step(x, scale, offset, mean, variance, form, is_training, factor):
+        with tf.GradientTape() as tape:
+            tape.watch([x, scale, offset])
+            results = v1.nn.fused_batch_norm(
+                x, scale, offset, mean, variance, 0.01, form, is_training, None, factor
+            )
+            loss = tf.reduce_sum(tf.sin(results[0]))
+        return results, tape.gradient(loss, [x, scale, offset])
+
+    for form, is_training, factor in [("NHWC", True, 1), ("NCHW", True, 0.1), ("NDHWC", False, 1)]:
+        values = [normal(*[3] * len(form)), normal(3), normal(3), normal(3), normal(3) ** 2]
+        for run in (step, tf.function(step)):
+            print(run(*map(tf.constant, values), form, is_training, factor))
+
+
+def tape():
+    weights = tf.Variable(normal(4, 2))
+    for _ in range(3):
+        with tf.GradientTape() as recorder:
+            scores = tf.nn.dropout(tf.tanh(tf.matmul(normal(8, 4), weights)), 0.2)
+            loss = tf.reduce_mean(tf.square(scores - 1))
+        weights.assign_sub(0.1 * recorder.gradient(loss, weights))
+        print(loss.numpy())
 
 
 def fit(keras, policy="float32"):
