@@ -113,8 +113,8 @@ class ScriptWriter {
         "    {}: {{\n        \"tensorflow\": {},\n        \"settings\": {},\n"
         "        \"environment\": {},\n        \"config\": \"{}\",\n        \"ending\": {},\n"
         "        \"result\": {},\n    }},\n",
-        Quoted(name), Quoted(version), DictionaryOf(described),
-        DictionaryOf(environment), hex, Quoted(outcome.Ending()),
+        Quoted(name), Quoted(version), DictionaryOf(described), DictionaryOf(environment), hex,
+        Quoted(outcome.Ending()),
         outputs.empty() ? "None" : Quoted(Save(name + "_result", outputs.front())));
   }
 

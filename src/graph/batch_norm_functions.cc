@@ -50,7 +50,9 @@ class Float64Formula {
     return node.name() + ":output:0";
   }
 
-  void MoveTo(tf::FunctionDef& function) { function.mutable_node_def()->Swap(body_.mutable_node()); }
+  void MoveTo(tf::FunctionDef& function) {
+    function.mutable_node_def()->Swap(body_.mutable_node());
+  }
 
   static constexpr DType kType = DType::kFloat64;
 

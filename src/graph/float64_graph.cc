@@ -15,10 +15,13 @@ Precision PrecisionForDatasets(const tf::FunctionDef& function) {
   return IsLoopBody(function.signature().name()) ? Precision::kFloat64 : Precision::kOwn;
 }
 
-bool ComputesFloats(const std::vector<const tf::FunctionDef*>& functions, const Float64Rules& rules) {
+bool ComputesFloats(const std::vector<const tf::FunctionDef*>& functions,
+                    const Float64Rules& rules) {
   for (const tf::FunctionDef* function : functions) {
     for (tf::NodeDef node : function->node_def()) {
-      if (rules.Calls(node) || rules.Apply(node, Precision::kFloat64).arithmetic != NodeWidening::Arithmetic::kNone) return true;
+      if (rules.Calls(node) ||
+          rules.Apply(node, Precision::kFloat64).arithmetic != NodeWidening::Arithmetic::kNone)
+        return true;
     }
   }
   return false;
@@ -98,7 +101,8 @@ Float64Use Float64Graph::UseBy(std::vector<const tf::NodeDef*> nodes) const {
       for (const tf::NodeDef& inner : callee->node_def()) nodes.push_back(&inner);
     }
     // Unlike the stages of a dataset, it does its work within the call.
-    if (node.op() == "ReduceDataset" && ComputesFloats(Callees(original_, node), rules_)) use.narrow_ops.insert(node.op());
+    if (node.op() == "ReduceDataset" && ComputesFloats(Callees(original_, node), rules_))
+      use.narrow_ops.insert(node.op());
     const auto arithmetic = rules_.Apply(node, Precision::kFloat64).arithmetic;
     use.has_widened |= arithmetic == NodeWidening::Arithmetic::kWidened;
     if (arithmetic == NodeWidening::Arithmetic::kNarrow) use.narrow_ops.insert(node.op());

@@ -16,7 +16,8 @@ namespace tfreplay {
 // The tables must outlive it. Not thread-safe.
 class Float64Graph {
  public:
-  Float64Graph(const OpTable& ops, const KernelTable& kernels) : ops_(ops), rules_(ops, kernels, original_) {}
+  Float64Graph(const OpTable& ops, const KernelTable& kernels)
+      : ops_(ops), rules_(ops, kernels, original_) {}
   Float64Graph(const Float64Graph&) = delete;
   Float64Graph& operator=(const Float64Graph&) = delete;
 

@@ -116,7 +116,7 @@ void NoteIdleSettings(SetupTimes& times) {
   ReportIdleSettings(times.setup,
                      {.ran_xla_cluster = std::ranges::any_of(times.ops, is_cluster),
                       .may_have_gpu = !times.gpu_peak_bytes.empty(),
-.float64 = {.has_widened = times.pass_result.was_widened}},
+                      .float64 = {.has_widened = times.pass_result.was_widened}},
                      findings);
   findings.AddTo(times.pass_result.coverage);
 }

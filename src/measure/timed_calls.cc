@@ -27,8 +27,12 @@ Seconds LimitFor(const Repetition& repetition, Seconds limit) {
 
 ClusterRun RunOf(RuntimeReply reply) {
   if (reply.run_ns.empty()) reply.run_ns = {reply.duration_ns};
-  return {std::move(reply.response.outputs), std::move(reply.response.run_metadata), reply.start_ns,
-          reply.duration_ns, std::move(reply.run_ns), reply.float64.has_widened};
+  return {std::move(reply.response.outputs),
+          std::move(reply.response.run_metadata),
+          reply.start_ns,
+          reply.duration_ns,
+          std::move(reply.run_ns),
+          reply.float64.has_widened};
 }
 
 }  // namespace tfreplay

@@ -77,7 +77,8 @@ void Activity::Note(const RuntimeInfo& runtime, const RuntimeReply& reply, bool 
 
 std::optional<std::string> Activity::NoteOnNarrowOps() const {
   if (float64.narrow_ops.empty()) return std::nullopt;
-  return "precision=float64 could not widen these ops, so their rounding does not show: " + JoinSome({float64.narrow_ops.begin(), float64.narrow_ops.end()}, 8);
+  return "precision=float64 could not widen these ops, so their rounding does not show: " +
+         JoinSome({float64.narrow_ops.begin(), float64.narrow_ops.end()}, 8);
 }
 
 bool TurnsOn(const Setup& setup, const std::string& key) {

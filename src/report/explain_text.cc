@@ -167,7 +167,10 @@ void WriteCause(const Explanation& found, TextWriter& out) {
                  : "; other ops in the call still differ, so run explain again with that setting"),
         2);
   } else if (AsksForAccuracy(found) && found.culprit) {
-    out.Labelled("cause", "the op's float type is too narrow for it, and no setting helps; compute it in a wider type, or use a more stable formula", 2);
+    out.Labelled("cause",
+                 "the op's float type is too narrow for it, and no setting helps; compute it in a "
+                 "wider type, or use a more stable formula",
+                 2);
   } else if (version != found.base_version) {
     out.Labelled(
         "cause",

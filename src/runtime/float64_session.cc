@@ -19,6 +19,15 @@ void WidenFeeds(Request& request) {
   for (Tensor& feed : request.feeds) feed = WithType(feed, Widened(feed.dtype()));
 }
 
+// A burst may keep the outputs of each run, so there may be more tensors than types.
+void NarrowAll(std::vector<Tensor>& tensors, const std::vector<DType>& types) {
+  for (size_t i = 0; i < tensors.size() && !types.empty(); ++i) {
+    const DType original = types[i % types.size()];
+    if (Widened(tensors[i].dtype()) == Widened(original))
+      tensors[i] = WithType(tensors[i], original);
+  }
+}
+
 std::vector<DType> FetchedTypes(const tf::GraphDef& ops, const std::vector<std::string>& fetches,
                                 const Float64Rules& rules) {
   std::map<std::string_view, const tf::NodeDef*> nodes;
@@ -35,19 +44,24 @@ std::vector<DType> FetchedTypes(const tf::GraphDef& ops, const std::vector<std::
 
 void WidenedCall::Narrow(RuntimeReply& reply) const {
   reply.float64 = use;
-  std::vector<Tensor>& outputs = reply.response.outputs;
-  for (size_t i = 0; i < outputs.size() && !output_types.empty(); ++i) {
-    // A burst may keep the outputs of each run.
-    const DType original = output_types[i % output_types.size()];
-    if (Widened(outputs[i].dtype()) == Widened(original))
-      outputs[i] = WithType(outputs[i], original);
-  }
+  NarrowAll(reply.response.outputs, output_types);
+  NarrowAll(reply.before_call, racing_types);
+  NarrowAll(reply.after_call, racing_types);
   std::string& message = reply.response.status.message;
   for (size_t at = 0; (at = message.find(kFloat64Suffix, at)) != std::string::npos;)
     message.erase(at, kFloat64Suffix.size());
 }
 
 WidenedCall Float64Session::Widen(RuntimeCall& call) {
+  WidenedCall widened = WidenRequest(call);
+  for (std::string& name : call.racing_fetches) {
+    widened.racing_types.push_back(graph_.OriginalTypeOf(name));
+    name = graph_.NameOf(name);
+  }
+  return widened;
+}
+
+WidenedCall Float64Session::WidenRequest(RuntimeCall& call) {
   Request& request = call.request;
   switch (request.kind) {
     case CallKind::kCreate:
@@ -142,7 +156,8 @@ WidenedCall Float64Session::WidenEager(Request& request) {
     if (Widened(feed.dtype()) == Widened(call.feed_types[i]))
       feed = WithType(feed, call.feed_types[i]);
   }
-  std::string functions = std::exchange(call.widened.functions, {});  // Only the first call adds them.
+  std::string functions =
+      std::exchange(call.widened.functions, {});  // Only the first call adds them.
   return {call.widened.output_types, call.widened.use, std::move(functions)};
 }
 

@@ -15,6 +15,7 @@ struct WidenedCall {
   std::vector<DType> output_types;
   Float64Use use;
   std::string functions;  // If not empty, a GraphDef for an AddFunction that must come first.
+  std::vector<DType> racing_types;  // Of RuntimeCall::racing_fetches.
 
   void Narrow(RuntimeReply& reply) const;
 };
@@ -36,6 +37,7 @@ class Float64Session {
     WidenedCall widened;
   };
 
+  WidenedCall WidenRequest(RuntimeCall& call);
   void AddGraph(std::string& graph);
   void RemoveFunctions(std::vector<std::string>& names);
   WidenedCall WidenNames(Request& request);

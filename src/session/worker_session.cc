@@ -14,7 +14,7 @@ WorkerSession::WorkerSession(const Options& options)
   Launch launch{.environment = environment_,
                 .verbose = options.setup.verbose,
                 .op_libraries = options.op_libraries,
-.lists_kernels = RunsInFloat64(options.setup)};
+                .lists_kernels = RunsInFloat64(options.setup)};
   if (options.confine_to) {
     launch.scratch = &scratch_.emplace();
     launch.readable = *options.confine_to;
