@@ -174,6 +174,10 @@ std::tuple<int64_t, int64_t, int64_t> OrderOf(Evidence& evidence, ValueId id) {
   return {evidence.flow().StartOf(step.run->frame), step.run->iteration, step.newest};
 }
 
+Assessment AssessInner(const Both<Tensor>& values, const ReplayOptions& options) {
+  return {options, "", values.base, values.own, [] { return Grounds{}; }};
+}
+
 Region TappedRegionOf(Evidence& evidence, ValueId value) {
   return RegionOf(evidence.flow(), value, [&](ValueId id) { return evidence.IsComparable(id); });
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "explain/region.h"
+#include "replay/first_test.h"
 #include "tensor/distance.h"
 
 namespace tfreplay {
@@ -67,6 +68,10 @@ class Evidence {
 // Returns a key that sorts values by when they were made. A loop's iterations overlap in time, so
 // values inside a loop are sorted by iteration first.
 std::tuple<int64_t, int64_t, int64_t> OrderOf(Evidence& evidence, ValueId id);
+
+// Holds a tensor inside the call to the first test, at its own scale. No referee sees it. The
+// values must outlive the result.
+Assessment AssessInner(const Both<Tensor>& values, const ReplayOptions& options);
 
 // Returns the region from `value` back to the nearest comparable values.
 Region TappedRegionOf(Evidence& evidence, ValueId value);

@@ -8,9 +8,7 @@
 #include "explain/symptoms.h"
 #include "graph/float64_rules.h"
 #include "graph/new_nodes.h"
-#include "replay/difference.h"
 #include "replay/invocation_calls.h"
-#include "replay/tolerances.h"
 #include "runtime/base_setup.h"
 #include "runtime/float64_launcher.h"
 #include "tensor/elements.h"
@@ -137,12 +135,11 @@ class Inquiry {
       culprit.endings = {logs_.own->outcome.Ending(), logs_.base->outcome.Ending()};
       return;
     }
-    const Tolerance tolerance = ToleranceFor(options_.replay, "", values.base.dtype());
-    culprit.difference = DescribeDifference(
-        failure_.call.id, region.result.slot < 0 ? "variable" : "output", values.base, values.own,
-        Compare(values.own, values.base, tolerance), tolerance);
-    if (options_.replay.wants_charts)
-      culprit.difference->map = MapDifference(values.base, values.own, tolerance);
+    culprit.difference =
+        AssessInner(values, options_.replay)
+            .Describe(
+                failure_.call.id, region.result.slot < 0 ? "variable" : "output",
+                options_.replay.wants_charts ? Assessment::Map::kDraw : Assessment::Map::kOmit);
     if (alone)
       culprit.float64_error = Float64Errors(*alone, BuildFragment(evidence, region), laboratory);
   }

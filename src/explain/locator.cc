@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "replay/tolerances.h"
+#include "runtime/float64_launcher.h"
 
 namespace tfreplay {
 namespace {
@@ -21,12 +21,11 @@ bool Locator::IsSymptom(ValueId id) const { return std::ranges::count(symptoms_.
 
 bool Locator::IsGross(ValueId id) {
   if (IsSymptom(id)) return true;
-  const Distance distance = evidence_.DistanceAt(id);
-  if (distance.is_identical) return false;
-  const KernelRun* run = evidence_.flow().At(id.step).run;
-  const TappedValue* value = run != nullptr ? run->OutputAt(id.slot) : nullptr;
-  return value == nullptr ||
-         distance.Exceeds(ToleranceFor(options_.replay, "", evidence_.AnyValueOf(id).dtype()));
+  if (evidence_.DistanceAt(id).is_identical) return false;
+  const auto [entry, is_new] = is_gross_.try_emplace(id);
+  if (!is_new) return entry->second;
+  const Both<Tensor> values{evidence_.ValueOf(id, Side::kOwn), evidence_.ValueOf(id, Side::kBase)};
+  return entry->second = AssessInner(values, options_.replay).agreement() > Agreement::kClose;
 }
 
 bool Locator::HasIdenticalInputs(const Region& region) {
@@ -59,6 +58,7 @@ std::set<ValueId> Locator::Inheritors(const std::vector<Region>& regions) {
 
 bool Locator::DistrustEnds(const Region& region) {
   if (!evidence_.WasRewritten(region.result.step)) return false;
+  is_gross_.clear();
   bool is_news = !IsSymptom(region.result) && evidence_.Distrust(region.result);
   for (const ValueId input : region.inputs) {
     if (evidence_.WasRewritten(input.step) && TappedRegionOf(evidence_, input).can_run_alone)
@@ -177,10 +177,14 @@ Locator::Hearing Locator::HearFirstGrossOps() {
   if (first.size() > kSuspectsAtOnce) first.resize(kSuspectsAtOnce);
   PreferThoseThatMatter(first);
 
+  // A float64 side's inputs look the same once they are rounded, though they carry more digits. An
+  // op that cancels the others therefore differs only together with the ops before it.
+  const bool hides_digits = RunsInFloat64(options_.base) != RunsInFloat64(options_.replay.setup);
   std::vector<Suspect> suspects;
   for (const Region& region : first) {
     suspects.push_back({region});
-    for (int depth = 0; depth < 2 && evidence_.WasRewritten(region.result.step); ++depth)
+    const int depths = hides_digits ? 4 : evidence_.WasRewritten(region.result.step) ? 2 : 0;
+    for (int depth = 0; depth < depths; ++depth)
       suspects.push_back({Deepened(suspects.back().region)});
   }
   options_.progress("running " + Count(first.size(), "suspect") + " alone");

@@ -82,6 +82,7 @@ class Locator {
   const CompareOptions& options_;
   const Symptoms symptoms_;
 
+  std::map<ValueId, bool> is_gross_;  // Holds until a value is distrusted.
   std::set<ValueId> heard_;
   std::vector<ValueId> amplifiers_;
   std::optional<Location> unconfirmed_;

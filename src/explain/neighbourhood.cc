@@ -1,7 +1,6 @@
 #include "explain/neighbourhood.h"
 
 #include "explain/culprit.h"
-#include "replay/tolerances.h"
 
 namespace tfreplay {
 namespace {
@@ -18,7 +17,8 @@ State StateOf(Evidence& evidence, ValueId id, const ReplayOptions& options, bool
     return SummaryOf(own).has_nan_or_infinity() ? State::kPoisoned : State::kFinite;
   const Tensor base = evidence.ValueOf(id, Side::kBase);
   if (!base.has_value()) return State::kUnseen;
-  const Agreement agreement = Compare(own, base, ToleranceFor(options, "", own.dtype())).agreement;
+  const Both<Tensor> values{own, base};
+  const Agreement agreement = AssessInner(values, options).agreement();
   if (agreement == Agreement::kIdentical) return State::kIdentical;
   return agreement == Agreement::kClose ? State::kClose : State::kDiffers;
 }

@@ -56,7 +56,8 @@ const Unchecked* FirstUnaccepted(const Coverage& coverage) {
 }
 
 void SettleVerdict(const std::set<FindingCode>& accept, ReplayResult& result) {
-  result.verdict = result.least_close || result.rounded_values > 0 ? Verdict::kClose : Verdict::kIdentical;
+  result.verdict =
+      result.least_close || result.rounded_values > 0 ? Verdict::kClose : Verdict::kIdentical;
   for (Unchecked& entry : result.coverage.unchecked) entry.accepted |= accept.contains(entry.kind);
   for (Finding& finding : result.findings) {
     finding.accepted = finding.verdict == Verdict::kUnverifiable && accept.contains(finding.code);

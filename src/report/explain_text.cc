@@ -23,14 +23,19 @@ std::string OpText(const NamedOp& op) {
   return fmt::format("{} ({}){}", op.node, op.op, InLoop(op));
 }
 
-std::string CulpritText(const Culprit& culprit) {
+// Whether only one side runs in float64, and so serves as the truth for the other.
+bool AsksForAccuracy(const Explanation& found) {
+  return RunsInFloat64(found.setups.own) != RunsInFloat64(found.setups.base);
+}
+
+std::string CulpritText(const Explanation& found, const Culprit& culprit) {
   if (culprit.is_feed) return "the feed " + culprit.node;
   std::vector<std::string> others = culprit.covers;
   std::erase(others, culprit.node);
   if (others.empty() || culprit.is_opaque) return OpText(culprit);
   // Otherwise they may only be grouped because their values could not be told apart.
-  const bool is_fused =
-      culprit.is_confirmed && (culprit.difference || culprit.kernels.own != culprit.op);
+  const bool is_fused = !AsksForAccuracy(found) && culprit.is_confirmed &&
+                        (culprit.difference || culprit.kernels.own != culprit.op);
   return fmt::format("{} ({}, {} with {}){}", culprit.node, culprit.op,
                      is_fused ? "fused" : "together", JoinSome(others, kNamesShown),
                      InLoop(culprit));
@@ -73,7 +78,7 @@ void WriteNan(const Explanation& found, const Culprit& culprit, const NanTrace& 
                                culprit.kernels.own.empty()
                            ? "comes in with"
                            : "is made by",
-                       CulpritText(culprit)));
+                       CulpritText(found, culprit)));
   WritePlace(culprit, out);
   WriteInputs(culprit, detail, out);
   if (trace.infinity_origin)
@@ -100,11 +105,6 @@ std::string_view Verb(Verdict verdict) {
   return verdict == Verdict::kDiverged ? "diverges" : "ends differently";
 }
 
-// Whether only one side runs in float64, and so serves as the truth for the other.
-bool AsksForAccuracy(const Explanation& found) {
-  return RunsInFloat64(found.setups.own) != RunsInFloat64(found.setups.base);
-}
-
 void WriteAccuracy(const Explanation& found, const Culprit& culprit, TextWriter& out) {
   if (!culprit.difference || !culprit.difference->worst) return;
   const Difference::Element& worst = *culprit.difference->worst;
@@ -119,7 +119,7 @@ void WriteDifferenceAt(const Explanation& found, const Culprit& culprit, Detail 
                        TextWriter& out) {
   out.TonedLine({fmt::format("call {} ", Number(found.call)), Tone::kBad,
                  culprit.endings ? Verb(found.replay.verdict) : "diverges",
-                 " at " + CulpritText(culprit)});
+                 " at " + CulpritText(found, culprit)});
   WritePlace(culprit, out);
   const std::string inputs = std::ranges::all_of(culprit.inputs, &CulpritInput::is_identical)
                                  ? "its inputs are identical"

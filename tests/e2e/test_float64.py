@@ -32,7 +32,12 @@ def test_a_session_keeps_it_through_loops_callables_and_fed_tensors(work, tf):
 def test_a_saved_model_keeps_it(work):
     work.record("precisions.py", "saved_model")
     assert changed_values(work.replay("diverged", *IN_FLOAT64)) == [(0, 1)]
-    report = work.json("bench", "model", "--input", "x=x.npy", *AGAINST_FLOAT64, status=1)
+
+
+@pytest.mark.matrix
+def test_a_model_is_measured_in_float64(work):
+    work.run("precisions.py", "saved_model")
+    report = work.json("bench", "model", "--input", "x=x.npy", *AGAINST_FLOAT64)
     assert "differs beyond tolerance" in str(report)
     assert "idle-setting" not in str(report)
 
@@ -67,8 +72,13 @@ def test_explain_names_the_op_that_loses_the_digits(work):
     worst = culprit["difference"]["worst"]
     assert np.float32(worst["recorded"]) == 2 * np.float32([100.3, 77.7, 51.9])[worst["index"][0]]
     assert culprit["float64_error"]["setup"] == pytest.approx(worst["absolute_error"], rel=1e-3)
+
+
+def test_explain_names_the_op_that_loses_values_under_the_fixed_tolerance(work):
+    work.record("precisions.py", "tiny_values")
     text = work.tfreplay("explain", RECORDING, *AGAINST_FLOAT64, status=1).stdout
-    assert f"or {100 * worst['relative_error']:.3g}%" in text
+    assert "diverges at unshifted (Sub, together with" in text
+    assert "against float64, it is off by 4e-08, or 100%" in text
 
 
 def test_a_program_without_floats_leaves_the_setting_idle(work):

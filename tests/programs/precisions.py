@@ -52,7 +52,8 @@ def eager():
 
 def session():
     v1.disable_eager_execution()
-    v1.disable_control_flow_v2()
+    if hasattr(v1, "disable_control_flow_v2"):
+        v1.disable_control_flow_v2()
     x = v1.placeholder(tf.float32, [])
     total = v1.Variable(LARGE, use_resource=False)
     drawn = tf.random.uniform([])
@@ -116,6 +117,14 @@ def long_mean():
         return tf.sqrt(tf.reduce_mean(rows, 0, name="average"))
 
     print(brightness(tf.constant([[100.3, 77.7, 51.9]])))
+
+
+def tiny_values():
+    @tf.function
+    def shift_and_back(x, shift):
+        return 0.5 * tf.subtract(tf.abs(x + shift), shift, name="unshifted")
+
+    print(shift_and_back(tf.constant([2e-8, 4e-8]), tf.constant(1.0)))
 
 
 def batch_norms():
