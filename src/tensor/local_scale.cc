@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace tfreplay {
 namespace {
@@ -16,48 +17,61 @@ void ForSample(int64_t count, int64_t most, const auto& visit) {
   }
 }
 
-}  // namespace
+struct GeometricMean {
+  double sum = 0;
+  int count = 0;
 
-void LocalScale::Logarithms::Add(double magnitude) {
-  if (magnitude == 0 || !std::isfinite(magnitude)) return;
-  sum += std::log(magnitude);
-  ++count;
-}
+  void Add(double magnitude) {
+    if (magnitude == 0 || !std::isfinite(magnitude)) return;
+    sum += std::log(magnitude);
+    ++count;
+  }
+  [[nodiscard]] double value() const { return count > 0 ? std::exp(sum / count) : 0; }
+};
+
+}  // namespace
 
 LocalScale::LocalScale(const Shape& shape, Magnitude magnitude)
     : magnitude_(std::move(magnitude)), count_(ElementCount(shape)) {
-  Logarithms all;
-  ForSample(count_, 256, [&](int64_t element) { all.Add(magnitude_(element)); });
-  if (all.count > 0) whole_ = std::exp(all.sum / all.count);
-  int64_t stride = count_;
-  for (const int64_t length : shape) {
-    if (length <= 1) continue;
-    stride /= length;
-    axes_.push_back({length, stride, std::vector<double>(length < count_ ? length : 0, -1)});
+  constexpr int kSample = 256;
+  GeometricMean mean;
+  ForSample(count_, kSample, [&](int64_t element) { mean.Add(magnitude_(element)); });
+  // An embedding's update is zero but for a few rows.
+  const bool is_sparse = mean.count == 0;
+  for (int64_t i = 0; is_sparse && i < count_ && mean.count < kSample; ++i) mean.Add(magnitude_(i));
+  whole_ = mean.value();
+  int64_t stride = 1;
+  for (const int64_t length : shape | std::views::reverse) {
+    if (length > 1) axes_.push_back({length, stride, std::vector<double>(length < count_ ? length : 0)});
+    stride *= length;
   }
 }
 
-// The whole tensor counts as one more element. A short slice, whose few elements may lie near zero
-// by chance, thus keeps some of the tensor's scale.
-double LocalScale::OfSlice(const Axis& axis, int64_t index) const {
-  Logarithms slice;
-  ForSample(count_ / axis.length, 16, [&](int64_t place) {
-    slice.Add(magnitude_((place / axis.stride * axis.length + index) * axis.stride +
-                         place % axis.stride));
+// A factor of 1 counts as one more element. A short slice, whose few elements may lie near zero by
+// chance, thus keeps some of the tensor's scale.
+double LocalScale::FactorOf(size_t axis, int64_t index) {
+  const int64_t length = axes_[axis].length;
+  const int64_t stride = axes_[axis].stride;
+  GeometricMean mean{.count = 1};
+  ForSample(count_ / length, 16, [&](int64_t place) {
+    const int64_t element = (place / stride * length + index) * stride + place % stride;
+    mean.Add(magnitude_(element) / Estimate(element, axis));
   });
-  slice.Add(whole_);
-  return slice.count > 0 ? std::exp(slice.sum / slice.count) : 0;
+  return mean.value();
 }
 
-double LocalScale::Around(int64_t element) {
-  double smallest = axes_.empty() ? whole_ : INFINITY;
-  for (Axis& axis : axes_) {
+double LocalScale::Estimate(int64_t element, size_t axes) {
+  double scale = whole_;
+  for (size_t i = 0; i < axes; ++i) {
+    Axis& axis = axes_[i];
     const int64_t index = element / axis.stride % axis.length;
-    if (axis.scales.empty()) return OfSlice(axis, index);
-    if (axis.scales[index] < 0) axis.scales[index] = OfSlice(axis, index);
-    if (axis.scales[index] > 0) smallest = std::min(smallest, axis.scales[index]);
+    if (axis.factors.empty()) return scale * FactorOf(i, index);
+    if (axis.factors[index] == 0) axis.factors[index] = FactorOf(i, index);
+    scale *= axis.factors[index];
   }
-  return std::isinf(smallest) ? 0 : smallest;
+  return scale;
 }
+
+double LocalScale::Around(int64_t element) { return whole_ > 0 ? Estimate(element, axes_.size()) : 0; }
 
 }  // namespace tfreplay

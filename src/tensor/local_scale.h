@@ -1,5 +1,5 @@
-// Estimates how large the numbers around an element typically are. That is the smallest of the
-// estimates for the slices that hold the element, one along each axis, so a large channel or row
+// Estimates how large the numbers around an element typically are. That is the tensor's scale, times
+// a factor for the element's channel, one for its row, and so on for each axis. So a large channel
 // lends no scale to a small one. Each estimate is a geometric mean, which outliers hardly move.
 #pragma once
 
@@ -24,21 +24,17 @@ class LocalScale {
   struct Axis {
     int64_t length;
     int64_t stride;
-    std::vector<double> scales;  // Below 0 until known. Empty if a slice is one element.
-  };
-  struct Logarithms {
-    double sum = 0;
-    int count = 0;
-
-    void Add(double magnitude);
+    std::vector<double> factors;  // 0 until known. Empty if a slice is one element.
   };
 
-  [[nodiscard]] double OfSlice(const Axis& axis, int64_t index) const;
+  // The estimate from the first `axes` of axes_.
+  double Estimate(int64_t element, size_t axes);
+  double FactorOf(size_t axis, int64_t index);
 
   Magnitude magnitude_;
   int64_t count_;
   double whole_ = 0;
-  std::vector<Axis> axes_;
+  std::vector<Axis> axes_;  // The channels come first.
 };
 
 }  // namespace tfreplay

@@ -69,9 +69,9 @@ def chaotic_loop(c):
 
 
 def tiny_update(c):
-    """At c = 3e3 the update is lost, and the weights move by less than the fixed tolerance."""
+    """With a fault the update is lost, and the weights move by less than the fixed tolerance."""
     weights = tf.Variable(rng.uniform(0.5, 1, 100).astype("f"), name="weights")
-    tf.function(lambda update: weights.assign_sub(rounded(update, c / 1000 if c < 2 else c), read_value=False))(
+    tf.function(lambda update: tf.shape(weights.assign_sub(rounded(update, c**2 / 1e4))))(
         rng.uniform(1e-5, 2e-5, 100).astype("f")
     )
 
@@ -99,7 +99,7 @@ def beside_half_precision(c):
 def updated(factor):
     """For `diff`."""
     weights = tf.Variable(np.linspace(0.5, 1, 100, dtype="f"), name="weights")
-    tf.function(lambda: weights.assign_sub(tf.fill([100], 2e-5 * factor), read_value=False))()
+    tf.function(lambda: tf.shape(weights.assign_sub(tf.fill([100], 2e-5 * factor))))()
 
 
 argument = sys.argv[2]
