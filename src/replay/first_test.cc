@@ -14,6 +14,11 @@ bool DifferOnlyInValues(const Tensor& a, const Tensor& b) {
          a.bytes() != b.bytes();
 }
 
+int64_t FewestInWrongUpdate(const Tensor& variable, DType computed_in) {
+  if (ResolutionOf(computed_in).is_half()) return variable.element_count() / 4;
+  return variable.shape().empty() ? 1 : variable.element_count() / std::ranges::max(variable.shape()) / 2;
+}
+
 }  // namespace
 
 Assessment::Assessment(const ReplayOptions& options, const std::string& name,
@@ -56,7 +61,13 @@ void Assessment::Weigh(const Grounds& grounds) {
     if (comparison_.agreement <= Agreement::kClose) return;
     ruling_ = grounds.appeal(expected_, actual_, *yardstick_);
   }
-  if (!ruling_) Measure(computed_in, Purpose::kVerdict, grounds.start);
+  if (ruling_) return;
+  Measure(computed_in, Purpose::kVerdict, grounds.start);
+  // Adam makes a full update of a gradient that is near zero, whatever its sign. So without
+  // evidence, an update is wrong only if much of a row or a channel is.
+  if (yardstick_->judges_update() && comparison_.beyond_tolerance > 0 &&
+      comparison_.beyond_tolerance < FewestInWrongUpdate(expected_, computed_in))
+    Measure(computed_in, Purpose::kVerdict, {});
 }
 
 double Assessment::share_of_tolerance() const {

@@ -47,12 +47,12 @@ LocalScale::LocalScale(const Shape& shape, Magnitude magnitude)
   }
 }
 
-// A factor of 1 counts as one more element. A short slice, whose few elements may lie near zero by
+// A factor of 1 counts as two more elements. A short slice, whose few elements may lie near zero by
 // chance, thus keeps some of the tensor's scale.
 double LocalScale::FactorOf(size_t axis, int64_t index) {
   const int64_t length = axes_[axis].length;
   const int64_t stride = axes_[axis].stride;
-  GeometricMean mean{.count = 1};
+  GeometricMean mean{.count = 2};
   ForSample(count_ / length, 16, [&](int64_t place) {
     const int64_t element = (place / stride * length + index) * stride + place % stride;
     mean.Add(magnitude_(element) / Estimate(element, axis));

@@ -58,10 +58,10 @@ Dispute::Dispute(const Tensor& actual, const Tensor& expected, Yardstick& yardst
     // Integers have no tolerance, and any change of one is as bad as another.
     const double error = fixed.rtol > 0 ? std::abs(actual_[i] - theirs)
                                         : static_cast<double>(actual_[i] != theirs) * 2;
-    if (fixed.rtol > 0) units_[i] = yardstick.Allowed(i);
+    if (fixed.rtol > 0) units_[i] = yardstick.Unit(i);
     if (std::isfinite(yardstick.Change(i))) change += yardstick.Change(i) * yardstick.Change(i);
     is_discrete_ &= fixed.rtol == 0 || (IsCount(theirs) && IsCount(actual_[i]));
-    if (error <= units_[i]) continue;
+    if (error <= yardstick.AllowedAtLeast(i) || error <= yardstick.Allowed(i)) continue;
     excess_[i] = Bounded(error / units_[i]);
     ++size_.beyond;
     size_.largest = std::max<double>(size_.largest, excess_[i]);
@@ -88,26 +88,29 @@ void Dispute::AddTruth(const Numbers& truth, double trust) {
     AddNoise(i, std::min(trust * std::abs(yardstick_.expected()[i] - truth[i]), most * units_[i]));
 }
 
-double Dispute::AddControls(const Numbers& centre, const Numbers& up, const Numbers& down) {
+double Dispute::AddControls(const Numbers& centre, const Numbers& up, const Numbers& down, Reach reach) {
   const bool are_integers = yardstick_.fixed().rtol == 0;
+  // A jump is as large from afar as from near, so it needs hardly any margin. A curve's bend grows
+  // with the distance, and must get none.
+  const double weight = reach == Reach::kJumpsOnly && !are_integers ? 4 / Margin() : 1;
   double sum = 0;
   for (int64_t i = 0; i < centre.size(); ++i) {
     const double rise = up[i] - centre[i];
     const double fall = down[i] - centre[i];
     const double noise =
         (are_integers ? std::abs(rise) + std::abs(fall) : std::abs(rise + fall)) / 2;
-    AddNoise(i, noise);
+    AddNoise(i, weight * noise);
     if (std::isfinite(noise)) sum += noise * noise;
   }
   return Root(sum, centre.size());
 }
 
-// Sound kernels differ in accuracy by several times, while a fault in float32 is a thousand times
-// the rounding. Half precision leaves less room between the two. To fail what the fixed tolerance
-// would pass takes stronger evidence, and a few numbers are a poor sample of their noise.
+// Sound kernels differ in accuracy by several times, while a fault in float32 is hundreds of times
+// the rounding. Half precision leaves less room between the two. A few numbers are a poor sample of
+// their noise.
 double Dispute::Margin() const {
   if (yardstick_.fixed().rtol == 0) return 3;
-  const double margin = ResolutionOf(computed_in_).is_half() ? 4 : (is_within_fixed_ ? 64 : 16);
+  const double margin = ResolutionOf(computed_in_).is_half() ? 4 : 16;
   return margin * (1 + 2 / static_cast<double>(actual_.size()));
 }
 

@@ -1,5 +1,5 @@
 // Weighs a difference between two tensors against evidence of how much their computation rounds.
-// Everything is measured in units of what a Yardstick allows each number, so that small channels
+// Everything is measured in a Yardstick's units, so that small channels
 // count as much as large ones. docs/rounding.md gives the rules.
 #pragma once
 
@@ -43,9 +43,10 @@ class Dispute {
   // The expected value's error against `truth` counts as rounding, times `trust`, unless it is
   // gross.
   void AddTruth(const Numbers& truth, double trust);
+  enum class Reach { kAll, kJumpsOnly };
   // `up` and `down` come from inputs that were moved by equal and opposite amounts. The smooth part
   // of their response cancels, which leaves rounding, jumps and chaos. Returns the size of that.
-  double AddControls(const Numbers& centre, const Numbers& up, const Numbers& down);
+  double AddControls(const Numbers& centre, const Numbers& up, const Numbers& down, Reach reach = Reach::kAll);
 
   [[nodiscard]] bool IsRounding() const;
   // Whether every number that is beyond the yardstick was itself seen to move about that far.

@@ -44,6 +44,9 @@ class Yardstick {
 
   // Each index is as for Numbers.
   double Allowed(int64_t index);
+  // What errors are measured in: `rtol` times the size plus the scale, of the update if it is known.
+  // It is steadier than Allowed, which is small near zero.
+  double Unit(int64_t index);
   // No more than Allowed, and far quicker.
   [[nodiscard]] double AllowedAtLeast(int64_t index) const { return AllowedWith(index, 0, 0); }
   // The expected update, or else the expected value.
@@ -59,18 +62,21 @@ class Yardstick {
     std::optional<LocalScale> scale;
   };
 
+  // A tenth of the scale counts, as the default `atol` is a tenth of `rtol` for numbers near 1.
   [[nodiscard]] double AllowedWith(int64_t index, double value_scale, double update_scale) const {
     const double size = std::abs(expected_[index]);
     const double for_value =
         std::min(fixed_.rtol * size + fixed_.atol * (grows_ ? std::max(1.0, value_scale) : 1),
-                 share_ * (size + value_scale) + smallest_);
+                 share_ * (size + value_scale / 10) + smallest_);
     if (!update_) return for_value;
     const double inherited =
         std::abs(update_->actual_start[index] - update_->expected_start[index]);
     // This order ignores a start that is not finite.
-    return std::min(for_value, share_ * (std::abs(Change(index)) + update_scale) +
+    return std::min(for_value, share_ * (std::abs(Change(index)) + update_scale / 10) +
                                    update_->own_rounding * size + inherited + smallest_);
   }
+  // Of the value and of the update.
+  std::pair<double, double> ScalesAt(int64_t index);
   LocalScale ScaleOf(const std::function<double(int64_t)>& number) const;
 
   Numbers expected_;
