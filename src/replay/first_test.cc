@@ -16,7 +16,9 @@ bool DifferOnlyInValues(const Tensor& a, const Tensor& b) {
 
 int64_t FewestInWrongUpdate(const Tensor& variable, DType computed_in) {
   if (ResolutionOf(computed_in).is_half()) return variable.element_count() / 4;
-  return variable.shape().empty() ? 1 : variable.element_count() / std::ranges::max(variable.shape()) / 2;
+  return variable.shape().empty()
+             ? 1
+             : variable.element_count() / std::ranges::max(variable.shape()) / 2;
 }
 
 }  // namespace

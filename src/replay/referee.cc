@@ -127,7 +127,10 @@ void Referee::HearControls(Hearing& hearing) {
         results.emplace_back(*result);
     }
     if (results.size() < reruns.size()) return;
-    const double noise = hearing.dispute.AddControls(results[0], results[1], results[2], ulps > kNearUlps && !appeal.arithmetic.loops ? Dispute::Reach::kJumpsOnly : Dispute::Reach::kAll);
+    const double noise = hearing.dispute.AddControls(results[0], results[1], results[2],
+                                                     ulps > kNearUlps && !appeal.arithmetic.loops
+                                                         ? Dispute::Reach::kJumpsOnly
+                                                         : Dispute::Reach::kAll);
     hearing.ruling.control_noise = std::max(noise, hearing.ruling.control_noise.value_or(0));
     hearing.ulps = ulps;
     hearing.Decide();

@@ -42,7 +42,8 @@ LocalScale::LocalScale(const Shape& shape, Magnitude magnitude)
   whole_ = mean.value();
   int64_t stride = 1;
   for (const int64_t length : shape | std::views::reverse) {
-    if (length > 1) axes_.push_back({length, stride, std::vector<double>(length < count_ ? length : 0)});
+    if (length > 1)
+      axes_.push_back({length, stride, std::vector<double>(length < count_ ? length : 0)});
     stride *= length;
   }
 }
@@ -72,6 +73,8 @@ double LocalScale::Estimate(int64_t element, size_t axes) {
   return scale;
 }
 
-double LocalScale::Around(int64_t element) { return whole_ > 0 ? Estimate(element, axes_.size()) : 0; }
+double LocalScale::Around(int64_t element) {
+  return whole_ > 0 ? Estimate(element, axes_.size()) : 0;
+}
 
 }  // namespace tfreplay

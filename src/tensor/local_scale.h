@@ -1,6 +1,7 @@
-// Estimates how large the numbers around an element typically are. That is the tensor's scale, times
-// a factor for the element's channel, one for its row, and so on for each axis. So a large channel
-// lends no scale to a small one. Each estimate is a geometric mean, which outliers hardly move.
+// Estimates how large the numbers around an element typically are. That is the tensor's scale,
+// times a factor for the element's channel, one for its row, and so on for each axis. So a large
+// channel lends no scale to a small one. Each estimate is a geometric mean, which outliers hardly
+// move.
 #pragma once
 
 #include <functional>

@@ -88,7 +88,8 @@ void Dispute::AddTruth(const Numbers& truth, double trust) {
     AddNoise(i, std::min(trust * std::abs(yardstick_.expected()[i] - truth[i]), most * units_[i]));
 }
 
-double Dispute::AddControls(const Numbers& centre, const Numbers& up, const Numbers& down, Reach reach) {
+double Dispute::AddControls(const Numbers& centre, const Numbers& up, const Numbers& down,
+                            Reach reach) {
   const bool are_integers = yardstick_.fixed().rtol == 0;
   // A jump is as large from afar as from near, so it needs hardly any margin. A curve's bend grows
   // with the distance, and must get none.

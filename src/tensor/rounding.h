@@ -46,7 +46,8 @@ class Dispute {
   enum class Reach { kAll, kJumpsOnly };
   // `up` and `down` come from inputs that were moved by equal and opposite amounts. The smooth part
   // of their response cancels, which leaves rounding, jumps and chaos. Returns the size of that.
-  double AddControls(const Numbers& centre, const Numbers& up, const Numbers& down, Reach reach = Reach::kAll);
+  double AddControls(const Numbers& centre, const Numbers& up, const Numbers& down,
+                     Reach reach = Reach::kAll);
 
   [[nodiscard]] bool IsRounding() const;
   // Whether every number that is beyond the yardstick was itself seen to move about that far.

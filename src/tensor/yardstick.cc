@@ -46,7 +46,8 @@ std::pair<double, double> Yardstick::ScalesAt(int64_t index) {
   if (!value_scale_) value_scale_ = ScaleOf([this](int64_t i) { return expected_[i]; });
   if (update_ && !update_->scale) update_->scale = ScaleOf([this](int64_t i) { return Change(i); });
   const int64_t element = index / parts_;
-  return {value_scale_->Around(element), update_ && update_->scale ? update_->scale->Around(element) : 0};
+  return {value_scale_->Around(element),
+          update_ && update_->scale ? update_->scale->Around(element) : 0};
 }
 
 double Yardstick::Allowed(int64_t index) {
@@ -59,7 +60,8 @@ double Yardstick::Unit(int64_t index) {
   const double size = std::abs(expected_[index]);
   const double for_value = fixed_.rtol * (size + value_scale) + smallest_;
   if (!update_) return for_value;
-  return std::min(for_value, fixed_.rtol * (std::abs(Change(index)) + update_scale) + update_->own_rounding * size + smallest_);
+  return std::min(for_value, fixed_.rtol * (std::abs(Change(index)) + update_scale) +
+                                 update_->own_rounding * size + smallest_);
 }
 
 Comparison Compare(const Tensor& actual, const Tensor& expected, Yardstick& yardstick) {

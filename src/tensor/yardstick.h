@@ -44,8 +44,8 @@ class Yardstick {
 
   // Each index is as for Numbers.
   double Allowed(int64_t index);
-  // What errors are measured in: `rtol` times the size plus the scale, of the update if it is known.
-  // It is steadier than Allowed, which is small near zero.
+  // What errors are measured in: `rtol` times the size plus the scale, of the update if it is
+  // known. It is steadier than Allowed, which is small near zero.
   double Unit(int64_t index);
   // No more than Allowed, and far quicker.
   [[nodiscard]] double AllowedAtLeast(int64_t index) const { return AllowedWith(index, 0, 0); }

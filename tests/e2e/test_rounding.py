@@ -32,7 +32,9 @@ def test_amplified_rounding_is_close_and_a_fault_is_not(work, command, case, ten
     assert ruling["reason"].startswith("more than rounding")
 
 
-@pytest.mark.parametrize("case", ["tiny_update", "small_channel", "small_probabilities", "beside_half_precision"])
+@pytest.mark.parametrize(
+    "case", ["tiny_update", "small_channel", "small_probabilities", "beside_half_precision"]
+)
 def test_a_fault_is_seen_at_its_own_scale(work, case):
     work.copy_recording("rounding.py", case, "rounding")
     assert judged(work, "replay", "close", *OFF)["rounding"]["values"] == 0
@@ -55,7 +57,10 @@ def test_a_gross_improvement_diverges_and_is_called_one(work):
 def test_explain_finds_a_lost_update_that_the_fixed_tolerance_would_pass(work):
     work.copy_recording("rounding.py", "tiny_update", "fault")
     judged(work, "replay", "close", *OFF, "--atol", 1e-5)
-    assert work.json("explain", RECORDING, *OFF, status=1)["culprit"]["op"] in ("AddV2", "AssignSubVariableOp")
+    assert work.json("explain", RECORDING, *OFF, status=1)["culprit"]["op"] in (
+        "AddV2",
+        "AssignSubVariableOp",
+    )
 
 
 def test_diff_judges_a_variable_by_its_update(work):

@@ -23,7 +23,10 @@ def normal(*shape, scale=1.0):
 
 def bias_before_batch_norm(c):
     """The bias has no true gradient, and Adam makes a full update of its rounding."""
-    kernel, bias = tf.Variable(normal(10, 64), name="kernel"), tf.Variable(tf.zeros(64), name="bias")
+    kernel, bias = (
+        tf.Variable(normal(10, 64), name="kernel"),
+        tf.Variable(tf.zeros(64), name="bias"),
+    )
     head = normal(64, 1)
 
     @tf.function
@@ -31,7 +34,9 @@ def bias_before_batch_norm(c):
         with tf.GradientTape() as tape:
             hidden = rounded(x, c) @ kernel + bias
             mean, variance = tf.nn.moments(hidden, [0])
-            loss = tf.reduce_mean((tf.tanh((hidden - mean) * tf.math.rsqrt(variance)) @ head - x[:, :1]) ** 2)
+            loss = tf.reduce_mean(
+                (tf.tanh((hidden - mean) * tf.math.rsqrt(variance)) @ head - x[:, :1]) ** 2
+            )
         for variable, gradient in zip((kernel, bias), tape.gradient(loss, (kernel, bias))):
             variable.assign_sub(1e-2 * gradient / (tf.abs(gradient) + 1e-5))
         return tf.experimental.Optional.from_value(loss)

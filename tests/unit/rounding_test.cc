@@ -19,12 +19,16 @@ Tensor Square(const std::function<float(int64_t row, int64_t column)>& number) {
   return Tensor::FromValues(DType::kFloat32, {kSide, kSide}, numbers);
 }
 
-Tensor Changed(const Tensor& square, const std::function<double(double, int64_t, int64_t)>& change) {
+Tensor Changed(const Tensor& square,
+               const std::function<double(double, int64_t, int64_t)>& change) {
   const Numbers numbers(square);
-  return Square([&](int64_t row, int64_t column) { return static_cast<float>(change(numbers[row * kSide + column], row, column)); });
+  return Square([&](int64_t row, int64_t column) {
+    return static_cast<float>(change(numbers[row * kSide + column], row, column));
+  });
 }
 
-Agreement AtScale(const Tensor& actual, const Tensor& expected, Yardstick::Purpose purpose, const Start& start = {}) {
+Agreement AtScale(const Tensor& actual, const Tensor& expected, Yardstick::Purpose purpose,
+                  const Start& start = {}) {
   Yardstick yardstick(expected, expected.dtype(), purpose, start);
   return Compare(actual, expected, yardstick).agreement;
 }
@@ -33,9 +37,13 @@ class Rounding : public testing::TestWithParam<int> {
  protected:
   double Normal() { return std::normal_distribution<double>()(random_); }
   // Each column has a scale of its own, between 1e-12 and 1.
-  double ScaleOf(int64_t column) const { return std::pow(10.0, -static_cast<double>((column * 7 + GetParam()) % 13)); }
+  double ScaleOf(int64_t column) const {
+    return std::pow(10.0, -static_cast<double>((column * 7 + GetParam()) % 13));
+  }
   Tensor Noisy(const Tensor& square, double share) {
-    return Changed(square, [&](double number, int64_t /*row*/, int64_t column) { return number + share * ScaleOf(column) * Normal(); });
+    return Changed(square, [&](double number, int64_t /*row*/, int64_t column) {
+      return number + share * ScaleOf(column) * Normal();
+    });
   }
 
   // Whether the referee would pass it, where every run of the call has this much noise.
@@ -44,25 +52,33 @@ class Rounding : public testing::TestWithParam<int> {
     Dispute dispute(actual, expected, yardstick, DType::kFloat32);
     EXPECT_TRUE(dispute.has_mismatch() || dispute.size().beyond > 0);
     dispute.AddTruth(Numbers(truth_), 1);
-    dispute.AddControls(Numbers(Noisy(truth_, noise)), Numbers(Noisy(truth_, noise)), Numbers(Noisy(truth_, noise)));
+    dispute.AddControls(Numbers(Noisy(truth_, noise)), Numbers(Noisy(truth_, noise)),
+                        Numbers(Noisy(truth_, noise)));
     return dispute.IsRounding();
   }
 
   std::mt19937 random_{static_cast<uint32_t>(GetParam())};
-  Tensor truth_ = Square([&](int64_t /*row*/, int64_t column) { return static_cast<float>(ScaleOf(column) * Normal()); });
+  Tensor truth_ = Square([&](int64_t /*row*/, int64_t column) {
+    return static_cast<float>(ScaleOf(column) * Normal());
+  });
 };
 
 TEST_P(Rounding, ARuinedChannelIsSeenHoweverSmallItIs) {
-  const Tensor ruined = Changed(truth_, [&](double number, int64_t /*row*/, int64_t column) { return column == GetParam() ? 0 : number; });
+  const Tensor ruined = Changed(truth_, [&](double number, int64_t /*row*/, int64_t column) {
+    return column == GetParam() ? 0 : number;
+  });
   for (const auto purpose : {Yardstick::Purpose::kSuspicion, Yardstick::Purpose::kVerdict})
     EXPECT_EQ(AtScale(ruined, truth_, purpose), Agreement::kValuesDiffer);
   EXPECT_EQ(AtScale(Noisy(truth_, 1e-6), truth_, Yardstick::Purpose::kVerdict), Agreement::kClose);
 }
 
 TEST_P(Rounding, AVariableIsJudgedByItsUpdate) {
-  const Tensor before = Square([&](int64_t /*row*/, int64_t /*column*/) { return static_cast<float>(1 + Normal() / 10); });
+  const Tensor before = Square(
+      [&](int64_t /*row*/, int64_t /*column*/) { return static_cast<float>(1 + Normal() / 10); });
   const auto after = [&](double update) {
-    return Changed(before, [&](double number, int64_t /*row*/, int64_t /*column*/) { return number + update; });
+    return Changed(before, [&](double number, int64_t /*row*/, int64_t /*column*/) {
+      return number + update;
+    });
   };
   for (const auto purpose : {Yardstick::Purpose::kSuspicion, Yardstick::Purpose::kVerdict}) {
     EXPECT_EQ(AtScale(before, after(1e-5), purpose), Agreement::kClose);
@@ -81,7 +97,11 @@ TEST_P(Rounding, NoiseHidesNeitherAWrongRowNorANan) {
   const Tensor expected = Noisy(truth_, 1e-3);
   const Tensor sound = Noisy(truth_, 1e-3);
   const auto is_rounding_with = [&](double wrong, int64_t columns) {
-    return IsRounding(Changed(sound, [&](double number, int64_t row, int64_t column) { return row == GetParam() && column < columns ? wrong : number; }), expected, 1e-3);
+    return IsRounding(Changed(sound,
+                              [&](double number, int64_t row, int64_t column) {
+                                return row == GetParam() && column < columns ? wrong : number;
+                              }),
+                      expected, 1e-3);
   };
   EXPECT_FALSE(is_rounding_with(0, kSide));
   EXPECT_FALSE(is_rounding_with(NAN, 1));
@@ -99,7 +119,8 @@ TEST(Nudge, MovesOppositeWaysAndKeepsTiesAndWholeNumbers) {
   const auto up = Nudged(Floats(numbers), {1}).Values<float>();
   const auto down = Nudged(Floats(numbers), {-1}).Values<float>();
   for (const size_t i : {0, 5})
-    EXPECT_EQ(std::minmax({up[i], down[i]}), std::minmax({std::nextafter(numbers[i], 0.0F), std::nextafter(numbers[i], 1.0F)}));
+    EXPECT_EQ(std::minmax({up[i], down[i]}),
+              std::minmax({std::nextafter(numbers[i], 0.0F), std::nextafter(numbers[i], 1.0F)}));
   EXPECT_EQ(up[1], -up[0]);
   for (const size_t i : {2, 3, 4, 6}) EXPECT_EQ(up[i], numbers[i]);
 }
