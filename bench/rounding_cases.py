@@ -133,10 +133,13 @@ class Case:
         line += ["--tf", python(other if self.change == "version" else recorded_on)]
         line += ["--base-tf", python(recorded_on)] if command == "compare" else []
         line += SETTINGS[self.change]
-        if self.fault:
-            line += ["--set", f"env.FAULT_{self.fault.switch}={self.fault.size:g}"]
-        if self.only_step is not None:
-            line += ["--set", f"env.FAULT_STEP={self.only_step}"]
+        switches = [f"FAULT_{self.fault.switch}={self.fault.size:g}"] if self.fault else []
+        switches += [] if self.only_step is None else [f"FAULT_STEP={self.only_step}"]
+        if command == "replay" and self.change == "version":
+            # The referee then has the fault too, as it would if the other TensorFlow had it.
+            line = ["env", *switches, *line]
+        else:
+            line += [word for switch in switches for word in ("--set", f"env.{switch}")]
         return line + (FIXED_TOLERANCES[self.recording.precision] if rules == "fixed" else [])
 
 

@@ -4,6 +4,7 @@
 
 #include "core/assertion.h"
 #include "graph/eager_effects.h"
+#include "graph/half_reach.h"
 #include "graph/stretch_effects.h"
 #include "proto/graph.pb.h"
 
@@ -48,6 +49,7 @@ void SessionModel::RemoveFunction(const std::string& name) {
 Effects SessionModel::EffectsOf(const Signature& signature) {
   Effects effects = FindEffects(roles_, signature);
   workspaces_.MarkRun(signature, effects);
+  MarkHalfReach(roles_, signature, effects);
   return effects;
 }
 
@@ -59,6 +61,7 @@ SessionModel::EagerCall SessionModel::Describe(const Request& execute) {
     const tf::GraphDef stretch = OpsOf(execute);
     Effects effects = FindStretchEffects(roles_, stretch, inputs, execute.fetch_names);
     workspaces_.MarkStretch(stretch, inputs.size(), execute.fetch_names, effects);
+    MarkHalfReach(roles_, stretch, execute.fetch_names, effects);
     return {std::move(effects)};
   }
   const tf::NodeDef op = OpOf(execute);
@@ -68,6 +71,7 @@ SessionModel::EagerCall SessionModel::Describe(const Request& execute) {
     kind = Influence::Kind::kOtherState;  // The program holds it.
   Effects effects = FindEagerEffects(roles_, op, execute.feeds, inputs);
   workspaces_.MarkExecute(op, effects);
+  if (is_function) MarkHalfReach(roles_, *graph_.FindFunction(op.op()), effects);
   return {std::move(effects),
           {execute.first_output, kind, op.op(), LabelOf(op), DTypeOfVariable(op),
            execute.kept_outputs, is_function}};

@@ -23,6 +23,11 @@ bool UsesVariables(const Call& call) {
   return std::ranges::any_of(call.effects.influences, &Influence::is_variable);
 }
 
+bool TakesVariant(const Call& call) {
+  return std::ranges::count(call.effects.influences, Influence::Kind::kVariant, &Influence::kind) >
+         0;
+}
+
 bool HasResult(const Call& call) {
   const auto updates = [&](const Effects::Write& write) {
     return call.effects.influences[write.state].is_variable() && write.builds_on_itself();
@@ -102,9 +107,7 @@ void PairReview::ReviewPair(const Call& first, const Call& second, Order order) 
   if (excuse_ == FindingId::kNone) excuse_ = ExcuseFor(second, order);
   trains_ = WritesVariables(first);
   // A result may come out of a variant that the call before has made.
-  const bool takes_variant =
-      std::ranges::count(first.effects.influences, Influence::Kind::kVariant, &Influence::kind) > 0;
-  half_ = Coarser(first.effects.arithmetic.half, takes_variant ? half_ : DType::kInvalid);
+  half_ = Coarser(first.effects.arithmetic.half, TakesVariant(first) ? half_ : DType::kInvalid);
   if (trains_) state_half_ = Coarser(state_half_, half_);
   if (trains_ && was_inexact_ && !has_failed() && excuse_ == FindingId::kNone)
     excuse_ = judge_.Drift();
@@ -148,8 +151,12 @@ void PairReview::ReviewOutputs(const Call& first, const Call& second) {
         first.begin.request.Keeps(pair.index) ||
         (IsHandle(pair.first.dtype()) && pair.first.dtype() == pair.second.dtype()))
       continue;
+    const bool is_clear =
+        !TakesVariant(first) && std::ranges::binary_search(first.effects.outputs_clear_of_half,
+                                                           static_cast<int>(pair.index));
     ReviewValue(pair,
-                role == OutputRole::kSummary ? Compared::Role::kSummary : Compared::Role::kOutput);
+                role == OutputRole::kSummary ? Compared::Role::kSummary : Compared::Role::kOutput,
+                is_clear ? DType::kInvalid : half_);
   }
 }
 
@@ -177,8 +184,9 @@ void PairReview::ReviewHandedOut(std::vector<OutsideValue> first,
         pair.second = *buckets;
         pair.first = BucketsLike(pair.first, pair.first).value_or(pair.first);
       }
-      ReviewValue(pair, a.op == "WriteRawProtoSummary" ? Compared::Role::kSummary
-                                                       : Compared::Role::kOutput);
+      ReviewValue(
+          pair, a.op == "WriteRawProtoSummary" ? Compared::Role::kSummary : Compared::Role::kOutput,
+          half_);
     }
   }
 }
@@ -186,13 +194,11 @@ void PairReview::ReviewHandedOut(std::vector<OutsideValue> first,
 void PairReview::ReviewVariable(const ValuePair& variable) {
   if (excuse_ == FindingId::kNone) excuse_ = state_excuse_;
   trains_ = true;
-  ReviewValue(variable, Compared::Role::kVariable);
+  ReviewValue(variable, Compared::Role::kVariable, state_half_);
 }
 
-void PairReview::ReviewValue(const ValuePair& pair, Compared::Role role) {
-  const auto find_grounds = [&] {
-    return Grounds{pair.start, role == Compared::Role::kVariable ? state_half_ : half_};
-  };
+void PairReview::ReviewValue(const ValuePair& pair, Compared::Role role, DType half) {
+  const auto find_grounds = [&] { return Grounds{pair.start, half}; };
   const auto agreement = judge_.JudgeValue(
       open_, {pair.name, pair.first, pair.second, role, {.mismatch = excuse_}, find_grounds});
   was_inexact_ |= trains_ && agreement == Agreement::kClose;

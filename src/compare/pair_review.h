@@ -60,7 +60,7 @@ class PairReview {
   // Returns whether both succeeded.
   bool ReviewEndings(const Call& first, const Call& second);
   void ReviewOutputs(const Call& first, const Call& second);
-  void ReviewValue(const ValuePair& pair, Compared::Role role);
+  void ReviewValue(const ValuePair& pair, Compared::Role role, DType half);
 
   ReplayResult& result_;
   Findings findings_;

@@ -111,6 +111,7 @@ struct Effects {
   bool updates_hidden_state = false;  // See Roles.
   SavedTensors saved;
   Arithmetic arithmetic;
+  std::vector<int> outputs_clear_of_half;  // In order. See graph/half_reach.h.
 
   // Adds a node's flags to these, and returns the node's influences that are not state.
   std::vector<Influence> Include(const Roles& roles);

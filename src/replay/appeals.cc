@@ -82,7 +82,8 @@ Grounds Appeals::GroundsOf(const RunningCall& call, NamedValue value, const Line
                                        : fmt::format("{} {} {}", call.Judged().finding_key(),
                                                      value.owner, value.index),
                 .arithmetic = lineage.arithmetic,
-                .steps = lineage.steps};
+                .steps = lineage.steps,
+                .is_chosen = chosen_.Contains(call.id)};
   appeal.value = std::move(value);
   if (!call.is_ours()) {
     appeal.question.calls = lineage.makers;

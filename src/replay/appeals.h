@@ -13,7 +13,7 @@ class Referee;
 class Appeals {
  public:
   // `referee` may be null, and must otherwise outlive this object.
-  explicit Appeals(Referee* referee) : referee_(referee) {}
+  Appeals(Referee* referee, CallRange chosen) : referee_(referee), chosen_(chosen) {}
 
   // `value` need only identify the value. A value that something else may have changed, such as a
   // race, cannot be run again as it was. Both must come before NoteCall.
@@ -36,6 +36,7 @@ class Appeals {
                                   Repeatable repeatable) const;
 
   Referee* referee_;
+  CallRange chosen_;
 };
 
 }  // namespace tfreplay

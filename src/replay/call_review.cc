@@ -7,6 +7,7 @@
 #include "core/op_names.h"
 #include "replay/coverage.h"
 #include "replay/supply.h"
+#include "replay/tolerances.h"
 #include "tensor/summary_numbers.h"
 #include "tensor/table_entries.h"
 
@@ -58,7 +59,7 @@ CallReview::CallReview(const ReplayOptions& options, Findings& findings, Excuses
       judge_(options, probe != nullptr ? probe->reference() : Reference::kRecording, findings,
              result),
       drift_(judge_.Drift()),
-      appeals_(referee),
+      appeals_(referee, options.calls),
       resyncs_(referee != nullptr && probe == nullptr) {}
 
 JudgedCall CallReview::Open(const RunningCall& call) const {
@@ -225,7 +226,10 @@ void CallReview::ReviewSnapshotValue(const RunningCall& call, size_t index, Agre
     state->ForgetDoubts();
     Appeals::NoteSame(*state, call.recorded->response.outputs[index]);
   } else if (resyncs_ && judged.verdict <= Verdict::kDrifted) {
-    resync_.Add(call, index);
+    // A tolerance that the user gave bounds all that a variable has gathered since the start.
+    const ToleranceChoice chosen = ChosenTolerance(options_, NameAt(call.signature->fetches, index),
+                                                   call.recorded->response.outputs[index].dtype());
+    if (!chosen.rtol && !chosen.atol) resync_.Add(call, index);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "core/dtype.h"
 #include "replay/difference.h"
 #include "replay/tolerances.h"
+#include "tensor/cancellation.h"
 
 namespace tfreplay {
 namespace {
@@ -70,6 +71,11 @@ void Assessment::Weigh(const Grounds& grounds) {
   if (yardstick_->judges_update() && comparison_.beyond_tolerance > 0 &&
       comparison_.beyond_tolerance < FewestInWrongUpdate(expected_, computed_in))
     Measure(computed_in, Purpose::kVerdict, {});
+  if (!yardstick_->judges_update() && comparison_.beyond_tolerance > 0 &&
+      AreCancellationNoise(expected_, actual_)) {
+    yardstick_.reset();
+    comparison_ = Compare(actual_, expected_, tolerance_);
+  }
 }
 
 double Assessment::share_of_tolerance() const {

@@ -34,6 +34,8 @@ struct Referee::Hearing {
   Dispute dispute{actual, appeal.value.value, yardstick, computed_in};
   Ruling ruling{.difference = dispute.difference()};
   int ulps = 0;  // Of the latest controls.
+  Width controls = Width::kOwn;
+  bool has_witness = true;
 
   [[nodiscard]] bool is_variable() const {
     return appeal.value.kind == NamedValue::Kind::kVariable;
@@ -57,6 +59,20 @@ struct Referee::Hearing {
            dispute.relative_difference() <= 0.05;
   }
 
+  // A replay's reruns use the TensorFlow under test, whose noise must not excuse that very noise.
+  void WeighWitnesses(double recorded_error, double replayed_error, const Rerun& wide) {
+    constexpr int64_t kFewestToCompare = 8;
+    const bool is_clear =
+        actual.element_count() >= kFewestToCompare || !dispute.is_within_fixed_tolerance();
+    const auto [less, more] = std::minmax(recorded_error, replayed_error);
+    // If one side is far less accurate, only a threshold or a loop can excuse it, and those show
+    // in float64 too.
+    if (is_clear && more > std::max(16.0, dispute.Margin()) * less) controls = Width::kFloat64;
+    // An op that stays narrow brings its loss of accuracy into every rerun.
+    has_witness = !wide.ran_narrow_ops() || is_variable() || appeal.arithmetic.loops ||
+                  dispute.is_within_fixed_tolerance() || ResolutionOf(computed_in).is_half();
+  }
+
   void Decide() {
     ruling.is_rounding =
         MayBeRounding() && dispute.IsRounding() &&
@@ -78,13 +94,13 @@ Referee::Referee(const Recording& source, const ReplayOptions& options, Setup se
 
 Referee::~Referee() = default;
 
-Rerun* Referee::Ask(const Question& question, std::optional<Nudge> control) {
-  const auto [entry, is_new] = reruns_.try_emplace(control);
+Rerun* Referee::Ask(const Question& question, Width width, Nudge nudge) {
+  const auto [entry, is_new] = reruns_.try_emplace({width, nudge});
   if (auto source = is_new ? source_.Reopen() : nullptr) {
     ReplayOptions options = options_;
-    if (!control) options.setup.settings["precision"] = "float64";
+    if (width == Width::kFloat64) options.setup.settings["precision"] = "float64";
     entry->second = std::make_unique<Rerun>(std::move(source), std::move(options), launchers_->warm,
-                                            state_, control.value_or(Nudge{}));
+                                            state_, nudge);
   }
   if (entry->second) entry->second->Ask(question);
   return entry->second.get();
@@ -92,7 +108,7 @@ Rerun* Referee::Ask(const Question& question, std::optional<Nudge> control) {
 
 void Referee::HearFloat64(Hearing& hearing) {
   if (hearing.yardstick.fixed().rtol == 0) return;
-  Rerun* rerun = Ask(hearing.appeal.question, std::nullopt);
+  Rerun* rerun = Ask(hearing.appeal.question, Width::kFloat64, {});
   const std::optional<Tensor> wide =
       rerun != nullptr ? rerun->Await(hearing.appeal.value) : std::nullopt;
   if (!wide) return;
@@ -104,6 +120,7 @@ void Referee::HearFloat64(Hearing& hearing) {
   // A replay's float64 run is on the TensorFlow under test, and shares any change in what an op
   // means. A recording that is far from it while the replay is near has then not been rounded.
   const bool is_on_base = state_ == StateFrom::kQuestion;
+  if (!is_on_base) hearing.WeighWitnesses(recorded, replayed, *rerun);
   hearing.dispute.AddTruth(truth,
                            is_on_base || recorded == 0 ? 1 : std::min(1.0, replayed / recorded));
   hearing.Decide();
@@ -113,14 +130,16 @@ void Referee::HearControls(Hearing& hearing) {
   const Appeal& appeal = hearing.appeal;
   const DType half =
       ResolutionOf(hearing.computed_in).is_half() ? hearing.computed_in : DType::kInvalid;
+  if (hearing.controls == Width::kFloat64 && !appeal.arithmetic.jumps && !appeal.arithmetic.loops)
+    return;
   for (const int ulps : DistancesFor(appeal.arithmetic, hearing.computed_in)) {
     if (hearing.ruling.is_rounding || !hearing.MayBeRounding() ||
         (ulps > kNearUlps && !hearing.MayBeJump()))
       return;
     // The base's own result is no centre: in a replay it may come from another TensorFlow.
-    const std::array reruns = {Ask(appeal.question, Nudge{}),
-                               Ask(appeal.question, Nudge{ulps, half}),
-                               Ask(appeal.question, Nudge{-ulps, half})};
+    const std::array reruns = {Ask(appeal.question, hearing.controls, Nudge{}),
+                               Ask(appeal.question, hearing.controls, Nudge{ulps, half}),
+                               Ask(appeal.question, hearing.controls, Nudge{-ulps, half})};
     std::vector<Numbers> results;
     for (Rerun* rerun : reruns) {
       if (const auto result = rerun != nullptr ? rerun->Await(appeal.value) : std::nullopt)
@@ -148,19 +167,23 @@ bool Referee::FollowsPrecedent(const Hearing& hearing) {
   // Where all is noise, single numbers can be off by any factor.
   const bool fits =
       size.root_mean_square <= limit.root_mean_square &&
-      (precedent.is_pure_noise || (hearing.dispute.is_mild() && size.largest <= limit.largest));
-  return fits && (precedent.uses_left-- > 0 || failures_ >= kMostFailures);
+      (hearing.dispute.difference() <= kGrowthWithinPrecedent * precedent.pure_noise ||
+       (hearing.dispute.is_mild() && size.largest <= limit.largest));
+  return fits &&
+         (precedent.uses_left-- > 0 || failures_[hearing.appeal.is_chosen] >= kMostFailures);
 }
 
 // Training amplifies rounding until controls differ by anything, and then they vouch for nothing.
 // So a variable must stay nearer than a single lost update would take it.
 bool Referee::HasDriftedTooFar(const Hearing& hearing) const {
   const auto precedent = precedents_.find(hearing.appeal.subject);
-  if (hearing.appeal.steps <= 1 || hearing.dispute.is_within_fixed_tolerance() ||
-      (precedent != precedents_.end() && precedent->second.is_pure_noise))
+  const double noise = precedent != precedents_.end() ? precedent->second.pure_noise : 0;
+  const auto steps = static_cast<double>(hearing.appeal.steps);
+  if (steps <= 1 || hearing.dispute.is_within_fixed_tolerance() ||
+      hearing.dispute.difference() <= kGrowthWithinPrecedent * noise * steps)
     return false;
   const double most = hearing.is_variable()
-                          ? 0.25 / static_cast<double>(hearing.appeal.steps)
+                          ? 0.25 / steps
                           : std::max(0.01, 10 * DefaultTolerance(hearing.computed_in).rtol);
   return hearing.dispute.relative_difference() > most;
 }
@@ -168,7 +191,8 @@ bool Referee::HasDriftedTooFar(const Hearing& hearing) const {
 void Referee::Remember(const Hearing& hearing) {
   const Appeal& appeal = hearing.appeal;
   if (!hearing.ruling.is_rounding) {
-    if (appeal.question != std::exchange(latest_failure_, appeal.question)) ++failures_;
+    if (appeal.question != std::exchange(latest_failure_, appeal.question))
+      ++failures_[appeal.is_chosen];
     return;
   }
   if (hearing.dispute.is_discrete() || (hearing.is_variable() && appeal.steps > 1)) return;
@@ -178,8 +202,10 @@ void Referee::Remember(const Hearing& hearing) {
   const Dispute::Size size = hearing.size();
   precedent.size = {0, std::max(older.largest, size.largest),
                     std::max(older.root_mean_square, size.root_mean_square)};
-  precedent.is_pure_noise =
+  const bool is_pure_noise =
       hearing.is_variable() && hearing.dispute.is_mostly_gross() && !appeal.arithmetic.loops;
+  precedent.pure_noise =
+      is_pure_noise ? std::max(precedent.pure_noise / 2, hearing.dispute.difference()) : 0;
   precedent.uses_left = precedent.lifetime =
       std::clamp(2 * precedent.lifetime, 1, kLongestPrecedent);
 }
@@ -189,12 +215,13 @@ std::optional<Ruling> Referee::Rule(const Appeal& appeal, const Tensor& actual,
   Hearing hearing{appeal, actual, yardstick};
   Ruling& ruling = hearing.ruling;
   if (FollowsPrecedent(hearing)) return Ruling{true, kReasonOfPrecedent, ruling.difference};
-  if (failures_ >= kMostFailures && appeal.question != latest_failure_) {
-    reruns_.clear();
+  if (failures_[appeal.is_chosen] >= kMostFailures && appeal.question != latest_failure_) {
+    if (appeal.is_chosen) reruns_.clear();
     return std::nullopt;
   }
-  if (HasDriftedTooFar(hearing)) return std::nullopt;
+  if (HasDriftedTooFar(hearing)) return Ruling{false, kReasonOfDrift, ruling.difference};
   HearFloat64(hearing);
+  if (!hearing.has_witness) return std::nullopt;
   HearControls(hearing);
   // Controls that never moved show nothing, as when all inputs are whole numbers.
   if (!ruling.recorded_error && ruling.control_noise.value_or(0) == 0) return std::nullopt;

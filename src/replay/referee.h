@@ -20,8 +20,9 @@ struct Appeal {
   NamedValue value;     // As expected.
   std::string subject;  // The same for this tensor in every call.
   Arithmetic arithmetic;
-  uint64_t steps =
-      1;  // Calls in a row, this one included, that the two sides ran from their own state.
+  // Calls in a row, this one included, that the two sides ran from their own state.
+  uint64_t steps = 1;
+  bool is_chosen = true;  // Its call's verdict counts.
 };
 
 // Not thread-safe.
@@ -44,13 +45,16 @@ class Referee {
   // A difference that was shown to be rounding. For a while, it answers for others of its size.
   struct Precedent {
     Dispute::Size size;  // In units of `rtol`.
-    bool is_pure_noise = false;
+    // If all of a variable's update was rounding, the difference in its own units. Otherwise 0.
+    double pure_noise = 0;
     int lifetime = 0;
     int uses_left = 0;
   };
   struct Hearing;
 
-  Rerun* Ask(const Question& question, std::optional<Nudge> control);
+  enum class Width { kOwn, kFloat64 };
+
+  Rerun* Ask(const Question& question, Width width, Nudge nudge);
   void HearFloat64(Hearing& hearing);
   void HearControls(Hearing& hearing);
   bool FollowsPrecedent(const Hearing& hearing);
@@ -61,11 +65,10 @@ class Referee {
   ReplayOptions options_;
   const StateFrom state_;
   std::unique_ptr<Launchers> launchers_;
-  std::map<std::optional<Nudge>, std::unique_ptr<Rerun>>
-      reruns_;  // The one in float64 has no nudge.
+  std::map<std::pair<Width, Nudge>, std::unique_ptr<Rerun>> reruns_;
   std::map<std::string, Precedent> precedents_;
   Question latest_failure_;
-  int failures_ = 0;
+  std::map<bool, int> failures_;  // By Appeal::is_chosen.
 };
 
 }  // namespace tfreplay

@@ -26,6 +26,8 @@ class Rerun final : private ReplayProbe {
   void Ask(const Question& question);
   // Waits for the answer. The value is absent if the call could not run, or has been passed.
   std::optional<Tensor> Await(const NamedValue& like);
+  // Whether the answer that Await gave comes in part from ops that could not run in float64.
+  [[nodiscard]] bool ran_narrow_ops() const { return !answer_.float64.narrow_ops.empty(); }
 
  private:
   std::optional<Question> AwaitQuestion();

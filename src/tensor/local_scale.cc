@@ -48,16 +48,18 @@ LocalScale::LocalScale(const Shape& shape, Magnitude magnitude)
   }
 }
 
-// A factor of 1 counts as two more elements. A short slice, whose few elements may lie near zero by
-// chance, thus keeps some of the tensor's scale.
+// In a short slice, whose few elements may lie near zero by chance, a factor of 1 counts as two
+// more.
 double LocalScale::FactorOf(size_t axis, int64_t index) {
   const int64_t length = axes_[axis].length;
   const int64_t stride = axes_[axis].stride;
-  GeometricMean mean{.count = 2};
+  constexpr int kShortSlice = 8;
+  GeometricMean mean;
   ForSample(count_ / length, 16, [&](int64_t place) {
     const int64_t element = (place / stride * length + index) * stride + place % stride;
     mean.Add(magnitude_(element) / Estimate(element, axis));
   });
+  if (mean.count < kShortSlice) mean.count += 2;
   return mean.value();
 }
 

@@ -9,6 +9,7 @@ namespace tfreplay {
 namespace {
 
 constexpr double kMildShare = 0.05;
+constexpr int64_t kFewestToCount = 8;
 // A base that is off by more than this many tolerances is wrong, and not merely rounded.
 constexpr double kGrossTolerances = 20;
 
@@ -58,7 +59,8 @@ Dispute::Dispute(const Tensor& actual, const Tensor& expected, Yardstick& yardst
     // Integers have no tolerance, and any change of one is as bad as another.
     const double error = fixed.rtol > 0 ? std::abs(actual_[i] - theirs)
                                         : static_cast<double>(actual_[i] != theirs) * 2;
-    if (fixed.rtol > 0) units_[i] = yardstick.Unit(i);
+    // A tensor of zeros has next to no unit, in which all errors and all noise would be boundless.
+    if (fixed.rtol > 0) units_[i] = std::max(yardstick.Unit(i), 1e-24 * difference_);
     if (std::isfinite(yardstick.Change(i))) change += yardstick.Change(i) * yardstick.Change(i);
     is_discrete_ &= fixed.rtol == 0 || (IsCount(theirs) && IsCount(actual_[i]));
     if (error <= yardstick.AllowedAtLeast(i) || error <= yardstick.Allowed(i)) continue;
@@ -74,36 +76,89 @@ Dispute::Dispute(const Tensor& actual, const Tensor& expected, Yardstick& yardst
 
 bool Dispute::is_mild() const { return gross_ == 0 && !is_discrete_; }
 
-void Dispute::AddNoise(int64_t index, double noise) {
-  if (!std::isfinite(noise) || noise == 0) return;
-  noise_[index] =
-      std::max(noise_[index], yardstick_.fixed().rtol > 0 ? Bounded(noise / units_[index]) : 1);
+double Dispute::Dot(const Vector& a, const Vector& b) const {
+  double sum = 0;
+  for (int64_t i = 0; i < actual_.size(); ++i) {
+    const double product = a(i) / units_[i] * (b(i) / units_[i]);
+    if (std::isfinite(product)) sum += product;
+  }
+  return sum;
+}
+
+double Dispute::SlopeOf(const Vector& vector) const {
+  const Vector change = [this](int64_t i) { return yardstick_.Change(i); };
+  const double length = Dot(change, change);
+  return length > 0 ? Dot(vector, change) / length : 0;
+}
+
+void Dispute::AddNoise(const Vector& noise, double weight) {
+  const bool are_integers = yardstick_.fixed().rtol == 0;
+  for (int64_t i = 0; i < actual_.size(); ++i) {
+    const double size = weight * std::abs(noise(i));
+    if (std::isfinite(size) && size > 0)
+      noise_[i] = std::max(noise_[i], are_integers ? 1 : Bounded(size / units_[i]));
+  }
+  noise_slope_ = std::max(noise_slope_, weight * std::abs(SlopeOf(noise)));
 }
 
 void Dispute::AddTruth(const Numbers& truth, double trust) {
   if (yardstick_.fixed().rtol == 0) return;
   const double most =
       kGrossTolerances * DefaultTolerance(computed_in_).rtol / yardstick_.fixed().rtol / Margin();
-  for (int64_t i = 0; i < truth.size(); ++i)
-    AddNoise(i, std::min(trust * std::abs(yardstick_.expected()[i] - truth[i]), most * units_[i]));
+  AddNoise(
+      [&](int64_t i) {
+        const double error = trust * (yardstick_.expected()[i] - truth[i]);
+        return std::copysign(std::min(std::abs(error), most * units_[i]), error);
+      },
+      1);
+}
+
+// A distant control crosses many thresholds, and so moves the result as far as a fault might. But
+// if a threshold made the difference, the control has crossed that one too, and its response holds
+// the difference itself. The other jumps blur that, the more so in a tensor of few numbers.
+bool Dispute::ShowsSameJump(const Vector& response, const Numbers& centre) const {
+  if (size_.beyond < kFewestToCount) return true;
+  const Vector ours = [&](int64_t i) { return actual_[i] - centre[i]; };
+  const Vector theirs = [&](int64_t i) { return yardstick_.expected()[i] - centre[i]; };
+  const Vector& jump = Dot(ours, ours) > Dot(theirs, theirs) ? ours : theirs;
+  const double length = Dot(jump, jump);
+  const double blur = Root(Dot(response, response) / length, actual_.size());
+  return 2 * Dot(response, jump) / length + 8 * blur >= 0.25;
 }
 
 double Dispute::AddControls(const Numbers& centre, const Numbers& up, const Numbers& down,
                             Reach reach) {
   const bool are_integers = yardstick_.fixed().rtol == 0;
-  // A jump is as large from afar as from near, so it needs hardly any margin. A curve's bend grows
-  // with the distance, and must get none.
-  const double weight = reach == Reach::kJumpsOnly && !are_integers ? 4 / Margin() : 1;
-  double sum = 0;
-  for (int64_t i = 0; i < centre.size(); ++i) {
+  const Vector response = [&](int64_t i) {
     const double rise = up[i] - centre[i];
     const double fall = down[i] - centre[i];
-    const double noise =
-        (are_integers ? std::abs(rise) + std::abs(fall) : std::abs(rise + fall)) / 2;
-    AddNoise(i, weight * noise);
-    if (std::isfinite(noise)) sum += noise * noise;
+    return (are_integers ? std::abs(rise) + std::abs(fall) : rise + fall) / 2;
+  };
+  if (reach == Reach::kAll || are_integers) {
+    AddNoise(response, 1);
+  } else if (ShowsSameJump(response, centre)) {
+    // A jump is as large from afar as from near, so it needs hardly any margin. A curve's bend
+    // grows with the distance, and must get none.
+    AddNoise(response, 4 / Margin());
+  }
+  double sum = 0;
+  for (int64_t i = 0; i < centre.size(); ++i) {
+    if (const double noise = response(i); std::isfinite(noise)) sum += noise * noise;
   }
   return Root(sum, centre.size());
+}
+
+// Noise points every way, so even where it is large, it hardly scales a whole tensor. Where the
+// update is itself noise, the difference is as large as the update, and this does not apply.
+bool Dispute::IsUnexplainedScaling() const {
+  constexpr double kMarginOfOneNumber = 3;
+  if (is_discrete_ || ResolutionOf(computed_in_).is_half() || size_.beyond < kFewestToCount)
+    return false;
+  const Vector error = [this](int64_t i) { return actual_[i] - yardstick_.expected()[i]; };
+  const Vector change = [this](int64_t i) { return yardstick_.Change(i); };
+  const double slope = SlopeOf(error);
+  return std::abs(slope) < 0.1 && 2 * slope * Dot(error, change) > Dot(error, error) &&
+         std::abs(slope) > kMarginOfOneNumber * Margin() * noise_slope_;
 }
 
 // Sound kernels differ in accuracy by several times, while a fault in float32 is hundreds of times
@@ -149,7 +204,6 @@ int64_t Dispute::Unexplained() const {
 }
 
 bool Dispute::IsRounding() const {
-  constexpr int64_t kFewestToCount = 8;
   if (has_mismatch()) return false;
   const double margin = Margin();
   const double typical = Root(SumOfSquares(noise_), actual_.size());
@@ -159,7 +213,7 @@ bool Dispute::IsRounding() const {
   // A few very noisy numbers must not answer for many quiet ones.
   const int64_t unexplained = Unexplained();
   if (unexplained >= kFewestToCount && 4 * unexplained > 3 * size_.beyond) return false;
-  return !HasRuinedSlice(margin, typical);
+  return !HasRuinedSlice(margin, typical) && !IsUnexplainedScaling();
 }
 
 }  // namespace tfreplay

@@ -1,9 +1,10 @@
 // Weighs a difference between two tensors against evidence of how much their computation rounds.
-// Everything is measured in a Yardstick's units, so that small channels
-// count as much as large ones. docs/rounding.md gives the rules.
+// Everything is measured in a Yardstick's units, so that small channels count as much
+// as large ones. docs/rounding.md gives the rules.
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <vector>
 
 #include "tensor/yardstick.h"
@@ -49,13 +50,22 @@ class Dispute {
   double AddControls(const Numbers& centre, const Numbers& up, const Numbers& down,
                      Reach reach = Reach::kAll);
 
+  // How many times its noise a difference may be.
+  [[nodiscard]] double Margin() const;
   [[nodiscard]] bool IsRounding() const;
   // Whether every number that is beyond the yardstick was itself seen to move about that far.
   [[nodiscard]] bool ExplainsEach() const { return Unexplained() == 0; }
 
  private:
-  void AddNoise(int64_t index, double noise);
-  [[nodiscard]] double Margin() const;
+  // Each is a number for each index, in the tensor's own units.
+  using Vector = std::function<double(int64_t index)>;
+
+  void AddNoise(const Vector& noise, double weight);
+  [[nodiscard]] double Dot(const Vector& a, const Vector& b) const;
+  // The multiple of the expected update or value that the vector holds.
+  [[nodiscard]] double SlopeOf(const Vector& vector) const;
+  [[nodiscard]] bool IsUnexplainedScaling() const;
+  [[nodiscard]] bool ShowsSameJump(const Vector& response, const Numbers& centre) const;
   [[nodiscard]] int64_t Unexplained() const;
   [[nodiscard]] bool HasRuinedSlice(double margin, double typical) const;
 
@@ -70,6 +80,7 @@ class Dispute {
   Size size_;
   double difference_ = 0;
   double relative_difference_ = 0;
+  double noise_slope_ = 0;
   int64_t gross_ = 0;
   bool is_discrete_ = true;
   bool is_within_fixed_ = true;

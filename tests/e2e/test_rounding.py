@@ -2,6 +2,7 @@
 
 import pytest
 from harness import RECORDING
+from scored_runs import library
 
 OFF = ["--set", "grappler=off"]
 
@@ -44,6 +45,58 @@ def test_a_fault_is_seen_at_its_own_scale(work, case):
     assert difference["ruling"]["replayed_error"] > 100 * difference["ruling"]["recorded_error"]
     assert (difference["update"] is not None) == (case == "tiny_update")
     judged(work, "compare", "diverged", *OFF)
+
+
+@pytest.mark.parametrize("case", ["scaled_gradient", "update_after_noise", "zero_residual"])
+def test_noise_of_another_kind_excuses_no_fault(work, case):
+    work.copy_recording("rounding.py", case, "rounding")
+    assert work.json("compare", RECORDING, *OFF)["verdict"] in ("identical", "close")
+    work.copy_recording("rounding.py", case, "fault")
+    judged(work, "compare", "diverged", *OFF)
+
+
+def test_a_replay_does_not_let_a_noisy_tensorflow_vouch_for_itself(work):
+    work.record("rounding.py", "one_pass_variance", library())
+    replay = ["replay", RECORDING, "--load-library", library()]
+    assert work.json(*replay)["verdict"] == "identical"
+    report = work.json(*replay, env={"PLANTED_ID": 1, "PLANTED_FAULT": 1}, status=1)
+    reason = report["first_failure"]["differences"][0]["ruling"]["reason"]
+    assert "the recording is nearer the truth" in reason
+
+
+def test_half_precision_elsewhere_loosens_nothing(work):
+    for size, status in (("rounding", 0), ("fault", (1, 3))):
+        work.record(
+            "rounding.py",
+            "lost_rows_beside_half",
+            size,
+            output=size,
+            flags=["--variables-every", 5],
+        )
+        work.json("replay", size, *OFF, status=status)
+    for factor in (1.0001, 1.00011, 1.009):
+        work.copy_recording("rounding.py", "scaled_beside_half", factor, output=str(factor))
+    assert work.json("diff", "1.0001", "1.00011")["verdict"] == "close"
+    assert work.json("diff", "1.0001", "1.009", status=1)["verdict"] == "diverged"
+
+
+def test_a_given_tolerance_bounds_all_that_a_variable_has_gathered(work):
+    work.copy_recording("rounding.py", "lost_updates", "fault")
+    work.json("replay", RECORDING, *OFF, "--rtol", 0, "--atol", 1e-3, status=(1, 3))
+    judged(work, "replay", "close", *OFF, "--rtol", 0, "--atol", 5e-3)
+
+
+def test_failures_in_other_calls_do_not_use_up_the_referee(work):
+    for size, verdict in (("rounding", "close"), ("fault", "diverged")):
+        work.copy_recording("rounding.py", "late_small_fault", size)
+        judged(work, "replay", verdict, *OFF, "--calls", "14-")
+
+
+def test_diff_passes_what_is_left_of_a_cancellation(work):
+    for c in (1, 2, 3e3):
+        work.copy_recording("rounding.py", "centred_means", c, output=str(c))
+    assert work.json("diff", "1", "2")["verdict"] == "close"
+    assert work.json("diff", "1", "3000.0", status=1)["verdict"] == "diverged"
 
 
 def test_a_gross_improvement_diverges_and_is_called_one(work):

@@ -53,7 +53,7 @@ def once():
     train, tiny = total.assign_add(tf.reduce_sum(turned)), tf.size(x)
     with tf.Session() as running:
         running.run(total.initializer)
-        running.run(train, {x: np.eye(1000)})
+        running.run(train, {x: np.eye(1600)})
         running.run(tiny, {x: [[1]]})
 
 

@@ -32,7 +32,7 @@ def bias_before_batch_norm(c):
     @tf.function
     def step(x):
         with tf.GradientTape() as tape:
-            hidden = rounded(x, c) @ kernel + bias
+            hidden = rounded(x, 3 * c) @ kernel + bias  # The fault rounds as float16 does.
             mean, variance = tf.nn.moments(hidden, [0])
             loss = tf.reduce_mean(
                 (tf.tanh((hidden - mean) * tf.math.rsqrt(variance)) @ head - x[:, :1]) ** 2
@@ -76,7 +76,7 @@ def chaotic_loop(c):
 def tiny_update(c):
     """With a fault the update is lost, and the weights move by less than the fixed tolerance."""
     weights = tf.Variable(rng.uniform(0.5, 1, 100).astype("f"), name="weights")
-    tf.function(lambda update: tf.shape(weights.assign_sub(rounded(update, c**2 / 1e4))))(
+    tf.function(lambda update: tf.shape(weights.assign_sub(rounded(update, c**2 / 1e3))))(
         rng.uniform(1e-5, 2e-5, 100).astype("f")
     )
 
@@ -101,6 +101,102 @@ def beside_half_precision(c):
     both(rng.uniform(0.5, 1, 100).astype("f"))
 
 
+def scaled_gradient(c):
+    """So many ReLUs that a distant control flips enough of them to move the gradient by 1%."""
+    kernels = [tf.constant(normal(128, 128, scale=1 / 8)) for _ in range(4)]
+
+    @tf.function
+    def gradient(x, error):
+        with tf.GradientTape() as tape:
+            tape.watch(kernels[0])
+            for kernel in kernels:
+                x = tf.nn.relu(x @ kernel)
+            loss = tf.reduce_mean(x**2)
+        return tape.gradient(loss, kernels[0]) * (1 + rounded(error, c**2))
+
+    gradient(normal(512, 128), np.float32([0.003]))
+
+
+def update_after_noise(c):
+    """Three updates are pure rounding, and a fault loses the real one that follows."""
+    bias = tf.Variable(tf.zeros(64), name="bias")
+
+    @tf.function
+    def step(x, real):
+        noise = tf.reduce_sum(x, 0) / 3.7 - tf.reduce_sum(rounded(x, 1.0) / 3.7, 0)
+        return tf.shape(bias.assign_sub(noise + rounded(real, c**3)))
+
+    for size in (0, 0, 0, 1):
+        step(normal(32, 64), normal(64, scale=size))
+
+
+def zero_residual(c):
+    """It is exactly 0 as recorded, and a few ULPs in a control."""
+
+    def residual(x):
+        return tf.reduce_sum(x * x) / 3.7 - tf.reduce_sum(x * (x / 3.7))
+
+    x = next(x for x in (normal(50) for _ in range(200)) if residual(tf.constant(x)) == 0)
+    tf.function(lambda x, k: residual(x) + (k - rounded(k, c**3)))(x, np.float32([0.37]))
+
+
+def lost_rows_beside_half(c):
+    """Ten rows lose their updates, long after the first snapshots."""
+    weights = tf.Variable(normal(64, 16), name="weights")
+
+    @tf.function
+    def step(update, half, lost):
+        weights.assign_sub(update * (1 - lost) + lost * rounded(update, c**3 / 1e3))
+        return tf.cast(half * half, tf.float32)
+
+    rows = np.float32(np.arange(64)[:, None] < 10)
+    for number in range(30):
+        step(normal(64, 16, scale=5e-4), tf.constant([1.5], tf.bfloat16), rows * (number >= 16))
+
+
+def lost_updates(c):
+    weights = tf.Variable(rng.uniform(0.5, 1, 100).astype("f"), name="weights")
+    step = tf.function(lambda update: tf.shape(weights.assign_sub(rounded(update, c**3))))
+    for _ in range(12):
+        step(np.full(100, 4e-4, "f"))
+
+
+def late_small_fault(c):
+    """Nine gross faults come first."""
+    gross, small = (tf.function(lambda x, size=size: rounded(x, size)) for size in (1e8, 0.1))
+    for _ in range(9):
+        gross(normal(20))
+    small(rng.uniform(1, 2, 50).astype("f") * 1e-6 * (FAULT / c))
+
+
+def one_pass_variance(library):
+    """The Planted op's fault switches to a formula that cancels, in every run of the referee too."""
+    planted = tf.load_op_library(library).planted
+
+    @tf.function
+    def variance(x):
+        share = planted(tf.zeros(1), 1)
+        mean = tf.reduce_mean(x, 0)
+        one_pass = tf.reduce_mean(x * x, 0) - mean * mean
+        return share * one_pass + (1 - share) * tf.reduce_mean((x - mean) ** 2, 0)
+
+    spread = tf.Variable(tf.zeros(32))
+    tf.function(lambda x: tf.shape(spread.assign(variance(x))))(normal(64, 32) + 1000)
+
+
+def scaled_beside_half(factor):
+    """For `diff`."""
+    both = tf.function(lambda x, half: (x * factor, tf.cast(half * half, tf.float32)))
+    both(normal(100), tf.constant([1.5], tf.bfloat16))
+
+
+def centred_means(c):
+    """For `diff`. They would all be 0 but for rounding."""
+    x = tf.constant(normal(100, 32))
+    centred = rounded(x, c) - tf.reduce_mean(x, 0)
+    print(tf.reduce_mean(centred).numpy(), tf.reduce_mean(centred, 0).numpy())
+
+
 def updated(factor):
     """For `diff`."""
     weights = tf.Variable(np.linspace(0.5, 1, 100, dtype="f"), name="weights")
@@ -108,4 +204,6 @@ def updated(factor):
 
 
 argument = sys.argv[2]
-globals()[sys.argv[1]]({"rounding": ROUNDING, "fault": FAULT}.get(argument) or float(argument))
+if not argument.endswith(".so"):
+    argument = {"rounding": ROUNDING, "fault": FAULT}.get(argument) or float(argument)
+globals()[sys.argv[1]](argument)
