@@ -87,10 +87,15 @@ ToleranceChoice ChosenTolerance(const ReplayOptions& options, const std::string&
                                 DType dtype) {
   const bool takes_general = IsFloating(dtype) || dtype == DType::kString;
   const StoredTolerances& stored = options.stored_tolerances;
+  // A pattern is meant for the floats that it matches. An integer needs its exact name.
+  const auto named = [&](const auto& by_output, const auto& by_pattern, TolerancePart part) {
+    return takes_general ? NamedPart(by_output, by_pattern, name, part)
+                         : NamedPart(by_output, {}, name, part);
+  };
   const auto choose = [&](TolerancePart part) {
-    auto value = NamedPart(options.tolerance_by_output, options.tolerance_by_pattern, name, part);
+    auto value = named(options.tolerance_by_output, options.tolerance_by_pattern, part);
     if (!value && takes_general) value = options.tolerance.*part;
-    if (!value) value = NamedPart(stored.by_output, stored.by_pattern, name, part);
+    if (!value) value = named(stored.by_output, stored.by_pattern, part);
     if (!value && takes_general) value = stored.tolerance.*part;
     return value;
   };

@@ -35,6 +35,15 @@ TEST(TolerancesTest, AnOutputsOwnNameIsNoPattern) {
   EXPECT_EQ(AtolOf(options, "v0"), 2);
 }
 
+TEST(TolerancesTest, AnIntegerNeedsItsExactName) {
+  const ReplayOptions options{.tolerance_by_output = {{"head/count", {.atol = 1}}},
+                              .tolerance_by_pattern = {{"head/*", {.atol = 2}}},
+                              .stored_tolerances = {.by_pattern = {{"*", {.atol = 3}}}}};
+  EXPECT_EQ(AtolOf(options, "head/logits"), 2);
+  EXPECT_EQ(ChosenTolerance(options, "head/ids", DType::kInt32).atol, std::nullopt);
+  EXPECT_EQ(ChosenTolerance(options, "head/count", DType::kInt32).atol, 1);
+}
+
 TEST(TolerancesTest, AnyFlagThatAppliesWinsOverTheFile) {
   const ReplayOptions options{.tolerance = {.atol = 0},
                               .stored_tolerances = {.by_output = {{"x", {.rtol = 2, .atol = 3}}}}};
