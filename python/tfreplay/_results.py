@@ -144,6 +144,16 @@ class Ruling:
     control_noise: float | None
 
 
+def _ruling_of(difference: dict[str, Any]) -> Ruling:
+    """JSON has no NaN or infinity, so those figures come as strings."""
+    entry = {**difference, **difference["ruling"]}
+    for name in ("difference", "recorded_error", "replayed_error", "control_noise"):
+        if entry[name] is not None:
+            entry[name] = float(entry[name])
+    ruling: Ruling = _made_from(Ruling, entry)
+    return ruling
+
+
 class ReplayResult(_Judged):
     """From `replay` and `compare`."""
 
@@ -166,9 +176,7 @@ class ReplayResult(_Judged):
         findings = [one for each in self._of_each_source("findings") for one in each]
         differences = [one for finding in findings for one in finding["differences"]]
         differences += [one for each in self._of_each_source("rounding") for one in each["tensors"]]
-        return [
-            _made_from(Ruling, {**one, **one["ruling"]}) for one in differences if one["ruling"]
-        ]
+        return [_ruling_of(one) for one in differences if one["ruling"]]
 
     @property
     def loss(self) -> Curve | None:
