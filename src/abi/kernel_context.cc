@@ -131,6 +131,21 @@ ptrdiff_t KernelApi::MeasureOutputsOffset() const {
   return output_count(context.data());
 }
 
+// A kernel's first member points to its NodeDef, or to NodeProperties, which hold a pointer and
+// then the NodeDef. The search runs backwards, as in container_offset.
+std::string NodeNameIn(const KernelApi& api, const void* context) {
+  constexpr ptrdiff_t kWord = sizeof(void*);
+  constexpr uint32_t kNodeName = 1;
+  const void* parameters = Follow(context, api.parameters_offset);
+  for (ptrdiff_t offset = kLatestKernelOffset; offset > 0; offset -= kWord) {
+    const auto* node = static_cast<const char*>(Follow(Follow(parameters, offset), kWord));
+    if (node != nullptr && api.layout.kernels.creates_from_properties) node += kWord;
+    if (ClassNameOf(node) == "N10tensorflow7NodeDefE")
+      return std::string(BytesField(api.node_def.Serialise(node), kNodeName));
+  }
+  return "";
+}
+
 Status KernelContext::status() const { return ReadStatus(api_.api, status_box()); }
 
 KernelContext::LoopPosition KernelContext::loop_position() const {

@@ -120,6 +120,10 @@ class KernelContext {
   void* context_;
 };
 
+// The name of the node that runs in this OpKernelContext. Empty if it cannot be found. It costs
+// dozens of system calls.
+std::string NodeNameIn(const KernelApi& api, const void* context);
+
 // An Optional in TensorFlow's encoding. It is empty if there are no contents.
 Tensor EncodeOptional(const std::vector<Tensor>& contents);
 

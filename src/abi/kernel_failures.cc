@@ -15,24 +15,40 @@ struct FailureTap {
   bool takes_place = false;
 };
 std::array<FailureTap, 5> failure_taps;
-const CApi* failure_api = nullptr;
+const KernelApi* failure_api = nullptr;
+
+struct Failure {
+  Status status;
+  std::string node;  // Empty if unknown.
+  uint64_t number = 0;
+};
 
 // A ring of the latest failures. It has no lock, since a fork could leave a lock held.
-std::array<std::atomic<Status*>, 32> latest_failures{};
-std::atomic<size_t> failure_count{0};
+std::array<std::atomic<Failure*>, 32> latest_failures{};
+std::atomic<uint64_t> failure_count{0};
 
 thread_local bool is_failing = false;  // The functions call each other.
 
-void NoteFailure(const void* status) noexcept {
+// The two constant folders run kernels under these step ids, even those of a branch that is not
+// taken, and go on if one fails.
+bool IsFolding(void* context) {
+  const int64_t step = KernelContext(*failure_api, nullptr, context).step_id();
+  return step == 0 || step == -1;
+}
+
+void NoteFailure(void* context, const void* status) noexcept {
   constexpr size_t kLongestMessage = 4096;
   const auto* box = static_cast<const TfStatus*>(status);
-  if (failure_api->get_code(box) == 0) return;
+  if (failure_api->api.get_code(box) == 0 || IsFolding(context)) return;
   try {
-    auto failure = std::make_unique<Status>(ReadStatus(*failure_api, box));
+    auto failure = std::make_unique<Failure>(Failure{ReadStatus(failure_api->api, box), ""});
+    std::string& message = failure->status.message;
     // An op that calls a function only passes on the error of an op in it.
-    if (failure->message.find("\t [[") != std::string::npos) return;
-    failure->message.resize(std::min(failure->message.size(), kLongestMessage));
-    delete latest_failures[failure_count++ % latest_failures.size()].exchange(failure.release());
+    if (message.find("\t [[") != std::string::npos) return;
+    message.resize(std::min(message.size(), kLongestMessage));
+    failure->node = NodeNameIn(*failure_api, context);
+    const uint64_t number = failure->number = failure_count++;
+    delete latest_failures[number % latest_failures.size()].exchange(failure.release());
   } catch (const std::exception&) {
     // The kernel fails as it would have.
   }
@@ -42,7 +58,7 @@ template <size_t kIndex>
 void FailKernel(void* context, void* first, void* second, void* third) {
   const FailureTap& tap = failure_taps[kIndex];
   const bool is_inner = std::exchange(is_failing, true);
-  if (!is_inner) NoteFailure(tap.takes_place ? third : first);
+  if (!is_inner) NoteFailure(context, tap.takes_place ? third : first);
   reinterpret_cast<void (*)(void*, void*, void*, void*)>(tap.original)(context, first, second,
                                                                        third);
   is_failing = is_inner;
@@ -60,7 +76,7 @@ int FailureTapFor(std::string_view symbol) {
 
 }  // namespace
 
-void TapKernelFailures(const CApi& api, ImportTable& imports) {
+void TapKernelFailures(const KernelApi& api, ImportTable& imports) {
   failure_api = &api;
   // The loader's lock is held while imports are visited, so symbols are looked up between visits.
   std::array<std::string, failure_taps.size()> symbols;
@@ -81,18 +97,24 @@ void TapKernelFailures(const CApi& api, ImportTable& imports) {
   });
 }
 
-std::vector<std::string> TakeRivalErrors(const Status& reported) {
+uint64_t FailureCount() noexcept { return failure_count; }
+
+std::vector<std::string> TakeRivalErrors(const Status& reported, uint64_t earlier_failures) {
   std::vector<std::string> rivals;
   if (reported.ok()) return rivals;
-  bool has_met_reported = false;
-  for (std::atomic<Status*>& slot : latest_failures) {
-    const std::unique_ptr<Status> failure(slot.exchange(nullptr));
-    if (!failure || failure->code != reported.code) continue;
-    if (!has_met_reported && reported.message.find(failure->message) != std::string::npos) {
-      has_met_reported = true;
-    } else {
-      rivals.push_back(std::move(failure->message));
-    }
+  const auto is_reported = [&](const std::string& part) {
+    return reported.message.find(part) != std::string::npos;
+  };
+  for (std::atomic<Failure*>& slot : latest_failures) {
+    const std::unique_ptr<Failure> failure(slot.exchange(nullptr));
+    if (!failure || failure->number < earlier_failures || failure->status.code != reported.code)
+      continue;
+    std::string& message = failure->status.message;
+    const std::string node = failure->node.empty() ? "" : "{{node " + failure->node + "}}";
+    if (is_reported(message) && is_reported(node)) continue;
+    if (!node.empty()) message += "\n\t [[" + node + "]]";
+    // A kernel may fail once for each part of its work.
+    if (std::ranges::count(rivals, message) == 0) rivals.push_back(std::move(message));
   }
   return rivals;
 }

@@ -3,12 +3,13 @@
 // which a kernel fails, so it costs a kernel that succeeds nothing.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "abi/c_api.h"
 #include "abi/imports.h"
+#include "abi/kernel_context.h"
 #include "tfreplay/status.h"
 
 namespace tfreplay::abi {
@@ -19,10 +20,13 @@ constexpr const char* kFailKernelLoudly =
     "_ZN10tensorflow15OpKernelContext21CtxFailureWithWarningE";
 
 // `imports` must cover those three. `api` must live until the process ends. Not thread-safe.
-void TapKernelFailures(const CApi& api, ImportTable& imports);
+void TapKernelFailures(const KernelApi& api, ImportTable& imports);
 
-// Returns Response::rival_errors for a call that has just ended so. They are the latest failures
-// since a call last failed, so they may include those of a call that overlaps. Thread-safe.
-std::vector<std::string> TakeRivalErrors(const Status& reported);
+// How many failures have been noted so far. Thread-safe.
+uint64_t FailureCount() noexcept;
+
+// Returns Response::rival_errors for a call that has just ended so, and that began at this
+// FailureCount. They may include the failures of a call that overlaps. Thread-safe.
+std::vector<std::string> TakeRivalErrors(const Status& reported, uint64_t earlier_failures);
 
 }  // namespace tfreplay::abi

@@ -502,7 +502,7 @@ bool TapKernels(const CApi& api, const Layout& layout, TapHandler& handler) {
     if (symbol == reserve_samples) return reserve_tap;
     return symbol == new_number ? number_tap : nullptr;
   });
-  TapKernelFailures(api, TappedImports());
+  TapKernelFailures(taps->api, TappedImports());
   return true;
 }
 

@@ -97,7 +97,6 @@ ipc::Ended ReadResult(const Host& host, const Arguments& from, const void* statu
   ipc::Ended ended;
   Response& response = ended.response;
   response.status = ReadStatus(host.api, static_cast<const abi::TfStatus*>(status));
-  response.rival_errors = abi::TakeRivalErrors(response.status);
   if (!response.status.ok()) return ended;
 
   ended.new_handle = HandleText(host, from.new_callable, from.new_partial_run);
@@ -129,6 +128,8 @@ void SendEnd(const SessionTicket& ticket, const Arguments& arguments, const void
   std::string order = arguments.session != nullptr ? EndRaceLog(ticket.call.sequence) : "";
   ipc::Ended ended = ReadResult(*FindHost(), arguments, status);
   if (RunsGraph(arguments.kind)) ended.response.kernel_order = std::move(order);
+  ended.response.rival_errors =
+      abi::TakeRivalErrors(ended.response.status, ticket.call.earlier_failures);
   ended.sequence = ticket.call.sequence;
   const Code outcome = ended.response.status.code;
   Send(std::move(ended));

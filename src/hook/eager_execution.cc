@@ -126,7 +126,8 @@ void EndOwnCall(Stretches& stretches, const Execution& execution, Status status,
   const EagerOp& op = execution.op;
   EagerContext& context = *op.context;
   ipc::Ended ended{.sequence = execution.ticket.sequence, .response = {std::move(status)}};
-  ended.response.rival_errors = abi::TakeRivalErrors(ended.response.status);
+  ended.response.rival_errors =
+      abi::TakeRivalErrors(ended.response.status, execution.ticket.earlier_failures);
   for (size_t i = 0; i < outputs.size(); ++i) {
     const Tensor& output = ended.response.outputs.emplace_back(FindHost()->eager->Read(outputs[i]));
     if (!IsHandle(output.dtype())) continue;

@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "abi/kernel_failures.h"
 #include "abi/kernel_taps.h"
 #include "core/assertion.h"
 #include "core/op_names.h"
@@ -86,7 +87,8 @@ Ticket BeginCall(const void* session, std::string handle, Request&& request, con
       (!DrivesPipeline(request.targets.front()) && !FeedsDatasetOnlyItsFeeds(request));
   const Tracing tracing = ChooseTracing(session, handle, request);
   Ticket ticket{.sequence = SendBeginning(session, std::move(handle), std::move(request)),
-                .tracing = tracing};
+                .tracing = tracing,
+                .earlier_failures = abi::FailureCount()};
   if (tracing == Tracing::kByKernels) StartTimingKernels(ticket.sequence);
   Enter(ticket, is_direct, frame);
   return ticket;

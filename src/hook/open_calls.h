@@ -20,6 +20,7 @@ struct Ticket {
   OpenCall* outer = nullptr;
   bool outer_was_direct = false;
   Tracing tracing = Tracing::kNone;
+  uint64_t earlier_failures = 0;  // See abi::FailureCount.
 };
 
 // Sends a call's beginning, and counts the call as running on this thread until LeaveCall. `frame`

@@ -84,13 +84,27 @@ std::optional<std::set<std::string_view>> UsersWords(std::string_view text) {
   return words;
 }
 
-// The sizes and indices in a message, which outlast its wording.
-std::set<std::string_view> FiguresIn(std::string_view text) {
-  std::set<std::string_view> figures;
+// The sizes and indices in a message, which outlast its wording, and the words around them.
+struct Wording {
+  std::vector<std::string_view> words;
+  std::vector<std::string_view> figures;
+};
+
+Wording WordingOf(std::string_view text) {
+  Wording wording;
   for (const std::string_view word : SplitAtAny(UpTo(text, "\n"), " [](),=:.")) {
-    if (word.find_first_not_of("-0123456789") == kNowhere) figures.insert(word);
+    const bool is_figure = word.find_first_not_of("-0123456789") == kNowhere;
+    (is_figure ? wording.figures : wording.words).push_back(word);
   }
-  return figures;
+  return wording;
+}
+
+// Another wording may give the figures in another order, or leave some out.
+bool MayTellSameFigures(const Wording& a, const Wording& b) {
+  if (a.words == b.words) return a.figures == b.figures;
+  const std::set<std::string_view> of_a(a.figures.begin(), a.figures.end());
+  const std::set<std::string_view> of_b(b.figures.begin(), b.figures.end());
+  return std::ranges::includes(of_a, of_b) || std::ranges::includes(of_b, of_a);
 }
 
 // Inlining a function puts its caller's name in front.
@@ -98,15 +112,43 @@ bool MayBeSameNode(const std::string& a, const std::string& b) {
   return a.empty() || b.empty() || a == b || a.ends_with("/" + b) || b.ends_with("/" + a);
 }
 
-// A fused kernel has the name of the last of its nodes, and words its errors in its own way.
-bool MayBeFusedInto(std::string_view node, std::string_view other) {
-  const auto type_of = [](std::string_view name) {
-    return UpTo(name.substr(name.rfind('/') + 1), "_");
+std::string_view ScopeOf(std::string_view node) { return node.substr(0, node.rfind('/') + 1); }
+
+// By default, a node is named after its op.
+std::string_view TypeOf(std::string_view node) {
+  return UpTo(node.substr(ScopeOf(node).size()), "_");
+}
+
+constexpr std::string_view kBroadcastError = "Incompatible shapes: ";
+
+// A fused kernel has the name of the last of its nodes, and may word its errors in its own way.
+bool MayBeFusedInto(const OpError& part, const OpError& fused) {
+  if (TypeOf(part.node) == TypeOf(fused.node) || fused.text.starts_with(kBroadcastError) ||
+      !StartsWithOneOf(TypeOf(part.node), {"MatMul", "Conv", "depthwise", "BiasAdd", "Pad"}))
+    return false;
+  // The user may have named the last node.
+  if (part.text == fused.text) return true;
+  const Wording a = WordingOf(part.text);
+  const Wording b = WordingOf(fused.text);
+  const bool has_figures = !a.figures.empty() && !b.figures.empty();
+  return StartsWithOneOf(TypeOf(fused.node), {"BiasAdd", "Add", "add", "Relu", "Elu", "LeakyRelu",
+                                              "Tanh", "Sigmoid", "FusedBatchNorm", "Conv"}) &&
+         MayTellSameFigures(a, b) && (has_figures || ScopeOf(part.node) == ScopeOf(fused.node));
+}
+
+// Grappler regroups a chain of sums or products, so another link may meet the same two shapes.
+bool MayBeRegrouped(const OpError& a, const OpError& b) {
+  const auto shapes_of = [](const OpError& error) {
+    const std::string_view shapes = Beyond(error.text, kBroadcastError);
+    return std::set{UpTo(shapes, " vs. "), Beyond(shapes, " vs. ")};
   };
-  return type_of(node) != type_of(other) &&
-         StartsWithOneOf(type_of(node), {"MatMul", "Conv", "depthwise", "BiasAdd", "Pad"}) &&
-         StartsWithOneOf(type_of(other), {"BiasAdd", "Add", "add", "Relu", "Elu", "LeakyRelu",
-                                          "Tanh", "Sigmoid", "FusedBatchNorm", "Conv"});
+  const auto is_link = [](const OpError& error) {
+    return error.text.starts_with(kBroadcastError) &&
+           StartsWithOneOf(TypeOf(error.node),
+                           {"add", "Add", "sub", "Sub", "mul", "Mul", "truediv"});
+  };
+  return is_link(a) && is_link(b) && ScopeOf(a.node) == ScopeOf(b.node) &&
+         shapes_of(a) == shapes_of(b);
 }
 
 // No kernel raises these, so nothing shows which other nodes had the same trouble.
@@ -122,16 +164,16 @@ bool AreSameOpError(const OpError& a, const OpError& b) {
   const auto a_words = UsersWords(a.text);
   const auto b_words = UsersWords(b.text);
   if (a_words || b_words) return a_words == b_words && MayBeSameNode(a.node, b.node);
-  if (MayBeSameNode(a.node, b.node) || a.text == b.text || AreSameRefusal(a.text, b.text))
-    return true;
-  const std::set<std::string_view> figures = FiguresIn(a.text);
-  return (!figures.empty() && figures == FiguresIn(b.text)) || MayBeFusedInto(a.node, b.node) ||
-         MayBeFusedInto(b.node, a.node);
+  return MayBeSameNode(a.node, b.node) || AreSameRefusal(a.text, b.text) || MayBeFusedInto(a, b) ||
+         MayBeFusedInto(b, a) || MayBeRegrouped(a, b);
 }
 
+// A call may have many rivals, so one whose node is unknown must match by its text.
 bool HadErrorToo(const Response& call, const OpError& error) {
-  return std::ranges::any_of(call.rival_errors, [&](const std::string& rival) {
-    return AreSameOpError(ParseOpError(rival), error);
+  return std::ranges::any_of(call.rival_errors, [&](const std::string& message) {
+    const OpError rival = ParseOpError(message);
+    return rival.node.empty() && !UsersWords(rival.text) ? rival.text == error.text
+                                                         : AreSameOpError(rival, error);
   });
 }
 

@@ -68,10 +68,11 @@ RuntimeReply Engine::RunOnce(const RuntimeCall& call, const Live& live,
   if (call.times_kernels) timer_.Open(Number(call.id));
   if (taps_) taps_->Open(call.id, call.is_watched, __builtin_frame_address(0));
   RuntimeReply reply{.id = call.id, .start_ns = EpochNs()};
+  const uint64_t earlier_failures = abi::FailureCount();
   const int64_t start = MonotonicNs();
   reply.response = Run(call, live, std::move(handles));
   reply.duration_ns = MonotonicNs() - start;
-  reply.response.rival_errors = abi::TakeRivalErrors(reply.response.status);
+  reply.response.rival_errors = abi::TakeRivalErrors(reply.response.status, earlier_failures);
   if (has_order && order_keeper_.Close(call.id)) reply.response.kernel_order = call.kernel_order;
   if (taps_) taps_->Close(call.id);
   if (call.times_kernels) reply.response.run_metadata = timer_.Close(Number(call.id));

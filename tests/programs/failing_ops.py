@@ -26,6 +26,31 @@ def gathers(x):
     return [tf.Assert(total > 0, [total])]
 
 
+def inverses(x):
+    """The two ops fail with the same words, once for each matrix."""
+    matrices = tf.eye(2, batch_shape=[3])
+    total = tf.linalg.inv(matrices * tf.floor(x)) + tf.linalg.inv(matrices * (1 - x))
+    return [tf.Assert(tf.reduce_sum(total) > 0, [x])]
+
+
+def rivals(x):
+    """0 fails two gathers, and 1 fails an inverse."""
+    index = 9 - 9 * tf.cast(x, tf.int32)
+    total = tf.gather([1.0, 2.0], index) + tf.gather([1.0, 2.0, 3.0], index)
+    return [tf.Assert(total + tf.linalg.det(tf.linalg.inv(tf.eye(2) * (1 - x))) > 0, [x])]
+
+
+def both_inverses(x):
+    """As `both`, with the same words."""
+
+    def after(size):
+        square = tf.fill(tf.repeat(tf.cast(size, tf.int32), 2), 1.0)
+        return tf.fill([2, 2], tf.minimum(tf.reduce_sum(square @ square), 0))
+
+    total = tf.linalg.inv(after(700 * x + 1)) + tf.linalg.inv(after(701 - 700 * x))
+    return [tf.Assert(tf.reduce_sum(total) > 0, [x])]
+
+
 def both(x):
     """Both always fail. The one that has less to compute first is the one that is reported."""
 

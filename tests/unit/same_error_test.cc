@@ -45,5 +45,35 @@ TEST(SameError, FindsTheErrorAmongSeveral) {
   EXPECT_TRUE(AreSameError(first, second));
 }
 
+TEST(SameError, ARivalStandsOnlyForItself) {
+  Response gather = FailureAt("g1", "indices[0] = 7 is not in [0, 3)");
+  const Response inverse = FailureAt("inv", "Input is not invertible.");
+  gather.rival_errors = {"indices[0] = 9 is not in [0, 4)",
+                         FailureAt("inv_1", "Input is not invertible.").status.message};
+  EXPECT_FALSE(AreSameError(gather, inverse));
+  EXPECT_TRUE(AreSameError(gather, FailureAt("g2", "indices[0] = 9 is not in [0, 4)")));
+  EXPECT_TRUE(AreSameError(gather, FailureAt("inv_1", "Another wording")));
+}
+
+TEST(SameError, TellsUnrelatedNodesApart) {
+  EXPECT_FALSE(AreSameError(FailureAt("MatrixInverse", "Input is not invertible."),
+                            FailureAt("MatrixInverse_1", "Input is not invertible.")));
+  EXPECT_FALSE(AreSameError(FailureAt("GatherV2", "indices[0] = 5 is not in [0, 3)"),
+                            FailureAt("GatherV2_1", "indices[0] = 3 is not in [0, 5)")));
+  const Response product = FailureAt("a/MatMul", "Matrix size-incompatible: [2,3], [4,5]");
+  EXPECT_FALSE(AreSameError(product, FailureAt("a/add", "Incompatible shapes: [2,3] vs. [4,5]")));
+  EXPECT_FALSE(
+      AreSameError(product, FailureAt("b/Relu", "Matrix size-incompatible: [3,2], [4,5]")));
+  EXPECT_FALSE(AreSameError(product, FailureAt("b/Relu", "In[0] is not a matrix")));
+}
+
+TEST(SameError, AllowsForFusingAndRegrouping) {
+  const std::string text = "Matrix size-incompatible: [2,3], [4,5]";
+  EXPECT_TRUE(AreSameError(FailureAt("a/MatMul", text), FailureAt("logits", text)));
+  EXPECT_TRUE(AreSameError(FailureAt("a/MatMul", text), FailureAt("b/Relu", "mismatch: 3 vs. 4")));
+  EXPECT_TRUE(AreSameError(FailureAt("add", "Incompatible shapes: [2,3] vs. [4,5]"),
+                           FailureAt("add_1", "Incompatible shapes: [4,5] vs. [2,3]")));
+}
+
 }  // namespace
 }  // namespace tfreplay
