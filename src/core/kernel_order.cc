@@ -8,7 +8,7 @@ namespace {
 
 // The fields of the KernelOrder message in records.proto.
 constexpr uint32_t kOrderStates = 1, kOrderTurns = 2, kOrderUnseen = 3;
-constexpr uint32_t kTurnNode = 1, kTurnPass = 2, kTurnAfter = 3;
+constexpr uint32_t kTurnNode = 1, kTurnPass = 2, kTurnAfter = 3, kTurnFrame = 4;
 
 }  // namespace
 
@@ -21,6 +21,7 @@ std::string KernelOrder::Encode() const {
     AppendIntegerField(fields, kTurnPass, static_cast<uint64_t>(turn.iteration) + 1);
     for (const uint64_t earlier : turn.after) AppendVarint(after, earlier);
     AppendBytesField(fields, kTurnAfter, after);
+    if (turn.frame != 0) AppendIntegerField(fields, kTurnFrame, turn.frame);
     AppendBytesField(bytes, kOrderTurns, fields);
   }
   for (const std::string& node : unseen) AppendBytesField(bytes, kOrderUnseen, node);
@@ -32,7 +33,8 @@ KernelOrder KernelOrder::Decode(std::string_view bytes) {
   for (const std::string_view state : StatesIn(bytes)) order.states.emplace_back(state);
   for (const std::string_view fields : RepeatedField(bytes, kOrderTurns)) {
     Turn turn{std::string(BytesField(fields, kTurnNode)),
-              static_cast<int64_t>(IntegerField(fields, kTurnPass) - 1)};
+              static_cast<int64_t>(IntegerField(fields, kTurnPass) - 1),
+              IntegerField(fields, kTurnFrame)};
     std::string_view after = BytesField(fields, kTurnAfter);
     while (const auto earlier = TakeVarint(after)) {
       if (*earlier < order.turns.size()) turn.after.push_back(*earlier);

@@ -15,7 +15,8 @@ struct KernelOrder {
   // One run of one kernel.
   struct Turn {
     std::string node;
-    int64_t iteration = -1;       // Of the loop around it.
+    int64_t iteration = -1;  // Of the loop around it.
+    uint64_t frame = 0;      // Tells the runs of an inner loop apart. It differs between versions.
     std::vector<uint64_t> after;  // The earlier turns that had to end first, by their index.
   };
 
@@ -30,6 +31,10 @@ struct KernelOrder {
   static KernelOrder Decode(std::string_view bytes);
   static std::vector<std::string_view> StatesIn(std::string_view bytes);
 };
+
+// Under float64, a Cast reads an input for a node that keeps its types. Its name is the node's, a
+// slash, this, and the input's index.
+constexpr std::string_view kInputCastName = "tfreplay_input_";
 
 // A node's name without the counters that inlining puts into it, such as the "_3" of
 // "cond/then/_3/read". Those differ between setups.

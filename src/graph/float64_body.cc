@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "core/kernel_order.h"
 #include "graph/new_nodes.h"
 #include "proto/graph.pb.h"
 
@@ -84,8 +85,8 @@ class BodyWidener {
 
  private:
   void CastInput(tf::NodeDef& node, int input, DType from, DType to) {
-    tf::NodeDef& cast = AddCast(node.input(input),
-                                fmt::format("{}/tfreplay_input_{}", node.name(), input), from, to);
+    tf::NodeDef& cast = AddCast(
+        node.input(input), fmt::format("{}/{}{}", node.name(), kInputCastName, input), from, to);
     cast.set_device(node.device());
     // If the input is a reference, the Cast reads the variable, and must not do so any earlier.
     for (const std::string& other : node.input()) {

@@ -18,6 +18,8 @@
 namespace tfreplay::hook {
 namespace {
 
+using LoopPosition = abi::KernelContext::LoopPosition;
+
 // Thread-safe.
 class RaceLog {
  public:
@@ -27,7 +29,7 @@ class RaceLog {
   [[nodiscard]] Races& races() const { return *races_; }
 
   // Waits until the kernel may run. If it returns true, Release must follow.
-  bool Acquire(const std::string& node, int64_t iteration, const Races::Uses& uses) {
+  bool Acquire(const std::string& node, LoopPosition position, const Races::Uses& uses) {
     // No kernel that takes a turn is known to wait for another. These limits are for the unknown.
     constexpr std::chrono::seconds kLongestWait{30};
     constexpr size_t kMostTurns = 1 << 16;
@@ -41,7 +43,7 @@ class RaceLog {
       races_->is_given_up = true;
       return false;
     }
-    KernelOrder::Turn turn{node, iteration};
+    KernelOrder::Turn turn{node, position.iteration, position.frame};
     for (const auto& [index, writes] : uses) {
       const State& raced = states_[index];
       if (raced.last_write) turn.after.push_back(*raced.last_write);
@@ -76,8 +78,8 @@ class RaceLog {
     }
     std::set<std::string_view> seen;
     for (const KernelOrder::Turn& turn : order.turns) seen.insert(turn.node);
-    for (const auto& [name, uses] : races_->users) {
-      if (std::string node = StableNodeName(name); !uses.empty() && !seen.contains(node))
+    for (const auto& [name, user] : races_->users) {
+      if (std::string node = StableNodeName(name); !user.uses.empty() && !seen.contains(node))
         order.unseen.push_back(std::move(node));
     }
     return order.Encode();
@@ -138,14 +140,18 @@ class RacingKernel final : public abi::OrderedKernel {
     }
   }
 
+  // A fused kernel has the name of one of its nodes, and the inputs of them all.
   [[nodiscard]] Races::Uses UsesByName(const Races& races) const {
-    if (const auto user = races.users.find(name_); user != races.users.end()) return user->second;
-    Races::Uses uses;
+    const auto user = races.users.find(name_);
+    const bool is_known = user != races.users.end();
+    Races::Uses uses = is_known ? user->second.uses : Races::Uses();
     for (const std::string& input : inputs_) {
       const auto source = races.sources.find(input);
       if (source == races.sources.end()) continue;
-      for (const auto& [raced, is_handle] : source->second)
-        uses.push_back({raced, is_handle && writes_});
+      for (const auto& [raced, is_handle] : source->second) {
+        if (!is_known || !user->second.states.contains(raced))
+          uses.push_back({raced, is_handle && writes_});
+      }
     }
     return uses;
   }
@@ -157,8 +163,7 @@ class RacingKernel final : public abi::OrderedKernel {
       log = RaceLogOf(CallOf(context));
       if (!log) return nullptr;
       auto turn = std::make_unique<Turn>(Turn{log, UsesIn(log->races(), context)});
-      if (!turn->uses.empty() &&
-          log->Acquire(stable_name_, context.loop_position().iteration, turn->uses))
+      if (!turn->uses.empty() && log->Acquire(stable_name_, context.loop_position(), turn->uses))
         return turn.release();
     } catch (const std::exception&) {
       if (log) log->races().is_given_up = true;
@@ -222,8 +227,15 @@ class RacingKernels final : public abi::KernelOrderer {
     if (kernel->UsesByName(races).empty() || races.callers.contains(node.name)) return nullptr;
     // Nothing tells what an XLA cluster does with a variable, or when.
     if (node.op.find("Xla") != std::string_view::npos) races.is_given_up = true;
-    if (is_asynchronous || MayWait(node)) return nullptr;
-    if (!OnlyForwards(node.op) && !SharesMemory(node.op)) return kernel;
+    if (MayWait(node)) return nullptr;
+    if (!OnlyForwards(node.op) && !SharesMemory(node.op)) {
+      if (!is_asynchronous) return kernel;
+      // A replay notices a kernel that takes no turn only if it has the name of a racing node.
+      const auto user = races.users.find(node.name);
+      if (user == races.users.end() || user->second.uses.empty()) races.is_given_up = true;
+      return nullptr;
+    }
+    if (is_asynchronous) return nullptr;
     // An optimiser has made a reader pass the variable's memory on, to nodes that are not known.
     if (races.users.contains(node.name) && !races.sources.contains(node.name))
       races.is_given_up = true;

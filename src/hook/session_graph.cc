@@ -163,11 +163,11 @@ void SessionGraph::AddHolder(Id id, const abi::NodeView& node) {
   holders_.try_emplace(id, std::move(holder));
 }
 
-std::string SessionGraph::KeyOf(const std::vector<std::string>& fetches,
-                                const std::vector<std::string>& targets) {
+std::string SessionGraph::KeyOf(std::initializer_list<const std::vector<std::string>*> lists) {
   std::string key;
-  for (const auto* names : {&fetches, &targets}) {
+  for (const auto* names : lists) {
     for (const std::string& name : *names) key.append(name).push_back(',');
+    key.push_back(';');
   }
   return key;
 }
@@ -175,7 +175,7 @@ std::string SessionGraph::KeyOf(const std::vector<std::string>& fetches,
 SessionGraph::Write SessionGraph::NoteRun(const std::vector<std::string>& fetches,
                                           const std::vector<std::string>& targets) {
   if (holders_.empty()) return Write::kNone;
-  const auto [signature, is_new] = signatures_.try_emplace(KeyOf(fetches, targets));
+  const auto [signature, is_new] = signatures_.try_emplace(KeyOf({&fetches, &targets}));
   if (!is_new) return signature->second ? Write::kUpdate : Write::kNone;
 
   std::vector<Id> wanted;

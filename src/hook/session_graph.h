@@ -31,7 +31,8 @@ class SessionGraph {
   Write NoteRun(const std::vector<std::string>& fetches, const std::vector<std::string>& targets);
 
   // Null if a call that runs these has none.
-  std::shared_ptr<Races> RacesOf(const std::vector<std::string>& fetches,
+  std::shared_ptr<Races> RacesOf(const std::vector<std::string>& feeds,
+                                 const std::vector<std::string>& fetches,
                                  const std::vector<std::string>& targets);
 
   struct Reader {
@@ -96,8 +97,7 @@ class SessionGraph {
     std::set<std::string> callees;
   };
 
-  static std::string KeyOf(const std::vector<std::string>& fetches,
-                           const std::vector<std::string>& targets);
+  static std::string KeyOf(std::initializer_list<const std::vector<std::string>*> lists);
   static Passing PassingOf(std::string_view op, Role role);
   Id IdOf(std::string_view tensor);
   void AddFunctions(std::string_view library);

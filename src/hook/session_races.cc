@@ -15,8 +15,8 @@ namespace tfreplay::hook {
 // Rows are the nodes that a call runs, with each after its inputs but for loops.
 class SessionGraph::RaceFinder {
  public:
-  RaceFinder(const SessionGraph& graph, const std::vector<Id>& wanted)
-      : graph_(graph), rows_(graph.nodes_.size(), -1) {
+  RaceFinder(const SessionGraph& graph, const std::vector<Id>& wanted, std::set<Id> fed)
+      : graph_(graph), fed_(std::move(fed)), rows_(graph.nodes_.size(), -1) {
     for (const Id id : wanted) AddWithInputs(id);
     for (int row = 0; row < std::ssize(ids_); ++row) {
       if (graph_.holders_.contains(ids_[row])) holder_rows_.push_back(row);
@@ -32,7 +32,7 @@ class SessionGraph::RaceFinder {
     BitRows before(ids_.size(), writers_.size());
     for (int write = 0; const int row : writers_) before.Set(row, write++);
     BitRows after = before;
-    std::vector<BitRows::Edge> edges = AllEdges();
+    std::vector<BitRows::Edge> edges = OrderingEdges();
     before.Spread(edges);
     std::ranges::reverse(edges);
     for (BitRows::Edge& edge : edges) std::swap(edge.first, edge.second);
@@ -81,10 +81,13 @@ class SessionGraph::RaceFinder {
     }
   }
 
-  [[nodiscard]] std::vector<BitRows::Edge> AllEdges() const {
+  // Nothing waits for a tensor that is fed. To cut its node's other edges too only adds turns.
+  [[nodiscard]] std::vector<BitRows::Edge> OrderingEdges() const {
     std::vector<BitRows::Edge> edges;
     for (int row = 0; row < std::ssize(ids_); ++row) {
-      for (const Id input : NodeAt(row).inputs) edges.emplace_back(rows_[input], row);
+      for (const Id input : NodeAt(row).inputs) {
+        if (!fed_.contains(input)) edges.emplace_back(rows_[input], row);
+      }
     }
     return edges;
   }
@@ -161,7 +164,8 @@ class SessionGraph::RaceFinder {
                Races& races) const {
     const Node& node = NodeAt(row);
     const bool writes = Writes(row, holder);
-    Races::Uses& uses = races.users[name];
+    auto& [states, uses] = races.users[name];
+    states.insert(raced);
     if (node.calls_function) races.callers.insert(name);
     if (writes || (is_unordered && !node.takes_only_shape)) uses.push_back({raced, writes});
     // Which memory a reader gets is decided outside any kernel if an assignment replaces it. Nor
@@ -172,6 +176,7 @@ class SessionGraph::RaceFinder {
   }
 
   const SessionGraph& graph_;
+  const std::set<Id> fed_;
   std::vector<int> rows_;  // By id. Negative for a node that does not run.
   std::vector<Id> ids_;    // By row.
   std::vector<int> holder_rows_;
@@ -179,18 +184,21 @@ class SessionGraph::RaceFinder {
   std::vector<std::vector<int>> writes_;  // For each holder, places in `writers_`.
 };
 
-std::shared_ptr<Races> SessionGraph::RacesOf(const std::vector<std::string>& fetches,
+std::shared_ptr<Races> SessionGraph::RacesOf(const std::vector<std::string>& feeds,
+                                             const std::vector<std::string>& fetches,
                                              const std::vector<std::string>& targets) {
   if (holders_.empty()) return nullptr;
   // A signature's nodes never change, so its races are kept as the graph grows.
-  const auto [entry, is_new] = races_.try_emplace(KeyOf(fetches, targets));
+  const auto [entry, is_new] = races_.try_emplace(KeyOf({&feeds, &fetches, &targets}));
   if (!is_new) return entry->second;
   std::vector<Id> fetched;
   fetched.reserve(fetches.size());
   for (const std::string& name : fetches) fetched.push_back(IdOf(name));
   std::vector<Id> wanted = fetched;
   for (const std::string& name : targets) wanted.push_back(IdOf(name));
-  return entry->second = RaceFinder(*this, wanted).Find(fetched);
+  std::set<Id> fed;
+  for (const std::string& name : feeds) fed.insert(IdOf(name));
+  return entry->second = RaceFinder(*this, wanted, std::move(fed)).Find(fetched);
 }
 
 }  // namespace tfreplay::hook

@@ -22,11 +22,14 @@ struct Races {
     bool writes = false;
   };
   using Uses = std::vector<Use>;
+  struct User {
+    std::set<size_t> states;  // All that it takes.
+    Uses uses;                // Without those that the graph orders well enough.
+  };
 
   std::vector<State> states;
-  // The nodes that use those states. One that the graph orders well enough has no uses.
-  std::map<std::string, Uses, std::less<>> users;
-  std::set<std::string, std::less<>> callers;  // The users that call functions.
+  std::map<std::string, User, std::less<>> users;  // The nodes that use those states.
+  std::set<std::string, std::less<>> callers;      // The users that call functions.
   // The nodes whose output stands for a state, or shares its memory. They tell what a node uses if
   // an optimiser has named it. `writes` says whether the state can be written through that output.
   std::map<std::string, Uses, std::less<>> sources;

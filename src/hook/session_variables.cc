@@ -18,6 +18,7 @@ using Write = SessionGraph::Write;
 
 struct Followed {
   struct Callable {
+    std::vector<std::string> feeds;
     std::vector<std::string> fetches;
     std::vector<std::string> targets;
   };
@@ -139,10 +140,19 @@ void ServeSnapshotRequest(const void* session) {
 }
 
 Followed::Callable CallableOf(std::string_view options) {
-  constexpr uint32_t kFetches = 2, kTargets = 3;
-  const auto fetches = RepeatedField(options, kFetches);
-  const auto targets = RepeatedField(options, kTargets);
-  return {{fetches.begin(), fetches.end()}, {targets.begin(), targets.end()}};
+  constexpr uint32_t kFeeds = 1, kFetches = 2, kTargets = 3, kConnections = 5;
+  constexpr uint32_t kConnectionFrom = 1, kConnectionTo = 2;
+  const auto names = [&](uint32_t field) {
+    const auto views = RepeatedField(options, field);
+    return std::vector<std::string>(views.begin(), views.end());
+  };
+  Followed::Callable callable{names(kFeeds), names(kFetches), names(kTargets)};
+  // A connection computes one tensor, and feeds it to another.
+  for (const std::string_view connection : RepeatedField(options, kConnections)) {
+    callable.targets.emplace_back(BytesField(connection, kConnectionFrom));
+    callable.feeds.emplace_back(BytesField(connection, kConnectionTo));
+  }
+  return callable;
 }
 
 Write NoteRequest(Followed& followed, const Request& request, const int64_t* callable) {
@@ -185,14 +195,15 @@ std::shared_ptr<Races> RacesOfCall(const void* session, const Request& request,
   return With(session, [&](Followed& followed) -> std::shared_ptr<Races> {
     SessionGraph& graph = followed.graph;
     if (followed.place != SessionPlace::kLocal) return nullptr;
-    if (request.kind == CallKind::kRun) return graph.RacesOf(request.fetch_names, request.targets);
+    if (request.kind == CallKind::kRun)
+      return graph.RacesOf(request.feed_names, request.fetch_names, request.targets);
     if (request.kind == CallKind::kMakeCallable) {
       const Followed::Callable made = CallableOf(request.callable_options);
-      return graph.RacesOf(made.fetches, made.targets);
+      return graph.RacesOf(made.feeds, made.fetches, made.targets);
     }
     if (request.kind != CallKind::kRunCallable) return nullptr;
     const Followed::Callable& known = followed.callables[*callable];
-    return graph.RacesOf(known.fetches, known.targets);
+    return graph.RacesOf(known.feeds, known.fetches, known.targets);
   });
 }
 

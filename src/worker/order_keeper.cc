@@ -1,34 +1,82 @@
 #include "worker/order_keeper.h"
 
+#include <algorithm>
 #include <ctime>
+#include <system_error>
 #include <thread>
 #include <utility>
 
 #include "core/state_ops.h"
 
 namespace tfreplay::worker {
+namespace {
+
+// An executor without threads runs the next kernels inside `done`, so a loop would fill the stack.
+// A new thread brings a new stack. To queue `done` on this thread instead would deadlock a kernel
+// that waits for a function.
+void Finish(const std::function<void()>& done) {
+  constexpr int kMostDepth = 64;
+  thread_local int depth = 0;
+  try {
+    if (depth >= kMostDepth) return std::thread(done).detach();
+  } catch (const std::system_error&) {
+    // This stack may still be enough.
+  }
+  ++depth;
+  done();
+  --depth;
+}
+
+// The node for which this is the Cast of an input, or else nothing. If Grappler moves such a Cast,
+// it puts a scope of its own after the node's name, and a prefix before the Cast's.
+std::optional<std::string_view> OwnerOfCast(std::string_view name) {
+  constexpr std::string_view kAddedScope = "/ArithmeticOptimizer";
+  const size_t slash = name.rfind('/');
+  if (slash == std::string_view::npos || name.find(kInputCastName, slash) == std::string_view::npos)
+    return std::nullopt;
+  name = name.substr(0, slash);
+  while (name.ends_with(kAddedScope)) name.remove_suffix(kAddedScope.size());
+  return name;
+}
+
+// Grappler merges equal Casts. The one that is left waits only for its own node's turn.
+bool TakesForeignCast(const abi::NodeView& node) {
+  return std::ranges::any_of(node.inputs, [&](std::string_view input) {
+    return !input.starts_with('^') && input.find(kInputCastName) != std::string_view::npos &&
+           OwnerOfCast(input) != node.name;
+  });
+}
+
+}  // namespace
 
 class OrderKeeper::Gate final : public abi::OrderedKernel {
  public:
-  Gate(OrderKeeper& keeper, std::string node, bool is_asynchronous)
-      : keeper_(keeper), node_(std::move(node)), is_asynchronous_(is_asynchronous) {}
+  enum class Kind {
+    kTakesTurn,
+    kSharesTurn,  // It reads an input for the node, so it waits until the node's turn has come.
+    kOutOfTurn,   // It cannot be made to wait.
+  };
+
+  Gate(OrderKeeper& keeper, std::string node, Kind kind)
+      : keeper_(keeper), node_(std::move(node)), kind_(kind) {}
 
   void* Enter(const abi::KernelContext& /*context*/) noexcept override {
-    if (is_asynchronous_) keeper_.NoteAsynchronousRun(node_);
+    if (!defers()) keeper_.NoteRunOutOfTurn(node_);
     return nullptr;
   }
 
-  [[nodiscard]] bool defers() const noexcept override { return !is_asynchronous_; }
+  [[nodiscard]] bool defers() const noexcept override { return kind_ != Kind::kOutOfTurn; }
 
   void Defer(const abi::KernelContext& context, const std::function<void()>& run,
              const std::function<void()>& done) noexcept override {
-    keeper_.Arrive(node_, context.loop_position().iteration, {.run = run, .done = done});
+    keeper_.Arrive(node_, context.loop_position(),
+                   {.run = run, .done = done, .ends_turn = kind_ == Kind::kTakesTurn});
   }
 
  private:
   OrderKeeper& keeper_;
   const std::string node_;
-  const bool is_asynchronous_;
+  const Kind kind_;
 };
 
 void OrderKeeper::Expect(const std::vector<std::string>& nodes) {
@@ -56,18 +104,23 @@ std::unique_ptr<abi::OrderedKernel> OrderKeeper::Follow(const abi::NodeView& nod
   const std::lock_guard lock(mutex_);
   if (expected_.empty() || OnlyForwards(node.op) || node.op == "NoOp" || node.op == "Const")
     return nullptr;
-  const auto found = expected_.find(StableNodeName(node.name));
+  const std::optional<std::string_view> owner = OwnerOfCast(node.name);
+  const auto found = expected_.find(StableNodeName(owner.value_or(node.name)));
   if (found == expected_.end()) return nullptr;
-  found->second.can_wait |= !is_asynchronous;
-  return std::make_unique<Gate>(*this, found->first, is_asynchronous);
+  using enum Gate::Kind;
+  Gate::Kind kind = owner ? kSharesTurn : kTakesTurn;
+  if (is_asynchronous || TakesForeignCast(node)) kind = kOutOfTurn;
+  found->second.can_wait |= kind == kTakesTurn;
+  return std::make_unique<Gate>(*this, found->first, kind);
 }
 
-void OrderKeeper::NoteAsynchronousRun(const std::string& node) {
+void OrderKeeper::NoteRunOutOfTurn(const std::string& node) {
   const std::lock_guard lock(mutex_);
   if (current_) current_->NoteRunOutOfTurn(node);
 }
 
-void OrderKeeper::Arrive(const std::string& node, int64_t iteration, TurnTable::Work work) {
+void OrderKeeper::Arrive(const std::string& node, TurnTable::Position position,
+                         TurnTable::Work work) {
   constexpr int kMostStalls = 2;
   std::unique_lock lock(mutex_);
   const std::shared_ptr<TurnTable> table = current_;
@@ -81,11 +134,12 @@ void OrderKeeper::Arrive(const std::string& node, int64_t iteration, TurnTable::
         due);
   }
   ++progress_;
-  const std::optional<size_t> turn = table ? table->Claim(node, iteration) : std::nullopt;
+  std::optional<size_t> turn;
+  if (table) turn = work.ends_turn ? table->Claim(node, position) : table->Find(node, position);
   if (!turn) {
     lock.unlock();
     work.run();
-    return work.done();
+    return Finish(work.done);
   }
   work.turn = *turn;
   table->Wait(std::move(work), due);
@@ -100,9 +154,9 @@ void OrderKeeper::Do(const std::shared_ptr<TurnTable>& table, TurnTable::Due due
     work.run();
     std::unique_lock lock(mutex_);
     ++progress_;
-    table->End(work.turn, due);
+    if (work.ends_turn) table->End(work.turn, due);
     lock.unlock();
-    work.done();
+    Finish(work.done);
   }
 }
 

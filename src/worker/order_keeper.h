@@ -35,8 +35,8 @@ class OrderKeeper final : public abi::KernelOrderer {
     int stalls = 0;         // How often others have waited for it in vain.
   };
 
-  void Arrive(const std::string& node, int64_t iteration, TurnTable::Work work);
-  void NoteAsynchronousRun(const std::string& node);
+  void Arrive(const std::string& node, TurnTable::Position position, TurnTable::Work work);
+  void NoteRunOutOfTurn(const std::string& node);
   void Do(const std::shared_ptr<TurnTable>& table, TurnTable::Due due);
   [[noreturn]] void WatchForStalls();
   void EndStall();

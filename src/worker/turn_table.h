@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 
+#include "abi/kernel_context.h"
 #include "core/kernel_order.h"
 
 namespace tfreplay::worker {
@@ -14,10 +15,12 @@ namespace tfreplay::worker {
 // Not thread-safe.
 class TurnTable {
  public:
+  using Position = abi::KernelContext::LoopPosition;
   struct Work {
     size_t turn = 0;
     std::function<void()> run;
     std::function<void()> done;
+    bool ends_turn = true;  // False for work that only reads an input for the turn's kernel.
   };
   // Several methods append the work whose turn has now come. The caller must do it.
   using Due = std::deque<Work>;
@@ -25,7 +28,9 @@ class TurnTable {
   explicit TurnTable(KernelOrder order);
 
   // Nothing if the order has no turn left for this kernel, which may then run at once.
-  std::optional<size_t> Claim(const std::string& node, int64_t iteration);
+  std::optional<size_t> Claim(const std::string& node, Position position);
+  // The turn that Claim would give. If that is only a guess, the order counts as not kept.
+  std::optional<size_t> Find(const std::string& node, Position position);
   void NoteRunOutOfTurn(const std::string& node) { is_kept_ &= !unclaimed_.contains(node); }
   void Wait(Work work, Due& due);
   void End(size_t turn, Due& due);
@@ -43,9 +48,14 @@ class TurnTable {
   struct Turn {
     size_t waits = 0;  // For this many earlier turns.
     std::vector<size_t> later;
-    std::optional<Work> work;
+    std::vector<Work> work;
     bool is_skipped = false;
+    // Whether another turn of its node has the same iteration, and the same frame too.
+    bool shares_iteration = false;
+    bool shares_position = false;
   };
+
+  void MarkLookalikes();
 
   KernelOrder order_;
   std::vector<Turn> turns_;

@@ -21,7 +21,7 @@ def compared(work, *flags, status=0):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("name", ["alternating", "gan"])
+@pytest.mark.parametrize("name", ["alternating", "gan", "fused", "fed_link"])
 def test_a_racing_call_replays_exactly_and_its_fault_is_found(work, name, kind):
     work.record("racing.py", name, kind, library())
     work.replay("identical", *planted(0))
@@ -29,6 +29,24 @@ def test_a_racing_call_replays_exactly_and_its_fault_is_found(work, name, kind):
     work.replay("diverged", *planted(0.5))
     assert compared(work, *planted(0)) == "identical"
     assert compared(work, *planted(0.5), status=1) == "diverged"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_run_of_an_inner_loop_takes_its_own_turns(work, kind):
+    work.record("racing.py", "nested_loops", kind, library())
+    work.replay("identical", *planted(0))
+    work.replay("identical", *planted(0), "--set", "inter_threads=1")
+    work.replay("diverged", *planted(50))
+
+
+def test_a_long_racing_loop_needs_no_threads(work):
+    work.record("racing.py", "threadless_loop", "ref")
+    work.replay("identical")
+
+
+def test_a_cast_to_float64_reads_in_the_turn_of_its_node(work):
+    work.record("racing.py", "late_histogram", "ref")
+    work.json("replay", RECORDING, "--set", "precision=float64")
 
 
 @pytest.mark.parametrize("tf", matrix(NEWEST, "wheel-2.4", "wheel-1.15"))
@@ -78,7 +96,7 @@ def test_a_wrong_workspace_shows_in_the_gradient(work):
 
 
 @pytest.mark.parametrize("style", ["session", "function"])
-@pytest.mark.parametrize("name", ["assertions", "one_assertion", "gathers"])
+@pytest.mark.parametrize("name", ["assertions", "one_assertion", "gathers", "inverses", "rivals"])
 def test_another_error_with_the_same_code_is_a_change(work, name, style):
     work.record("failing_ops.py", library(), name, style)
     work.replay("identical", *planted(0.001), "--set", "grappler=off")
@@ -87,8 +105,9 @@ def test_another_error_with_the_same_code_is_a_change(work, name, style):
 
 
 @pytest.mark.parametrize("style", ["session", "function"])
-def test_a_race_between_two_failing_ops_is_no_change(work, style):
-    work.record("failing_ops.py", library(), "both", style)
+@pytest.mark.parametrize("name", ["both", "both_inverses"])
+def test_a_race_between_two_failing_ops_is_no_change(work, name, style):
+    work.record("failing_ops.py", library(), name, style)
     work.replay("identical", *planted(1))
     assert compared(work, *planted(1)) == "identical"
 

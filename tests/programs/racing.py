@@ -115,27 +115,91 @@ def histograms():
     run_steps([train, tf.summary.merge_all()])
 
 
+def after_delay(parity):
+    """A replay does not run Python, so only the order can repeat what this delay does."""
+    turns = iter(range(STEPS))
+
+    def wait():
+        time.sleep(0.02 * (next(turns) % 2 == parity))
+        return np.float32(0)
+
+    return tf.control_dependencies([tf.py_func(wait, [], tf.float32)])
+
+
+def late_update(variable):
+    with after_delay(0):
+        return tf.assign_add(variable, tf.ones(variable.shape) + x[0, 0]).op
+
+
 def alternating():
-    """A delay makes a read come before the update in even steps, and after it in odd ones.
-
-    Python causes the delays, and a replay does not run Python. So only the order can repeat them.
-    """
-
-    def after_delay(parity):
-        turns = iter(range(STEPS))
-
-        def wait():
-            time.sleep(0.02 * (next(turns) % 2 == parity))
-            return np.float32(0)
-
-        return tf.control_dependencies([tf.py_func(wait, [], tf.float32)])
-
+    """A delay makes a read come before the update in even steps, and after it in odd ones."""
     total = weights(16)
     with after_delay(0):
         update = tf.assign_add(total, x[0] + 1).op
     with after_delay(1):
         seen = planted(total.read_value() * 2)
     run_steps([update, seen])
+
+
+def fused():
+    """Grappler makes one kernel of the two readers, and names it after that of the bias."""
+    matrix, bias = weights(16, 4), weights(4)
+    with after_delay(1):
+        inputs = x + 1
+    seen = planted(tf.nn.bias_add(inputs @ matrix, bias) * 2)
+    run_steps([seen, late_update(matrix), tf.assign_add(bias, tf.ones(4)).op])
+
+
+def fed_link():
+    """The read comes after the update only through a tensor, and every other call feeds that."""
+    total = weights(16)
+    update = late_update(total)
+    with tf.control_dependencies([update]):
+        link = x[0, 0] * 2
+    with tf.control_dependencies([tf.py_func(np.copy, [link], tf.float32)]), after_delay(1):
+        seen = planted(total.read_value() * 2)
+    with tf.Session(config=POOL) as session:
+        session.run(total.initializer)
+        for step in range(12):
+            session.run([update, seen], {x: batch(), **({link: 0} if step % 3 else {})})
+
+
+def late_histogram():
+    """Under float64, a Cast reads the variable for the summary."""
+    total = weights(64)
+    with after_delay(1):
+        tag = tf.as_string(x[0, 0])
+    run_steps([late_update(total), tf.raw_ops.HistogramSummary(tag=tag, values=total)])
+
+
+def counting_loop(count, length):
+    def body(i):
+        with tf.control_dependencies([tf.assign_add(count, 1.0)]):
+            return i + 1
+
+    return tf.while_loop(lambda i: i < length, body, [0])
+
+
+def nested_loops():
+    """The inner loops run side by side, and share their iteration numbers."""
+    count = tf.Variable(0.0)
+
+    def body(i, total):
+        def read(j, seen):
+            with tf.control_dependencies([j]):
+                return j + 1, seen + count.read_value() * 2
+
+        return i + 1, total + tf.while_loop(lambda j, _: j < 3, read, [0, 0.0])[1]
+
+    total = tf.while_loop(lambda i, _: i < 4, body, [0, 0.0])[1]
+    run_steps([planted(total), counting_loop(count, 12)])
+
+
+def threadless_loop():
+    count = tf.Variable(0.0)
+    with tf.Session(config=tf.ConfigProto(inter_op_parallelism_threads=-1)) as session:
+        session.run(count.initializer)
+        session.run([counting_loop(count, 20000), count * 2])
 
 
 def counter():
