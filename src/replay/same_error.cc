@@ -12,6 +12,7 @@ namespace tfreplay {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
+constexpr std::string_view kStage = " transformation with iterator: ";
 
 // One op's error, without what TensorFlow adds on the way out.
 struct OpError {
@@ -43,6 +44,8 @@ OpError ParseOpError(std::string_view message) {
   if (node.empty()) node = UpTo(Beyond(message, "{{function_node __wrapped__"), "_");
   std::string_view text = UpTo(message, "\n\t [[");
   while (text.find("{{function_node ") != kNowhere) text = Beyond(text, "}}");
+  // A dataset says which of its stages ran the function.
+  while (text.find(kStage) != kNowhere) text = Beyond(Beyond(text, kStage), ": ");
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(' ')));
   return {text, IsMadeUp(node) ? "" : StableNodeName(node)};
 }

@@ -9,6 +9,13 @@ Response FailureAt(const std::string& node, const std::string& text) {
   return {{Code::kInvalidArgument, text + "\n\t [[{{node " + node + "}}]]"}};
 }
 
+TEST(SameError, IgnoresTheStageOfADataset) {
+  const Response in_stage =
+      FailureAt("check", "Error in user-defined function passed to MapDataset:5 transformation with iterator: Iterator::Root::Map: x is 0 : Tensor had NaN values");
+  EXPECT_TRUE(AreSameError(in_stage, FailureAt("check", "x is 0 : Tensor had NaN values")));
+  EXPECT_FALSE(AreSameError(in_stage, FailureAt("check", "y is 0 : Tensor had NaN values")));
+}
+
 TEST(SameError, IgnoresWhatInliningAndRoundingChange) {
   const Response inlined = FailureAt("call/Guard/else/_1/Assert",
                                      "assertion failed: [bad loss] [0.999999] [/tmp/a1/x] [0x7f1]");
