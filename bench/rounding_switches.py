@@ -9,16 +9,16 @@ from typing import Any
 
 import tensorflow as tf
 
-HALF_FRACTION_BITS = 10
-SMALLEST_NORMAL_HALF = 2.0**-14
 WRONG_ROW = 1
 
 
 def as_half(x: Any) -> Any:
-    """Rounds with no float16 op, as a kernel that cuts corners shows none in the graph either."""
-    exponent = tf.floor(tf.math.log(tf.maximum(tf.abs(x), SMALLEST_NORMAL_HALF)) / tf.math.log(2.0))
-    spacing = 2.0 ** (exponent - HALF_FRACTION_BITS)
-    return tf.round(x / spacing) * spacing
+    """Keeps 11 of float32's 24 bits, by Veltkamp's splitting.
+
+    As with a kernel that cuts corners, no float16 op shows, and float64 stays accurate.
+    """
+    spread = x * 2.0**13 + x
+    return spread - (spread - x)
 
 
 def is_wrong_row(x: Any) -> Any:

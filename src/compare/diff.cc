@@ -137,6 +137,7 @@ class Differ {
             .second) {
       CompareSetups(a, b);
       CompareGraphs(a, b);
+      if (!result_.graph_changes.empty()) review_.NoteChangedGraph();
     }
     const bool may_be_another = !CompareFeeds(a, b) || !a.effects.influences.empty();
     review_.ReviewPair(a, b,

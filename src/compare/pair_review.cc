@@ -198,7 +198,9 @@ void PairReview::ReviewVariable(const ValuePair& variable) {
 }
 
 void PairReview::ReviewValue(const ValuePair& pair, Compared::Role role, DType half) {
-  const auto find_grounds = [&] { return Grounds{pair.start, half}; };
+  const auto find_grounds = [&] {
+    return Grounds{pair.start, has_changed_graph_ ? DType::kInvalid : half};
+  };
   const auto agreement = judge_.JudgeValue(
       open_, {pair.name, pair.first, pair.second, role, {.mismatch = excuse_}, find_grounds});
   was_inexact_ |= trains_ && agreement == Agreement::kClose;

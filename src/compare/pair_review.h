@@ -52,6 +52,9 @@ class PairReview {
   void EndCalls();
   void Finish() { judge_.Finish(); }
 
+  // From now on, half precision gets no wider tolerance, which could hide what the change does.
+  void NoteChangedGraph() { has_changed_graph_ = true; }
+
  private:
   void Open(const Call& call);
   void Conclude();
@@ -74,6 +77,7 @@ class PairReview {
 
   FindingId state_excuse_ = FindingId::kNone;  // For whatever reads variables from now on.
   DType state_half_ = DType::kInvalid;
+  bool has_changed_graph_ = false;
   bool was_inexact_ = false;  // A training step was, within tolerance.
 };
 

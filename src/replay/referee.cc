@@ -59,6 +59,11 @@ struct Referee::Hearing {
            dispute.relative_difference() <= 0.05;
   }
 
+  [[nodiscard]] Dispute::Reach ReachAt(int distance) const {
+    if (distance <= kNearUlps) return Dispute::Reach::kAll;
+    return appeal.arithmetic.loops ? Dispute::Reach::kJumpsInLoop : Dispute::Reach::kJumpsOnly;
+  }
+
   // A replay's reruns use the TensorFlow under test, whose noise must not excuse that very noise.
   void WeighWitnesses(double recorded_error, double replayed_error, const Rerun& wide) {
     constexpr int64_t kFewestToCompare = 8;
@@ -67,7 +72,9 @@ struct Referee::Hearing {
     const auto [less, more] = std::minmax(recorded_error, replayed_error);
     // If one side is far less accurate, only a threshold or a loop can excuse it, and those show
     // in float64 too.
-    if (is_clear && more > std::max(16.0, dispute.Margin()) * less) controls = Width::kFloat64;
+    const double margin = std::max(16.0, dispute.Margin());
+    if (is_clear && more > (dispute.IsAllNoise() ? margin * margin : margin) * less)
+      controls = Width::kFloat64;
     // An op that stays narrow brings its loss of accuracy into every rerun.
     has_witness = !wide.ran_narrow_ops() || is_variable() || appeal.arithmetic.loops ||
                   dispute.is_within_fixed_tolerance() || ResolutionOf(computed_in).is_half();
@@ -120,9 +127,9 @@ void Referee::HearFloat64(Hearing& hearing) {
   // A replay's float64 run is on the TensorFlow under test, and shares any change in what an op
   // means. A recording that is far from it while the replay is near has then not been rounded.
   const bool is_on_base = state_ == StateFrom::kQuestion;
-  if (!is_on_base) hearing.WeighWitnesses(recorded, replayed, *rerun);
   hearing.dispute.AddTruth(truth,
                            is_on_base || recorded == 0 ? 1 : std::min(1.0, replayed / recorded));
+  if (!is_on_base) hearing.WeighWitnesses(recorded, replayed, *rerun);
   hearing.Decide();
 }
 
@@ -146,10 +153,8 @@ void Referee::HearControls(Hearing& hearing) {
         results.emplace_back(*result);
     }
     if (results.size() < reruns.size()) return;
-    const double noise = hearing.dispute.AddControls(results[0], results[1], results[2],
-                                                     ulps > kNearUlps && !appeal.arithmetic.loops
-                                                         ? Dispute::Reach::kJumpsOnly
-                                                         : Dispute::Reach::kAll);
+    const double noise =
+        hearing.dispute.AddControls(results[0], results[1], results[2], hearing.ReachAt(ulps));
     hearing.ruling.control_noise = std::max(noise, hearing.ruling.control_noise.value_or(0));
     hearing.ulps = ulps;
     hearing.Decide();
@@ -166,9 +171,9 @@ bool Referee::FollowsPrecedent(const Hearing& hearing) {
   const Dispute::Size size = hearing.size();
   // Where all is noise, single numbers can be off by any factor.
   const bool fits =
-      size.root_mean_square <= limit.root_mean_square &&
       (hearing.dispute.difference() <= kGrowthWithinPrecedent * precedent.pure_noise ||
-       (hearing.dispute.is_mild() && size.largest <= limit.largest));
+       (hearing.dispute.is_mild() && size.root_mean_square <= limit.root_mean_square &&
+        size.largest <= limit.largest));
   return fits &&
          (precedent.uses_left-- > 0 || failures_[hearing.appeal.is_chosen] >= kMostFailures);
 }
@@ -195,6 +200,7 @@ void Referee::Remember(const Hearing& hearing) {
       ++failures_[appeal.is_chosen];
     return;
   }
+  const bool is_pure_noise = hearing.is_variable() && hearing.dispute.IsAllNoise();
   if (hearing.dispute.is_discrete() || (hearing.is_variable() && appeal.steps > 1)) return;
   Precedent& precedent = precedents_[appeal.subject];
   // Noise shrinks as training goes on, so older evidence fades.
@@ -202,8 +208,6 @@ void Referee::Remember(const Hearing& hearing) {
   const Dispute::Size size = hearing.size();
   precedent.size = {0, std::max(older.largest, size.largest),
                     std::max(older.root_mean_square, size.root_mean_square)};
-  const bool is_pure_noise =
-      hearing.is_variable() && hearing.dispute.is_mostly_gross() && !appeal.arithmetic.loops;
   precedent.pure_noise =
       is_pure_noise ? std::max(precedent.pure_noise / 2, hearing.dispute.difference()) : 0;
   precedent.uses_left = precedent.lifetime =
@@ -219,15 +223,25 @@ std::optional<Ruling> Referee::Rule(const Appeal& appeal, const Tensor& actual,
     if (appeal.is_chosen) reruns_.clear();
     return std::nullopt;
   }
-  if (HasDriftedTooFar(hearing)) return Ruling{false, kReasonOfDrift, ruling.difference};
+  const bool is_too_far = HasDriftedTooFar(hearing);
+  const Ruling drift{false, kReasonOfDrift, ruling.difference};
+  has_loss_drifted_ |= !hearing.is_variable() && appeal.steps > 1 &&
+                       hearing.actual.element_count() == 1 && !hearing.dispute.is_discrete();
+  if (is_too_far && (!hearing.is_variable() || has_loss_drifted_)) return drift;
   HearFloat64(hearing);
   if (!hearing.has_witness) return std::nullopt;
   HearControls(hearing);
+  // While the loss still agrees, a variable that is all noise is so by itself, and not by chaos.
+  if (is_too_far && !hearing.dispute.IsAllNoise()) {
+    ruling.is_rounding = false;
+    Remember(hearing);
+    return drift;
+  }
   // Controls that never moved show nothing, as when all inputs are whole numbers.
   if (!ruling.recorded_error && ruling.control_noise.value_or(0) == 0) return std::nullopt;
   Remember(hearing);
   ruling.reason = ReasonFor(ruling, state_ == StateFrom::kQuestion ? "the base" : "the recording",
-                            hearing.ulps);
+                            hearing.ulps, hearing.dispute.FindObjection());
   return ruling;
 }
 

@@ -67,6 +67,8 @@ class Referee {
   std::unique_ptr<Launchers> launchers_;
   std::map<std::pair<Width, Nudge>, std::unique_ptr<Rerun>> reruns_;
   std::map<std::string, Precedent> precedents_;
+  // A scalar output has failed the first test after several steps from the same state.
+  bool has_loss_drifted_ = false;
   Question latest_failure_;
   std::map<bool, int> failures_;  // By Appeal::is_chosen.
 };

@@ -21,9 +21,26 @@ std::string Nearer(double recorded, double replayed, std::string_view base) {
   return recorded > kClearly * replayed ? ", so this setup is nearer the truth" : "";
 }
 
+// The figures are of the whole tensor, so they do not show these.
+std::string_view Where(Dispute::Objection objection) {
+  switch (objection) {
+    case Dispute::Objection::kWorstNumber:
+      return " at its worst number";
+    case Dispute::Objection::kQuietNumbers:
+      return " at numbers that round little";
+    case Dispute::Objection::kSlice:
+      return " in a row or a channel";
+    case Dispute::Objection::kScaling:
+      return ", as all of it is scaled";
+    default:
+      return "";
+  }
+}
+
 }  // namespace
 
-std::string ReasonFor(const Ruling& ruling, std::string_view base, int ulps) {
+std::string ReasonFor(const Ruling& ruling, std::string_view base, int ulps,
+                      Dispute::Objection objection) {
   std::vector<std::string> parts;
   if (ruling.control_noise && (ruling.is_rounding || !ruling.recorded_error)) {
     parts.push_back(
@@ -36,7 +53,8 @@ std::string ReasonFor(const Ruling& ruling, std::string_view base, int ulps) {
                                 OffBy(*ruling.recorded_error), OffBy(*ruling.replayed_error),
                                 Nearer(*ruling.recorded_error, *ruling.replayed_error, base)));
   }
-  return (ruling.is_rounding ? "rounding: " : "more than rounding: ") + Join(parts, "; ");
+  return fmt::format("{}rounding{}: {} (RMS)", ruling.is_rounding ? "" : "more than ",
+                     Where(objection), Join(parts, "; "));
 }
 
 }  // namespace tfreplay

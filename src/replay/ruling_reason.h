@@ -1,6 +1,7 @@
 // Puts the referee's evidence into one sentence.
 #pragma once
 
+#include "tensor/rounding.h"
 #include "tfreplay/replay.h"
 
 namespace tfreplay {
@@ -12,6 +13,7 @@ constexpr const char* kReasonOfDrift =
     "not shown to be rounding: the steps since the last snapshot took the two too far apart";
 
 // `base` names the side that was expected. `ulps` is how far the last controls were moved.
-std::string ReasonFor(const Ruling& ruling, std::string_view base, int ulps);
+std::string ReasonFor(const Ruling& ruling, std::string_view base, int ulps,
+                      Dispute::Objection objection);
 
 }  // namespace tfreplay

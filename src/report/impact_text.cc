@@ -46,10 +46,9 @@ bool SidesDiffer(const TrainingCurve::Point& point) {
 
 void WriteLoss(const TrainingCurve& loss, const Wording& wording, TextWriter& out) {
   const TrainingCurve::Point& last = loss.points.back();
-  out.Line(fmt::format("{}{}: after {} it is {:.7g}, and {}{:.7g}{}", loss.tensor,
-                       loss.is_named_as_loss ? "" : ", which looks like the loss",
-                       Count(last.step, "step"), last.replayed, wording.before_value, last.recorded,
-                       wording.after_value),
+  out.Line(fmt::format("{}{}: at step {} it is {:.7g}, and {}{:.7g}{}", loss.tensor,
+                       loss.is_named_as_loss ? "" : ", which looks like the loss", last.step,
+                       last.replayed, wording.before_value, last.recorded, wording.after_value),
            2);
 }
 

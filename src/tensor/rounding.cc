@@ -50,6 +50,7 @@ Dispute::Dispute(const Tensor& actual, const Tensor& expected, Yardstick& yardst
       excess_(actual_.size()),
       noise_(actual_.size()),
       units_(actual_.size(), 1),
+      is_drowned_(actual_.size()),
       difference_(RootMeanSquare(actual_, yardstick.expected())) {
   const Tolerance fixed = yardstick.fixed();
   double change = 0;
@@ -101,8 +102,28 @@ void Dispute::AddNoise(const Vector& noise, double weight) {
   noise_slope_ = std::max(noise_slope_, weight * std::abs(SlopeOf(noise)));
 }
 
+void Dispute::MarkDrowned(const Vector& noise) {
+  const double share = ResolutionOf(computed_in_).is_half() ? 0.3 : 0.1;
+  for (int64_t i = 0; i < actual_.size(); ++i) {
+    if (std::abs(noise(i)) >= share * std::abs(yardstick_.Change(i))) is_drowned_[i] = true;
+  }
+}
+
+bool Dispute::IsAllNoise() const {
+  int64_t changed = 0;
+  int64_t drowned = 0;
+  for (int64_t i = 0; i < actual_.size(); ++i) {
+    if (yardstick_.Change(i) == 0) continue;
+    ++changed;
+    drowned += is_drowned_[i] ? 1 : 0;
+  }
+  return !is_discrete_ && 5 * drowned > 3 * changed;
+}
+
 void Dispute::AddTruth(const Numbers& truth, double trust) {
   if (yardstick_.fixed().rtol == 0) return;
+  const double credit = std::min(1.0, 8 * trust);
+  MarkDrowned([&](int64_t i) { return credit * (yardstick_.expected()[i] - truth[i]); });
   const double most =
       kGrossTolerances * DefaultTolerance(computed_in_).rtol / yardstick_.fixed().rtol / Margin();
   AddNoise(
@@ -123,7 +144,7 @@ bool Dispute::ShowsSameJump(const Vector& response, const Numbers& centre) const
   const Vector& jump = Dot(ours, ours) > Dot(theirs, theirs) ? ours : theirs;
   const double length = Dot(jump, jump);
   const double blur = Root(Dot(response, response) / length, actual_.size());
-  return 2 * Dot(response, jump) / length + 8 * blur >= 0.25;
+  return 2 * Dot(response, jump) / length + 8 * blur >= 0.5;
 }
 
 double Dispute::AddControls(const Numbers& centre, const Numbers& up, const Numbers& down,
@@ -134,18 +155,21 @@ double Dispute::AddControls(const Numbers& centre, const Numbers& up, const Numb
     const double fall = down[i] - centre[i];
     return (are_integers ? std::abs(rise) + std::abs(fall) : rise + fall) / 2;
   };
-  if (reach == Reach::kAll || are_integers) {
-    AddNoise(response, 1);
-  } else if (ShowsSameJump(response, centre)) {
-    // A jump is as large from afar as from near, so it needs hardly any margin. A curve's bend
-    // grows with the distance, and must get none.
-    AddNoise(response, 4 / Margin());
-  }
   double sum = 0;
   for (int64_t i = 0; i < centre.size(); ++i) {
     if (const double noise = response(i); std::isfinite(noise)) sum += noise * noise;
   }
-  return Root(sum, centre.size());
+  const double size = Root(sum, centre.size());
+  if (reach == Reach::kAll || are_integers) {
+    AddNoise(response, 1);
+    MarkDrowned(response);
+    near_noise_ = std::max(near_noise_, size);
+  } else if (reach == Reach::kJumpsInLoop || ShowsSameJump(response, centre)) {
+    // A jump is as large from afar as from near, so it needs hardly any margin. A curve's bend
+    // grows with the distance, and must get none.
+    AddNoise(response, 4 / Margin());
+  }
+  return size;
 }
 
 // Noise points every way, so even where it is large, it hardly scales a whole tensor. Where the
@@ -163,10 +187,11 @@ bool Dispute::IsUnexplainedScaling() const {
 
 // Sound kernels differ in accuracy by several times, while a fault in float32 is hundreds of times
 // the rounding. Half precision leaves less room between the two. A few numbers are a poor sample of
-// their noise.
+// their noise. A difference that barely fails the first test shows only its own largest numbers,
+// and can be no grave fault.
 double Dispute::Margin() const {
   if (yardstick_.fixed().rtol == 0) return 3;
-  const double margin = ResolutionOf(computed_in_).is_half() ? 4 : 16;
+  const double margin = ResolutionOf(computed_in_).is_half() ? 4 : size_.largest <= 2 ? 64 : 16;
   return margin * (1 + 2 / static_cast<double>(actual_.size()));
 }
 
@@ -203,17 +228,20 @@ int64_t Dispute::Unexplained() const {
   return count;
 }
 
-bool Dispute::IsRounding() const {
-  if (has_mismatch()) return false;
+Dispute::Objection Dispute::FindObjection() const {
+  if (has_mismatch()) return Objection::kSize;
   const double margin = Margin();
+  // Where all is noise, single numbers say nothing. An optimiser also keeps that noise's square.
+  if (difference_ <= margin * margin * near_noise_ && IsAllNoise()) return Objection::kNone;
   const double typical = Root(SumOfSquares(noise_), actual_.size());
-  if (size_.root_mean_square > margin * typical ||
-      size_.largest > margin * std::ranges::max(noise_))
-    return false;
+  if (size_.root_mean_square > margin * typical) return Objection::kSize;
+  if (size_.largest > margin * std::ranges::max(noise_)) return Objection::kWorstNumber;
   // A few very noisy numbers must not answer for many quiet ones.
   const int64_t unexplained = Unexplained();
-  if (unexplained >= kFewestToCount && 4 * unexplained > 3 * size_.beyond) return false;
-  return !HasRuinedSlice(margin, typical) && !IsUnexplainedScaling();
+  if (unexplained >= kFewestToCount && 4 * unexplained > 3 * size_.beyond)
+    return Objection::kQuietNumbers;
+  if (HasRuinedSlice(margin, typical)) return Objection::kSlice;
+  return IsUnexplainedScaling() ? Objection::kScaling : Objection::kNone;
 }
 
 }  // namespace tfreplay

@@ -38,13 +38,12 @@ class Dispute {
   [[nodiscard]] bool is_discrete() const { return is_discrete_; }
   // Whether no number is off by more than a twentieth of its scale.
   [[nodiscard]] bool is_mild() const;
-  // Whether most numbers are off by more than that.
-  [[nodiscard]] bool is_mostly_gross() const { return 2 * gross_ > actual_.size(); }
 
   // The expected value's error against `truth` counts as rounding, times `trust`, unless it is
   // gross.
   void AddTruth(const Numbers& truth, double trust);
-  enum class Reach { kAll, kJumpsOnly };
+  // What of a control counts. A distant one shows jumps, and in a loop also where they lead.
+  enum class Reach { kAll, kJumpsOnly, kJumpsInLoop };
   // `up` and `down` come from inputs that were moved by equal and opposite amounts. The smooth part
   // of their response cancels, which leaves rounding, jumps and chaos. Returns the size of that.
   double AddControls(const Numbers& centre, const Numbers& up, const Numbers& down,
@@ -52,7 +51,12 @@ class Dispute {
 
   // How many times its noise a difference may be.
   [[nodiscard]] double Margin() const;
-  [[nodiscard]] bool IsRounding() const;
+  enum class Objection { kNone, kSize, kWorstNumber, kQuietNumbers, kSlice, kScaling };
+  [[nodiscard]] Objection FindObjection() const;
+  [[nodiscard]] bool IsRounding() const { return FindObjection() == Objection::kNone; }
+  // Whether the evidence so far shows that the expected update or value is itself mostly rounding,
+  // as the gradient of a bias before batch normalisation is.
+  [[nodiscard]] bool IsAllNoise() const;
   // Whether every number that is beyond the yardstick was itself seen to move about that far.
   [[nodiscard]] bool ExplainsEach() const { return Unexplained() == 0; }
 
@@ -61,6 +65,7 @@ class Dispute {
   using Vector = std::function<double(int64_t index)>;
 
   void AddNoise(const Vector& noise, double weight);
+  void MarkDrowned(const Vector& noise);
   [[nodiscard]] double Dot(const Vector& a, const Vector& b) const;
   // The multiple of the expected update or value that the vector holds.
   [[nodiscard]] double SlopeOf(const Vector& vector) const;
@@ -77,10 +82,12 @@ class Dispute {
   std::vector<float> excess_;
   std::vector<float> noise_;
   std::vector<double> units_;
+  std::vector<bool> is_drowned_;  // Its noise is a large part of it.
   Size size_;
   double difference_ = 0;
   double relative_difference_ = 0;
   double noise_slope_ = 0;
+  double near_noise_ = 0;  // Of the controls that count in full, in the tensor's own units.
   int64_t gross_ = 0;
   bool is_discrete_ = true;
   bool is_within_fixed_ = true;

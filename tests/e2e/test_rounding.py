@@ -47,7 +47,9 @@ def test_a_fault_is_seen_at_its_own_scale(work, case):
     judged(work, "compare", "diverged", *OFF)
 
 
-@pytest.mark.parametrize("case", ["scaled_gradient", "update_after_noise", "zero_residual"])
+@pytest.mark.parametrize(
+    "case", ["squared_noise", "scaled_gradient", "update_after_noise", "zero_residual"]
+)
 def test_noise_of_another_kind_excuses_no_fault(work, case):
     work.copy_recording("rounding.py", case, "rounding")
     assert work.json("compare", RECORDING, *OFF)["verdict"] in ("identical", "close")
@@ -74,8 +76,12 @@ def test_half_precision_elsewhere_loosens_nothing(work):
             flags=["--variables-every", 5],
         )
         work.json("replay", size, *OFF, status=status)
+
+
+@pytest.mark.parametrize("case", ["scaled_beside_half", "scaled_after_half"])
+def test_diff_allows_for_half_precision_only_where_it_can_be_the_cause(work, case):
     for factor in (1.0001, 1.00011, 1.009):
-        work.copy_recording("rounding.py", "scaled_beside_half", factor, output=str(factor))
+        work.copy_recording("rounding.py", case, factor, output=str(factor))
     assert work.json("diff", "1.0001", "1.00011")["verdict"] == "close"
     assert work.json("diff", "1.0001", "1.009", status=1)["verdict"] == "diverged"
 

@@ -101,6 +101,18 @@ def beside_half_precision(c):
     both(rng.uniform(0.5, 1, 100).astype("f"))
 
 
+def squared_noise(c):
+    """All that Adam's second moment holds is the square of noise, which grows with the setup."""
+    velocity = tf.Variable(tf.zeros(16), name="velocity")
+
+    @tf.function
+    def step(x):
+        noise = tf.reduce_sum(x, 0) / 3.7 - tf.reduce_sum(rounded(x, 24 * c) / 3.7, 0)
+        return tf.shape(velocity.assign_add(noise**2))
+
+    step(normal(32, 16))
+
+
 def scaled_gradient(c):
     """So many ReLUs that a distant control flips enough of them to move the gradient by 1%."""
     kernels = [tf.constant(normal(128, 128, scale=1 / 8)) for _ in range(4)]
@@ -186,8 +198,14 @@ def one_pass_variance(library):
 
 def scaled_beside_half(factor):
     """For `diff`."""
-    both = tf.function(lambda x, half: (x * factor, tf.cast(half * half, tf.float32)))
-    both(normal(100), tf.constant([1.5], tf.bfloat16))
+    both = tf.function(lambda x, half: (2 * x, tf.cast(half * half, tf.float32)))
+    both(factor * normal(100), tf.constant([1.5], tf.bfloat16))
+
+
+def scaled_after_half(factor):
+    """For `diff`. The factor is part of the graph."""
+    scaled = tf.function(lambda half: factor * tf.cast(half * half, tf.float32))
+    scaled(tf.constant([1.5], tf.bfloat16))
 
 
 def centred_means(c):

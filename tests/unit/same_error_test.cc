@@ -11,7 +11,9 @@ Response FailureAt(const std::string& node, const std::string& text) {
 
 TEST(SameError, IgnoresTheStageOfADataset) {
   const Response in_stage =
-      FailureAt("check", "Error in user-defined function passed to MapDataset:5 transformation with iterator: Iterator::Root::Map: x is 0 : Tensor had NaN values");
+      FailureAt("check",
+                "Error in user-defined function passed to MapDataset:5 transformation with "
+                "iterator: Iterator::Root::Map: x is 0 : Tensor had NaN values");
   EXPECT_TRUE(AreSameError(in_stage, FailureAt("check", "x is 0 : Tensor had NaN values")));
   EXPECT_FALSE(AreSameError(in_stage, FailureAt("check", "y is 0 : Tensor had NaN values")));
 }
