@@ -185,18 +185,19 @@ bool Dispute::IsUnexplainedScaling() const {
          std::abs(slope) > kMarginOfOneNumber * Margin() * noise_slope_;
 }
 
-// Sound kernels differ in accuracy by several times, while a fault in float32 is hundreds of times
-// the rounding. Half precision leaves less room between the two. A few numbers are a poor sample of
-// their noise. A difference that barely fails the first test shows only its own largest numbers,
-// and can be no grave fault.
+// Sound kernels differ in accuracy by several times, and in single channels by dozens, while a
+// fault in float32 is hundreds of times the rounding. The wider margin is kept from differences
+// that could be grave. Half precision leaves less room. A few numbers are a poor sample of their
+// noise.
 double Dispute::Margin() const {
   if (yardstick_.fixed().rtol == 0) return 3;
-  const double margin = ResolutionOf(computed_in_).is_half() ? 4 : size_.largest <= 2 ? 64 : 16;
+  const bool is_slight = is_mild() && relative_difference_ <= 10 * yardstick_.fixed().rtol;
+  const double margin = ResolutionOf(computed_in_).is_half() ? 4 : is_slight ? 64 : 16;
   return margin * (1 + 2 / static_cast<double>(actual_.size()));
 }
 
 // A slice's own noise is itself a small sample, so it may borrow from the tensor's, within limits.
-bool Dispute::HasRuinedSlice(double margin, double typical) const {
+bool Dispute::HasRuinedSlice(double margin, double typical, Drowned drowned) const {
   constexpr int64_t kShortestSlice = 8;
   constexpr double kMostBorrowed = 10;
   const int64_t count = actual_.size();
@@ -215,6 +216,7 @@ bool Dispute::HasRuinedSlice(double margin, double typical) const {
     std::vector<int64_t> unexplained(length);
     for (int64_t i = 0; i < count; ++i) {
       const int64_t slice = i / stride % length;
+      if (drowned == Drowned::kExcused && is_drowned_[i]) continue;
       if (excess_[i] > limits[slice] && 2 * ++unexplained[slice] > slice_size) return true;
     }
   }
@@ -231,16 +233,18 @@ int64_t Dispute::Unexplained() const {
 Dispute::Objection Dispute::FindObjection() const {
   if (has_mismatch()) return Objection::kSize;
   const double margin = Margin();
-  // Where all is noise, single numbers say nothing. An optimiser also keeps that noise's square.
-  if (difference_ <= margin * margin * near_noise_ && IsAllNoise()) return Objection::kNone;
   const double typical = Root(SumOfSquares(noise_), actual_.size());
+  // Where all is noise, single numbers say nothing. An optimiser also keeps that noise's square.
+  if (difference_ <= margin * margin * near_noise_ && IsAllNoise())
+    return HasRuinedSlice(margin, typical, Drowned::kExcused) ? Objection::kSlice
+                                                              : Objection::kNone;
   if (size_.root_mean_square > margin * typical) return Objection::kSize;
   if (size_.largest > margin * std::ranges::max(noise_)) return Objection::kWorstNumber;
   // A few very noisy numbers must not answer for many quiet ones.
   const int64_t unexplained = Unexplained();
   if (unexplained >= kFewestToCount && 4 * unexplained > 3 * size_.beyond)
     return Objection::kQuietNumbers;
-  if (HasRuinedSlice(margin, typical)) return Objection::kSlice;
+  if (HasRuinedSlice(margin, typical, Drowned::kCounted)) return Objection::kSlice;
   return IsUnexplainedScaling() ? Objection::kScaling : Objection::kNone;
 }
 

@@ -72,7 +72,8 @@ class Dispute {
   [[nodiscard]] bool IsUnexplainedScaling() const;
   [[nodiscard]] bool ShowsSameJump(const Vector& response, const Numbers& centre) const;
   [[nodiscard]] int64_t Unexplained() const;
-  [[nodiscard]] bool HasRuinedSlice(double margin, double typical) const;
+  enum class Drowned { kCounted, kExcused };
+  [[nodiscard]] bool HasRuinedSlice(double margin, double typical, Drowned drowned) const;
 
   Numbers actual_;
   Shape shape_;
