@@ -50,6 +50,13 @@ MODULES = {
         "tape": NEWEST,
         "session": OLDER,
     },
+    "rounding_held_out": {
+        "mobile_net": NEWEST,
+        "gru_tagger": OLDER,
+        "bfloat16_decoder": NEWEST,
+        "experts": OLDER,
+        "deep_fm": NEWEST,
+    },
 }
 RULES = "default", "fixed"
 SWEPT_MODELS = "mlp", "mixed_float16"
