@@ -182,7 +182,7 @@ def late_small_fault(c):
 
 
 def one_pass_variance(library):
-    """The Planted op's fault switches to a formula that cancels, in every run of the referee too."""
+    """The Planted fault switches to a formula that cancels, in the referee's runs too."""
     planted = tf.load_op_library(library).planted
 
     @tf.function
