@@ -86,7 +86,7 @@ void TapKernelFailures(const KernelApi& api, ImportTable& imports) {
   });
   for (size_t i = 0; i < symbols.size(); ++i) {
     if (failure_taps[i].original == nullptr && !symbols[i].empty())
-      failure_taps[i] = {api.library.Address(symbols[i].c_str()), TakesPlace(symbols[i])};
+      failure_taps[i] = {api.library.Address(symbols[i]), TakesPlace(symbols[i])};
   }
   const std::array replacements = {&FailKernel<0>, &FailKernel<1>, &FailKernel<2>, &FailKernel<3>,
                                    &FailKernel<4>};

@@ -21,8 +21,7 @@ Lineage LineageOf(const RunningCall& call) {
     all.makers.insert(all.makers.end(), lineage.makers.begin(), lineage.makers.end());
   }
   std::ranges::sort(all.makers, {}, &CallInState::id);
-  const auto repeats = std::ranges::unique(all.makers);
-  all.makers.erase(repeats.begin(), repeats.end());
+  all.makers.erase(std::unique(all.makers.begin(), all.makers.end()), all.makers.end());
   if (all.makers.size() > kMostMakers) all.makers.clear();
   return all;
 }

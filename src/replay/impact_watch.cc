@@ -52,7 +52,7 @@ bool FetchedOutput::NameHas(std::initializer_list<std::string_view> words) const
     return (own >= 'A' && own <= 'Z' ? own - 'A' + 'a' : own) == lower;
   };
   return std::ranges::any_of(words, [&](std::string_view word) {
-    return !std::ranges::search(name, word, is_same).empty();
+    return std::search(name.begin(), name.end(), word.begin(), word.end(), is_same) != name.end();
   });
 }
 

@@ -36,6 +36,7 @@ struct Referee::Hearing {
   int ulps = 0;  // Of the latest controls.
   Width controls = Width::kOwn;
   bool has_witness = true;
+  std::optional<Numbers> truth;
 
   [[nodiscard]] bool is_variable() const {
     return appeal.value.kind == NamedValue::Kind::kVariable;
@@ -119,7 +120,7 @@ void Referee::HearFloat64(Hearing& hearing) {
   const std::optional<Tensor> wide =
       rerun != nullptr ? rerun->Await(hearing.appeal.value) : std::nullopt;
   if (!wide) return;
-  const Numbers truth(*wide);
+  const Numbers& truth = hearing.truth.emplace(*wide);
   const double recorded = RootMeanSquare(hearing.yardstick.expected(), truth);
   const double replayed = RootMeanSquare(Numbers(hearing.actual), truth);
   hearing.ruling.recorded_error = recorded;
@@ -153,6 +154,11 @@ void Referee::HearControls(Hearing& hearing) {
         results.emplace_back(*result);
     }
     if (results.size() < reruns.size()) return;
+    // A rerun that repeats the expected value bit for bit shares no fault with the setup under
+    // test. Gradients in half precision need that trust, as a few of their numbers always cancel.
+    if (hearing.truth && half != DType::kInvalid && hearing.is_variable() &&
+        RootMeanSquare(results[0], hearing.yardstick.expected()) == 0)
+      hearing.dispute.AddOwnTruth(*hearing.truth);
     const double noise =
         hearing.dispute.AddControls(results[0], results[1], results[2], hearing.ReachAt(ulps));
     hearing.ruling.control_noise = std::max(noise, hearing.ruling.control_noise.value_or(0));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 namespace tfreplay {
 namespace {
@@ -41,7 +40,7 @@ LocalScale::LocalScale(const Shape& shape, Magnitude magnitude)
   for (int64_t i = 0; is_sparse && i < count_ && mean.count < kSample; ++i) mean.Add(magnitude_(i));
   whole_ = mean.value();
   int64_t stride = 1;
-  for (const int64_t length : shape | std::views::reverse) {
+  for (const int64_t length : Shape(shape.rbegin(), shape.rend())) {
     if (length > 1)
       axes_.push_back({length, stride, std::vector<double>(length < count_ ? length : 0)});
     stride *= length;

@@ -10,6 +10,7 @@ struct Nudge {
   DType precision =
       DType::kInvalid;  // The units are this type's, if it is coarser than the tensor's.
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated body.
   auto operator<=>(const Nudge&) const = default;
 };
 

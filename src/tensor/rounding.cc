@@ -120,7 +120,16 @@ bool Dispute::IsAllNoise() const {
   return !is_discrete_ && 5 * drowned > 3 * changed;
 }
 
-void Dispute::AddTruth(const Numbers& truth, double trust) {
+void Dispute::AddTruth(const Numbers& truth, double trust) { AddErrors(truth, trust, 0); }
+
+void Dispute::AddOwnTruth(const Numbers& truth) {
+  const double usual = RootMeanSquare(yardstick_.expected(), truth);
+  const double share = usual / difference_ * relative_difference_;
+  const bool is_gross = share * Margin() > kGrossTolerances * DefaultTolerance(computed_in_).rtol;
+  AddErrors(truth, 1, is_gross ? 0 : usual);
+}
+
+void Dispute::AddErrors(const Numbers& truth, double trust, double usual) {
   if (yardstick_.fixed().rtol == 0) return;
   const double credit = std::min(1.0, 8 * trust);
   MarkDrowned([&](int64_t i) { return credit * (yardstick_.expected()[i] - truth[i]); });
@@ -129,7 +138,7 @@ void Dispute::AddTruth(const Numbers& truth, double trust) {
   AddNoise(
       [&](int64_t i) {
         const double error = trust * (yardstick_.expected()[i] - truth[i]);
-        return std::copysign(std::min(std::abs(error), most * units_[i]), error);
+        return std::copysign(std::min(std::abs(error), std::max(most * units_[i], usual)), error);
       },
       1);
 }

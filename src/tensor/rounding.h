@@ -42,6 +42,9 @@ class Dispute {
   // The expected value's error against `truth` counts as rounding, times `trust`, unless it is
   // gross.
   void AddTruth(const Numbers& truth, double trust);
+  // The same, for a truth that is known to be the expected value's own. A number that cancels may
+  // then be off by many times its size, as long as that is the tensor's usual error.
+  void AddOwnTruth(const Numbers& truth);
   // What of a control counts. A distant one shows jumps, and in a loop also where they lead.
   enum class Reach { kAll, kJumpsOnly, kJumpsInLoop };
   // `up` and `down` come from inputs that were moved by equal and opposite amounts. The smooth part
@@ -65,6 +68,8 @@ class Dispute {
   using Vector = std::function<double(int64_t index)>;
 
   void AddNoise(const Vector& noise, double weight);
+  // `usual` is an error, in the tensor's own units, that is gross for no number.
+  void AddErrors(const Numbers& truth, double trust, double usual);
   void MarkDrowned(const Vector& noise);
   [[nodiscard]] double Dot(const Vector& a, const Vector& b) const;
   // The multiple of the expected update or value that the vector holds.

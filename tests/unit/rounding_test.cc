@@ -112,6 +112,25 @@ TEST_P(Rounding, AGrossImprovementIsNoRounding) {
   EXPECT_TRUE(IsRounding(truth_, Noisy(truth_, 1e-4), 1e-7));
 }
 
+TEST_P(Rounding, AChannelThatCancelsInHalfPrecisionMayHaveTheTensorsUsualError) {
+  const Tensor truth = Square([](int64_t /*row*/, int64_t column) { return column == 0 ? 0 : 1; });
+  const Tensor expected = Changed(truth, [&](double number, int64_t /*row*/, int64_t /*column*/) {
+    return number + std::copysign(0.003, Normal());
+  });
+  const auto is_rounding = [&](const Tensor& actual, bool is_own_truth) {
+    Yardstick yardstick(expected, DType::kBfloat16, Yardstick::Purpose::kSuspicion);
+    Dispute dispute(actual, expected, yardstick, DType::kBfloat16);
+    is_own_truth ? dispute.AddOwnTruth(Numbers(truth)) : dispute.AddTruth(Numbers(truth), 1);
+    return dispute.IsRounding();
+  };
+  EXPECT_TRUE(is_rounding(truth, true));
+  EXPECT_FALSE(is_rounding(truth, false));
+  const Tensor ruined = Changed(truth, [](double number, int64_t /*row*/, int64_t column) {
+    return column == 0 ? 0.05 : number;
+  });
+  EXPECT_FALSE(is_rounding(ruined, true));
+}
+
 INSTANTIATE_TEST_SUITE_P(Seeds, Rounding, testing::Range(0, 13));
 
 TEST(Nudge, MovesOppositeWaysAndKeepsTiesAndWholeNumbers) {
