@@ -175,7 +175,7 @@ std::tuple<int64_t, int64_t, int64_t> OrderOf(Evidence& evidence, ValueId id) {
 }
 
 Assessment AssessInner(const Both<Tensor>& values, const ReplayOptions& options) {
-  return {options, "", values.base, values.own, [] { return Grounds{}; }};
+  return {options, "", values.base, values.own, [] { return Grounds{.may_cancel = false}; }};
 }
 
 Region TappedRegionOf(Evidence& evidence, ValueId value) {

@@ -71,7 +71,8 @@ Grounds Appeals::GroundsOf(const RunningCall& call, NamedValue value, const Line
                            Repeatable repeatable) const {
   Grounds grounds{.start = {lineage.start, lineage.start, lineage.steps},
                   .half = lineage.arithmetic.half,
-                  .has_same_state = lineage.steps <= 1};
+                  .has_same_state = lineage.steps <= 1,
+                  .may_cancel = !is_against_float64_};
   const bool is_variable = value.kind == NamedValue::Kind::kVariable;
   if (referee_ == nullptr || repeatable == Repeatable::kNo || (call.is_ours() && !is_variable))
     return grounds;

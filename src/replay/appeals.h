@@ -13,7 +13,8 @@ class Referee;
 class Appeals {
  public:
   // `referee` may be null, and must otherwise outlive this object.
-  Appeals(Referee* referee, CallRange chosen) : referee_(referee), chosen_(chosen) {}
+  Appeals(Referee* referee, CallRange chosen, bool is_against_float64)
+      : referee_(referee), chosen_(chosen), is_against_float64_(is_against_float64) {}
 
   // `value` need only identify the value. A value that something else may have changed, such as a
   // race, cannot be run again as it was. Both must come before NoteCall.
@@ -37,6 +38,7 @@ class Appeals {
 
   Referee* referee_;
   CallRange chosen_;
+  bool is_against_float64_;
 };
 
 }  // namespace tfreplay

@@ -59,7 +59,10 @@ CallReview::CallReview(const ReplayOptions& options, Findings& findings, Excuses
       judge_(options, probe != nullptr ? probe->reference() : Reference::kRecording, findings,
              result),
       drift_(judge_.Drift()),
-      appeals_(referee, options.calls),
+      // Only a locked base in float64 has no referee.
+      appeals_(
+          referee, options.calls,
+          probe != nullptr && probe->reference() == Reference::kLockedBase && referee == nullptr),
       resyncs_(referee != nullptr && probe == nullptr) {}
 
 JudgedCall CallReview::Open(const RunningCall& call) const {

@@ -71,7 +71,7 @@ void Assessment::Weigh(const Grounds& grounds) {
   if (yardstick_->judges_update() && comparison_.beyond_tolerance > 0 &&
       comparison_.beyond_tolerance < FewestInWrongUpdate(expected_, computed_in))
     Measure(computed_in, Purpose::kVerdict, {});
-  if (!yardstick_->judges_update() && comparison_.beyond_tolerance > 0 &&
+  if (grounds.may_cancel && !yardstick_->judges_update() && comparison_.beyond_tolerance > 0 &&
       AreCancellationNoise(expected_, actual_)) {
     yardstick_.reset();
     comparison_ = Compare(actual_, expected_, tolerance_);

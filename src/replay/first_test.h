@@ -22,6 +22,9 @@ struct Grounds {
   // Null if there is no referee. Returns nothing if the referee has no evidence either.
   std::function<std::optional<Ruling>(const Tensor& expected, const Tensor& actual, Yardstick&)>
       appeal;
+  // Without a referee, two tiny results may both be what cancellation left. A result in float64 is
+  // the truth, however tiny.
+  bool may_cancel = true;
 };
 // Only called for values that differ.
 using FindGrounds = std::function<Grounds()>;

@@ -45,7 +45,10 @@ def test_sound_pipelines_pass_with_nothing_unchecked(work):
 
 def test_a_fault_is_found_in_every_kind_of_dataset_function(work):
     record(work, "pipelines.py", *PIPELINES)
-    assert blamed_functions(work.replay("diverged", *planted(0.5))) == set(PIPELINES)
+    # The function that fails on a NaN now fails on an infinity.
+    report = work.replay("error-changed", *planted(0.5))
+    assert blamed_functions(report) == set(PIPELINES)
+    assert [one["verdict"] for one in report["findings"]].count("error-changed") == 1
 
 
 def test_a_function_that_cannot_run_by_itself_is_unchecked(work):

@@ -132,6 +132,8 @@ def test_a_page_plots_both_losses_and_lists_changed_predictions(work, page):
     assert page.column("scores", 4) == ["40"]
     assert page.column("changed rows", 7)[0] == "0"
     assert page.texts(".applied") == ["tfreplay.toml was applied: --accept gap"]
+    # A replay's referee does not rule on the results of a custom op.
+    page.open("compare", "run.tfreplay", *fault_flags(), status=1)
     assert set(page.column("rulings", 3)) == {"no"}
 
 

@@ -95,7 +95,7 @@ def test_a_result_has_the_scores_the_loss_and_the_file_that_let_it_pass(work):
     assert result.rulings == []
 
     (work / "tfreplay.toml").unlink()
-    failed = tfreplay.replay("run.tfreplay", settings=settings, load_library=library())
+    failed = tfreplay.compare("run.tfreplay", settings=settings, load_library=library())
     assert not failed.rulings[0].rounding
     assert failed.rulings[0].reason in failed.text
     failed.json["findings"][0]["differences"][0]["ruling"]["difference"] = "inf"
