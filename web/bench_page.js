@@ -60,6 +60,7 @@ function benchPage({ report, charts }) {
     sections: [
       section("Notes", "", [report.finding, ...report.notes].map((note) => note && html("p", {}, note))),
       latencySection(setups, charts),
+      growthSections(report),
       setups.length > 1 && section("Setups", "", table("setups", [textColumn("Setup", "name"), ...pace], setups)),
       section("Ops that changed", "", table("changes",
         [...node, numberColumn("Base", "base_total_us", duration), total, change], report.change === "same" ? [] : report.op_changes)),

@@ -48,6 +48,24 @@ function callsOf(spans) {
     ({ call, name: spans.names[spans.name[i]], ok: spans.ok[i] ? "ok" : "failed or unfinished", us: spans.duration_us[i] }));
 }
 
+function growthSections({ retracing = [], memory }) {
+  const calls = memory?.points.map((point) => point.call) ?? [];
+  const sizes = memory?.points.map((point) => point.bytes);
+  const leak = memory?.leak_bytes_per_call;
+  return [
+    section("Retracing", "These functions were traced again and again.", table("retracing", [
+      textColumn("Function", "function"), numberColumn("Traces", "traces"), numberColumn("Cost, at most", "cost_us", duration),
+      textColumn("Why", "reason"), textColumn("Remedy", "remedy"),
+    ], retracing)),
+    section("Memory over calls", `The recorded process's resident memory.${leak ? ` It keeps growing, by ${bytes(leak)} a call.` : ""}`,
+      calls.length > 1 && plot("Memory over calls", {
+        data: [calls, sizes], series: [line("first")], x: padded(calls), y: [smallest(sizes) * 0.99, largest(sizes) * 1.01],
+        axes: [wholeAxis("call"), axis("", bytes, { size: 72 })],
+        items: itemsAlong(calls, sizes, (i) => `call ${calls[i]}: ${bytes(sizes[i])}`, calls.length - 1),
+      })),
+  ];
+}
+
 function inspectPage({ report, charts }) {
   const listed = (key) => (row) => row[key].join(", ");
   const losses = section("What is missing", "", report.losses.map((loss) => html("p", {}, loss)));
@@ -69,6 +87,7 @@ function inspectPage({ report, charts }) {
     sections: [
       losses,
       section("Timeline", "A lane for each process and thread. Failed calls are red.", timeline("Timeline of calls", charts.timeline)),
+      growthSections(report),
       section("Signatures", "", table("signatures", [
         textColumn("Feeds", listed("feeds")), textColumn("Fetches", listed("fetches")), textColumn("Targets", listed("targets")),
         numberColumn("Calls", "calls"), numberColumn("Failed", "failed"), numberColumn("Total", "total_us", duration),

@@ -20,6 +20,22 @@ function themeButton() {
   return button;
 }
 
+// The terminal's lines, laid out to wrap. A run of lines with aligned columns stays a table.
+function prose(lines) {
+  const blocks = [];
+  lines.forEach((text, i) => {
+    const isAligned = /\S {2,}\S/.test(text);
+    if (isAligned && blocks.at(-1)?.isAligned && lines[i - 1]) blocks.at(-1).text += `\n${text}`;
+    else if (text.trim()) blocks.push({ text, isAligned, isApart: i > 0 && !lines[i - 1] });
+  });
+  return html("div", { class: "prose" }, blocks.map(({ text, isAligned, isApart }) => {
+    if (isAligned) return pre(text);
+    const [, indent, label, words] = text.match(/^( *)((?:cause|remedy|note|confirmed|retracing|memory):)?(.*)/s);
+    const style = `margin-left: ${Math.max(0, indent.length - 2) * 0.6}em`;
+    return html("p", { class: `${indent ? "" : "lead"} ${isApart ? "apart" : ""}`, style }, label && html("strong", {}, label), words);
+  }));
+}
+
 function showPage(page) {
   const theme = themeButton();
   const view = PAGES[page.command](page);
@@ -34,7 +50,7 @@ function showPage(page) {
       page.report.settings_files?.map(({ file, flags }) =>
         html("p", { class: "applied" }, `${file} was applied: `, html("code", {}, flags))),
       view.tiles && tiles(view.tiles),
-      view.leadsWithText ? pre(rest.join("\n").replace(/^\n+|\n+$/g, "")) : folded("As text", () => pre(page.text)),
+      view.leadsWithText ? prose(rest) : folded("As text", () => pre(page.text)),
       page.next && html("p", {}, "Next: ", html("code", { class: "next" }, page.next))),
     view.sections,
     charts.length > 0 && faint(`In a chart: ${KEYS_HELP}`),

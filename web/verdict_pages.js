@@ -40,6 +40,20 @@ function errorChart(allRows) {
     context.setLineDash([6, 4]);
     context.stroke(new Path2D(`M${bbox.left},${y(0)} h${bbox.width}`));
     context.fillText("tolerance", bbox.left + 6, y(0) - 2);
+    // Among thousands of calls, one dot is too small to find.
+    const failed = rows.flatMap((row, i) => (toneOf(row.verdict) === "bad" ? [i] : [])).slice(0, 20);
+    context.setLineDash([]);
+    context.lineWidth = 2 * devicePixelRatio;
+    for (const i of failed) {
+      const ring = new Path2D();
+      ring.arc(x(calls[i]), y(heights[i]), 7 * devicePixelRatio, 0, 2 * Math.PI);
+      context.stroke(ring);
+    }
+    if (!failed.length) return;
+    const [across, up] = [x(calls[failed[0]]), y(heights[failed[0]])];
+    const side = across > bbox.left + bbox.width / 2 ? -1 : 1;
+    Object.assign(context, { textAlign: side < 0 ? "right" : "left", textBaseline: "top" });
+    context.fillText(`call ${calls[failed[0]]}`, across + side * 10 * devicePixelRatio, up + 4 * devicePixelRatio);
   };
   const describe = (i) =>
     `call ${calls[i]}: ${rows[i].verdict}${rows[i].share > 0 ? `, ${shareText(rows[i].share)}` : ""}`;
@@ -128,6 +142,9 @@ const explainPage = ({ report, charts }) => ({
   leadsWithText: true,
   sections: [
     section("The graph around the culprit", "The culprit has the thick border.", culpritGraph(charts.graph)),
+    section("All culprits", "Alike ones share a group.", table("culprits", [
+      numberColumn("Group", (one) => one.group + 1), textColumn("Node", "node"), textColumn("Op", "op"), textColumn("Written at", "source"),
+    ], report.culprits)),
     section("The culprit's inputs", "", table("inputs", [
       textColumn("Input", "name"), textColumn("Type", "type"), textColumn("Values", "preview"),
       numberColumn("Min", "min", figure), numberColumn("Max", "max", figure), numberColumn("NaN", "nans"),

@@ -115,6 +115,9 @@ struct Request {
   // For Execute: how many of the last outputs are kept, and so are opaque. A large tensor that many
   // EagerOps calls take is fed once, to an Identity, whose output they then take by its handle.
   int32_t kept_outputs = 0;
+  // For AddFunction, Execute and EagerOps: a GraphDebugInfo with the file and line at which the
+  // program made each node. It may lack any of them.
+  std::string places;
 
   [[nodiscard]] bool Keeps(size_t output) const {
     return kept_outputs > 0 && output + kept_outputs >= static_cast<size_t>(output_count);

@@ -76,6 +76,7 @@ struct CallEnd {
   CallId id = CallId::kNone;
   int64_t time_ns = 0;
   Response response;
+  uint64_t resident_bytes = 0;  // Of its process, soon afterwards. 0 if it was not measured.
 };
 
 struct SessionDeleted {

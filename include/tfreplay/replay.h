@@ -157,6 +157,7 @@ struct Finding {
   std::vector<Difference> differences;  // The first for each tensor.
   FindingCode code = FindingCode::kCallNotRun;
   bool accepted = false;  // It does not count for the verdict.
+  uint64_t step = 0;      // The training step of `call`, from 1. 0 if it is none, or is not known.
 };
 
 struct SetupDifference {

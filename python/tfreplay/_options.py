@@ -68,6 +68,8 @@ class CompareOptions(BaseOptions, total=False):
 
 class ExplainOptions(BaseOptions, total=False):
     nan: bool
+    all: bool
+    repeat: int
     output: FilePath
     script: FilePath
 
@@ -95,6 +97,7 @@ class RecordOptions(TypedDict, total=False):
     strict: bool
     accept: Names
     no_seed: bool
+    no_source_lines: bool
     all_ops: bool
     variables_every: int
     bundle_bytes: int | str

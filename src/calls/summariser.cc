@@ -45,6 +45,7 @@ void Summariser::Add(const Event& event) {
   if (const auto* begin = std::get_if<CallBegin>(&event)) return Begin(*begin);
   const auto* end = std::get_if<CallEnd>(&event);
   if (end == nullptr) return AddOther(event);
+  growth_.End(*end);
   if (const auto entry = open_.extract(end->id)) End(end->id, entry.mapped(), end);
 }
 
@@ -84,6 +85,7 @@ void Summariser::Begin(const CallBegin& begin) {
   const Request& request = begin.request;
   open_[begin.id] = {request.kind, request.session, &signatures_.Of(begin), begin.time_ns,
                      NodesIn(request)};
+  growth_.Begin(begin);
   summary_.last_call = std::max(summary_.last_call, Number(begin.id));
   if (MakesSession(request.kind)) {
     sessions_[begin.id] = {.id = begin.id,
@@ -142,6 +144,7 @@ Summary Summariser::Finish() {
   std::erase_if(summary_.processes,
                 [&](const auto& process) { return !callers_.contains(process.process); });
   summary_.threads = threads_.size();
+  summary_.growth = growth_.Result();
   for (auto& [id, session] : sessions_) summary_.sessions.push_back(std::move(session));
   std::ranges::stable_sort(summary_.signatures, std::greater(), &Summary::SignatureUse::total_ns);
   return std::move(summary_);

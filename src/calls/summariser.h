@@ -38,6 +38,7 @@ class Summariser {
   CallRange range_;
   Summary summary_;
   Signatures signatures_;
+  GrowthWatch growth_;
   std::map<CallId, OpenCall> open_;
   std::set<std::string> losses_;
   std::set<ProcessId> callers_;

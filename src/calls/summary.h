@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "calls/growth.h"
 #include "calls/whole_calls.h"
 
 namespace tfreplay {
@@ -70,6 +71,7 @@ struct Summary : CallTotals {
   bool leaves_out_calls = false;
 
   std::vector<Session> sessions;
+  Growth growth;  // Of all calls, whatever the range.
 
   [[nodiscard]] bool complete() const { return losses.empty(); }
 };

@@ -3,11 +3,13 @@
 #include <cmath>
 #include <utility>
 #include "base/text.h"
+#include "calls/summary.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/reporter.h"
 #include "cli/subject.h"
 #include "cli/terminal.h"
+#include "format/open.h"
 #include "report/bench_report.h"
 #include "report/charts.h"
 #include "runtime/base_setup.h"
@@ -133,6 +135,9 @@ class BenchCommand : public Command {
     options.progress = [&](const std::string& text) { progress.Show(text); };
     report.result = Bench(*subject, options);
     progress.Clear();
+    if (HoldsCalls(source_))
+      report.growth =
+          Summarise(*OpenSource(source_, model_.options()), {}, Reading::kByIndex, nullptr).growth;
 
     if (cost_file && !report.result.has_failed()) {
       cost_file->Append(report.result.setups.front().cost_graph);

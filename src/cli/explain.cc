@@ -1,6 +1,7 @@
 #include "explain/explain.h"
 
 #include "base/text.h"
+#include "cli/flag_values.h"
 #include "cli/progress.h"
 #include "cli/reporter.h"
 #include "cli/subject.h"
@@ -22,6 +23,9 @@ void Copy(const fs::path& path, OutputFile& to) {
   to.Flush();
 }
 
+// A race that shows in one run of ten is missed once in 200 times.
+constexpr uint64_t kUsualRepeats = 50;
+
 class ExplainCommand : public Command {
  public:
   Description Describe() override {
@@ -34,11 +38,17 @@ class ExplainCommand : public Command {
                        "  tfreplay explain run.tfreplay --tf new/bin/python --base-tf "
                        "old/bin/python -o small.tfreplay\n"
                        "  tfreplay explain run.tfreplay --base-set grappler=off --script report\n"
+                       "  tfreplay explain run.tfreplay --base-set xla=off --all\n"
+                       "  tfreplay explain run.tfreplay   # why do two runs differ?\n"
                        "  tfreplay explain run.tfreplay --nan",
                        {SourceFlag(&source_)}}
         .With(setup_.FlagsForSeveralVersions())
         .With(base_.Flags())
         .With({{"--nan", "", &nan_, "Trace the first NaN or infinity; this needs no base"},
+               {"--all", "", &all_, "Find every culprit in the call, and not only the first"},
+               {"--repeat", "N", &repeat_,
+                "Test this setup against itself, running calls N more times to catch\na race. With "
+                "no --set and no base, 50 is the default"},
                {"-o,--output", "FILE", &output_,
                 "Write the smallest recording that reproduces the problem"},
                {"--script", "DIR", &script_,
@@ -83,27 +93,57 @@ class ExplainCommand : public Command {
     return found.result == Explanation::Result::kFound ? kFailed : kUndecided;
   }
 
+  // A setting that the cause changes is given once, with its new value.
+  static std::string SettingWords(const char* flag, Settings::Values settings,
+                                  const SettingChanges& changes, bool is_base) {
+    for (const auto& [key, value, is_on_base] : changes) {
+      if (is_on_base == is_base) settings[key] = value;
+    }
+    std::string words;
+    for (const auto& [key, value] : settings)
+      words += fmt::format(" {} {}", flag, ShellQuoted(fmt::format("{}={}", key, value)));
+    return words;
+  }
+
   std::string Next(const ExplainReport& report) {
     const Explanation& found = report.explanation;
-    if (found.call == CallId::kNone || found.tried_several_versions) return "";
-    const std::string setup = WordsOf(setup_.FlagsForSeveralVersions());
-    const std::string same = " " + ShellQuoted(source_) + setup + WordsOf(model_.Flags());
+    if (found.call == CallId::kNone || found.tried_several_versions ||
+        (found.culprit && found.culprit->is_chance))
+      return "";
+    const auto tensorflow = [](const char* flag, const Setup& setup) {
+      return setup.tensorflow.empty() ? ""
+                                      : fmt::format(" {} {}", flag, ShellQuoted(setup.tensorflow));
+    };
+    const auto own = [&](const SettingChanges& changes) {
+      return tensorflow("--tf", setup_.setup()) +
+             SettingWords("--set", setup_.setup().settings, changes, false);
+    };
+    const std::string source = " " + ShellQuoted(source_) + WordsOf(model_.Flags());
     if (!report.small_file.empty())
       return nan_ ? "inspect " + ShellQuoted(output_) + " --list"
-                  : "replay " + ShellQuoted(output_) + setup;
-    if (found.cause.empty())
-      return "watch" + same + " --calls " + std::to_string(Number(found.call)) + " --values";
-    std::string changes;
-    for (const auto& [key, value, is_on_base] : found.cause)
-      changes.append(is_on_base ? " --base-set " : " --set ")
-          .append(key)
-          .append("=")
-          .append(ShellQuoted(value));
-    return "compare" + same + WordsOf(base_.Flags()) + judging_.Words() + changes;
+                  : "replay " + ShellQuoted(output_) + own({}) + judging_.AccessWords();
+    if (found.cause.empty()) {
+      const bool is_compiled =
+          found.culprit && (found.culprit->is_compiled || found.culprit->op == "XlaLaunch");
+      return "watch" + source +
+             own(is_compiled ? SettingChanges{{"xla", "off"}} : SettingChanges{}) +
+             judging_.AccessWords() + " --calls " + std::to_string(Number(found.call)) +
+             " --values";
+    }
+    if (found.is_repeatability_test)
+      return "explain" + source + own(found.cause) + judging_.Words() + " --repeat " +
+             std::to_string(std::max(found.repeats, kUsualRepeats));
+    return "compare" + source + own(found.cause) + tensorflow("--base-tf", base_.setup()) +
+           SettingWords("--base-set", base_.setup().settings, found.cause, true) + judging_.Words();
   }
+
   void CheckFlags() const {
     if (nan_ && (base_.is_given() || setup_.tensorflows().size() > 1))
       throw Error("--nan uses only one setup; drop --base-tf and --base-set, and give --tf once");
+    if (nan_ && all_)
+      throw Error("--all compares two setups, and --nan follows one value; drop one of them");
+    if (!repeat_.empty() && (nan_ || setup_.tensorflows().size() > 1))
+      throw Error("--repeat tests one setup against itself; drop --nan, and give --tf once");
     CheckNotSource("-o", output_, source_);
     if (script_.empty()) return;
     if (std::error_code ignored;
@@ -117,7 +157,8 @@ class ExplainCommand : public Command {
     ExplainOptions options{{judging_.options(setup_), base_.setup(),
                             [&](const std::string& text) { progress.Show(text); }},
                            scratch,
-                           !output_.empty() || !script_.empty()};
+                           !output_.empty() || !script_.empty(),
+                           all_};
     options.base.verbose = options.replay.setup.verbose;
     options.replay.wants_charts = reporter_.wants_page();
     const SourceOpener open = OpenerOf(source_, model_.options());
@@ -127,6 +168,12 @@ class ExplainCommand : public Command {
       return ExplainFirstVersion(open, options, setup_.tensorflows());
     options.required_version =
         CompleteBase(options.base, options.replay.setup, RecordedVersion(*open()));
+    if (!repeat_.empty() && !base_.is_given()) {
+      options.base = options.replay.setup;
+      options.required_version.reset();
+    }
+    if (!repeat_.empty() || !base_.is_given())
+      options.repeats = repeat_.empty() ? kUsualRepeats : ParseCount("--repeat", repeat_, 1);
     return ExplainDifference(open, options);
   }
 
@@ -138,7 +185,9 @@ class ExplainCommand : public Command {
   Reporter reporter_{"explain", Reporter::Junit::kOffered};
   std::string output_;
   std::string script_;
+  std::string repeat_;
   bool nan_ = false;
+  bool all_ = false;
 };
 
 }  // namespace

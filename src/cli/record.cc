@@ -104,6 +104,8 @@ class RecordCommand : public Command {
              {"--strict", "", &strict_, "Exit 3 if nothing, or not everything, was captured"},
              accept_.Describe(),
              {"--no-seed", "", &no_seed_, "Do not record the seeds that random ops draw"},
+             {"--no-source-lines", "", &no_source_lines_,
+              "Do not record the file and line at which each op was made"},
              {"--all-ops", "", &all_ops_,
               "Record each eager op as a call of its own, with all its values"},
              {"--variables-every", "N", &variables_every_,
@@ -135,13 +137,14 @@ class RecordCommand : public Command {
           "there is no program to record; write it after --, as in `tfreplay record -- python "
           "app.py`");
     CheckNotInCommand(output_);
-    RecordOptions options{.command = command_,
-                          .output = output_.empty() ? UnusedName() : fs::path(output_),
-                          .overwrite = force_.overwrite(),
-                          .capture = {.all_ops = all_ops_, .draws = !no_seed_},
-                          .calls = calls_.range(),
-                          .tell = Tell,
-                          .warn = Warn};
+    RecordOptions options{
+        .command = command_,
+        .output = output_.empty() ? UnusedName() : fs::path(output_),
+        .overwrite = force_.overwrite(),
+        .capture = {.all_ops = all_ops_, .draws = !no_seed_, .places = !no_source_lines_},
+        .calls = calls_.range(),
+        .tell = Tell,
+        .warn = Warn};
     ReadLimits(options);
     std::set<FindingCode> accept = accept_.kinds();
     if (options.capture.variables_every == 0) accept.insert(FindingCode::kUncomparedState);
@@ -217,6 +220,7 @@ class RecordCommand : public Command {
   std::string trace_every_;
   bool strict_ = false;
   bool no_seed_ = false;
+  bool no_source_lines_ = false;
   ForceFlag force_;
 };
 

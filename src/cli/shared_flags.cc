@@ -178,6 +178,8 @@ ReplayOptions JudgingFlags::options(const SetupFlags& setup) const {
   return options;
 }
 
+std::string JudgingFlags::AccessWords() { return WordsOf(access_.Flags()); }
+
 std::string JudgingFlags::Words() {
   return WordsOf(tolerances_.Flags()) + WordsOf({accept_.Describe()}) + WordsOf(access_.Flags());
 }

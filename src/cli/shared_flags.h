@@ -101,6 +101,7 @@ class JudgingFlags {
   [[nodiscard]] ReplayOptions options(const SetupFlags& setup) const;
   // As they were typed, but for --calls.
   std::string Words();
+  std::string AccessWords();
 
  private:
   CallsFlag calls_;

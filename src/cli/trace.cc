@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/compiled_hint.h"
 #include "cli/progress.h"
 #include "cli/shared_flags.h"
 #include "cli/subject.h"
@@ -80,6 +81,7 @@ class TraceCommand : public Command {
           source_ +
           " is not a recording, a log, a model or a binary RunMetadata with a trace, or it is "
           "damaged; save a RunMetadata with SerializeToString(), from a run with a trace_level");
+    HintAtCompiledFunctions(*OpenerOf(source_, model_.options())(), setup_.setup());
     return TraceSubject(*OpenSubject(source_, model_.options(), replay), setup_.setup(), options,
                         [&](const std::string& text) { progress.Show(text); });
   }

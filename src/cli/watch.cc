@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/compiled_hint.h"
 #include "cli/progress.h"
 #include "cli/publish_flags.h"
 #include "cli/reporter.h"
@@ -98,7 +99,9 @@ class WatchCommand : public Command {
       if (std::exchange(last_call, call) != call && !list_)
         progress.Show(fmt::format("watching call {}", Number(call)));
     };
-    const WatchResult result = Watch(*OpenerOf(source_, model_.options())(), options);
+    const auto source = OpenerOf(source_, model_.options())();
+    HintAtCompiledFunctions(*source, options.replay.setup);
+    const WatchResult result = Watch(*source, options);
     progress.Clear();
     if (result.tensors == 0 && !dtypes_.empty() && !gated_ && WatchExitCode(result) == kPassed)
       throw Error("--dtype " + Join(dtypes_, ", ") +

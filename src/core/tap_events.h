@@ -70,6 +70,9 @@ struct TapAnswer {
   std::vector<DType> dtypes;  // To a TapBegin: those that are wanted, or none for all.
   std::optional<Tensor> replacement;
   bool follows_runs = false;  // To a TapBegin.
+  // To a TapBegin: events may wait to be sent together, and so be lost if the call never ends.
+  bool may_batch = false;
+  bool ignores_kernel = false;  // To a TapKernel: not even its runs are wanted.
 };
 
 }  // namespace tfreplay

@@ -1,8 +1,9 @@
 #include "explain/call_graph.h"
 
 #include "core/op_names.h"
-#include "explain/source_line.h"
+#include "graph/source_line.h"
 #include "proto/graph.pb.h"
+#include "runtime/settings.h"
 
 namespace tfreplay {
 namespace {
@@ -17,7 +18,8 @@ bool OnlySeemsStateful(std::string_view op) {
 
 }  // namespace
 
-CallGraph::CallGraph(const Experiment& experiment, CallInState state, const std::string& op_list)
+CallGraph::CallGraph(const Experiment& experiment, CallInState state, const std::string& op_list,
+                     CompiledCalls compiled)
     : source_(Recording::Open(experiment.file)),
       reader_(*source_, TensorValues::kRead,
               [this](const Event& event) {
@@ -33,16 +35,14 @@ CallGraph::CallGraph(const Experiment& experiment, CallInState state, const std:
     call_ = std::move(*next);
   }
   for (Variable& variable : state.variables) variables_[variable.state.name] = std::move(variable);
-  flat_ = call_.Flat(reader_.ops(), CompiledCalls::kWhole);
+  flat_ = call_.Flat(reader_.ops(), compiled);
 
   const int count = static_cast<int>(flat_.nodes.size());
   facts_.resize(count);
   for (int i = 0; i < count; ++i) {
     if (node(i).kind != Kind::kOp) continue;
     const tf::NodeDef& definition = *node(i).definition;
-    const tf::FunctionDef* function = graph().FindFunction(definition.op());
-    const tf::OpDef* op =
-        function != nullptr ? &function->signature() : reader_.ops().Find(definition.op());
+    const tf::OpDef* op = FindOp(definition.op());
     if (op == nullptr) continue;
     facts_[i] = {InputPorts(definition, *op), OutputPorts(definition, *op)};
     facts_[i].is_self_contained = !op->is_stateful();
@@ -50,6 +50,11 @@ CallGraph::CallGraph(const Experiment& experiment, CallInState state, const std:
   for (int i = 0; i < count; ++i) Learn(i);
   std::vector<bool> is_known(count);
   for (int i = 0; i < count; ++i) IsConstant(i, is_known, 0);
+}
+
+const tf::OpDef* CallGraph::FindOp(const std::string& op) const {
+  const tf::FunctionDef* function = graph().FindFunction(op);
+  return function != nullptr ? &function->signature() : ops_.Find(op);
 }
 
 void CallGraph::Learn(int index) {
@@ -127,6 +132,11 @@ std::string CallGraph::SourceLine(int index) const {
   const FlatGraph::Node& own = node(index);
   return SourceLineOf(own.definition->name(),
                       own.function != nullptr ? own.function->signature().name() : "", infos);
+}
+
+CompiledCalls CompiledCallsOn(const std::vector<Setup>& setups) {
+  const auto is_plain = [](const Setup& setup) { return Settings(setup.settings).turns_xla_off(); };
+  return std::ranges::all_of(setups, is_plain) ? CompiledCalls::kSpelledOut : CompiledCalls::kWhole;
 }
 
 }  // namespace tfreplay

@@ -23,7 +23,8 @@ class CallGraph {
 
   // Reads the call from the experiment's file. `op_list` defines any ops that the file does not.
   // Throws Error if the call's session is missing.
-  CallGraph(const Experiment& experiment, CallInState state, const std::string& op_list);
+  CallGraph(const Experiment& experiment, CallInState state, const std::string& op_list,
+            CompiledCalls compiled);
   CallGraph(const CallGraph&) = delete;
   CallGraph& operator=(const CallGraph&) = delete;
 
@@ -39,6 +40,12 @@ class CallGraph {
   // Returns the variable with its value before the call, or null if it is unknown.
   [[nodiscard]] const Variable* FindVariable(const std::string& name) const;
   [[nodiscard]] std::string SourceLine(int node) const;
+  // The op's definition, or the signature of the function that it names. Null if unknown.
+  [[nodiscard]] const tf::OpDef* FindOp(const std::string& op) const;
+  // What the paths of a called function's nodes start with, once it is spelled out.
+  [[nodiscard]] std::string ScopeOf(const FlatGraph::Node& call) const {
+    return call.definition == call_.op.get() ? "" : call.path + "/";
+  }
 
  private:
   void Learn(int node);
@@ -47,11 +54,15 @@ class CallGraph {
   std::string recorded_ops_;
   std::unique_ptr<Recording> source_;
   CallReader reader_;
+  const OpTable& ops_ = reader_.ops();
   CallReader::Call call_;
   std::map<std::string, Variable> variables_;
   std::vector<fs::path> folders_;
   FlatGraph flat_;
   std::vector<Facts> facts_;
 };
+
+// A jit_compile function is one op unless each of the setups un-compiles it.
+CompiledCalls CompiledCallsOn(const std::vector<Setup>& setups);
 
 }  // namespace tfreplay

@@ -69,8 +69,12 @@ SettingChanges DifferingSettings(const CompareOptions& options, const Values& re
 }  // namespace
 
 CauseFinder::CauseFinder(Experiment experiment, const Symptom& symptom,
-                         const CompareOptions& options, const Both<Outcome>& as_set)
-    : experiment_(std::move(experiment)), symptom_(symptom), options_(options) {
+                         const CompareOptions& options, const Both<Outcome>& as_set,
+                         Variation variation)
+    : experiment_(std::move(experiment)),
+      symptom_(symptom),
+      options_(options),
+      variation_(variation) {
   outcomes_.own[options.replay.setup.settings] = as_set.own;
   outcomes_.base[options.base.settings] = as_set.base;
 }
@@ -86,6 +90,17 @@ bool CauseFinder::Removes(const SettingChanges& changes) {
   Both<Setup> setups{options_.replay.setup, options_.base};
   for (const auto& [key, value, is_on_base] : changes)
     (is_on_base ? setups.base : setups.own).settings[key] = value;
+  if (variation_.is_against_itself) setups.base = setups.own;
+  // One agreeing run may be luck. Each try is two runs.
+  for (int run = 0; variation_.runs > 1; run += 2) {
+    if (run >= variation_.runs) return true;
+    const auto trial = [&](const Setup& setup) {
+      return std::move(RunTrial(experiment_, options_, setup).front());
+    };
+    const auto [own, base] =
+        AtOnce([&] { return trial(setups.own); }, [&] { return trial(setups.base); });
+    if (symptom_.ShowsIn(own, base)) return false;
+  }
   // Each side is known to agree with itself.
   if (AreSameSetup(setups.own, setups.base, options_.launchers->installations)) return true;
   const auto [own, base] = AtOnce([&] { return &OutcomeWith(setups.own, outcomes_.own); },
@@ -125,7 +140,10 @@ SettingChanges CauseFinder::Find(const Values& recorded) {
   if (!differing.empty() && Removes(differing)) return IntoPasses(Fewest({}, differing));
   // The difference comes from the versions, one of which may have changed a default or an
   // optimiser.
+  // A race that does not show again would seem to go away with any setting.
+  if (variation_.runs > 1 && Removes({})) return {};
   for (const bool is_on_base : {false, true}) {
+    if (is_on_base && variation_.is_against_itself) break;
     SettingChanges changes = differing;
     for (const auto& [key, value] : {std::pair("onednn", "off"), std::pair("grappler", "off"),
                                      std::pair("xla", "off"), std::pair("threads", "1")}) {

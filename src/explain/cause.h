@@ -17,9 +17,15 @@ using SettingChanges = std::vector<SettingChange>;
 // new combination of settings costs a trial in a worker; the outcomes are cached. Not thread-safe.
 class CauseFinder {
  public:
+  // How to test a side whose results vary from run to run.
+  struct Variation {
+    int runs = 1;
+    bool is_against_itself = false;  // Every change is then made on both sides.
+  };
+
   // `as_set` is what the experiment does with no change. The references must outlive the finder.
   CauseFinder(Experiment experiment, const Symptom& symptom, const CompareOptions& options,
-              const Both<Outcome>& as_set);
+              const Both<Outcome>& as_set, Variation variation);
 
   // Returns whether the two setups agree once these changes are made.
   bool Removes(const SettingChanges& changes);
@@ -37,6 +43,7 @@ class CauseFinder {
   Experiment experiment_;
   const Symptom& symptom_;
   const CompareOptions& options_;
+  Variation variation_;
   Both<std::map<Settings::Values, Outcome>> outcomes_;
 };
 

@@ -18,6 +18,25 @@ std::vector<std::string> NamesIn(const Region& region, Evidence& evidence) {
   return names;
 }
 
+// Those that the region's ops use, or whose values they take directly.
+std::vector<std::string> VariablesOf(const Region& region, Dataflow& flow) {
+  std::vector<int> steps = region.steps;
+  for (const ValueId input : region.inputs) {
+    const Step& step = flow.At(input.step);
+    if (step.kind == Step::Kind::kOp &&
+        flow.call().node(step.node).definition->op() == "ReadVariableOp")
+      steps.push_back(input.step);
+  }
+  std::set<std::string> labels;
+  for (const int step : steps) {
+    for (const std::string& name : flow.call().facts(flow.At(step).node).variables) {
+      if (const Variable* variable = flow.call().FindVariable(name))
+        labels.insert(variable->label());
+    }
+  }
+  return {labels.begin(), labels.end()};
+}
+
 // A loop that runs as a function has no iteration numbers, so the node's runs are counted instead.
 std::optional<int64_t> IterationOf(Evidence& evidence, int index) {
   const Step& step = evidence.flow().At(index);
@@ -42,8 +61,7 @@ const tf::NodeDef* ClusterBehind(Evidence& evidence, ValueId result, Side side) 
     if (&run == reader) break;
     if (!RunsCluster(*run.kernel)) continue;
     cluster = run.kernel;
-    if (std::ranges::any_of(run.outputs,
-                            [&](const TappedValue& one) { return one.summary.hash == hash; }))
+    if (std::ranges::any_of(run.outputs, [&](const TappedValue& one) { return one.hash == hash; }))
       break;
   }
   return cluster;
@@ -82,7 +100,10 @@ void NoteCluster(Evidence& evidence, const Region& found, const Region& narrowed
 NamedOp NameStep(Evidence& evidence, ValueId id) {
   std::string name = evidence.NameOf({id.step});
   if (name.ends_with(":0")) name.resize(name.size() - 2);
-  return {name, evidence.OpOf(id.step), IterationOf(evidence, id.step)};
+  return {name, evidence.OpOf(id.step), IterationOf(evidence, id.step),
+          evidence.runs(evidence.lead())
+              .log()
+              .frames.OuterIterations(evidence.flow().At(id.step).moment.frame)};
 }
 
 Culprit DescribeCulprit(Evidence& evidence, const Region& found, const Region& narrowed) {
@@ -107,7 +128,12 @@ Culprit DescribeCulprit(Evidence& evidence, const Region& found, const Region& n
   if (const tf::FunctionDef* function = call.node(step.node).function)
     culprit.function = function->signature().name();
   culprit.source_line = call.SourceLine(step.node);
-  if (!culprit.iteration) culprit.iteration = IterationOf(evidence, found.result.step);
+  if (!culprit.iteration) {
+    const NamedOp last = NameStep(evidence, found.result);
+    std::tie(culprit.iteration, culprit.outer_iterations) =
+        std::tie(last.iteration, last.outer_iterations);
+  }
+  culprit.variables = VariablesOf(narrowed, evidence.flow());
   const std::set<ValueId> bounds(found.inputs.begin(), found.inputs.end());
   culprit.covers = NamesIn(
       RegionOf(evidence.flow(), narrowed.result, [&](ValueId id) { return bounds.contains(id); }),

@@ -28,9 +28,10 @@ std::optional<int64_t> ScalarOf(const Tensor& tensor) {
   return static_cast<int64_t>(PartAt(tensor, 0));
 }
 
-std::optional<int64_t> ScalarOf(const KernelRun* run, int slot) {
+std::optional<int64_t> ScalarOf(const KernelLog& log, const KernelRun* run, int slot) {
   const TappedValue* value = run != nullptr ? run->OutputAt(slot) : nullptr;
-  return value != nullptr ? ScalarOf(value->tensor) : std::nullopt;
+  return value != nullptr && value->size <= sizeof(int32_t) ? ScalarOf(log.Load(*value))
+                                                            : std::nullopt;
 }
 
 }  // namespace
@@ -45,7 +46,8 @@ Dataflow::Dataflow(const CallGraph& call, const NodeRuns& runs) : call_(call), r
       std::vector<Write>& writes = writes_[variables[input]];
       for (const KernelRun* run : runs.Of(node)) writes.push_back({run, node, input});
       // XLA runs a write with no kernel of its own.
-      if (runs.Of(node).empty() && runs.has_clusters()) writes.push_back({nullptr, node, input});
+      if (runs.Of(node).empty() && (runs.has_clusters() || call.node(node).is_compiled))
+        writes.push_back({nullptr, node, input});
     }
   }
   for (auto& [variable, writes] : writes_)
@@ -203,7 +205,10 @@ ValueId Dataflow::ResolveChoice(const FlatGraph::Node& choice, Moment moment, Gu
 
 ValueId Dataflow::ResolveLoop(const FlatGraph::Node& loop, Moment moment, Guards& guards) {
   const Pass pass = PassAt(loop.guard, moment);
-  if (!pass.previous) return Resolve(loop.inputs[0], {moment.time}, guards);
+  if (!pass.previous) {
+    const auto around = runs_.log().frames.Around(pass.moment.frame).value_or(LoopFrames::Pass{});
+    return Resolve(loop.inputs[0], {moment.time, around.frame, around.iteration}, guards);
+  }
   Guards ignored;
   guards.push_back(Resolve(loop.guard, *pass.previous, ignored));
   return Resolve(loop.inputs[1], *pass.previous, guards);
@@ -212,6 +217,16 @@ ValueId Dataflow::ResolveLoop(const FlatGraph::Node& loop, Moment moment, Guards
 Moment Dataflow::LastPassOf(Edge guard, Moment moment) {
   if (guard.node == FlatGraph::kNone) return moment;
   const Runs& runs = runs_.Of(guard.node);
+  if (moment.frame != 0) {
+    const auto [entry, is_new] = last_inner_passes_.try_emplace(guard.node);
+    for (const KernelRun* run : std::span(runs).first(is_new ? runs.size() : 0)) {
+      if (const auto around = runs_.log().frames.Around(run->frame))
+        entry->second[{around->frame, around->iteration}] = run;
+    }
+    if (const auto last = entry->second.find({moment.frame, moment.iteration});
+        last != entry->second.end())
+      return {moment.time, last->second->frame, last->second->iteration};
+  }
   // If the loop ran only once, the time is ignored, since it may come from a mismatched kernel.
   if (!runs.empty() && runs.front()->frame != 0 && runs.front()->frame == runs.back()->frame &&
       std::cmp_equal(runs.back()->iteration + 1, runs.size()))
@@ -239,7 +254,7 @@ Dataflow::Pass Dataflow::PassAt(Edge guard, Moment moment) {
       same != nullptr && same->time == moment.time)
     current = same;
   const KernelRun* before = LatestBefore(runs, current->time);
-  if (ScalarOf(before, guard.slot).value_or(0) == 0) return {moment};
+  if (ScalarOf(runs_.log(), before, guard.slot).value_or(0) == 0) return {moment};
   return {moment, Moment{current->time - 1}};
 }
 
@@ -258,13 +273,22 @@ const KernelRun* Dataflow::RunAt(int node, Moment moment) {
     const auto other = by_pass.lower_bound({moment.frame, 0});
     if (found == by_pass.end() && other != by_pass.end() && other->first.first == moment.frame)
       return nullptr;
+    // An inner loop may take it from an outer one.
+    const LoopFrames& frames = runs_.log().frames;
+    for (auto pass = frames.Around(moment.frame); pass && pass->frame != 0;
+         pass = frames.Around(pass->frame)) {
+      if (const auto outer = by_pass.find({pass->frame, pass->iteration});
+          outer != by_pass.end() && !runs_.IsShared(node))
+        return outer->second;
+    }
   }
   return LatestBefore(runs, moment.time);
 }
 
 std::optional<int64_t> Dataflow::BranchOf(ValueId guard) const {
   const Step& step = steps_[guard.step];
-  return step.kind == Step::Kind::kOp ? ScalarOf(step.run, guard.slot) : ScalarOf(step.given);
+  return step.kind == Step::Kind::kOp ? ScalarOf(runs_.log(), step.run, guard.slot)
+                                      : ScalarOf(step.given);
 }
 
 }  // namespace tfreplay

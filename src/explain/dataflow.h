@@ -68,7 +68,9 @@ class Dataflow {
   };
   Result Find(const NamedValue& value);
   // The time of the first kernel of one run of a loop.
-  [[nodiscard]] int64_t StartOf(uint64_t frame) const { return frame_starts_.at(frame); }
+  [[nodiscard]] int64_t StartOf(uint64_t frame) const {
+    return frame_starts_.contains(frame) ? frame_starts_.at(frame) : 0;
+  }
   // Returns the step for one run of a node. `run` is null if the node had no kernel of its own.
   int StepOf(int node, const KernelRun* run) { return StepOf(node, run, {}); }
 
@@ -108,6 +110,8 @@ class Dataflow {
   std::map<std::pair<Step::Kind, std::string>, int> given_steps_;
   std::map<std::string, std::vector<Write>> writes_;  // In the order of their times.
   std::map<int, std::map<std::pair<uint64_t, int64_t>, const KernelRun*>> runs_by_pass_;
+  // For an inner loop's condition: its last run in each pass of the loop around it.
+  std::map<int, std::map<std::pair<uint64_t, int64_t>, const KernelRun*>> last_inner_passes_;
   std::map<std::string, std::vector<const KernelRun*>> runs_by_name_;
   std::unordered_map<uint64_t, int64_t> frame_starts_;
   int depth_ = 0;

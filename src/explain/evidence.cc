@@ -20,17 +20,23 @@ std::set<uint64_t> FramesOf(const Runs& runs) {
   return frames;
 }
 
-// A loop's iterations overlap, so times cannot order them. Frame ids can, if both sides have the
-// same ones.
-void SortByPass(Runs& runs, bool by_frame_ids) {
-  std::map<uint64_t, uint64_t> ranks;
-  for (const KernelRun* run : runs)
-    ranks.try_emplace(run->frame, by_frame_ids ? run->frame : ranks.size());
+// A loop's iterations overlap, so times cannot order them. The iterations around each frame can. If
+// those are not known, frame ids can, as long as both sides have the same ones.
+void SortByPass(Runs& runs, const LoopFrames& frames, bool by_frame_ids) {
+  std::map<uint64_t, std::pair<std::vector<int64_t>, uint64_t>> places;
+  for (const KernelRun* run : runs) {
+    if (!places.contains(run->frame))
+      places.try_emplace(run->frame, frames.OuterIterations(run->frame),
+                         by_frame_ids ? run->frame : places.size());
+  }
   std::map<std::pair<uint64_t, int64_t>, int> repeats;
-  std::map<const KernelRun*, std::tuple<uint64_t, int, int64_t>> keys;
+  std::vector<std::pair<const KernelRun*, int>> counted;
   for (const KernelRun* run : runs)
-    keys[run] = {ranks[run->frame], repeats[{run->frame, run->iteration}]++, run->iteration};
-  std::ranges::sort(runs, {}, [&](const KernelRun* run) { return keys[run]; });
+    counted.emplace_back(run, repeats[{run->frame, run->iteration}]++);
+  std::ranges::sort(counted, {}, [&](const auto& one) {
+    return std::tie(places[one.first->frame], one.second, one.first->iteration);
+  });
+  std::ranges::transform(counted, runs.begin(), [](const auto& one) { return one.first; });
 }
 
 // Whether the op's output is a TensorArray's flow value, which is always zero and only orders ops.
@@ -42,8 +48,13 @@ bool IsFlow(std::string_view op) {
 
 }  // namespace
 
-Evidence::Evidence(const CallGraph& call, const KernelLog& own, const KernelLog& base, Side lead)
-    : lead_(lead), own_(call.flat(), own), base_(call.flat(), base), flow_(call, runs(lead)) {}
+Evidence::Evidence(const CallGraph& call, const KernelLog& own, const KernelLog& base, Side lead,
+                   Fragments fragments)
+    : lead_(lead),
+      fragments_(fragments),
+      own_(call.flat(), own),
+      base_(call.flat(), base),
+      flow_(call, runs(lead)) {}
 
 void Evidence::Observe(ValueId id, const Both<Tensor>& values) {
   observed_[id] = values;
@@ -56,9 +67,23 @@ void Evidence::PairRuns(int node) {
   Runs other = runs(Other(lead_)).Of(node);
   if (lead.size() != other.size() && (own_.IsShared(node) || base_.IsShared(node))) return;
   const bool have_same_frames = FramesOf(lead) == FramesOf(other);
-  SortByPass(lead, have_same_frames);
-  SortByPass(other, have_same_frames);
-  for (size_t i = 0; i < std::min(lead.size(), other.size()); ++i) pairs[lead[i]] = other[i];
+  const LoopFrames& lead_frames = runs(lead_).log().frames;
+  const LoopFrames& other_frames = runs(Other(lead_)).log().frames;
+  SortByPass(lead, lead_frames, have_same_frames);
+  SortByPass(other, other_frames, have_same_frames);
+  // An inner loop may be longer on one side, which must not shift the pairs of its later runs.
+  const auto knows_nesting = [](const Runs& all, const LoopFrames& frames) {
+    return !all.empty() && !frames.OuterIterations(all.front()->frame).empty();
+  };
+  const bool is_nested = knows_nesting(lead, lead_frames) && knows_nesting(other, other_frames);
+  for (size_t i = 0, j = 0; i < lead.size() && j < other.size();) {
+    const auto order = is_nested ? lead_frames.OuterIterations(lead[i]->frame) <=>
+                                       other_frames.OuterIterations(other[j]->frame)
+                                 : std::strong_ordering::equal;
+    if (std::is_eq(order)) pairs[lead[i]] = other[j];
+    i += std::is_lteq(order) ? 1 : 0;
+    j += std::is_gteq(order) ? 1 : 0;
+  }
 }
 
 const KernelRun* Evidence::RunOf(int index, Side side) {
@@ -128,8 +153,8 @@ Distance Evidence::DistanceAt(ValueId id) {
   if (!is_new || flow_.At(id.step).kind != Step::Kind::kOp) return entry->second;
   const TappedValue* own = Tapped(id, Side::kOwn);
   const TappedValue* base = Tapped(id, Side::kBase);
-  if (observed_.contains(id) || own == nullptr || base == nullptr ||
-      own->summary.hash != base->summary.hash || TypeText(own->tensor) != TypeText(base->tensor))
+  if (observed_.contains(id) || own == nullptr || base == nullptr || own->hash != base->hash ||
+      own->type->dtype() != base->type->dtype() || own->type->shape() != base->type->shape())
     entry->second = DistanceBetween(ValueOf(id, Side::kOwn), ValueOf(id, Side::kBase));
   return entry->second;
 }
@@ -141,10 +166,10 @@ std::optional<ValueId> Evidence::EarlierTwinOf(ValueId id) {
   if (outputs_by_hash_.empty()) {
     for (const KernelRun& run : runs(lead_).log().runs) {
       for (int slot = 0; slot < std::ssize(run.outputs); ++slot)
-        outputs_by_hash_[run.outputs[slot].summary.hash].emplace_back(&run, slot);
+        outputs_by_hash_[run.outputs[slot].hash].emplace_back(&run, slot);
     }
   }
-  for (const auto& [run, slot] : outputs_by_hash_[wanted->summary.hash]) {
+  for (const auto& [run, slot] : outputs_by_hash_[wanted->hash]) {
     if (run->time >= flow_.At(id.step).newest) break;
     for (const int node : runs(lead_).NodesOf(*run)) {
       if (flow_.call().node(node).kind != FlatGraph::Kind::kOp) continue;
@@ -168,10 +193,21 @@ std::string Evidence::OpOf(int index) const {
   return step.kind == Step::Kind::kFeed ? "Placeholder" : "Variable";
 }
 
-std::tuple<int64_t, int64_t, int64_t> OrderOf(Evidence& evidence, ValueId id) {
+std::vector<int64_t> OrderOf(Evidence& evidence, ValueId id) {
   const Step& step = evidence.flow().At(id.step);
-  if (step.run == nullptr || step.run->frame == 0) return {step.newest, 0, 0};
-  return {evidence.flow().StartOf(step.run->frame), step.run->iteration, step.newest};
+  const LoopFrames& frames = evidence.runs(evidence.lead()).log().frames;
+  std::vector<int64_t> key = {step.newest};
+  std::optional<LoopFrames::Pass> pass;
+  if (step.run != nullptr) pass = {step.run->frame, step.run->iteration};
+  for (; pass && pass->frame != 0; pass = frames.Around(pass->frame))
+    key.insert(key.begin(), {evidence.flow().StartOf(pass->frame), pass->iteration});
+  return key;
+}
+
+bool IsGrossAt(Evidence& evidence, ValueId id, const ReplayOptions& options) {
+  if (evidence.DistanceAt(id).is_identical) return false;
+  const Both<Tensor> values{evidence.ValueOf(id, Side::kOwn), evidence.ValueOf(id, Side::kBase)};
+  return AssessInner(values, options).agreement() > Agreement::kClose;
 }
 
 Assessment AssessInner(const Both<Tensor>& values, const ReplayOptions& options) {

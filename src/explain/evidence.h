@@ -16,10 +16,16 @@ enum class Side { kOwn, kBase };
 // It caches what it has computed. Not thread-safe.
 class Evidence {
  public:
+  // Whether the parts that are cut from it are to run under jit_compile.
+  enum class Fragments { kPlain, kCompiled };
+
   // The flow follows the branches that the `lead` side took. The two logs may be the same one. All
   // arguments must outlive the evidence.
-  Evidence(const CallGraph& call, const KernelLog& own, const KernelLog& base, Side lead);
+  Evidence(const CallGraph& call, const KernelLog& own, const KernelLog& base, Side lead,
+           Fragments fragments = Fragments::kPlain);
 
+  [[nodiscard]] Side lead() const { return lead_; }
+  [[nodiscard]] bool compiles_fragments() const { return fragments_ == Fragments::kCompiled; }
   [[nodiscard]] Dataflow& flow() { return flow_; }
   [[nodiscard]] const NodeRuns& runs(Side side) const { return side == Side::kOwn ? own_ : base_; }
 
@@ -55,6 +61,7 @@ class Evidence {
   void PairRuns(int node);
 
   Side lead_;
+  Fragments fragments_;
   NodeRuns own_;
   NodeRuns base_;
   Dataflow flow_;
@@ -67,7 +74,10 @@ class Evidence {
 
 // Returns a key that sorts values by when they were made. A loop's iterations overlap in time, so
 // values inside a loop are sorted by iteration first.
-std::tuple<int64_t, int64_t, int64_t> OrderOf(Evidence& evidence, ValueId id);
+std::vector<int64_t> OrderOf(Evidence& evidence, ValueId id);
+
+// Whether the two sides differ there beyond tolerance.
+bool IsGrossAt(Evidence& evidence, ValueId id, const ReplayOptions& options);
 
 // Holds a tensor inside the call to the first test, at its own scale. No referee sees it. The
 // values must outlive the result.

@@ -1,11 +1,17 @@
 #include <fmt/core.h>
 
 #include "compare/isolation.h"
+#include "core/op_names.h"
 #include "explain/culprit.h"
+#include "explain/culprit_report.h"
+#include "explain/data_origin.h"
 #include "explain/explain.h"
 #include "explain/nan_path.h"
 #include "explain/neighbourhood.h"
 #include "explain/symptoms.h"
+#include "explain/upstream.h"
+#include "explain/user_terms.h"
+#include "replay/invocation_calls.h"
 
 namespace tfreplay {
 namespace {
@@ -30,22 +36,51 @@ bool DistrustInputs(Evidence& evidence, const Region& region) {
   return is_news;
 }
 
+// The function is cut out as a recording of its own. Returns whether that names an op.
+bool TraceInvocation(const SourceOpener& open, ExplainOptions options,
+                     const DatasetInvocation& invocation, Explanation& whole) {
+  const fs::path file = options.scratch / "invocation";
+  if (!IsolateInvocation(*open(), invocation, file)) return false;
+  options.replay.calls = {};
+  options.replay.on_unused_tolerance = [](const std::string& /*name*/) {};
+  Explanation inner = ExplainNan([&] { return Recording::Open(file); }, options);
+  if (!inner.culprit || !inner.nan) return false;
+  whole.result = inner.result;
+  whole.obstacle.clear();
+  whole.culprit = std::move(inner.culprit);
+  whole.nan = std::move(inner.nan);
+  whole.small_case = std::move(inner.small_case);
+  whole.nan->first_seen =
+      "the result of the dataset function " + DatasetFunctionLabel(invocation.name);
+  return true;
+}
+
 // Traces one sighting of a NaN or an infinity back to the op that made it.
 class NanInquiry {
  public:
-  NanInquiry(const ExplainOptions& options, const Sighting& sighting, Explanation& explanation)
-      : options_(options), sighting_(sighting), explanation_(explanation) {}
+  // Where the search starts: at the sighted value, or at what an earlier call stored for it.
+  enum class From { kSighting, kStoredValue };
+
+  NanInquiry(const SourceOpener& open, ExplainOptions options, Sighting sighting,
+             Explanation& explanation, From from = From::kSighting)
+      : open_(open),
+        options_(std::move(options)),
+        sighting_(std::move(sighting)),
+        explanation_(explanation),
+        from_(from) {}
 
   // Returns false if the value is harmless.
-  bool Run(const SourceOpener& open) {
-    if (!Tap(open))
+  bool Run() {
+    if (!Tap())
       return Fail("the value did not appear again when the call was run with every op watched");
     if (log_->is_cut_short)
       return Fail("the call runs too many ops to trace; record a smaller call");
-    const CallGraph call(experiment_, sighting_.call, log_->op_list);
+    const CallGraph call(experiment_, sighting_.call, log_->op_list,
+                         CompiledCallsOn({options_.replay.setup}));
     Evidence evidence(call, *log_, *log_, Side::kOwn);
     Laboratory laboratory(call, options_, Laboratory::Sides::kOwnOnly, options_.scratch);
     const ValueId start = Start(evidence);
+    if (from_ == From::kStoredValue && start == ValueId{}) return false;
     std::set<ValueId> cleared;
     for (int round = 1;; ++round) {
       const std::vector<ValueId> path = FollowBack(evidence, start, sighting_.poison, cleared);
@@ -56,8 +91,18 @@ class NanInquiry {
         continue;
       }
       const Step& origin = evidence.flow().At(path.back().step);
-      if (origin.kind < Step::Kind::kFeed || ComesFromEarlierCall(evidence, path.back()))
-        return Fail("the value entered the call inside a list, an optional or a dataset");
+      const auto is_compiled = [&](ValueId id) {
+        const std::vector<int> steps = TappedRegionOf(evidence, id).steps;
+        return std::ranges::any_of(
+            steps, [&](int step) { return call.node(evidence.flow().At(step).node).is_compiled; });
+      };
+      // A compiled function may have dropped the poison of its input, and made its own.
+      if (std::ranges::any_of(path, is_compiled)) {
+        if (const std::optional<bool> is_harmful = RunUncompiled()) return *is_harmful;
+      }
+      if (origin.kind < Step::Kind::kFeed)
+        return Fail("no op of the call was seen to make the value");
+      if (TakesFromOutside(evidence, path.back())) return FollowOutside(evidence, laboratory, path);
       if (IsIntended(evidence, path)) return false;
       Suspect suspect{TappedRegionOf(evidence, path.back())};
       options_.progress("running " + evidence.NameOf(path.back()) + " alone");
@@ -66,6 +111,10 @@ class NanInquiry {
           !Holds(ResultOf(suspect.alone->own), sighting_.poison) &&
           DistrustInputs(evidence, suspect.region))
         continue;
+      if (suspect.alone && !Holds(ResultOf(suspect.alone->own), sighting_.poison)) {
+        explanation_.region = OpsIn(suspect.region, evidence);
+        return Fail("no op makes the value when it is run alone");
+      }
       Describe(evidence, laboratory, path, std::move(suspect));
       return true;
     }
@@ -78,17 +127,77 @@ class NanInquiry {
     return true;
   }
 
-  bool Tap(const SourceOpener& open) {
+  // Returns nothing if that does not find the op.
+  std::optional<bool> RunUncompiled() {
+    ExplainOptions plain = options_;
+    plain.replay.setup.settings["xla"] = plain.base.settings["xla"] = "off";
+    plain.scratch /= "plain";
+    fs::create_directories(plain.scratch);
+    Explanation attempt = explanation_;
+    const bool is_harmful = NanInquiry(open_, plain, sighting_, attempt, from_).Run();
+    if (attempt.culprit) {
+      attempt.setups = {plain.base, plain.base};
+      attempt.notes.emplace_back(
+          "the jit_compile function was run without XLA, and gives the same value then");
+    } else if (is_harmful) {
+      plain.replay.setup = options_.replay.setup;
+      plain.replay.calls = {Number(sighting_.call.id), Number(sighting_.call.id)};
+      attempt = ExplainDifference(open_, plain);
+      if (!attempt.culprit) return std::nullopt;
+      attempt.step = sighting_.step;
+      attempt.notes.emplace_back(
+          "the value appears only with XLA, so the base is this setup with xla=off");
+    }
+    explanation_ = std::move(attempt);
+    return is_harmful;
+  }
+
+  // The poison came with a dataset's element, or out of something that an earlier call filled.
+  bool FollowOutside(Evidence& evidence, Laboratory& laboratory, const std::vector<ValueId>& path) {
+    const CallId call = sighting_.call.id;
+    const DataOrigin data =
+        FindDataOrigin(*open_(), call, evidence.AnyValueOf(path.back()), sighting_.poison);
+    if (!data.is_same_row) {
+      const auto poisoner = FindPoisoner(*open_(), sighting_.poison);
+      if (poisoner && TraceInvocation(open_, options_, *poisoner, explanation_)) return true;
+    }
+    for (const CallId id : data.is_same_row || from_ == From::kStoredValue
+                               ? std::vector<CallId>()
+                               : UpstreamGraphsOf(*open_(), call)) {
+      ExplainOptions own_folder = options_;
+      own_folder.scratch /= "earlier";
+      fs::create_directories(own_folder.scratch);
+      Explanation earlier = explanation_;
+      NanInquiry(open_, own_folder, {{id}, sighting_.poison}, earlier, From::kStoredValue).Run();
+      if (!earlier.culprit) continue;
+      explanation_ = std::move(earlier);
+      std::tie(explanation_.call, explanation_.noticed_in, explanation_.step) =
+          std::tuple(id, call, 0);
+      return true;
+    }
+    Describe(evidence, laboratory, path, {TappedRegionOf(evidence, path.back())});
+    if (explanation_.nan) explanation_.nan->data = data;
+    return true;
+  }
+
+  bool Tap() {
     options_.progress(fmt::format("watching every op of call {}", Number(sighting_.call.id)));
     for (const EarlierCalls earlier : {EarlierCalls::kFew, EarlierCalls::kAll}) {
-      experiment_ = IsolateCall(*open(), sighting_.call, earlier, options_.scratch / "call");
+      if (from_ == From::kStoredValue && earlier == EarlierCalls::kFew) continue;
+      experiment_ = IsolateCall(*open_(), sighting_.call, earlier, options_.scratch / "call");
       log_ = RunTapped(experiment_, options_, options_.replay.setup, options_.scratch / "values");
-      if (Shows(log_->outcome, sighting_)) return true;
+      if (from_ == From::kStoredValue || Shows(log_->outcome, sighting_)) return true;
     }
     return false;
   }
 
   ValueId Start(Evidence& evidence) {
+    if (from_ == From::kStoredValue) {
+      const std::vector<ValueId> stored = StoredValues(evidence);
+      const auto first = std::ranges::find_if(
+          stored, [&](ValueId id) { return Holds(evidence.AnyValueOf(id), sighting_.poison); });
+      return first != stored.end() ? *first : ValueId{};
+    }
     if (!sighting_.value) {
       const std::vector<int> steps = FatalSteps(evidence, Side::kOwn);
       return {steps.empty() ? 0 : steps.front()};
@@ -101,9 +210,13 @@ class NanInquiry {
     return id;
   }
 
-  static bool ComesFromEarlierCall(Evidence& evidence, ValueId origin) {
-    return evidence.OpOf(origin.step) == "OptionalGetValue" &&
-           evidence.flow().Expanded(origin.step).inputs.front() == ValueId{};
+  // Whether the op reads from an iterator, a queue, a table, a list or an optional.
+  static bool TakesFromOutside(Evidence& evidence, ValueId origin) {
+    const std::string op = evidence.OpOf(origin.step);
+    const OutsideKind kind = OutsideKindOf(op);
+    return kind == OutsideKind::kIterator || kind == OutsideKind::kQueue ||
+           (StartsWithOneOf(op, {"Optional", "TensorList", "LookupTable"}) &&
+            !TappedRegionOf(evidence, origin).can_run_alone);
   }
 
   // Whether the program wrote the infinity on purpose, as a mask or the start of a running minimum.
@@ -152,6 +265,8 @@ class NanInquiry {
                                   : std::nullopt)
       trace.infinity_origin =
           NameStep(evidence, FollowBack(evidence, *infinite, Poison::kInfinity).back());
+    if (explanation_.culprit->is_feed)
+      trace.data = {.index_in_call = FirstPoisoned(evidence.AnyValueOf(path.back()), poison)};
     if (explanation_.culprit->is_feed && explanation_.replay.stateless_ops > 0)
       explanation_.notes.emplace_back(
           "the value may come from an eager op that this recording leaves out; record the program "
@@ -165,6 +280,7 @@ class NanInquiry {
   }
 
   [[nodiscard]] std::string FirstSeen() const {
+    if (from_ == From::kStoredValue) return "what the call stores for later calls";
     if (!sighting_.value)
       return "an op that refuses it, such as CheckNumerics or a histogram summary";
     const NamedValue& value = *sighting_.value;
@@ -172,9 +288,11 @@ class NanInquiry {
     return (value.kind == NamedValue::Kind::kVariable ? "variable " : "output ") + value.name;
   }
 
-  const ExplainOptions& options_;
-  const Sighting& sighting_;
+  const SourceOpener& open_;
+  const ExplainOptions options_;
+  const Sighting sighting_;
   Explanation& explanation_;
+  const From from_;
   Experiment experiment_;
   std::unique_ptr<KernelLog> log_;
 };
@@ -189,7 +307,11 @@ Explanation ExplainNan(const SourceOpener& open, ExplainOptions options) {
                           .is_about_nans = true};
   for (const Sighting& sighting : scan.sightings) {
     explanation.call = sighting.call.id;
-    if (NanInquiry(options, sighting, explanation).Run(open)) return explanation;
+    explanation.step = sighting.step;
+    if (NanInquiry(open, options, sighting, explanation).Run()) {
+      AddUserTerms(*open(), explanation);
+      return explanation;
+    }
     explanation.notes.push_back(
         fmt::format("in call {}, {} has infinities that the program put there itself",
                     Number(sighting.call.id), sighting.value ? sighting.value->name : "a value"));
@@ -197,7 +319,10 @@ Explanation ExplainNan(const SourceOpener& open, ExplainOptions options) {
   explanation.call = CallId::kNone;
   explanation.taps_changed_nothing.reset();
   explanation.obstacle = scan.doubt;
+  explanation.step = 0;
   if (!scan.doubt.empty()) explanation.result = Result::kNotLocated;
+  if (scan.hidden_poisoner && TraceInvocation(open, options, *scan.hidden_poisoner, explanation))
+    AddUserTerms(*open(), explanation);
   return explanation;
 }
 

@@ -9,7 +9,8 @@ namespace tfreplay {
 struct NamedOp {
   std::string node;
   std::string op;
-  std::optional<int64_t> iteration;  // Of the loop around it, from 0.
+  std::optional<int64_t> iteration;       // Of the loop around it, from 0.
+  std::vector<int64_t> outer_iterations;  // Of the loops around that loop, from the outermost.
 };
 
 struct CulpritInput {
@@ -44,6 +45,39 @@ struct Culprit : NamedOp {
   std::optional<Both<double>> float64_error;  // The largest absolute one.
   std::optional<NamedOp> amplifier;
   std::vector<Neighbour> neighbourhood;  // The culprit comes first.
+  std::string scope;                     // Its layer, or the user's name scope.
+  std::vector<std::string> variables;    // Those that it reads or updates.
+  bool is_compiled = false;              // It is inside a jit_compile function.
+  bool is_chance = false;                // It is the first of the explanation's chances.
+  size_t group = 0;     // Alike culprits share it: they have the same op and kernels.
+  bool recurs = false;  // It is a culprit in later runs too, as in a loop.
+};
+
+// Something that makes two runs of the program differ, and that the recording pinned.
+struct Chance : NamedOp {
+  enum class Kind { kUnseeded, kParallelMap, kUnorderedDataset, kRace, kClock, kPython };
+
+  Kind kind = Kind::kUnseeded;
+  std::string function;
+  CallId call = CallId::kNone;  // That ran the op, or gave it to a dataset.
+  CallId first_effect = CallId::kNone;
+  std::string source_line;
+};
+
+// Where in the program's data a NaN or an infinity is. It is in an array, a file, or neither.
+struct DataOrigin {
+  CallId call = CallId::kNone;  // That gave the array to TensorFlow.
+  std::string holder;           // The op, feed or constant that took it.
+  std::vector<int64_t> index;
+  std::string source_line;
+
+  std::string file;
+  std::optional<uint64_t> line;    // From 1.
+  std::optional<uint64_t> record;  // From 0.
+
+  bool is_same_row = false;            // Its other numbers are the same too.
+  uint64_t candidates = 0;             // The places that fit as well, with this one.
+  std::vector<int64_t> index_in_call;  // In the tensor that entered the call.
 };
 
 struct NanTrace {
@@ -51,6 +85,7 @@ struct NanTrace {
   std::string first_seen;                  // The output or variable, or the error.
   std::vector<NamedOp> path;               // From the culprit on.
   std::optional<NamedOp> infinity_origin;  // Set if the culprit made the NaN from an infinity.
+  std::optional<DataOrigin> data;          // Set if the culprit only brought it into the call.
 };
 
 // A small case is the smallest recording that still shows the problem. Its file is in
@@ -92,11 +127,24 @@ struct Explanation {
   bool cause_removes_all = false;
   std::optional<SmallCase> small_case;
   std::vector<std::string> notes;
+
+  uint64_t step = 0;                  // The training step of `call`, or 0.
+  CallId noticed_in = CallId::kNone;  // Set if only this later call showed what `call` did.
+  std::vector<NamedOp> region;    // Without a culprit: the fewest ops that are known to hold it.
+  uint64_t compilations = 0;      // Of parts of a function, for each setup that compiles it.
+  std::vector<Culprit> culprits;  // If all were asked for.
+  bool has_all_culprits = false;  // The call agrees once they give the base's values.
+  uint64_t repeats = 0;
+  uint64_t repeated_calls = 0;
+  std::vector<Chance> chances;
 };
 
 struct ExplainOptions : CompareOptions {
   fs::path scratch;  // An empty folder, which the small case is left in.
   bool wants_small_case = false;
+  bool finds_all = false;
+  // Above 0, two equal setups ask why the program's runs differ, and calls are run so many times.
+  uint64_t repeats = 0;
 };
 
 }  // namespace tfreplay

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/assertion.h"
+#include "explain/compiled_fragment.h"
 #include "graph/new_nodes.h"
 #include "graph/tensor_name.h"
 
@@ -20,6 +21,7 @@ class Builder {
     for (const ValueId input : region.inputs) AddFeed(input);
     for (const int step : region.steps) AddOp(step);
     AddResult(region.result);
+    for (const ValueId result : region.other_results) AddResult(result);
     *graph().mutable_versions() = call_.graph().versions();
     graph().mutable_versions()->clear_min_consumer();
     return std::move(fragment_);
@@ -121,7 +123,7 @@ class Builder {
       return fragment_.run.targets.push_back(names_[result.step]);
     const std::string name = Unique("result");
     AddNode(graph(), name, "Identity", {{"T", source.dtype}}, {source.tensor});
-    fragment_.run.fetch_names = {name + ":0"};
+    fragment_.run.fetch_names.push_back(name + ":0");
   }
 
   Evidence& evidence_;
@@ -138,9 +140,15 @@ class Builder {
 
 }  // namespace
 
-Fragment BuildFragment(Evidence& evidence, const Region& region, Side side) {
+Fragment BuildPlainFragment(Evidence& evidence, const Region& region, Side side) {
   TFREPLAY_ASSERT(region.can_run_alone);
   return Builder(evidence, side).Build(region);
+}
+
+Fragment BuildFragment(Evidence& evidence, const Region& region, Side side) {
+  Fragment fragment = BuildPlainFragment(evidence, region, side);
+  if (evidence.compiles_fragments()) Compile(fragment, evidence.flow().call());
+  return fragment;
 }
 
 }  // namespace tfreplay

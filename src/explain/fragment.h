@@ -14,5 +14,7 @@ struct Fragment {
 // The region must be able to run alone. It is fed the values of `side`, or the other side's where
 // `side` lacks them. The feeds are in the order of the region's inputs.
 Fragment BuildFragment(Evidence& evidence, const Region& region, Side side = Side::kBase);
+// The same, but never compiled.
+Fragment BuildPlainFragment(Evidence& evidence, const Region& region, Side side = Side::kBase);
 
 }  // namespace tfreplay

@@ -2,17 +2,26 @@
 
 #include <mutex>
 
+#include "core/op_names.h"
+#include "graph/op_table.h"
+
 namespace tfreplay {
 namespace {
 
 constexpr size_t kMostRuns = 4'000'000;
 constexpr size_t kLargestInMemory = 64;
 
+// The dataflow finds its way without these, and in a loop they are most of the kernels.
+bool OnlySteers(const tf::NodeDef& kernel) {
+  return IsOneOf(kernel.op(), {"Switch", "Merge", "NextIteration", "Exit", "NoOp"}) ||
+         (kernel.op() == "Identity" && kernel.name().starts_with("Func/"));
+}
+
 // Fills a log from the taps. Only the runtime that runs the call sends any events.
 class KernelLogger final : public ReplayProbe, private TapListener {
  public:
-  KernelLogger(KernelLog& log, const fs::path& file)
-      : log_(log), file_(OutputFile::Create(file, Overwrite::kAllow)) {}
+  KernelLogger(KernelLog& log, const fs::path& file, const Tapping& tapping)
+      : log_(log), tapping_(tapping), file_(OutputFile::Create(file, Overwrite::kAllow)) {}
 
   void Starting(Launch& launch) override { launch.taps = this; }
   void Started(const Runtime& runtime) override { log_.op_list = runtime.info().op_list; }
@@ -39,19 +48,35 @@ class KernelLogger final : public ReplayProbe, private TapListener {
 
   std::optional<TapAnswer> OnEvent(TapEvent& event) override {
     const std::lock_guard lock(mutex_);
-    if (std::holds_alternative<TapBegin>(event)) return TapAnswer{.follows_runs = true};
+    if (std::holds_alternative<TapBegin>(event))
+      return TapAnswer{.follows_runs = true, .may_batch = !tapping_.may_die};
     if (const auto* kernel = std::get_if<TapKernel>(&event)) return Take(*kernel);
-    if (const auto* tensor = std::get_if<TapTensor>(&event)) Take(*tensor);
+    if (const auto* tensor = std::get_if<TapTensor>(&event)) {
+      const std::optional<Tensor> patch = tensor->waits ? PatchFor(*tensor) : std::nullopt;
+      Take(patch ? TapTensor{.slot = tensor->slot,
+                             .summary = SummaryOf(*patch),
+                             .value = *patch,
+                             .token = tensor->token}
+                 : *tensor);
+      if (tensor->waits) return TapAnswer{.replacement = patch};
+    }
     if (const auto* run = std::get_if<TapRun>(&event)) Take(*run);
     return std::nullopt;
   }
 
   TapAnswer Take(const TapKernel& kernel) {
-    TapAnswer answer;
-    answer.modes[log_.kernels.size()].assign(kernel.outputs,
-                                             kernel.on_host ? TapMode::kValue : TapMode::kOff);
     tf::NodeDef node;
     node.ParseFromString(kernel.definition);
+    TapAnswer answer{.ignores_kernel = OnlySteers(node)};
+    const auto patch = tapping_.patches.lower_bound({node.name(), 0, INT64_MIN, 0, 0});
+    const bool is_patched =
+        patch != tapping_.patches.end() && std::get<0>(patch->first) == node.name();
+    const tf::AttrValue* loop = FindAttr(node, "frame_name");
+    const bool has_values = kernel.on_host && !answer.ignores_kernel && loop == nullptr;
+    answer.modes[log_.kernels.size()].assign(kernel.outputs, !has_values  ? TapMode::kOff
+                                                             : is_patched ? TapMode::kBreak
+                                                                          : TapMode::kValue);
+    if (loop != nullptr) entered_loops_[log_.kernels.size()] = loop->s();
     tf::NodeDef& kept = log_.kernels.emplace_back();
     kept.set_name(node.name());
     kept.set_op(node.op());
@@ -60,16 +85,31 @@ class KernelLogger final : public ReplayProbe, private TapListener {
     return answer;
   }
 
+  std::optional<Tensor> PatchFor(const TapTensor& tapped) {
+    const auto found = running_.find(tapped.token);
+    if (found == running_.end()) return std::nullopt;
+    const KernelRun& run = found->second;
+    const int earlier =
+        patched_runs_[{run.kernel->name(), run.frame, run.iteration, tapped.slot}]++;
+    const auto patch =
+        tapping_.patches.find({run.kernel->name(), run.frame, run.iteration, earlier, tapped.slot});
+    return patch != tapping_.patches.end() ? std::optional(patch->second) : std::nullopt;
+  }
+
   void Take(const TapTensor& tapped) {
     const auto run = running_.find(tapped.token);
     const Tensor& tensor = tapped.value;
     if (run == running_.end() || !tensor.has_value()) return;
     std::vector<TappedValue>& outputs = run->second.outputs;
     if (outputs.size() <= tapped.slot) outputs.resize(tapped.slot + 1);
-    TappedValue& value = outputs[tapped.slot] = {tensor, tapped.summary, 0, tensor.bytes().size()};
-    if (value.size <= kLargestInMemory) return;
-    value.tensor = Tensor::Opaque(tensor.dtype(), tensor.shape());
-    const auto [entry, is_new] = offsets_.try_emplace({value.summary.hash, value.size}, file_size_);
+    const auto type = log_.types
+                          .try_emplace({tensor.dtype(), tensor.shape()},
+                                       Tensor::Opaque(tensor.dtype(), tensor.shape()))
+                          .first;
+    TappedValue& value = outputs[tapped.slot] = {&type->second, tapped.summary.hash,
+                                                 log_.small_values.size(), tensor.bytes().size()};
+    if (value.size <= kLargestInMemory) return void(log_.small_values += tensor.bytes());
+    const auto [entry, is_new] = offsets_.try_emplace({value.hash, value.size}, file_size_);
     value.offset = entry->second;
     if (!is_new) return;
     file_->Append(tensor.bytes());
@@ -78,6 +118,8 @@ class KernelLogger final : public ReplayProbe, private TapListener {
 
   void Take(const TapRun& news) {
     if (news.stage == KernelRun::Stage::kBegan) {
+      if (const auto loop = entered_loops_.find(news.kernel); loop != entered_loops_.end())
+        return log_.frames.NoteEntry(loop->second, {news.frame, news.iteration});
       log_.is_cut_short |= log_.runs.size() >= kMostRuns;
       if (!log_.is_cut_short)
         running_[news.token] = {&log_.kernels.at(news.kernel), news.frame, news.iteration,
@@ -95,6 +137,9 @@ class KernelLogger final : public ReplayProbe, private TapListener {
   }
 
   KernelLog& log_;
+  const Tapping& tapping_;
+  std::unordered_map<uint32_t, std::string> entered_loops_;  // By Enter kernel.
+  std::map<std::tuple<std::string, uint64_t, int64_t, uint32_t>, int> patched_runs_;
   std::unique_ptr<OutputFile> file_;
   uint64_t file_size_ = 0;
   std::map<std::pair<uint64_t, uint64_t>, uint64_t> offsets_;
@@ -107,23 +152,39 @@ class KernelLogger final : public ReplayProbe, private TapListener {
 }  // namespace
 
 const TappedValue* KernelRun::OutputAt(int slot) const {
-  const bool has_it =
-      slot >= 0 && slot < std::ssize(outputs) && outputs[slot].tensor.dtype() != DType::kInvalid;
+  const bool has_it = slot >= 0 && slot < std::ssize(outputs) && outputs[slot].type != nullptr;
   return has_it ? &outputs[slot] : nullptr;
 }
 
 Tensor KernelLog::Load(const TappedValue& value) const {
-  if (value.tensor.has_value()) return value.tensor;
   char* writable = nullptr;
   Bytes bytes = Bytes::Allocate(value.size, &writable);
-  values->ReadInto(value.offset, writable, value.size);
-  return {value.tensor.dtype(), value.tensor.shape(), std::move(bytes)};
+  if (value.size <= kLargestInMemory) {
+    small_values.copy(writable, value.size, value.offset);
+  } else {
+    values->ReadInto(value.offset, writable, value.size);
+  }
+  return {value.type->dtype(), value.type->shape(), std::move(bytes)};
+}
+
+void AddPatches(const KernelLog& log, const std::map<const KernelRun*, Tensor>& replacements,
+                int slot, Patches& patches) {
+  if (replacements.empty()) return;
+  const std::string& name = replacements.begin()->first->kernel->name();
+  std::map<std::pair<uint64_t, int64_t>, int> counts;
+  for (const KernelRun& run : log.runs) {
+    if (run.kernel->name() != name || run.OutputAt(slot) == nullptr) continue;
+    const int earlier = counts[{run.frame, run.iteration}]++;
+    if (const auto value = replacements.find(&run); value != replacements.end())
+      patches[{name, run.frame, run.iteration, earlier, slot}] = value->second;
+  }
 }
 
 std::unique_ptr<KernelLog> RunTapped(const Experiment& experiment, const CompareOptions& options,
-                                     const Setup& setup, const fs::path& file) {
+                                     const Setup& setup, const fs::path& file,
+                                     const Tapping& tapping) {
   auto log = std::make_unique<KernelLog>();
-  KernelLogger logger(*log, file);
+  KernelLogger logger(*log, file, tapping);
   log->outcome = std::move(RunTrial(experiment, options, setup, &logger).front());
   logger.Finish();
   log->values = InputFile::Open(file);

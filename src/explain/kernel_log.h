@@ -7,14 +7,16 @@
 
 #include "compare/trial.h"
 #include "core/tap_events.h"
+#include "explain/loop_frames.h"
 #include "proto/graph.pb.h"
 
 namespace tfreplay {
 
+// A loop makes millions of these, so they are small.
 struct TappedValue {
-  Tensor tensor;  // Opaque if it is in the file; invalid if the kernel gave nothing to show.
-  TensorSummary summary;
-  uint64_t offset = 0;
+  const Tensor* type = nullptr;  // Opaque, and the log's. Null if the kernel gave nothing to show.
+  uint64_t hash = 0;
+  uint64_t offset = 0;  // In the log's small values, or in its file.
   uint64_t size = 0;
 };
 
@@ -40,14 +42,29 @@ struct KernelLog {
   std::deque<KernelRun> runs;  // In order of ending. Unfinished runs come last.
   bool is_cut_short = false;   // It had too many runs to keep.
   bool used_gpu = false;
+  LoopFrames frames;
+  std::map<std::pair<DType, Shape>, Tensor> types;
+  std::string small_values;
   std::unique_ptr<InputFile> values;
 
   [[nodiscard]] Tensor Load(const TappedValue& value) const;
 };
 
+// Values that replace kernels' outputs, by the kernel's name, the frame, the iteration, how often
+// it has run there, and the slot.
+using Patches = std::map<std::tuple<std::string, uint64_t, int64_t, int, uint32_t>, Tensor>;
+void AddPatches(const KernelLog& log, const std::map<const KernelRun*, Tensor>& replacements,
+                int slot, Patches& patches);
+
+struct Tapping {
+  bool may_die = false;  // The log must then be whole at every moment, which is slower.
+  Patches patches;
+};
+
 // Runs the experiment's one call with every kernel tapped. The large values are written to `file`,
 // which must outlive the log.
 std::unique_ptr<KernelLog> RunTapped(const Experiment& experiment, const CompareOptions& options,
-                                     const Setup& setup, const fs::path& file);
+                                     const Setup& setup, const fs::path& file,
+                                     const Tapping& tapping = {});
 
 }  // namespace tfreplay

@@ -14,6 +14,18 @@ bool HasDied(const Outcome& outcome) {
   return outcome.unanswered && outcome.unanswered->verdict >= Verdict::kTimedOut;
 }
 
+const Outcome& FurthestFrom(const Outcome& other, const std::vector<Outcome>& runs) {
+  const auto distance = [&](const Outcome& run) {
+    const std::vector<Tensor>& outputs = run.response.outputs;
+    double largest = EndDifferently(run, other) ? INFINITY : 0;
+    for (size_t i = 0; i < std::min(outputs.size(), other.response.outputs.size()); ++i)
+      largest =
+          std::max(largest, DistanceBetween(outputs[i], other.response.outputs[i]).relative());
+    return largest;
+  };
+  return runs.size() == 1 ? runs.front() : *std::ranges::max_element(runs, {}, distance);
+}
+
 }  // namespace
 
 Tensor ResultOf(const Outcome& outcome) {
@@ -36,7 +48,7 @@ std::string Laboratory::config() const {
 }
 
 Experiment Laboratory::Write(std::span<const Fragment> fragments, const std::string& file_name,
-                             const Expected& expected) {
+                             const Expected& expected, int runs) {
   Experiment experiment{folder_ / file_name};
   RecordingWriter writer(OutputFile::Create(experiment.file, Overwrite::kAllow));
   writer.Write(
@@ -63,7 +75,8 @@ Experiment Laboratory::Write(std::span<const Fragment> fragments, const std::str
     Request run = fragment.run;
     run.session = add({.kind = CallKind::kNewSession, .config = config()}, done);
     add({.kind = CallKind::kCreate, .session = run.session, .graph = std::move(graph)}, done);
-    experiment.calls.push_back(add(run, has_result ? expected.outcome->response : unknown));
+    for (int i = 0; i < runs; ++i)
+      experiment.calls.push_back(add(run, has_result ? expected.outcome->response : unknown));
     writer.Write(SessionDeleted{kProcess, run.session});
   }
   writer.Write(ProcessEnd{kProcess});
@@ -72,29 +85,44 @@ Experiment Laboratory::Write(std::span<const Fragment> fragments, const std::str
   return experiment;
 }
 
-std::vector<Outcome> Laboratory::RunOn(const Setup& setup, std::span<const Fragment> fragments,
-                                       const std::string& file_name) {
-  std::vector<Outcome> outcomes;
+std::vector<std::vector<Outcome>> Laboratory::RunEach(const Setup& setup,
+                                                      std::span<const Fragment> fragments,
+                                                      const std::string& file_name, int runs) {
+  std::vector<std::vector<Outcome>> outcomes;
   // If a fragment crashes or hangs TensorFlow, those after it are run again in a new worker.
   while (outcomes.size() < fragments.size()) {
-    const Experiment rest = Write(fragments.subspan(outcomes.size()), file_name, {});
-    for (Outcome& outcome : RunTrial(rest, options_, setup)) {
-      if (HasDied(outcomes.emplace_back(std::move(outcome)))) break;
+    const Experiment rest = Write(fragments.subspan(outcomes.size()), file_name, {}, runs);
+    for (int i = 0; Outcome & outcome : RunTrial(rest, options_, setup)) {
+      if (i++ % runs == 0) outcomes.emplace_back();
+      if (HasDied(outcomes.back().emplace_back(std::move(outcome)))) break;
     }
   }
   return outcomes;
 }
 
+std::vector<Outcome> Laboratory::RunOn(const Setup& setup, std::span<const Fragment> fragments,
+                                       const std::string& file_name) {
+  std::vector<Outcome> outcomes;
+  for (std::vector<Outcome>& runs : RunEach(setup, fragments, file_name, 1))
+    outcomes.push_back(std::move(runs.front()));
+  return outcomes;
+}
+
 std::vector<Both<Outcome>> Laboratory::Run(std::span<const Fragment> fragments) {
-  auto [own, base] = AtOnce(
-      [&] { return RunOn(options_.replay.setup, fragments, "own fragments"); },
-      [&] {
-        return RunOn(options_.base, fragments.first(sides_ == Sides::kBoth ? fragments.size() : 0),
-                     "base fragments");
-      });
+  fragments_run_ += fragments.size();
+  const auto [own, base] =
+      AtOnce([&] { return RunEach(options_.replay.setup, fragments, "own fragments", runs_); },
+             [&] {
+               return RunEach(options_.base,
+                              fragments.first(sides_ == Sides::kBoth ? fragments.size() : 0),
+                              "base fragments", runs_);
+             });
   std::vector<Both<Outcome>> outcomes;
-  for (size_t i = 0; i < own.size(); ++i)
-    outcomes.push_back({own[i], base.empty() ? own[i] : base[i]});
+  for (size_t i = 0; i < own.size(); ++i) {
+    const std::vector<Outcome>& theirs = base.empty() ? own[i] : base[i];
+    const Outcome& furthest = FurthestFrom(theirs.front(), own[i]);
+    outcomes.push_back({furthest, FurthestFrom(furthest, theirs)});
+  }
   return outcomes;
 }
 

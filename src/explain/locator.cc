@@ -21,11 +21,9 @@ bool Locator::IsSymptom(ValueId id) const { return std::ranges::count(symptoms_.
 
 bool Locator::IsGross(ValueId id) {
   if (IsSymptom(id)) return true;
-  if (evidence_.DistanceAt(id).is_identical) return false;
   const auto [entry, is_new] = is_gross_.try_emplace(id);
-  if (!is_new) return entry->second;
-  const Both<Tensor> values{evidence_.ValueOf(id, Side::kOwn), evidence_.ValueOf(id, Side::kBase)};
-  return entry->second = AssessInner(values, options_.replay).agreement() > Agreement::kClose;
+  if (is_new) entry->second = IsGrossAt(evidence_, id, options_.replay);
+  return entry->second;
 }
 
 bool Locator::HasIdenticalInputs(const Region& region) {
@@ -109,7 +107,8 @@ std::vector<Region> Locator::Cone(std::vector<ValueId> starts, const Test& test)
     if (evidence_.flow().At(id.step).kind != Step::Kind::kOp || !seen.insert(id).second ||
         !test(id))
       continue;
-    options_.progress("tracing the difference back: " + Count(seen.size(), "value"));
+    if (seen.size() % 256 == 1)
+      options_.progress("tracing the difference back: " + Count(seen.size(), "value"));
     std::ranges::copy(SourcesOf(cone.emplace_back(TappedRegionOf(evidence_, id))),
                       std::back_inserter(starts));
   }
@@ -129,6 +128,28 @@ StillShows Locator::Accounts(ValueId id, double error) {
     const Distance distance = DistanceBetween(ResultOf(alone.own), ResultOf(alone.base));
     return !distance.is_identical && distance.relative() >= kLeastShare * std::min(error, 1.0);
   };
+}
+
+ValueId Locator::NarrowAmplifier(ValueId amplifier) {
+  constexpr size_t kMostValues = 16;
+  const Region region = TappedRegionOf(evidence_, amplifier);
+  if (!region.can_run_alone || region.interior.size() > kMostValues) return amplifier;
+  std::vector<ValueId> values;
+  std::vector<Fragment> fragments;
+  for (const ValueId value : region.interior) {
+    if (evidence_.flow().call().facts(evidence_.flow().At(value.step).node).is_constant) continue;
+    values.push_back(value);
+    for (const Side side : {Side::kOwn, Side::kBase})
+      fragments.push_back(BuildFragment(evidence_, TappedRegionOf(evidence_, value), side));
+  }
+  const std::vector<Outcome> outcomes = laboratory_.RunOn(options_.base, fragments, "amplifiers");
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Both<Tensor> results{ResultOf(outcomes[2 * i]), ResultOf(outcomes[2 * i + 1])};
+    if (results.own.has_value() && results.base.has_value() &&
+        AssessInner(results, options_.replay).agreement() > Agreement::kClose)
+      return values[i];
+  }
+  return amplifier;
 }
 
 Location Locator::Confirmed(const Region& found, Suspect suspect, double error) {
@@ -257,7 +278,8 @@ Locator::Hearing Locator::HearInexactOps() {
     if (suspect.alone && Accounts(region.result, added)(*suspect.alone)) {
       if (has_false_match) break;
       hearing.location = Confirmed(region, suspect, added);
-      if (!IsGross(region.result)) hearing.location->amplifier = amplifiers_.front();
+      if (!IsGross(region.result))
+        hearing.location->amplifier = NarrowAmplifier(amplifiers_.front());
       break;
     }
     if (suspect.alone && HasIdenticalInputs(region) && DistrustEnds(region)) {

@@ -25,6 +25,7 @@ struct Symptoms {
   std::vector<ValueId> values;  // These count as different, however small their distance.
   std::vector<ValueId> guards;
   std::set<int> endings;  // Steps that failed or never ended on one side. They are in `values`.
+  std::vector<std::string> names;  // Of the results that the values are, if they are results.
 };
 
 class Locator {
@@ -75,6 +76,8 @@ class Locator {
   Hearing HearInexactOps();
   // Returns a test of whether a suspect, run alone, reproduces enough of the error at this value.
   StillShows Accounts(ValueId id, double error);
+  // The value in the amplifier's region at which the error first grows large.
+  ValueId NarrowAmplifier(ValueId amplifier);
   Location Confirmed(const Region& found, Suspect suspect, double error);
 
   Evidence& evidence_;

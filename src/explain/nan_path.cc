@@ -9,10 +9,6 @@
 namespace tfreplay {
 namespace {
 
-bool IsPoison(long double part, Poison poison) {
-  return poison == Poison::kNan ? std::isnan(part) : std::isinf(part);
-}
-
 // For each element that a Select gave, which of its inputs 1 and 2 that came from.
 int ChosenInput(const Tensor& condition, int64_t element, int64_t elements) {
   return PartAt(condition, element / (elements / condition.element_count())) != 0 ? 1 : 2;

@@ -7,7 +7,9 @@
 
 #include "core/dtype.h"
 #include "replay/coverage.h"
+#include "replay/impact_watch.h"
 #include "replay/probe.h"
+#include "replay/step_counter.h"
 #include "tensor/elements.h"
 #include "tfreplay/tensor_summary.h"
 
@@ -76,8 +78,18 @@ class Scanner final : public ReplayProbe {
   void Concluded(const RunningCall& call, const Finding* worst) override {
     const CallInState state{call.id, variables_.TakeUsed(call)};
     const Outcome outcome = std::exchange(outcome_, std::nullopt).value_or(Unanswered(worst));
+    if (call.session && call.session->left_out() != FindingId::kNone) steps_.LoseCount();
+    const uint64_t step =
+        call.is_ours() ? 0 : steps_.Note(call.kind, UpdatedVariables(call.plan.effects()));
     if (!RunsGraph(call.kind) || !options_.replay.calls.Contains(call.id) || has_nan_) return;
+    const size_t earlier = scan_.sightings.size();
     if (!call.is_ours()) Look(call, state, outcome);
+    for (Sighting& sighting : std::span(scan_.sightings).subspan(earlier)) sighting.step = step;
+    if (call.invocation != nullptr && !scan_.hidden_poisoner &&
+        !AnyHoldsNan(call.invocation->results) && NanMadeBy(*call.invocation, "", outcome) &&
+        std::ranges::any_of(outcome.values,
+                            [](const NamedValue& one) { return Holds(one.value, Poison::kNan); }))
+      scan_.hidden_poisoner = *call.invocation;
     has_looked_ |= !outcome.values.empty();
     if (has_nan_) return;
     if (const auto doubt = DoubtAbout(call, outcome)) AddUnchecked(unseen_, *doubt);
@@ -157,6 +169,7 @@ class Scanner final : public ReplayProbe {
   const CompareOptions& options_;
   NanScan& scan_;
   Variables variables_;
+  StepCounter steps_;
   std::optional<Outcome> outcome_;
   std::set<std::tuple<const Signature*, std::string, size_t>> seen_;
   bool has_nan_ = false;
@@ -190,6 +203,10 @@ Coverage UnseenWork(const Scanner& scanner, const ReplayResult& replay, SourceKi
 }
 
 }  // namespace
+
+bool IsPoison(long double number, Poison poison) {
+  return poison == Poison::kNan ? std::isnan(number) : std::isinf(number);
+}
 
 bool Holds(const Tensor& tensor, Poison poison) {
   if (!IsFloating(tensor.dtype())) return false;

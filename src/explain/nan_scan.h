@@ -11,17 +11,21 @@ struct Sighting {
   CallInState call;
   Poison poison = Poison::kNan;
   std::optional<NamedValue> value;  // Nothing if a CheckNumerics op failed the call.
+  uint64_t step = 0;
 };
 
 struct NanScan {
   ReplayResult replay;
   // In the order in which to investigate them. The scan stops after the first call with a NaN.
   std::vector<Sighting> sightings;
+  // The first that makes a NaN on this setup, and made none when it was recorded.
+  std::optional<DatasetInvocation> hidden_poisoner;
   std::string doubt;  // Why the scan may have missed a NaN. Empty if it checked everything.
 };
 
 NanScan ScanForNans(Recording& source, const CompareOptions& options);
 
+bool IsPoison(long double number, Poison poison);
 bool Holds(const Tensor& tensor, Poison poison);
 // Whether its only infinities are negative ones among other numbers, as in masked logits.
 bool LooksLikeMask(const Tensor& tensor);

@@ -87,7 +87,7 @@ class NameIndex {
 
 bool IsFoldedSum(const KernelRun& run) {
   const TappedValue* value = run.OutputAt(0);
-  return run.kernel->op() == "Const" && value != nullptr && IsFloating(value->tensor.dtype());
+  return run.kernel->op() == "Const" && value != nullptr && IsFloating(value->type->dtype());
 }
 
 bool RunsCluster(const tf::NodeDef& kernel) {

@@ -15,6 +15,7 @@ struct Region {
   std::vector<ValueId> inputs;
   std::vector<ValueId> guards;  // The nearest values at hand behind the branches that it took.
   bool can_run_alone = true;
+  std::vector<ValueId> other_results;  // A fragment fetches these too, after `result`.
 };
 
 // Feeds and variables are always at hand.

@@ -49,8 +49,12 @@ if "precision" in setup["settings"]:
     sys.exit("That setup ran a float64 copy of the graph, which this script does not have.")
 
 config = tf.ConfigProto.FromString(bytes.fromhex(setup["config"]))
+graph = text_format.Parse(GRAPH, tf.GraphDef())
+if setup["settings"].get("xla") == "off":
+    for part in [*graph.node, *graph.library.function]:
+        part.attr.pop("_XlaMustCompile", None)
 with tf.Graph().as_default(), tf.Session(config=config) as session:
-    tf.import_graph_def(text_format.Parse(GRAPH, tf.GraphDef()), name="")
+    tf.import_graph_def(graph, name="")
     results, _ = session.run((FETCHES, TARGETS), {{name: load(file) for name, file in FEEDS.items()}})
 print("Here it succeeded", *results)
 )python";

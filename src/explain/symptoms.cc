@@ -50,7 +50,8 @@ std::vector<int> FatalSteps(Evidence& evidence, Side side) {
   return steps;
 }
 
-Symptoms FindSymptoms(Evidence& evidence, Side lead, const Symptom& symptom) {
+Symptoms FindSymptoms(Evidence& evidence, Side lead, const Symptom& symptom,
+                      const std::set<std::string>& settled) {
   const Outcome& own = evidence.runs(Side::kOwn).log().outcome;
   const Outcome& base = evidence.runs(Side::kBase).log().outcome;
   Symptoms symptoms;
@@ -62,14 +63,36 @@ Symptoms FindSymptoms(Evidence& evidence, Side lead, const Symptom& symptom) {
     return symptoms;
   }
   for (const NamedValue* failing : symptom.FailingValues(own, base)) {
+    if (settled.contains(failing->name)) continue;
     const auto [id, guards] = evidence.flow().Find(*failing);
     symptoms.guards.insert(symptoms.guards.end(), guards.begin(), guards.end());
     const Step& step = evidence.flow().At(id.step);
     if (step.kind != Step::Kind::kOp) continue;
     evidence.Observe(id, {own.Find(*failing)->value, failing->value});
     symptoms.values.push_back(id);
+    symptoms.names.push_back(failing->name);
   }
   return symptoms;
+}
+
+std::vector<ValueId> SymptomsInPlainRun(Evidence& evidence, const Symptom& symptom,
+                                        const Failure& failure) {
+  constexpr size_t kMostResults = 32;
+  const KernelLog& log = evidence.runs(Side::kBase).log();
+  std::vector<ValueId> values;
+  for (const int step : HasFailed(log) ? FatalSteps(evidence, Side::kBase) : std::vector<int>())
+    values.push_back({step});
+  std::vector<const NamedValue*> results = symptom.FailingValues(failure.own, failure.base);
+  if (EndDifferently(failure.own, failure.base)) {
+    for (const NamedValue& value : log.outcome.values) results.push_back(&value);
+  }
+  for (const NamedValue* result :
+       std::span(results).first(std::min(results.size(), kMostResults))) {
+    const auto [id, guards] = evidence.flow().Find(*result);
+    values.push_back(id);
+    values.insert(values.end(), guards.begin(), guards.end());
+  }
+  return values;
 }
 
 }  // namespace tfreplay

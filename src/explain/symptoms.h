@@ -9,7 +9,13 @@ namespace tfreplay {
 // Returns the steps at which the call failed, crashed or hung. `side` must be the evidence's lead.
 std::vector<int> FatalSteps(Evidence& evidence, Side side);
 
-Symptoms FindSymptoms(Evidence& evidence, Side lead, const Symptom& symptom);
+// The results whose names are `settled` are left out.
+Symptoms FindSymptoms(Evidence& evidence, Side lead, const Symptom& symptom,
+                      const std::set<std::string>& settled);
+
+// Finds the same results in a third run, which is the evidence's only one.
+std::vector<ValueId> SymptomsInPlainRun(Evidence& evidence, const Symptom& symptom,
+                                        const Failure& failure);
 
 // Chooses the side whose run shows more: the one that failed, or else one that did not use XLA.
 Side ChooseLead(const KernelLog& own, const KernelLog& base);

@@ -36,6 +36,34 @@ Summary::Session Take(const stored::Index::Session& from) {
           from.is_eager(),   from.functions()};
 }
 
+void PutGrowth(const Growth& growth, stored::Index& to) {
+  for (const Retracing& retracing : growth.retracings) {
+    stored::Index::Retracing& added = *to.add_retracings();
+    added.set_function(retracing.function);
+    added.set_traces(retracing.traces);
+    added.set_change(static_cast<int32_t>(retracing.change));
+    added.set_example(retracing.example);
+    added.set_cost_ns(retracing.cost_ns);
+    added.set_source_line(retracing.source_line);
+  }
+  for (const MemoryPoint& point : growth.memory) {
+    stored::Index::MemoryPoint& added = *to.add_memory();
+    added.set_call(Number(point.call));
+    added.set_bytes(point.bytes);
+  }
+}
+
+Growth TakeGrowth(const stored::Index& from) {
+  Growth growth;
+  for (const auto& one : from.retracings())
+    growth.retracings.push_back({one.function(), one.traces(),
+                                 static_cast<Retracing::Change>(one.change()), one.example(),
+                                 one.cost_ns(), one.source_line()});
+  for (const auto& point : from.memory())
+    growth.memory.push_back({CallId{point.call()}, point.bytes()});
+  return growth;
+}
+
 void PutTotals(const CallTotals& totals, stored::Index& to) {
   to.set_calls(totals.calls);
   to.set_failed(totals.failed);
@@ -102,6 +130,7 @@ std::string EncodeIndex(const RecordingIndex& index, BlobWriter& blobs) {
   }
   const Summary& summary = index.summary;
   PutTotals(summary, to);
+  PutGrowth(summary.growth, to);
   for (const ProcessBegin& process : summary.processes)
     to.add_records(EncodeRecord(process, blobs));
   for (const auto& [path, file] : summary.files) to.add_records(EncodeRecord(file, blobs));
@@ -131,6 +160,7 @@ RecordingIndex DecodeIndex(const std::string& bytes, BlobReader& blobs) {
   Summary& summary = index.summary;
   summary.is_verified = false;
   TakeTotals(from, summary);
+  summary.growth = TakeGrowth(from);
   TakeRecords(from.records(), blobs, summary);
   summary.losses = Take(from.losses());
   summary.last_call = from.last_call();

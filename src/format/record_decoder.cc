@@ -129,6 +129,7 @@ CallBegin Decode(stored::CallBegin& from, BlobReader& blobs) {
                   .feeds = Take(*from.mutable_feeds(), blobs),
                   .wants_metadata = from.wants_metadata()};
   if (from.has_graph()) request.graph = Take(*from.mutable_graph(), blobs);
+  if (from.has_places()) request.places = Take(*from.mutable_places(), blobs);
   if (from.has_run_options()) request.run_options = from.run_options();
   if (from.output_count() < 0 || from.output_count() > kMostEagerOutputs)
     throw Error("a call has an impossible number of outputs");
@@ -151,7 +152,7 @@ CallEnd Decode(stored::CallEnd& from, BlobReader& blobs) {
   response.devices = LoadDevices(from.devices());
   response.rival_errors.assign(from.rival_errors().begin(), from.rival_errors().end());
   response.kernel_order = from.kernel_order();
-  return {CallId{from.id()}, from.time_ns(), std::move(response)};
+  return {CallId{from.id()}, from.time_ns(), std::move(response), from.resident_bytes()};
 }
 
 }  // namespace

@@ -52,6 +52,7 @@ class Encoder {
     if (request.run_options) to.set_run_options(*request.run_options);
     if (request.wants_metadata) to.set_wants_metadata(true);
     if (!request.graph.empty()) blobs_.Store(request.graph, 1, *to.mutable_graph());
+    if (!request.places.empty()) blobs_.Store(request.places, 1, *to.mutable_places());
     if (!request.callable_options.empty()) to.set_callable_options(request.callable_options);
     if (!request.target.empty()) to.set_target(request.target);
     if (!request.config.empty()) to.set_config(request.config);
@@ -85,6 +86,7 @@ class Encoder {
     StoreDevices(response.devices, *to.mutable_devices());
     to.mutable_rival_errors()->Assign(response.rival_errors.begin(), response.rival_errors.end());
     if (!response.kernel_order.empty()) to.set_kernel_order(response.kernel_order);
+    if (event.resident_bytes > 0) to.set_resident_bytes(event.resident_bytes);
   }
 
   void operator()(const ProcessEnd& event) const {

@@ -6,6 +6,7 @@
 #include "abi/kernel_failures.h"
 #include "base/clock.h"
 #include "core/op_names.h"
+#include "core/source_places.h"
 #include "hook/bundler.h"
 #include "hook/connection.h"
 #include "hook/eager_handles.h"
@@ -100,6 +101,9 @@ void BeginOwnCall(Stretches& stretches, Execution& execution) {
                   .feed_handles = op.handles(),
                   .output_count = op.output_count,
                   .first_output = execution.first_output};
+  PlaceList places;
+  if (!op.place.file.empty()) places.Add(op.form->name, op.place.file, op.place.line);
+  request.places = places.bytes();
   for (const EagerOp::Input& input : op.inputs) {
     abi::TfHandle* pointer = input.tensor ? input.tensor->handle : input.pointer;
     if (!IsHandle(input.dtype)) stretches.NoteLeaving(pointer);
@@ -148,6 +152,7 @@ void EndOwnCall(Stretches& stretches, const Execution& execution, Status status,
 
 OwnedExecution Begin(abi::TfOp* tf_op, int output_count, abi::TfStatus* status, const void* frame) {
   const abi::EagerApi& api = FindHost()->eager->api();
+  const PythonPlace place = TakePythonPlace();
   const std::string_view name = api.op_name(tf_op, status);
   std::shared_ptr<EagerContext> context = FindContext(api.op_context(tf_op, status));
   if (!context) {
@@ -169,6 +174,7 @@ OwnedExecution Begin(abi::TfOp* tf_op, int output_count, abi::TfStatus* status, 
   op.form = context->forms.Of(tf_op, status);
   op.context = std::move(context);
   op.output_count = output_count;
+  op.place = place;
   ReadInputs(tf_op, status, op);
 
   Stretches& stretches = PerProcess<Stretches>();

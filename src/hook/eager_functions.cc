@@ -4,8 +4,10 @@
 
 #include "core/op_names.h"
 #include "core/proto_fields.h"
+#include "hook/connection.h"
 #include "hook/host.h"
 #include "hook/open_calls.h"
+#include "hook/python_place.h"
 
 namespace tfreplay::hook {
 namespace {
@@ -47,6 +49,16 @@ EagerFunctions::Needs NeedsOf(std::string_view name, std::string_view op) {
   return IntegerField(op, kIsStateful) == 0 || only_seems_stateful ? kNothing : kOther;
 }
 
+// The collector cuts them down to places.
+void AppendStackTraces(abi::TfContext* context, const std::string& function, std::string& traces) {
+  const Host& host = *FindHost();
+  if (!Orders().options.places || host.debug_info_of == nullptr || !IsPythonThread()) return;
+  const auto info = Own(host.api.new_buffer(), host.api.delete_buffer);
+  host.debug_info_of(context, function.c_str(), info.get(), NewStatus(host.api).get());
+  AppendBytesField(traces, ipc::kStackTracesField,
+                   {static_cast<const char*>(info->data), info->length});
+}
+
 EagerFunctions::Traits TraitsOfOp(std::string_view name, std::string_view op) {
   return {.needs = NeedsOf(name, op),
           .writes_resources = HasArgument(op, kInputArgument, DType::kResource) &&
@@ -78,6 +90,8 @@ EagerFunctions::Traits EagerFunctions::Use(std::string_view name) {
   if (!library.empty()) {
     Request request{.kind = CallKind::kAddFunction, .targets = {std::string(name)}};
     AppendBytesField(request.graph, abi::field::kGraphLibrary, library);
+    for (const auto& [function, ignored] : found)
+      AppendStackTraces(context_, function, request.places);
     RecordInstantCall(context_, std::move(request));
   }
   // The functions become known only after they are sent. Otherwise another thread could record a

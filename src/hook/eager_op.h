@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hook/eager_context.h"
+#include "hook/python_place.h"
 
 namespace tfreplay::hook {
 
@@ -24,6 +25,7 @@ struct EagerOp {
   std::shared_ptr<const OpForm> form;
   std::vector<Input> inputs;
   int output_count = 0;
+  PythonPlace place;
 
   // For each input, its id, or kNone for a plain tensor.
   [[nodiscard]] std::vector<HandleId> handles() const {

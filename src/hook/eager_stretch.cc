@@ -93,6 +93,8 @@ Stretches::Place Stretches::Append(EagerOp& op, const StretchEnds::Next& next) {
   message.device.view = op.form->device;
   message.attrs.view = op.form->attrs;
   message.output_count = op.output_count;
+  message.file.view = op.place.file;
+  message.line = op.place.line;
   message.inputs.clear();
   for (EagerOp::Input& input : op.inputs) {
     if (!input.tensor) {

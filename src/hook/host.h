@@ -43,6 +43,9 @@ struct Host {
       "_ZNK10tensorflow12EagerContext20RunEagerOpAsFunctionEv");
   bool (*compiles_ops)(abi::TfContext*) = api.library.Find<bool(abi::TfContext*)>(
       "_ZNK10tensorflow12EagerContext17JitCompileRewriteEv");
+  void (*debug_info_of)(abi::TfContext*, const char* function, abi::TfBuffer*, abi::TfStatus*) =
+      api.library.Find<void(abi::TfContext*, const char*, abi::TfBuffer*, abi::TfStatus*)>(
+          "TFE_ContextGetGraphDebugInfo");
   // Covers an eager op's name, attrs and device. TensorFlow finds the op's kernel by it.
   struct Fingerprint {
     uint64_t low;

@@ -4,6 +4,7 @@
 #include "hook/eager_capture.h"
 #include "hook/eager_execution.h"
 #include "hook/host.h"
+#include "hook/python_place.h"
 #include "hook/termination.h"
 
 namespace tfreplay::hook {
@@ -53,6 +54,12 @@ TFREPLAY_INTERPOSE(void, Execute, "TFE_Execute",
   OriginalExecute()(op, outputs, count, status);
   if (execution != nullptr) EndExecution(execution, outputs, *count, status);
   LeaveTensorFlow();
+}
+
+TFREPLAY_INTERPOSE(void, AddInput, "TFE_OpAddInput",
+                   (abi::TfOp * op, TfHandle* input, TfStatus* status)) {
+  NotePythonPlace();
+  OriginalAddInput()(op, input, status);
 }
 
 TFREPLAY_INTERPOSE(void, ClearCaches, "TFE_ContextClearCaches", (TfContext * context)) {

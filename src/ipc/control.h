@@ -14,6 +14,7 @@ struct CaptureOptions {
 
   bool all_ops = false;
   bool draws = true;
+  bool places = true;                   // See core/source_places.h.
   uint64_t bundle_bytes = 512'000'000;  // For each process.
   // The hook takes a snapshot to compare after every so many calls that write variables. 0 means
   // never, and kSparse means at growing intervals: see CheckSchedule.

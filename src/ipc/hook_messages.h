@@ -10,6 +10,9 @@
 
 namespace tfreplay::ipc {
 
+// The hook's AddFunction has each function's whole GraphDebugInfo in this field of its `places`.
+constexpr uint32_t kStackTracesField = 1;
+
 // Holds "SOCKET:SECRET" in a recorded program's environment.
 constexpr const char* kCollectorVariable = "TFREPLAY_COLLECTOR";
 constexpr const char* kHookName = "libtfreplay_hook.so";

@@ -38,6 +38,8 @@ struct StretchOp {
   Bytes attrs;  // NameAttrList.
   std::vector<StretchTensor> inputs;
   int32_t output_count = 0;
+  Bytes file;  // Of its place in the program. Empty if that is unknown.
+  int32_t line = 0;
 };
 
 // An op of the open stretch is no part of it after all. No other op has taken its outputs.
@@ -71,7 +73,7 @@ void Fields(Is<StretchTensor> auto& m, auto& visit) { visit(m.op, m.slot); }
 void Fields(Is<StretchOpened> auto& m, auto& visit) { visit(m.stretch, m.thread, m.session); }
 void Fields(Is<StretchFeed> auto& m, auto& visit) { visit(m.handle, m.value); }
 void Fields(Is<StretchOp> auto& m, auto& visit) {
-  visit(m.op, m.device, m.attrs, m.inputs, m.output_count);
+  visit(m.op, m.device, m.attrs, m.inputs, m.output_count, m.file, m.line);
 }
 void Fields(Is<OpWithdrawn> auto& m, auto& visit) { visit(m.op); }
 void Fields(Is<StretchResult> auto& m, auto& visit) { visit(m.stretch, m.tensor, m.value); }

@@ -24,7 +24,7 @@ void Fields(Is<TapRun> auto& m, auto& visit) {
 void Fields(Is<TapRefused> auto& /*m*/, auto& /*visit*/) {}
 void Fields(Is<TapEnd> auto& m, auto& visit) { visit(m.call, m.kernels); }
 void Fields(Is<TapAnswer> auto& m, auto& visit) {
-  visit(m.modes, m.dtypes, m.replacement, m.follows_runs);
+  visit(m.modes, m.dtypes, m.replacement, m.follows_runs, m.may_batch, m.ignores_kernel);
 }
 
 }  // namespace tfreplay::ipc

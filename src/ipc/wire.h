@@ -57,7 +57,7 @@ void Fields(Is<Device> auto& m, auto& visit) { visit(m.name, m.type, m.memory_by
 void Fields(Is<Request> auto& m, auto& visit) {
   visit(m.kind, m.session, m.handle, m.target, m.config, m.graph, m.run_options, m.callable_options,
         m.feed_names, m.fetch_names, m.targets, m.feeds, m.wants_metadata, m.feed_handles,
-        m.output_count, m.first_output, m.switches, m.kept_outputs);
+        m.output_count, m.first_output, m.switches, m.kept_outputs, m.places);
 }
 void Fields(Is<OutsideValue> auto& m, auto& visit) {
   visit(m.kind, m.node, m.op, m.token, m.direct, m.iteration, m.status, m.inputs, m.outputs,

@@ -1,12 +1,17 @@
 #include "record/process_stream.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
+
+#include <fstream>
 
 #include <utility>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "core/proto_fields.h"
 #include "graph/op_table.h"
+#include "graph/source_line.h"
 
 namespace tfreplay {
 namespace {
@@ -163,6 +168,8 @@ void ProcessStream::Translate(ipc::Began& began, int64_t time_ns) {
     working_directory_ = folder;
     shared_.emit(DirectoryChanged{id_, working_directory_});
   }
+  if (request.kind == CallKind::kAddFunction)
+    request.places = PlacesIn(RepeatedField(request.places, ipc::kStackTracesField));
   DefineOps(request);
   const CallId id{++shared_.calls};
   open_[began.sequence] = {id, request.session};
@@ -189,7 +196,20 @@ void ProcessStream::Translate(ipc::Ended& ended, int64_t time_ns) {
   if (ended.new_session != 0) names_.AddSession(std::to_string(ended.new_session), call.id);
   if (!ended.new_handle.empty()) names_.AddHandle(call.session, ended.new_handle, call.id);
   last_end_ns_ = time_ns;
-  shared_.emit(CallEnd{call.id, time_ns, std::move(ended.response)});
+  shared_.emit(CallEnd{call.id, time_ns, std::move(ended.response), ResidentBytes(time_ns)});
+}
+
+// A reading that comes long after its call says nothing about that call.
+uint64_t ProcessStream::ResidentBytes(int64_t time_ns) {
+  constexpr int64_t kShortestGapNs = 10'000'000, kLongestDelayNs = 1'000'000'000;
+  if (time_ns - memory_read_ns_ < kShortestGapNs ||
+      shared_.epoch_offset_ns + MonotonicNs() - time_ns > kLongestDelayNs)
+    return 0;
+  memory_read_ns_ = time_ns;
+  uint64_t mapped_pages = 0;
+  uint64_t resident_pages = 0;
+  std::ifstream(fmt::format("/proc/{}/statm", pid_)) >> mapped_pages >> resident_pages;
+  return resident_pages * sysconf(_SC_PAGESIZE);
 }
 
 void ProcessStream::Translate(ipc::Deleted& deleted, int64_t /*time_ns*/) {

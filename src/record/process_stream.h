@@ -87,6 +87,7 @@ class ProcessStream {
   void Translate(ipc::Loaded& loaded, int64_t time_ns);
   void Translate(ipc::Traced& traced, int64_t time_ns);
   void DefineOps(const Request& request);
+  uint64_t ResidentBytes(int64_t time_ns);
   // Makes a process's own file id unique in the recording.
   [[nodiscard]] uint64_t FileId(uint64_t own_id) const {
     return own_id << 24 | static_cast<uint64_t>(id_);
@@ -104,6 +105,7 @@ class ProcessStream {
   std::deque<HeldMessage> held_;
   size_t defined_graph_ = 0;  // A hash.
   int64_t last_end_ns_ = 0;
+  int64_t memory_read_ns_ = 0;
   uint64_t last_sequence_ = 0;
   uint64_t lost_ = 0;
   std::string working_directory_;

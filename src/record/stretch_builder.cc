@@ -6,6 +6,7 @@
 #include "abi/node_view.h"
 #include "core/op_names.h"
 #include "core/proto_fields.h"
+#include "core/source_places.h"
 
 namespace tfreplay {
 namespace {
@@ -38,7 +39,7 @@ void StretchBuilder::Take(const ipc::StretchFeed& feed) {
 void StretchBuilder::Take(const ipc::StretchOp& op) {
   for (const ipc::StretchTensor input : op.inputs) Check(input);
   ops_.push_back({std::string(op.op.view), std::string(op.device.view), std::string(op.attrs.view),
-                  op.inputs, op.output_count});
+                  op.inputs, op.output_count, std::string(op.file.view), op.line});
 }
 
 void StretchBuilder::Take(const ipc::OpWithdrawn& withdrawn) {
@@ -120,9 +121,13 @@ StretchBuilder::Call StretchBuilder::Finish() {
                       .session = opened_.session,
                       .request = {.kind = CallKind::kEagerOps}}};
   WriteFeeds(call.began.request);
+  PlaceList places;
   for (Op& op : ops_) {
-    if (!op.is_withdrawn) WriteOp(op, call);
+    if (op.is_withdrawn) continue;
+    WriteOp(op, call);
+    if (!op.file.empty()) places.Add(op.name, op.file, op.line);
   }
+  call.began.request.places = places.bytes();
   for (auto& [tensor, value] : results_) {
     call.began.request.fetch_names.push_back(ops_.at(tensor.first).name + ":" +
                                              std::to_string(tensor.second));

@@ -45,6 +45,8 @@ class StretchBuilder {
     std::string attrs;
     std::vector<ipc::StretchTensor> inputs;
     int32_t output_count = 0;
+    std::string file;
+    int32_t line = 0;
     bool is_withdrawn = false;
     std::vector<OutsideValue> draws;
     std::string name;

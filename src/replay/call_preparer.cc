@@ -136,6 +136,11 @@ void CallPreparer::Adapt(Request& request, RunningCall& call) {
   SetupReport& setups = context_.setups;
   if (request.kind == CallKind::kNewSession) setups.CompareTargets(request.target);
   MakeLocal(request);
+  request.places.clear();
+  if (request.kind == CallKind::kAddFunction || RunsEagerly(request.kind))
+    context_.settings.Uncompile(request.graph);
+  if (context_.settings.turns_xla_off() && request.switches.contains("compile_ops"))
+    request.switches["compile_ops"] = false;
   for (Tensor& feed : request.feeds) call.process->handles.Translate(feed);
   if (MakesSession(request.kind)) {
     const auto before = Settings::Describe(request.config, call.process->recorded.environment);

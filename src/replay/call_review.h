@@ -37,7 +37,10 @@ class CallReview {
   [[nodiscard]] bool has_failed() const { return judge_.has_failed(); }
   [[nodiscard]] DatasetLedger& datasets() { return datasets_; }
   // The source leaves calls out, and perhaps all those that used some dataset.
-  void NoteLeftOut() { is_partial_ = true; }
+  void NoteLeftOut() {
+    is_partial_ = true;
+    judge_.NoteLeftOut();
+  }
   enum class Extent { kAllCalls, kStoppedOnPurpose };
   void Finish(const Survey& survey, Extent extent);
 

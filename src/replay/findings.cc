@@ -37,7 +37,8 @@ bool Findings::Blame(FindingId id, CallId call) {
   return true;
 }
 
-void Findings::Describe(FindingId id, std::string call_description) {
+void Findings::Describe(FindingId id, std::string call_description, uint64_t step) {
+  At(id).finding.step = step;
   At(id).finding.call_description = std::move(call_description);
 }
 

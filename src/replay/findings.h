@@ -37,7 +37,7 @@ class Findings {
 
   // Returns whether this is the first call blamed on the finding. If so, call Describe next.
   bool Blame(FindingId id, CallId call);
-  void Describe(FindingId id, std::string call_description);
+  void Describe(FindingId id, std::string call_description, uint64_t step = 0);
   // Reports the finding as being about the whole source, unless a call is blamed on it too.
   void BlameFile(FindingId id) { At(id).reported = true; }
   // The same, for a finding about so many variables, functions or ops. The counts add up.

@@ -18,9 +18,6 @@ Idleness WhyIdle(const std::string& key, bool is_on, const Setup& setup, const S
                  const RuntimeInfo& runtime) {
   if (key == "onednn" && !runtime.has_onednn_switch)
     return {"this TensorFlow has no switch for oneDNN"};
-  if (key == "xla" && !is_on && survey.compiles_functions)
-    return {"functions with jit_compile=True are compiled all the same",
-            "leave the setting out, or record the program without jit_compile"};
   const bool needs_graph = key.starts_with("grappler") || (key == "xla" && is_on);
   if (needs_graph && survey.runs_eager_ops && !survey.runs_function_or_graph)
     return {"only eager ops ran, and no function or graph",

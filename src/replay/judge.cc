@@ -149,6 +149,8 @@ void Judge::Conclude(const JudgedCall& call) {
   TFREPLAY_ASSERT(call.is_chosen && !call.is_snapshot);
   ++result_.calls_by_verdict[call.verdict];
   impact_.NoteEnd(call);
+  if (options_.calls.first > 1) steps_.LoseCount();
+  is_in_step_ = steps_.Note(call.kind, call.updated_variables) > 0;
   Report(call, Affected::kAnotherCall);
 }
 
@@ -171,7 +173,8 @@ void Judge::Report(const JudgedCall& call, Affected affected) {
   }
   for (const FindingId finding : call.findings) {
     if (affected == Affected::kCountedAlready && findings_.IsReported(finding)) continue;
-    if (findings_.Blame(finding, call.id)) findings_.Describe(finding, call.description());
+    if (findings_.Blame(finding, call.id))
+      findings_.Describe(finding, call.description(), is_in_step_ ? steps_.latest() : 0);
   }
 }
 

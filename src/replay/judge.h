@@ -11,6 +11,7 @@
 #include "replay/findings.h"
 #include "replay/first_test.h"
 #include "replay/impact_watch.h"
+#include "replay/step_counter.h"
 #include "tensor/compare.h"
 
 namespace tfreplay {
@@ -94,6 +95,7 @@ class Judge {
 
   [[nodiscard]] bool has_failed() const { return has_failed_; }
   // Sets the result's findings, its ledger and its verdict.
+  void NoteLeftOut() { steps_.LoseCount(); }
   void Finish();
 
  private:
@@ -112,6 +114,8 @@ class Judge {
   Findings& findings_;
   ReplayResult& result_;
   ImpactWatch impact_;
+  StepCounter steps_;
+  bool is_in_step_ = false;  // The latest call was one.
   FindingId drift_ = FindingId::kNone;
   double least_closeness_ = -1;
   int maps_left_ = 12;  // A page has use for no more, and each takes a slow pass over the tensor.

@@ -93,18 +93,6 @@ class Surveyor {
            (uses_dataset && !functions_.empty());
   }
 
-  void NoteFunctions(tf::GraphDef& graph) {
-    const auto note_compiling = [&](const auto& attrs) {
-      const auto must = attrs.find("_XlaMustCompile");
-      survey_.compiles_functions |= must != attrs.end() && must->second.b();
-    };
-    for (const tf::FunctionDef& function : graph.library().function()) {
-      functions_.insert(function.signature().name());
-      note_compiling(function.attr());
-    }
-    ForEachNode(graph, [&](const tf::NodeDef& node) { note_compiling(node.attr()); });
-  }
-
   void NoteOrder(CallId session, const std::string& encoded) {
     if (encoded.empty()) return;
     const KernelOrder order = KernelOrder::Decode(encoded);
@@ -124,7 +112,8 @@ class Surveyor {
   void CheckGraph(const Request& request) {
     tf::GraphDef graph;
     if (!graph.ParseFromString(request.graph)) return;
-    NoteFunctions(graph);
+    for (const tf::FunctionDef& function : graph.library().function())
+      functions_.insert(function.signature().name());
     ForEachNode(graph, [&](const tf::NodeDef& node) {
       if (DTypeOfVariable(node) != DType::kInvalid)
         survey_.variable_names.insert(node.name() + ":0");

@@ -29,7 +29,6 @@ struct Survey : SourceOutline {
   // These two are about the calls in range.
   bool runs_function_or_graph = false;
   bool runs_eager_ops = false;
-  bool compiles_functions = false;  // With jit_compile.
   OpTable recorded_ops;
   std::vector<std::string> incompatibilities;
   std::set<std::string> dropped_attrs;

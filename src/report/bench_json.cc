@@ -118,6 +118,7 @@ std::string ToJson(const BenchReport& report) {
                {"scopes", ListOf(CostsByScope(own.ops), GroupJson)},
                {"critical_path", ListOf(own.critical_path, StepJson)},
                {"notes", BenchNotes(report)}});
+  json.update(GrowthJson(report.growth));
   if (report.kind == BenchReport::Kind::kSweep) json["sweep"] = ListOf(result.setups, setup_json);
   if (report.kind == BenchReport::Kind::kAgainstBase) {
     const SetupTimes& base = result.setups[result.reference];

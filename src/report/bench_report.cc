@@ -47,7 +47,8 @@ std::vector<std::string> BenchNotes(const BenchReport& report) {
         Count(left_out, "call")));
   if (own.signatures[result.main].ops_ns == 0)
     notes.emplace_back(
-        "the main signature's trace shows no ops, which happens in a function with jit_compile");
+        "the main signature's trace shows no ops, which happens in a function with jit_compile; "
+        "--set xla=off shows them");
   if (unmeasured == 0 && own.signatures[result.main].threads < report.concurrency)
     notes.emplace_back(
         "calls that change state or take recorded values ran one at a time, despite --concurrency");

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "calls/growth.h"
 #include "measure/bench.h"
 #include "report/replay_text.h"
 
@@ -18,6 +19,7 @@ struct BenchReport {
   bool is_repeatability_test = false;  // The base is the same setup.
   std::optional<double> max_slowdown;
   int concurrency = 1;
+  Growth growth;  // Of the recorded program.
 };
 
 StyledText BenchText(const BenchReport& report, Detail detail);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "report/bench_report.h"
 #include "report/coverage_report.h"
+#include "report/growth_report.h"
 #include "report/text_writer.h"
 
 namespace tfreplay {
@@ -70,6 +71,7 @@ class BenchWriter {
       if (report_.kind == Kind::kAgainstBase) WriteChanges();
       if (report_.kind != Kind::kSweep) WriteOps();
     }
+    WriteGrowth(report_.growth, out_);
     WriteFindings();
     const std::vector<std::string> notes = BenchNotes(report_);
     if (!notes.empty()) out_.Line();

@@ -1,4 +1,5 @@
 #include "report/explain_report.h"
+#include "report/origin_text.h"
 #include "report/replay_json.h"
 
 namespace tfreplay {
@@ -15,7 +16,10 @@ Json BothJson(const Both<T>& both) {
 }
 
 Json OpJson(const NamedOp& op) {
-  return {{"node", op.node}, {"op", op.op}, {"iteration", Maybe(op.iteration, std::identity())}};
+  return {{"node", op.node},
+          {"op", op.op},
+          {"iteration", Maybe(op.iteration, std::identity())},
+          {"outer_iterations", op.outer_iterations}};
 }
 
 Json InputJson(const CulpritInput& input) {
@@ -51,15 +55,46 @@ Json CulpritJson(const Culprit& culprit, CallId call) {
                   [](const Both<double>& errors) {
                     return BothJson<Json>({NumberJson(errors.own), NumberJson(errors.base)});
                   })},
-           {"amplifier", Maybe(culprit.amplifier, OpJson)}});
+           {"amplifier", Maybe(culprit.amplifier, OpJson)},
+           {"scope", OrNull(culprit.scope)},
+           {"variables", culprit.variables},
+           {"compiled", culprit.is_compiled},
+           {"group", culprit.group},
+           {"recurs", culprit.recurs}});
   return json;
+}
+
+Json CallOrNull(CallId call) { return call == CallId::kNone ? Json() : Json(Number(call)); }
+
+Json DataOriginJson(const DataOrigin& data) {
+  return {{"call", CallOrNull(data.call)},
+          {"holder", OrNull(data.holder)},
+          {"index", data.holder.empty() ? Json() : Json(data.index)},
+          {"source", OrNull(data.source_line)},
+          {"file", OrNull(data.file)},
+          {"line", Maybe(data.line, std::identity())},
+          {"record", Maybe(data.record, std::identity())},
+          {"candidates", data.candidates},
+          {"index_in_call", data.index_in_call}};
+}
+
+Json ChanceJson(const Chance& chance) {
+  return {{"kind", ChanceName(chance.kind)},
+          {"node", chance.node},
+          {"op", chance.op},
+          {"function", OrNull(chance.function)},
+          {"source", OrNull(chance.source_line)},
+          {"first_effect", Number(chance.first_effect)},
+          {"message", chance.node + " " + std::string(ChanceText(chance.kind))},
+          {"remedy", RemedyFor(chance.kind)}};
 }
 
 Json NanJson(const NanTrace& trace) {
   return {{"made", trace.made},
           {"first_seen", trace.first_seen},
           {"path", ListOf(trace.path, OpJson)},
-          {"infinity_origin", Maybe(trace.infinity_origin, OpJson)}};
+          {"infinity_origin", Maybe(trace.infinity_origin, OpJson)},
+          {"data", Maybe(trace.data, DataOriginJson)}};
 }
 
 Json ChangeJson(const SettingChange& change) {
@@ -88,7 +123,16 @@ std::string ToJson(const ExplainReport& report) {
       {"cause_changes", ListOf(found.cause, ChangeJson)},
       {"cause_removes_all", found.cause.empty() ? Json() : Json(found.cause_removes_all)},
       {"nan", Maybe(found.nan, NanJson)},
-      {"call", found.call == CallId::kNone ? Json() : Json(Number(found.call))},
+      {"call", CallOrNull(found.call)},
+      {"step", found.step == 0 ? Json() : Json(found.step)},
+      {"noticed_in", CallOrNull(found.noticed_in)},
+      {"culprits",
+       ListOf(found.culprits, [&](const Culprit& one) { return CulpritJson(one, found.call); })},
+      {"all_found", found.culprits.empty() ? Json() : Json(found.has_all_culprits)},
+      {"region", ListOf(found.region, OpJson)},
+      {"compilations", found.compilations},
+      {"chances", ListOf(found.chances, ChanceJson)},
+      {"repeated_calls", found.repeated_calls},
       {"obstacle", OrNull(found.obstacle)},
       {"verdict", found.is_about_nans ? Json() : search["verdict"]},
       {"first_failure", found.is_about_nans ? Json() : search["first_failure"]},

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -6,6 +6,7 @@
 #include "compare/compare_setups.h"
 #include "report/coverage_report.h"
 #include "report/explain_report.h"
+#include "report/origin_text.h"
 #include "runtime/float64_launcher.h"
 
 namespace tfreplay {
@@ -16,7 +17,10 @@ using Result = Explanation::Result;
 constexpr size_t kNamesShown = 4;
 
 std::string InLoop(const NamedOp& op) {
-  return op.iteration ? fmt::format(", in iteration {}", *op.iteration) : "";
+  std::string text = op.iteration ? fmt::format(", in iteration {}", *op.iteration) : "";
+  for (auto outer = op.outer_iterations.rbegin(); outer != op.outer_iterations.rend(); ++outer)
+    text += fmt::format(" of outer iteration {}", *outer);
+  return text;
 }
 
 std::string OpText(const NamedOp& op) {
@@ -41,8 +45,20 @@ std::string CulpritText(const Explanation& found, const Culprit& culprit) {
                      InLoop(culprit));
 }
 
-void WritePlace(const Culprit& culprit, TextWriter& out) {
+void WritePlace(const Explanation& found, const Culprit& culprit, TextWriter& out) {
   if (!culprit.source_line.empty()) out.Line("written at " + culprit.source_line, 2);
+  std::vector<std::string> terms;
+  if (found.step > 0) terms.push_back(fmt::format("in training step {}", found.step));
+  if (!culprit.scope.empty()) terms.push_back("in " + culprit.scope);
+  if (!culprit.variables.empty())
+    terms.push_back((culprit.variables.size() == 1 ? "with the variable " : "with the variables ") +
+                    JoinSome(culprit.variables, kNamesShown));
+  if (culprit.is_compiled) terms.emplace_back("in a function that XLA compiles");
+  if (!terms.empty()) out.Line(Join(terms, ", "), 2);
+  if (found.noticed_in != CallId::kNone)
+    out.Line(fmt::format("the call stores the value, and call {} is the first to show it",
+                         Number(found.noticed_in)),
+             2);
   if (!culprit.is_opaque) return;
   out.Line("XLA runs it as a whole, so it is opaque; it contains " +
                JoinSome(culprit.covers, kNamesShown),
@@ -72,15 +88,20 @@ void WriteInputs(const Culprit& culprit, Detail detail, TextWriter& out) {
 
 void WriteNan(const Explanation& found, const Culprit& culprit, const NanTrace& trace,
               Detail detail, TextWriter& out) {
-  out.Line(fmt::format("call {}: the {} {} {}", Number(found.call), trace.made,
-                       culprit.inputs.size() == 1 &&
-                               culprit.inputs[0].name.starts_with(culprit.node) &&
-                               culprit.kernels.own.empty()
-                           ? "comes in with"
-                           : "is made by",
-                       CulpritText(found, culprit)));
-  WritePlace(culprit, out);
-  WriteInputs(culprit, detail, out);
+  if (trace.data && !culprit.is_feed) {
+    WriteDataOrigin(found, culprit, trace, *trace.data, out);
+  } else {
+    const bool is_given = culprit.inputs.size() == 1 &&
+                          culprit.inputs[0].name.starts_with(culprit.node) &&
+                          culprit.kernels.own.empty();
+    const bool has_index = trace.data && !trace.data->index_in_call.empty();
+    out.Line(fmt::format(
+        "call {}: the {} {} {}{}", Number(found.call), trace.made,
+        is_given ? "comes in with" : "is made by", CulpritText(found, culprit),
+        has_index ? fmt::format(", at [{}]", fmt::join(trace.data->index_in_call, ", ")) : ""));
+    WritePlace(found, culprit, out);
+    WriteInputs(culprit, detail, out);
+  }
   if (trace.infinity_origin)
     out.Line("its infinite input comes from " + OpText(*trace.infinity_origin), 2);
   out.Line("path to " + trace.first_seen, 2);
@@ -118,9 +139,11 @@ void WriteAccuracy(const Explanation& found, const Culprit& culprit, TextWriter&
 void WriteDifferenceAt(const Explanation& found, const Culprit& culprit, Detail detail,
                        TextWriter& out) {
   out.TonedLine({fmt::format("call {} ", Number(found.call)), Tone::kBad,
-                 culprit.endings ? Verb(found.replay.verdict) : "diverges",
+                 culprit.endings               ? Verb(found.replay.verdict)
+                 : found.is_repeatability_test ? "is not repeatable"
+                                               : "diverges",
                  " at " + CulpritText(found, culprit)});
-  WritePlace(culprit, out);
+  WritePlace(found, culprit, out);
   const std::string inputs = std::ranges::all_of(culprit.inputs, &CulpritInput::is_identical)
                                  ? "its inputs are identical"
                                  : "its inputs agree";
@@ -138,7 +161,7 @@ void WriteDifferenceAt(const Explanation& found, const Culprit& culprit, Detail 
   if (const auto& [own, base] = culprit.kernels; own != base && !own.empty() && !base.empty())
     out.Line(fmt::format("it runs as {}, and as {} on the base", own, base), 2);
   out.Line(culprit.is_confirmed ? "confirmed: it differs when run alone on the same inputs"
-                                : "not confirmed: it could not be made to differ when run alone",
+                                : "not confirmed: it cannot be run alone",
            2);
   if (AsksForAccuracy(found)) return WriteAccuracy(found, culprit, out);
   if (const auto& error = culprit.float64_error)
@@ -149,10 +172,13 @@ void WriteDifferenceAt(const Explanation& found, const Culprit& culprit, Detail 
 
 void WriteCause(const Explanation& found, TextWriter& out) {
   if (!found.agrees_with_itself) return;
-  if (const std::string_view side = InconstantSide(*found.agrees_with_itself); !side.empty())
-    return out.Labelled(
-        "cause", fmt::format("{} is not deterministic, so two of its own runs were compared", side),
-        2);
+  const std::string_view side =
+      found.is_repeatability_test ? "this setup" : InconstantSide(*found.agrees_with_itself);
+  const bool is_against_itself = !found.agrees_with_itself->own && !found.agrees_with_itself->base;
+  if (!side.empty())
+    out.Line(fmt::format("{} is not deterministic{}", side,
+                         is_against_itself ? ", so two of its own runs were compared" : ""),
+             2);
   std::vector<std::string> flags;
   for (const auto& [key, value, is_on_base] : found.cause)
     flags.push_back(fmt::format("{} {}", is_on_base ? "--base-set" : "--set",
@@ -182,6 +208,38 @@ void WriteCause(const Explanation& found, TextWriter& out) {
   }
 }
 
+void WriteAllCulprits(const Explanation& found, TextWriter& out) {
+  if (found.culprits.empty() || found.culprits.front().is_chance) return;
+  out.Line(Count(found.culprits.size(), "culprit") +
+               (found.has_all_culprits ? "; the call agrees once each gives the base's value"
+                                       : "; there may be more"),
+           2);
+  std::map<size_t, std::vector<const Culprit*>> groups;
+  for (const Culprit& one : found.culprits) groups[one.group].push_back(&one);
+  for (const auto& [number, group] : groups) {
+    const Culprit& first = *group.front();
+    out.Line(CulpritText(found, first) + (first.recurs ? ", and again later" : "") +
+                 (first.source_line.empty() ? "" : ", at " + first.source_line),
+             4);
+    std::vector<std::string> others;
+    for (const Culprit* one : std::span(group).subspan(1)) others.push_back(one->node);
+    if (!others.empty()) out.Line("likewise " + JoinSome(others, 2 * kNamesShown), 6);
+  }
+}
+
+void WriteRepeats(const Explanation& found, Detail detail, TextWriter& out) {
+  WriteChances(found.chances, detail == Detail::kFull ? SIZE_MAX : 2 * kNamesShown, out);
+  if (found.agrees_with_itself) return;
+  out.Line(fmt::format("with the recorded inputs, TensorFlow repeated itself in 2 replays, and in "
+                       "{} more runs of {}",
+                       found.repeats, Count(found.repeated_calls, "call")),
+           2);
+  out.Labelled("note",
+               "what Python draws, as in NumPy or for Keras's seeds, comes in as recorded inputs; "
+               "to check those, record the program twice and run `tfreplay diff`",
+               2);
+}
+
 void WriteNoCulprit(const Explanation& found, Detail detail, TextWriter& out) {
   if (found.result == Result::kNothingToExplain) {
     const ReplayResult& replay = found.replay;
@@ -194,6 +252,9 @@ void WriteNoCulprit(const Explanation& found, Detail detail, TextWriter& out) {
   }
   out.TonedLine({found.call == CallId::kNone ? "" : fmt::format("call {} ", Number(found.call)),
                  Tone::kUndecided, "not located", ": " + found.obstacle});
+  std::vector<std::string> region;
+  std::ranges::transform(found.region, std::back_inserter(region), OpText);
+  if (!region.empty()) out.Line("it first shows among " + JoinSome(region, 2 * kNamesShown), 2);
   WriteCause(found, out);
   if (found.nan || (found.is_about_nans && found.call != CallId::kNone)) return;
   const ReplayWriter writer(found.replay, found.is_about_nans ? kRecordingWording : kBaseWording,
@@ -210,9 +271,14 @@ StyledText ExplainText(const ExplainReport& report, Detail detail) {
   TextWriter out;
   if (found.culprit && found.nan) {
     WriteNan(found, *found.culprit, *found.nan, detail, out);
+  } else if (found.culprit && found.culprit->is_chance) {
+    const auto first = std::ranges::find(found.chances, found.culprit->node, &Chance::node);
+    out.TonedLine({"the program is ", Tone::kBad, "not repeatable",
+                   fmt::format(": {} {}", OpText(*first), ChanceText(first->kind))});
   } else if (found.culprit) {
     WriteDifferenceAt(found, *found.culprit, detail, out);
     WriteCause(found, out);
+    WriteAllCulprits(found, out);
   } else {
     WriteNoCulprit(found, detail, out);
   }
@@ -221,7 +287,8 @@ StyledText ExplainText(const ExplainReport& report, Detail detail) {
     out.Line("the first version that differs is " + found.replay.tensorflow_version, 2);
   if (!found.agreeing_versions.empty())
     out.Line("these agree with the base: " + Join(found.agreeing_versions, ", "), 2);
-  if (found.is_repeatability_test && !found.tried_several_versions)
+  if (found.repeats > 0) WriteRepeats(found, detail, out);
+  if (found.is_repeatability_test && !found.tried_several_versions && found.repeats == 0)
     out.Line("the two setups are equal, so this is a test of repeatability", 2);
   if (found.taps_changed_nothing == false)
     out.Labelled("note", "with every op watched, the call's result was not the same bit for bit",

@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "calls/signatures.h"
+#include "report/growth_report.h"
 #include "report/holdings.h"
 #include "report/text_writer.h"
 #include "runtime/settings.h"
@@ -251,6 +252,7 @@ std::string InspectionText(const Inspection& inspection) {
   } else {
     WriteSummary(inspection, out);
     WriteSignatures(inspection.summary, out);
+    WriteGrowth(inspection.summary.growth, out);
     WriteFiles(inspection.summary, Paths::kChief, out);
   }
   return out.text();

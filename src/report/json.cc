@@ -123,6 +123,7 @@ std::string ToJson(const Inspection& inspection) {
       {"stateless_ops", summary.stateless_ops},
       {"leaves_out_calls", summary.leaves_out_calls},
   };
+  json.update(GrowthJson(summary.growth));
   if (inspection.model) json["model"] = ModelJson(*inspection.model);
   if (inspection.calls) json["list"] = ListOf(*inspection.calls, CallJson);
   return Document(json);

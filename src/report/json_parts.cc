@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "calls/signatures.h"
+#include "report/growth_report.h"
 #include "tensor/elements.h"
 
 namespace tfreplay {
@@ -60,6 +61,23 @@ Json NumberJson(double value) {
   if (std::isfinite(value)) return value;
   if (std::isnan(value)) return "nan";
   return value > 0 ? "inf" : "-inf";
+}
+
+Json GrowthJson(const Growth& growth) {
+  const auto retracing = [](const Retracing& one) {
+    return Json{{"function", one.function},         {"traces", one.traces},
+                {"change", ChangeName(one.change)}, {"reason", ReasonFor(one)},
+                {"remedy", RemedyFor(one)},         {"cost_us", Microseconds(one.cost_ns)},
+                {"source", OrNull(one.source_line)}};
+  };
+  const auto point = [](const MemoryPoint& one) {
+    return Json{{"call", Number(one.call)}, {"bytes", one.bytes}};
+  };
+  const std::optional<double> leak = growth.LeakPerCall();
+  return {{"retracing", ListOf(growth.retracings, retracing)},
+          {"memory",
+           {{"points", ListOf(growth.memory, point)},
+            {"leak_bytes_per_call", leak ? Json(*leak) : Json()}}}};
 }
 
 Json DevicesJson(const std::vector<Device>& devices) {

@@ -42,6 +42,8 @@ Json ByOutsideKind(std::map<OutsideKind, Value> values, OutsideKind last, const 
   return json;
 }
 
+// The fields "retracing" and "memory".
+Json GrowthJson(const Growth& growth);
 Json DevicesJson(const std::vector<Device>& devices);
 Json CallJson(const ListedCall& call);
 

@@ -12,6 +12,7 @@ Json NumberOrNull(std::optional<double> number) { return number ? NumberJson(*nu
 Json FindingJson(const Finding& finding) {
   return {
       {"call", finding.call == CallId::kNone ? Json() : Json(Number(finding.call))},
+      {"step", finding.step == 0 ? Json() : Json(finding.step)},
       {"verdict", VerdictName(finding.verdict)},
       {"code", FindingCodeName(finding.code)},
       {"accepted", finding.accepted},

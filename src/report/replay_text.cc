@@ -82,7 +82,8 @@ void ReplayWriter::WriteFinding(const Finding& finding) const {
   out_.TonedLine({has_call ? fmt::format("call {} ", Number(finding.call)) : "",
                   ToneOf(finding.verdict), VerdictName(finding.verdict),
                   (finding.accepted ? ", but accepted: " : ": ") +
-                      (has_call ? finding.call_description : finding.message)});
+                      (has_call ? finding.call_description : finding.message) +
+                      (finding.step > 0 ? fmt::format(", in step {}", finding.step) : "")});
   if (has_call && finding.verdict != Verdict::kDiverged) out_.Paragraph(finding.message, 2);
   const size_t shown = detail_ == Detail::kFull
                            ? finding.differences.size()

@@ -140,7 +140,26 @@ std::string Settings::ApplyToConfig(const std::string& config) const {
   return proto.SerializeAsString();
 }
 
+bool Settings::turns_xla_off() const {
+  return values_.contains("xla") && values_.at("xla") == "off";
+}
+
+void Settings::Uncompile(std::string& graph) const {
+  tf::GraphDef parsed;
+  if (!turns_xla_off() || graph.find("_Xla") == std::string::npos || !parsed.ParseFromString(graph))
+    return;
+  // The second is the mark of TensorFlow 1's jit_scope.
+  const auto unmark = [](auto& attrs) {
+    for (const char* mark : {"_XlaMustCompile", "_XlaCompile"}) attrs.erase(mark);
+  };
+  ForEachNode(parsed, [&](tf::NodeDef& node) { unmark(*node.mutable_attr()); });
+  for (int i = 0; i < parsed.library().function_size(); ++i)
+    unmark(*parsed.mutable_library()->mutable_function(i)->mutable_attr());
+  graph = parsed.SerializeAsString();
+}
+
 void Settings::ApplyToGraph(std::string& graph) const {
+  Uncompile(graph);
   Values choices = values_;
   std::erase_if(choices, [](const auto& entry) { return !entry.first.starts_with("grappler"); });
   tf::GraphDef parsed;

@@ -23,7 +23,11 @@ class Settings {
 
   // Applies the Grappler settings to the function calls in a serialised GraphDef. TensorFlow
   // optimises a function that is not inlined under its own node's ConfigProto, not the Session's.
+  // It also does what Uncompile does.
   void ApplyToGraph(std::string& graph) const;
+  // Under `xla=off`, takes jit_compile from a serialised GraphDef's functions and nodes.
+  void Uncompile(std::string& graph) const;
+  [[nodiscard]] bool turns_xla_off() const;
 
   // Throws Error if a session has fewer GPUs than were asked for. TensorFlow would quietly use the
   // CPU, and a pass would seem to vouch for the GPU.

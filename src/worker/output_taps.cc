@@ -16,6 +16,7 @@ void OutputTaps::Open(CallId call, bool is_watched, const void* frame) {
   TapAnswer answer = Ask(TapBegin{call});
   dtypes_ = std::move(answer.dtypes);
   follows_runs_ = answer.follows_runs;
+  may_batch_ = answer.may_batch;
   ++watched_calls_;
 }
 
@@ -43,14 +44,21 @@ TapAnswer OutputTaps::Ask(const TapEvent& question) {
   return answer;
 }
 
+// Unless it may wait, it is sent at once, since a kernel may be the last thing that this process
+// does.
+void OutputTaps::Tell(const TapEvent& event) {
+  may_batch_ ? writer_.Queue(event) : void(writer_.Send(event));
+}
+
 uint32_t OutputTaps::Note(const std::shared_ptr<const abi::KernelNode>& node, size_t outputs,
                           CallId call) {
   const auto [entry, is_new] = ids_.try_emplace(node.get(), kernels_.size());
   const uint32_t id = entry->second;
   if (is_new) {
     kernels_.push_back({node, std::vector(outputs, TapMode::kOff)});
-    Ask(TapKernel{call, node->definition, node->device, node->on_host,
-                  static_cast<uint32_t>(outputs)});
+    kernels_[id].is_ignored = Ask(TapKernel{call, node->definition, node->device, node->on_host,
+                                            static_cast<uint32_t>(outputs)})
+                                  .ignores_kernel;
   }
   if (std::exchange(kernels_[id].last_call, call) != call) calls_[call].kernels.push_back(id);
   return id;
@@ -64,9 +72,8 @@ void OutputTaps::Starts(const std::shared_ptr<const abi::KernelNode>& node,
   const CallId call = CallOf(step);
   if (call == CallId::kNone) return;
   const auto [frame, iteration] = context.loop_position();
-  // Sent at once, since the kernel may be the last thing that this process does.
-  writer_.Send(TapEvent(TapRun{Stage::kBegan, Note(node, context.output_count(), call),
-                               context.token(), frame, iteration}));
+  const uint32_t id = Note(node, context.output_count(), call);
+  if (!kernels_[id].is_ignored) Tell(TapRun{Stage::kBegan, id, context.token(), frame, iteration});
 }
 
 void OutputTaps::Ran(const std::shared_ptr<const abi::KernelNode>& node,
@@ -82,12 +89,12 @@ void OutputTaps::Ran(const std::shared_ptr<const abi::KernelNode>& node,
     if (const TapMode mode = kernels_[id].modes[slot]; mode != TapMode::kOff)
       Show({call, id, slot}, mode, context, lock);
   }
-  if (!follows_runs_) return;
+  if (!follows_runs_ || kernels_[id].is_ignored) return;
   const Code code = context.status().code;
-  writer_.Send(TapEvent(TapRun{.stage = code == Code::kOk ? Stage::kDone : Stage::kFailed,
-                               .kernel = id,
-                               .token = context.token(),
-                               .code = code}));
+  Tell(TapRun{.stage = code == Code::kOk ? Stage::kDone : Stage::kFailed,
+              .kernel = id,
+              .token = context.token(),
+              .code = code});
 }
 
 void OutputTaps::Show(TapTensor tensor, TapMode mode, const abi::KernelContext& context,
@@ -114,7 +121,7 @@ void OutputTaps::Show(TapTensor tensor, TapMode mode, const abi::KernelContext& 
   const uint32_t slot = tensor.slot;
   const TapEvent message = std::move(tensor);
   if (mode == TapMode::kSummary) return writer_.Queue(message);
-  if (mode == TapMode::kValue) return void(writer_.Send(message));
+  if (mode == TapMode::kValue) return Tell(message);
   const std::optional<Tensor> replacement = Ask(message).replacement;
   if (replacement && !context.ReplaceOutput(slot, *replacement))
     writer_.Send(TapEvent(TapRefused{}));

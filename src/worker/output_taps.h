@@ -33,6 +33,7 @@ class OutputTaps {
     std::shared_ptr<const abi::KernelNode> node;  // Held, so that no other takes its address.
     std::vector<TapMode> modes;
     CallId last_call = CallId::kNone;
+    bool is_ignored = false;
   };
   struct OpenCall {
     bool is_watched = false;
@@ -44,6 +45,7 @@ class OutputTaps {
   CallId CallOf(uintptr_t step_container);
   uint32_t Note(const std::shared_ptr<const abi::KernelNode>& node, size_t outputs, CallId call);
   TapAnswer Ask(const TapEvent& question);
+  void Tell(const TapEvent& event);
 
   void Show(TapTensor tensor, TapMode mode, const abi::KernelContext& context,
             std::unique_lock<std::mutex>& lock);
@@ -55,6 +57,7 @@ class OutputTaps {
   ipc::SocketReader reader_{ipc::kTapSocket};
   std::map<CallId, OpenCall> calls_;
   std::vector<DType> dtypes_;
+  bool may_batch_ = false;
   std::unordered_map<const abi::KernelNode*, uint32_t> ids_;
   std::vector<Kernel> kernels_;
 };

@@ -1,8 +1,9 @@
-#include "explain/source_line.h"
+#include "graph/source_line.h"
 
-#include <algorithm>
-#include <array>
+#include <optional>
+#include <set>
 
+#include "core/source_places.h"
 #include "proto/debug_info.pb.h"
 
 namespace tfreplay {
@@ -18,27 +19,22 @@ const Info::StackTrace* TraceOf(const std::string& key, const Info& info) {
   return &info.traces_by_id().at(id->second);
 }
 
-bool IsFramework(const std::string& file) {
-  return std::ranges::any_of(
-      std::array{"/tensorflow/python/", "/tensorflow_core/", "/keras/src/", "/tf_keras/",
-                 "<embedded"},
-      [&](const char* part) { return file.find(part) != std::string::npos; });
-}
-
-std::string InnermostLine(const Info::StackTrace& trace, const Info& info) {
+std::optional<Info::FileLineCol> InnermostFrame(const Info::StackTrace& trace, const Info& info) {
   // Both lists start with the outermost frame.
   std::vector<Info::FileLineCol> frames(trace.file_line_cols().begin(),
                                         trace.file_line_cols().end());
   for (const uint64_t id : trace.frame_id()) {
     if (info.frames_by_id().count(id) > 0) frames.push_back(info.frames_by_id().at(id));
   }
-  std::string line;
+  std::optional<Info::FileLineCol> innermost;
+  Author best = Author::kLibrary;
   for (const Info::FileLineCol& frame : frames) {
     const int file = frame.file_index();
-    if (file >= 0 && file < info.files_size() && !IsFramework(info.files(file)))
-      line = info.files(file) + ":" + std::to_string(frame.line());
+    if (file < 0 || file >= info.files_size() || AuthorOf(info.files(file)) < best) continue;
+    best = AuthorOf(info.files(file));
+    innermost = frame;
   }
-  return line;
+  return innermost;
 }
 
 }  // namespace
@@ -51,9 +47,27 @@ std::string SourceLineOf(const std::string& node, const std::string& function,
     if (!info.ParseFromString(bytes)) continue;
     const Info::StackTrace* trace = TraceOf(qualified, info);
     if (trace == nullptr && function.empty()) trace = TraceOf(node, info);
-    if (trace != nullptr) return InnermostLine(*trace, info);
+    if (const auto frame = trace != nullptr ? InnermostFrame(*trace, info) : std::nullopt)
+      return info.files(frame->file_index()) + ":" + std::to_string(frame->line());
   }
   return "";
+}
+
+std::string PlacesIn(const std::vector<std::string_view>& debug_infos) {
+  PlaceList places;
+  for (const std::string_view bytes : debug_infos) {
+    Info info;
+    if (!info.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) continue;
+    std::set<std::string> nodes;
+    for (const auto& [node, trace] : info.traces()) nodes.insert(node);
+    for (const auto& [node, id] : info.name_to_trace_id()) nodes.insert(node);
+    for (const std::string& node : nodes) {
+      const Info::StackTrace* trace = TraceOf(node, info);
+      if (const auto frame = trace != nullptr ? InnermostFrame(*trace, info) : std::nullopt)
+        places.Add(node, info.files(frame->file_index()), frame->line());
+    }
+  }
+  return places.bytes();
 }
 
 }  // namespace tfreplay

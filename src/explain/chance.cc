@@ -1,0 +1,195 @@
+#include "explain/chance.h"
+
+#include "calls/call_reader.h"
+#include "core/op_names.h"
+#include "proto/graph.pb.h"
+
+namespace tfreplay {
+namespace {
+
+struct FoundNode {
+  const tf::NodeDef* node = nullptr;
+  std::string function;
+};
+
+// Searches the call's own nodes, and then the functions that they reach.
+FoundNode FindInCall(const CallReader::Call& call,
+                     const std::function<bool(const tf::NodeDef&)>& is_wanted) {
+  const Graph& graph = call.session->model.graph();
+  std::deque<FoundNode> waiting;
+  if (call.op) waiting.push_back({call.op.get()});
+  for (int i = 0; call.stretch && i < call.stretch->node_size(); ++i)
+    waiting.push_back({&call.stretch->node(i)});
+  for (const auto& node : graph.nodes()) waiting.push_back({node.get()});
+  std::set<const tf::FunctionDef*> seen;
+  for (; !waiting.empty() && !is_wanted(*waiting.front().node); waiting.pop_front()) {
+    for (const tf::FunctionDef* function : Callees(graph, *waiting.front().node)) {
+      if (!seen.insert(function).second) continue;
+      for (const tf::NodeDef& node : function->node_def())
+        waiting.push_back({&node, function->signature().name()});
+    }
+  }
+  return waiting.empty() ? FoundNode{} : waiting.front();
+}
+
+// An eager dataset's seeds are feeds, which its effects do not look at.
+bool IsSeededByFeeds(const CallReader::Call& call, const Influence& influence) {
+  const auto is_zero = [](const Tensor& feed) {
+    return feed.dtype() == DType::kInt64 && feed.Values<int64_t>() == std::vector<int64_t>{0};
+  };
+  return call.op && call.op->op() == influence.op && !call.op->attr().contains("seed2") &&
+         influence.op != "NonDeterministicInts" &&
+         std::ranges::count_if(call.begin.request.feeds, is_zero) < 2;
+}
+
+// Follows each source through the state that it reaches, until a result shows it.
+class ChanceFinder {
+ public:
+  ChanceFinder(Recording& source, const CallRange& calls)
+      : calls_(calls),
+        reader_(source, TensorValues::kSkip, [this](const Event& event) { NoteOther(event); }) {}
+
+  std::vector<Chance> Find() {
+    while (const auto call = reader_.Next()) {
+      const Request& request = call->begin.request;
+      if (request.switches.contains("determinism"))
+        is_deterministic_ = request.switches.at("determinism");
+      if (!call->session || !RunsGraph(request.kind)) continue;
+      latest_ = call->begin.id;
+      Follow(*call);
+    }
+    for (const Sources& sources : in_variables_) Show(sources);
+    return std::move(shown_);
+  }
+
+ private:
+  using Sources = std::set<size_t>;
+
+  size_t Add(Chance chance) {
+    const auto [entry, is_new] =
+        numbers_.try_emplace({chance.kind, chance.node, chance.function}, all_.size());
+    if (is_new) all_.push_back(std::move(chance));
+    return entry->second;
+  }
+
+  void Show(const Sources& sources) {
+    for (const size_t source : sources) {
+      if (!calls_.Contains(latest_) || !is_shown_.insert(source).second) continue;
+      shown_.emplace_back(all_[source]).first_effect = latest_;
+    }
+  }
+
+  void NoteOther(const Event& event) {
+    const auto note = [&](const OutsideValue& value, const std::string& function) {
+      if (value.kind == OutsideKind::kPython)
+        in_python_.insert(Add({{value.node, value.op}, Chance::Kind::kPython, function}));
+    };
+    if (const auto* taken = std::get_if<ValueTaken>(&event)) note(taken->value, "");
+    if (const auto* invocation = std::get_if<DatasetInvocation>(&event)) {
+      for (const OutsideValue& value : invocation->values) note(value, invocation->name);
+    }
+  }
+
+  std::optional<Chance> ChanceOf(const CallReader::Call& call, const Influence& influence) {
+    using enum Influence::Kind;
+    const bool is_stage = influence.op.find("Dataset") != std::string::npos;
+    if (influence.kind == kUnseeded ? IsSeededByFeeds(call, influence)
+        : influence.kind == kSloppy ? !is_stage || is_deterministic_
+                                    : influence.kind != kClock && influence.kind != kUnordered)
+      return std::nullopt;
+    const FoundNode found = FindInCall(call, [&](const tf::NodeDef& node) {
+      return node.name() == influence.name && node.op() == influence.op;
+    });
+    Chance chance{
+        {influence.name, influence.op}, Chance::Kind::kUnseeded, found.function, call.begin.id};
+    if (influence.kind == kClock) chance.kind = Chance::Kind::kClock;
+    if (influence.kind == kUnordered) chance.kind = Chance::Kind::kRace;
+    if (influence.kind != kSloppy) return chance;
+
+    chance.kind = Chance::Kind::kUnorderedDataset;
+    const Roles roles = found.node != nullptr
+                            ? RoleFinder(call.session->model.graph(), reader_.ops()).Of(*found.node)
+                            : Roles{};
+    const tf::NodeDef* racer = roles.random != nullptr ? roles.random
+                               : roles.changes_handles ? nullptr
+                                                       : roles.variable_use;
+    const tf::AttrValue* order =
+        found.node != nullptr ? FindAttr(*found.node, "deterministic") : nullptr;
+    if (racer == nullptr || (order != nullptr && order->s() == "false")) return chance;
+    return Chance{
+        {racer->name(), racer->op()},
+        Chance::Kind::kParallelMap,
+        FindInCall(call, [&](const tf::NodeDef& node) { return &node == racer; }).function,
+        call.begin.id};
+  }
+
+  Sources SourcesOf(const CallReader::Call& call, const Influence& influence) {
+    if (influence.is_state()) return in_state_[{call.begin.request.session, influence.name}];
+    // Only an eager op's feeds can change the answer.
+    const auto [entry, is_new] =
+        known_.try_emplace({call.signature, influence.kind, influence.name});
+    if (is_new || (call.op && call.op->op() == influence.op)) {
+      const std::optional<Chance> chance = ChanceOf(call, influence);
+      entry->second = chance ? Sources{Add(*chance)} : Sources{};
+    }
+    return entry->second;
+  }
+
+  void Follow(const CallReader::Call& call) {
+    const Request& request = call.begin.request;
+    const Effects& effects = call.effects;
+    std::vector<Sources> each;
+    Sources all = std::exchange(in_python_, {});
+    Show(all);
+    for (const Influence& influence : effects.influences) {
+      const Sources& own = each.emplace_back(SourcesOf(call, influence));
+      all.insert(own.begin(), own.end());
+    }
+    const auto behind = [&](const std::vector<int>& influences, Sources sources = {}) {
+      for (const int influence : influences)
+        sources.insert(each[influence].begin(), each[influence].end());
+      return sources;
+    };
+    for (size_t i = 0; call.end && i < call.end->response.outputs.size(); ++i) {
+      const Sources sources =
+          i < effects.outputs.size() ? behind(effects.outputs[i].influences) : all;
+      const Influence* made =
+          call.op ? call.session->model.StateOf(Offset(request.first_output, i)) : nullptr;
+      if (made == nullptr) {
+        Show(sources);
+      } else {
+        in_state_[{request.session, made->name}].insert(sources.begin(), sources.end());
+      }
+    }
+    for (const Effects::Write& write : effects.writes) {
+      const Influence& state = effects.influences[write.state];
+      if (state.kind == Influence::Kind::kFiles) Show(all);
+      Sources& held = in_state_[{request.session, state.name}];
+      held = behind(effects.shared_influences,
+                    behind(write.influences, write.replaces ? Sources{} : held));
+      if (state.is_variable() && variables_.insert(&held).second) in_variables_.emplace_back(held);
+    }
+  }
+
+  CallRange calls_;
+  CallReader reader_;
+  CallId latest_ = CallId::kNone;
+  bool is_deterministic_ = false;  // TensorFlow then keeps every dataset in order.
+  std::vector<Chance> all_;
+  std::map<std::tuple<Chance::Kind, std::string, std::string>, size_t> numbers_;
+  std::map<std::tuple<const Signature*, Influence::Kind, std::string>, Sources> known_;
+  std::map<std::pair<CallId, std::string>, Sources> in_state_;
+  std::set<const Sources*> variables_;
+  std::vector<std::reference_wrapper<const Sources>> in_variables_;
+  Sources in_python_;
+  std::set<size_t> is_shown_;
+  std::vector<Chance> shown_;
+};
+
+}  // namespace
+
+std::vector<Chance> FindChances(Recording& source, const CallRange& calls) {
+  return ChanceFinder(source, calls).Find();
+}
+
+}  // namespace tfreplay

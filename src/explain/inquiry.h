@@ -1,0 +1,13 @@
+// Investigates one failed call: repeats it, locates the culprit, and finds the cause.
+#pragma once
+
+#include "compare/lockstep.h"
+#include "explain/explanation.h"
+
+namespace tfreplay {
+
+// Fills in the explanation, whose `replay` holds the findings that blame the call.
+void Investigate(const SourceOpener& open, const ExplainOptions& options, const Failure& failure,
+                 Explanation& explanation);
+
+}  // namespace tfreplay

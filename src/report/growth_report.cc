@@ -1,0 +1,68 @@
+#include "report/growth_report.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace tfreplay {
+namespace {
+
+struct ChangeWords {
+  std::string_view name;
+  std::string_view reason;
+  std::string_view remedy;
+};
+
+ChangeWords WordsFor(Retracing::Change change) {
+  using enum Retracing::Change;
+  if (change == kInput)
+    return {"shape", "an input's shape or type changes: ",
+            "give it an input_signature with None for that size, or reduce_retracing=True, or pad "
+            "the input"};
+  if (change == kConstant)
+    return {"python-value", "a Python value changes, and each trace holds it as the constant ",
+            "pass that value as a tensor"};
+  if (change == kOps)
+    return {"graph",
+            "its ops change, as when a Python argument sets a loop's length or picks a branch",
+            "pass that argument as a tensor"};
+  return {"new-function",
+          "the traces are alike, so the function, its model or a Python argument is new each time",
+          "make the tf.function and the model once, outside the loop"};
+}
+
+}  // namespace
+
+std::string_view ChangeName(Retracing::Change change) { return WordsFor(change).name; }
+
+std::string ReasonFor(const Retracing& retracing) {
+  return std::string(WordsFor(retracing.change).reason) + retracing.example;
+}
+
+std::string RemedyFor(const Retracing& retracing) {
+  return std::string(WordsFor(retracing.change).remedy);
+}
+
+void WriteGrowth(const Growth& growth, TextWriter& out) {
+  for (const Retracing& one : growth.retracings) {
+    out.Line();
+    out.Labelled("retracing", fmt::format("{} was traced {} times, which cost up to {}",
+                                          one.function, one.traces, DurationText(one.cost_ns)));
+    if (!one.source_line.empty()) out.Line("called at " + one.source_line, 2);
+    out.Line(ReasonFor(one), 2);
+    out.Labelled("remedy", RemedyFor(one), 2);
+  }
+  if (growth.memory.size() < 2) return;
+  const auto text = [](const MemoryPoint& point) {
+    return fmt::format("{} at call {}", ByteText(point.bytes), Number(point.call));
+  };
+  const std::optional<double> leak = growth.LeakPerCall();
+  out.Line();
+  out.Labelled("memory", fmt::format("the recorded process had {}, and {}{}",
+                                     text(growth.memory.front()), text(growth.memory.back()),
+                                     leak ? fmt::format("; it keeps growing, by {} a call",
+                                                        ByteText(static_cast<uint64_t>(*leak)))
+                                          : ""));
+}
+
+}  // namespace tfreplay
