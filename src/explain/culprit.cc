@@ -30,7 +30,8 @@ std::vector<std::string> VariablesOf(const Region& region, Dataflow& flow) {
   std::set<std::string> labels;
   for (const int step : steps) {
     for (const std::string& name : flow.call().facts(flow.At(step).node).variables) {
-      if (const Variable* variable = flow.call().FindVariable(name))
+      if (const Variable* variable = flow.call().FindVariable(name);
+          variable != nullptr && !variable->state.label.empty())
         labels.insert(variable->label());
     }
   }

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "explain/upstream.h"
 #include "format/tfrecord.h"
+#include "replay/impact_watch.h"
+#include "replay/step_counter.h"
 #include "tensor/elements.h"
 #include "tensor/tensor_proto.h"
 
@@ -163,6 +165,25 @@ void LookAtFiles(Recording& source, OriginSearch& search) {
   }
 }
 
+// Keras takes a batch in one call, and feeds it to the step in another.
+uint64_t StepThatTook(Recording& source, CallId call, const Tensor& taken) {
+  constexpr uint64_t kMostLaterCalls = 64;
+  StepCounter steps;
+  CallReader reader(source, TensorValues::kRead, [&](const Event& event) {
+    if (std::holds_alternative<CallsLeftOut>(event)) steps.LoseCount();
+  });
+  for (auto next = reader.Next(); next && Number(next->begin.id) < Number(call) + kMostLaterCalls;
+       next = reader.Next()) {
+    const Request& request = next->begin.request;
+    const uint64_t step = steps.Note(request.kind, UpdatedVariables(next->effects));
+    const auto is_taken = [&](const Tensor& feed) { return feed.bytes() == taken.bytes(); };
+    if (step > 0 && (next->begin.id == call ||
+                     (next->begin.id > call && std::ranges::any_of(request.feeds, is_taken))))
+      return step;
+  }
+  return 0;
+}
+
 }  // namespace
 
 std::vector<int64_t> FirstPoisoned(const Tensor& tensor, Poison poison) {
@@ -195,6 +216,7 @@ DataOrigin FindDataOrigin(Recording& source, CallId call, const Tensor& taken, P
   if (!search.best() || !search.best()->is_same_row) LookAtFiles(source, search);
   DataOrigin origin = search.best().value_or(DataOrigin{});
   origin.index_in_call = Coordinates(taken.shape(), parts.front());
+  origin.step = StepThatTook(source, call, taken);
   return origin;
 }
 

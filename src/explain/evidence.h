@@ -16,8 +16,9 @@ enum class Side { kOwn, kBase };
 // It caches what it has computed. Not thread-safe.
 class Evidence {
  public:
-  // Whether the parts that are cut from it are to run under jit_compile.
-  enum class Fragments { kPlain, kCompiled };
+  // How the parts that are cut from it are built. Grappler ignores the shape of a feed, and some of
+  // its rewrites need shapes, so kShaped states them with an op.
+  enum class Fragments { kPlain, kShaped, kCompiled };
 
   // The flow follows the branches that the `lead` side took. The two logs may be the same one. All
   // arguments must outlive the evidence.
@@ -25,6 +26,7 @@ class Evidence {
            Fragments fragments = Fragments::kPlain);
 
   [[nodiscard]] Side lead() const { return lead_; }
+  [[nodiscard]] Fragments fragments() const { return fragments_; }
   [[nodiscard]] bool compiles_fragments() const { return fragments_ == Fragments::kCompiled; }
   [[nodiscard]] Dataflow& flow() { return flow_; }
   [[nodiscard]] const NodeRuns& runs(Side side) const { return side == Side::kOwn ? own_ : base_; }

@@ -177,6 +177,7 @@ class NanInquiry {
     }
     Describe(evidence, laboratory, path, {TappedRegionOf(evidence, path.back())});
     if (explanation_.nan) explanation_.nan->data = data;
+    explanation_.step = data.step;
     return true;
   }
 

@@ -75,8 +75,9 @@ struct DataOrigin {
   std::optional<uint64_t> line;    // From 1.
   std::optional<uint64_t> record;  // From 0.
 
-  bool is_same_row = false;            // Its other numbers are the same too.
-  uint64_t candidates = 0;             // The places that fit as well, with this one.
+  bool is_same_row = false;  // Its other numbers are the same too.
+  uint64_t candidates = 0;   // The places that fit as well, with this one.
+  uint64_t step = 0;  // The training step that took it, which may be a later call. 0 if unknown.
   std::vector<int64_t> index_in_call;  // In the tensor that entered the call.
 };
 
@@ -128,7 +129,7 @@ struct Explanation {
   std::optional<SmallCase> small_case;
   std::vector<std::string> notes;
 
-  uint64_t step = 0;                  // The training step of `call`, or 0.
+  uint64_t step = 0;                  // The training step of `call`, or that took its data; or 0.
   CallId noticed_in = CallId::kNone;  // Set if only this later call showed what `call` did.
   std::vector<NamedOp> region;    // Without a culprit: the fewest ops that are known to hold it.
   uint64_t compilations = 0;      // Of parts of a function, for each setup that compiles it.

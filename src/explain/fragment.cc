@@ -55,6 +55,11 @@ class Builder {
     fragment_.run.feed_names.push_back(name + ":0");
     fragment_.run.feeds.push_back(value);
     sources_[id] = {name, value.dtype()};
+    if (evidence_.fragments() != Evidence::Fragments::kShaped) return;
+    tf::NodeDef& shaped =
+        AddNode(graph(), Unique(name + "/shaped"), "EnsureShape", {{"T", value.dtype()}}, {name});
+    *(*shaped.mutable_attr())["shape"].mutable_shape() = shape;
+    sources_[id].tensor = shaped.name();
   }
 
   void AddOp(int index) {

@@ -146,10 +146,10 @@ class Inquiry {
   }
 
   // Returns whether a culprit was found, and has been given the base's value for the next search.
-  bool Search(const CallGraph& call) {
+  bool Search(const CallGraph& call, Evidence::Fragments fragments = Evidence::Fragments::kPlain) {
     used_gpu_ = logs_.own->used_gpu || logs_.base->used_gpu;
     const Side lead = ChooseLead(*logs_.own, *logs_.base);
-    Evidence evidence(call, *logs_.own, *logs_.base, lead);
+    Evidence evidence(call, *logs_.own, *logs_.base, lead, fragments);
     Laboratory laboratory(call, options_, Laboratory::Sides::kBoth, options_.scratch, runs());
     const Symptoms symptoms = FindSymptoms(evidence, lead, symptom_, settled_);
     if (rounds_ > 0 && symptoms.values.empty()) {
@@ -161,6 +161,10 @@ class Inquiry {
         explanation_.obstacle.empty() ? locator.Locate() : std::nullopt;
     const FlatGraph::Node* compiled = CompiledCallIn(location, evidence.flow());
     const bool is_inside = compiled != nullptr && SearchInside(call.ScopeOf(*compiled));
+    if (compiled == nullptr && fragments == Evidence::Fragments::kPlain && location &&
+        !location->is_confirmed && location->found.can_run_alone &&
+        call.FindOp("EnsureShape") != nullptr)
+      return Search(call, Evidence::Fragments::kShaped);
     if (!location) return false;
     // An op that fails on equal inputs has been seen to, even if it cannot run alone.
     if (!location->is_confirmed && !(symptoms.endings.contains(location->found.result.step) &&

@@ -53,9 +53,11 @@ std::string SourceLineOf(const std::string& node, const std::string& function,
   return "";
 }
 
-std::string PlacesIn(const std::vector<std::string_view>& debug_infos) {
+std::string PlacesIn(const std::vector<std::string_view>& functions_and_infos) {
   PlaceList places;
-  for (const std::string_view bytes : debug_infos) {
+  for (size_t i = 0; i + 1 < functions_and_infos.size(); i += 2) {
+    const std::string suffix = "@" + std::string(functions_and_infos[i]);
+    const std::string_view bytes = functions_and_infos[i + 1];
     Info info;
     if (!info.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) continue;
     std::set<std::string> nodes;
@@ -64,7 +66,8 @@ std::string PlacesIn(const std::vector<std::string_view>& debug_infos) {
     for (const std::string& node : nodes) {
       const Info::StackTrace* trace = TraceOf(node, info);
       if (const auto frame = trace != nullptr ? InnermostFrame(*trace, info) : std::nullopt)
-        places.Add(node, info.files(frame->file_index()), frame->line());
+        places.Add(node.substr(0, node.find('@')) + suffix, info.files(frame->file_index()),
+                   frame->line());
     }
   }
   return places.bytes();

@@ -12,7 +12,8 @@ namespace tfreplay {
 std::string SourceLineOf(const std::string& node, const std::string& function,
                          const std::vector<std::string>& debug_infos);
 
-// Cuts TensorFlow's whole stack traces down to places (core/source_places.h).
-std::string PlacesIn(const std::vector<std::string_view>& debug_infos);
+// Cuts TensorFlow's whole stack traces down to places (core/source_places.h). Each function's name
+// is followed by its GraphDebugInfo.
+std::string PlacesIn(const std::vector<std::string_view>& functions_and_infos);
 
 }  // namespace tfreplay

@@ -55,6 +55,7 @@ void AppendStackTraces(abi::TfContext* context, const std::string& function, std
   if (!Orders().options.places || host.debug_info_of == nullptr || !IsPythonThread()) return;
   const auto info = Own(host.api.new_buffer(), host.api.delete_buffer);
   host.debug_info_of(context, function.c_str(), info.get(), NewStatus(host.api).get());
+  AppendBytesField(traces, ipc::kStackTracesField, function);
   AppendBytesField(traces, ipc::kStackTracesField,
                    {static_cast<const char*>(info->data), info->length});
 }

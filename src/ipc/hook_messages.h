@@ -10,7 +10,7 @@
 
 namespace tfreplay::ipc {
 
-// The hook's AddFunction has each function's whole GraphDebugInfo in this field of its `places`.
+// The hook's AddFunction has each function's name and GraphDebugInfo in this field of its `places`.
 constexpr uint32_t kStackTracesField = 1;
 
 // Holds "SOCKET:SECRET" in a recorded program's environment.

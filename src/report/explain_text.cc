@@ -104,6 +104,7 @@ void WriteNan(const Explanation& found, const Culprit& culprit, const NanTrace& 
   }
   if (trace.infinity_origin)
     out.Line("its infinite input comes from " + OpText(*trace.infinity_origin), 2);
+  if (trace.data && !culprit.is_feed && trace.path.size() == 1) return;
   out.Line("path to " + trace.first_seen, 2);
   const size_t ends = detail == Detail::kFull ? trace.path.size() : kNamesShown;
   for (size_t i = 0; i < trace.path.size(); ++i) {
@@ -177,7 +178,7 @@ void WriteCause(const Explanation& found, TextWriter& out) {
   const bool is_against_itself = !found.agrees_with_itself->own && !found.agrees_with_itself->base;
   if (!side.empty())
     out.Line(fmt::format("{} is not deterministic{}", side,
-                         is_against_itself ? ", so two of its own runs were compared" : ""),
+                         is_against_itself ? ", so the base is another of its own runs" : ""),
              2);
   std::vector<std::string> flags;
   for (const auto& [key, value, is_on_base] : found.cause)

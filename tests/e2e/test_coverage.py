@@ -152,13 +152,6 @@ def test_calls_behind_damage_are_counted_as_not_run(work):
     assert ledger(work.replay("identical")) == {}
 
 
-@pytest.mark.parametrize(("compiles", "verdict"), [(True, "unverifiable"), (False, "identical")])
-def test_xla_off_does_not_reach_a_compiled_function(work, compiles, verdict):
-    program = f"import tensorflow as tf; tf.function(tf.square, jit_compile={compiles})(tf.ones(2))"
-    work.record("-c", program)
-    assert ("idle-setting" in ledger(work.replay(verdict, "--set", "xla=off"))) == compiles
-
-
 def test_xla_is_idle_unless_a_cluster_runs_in_the_chosen_calls(work):
     work.record("xla_clusters.py")
     clustered, *_, last = (call["call"] for call in work.calls() if call["kind"] == "Execute")

@@ -171,5 +171,6 @@ def test_the_headline_names_a_function_that_alone_differs(work):
 def test_a_nan_that_recorded_elements_hide_is_no_pass(work):
     record(work, "pipelines.py", "imputed", "rooted")
     work.tfreplay("explain", RECORDING, "--nan", *planted())
-    report = work.json("explain", RECORDING, "--nan", *planted(-0.5), status=3)
-    assert re.search("faulty_rooted.* makes a NaN", report["obstacle"])
+    report = work.json("explain", RECORDING, "--nan", *planted(-0.5), status=1)
+    assert (report["culprit"]["op"], report["culprit"]["confirmed"]) == ("Sqrt", True)
+    assert "faulty_rooted" in report["nan"]["first_seen"]

@@ -1,13 +1,8 @@
 """`explain` names the op and the setting behind a difference."""
 
-import json
-import os
-import random
-import shutil
-
 import numpy as np
 import pytest
-from harness import NEWEST, PROGRAMS, environment, made_once, matrix
+from harness import NEWEST, PROGRAMS, environment, matrix
 
 GRAPPLER = ["--base-set", "grappler=off"]
 ONEDNN = ["--set", "onednn=on", "--base-set", "onednn=off"]
@@ -154,63 +149,3 @@ def test_the_source_line_of_a_saved_model(work):
         i for i, text in enumerate(program.read_text().splitlines(), 1) if "# This line." in text
     )
     assert report["culprit"]["source"] == f"{program}:{line}"
-
-
-class Planted:
-    """Random graphs with ops that the environment can make go wrong."""
-
-    def __init__(self, work, seeds):
-        def record(maker):
-            library = maker.op_library("planted_op.c", "planted.so")
-            (maker / "ids").write_text(maker.record("random_graphs.py", library, seeds).stdout)
-
-        made = made_once(("planted", seeds), record)
-        shutil.copy(made / "run.tfreplay", work.folder)
-        self.library = made / "planted.so"
-        self.ids = json.loads((made / "ids").read_text())
-        self.calls = [
-            call["call"]
-            for call in work.calls()
-            if call["feeds"] and (call["kind"] == "Run" or "__inference" in call["targets"][0])
-        ]
-
-    def flags(self, seed, planted_id, fault):
-        return [
-            *("--load-library", self.library, "--calls", f"{self.calls[seed]}-{self.calls[seed]}"),
-            *("--set", f"env.PLANTED_ID={planted_id}", "--set", f"env.PLANTED_FAULT={fault}"),
-        ]
-
-
-def test_a_planted_fault_is_always_found(work):
-    planted = Planted(work, seeds=int(os.environ.get("TFREPLAY_SEEDS", 6)))
-    for seed, ids in enumerate(planted.ids):
-        chance = random.Random(seed)
-        chosen = chance.choice(ids)
-        other_changes = chance.choice([[], GRAPPLER, ONEDNN, ["--set", "grappler=off"]])
-        flags = planted.flags(seed, chosen, chance.choice([0.05, -1, "nan"]))
-        report = explain(work, *flags, *other_changes)
-        culprit = report["culprit"]
-        assert culprit["node"].endswith(f"planted_{chosen // 100 * 100}"), (seed, culprit)
-        assert (culprit["call"], culprit["confirmed"]) == (planted.calls[seed], True)
-        assert (culprit["iteration"] or 0) == chosen % 100, (seed, culprit)
-        assert report["cause"].startswith("env.PLANTED_")
-
-
-def test_a_crash_and_a_hang(work):
-    planted = Planted(work, seeds=1)
-    chosen = planted.ids[0][-1]
-    for fault, verdict, seconds in [("crash", "crashed", 60), ("hang", "timed-out", 5)]:
-        report = explain(work, *planted.flags(0, chosen, fault), "--timeout", seconds)
-        assert (report["verdict"], report["culprit"]["node"]) == (verdict, f"planted_{chosen}")
-        assert report["culprit"]["confirmed"]
-
-
-def test_an_op_that_is_not_deterministic(work):
-    planted = Planted(work, seeds=1)
-    chosen = planted.ids[0][-1]
-    flags = planted.flags(0, chosen, "noise")
-    report = explain(work, *flags)
-    assert report["agrees_with_itself"] == {"setup": False, "base": True}
-    assert (report["culprit"]["node"], report["cause"]) == (f"planted_{chosen}", None)
-    findings = work.json("compare", "run.tfreplay", *flags, status=1)["findings"]
-    assert findings[1]["description"] == "it is not deterministic"

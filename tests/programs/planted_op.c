@@ -1,5 +1,5 @@
 // A library with one op, Planted, which passes its input on. The environment can make those with
-// one `id` go wrong: PLANTED_ID names it, and PLANTED_FAULT says how.
+// some `id`s go wrong: PLANTED_ID lists them, with commas, and PLANTED_FAULT says how.
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,15 +8,23 @@
 
 #include "op_api.h"
 
+static int IsListed(int32_t id, const char* list) {
+  for (char* rest = NULL;; list = rest + 1) {
+    if (strtol(list, &rest, 10) == id) return 1;
+    if (*rest != ',') return 0;
+  }
+}
+
 static float ErrorFor(int32_t id) {
   const char* chosen = getenv("PLANTED_ID");
   const char* fault = getenv("PLANTED_FAULT");
-  if (chosen == NULL || fault == NULL || strtol(chosen, NULL, 10) != id) return 0;
+  if (chosen == NULL || fault == NULL || !IsListed(id, chosen)) return 0;
   if (strcmp(fault, "crash") == 0) abort();
   while (strcmp(fault, "hang") == 0) pause();
-  if (strcmp(fault, "noise") != 0) return strtof(fault, NULL);
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
+  if (strcmp(fault, "seldom") == 0) return now.tv_nsec % 1000003 % 10 == 0 ? 1 : 0;
+  if (strcmp(fault, "noise") != 0) return strtof(fault, NULL);
   return (float)(now.tv_nsec % 1000003) / 1000;
 }
 

@@ -1,11 +1,13 @@
 """Runs one random graph for each seed, with Planted ops at random places.
 
-usage: random_graphs.py LIBRARY SEEDS. The graphs have branches, loops, nested functions, lists and
-variables, and are built in turn for a Session with either kind of control flow, and as a function.
-It prints, for each, the ids of the Planted ops that run. Id N is node `planted_N`; in a loop, N + k
-is its pass k.
+usage: random_graphs.py LIBRARY FIRST_SEED SEEDS. The graphs have branches, loops, nested loops,
+nested functions, lists and variables. They are built in turn for a Session with either kind of
+control flow, as a function, as eager code and as a dataset's map. It prints, for each, the ids of
+the Planted ops that run. Id N is node `planted_N`. In a loop, N + k is its pass k, and N + 10j + k
+is that in pass j - 1 of an outer loop.
 """
 
+import functools
 import json
 import random
 import sys
@@ -16,6 +18,7 @@ import tensorflow as tf
 v1 = tf.compat.v1
 planted = tf.load_op_library(sys.argv[1]).planted
 SIZE = 6
+STYLES = ["old_session", "session", "function", "eager", "map"]
 
 
 class Maker:
@@ -24,11 +27,13 @@ class Maker:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.ids = []
-        self.next_id = 100
+        self.next_id = 100_000 * seed + 100
 
-    def plant(self, x, passes=None, index=0, runs=True):
+    def plant(self, x, passes=(0,), index=0, runs=True):
         self.next_id += 100
-        self.ids += [self.next_id + k for k in range(passes or 1) if runs]
+        if tf.executing_eagerly():
+            passes = [int(index)]
+        self.ids += [self.next_id + k for k in passes if runs]
         y = planted(x, self.next_id + index, name=f"planted_{self.next_id}")
         return tf.reshape(y, [SIZE])
 
@@ -57,13 +62,25 @@ class Maker:
 
     def loop(self, x, other):
         def body(i, h):
-            return i + 1, self.plant(self.plain(h, other), 3, i)
+            return i + 1, self.plant(self.plain(h, other), range(3), i)
 
         return tf.while_loop(lambda i, _: i < 3, body, [0, x])[1]
 
+    def nested(self, x, other):
+        passes = [10 * j + k for j in (1, 2, 3) for k in (0, 1)]
+
+        def outer(j, rows):
+            def inner(k, h):
+                return k + 1, self.plant(self.plain(h, other), passes, 10 * j + 10 + k)
+
+            # The inner loops do not wait for each other, so they may run in any order.
+            return j + 1, rows + tf.while_loop(lambda k, _: k < 2, inner, [0, x])[1] / 3
+
+        return tf.while_loop(lambda j, _: j < 3, outer, [0, tf.zeros(SIZE)])[1]
+
     def listed(self, x, other):
         def body(i, rows):
-            return i + 1, rows.write(i, self.plant(self.plain(x, other), 3, i))
+            return i + 1, rows.write(i, self.plant(self.plain(x, other), range(3), i))
 
         rows = tf.while_loop(lambda i, _: i < 3, body, [0, tf.TensorArray(tf.float32, 3)])[1]
         return tf.reshape(tf.reduce_mean(rows.stack(), 0), [SIZE])
@@ -74,11 +91,11 @@ class Maker:
     def build(self, x, variable):
         values = [x]
         kinds = [self.plain] * 8 + [lambda x, _: self.plant(x)] * 2
-        kinds += [self.branch, self.loop, self.listed, self.called]
+        kinds += [self.branch, self.loop, self.nested, self.listed, self.called]
         for _ in range(25):
             values.append(self.random.choice(kinds)(values[-1], self.random.choice(values)))
         last = self.plant(values[-1])
-        if self.random.random() < 0.5:
+        if variable is None or self.random.random() < 0.5:
             return last
         with tf.control_dependencies([variable.assign_add(last)]):
             return tf.identity(x)
@@ -86,10 +103,16 @@ class Maker:
 
 def run(seed):
     maker, x = Maker(seed), np.linspace(-1, 1, SIZE, dtype=np.float32)
-    (v1.disable_control_flow_v2 if seed % 3 == 0 else v1.enable_control_flow_v2)()
-    if seed % 3 == 2:
+    style = STYLES[seed % len(STYLES)]
+    (v1.disable_control_flow_v2 if style == "old_session" else v1.enable_control_flow_v2)()
+    if style == "map":
+        build = tf.autograph.experimental.do_not_convert(lambda x: maker.build(x, None))
+        list(tf.data.Dataset.from_tensors(x).map(build))
+        return maker.ids
+    if style in ("function", "eager"):
         variable = tf.Variable(x)
-        tf.function(lambda x: maker.build(x, variable), autograph=False)(x)
+        build = functools.partial(maker.build, variable=variable)
+        (build if style == "eager" else tf.function(build, autograph=False))(tf.constant(x)).numpy()
         return maker.ids
     with tf.Graph().as_default(), v1.Session() as session:
         variable = v1.Variable(x, use_resource=seed % 2 == 0)
@@ -100,4 +123,5 @@ def run(seed):
     return maker.ids
 
 
-print(json.dumps([run(seed) for seed in range(int(sys.argv[2]))]))
+first, count = map(int, sys.argv[2:])
+print(json.dumps([run(seed) for seed in range(first, first + count)]))
