@@ -136,7 +136,12 @@ SettingChanges CauseFinder::IntoPasses(SettingChanges changes) {
 }
 
 SettingChanges CauseFinder::Find(const Values& recorded) {
-  const SettingChanges differing = DifferingSettings(options_, recorded);
+  SettingChanges differing = DifferingSettings(options_, recorded);
+  // A variable that makes this setup unsteady would only do the same to the base.
+  for (SettingChange& change : differing) {
+    if (variation_.runs > 1 && change.is_on_base && change.key.starts_with("env."))
+      change = {change.key, ""};
+  }
   if (!differing.empty() && Removes(differing)) return IntoPasses(Fewest({}, differing));
   // The difference comes from the versions, one of which may have changed a default or an
   // optimiser.

@@ -151,11 +151,15 @@ void LookAtConstants(const CallBegin& begin, OriginSearch& search) {
 
 void LookAtFiles(Recording& source, OriginSearch& search) {
   std::map<uint64_t, std::pair<FileSeen, std::string>> reading;
-  source.Rewind(TensorValues::kRead);
+  // A file's content comes before its name.
+  source.Rewind(TensorValues::kSkip);
   while (const auto event = source.Next()) {
     if (const auto* file = std::get_if<FileSeen>(&*event);
         file != nullptr && file->kind == FileSeen::Kind::kBundled && search.IsNamed(file->path))
       reading[file->id] = {*file, ""};
+  }
+  source.Rewind(TensorValues::kRead);
+  while (const auto event = reading.empty() ? std::nullopt : source.Next()) {
     const auto* part = std::get_if<FileContent>(&*event);
     if (part == nullptr || !reading.contains(part->file)) continue;
     auto& [file, content] = reading[part->file];

@@ -1,7 +1,9 @@
 #include "compare/isolation.h"
+#include "core/op_names.h"
 #include "explain/chance.h"
 #include "explain/explain.h"
 #include "explain/inquiry.h"
+#include "explain/pinned_stream.h"
 #include "explain/repeatability.h"
 #include "explain/user_terms.h"
 #include "replay/invocation_calls.h"
@@ -105,6 +107,18 @@ Explanation FindAndInvestigate(const SourceOpener& open, ExplainOptions options)
     return ExplainInvocation(open, options, *invocation, std::move(explanation));
   explanation.obstacle = ObstacleIn(*run.first_failure);
   if (explanation.obstacle.empty()) Investigate(open, options, *run.first_failure, explanation);
+  const auto takes_element = [](const NamedOp& op) {
+    return OutsideKindOf(op.op) == OutsideKind::kIterator || op.op == "OptionalGetValue" ||
+           OutsideKindOf(op.op) == OutsideKind::kReduction;
+  };
+  if (std::ranges::none_of(explanation.region, takes_element)) return explanation;
+  // The element itself differs, so one of the dataset's functions should too.
+  const auto behind =
+      RunInLockstep([&] { return Pinned(open()); }, search, Coupling::kLocked).first_failure;
+  if (behind && behind->invocation)
+    return ExplainInvocation(open, options, *behind->invocation, std::move(explanation));
+  explanation.obstacle =
+      "a dataset's element differs, but none of the recorded invocations of its functions does";
   return explanation;
 }
 

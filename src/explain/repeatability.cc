@@ -5,44 +5,10 @@
 #include <bit>
 
 #include "compare/repetition.h"
+#include "explain/pinned_stream.h"
 
 namespace tfreplay {
 namespace {
-
-// Makes recorded values stand in for every dataset and random counter, so that each run of a call
-// takes the same ones.
-class PinnedStream final : public Recording {
- public:
-  explicit PinnedStream(std::unique_ptr<Recording> source) : source_(std::move(source)) {}
-
-  [[nodiscard]] SourceKind kind() const override { return source_->kind(); }
-  [[nodiscard]] uint32_t format_version() const override { return source_->format_version(); }
-  [[nodiscard]] std::vector<fs::path> own_folders() const override {
-    return source_->own_folders();
-  }
-  void Rewind(TensorValues values) override {
-    due_.reset();
-    source_->Rewind(values);
-  }
-
-  std::optional<Event> Next() override {
-    if (due_) return *std::exchange(due_, std::nullopt);
-    std::optional<Event> event = source_->Next();
-    while (event && std::holds_alternative<DatasetInvocation>(*event)) event = source_->Next();
-    const auto* begin = event ? std::get_if<CallBegin>(&*event) : nullptr;
-    if (begin != nullptr && MakesSession(begin->request.kind))
-      new_sessions_[begin->id] = begin->process;
-    const auto* end = event ? std::get_if<CallEnd>(&*event) : nullptr;
-    if (const auto session = new_sessions_.extract(end != nullptr ? end->id : CallId::kNone))
-      due_ = CallsLeftOut{session.mapped(), session.key()};
-    return event;
-  }
-
- private:
-  std::unique_ptr<Recording> source_;
-  std::map<CallId, ProcessId> new_sessions_;
-  std::optional<CallsLeftOut> due_;
-};
 
 bool CanBeUndone(const RunningCall& call, const RuntimeCall& command) {
   using enum Influence::Kind;
@@ -141,8 +107,7 @@ class Repeater final : public ReplayProbe {
 Repeats RepeatCalls(const SourceOpener& open, const CompareOptions& options, uint64_t times) {
   Repeats repeats;
   Repeater repeater(options, times, repeats);
-  PinnedStream source(open());
-  Replay(source, options.replay, *options.trials, &repeater);
+  Replay(*Pinned(open()), options.replay, *options.trials, &repeater);
   return repeats;
 }
 

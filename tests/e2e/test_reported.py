@@ -3,7 +3,7 @@
 import shlex
 
 import pytest
-from harness import PROGRAMS, RECORDING
+from harness import PROGRAMS, RECORDING, environment, matrix
 
 PROGRAM = PROGRAMS / "reported.py"
 WITHOUT_XLA = ["--base-set", "xla=off"]
@@ -108,8 +108,11 @@ def test_python_code_is_never_called_repeatable(work):
     assert [one["kind"] for one in report["chances"]] == ["python"]
 
 
-def test_a_rewrite_that_needs_shapes(work):
-    report = explain(work, "times_zero", "--base-set", "grappler=off")
+@pytest.mark.parametrize("tf", matrix("wheel-2.13"))
+def test_a_rewrite_that_needs_shapes(work, tf):
+    work.record(PROGRAM, "times_zero", tf=tf)
+    flags = ["--tf", environment(tf), "--base-set", "grappler=off"]
+    report = work.json("explain", RECORDING, *flags, status=1)
     assert (report["culprit"]["node"], report["culprit"]["confirmed"]) == ("switched_off", True)
     assert report["cause"] == "grappler.constant_folding=off"
 

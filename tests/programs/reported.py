@@ -109,7 +109,7 @@ def stored_for_later():
     x = tf.constant([1.0, 2.0])
     if "table" in variant:
         keys = tf.constant([1, 2], tf.int64)
-        tf.function(lambda x: cache.insert(keys, compute(x)))(x)
+        tf.function(lambda x: cache.insert(keys, compute(x)) and None)(x)
         print(tf.function(lambda: cache.lookup(keys) * 2)())
     else:
         held = tf.function(lambda x: tf.experimental.Optional.from_value(compute(x)))(x)
