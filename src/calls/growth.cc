@@ -15,7 +15,10 @@ namespace {
 // "__inference_step_12" is a trace of "step". Empty for any other function, such as a gradient.
 std::string PythonNameOf(std::string_view function) {
   for (const std::string_view prefix : {"__inference_", "__forward_"}) {
-    if (!function.starts_with(prefix) || function.find("__backward_") != std::string_view::npos)
+    if (!function.starts_with(prefix) ||
+        std::ranges::any_of(
+            std::array{"__backward_", "signature_wrapper", "restored_function_body"},
+            [&](const char* word) { return function.find(word) != std::string_view::npos; }))
       continue;
     function.remove_prefix(prefix.size());
     return std::string(function.substr(0, function.rfind('_')));
@@ -54,6 +57,8 @@ GrowthWatch::Trace GrowthWatch::TraceIn(const Request& request) {
   for (const tf::FunctionDef& function : graph.library().function()) {
     if (function.signature().name() != request.targets.front()) continue;
     for (const tf::NodeDef& node : function.node_def()) {
+      if (trace.ops == 0)
+        trace.first_line = SourceLineOf(node.name(), request.targets.front(), {request.places});
       trace.ops = trace.ops * 31 + std::hash<std::string>()(node.op());
       if (const tf::AttrValue* value = node.op() == "Const" ? FindAttr(node, "value") : nullptr)
         trace.constants[node.name()] = std::hash<std::string>()(value->SerializeAsString());
@@ -85,7 +90,7 @@ void GrowthWatch::NoteChange(const Trace& trace, Family& family) {
 void GrowthWatch::NoteFirstRun(const Request& request, Trace trace, OpenCall& call) {
   const std::string& function = request.targets.front();
   for (const Tensor& feed : request.feeds) trace.inputs.push_back(TypeText(feed));
-  Family& family = families_[{call.process, PythonNameOf(function)}];
+  Family& family = families_[{call.process, PythonNameOf(function), trace.first_line}];
   if (family.retracing.traces++ > 0) {
     NoteChange(trace, family);
     call.retraced = &family;
@@ -142,7 +147,7 @@ Growth GrowthWatch::Result() const {
     Retracing& found = growth.retracings.emplace_back(family.retracing);
     const auto commonest = std::ranges::max_element(
         family.changes, {}, [](const auto& entry) { return entry.second.first; });
-    found.function = key.second;
+    found.function = std::get<1>(key);
     found.change = commonest->first;
     found.example = commonest->second.second;
   }

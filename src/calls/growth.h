@@ -53,6 +53,7 @@ class GrowthWatch {
     size_t ops = 0;                           // A hash.
     std::map<std::string, size_t> constants;  // Likewise, by node.
     std::vector<std::string> inputs;
+    std::string first_line;  // Tells two functions of one name apart.
   };
   struct Family {
     Retracing retracing;
@@ -77,7 +78,7 @@ class GrowthWatch {
   void NoteFirstRun(const Request& request, Trace trace, OpenCall& call);
 
   std::map<ProcessId, Process> processes_;
-  std::map<std::pair<ProcessId, std::string>, Family> families_;
+  std::map<std::tuple<ProcessId, std::string, std::string>, Family> families_;
   std::map<CallId, OpenCall> open_;
 };
 

@@ -174,6 +174,7 @@ class ExplainCommand : public Command {
     }
     if (!repeat_.empty() || !base_.is_given())
       options.repeats = repeat_.empty() ? kUsualRepeats : ParseCount("--repeat", repeat_, 1);
+    options.insists_on_repeats = !repeat_.empty();
     return ExplainDifference(open, options);
   }
 

@@ -145,8 +145,7 @@ SettingChanges CauseFinder::Find(const Values& recorded) {
   if (!differing.empty() && Removes(differing)) return IntoPasses(Fewest({}, differing));
   // The difference comes from the versions, one of which may have changed a default or an
   // optimiser.
-  // A race that does not show again would seem to go away with any setting.
-  if (variation_.runs > 1 && Removes({})) return {};
+
   for (const bool is_on_base : {false, true}) {
     if (is_on_base && variation_.is_against_itself) break;
     SettingChanges changes = differing;

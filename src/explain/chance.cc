@@ -51,6 +51,7 @@ class ChanceFinder {
 
   std::vector<Chance> Find() {
     while (const auto call = reader_.Next()) {
+      if (Number(call->begin.id) > calls_.last) break;
       const Request& request = call->begin.request;
       if (request.switches.contains("determinism"))
         is_deterministic_ = request.switches.at("determinism");

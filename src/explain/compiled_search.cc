@@ -71,7 +71,7 @@ std::optional<size_t> CompiledSearch::DifferingResult(const Both<Outcome>& alone
   const auto has_failed = [](const Outcome& one) {
     return one.unanswered || !one.response.status.ok();
   };
-  if (has_failed(alone.own) != has_failed(alone.base)) return 0;
+  if (is_about_failure_ && has_failed(alone.own) != has_failed(alone.base)) return 0;
   const std::vector<Tensor>& own = alone.own.response.outputs;
   const std::vector<Tensor>& base = alone.base.response.outputs;
   for (size_t i = 0; i < std::min(own.size(), base.size()); ++i) {
@@ -139,10 +139,11 @@ std::optional<Location> CompiledSearch::Locate(std::vector<ValueId> symptoms) {
   for (int piece = 0; piece < kMostPieces && !symptoms.empty(); ++piece) {
     const Region whole = Union(NearestAtHand(
         evidence_.flow(), symptoms, [&](ValueId id) { return IsInside(id) && !IsInput(id); }));
-    if (whole.steps.size() > kMostSteps) break;
+    if (whole.steps.size() > kMostSteps) return std::nullopt;
     if (const auto value = FirstDifferingValue(whole)) return GrowBack(*value);
     symptoms = whole.inputs;
   }
+  has_agreed_ = true;
   return std::nullopt;
 }
 

@@ -14,13 +14,20 @@ class CompiledSearch {
   // `scope` is what the paths of the function's nodes start with. The evidence's graph must spell
   // the function out, and its fragments must be compiled.
   CompiledSearch(Evidence& evidence, Laboratory& laboratory, const CompareOptions& options,
-                 std::string scope)
-      : evidence_(evidence), laboratory_(laboratory), options_(options), scope_(std::move(scope)) {}
+                 std::string scope, bool is_about_failure)
+      : evidence_(evidence),
+        laboratory_(laboratory),
+        options_(options),
+        scope_(std::move(scope)),
+        is_about_failure_(is_about_failure) {}
 
   // `symptoms` may lie inside the function or after it. The location is confirmed.
   std::optional<Location> Locate(std::vector<ValueId> symptoms);
   // Later searches feed the plain run's value in its place. Returns false if they cannot.
   bool GiveBasesValue(ValueId id) { return CanBeFed(id) && given_.insert(id).second; }
+
+  // Whether the latest search found no difference in the whole function.
+  [[nodiscard]] bool has_agreed() const { return has_agreed_; }
 
  private:
   [[nodiscard]] bool IsInside(ValueId id) const;
@@ -37,6 +44,8 @@ class CompiledSearch {
   Laboratory& laboratory_;
   const CompareOptions& options_;
   std::string scope_;
+  bool is_about_failure_;  // Otherwise a part that fails has only been cut badly.
+  bool has_agreed_ = false;
   std::set<ValueId> given_;
 };
 

@@ -97,6 +97,8 @@ class OriginSearch {
   static constexpr size_t kLongestPath = 4096;
 
   void Note(DataOrigin place, bool is_match) {
+    // A row with no other number says nothing about where it came from.
+    is_match &= std::ranges::any_of(row_.numbers, [](float one) { return std::isfinite(one); });
     place.is_same_row = is_match;
     place.candidates = 1;
     if (!best_ || (is_match && !best_->is_same_row)) {
@@ -169,6 +171,30 @@ void LookAtFiles(Recording& source, OriginSearch& search) {
   }
 }
 
+// The serialised graphs of the call's pipeline, which hold the names of its functions.
+std::string GraphsBehind(Recording& source, CallId call) {
+  std::set<CallId> calls = {call};
+  for (const UpstreamCall& one : UpstreamOf(source, call)) calls.insert(one.id);
+  std::map<std::string, std::string> functions;
+  std::string graphs;
+  source.Rewind(TensorValues::kSkip);
+  while (const auto event = source.Next()) {
+    const auto* begin = std::get_if<CallBegin>(&*event);
+    if (begin == nullptr || begin->id > call) continue;
+    const Request& request = begin->request;
+    if (request.kind == CallKind::kAddFunction) {
+      functions[NameAt(request.targets, 0)] = request.graph;
+    } else if (!RunsEagerly(request.kind) || calls.contains(begin->id)) {
+      graphs += request.graph;
+    }
+  }
+  std::string called;
+  for (const auto& [name, graph] : functions) {
+    if (graphs.find(name) != std::string::npos) called += graph;
+  }
+  return graphs + called;
+}
+
 // Keras takes a batch in one call, and feeds it to the step in another.
 uint64_t StepThatTook(Recording& source, CallId call, const Tensor& taken) {
   constexpr uint64_t kMostLaterCalls = 64;
@@ -224,14 +250,16 @@ DataOrigin FindDataOrigin(Recording& source, CallId call, const Tensor& taken, P
   return origin;
 }
 
-std::optional<DatasetInvocation> FindPoisoner(Recording& source, Poison poison) {
+std::optional<DatasetInvocation> FindPoisoner(Recording& source, CallId call, Poison poison) {
+  const std::string graphs = GraphsBehind(source, call);
   const auto is_poisoned = [&](const std::vector<Tensor>& tensors) {
     return std::ranges::any_of(tensors, [&](const Tensor& one) { return Holds(one, poison); });
   };
   source.Rewind(TensorValues::kRead);
   while (auto event = source.Next()) {
     auto* run = std::get_if<DatasetInvocation>(&*event);
-    if (run != nullptr && is_poisoned(run->results) && !is_poisoned(run->arguments) &&
+    if (run != nullptr && is_poisoned(run->results) &&
+        graphs.find(run->name) != std::string::npos && !is_poisoned(run->arguments) &&
         !is_poisoned(run->captured) &&
         std::ranges::none_of(run->values, is_poisoned, &OutsideValue::outputs))
       return std::move(*run);

@@ -14,7 +14,8 @@ std::vector<int64_t> FirstPoisoned(const Tensor& tensor, Poison poison);
 // `taken` entered the call, and holds the poison. Without a match, only `index_in_call` is set.
 DataOrigin FindDataOrigin(Recording& source, CallId call, const Tensor& taken, Poison poison);
 
-// The first recorded invocation of a dataset's function that made the poison from clean inputs.
-std::optional<DatasetInvocation> FindPoisoner(Recording& source, Poison poison);
+// The first recorded invocation of a function of the call's datasets that made the poison from
+// clean inputs.
+std::optional<DatasetInvocation> FindPoisoner(Recording& source, CallId call, Poison poison);
 
 }  // namespace tfreplay

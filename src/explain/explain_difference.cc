@@ -33,6 +33,7 @@ Explanation ExplainInvocation(const SourceOpener& open, ExplainOptions options,
   if (!IsolateInvocation(*open(), invocation, file)) return whole;
   options.replay.calls = {};
   options.repeats = 0;
+  options.insists_on_repeats = false;
   options.replay.on_unused_tolerance = [](const std::string& /*name*/) {};
   Explanation inner = ExplainDifference([&] { return Recording::Open(file); }, options);
   if (inner.call == CallId::kNone) return whole;
@@ -57,6 +58,13 @@ void ExplainVariation(const SourceOpener& open, const ExplainOptions& options,
     explanation.call = repeats.failure->call.id;
     return Investigate(open, options, *repeats.failure, explanation);
   }
+  if (repeats.has_died || (options.insists_on_repeats && repeats.calls == 0)) {
+    explanation.result = Result::kNotLocated;
+    explanation.replay.verdict = std::max(explanation.replay.verdict, Verdict::kUnverifiable);
+    explanation.obstacle =
+        repeats.has_died ? "TensorFlow crashed or hung in one replay of three"
+                         : "no call can be repeated, as each changes a table, a queue or a file";
+  }
   if (explanation.chances.empty()) return;
   explanation.replay.verdict = std::max(explanation.replay.verdict, Verdict::kUnverifiable);
   const auto sure = std::ranges::find_if(
@@ -78,6 +86,8 @@ void ExplainVariation(const SourceOpener& open, const ExplainOptions& options,
 Explanation FindAndInvestigate(const SourceOpener& open, ExplainOptions options) {
   const bool is_same =
       AreSameSetup(options.replay.setup, options.base, options.launchers->installations);
+  if (!is_same && options.insists_on_repeats)
+    throw Error("--repeat tests one setup against itself; drop --base-tf and --base-set");
   if (!is_same) options.repeats = 0;
   // Two runs of one setup have no rounding to allow for.
   if (ToleranceChoice& chosen = options.replay.tolerance;
@@ -107,6 +117,8 @@ Explanation FindAndInvestigate(const SourceOpener& open, ExplainOptions options)
     return ExplainInvocation(open, options, *invocation, std::move(explanation));
   explanation.obstacle = ObstacleIn(*run.first_failure);
   if (explanation.obstacle.empty()) Investigate(open, options, *run.first_failure, explanation);
+  if (!run.first_failure->runs_graph && explanation.replay.verdict == Verdict::kDiverged)
+    InvestigateSnapshot(open, options, *run.first_failure, explanation);
   const auto takes_element = [](const NamedOp& op) {
     return OutsideKindOf(op.op) == OutsideKind::kIterator || op.op == "OptionalGetValue" ||
            OutsideKindOf(op.op) == OutsideKind::kReduction;

@@ -158,7 +158,7 @@ class NanInquiry {
     const DataOrigin data =
         FindDataOrigin(*open_(), call, evidence.AnyValueOf(path.back()), sighting_.poison);
     if (!data.is_same_row) {
-      const auto poisoner = FindPoisoner(*open_(), sighting_.poison);
+      const auto poisoner = FindPoisoner(*open_(), call, sighting_.poison);
       if (poisoner && TraceInvocation(open_, options_, *poisoner, explanation_)) return true;
     }
     for (const CallId id : data.is_same_row || from_ == From::kStoredValue

@@ -137,6 +137,7 @@ struct Explanation {
   bool has_all_culprits = false;  // The call agrees once they give the base's values.
   uint64_t repeats = 0;
   uint64_t repeated_calls = 0;
+  bool is_too_rare = false;  // For the search for its cause to have seen it again.
   std::vector<Chance> chances;
 };
 
@@ -146,6 +147,7 @@ struct ExplainOptions : CompareOptions {
   bool finds_all = false;
   // Above 0, two equal setups ask why the program's runs differ, and calls are run so many times.
   uint64_t repeats = 0;
+  bool insists_on_repeats = false;  // Without any, the answer is undecided.
 };
 
 }  // namespace tfreplay

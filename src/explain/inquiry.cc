@@ -54,12 +54,12 @@ class Inquiry {
       logs_.own.reset();
       logs_.own = Tapped(repetition_.experiment, options_.replay.setup, "own values");
       if (!symptom_.ShowsIn(logs_.own->outcome, logs_.base->outcome)) {
-        explanation_.has_all_culprits = true;
+        explanation_.has_all_culprits = !has_hidden_culprits_;
         break;
       }
     }
     if (!explanation_.culprit && explanation_.obstacle.empty() && is_deterministic())
-      SearchUpstream();
+      SearchUpstream(UpstreamGraphsOf(*open_(), failure_.call.id));
     if (explanation_.culprit) {
       explanation_.result = Explanation::Result::kFound;
       explanation_.obstacle.clear();
@@ -68,6 +68,16 @@ class Inquiry {
     }
     FindCause(call);
     if (!explanation_.small_case) explanation_.small_case = whole_call_;
+  }
+
+  void RunOnSnapshot() {
+    std::vector<CallId> calls = UpstreamGraphsOf(*open_(), failure_.call.id);
+    calls.insert(calls.begin(), failure_.call.id);
+    SearchUpstream(calls);
+    if (!explanation_.culprit) return;
+    explanation_.result = Explanation::Result::kFound;
+    explanation_.agrees_with_itself = repetition_.agrees_with_itself;
+    explanation_.obstacle.clear();
   }
 
  private:
@@ -153,7 +163,8 @@ class Inquiry {
     Laboratory laboratory(call, options_, Laboratory::Sides::kBoth, options_.scratch, runs());
     const Symptoms symptoms = FindSymptoms(evidence, lead, symptom_, settled_);
     if (rounds_ > 0 && symptoms.values.empty()) {
-      explanation_.has_all_culprits = !settled_.empty();
+      explanation_.has_all_culprits = !settled_.empty() && !has_hidden_culprits_ &&
+                                      !EndDifferently(logs_.own->outcome, logs_.base->outcome);
       return false;
     }
     Locator locator(evidence, laboratory, options_, symptoms);
@@ -228,7 +239,8 @@ class Inquiry {
     Evidence evidence(call, *log, *log, Side::kBase, Evidence::Fragments::kCompiled);
     Laboratory laboratory(call, options_, Laboratory::Sides::kBoth, options_.scratch, runs());
     const std::vector<ValueId> symptoms = SymptomsInPlainRun(evidence, symptom_, failure_);
-    CompiledSearch search(evidence, laboratory, options_, scope);
+    CompiledSearch search(evidence, laboratory, options_, scope,
+                          EndDifferently(failure_.own, failure_.base));
     size_t found = 0;
     while (const auto location = !log->is_cut_short && found < kMostCulprits
                                      ? search.Locate(symptoms)
@@ -237,15 +249,16 @@ class Inquiry {
       ++found;
       if (!options_.finds_all || !search.GiveBasesValue(location->culprit.region.result)) break;
     }
+    has_hidden_culprits_ |= !search.has_agreed();
     explanation_.compilations += laboratory.fragments_run();
     if (found == 0) opened_.erase(scope);
     return found > 0;
   }
 
   // The difference may have come into the call inside a list, an optional, a table or a queue.
-  void SearchUpstream() {
+  void SearchUpstream(const std::vector<CallId>& calls) {
     const CallId noticed = explanation_.call;
-    for (const CallId id : UpstreamGraphsOf(*open_(), noticed)) {
+    for (const CallId id : calls) {
       const Experiment experiment =
           IsolateCall(*open_(), {id}, EarlierCalls::kAll, options_.scratch / "earlier call");
       Tap(experiment);
@@ -261,8 +274,9 @@ class Inquiry {
       if (!location || !location->is_confirmed) continue;
       explanation_.call = id;
       explanation_.step = 0;
-      explanation_.noticed_in = noticed;
+      if (id != noticed) explanation_.noticed_in = noticed;
       Accept(*location, evidence, laboratory, &locator);
+      if (!failure_.runs_graph) FindCause(call);
       return;
     }
   }
@@ -297,9 +311,12 @@ class Inquiry {
                                        small->outcomes, variation)
                                .Find(recorded);
       if (explanation_.cause.empty()) return;
-      explanation_.cause_removes_all = whole.Removes(explanation_.cause);
+      explanation_.cause_removes_all = !failure_.runs_graph || whole.Removes(explanation_.cause);
       return;
     }
+    // A race that does not show again would seem to go away with any setting.
+    explanation_.is_too_rare = !is_deterministic() && whole.Removes({});
+    if (explanation_.is_too_rare || !failure_.runs_graph) return;
     explanation_.cause = whole.Find(recorded);
     explanation_.cause_removes_all = !explanation_.cause.empty();
   }
@@ -317,6 +334,8 @@ class Inquiry {
   std::optional<SmallCase> whole_call_;
   // For finding all culprits.
   size_t rounds_ = 0;
+  bool has_hidden_culprits_ =
+      false;  // A compiled function got the base's values, and may hold more.
   Patches patches_;
   std::set<std::string> settled_;  // The results that are themselves culprits.
   std::set<std::string> opened_;   // The scopes of the compiled functions whose culprits are known.
@@ -327,6 +346,11 @@ class Inquiry {
 void Investigate(const SourceOpener& open, const ExplainOptions& options, const Failure& failure,
                  Explanation& explanation) {
   Inquiry(open, options, failure, explanation).Run();
+}
+
+void InvestigateSnapshot(const SourceOpener& open, const ExplainOptions& options,
+                         const Failure& failure, Explanation& explanation) {
+  Inquiry(open, options, failure, explanation).RunOnSnapshot();
 }
 
 }  // namespace tfreplay

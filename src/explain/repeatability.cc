@@ -74,10 +74,11 @@ class Repeater final : public ReplayProbe {
     if (!std::ranges::all_of(before, [](const Variable& one) { return one.value.has_value(); }))
       return;
     options_.progress(fmt::format("running call {} again, {} times", Number(call.id), times_));
-    ++repeats_.calls;
+
     const Symptom symptom(options_.replay);
     Runtime& runtime = *call.process->runtime;
-    for (uint64_t run = 0; run < times_ && variables_.Write(call, before).ok(); ++run) {
+    for (uint64_t run = 0; run < times_; ++run) {
+      if (!variables_.Write(call, before).ok()) return;
       command.id = CallId{next_ticket_++};
       runtime.Send(command, limit);
       const std::optional<RuntimeReply> reply = runtime.Await(command.id, limit);
@@ -90,6 +91,7 @@ class Repeater final : public ReplayProbe {
       repeats_.failure = {{call.id, variables_.Used(call)}, true, std::move(again), first};
       return;
     }
+    ++repeats_.calls;
   }
 
   const CompareOptions& options_;
@@ -107,7 +109,8 @@ class Repeater final : public ReplayProbe {
 Repeats RepeatCalls(const SourceOpener& open, const CompareOptions& options, uint64_t times) {
   Repeats repeats;
   Repeater repeater(options, times, repeats);
-  Replay(*Pinned(open()), options.replay, *options.trials, &repeater);
+  repeats.has_died = Replay(*Pinned(open()), options.replay, *options.trials, &repeater).verdict >=
+                     Verdict::kTimedOut;
   return repeats;
 }
 

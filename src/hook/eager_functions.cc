@@ -52,9 +52,11 @@ EagerFunctions::Needs NeedsOf(std::string_view name, std::string_view op) {
 // The collector cuts them down to places.
 void AppendStackTraces(abi::TfContext* context, const std::string& function, std::string& traces) {
   const Host& host = *FindHost();
-  if (!Orders().options.places || host.debug_info_of == nullptr || !IsPythonThread()) return;
+  if (!Orders().options.places || host.debug_info_of == nullptr) return;
   const auto info = Own(host.api.new_buffer(), host.api.delete_buffer);
-  host.debug_info_of(context, function.c_str(), info.get(), NewStatus(host.api).get());
+  const auto status = NewStatus(host.api);
+  // TensorFlow would take the GIL for each node, and wait each time for a busy thread.
+  WithGil([&] { host.debug_info_of(context, function.c_str(), info.get(), status.get()); });
   AppendBytesField(traces, ipc::kStackTracesField, function);
   AppendBytesField(traces, ipc::kStackTracesField,
                    {static_cast<const char*>(info->data), info->length});

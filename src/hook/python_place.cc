@@ -23,6 +23,8 @@ struct PythonApi {
   int (*is_initialised)() = Find<int()>("Py_IsInitialized");
   void* (*own_thread)() = Find<void*()>("PyGILState_GetThisThreadState");
   int (*holds_gil)() = Find<int()>("PyGILState_Check");
+  int (*take_gil)() = Find<int()>("PyGILState_Ensure");
+  void (*give_gil)(int) = Find<void(int)>("PyGILState_Release");
   void* (*frame)() = Find<void*()>("PyEval_GetFrame");
   // The first three return new references.
   void* (*caller_of)(void*) = Find<void*(void*)>("PyFrame_GetBack");
@@ -109,12 +111,19 @@ class StackWalker {
 thread_local constinit PythonPlace noted_place;
 thread_local constinit bool has_noted_place = false;
 
-}  // namespace
-
-bool IsPythonThread() noexcept {
+bool IsPythonThread() {
   const PythonApi& python = Python();
   return python.own_thread != nullptr && python.is_initialised() != 0 &&
          python.own_thread() != nullptr;
+}
+
+}  // namespace
+
+void WithGil(const std::function<void()>& action) {
+  if (!IsPythonThread()) return;
+  const int state = Python().take_gil();
+  action();
+  Python().give_gil(state);
 }
 
 void NotePythonPlace() noexcept {

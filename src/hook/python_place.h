@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 
 namespace tfreplay::hook {
@@ -18,7 +19,7 @@ void NotePythonPlace() noexcept;
 // Returns what this thread has noted since it last asked.
 PythonPlace TakePythonPlace() noexcept;
 
-// Whether TensorFlow may be asked for a function's stack traces, for which it takes the GIL.
-bool IsPythonThread() noexcept;
+// Runs the action with the GIL, or not at all if this is no Python thread.
+void WithGil(const std::function<void()>& action);
 
 }  // namespace tfreplay::hook

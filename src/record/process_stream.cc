@@ -208,8 +208,10 @@ uint64_t ProcessStream::ResidentBytes(int64_t time_ns) {
   memory_read_ns_ = time_ns;
   uint64_t mapped_pages = 0;
   uint64_t resident_pages = 0;
-  std::ifstream(fmt::format("/proc/{}/statm", pid_)) >> mapped_pages >> resident_pages;
-  return resident_pages * sysconf(_SC_PAGESIZE);
+  uint64_t shared_pages = 0;  // The ring is among these.
+  std::ifstream(fmt::format("/proc/{}/statm", pid_)) >> mapped_pages >> resident_pages >>
+      shared_pages;
+  return (resident_pages - shared_pages) * sysconf(_SC_PAGESIZE);
 }
 
 void ProcessStream::Translate(ipc::Deleted& deleted, int64_t /*time_ns*/) {

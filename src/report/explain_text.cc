@@ -193,6 +193,8 @@ void WriteCause(const Explanation& found, TextWriter& out) {
                  ? ""
                  : "; other ops in the call still differ, so run explain again with that setting"),
         2);
+  } else if (found.is_too_rare) {
+    out.Labelled("cause", "it shows too seldom to test settings; raise --repeat", 2);
   } else if (AsksForAccuracy(found) && found.culprit) {
     out.Labelled("cause",
                  "the op's float type is too narrow for it, and no setting helps; compute it in a "

@@ -47,9 +47,9 @@ void WriteDataOrigin(const Explanation& found, const Culprit& culprit, const Nan
                        found.step > 0 ? "training " : "", is_sure ? place : "",
                        found.step > 0 ? fmt::format("; step {} took it", found.step) : ""));
   if (data.candidates > 1)
-    out.Line(
-        fmt::format("{} places in the data fit; the first is{}", data.candidates, place.substr(1)),
-        2);
+    out.Line(fmt::format("{} places in the data fit{}", data.candidates,
+                         place.empty() ? "" : "; the first is" + place.substr(1)),
+             2);
   if (!data.holder.empty())
     out.Line(fmt::format("that is in the array that call {} gave to {}{}", Number(data.call),
                          data.holder, data.source_line.empty() ? "" : ", at " + data.source_line),

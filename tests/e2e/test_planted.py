@@ -96,3 +96,4 @@ def test_a_race_that_shows_in_one_run_of_ten(work):
     assert id_of(report["culprit"]) == chosen
     sound = explain(work, *fault_flags([chosen], 1), "--repeat", 150, status=0)
     assert sound["repeated_calls"] >= 3
+    assert "one setup" in work.refused("explain", RECORDING, "--repeat", 5, "--base-set", "xla=off")

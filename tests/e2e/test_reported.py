@@ -93,7 +93,8 @@ def test_a_nan_that_a_map_makes(work):
 def test_a_value_is_followed_to_the_call_that_stored_it(work, holder, kind, flags):
     report = explain(work, f"stored_for_later {holder}_{kind}", *flags)
     assert (report["culprit"]["node"], report["culprit"]["confirmed"]) == ("stored", True)
-    assert report["noticed_in"] > report["call"]
+    # A snapshot shows a table's difference straight after the call that made it.
+    assert (report["noticed_in"] is None) == ((holder, kind) == ("table", "sum"))
 
 
 def test_sources_of_chance_come_in_the_order_of_their_effects(work):
