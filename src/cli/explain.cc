@@ -123,6 +123,7 @@ class ExplainCommand : public Command {
       return nan_ ? "inspect " + ShellQuoted(output_) + " --list"
                   : "replay " + ShellQuoted(output_) + own({}) + judging_.AccessWords();
     if (found.cause.empty()) {
+      if (found.is_in_dataset_function) return "";
       const bool is_compiled =
           found.culprit && (found.culprit->is_compiled || found.culprit->op == "XlaLaunch");
       return "watch" + source +

@@ -12,15 +12,10 @@ struct FoundNode {
   std::string function;
 };
 
-// Searches the call's own nodes, and then the functions that they reach.
-FoundNode FindInCall(const CallReader::Call& call,
-                     const std::function<bool(const tf::NodeDef&)>& is_wanted) {
-  const Graph& graph = call.session->model.graph();
-  std::deque<FoundNode> waiting;
-  if (call.op) waiting.push_back({call.op.get()});
-  for (int i = 0; call.stretch && i < call.stretch->node_size(); ++i)
-    waiting.push_back({&call.stretch->node(i)});
-  for (const auto& node : graph.nodes()) waiting.push_back({node.get()});
+using IsWanted = std::function<bool(const tf::NodeDef&)>;
+
+// Searches these nodes, and then the functions that they reach.
+FoundNode FindFrom(std::deque<FoundNode> waiting, const Graph& graph, const IsWanted& is_wanted) {
   std::set<const tf::FunctionDef*> seen;
   for (; !waiting.empty() && !is_wanted(*waiting.front().node); waiting.pop_front()) {
     for (const tf::FunctionDef* function : Callees(graph, *waiting.front().node)) {
@@ -30,6 +25,16 @@ FoundNode FindInCall(const CallReader::Call& call,
     }
   }
   return waiting.empty() ? FoundNode{} : waiting.front();
+}
+
+FoundNode FindInCall(const CallReader::Call& call, const IsWanted& is_wanted) {
+  const Graph& graph = call.session->model.graph();
+  std::deque<FoundNode> own;
+  if (call.op) own.push_back({call.op.get()});
+  for (int i = 0; call.stretch && i < call.stretch->node_size(); ++i)
+    own.push_back({&call.stretch->node(i)});
+  for (const auto& node : graph.nodes()) own.push_back({node.get()});
+  return FindFrom(std::move(own), graph, is_wanted);
 }
 
 // An eager dataset's seeds are feeds, which its effects do not look at.
@@ -66,6 +71,13 @@ class ChanceFinder {
  private:
   using Sources = std::set<size_t>;
 
+  // TensorFlow then keeps every dataset in order, and runs a stateful map one call at a time.
+  [[nodiscard]] bool RequiresDeterminism(const ProcessBegin& process) const {
+    const auto set = process.environment.find("TF_DETERMINISTIC_OPS");
+    return is_deterministic_.value_or(set != process.environment.end() &&
+                                      (set->second == "1" || set->second == "true"));
+  }
+
   size_t Add(Chance chance) {
     const auto [entry, is_new] =
         numbers_.try_emplace({chance.kind, chance.node, chance.function}, all_.size());
@@ -95,7 +107,7 @@ class ChanceFinder {
     using enum Influence::Kind;
     const bool is_stage = influence.op.find("Dataset") != std::string::npos;
     if (influence.kind == kUnseeded ? IsSeededByFeeds(call, influence)
-        : influence.kind == kSloppy ? !is_stage || is_deterministic_
+        : influence.kind == kSloppy ? !is_stage || RequiresDeterminism(call.session->process)
                                     : influence.kind != kClock && influence.kind != kUnordered)
       return std::nullopt;
     const FoundNode found = FindInCall(call, [&](const tf::NodeDef& node) {
@@ -108,20 +120,23 @@ class ChanceFinder {
     if (influence.kind != kSloppy) return chance;
 
     chance.kind = Chance::Kind::kUnorderedDataset;
-    const Roles roles = found.node != nullptr
-                            ? RoleFinder(call.session->model.graph(), reader_.ops()).Of(*found.node)
-                            : Roles{};
-    const tf::NodeDef* racer = roles.random != nullptr ? roles.random
-                               : roles.changes_handles ? nullptr
-                                                       : roles.variable_use;
     const tf::AttrValue* order =
         found.node != nullptr ? FindAttr(*found.node, "deterministic") : nullptr;
-    if (racer == nullptr || (order != nullptr && order->s() == "false")) return chance;
-    return Chance{
-        {racer->name(), racer->op()},
-        Chance::Kind::kParallelMap,
-        FindInCall(call, [&](const tf::NodeDef& node) { return &node == racer; }).function,
-        call.begin.id};
+    if (found.node == nullptr || influence.op == "OptionsDataset" ||
+        (order != nullptr && order->s() == "false"))
+      return chance;
+    const Graph& graph = call.session->model.graph();
+    RoleFinder roles(graph, reader_.ops());
+    const FoundNode racer = FindFrom({found}, graph, [&](const tf::NodeDef& node) {
+      if (!Callees(graph, node).empty()) return false;
+      const Roles own = roles.Of(node);
+      return own.random != nullptr || own.changes_handles;
+    });
+    if (racer.node == nullptr) return chance;
+    return Chance{{racer.node->name(), racer.node->op()},
+                  Chance::Kind::kParallelMap,
+                  racer.function,
+                  call.begin.id};
   }
 
   Sources SourcesOf(const CallReader::Call& call, const Influence& influence) {
@@ -175,7 +190,7 @@ class ChanceFinder {
   CallRange calls_;
   CallReader reader_;
   CallId latest_ = CallId::kNone;
-  bool is_deterministic_ = false;  // TensorFlow then keeps every dataset in order.
+  std::optional<bool> is_deterministic_;  // Once the program has changed it.
   std::vector<Chance> all_;
   std::map<std::tuple<Chance::Kind, std::string, std::string>, size_t> numbers_;
   std::map<std::tuple<const Signature*, Influence::Kind, std::string>, Sources> known_;

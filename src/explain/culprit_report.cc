@@ -68,7 +68,7 @@ Culprit DescribeDifferenceAt(const Location& location, CallId call, Evidence& ev
       AssessInner(values, options.replay)
           .Describe(call, region.result.slot < 0 ? "variable" : "output",
                     options.replay.wants_charts ? Assessment::Map::kDraw : Assessment::Map::kOmit);
-  if (alone)
+  if (alone && !culprit.is_random())
     culprit.float64_error =
         Float64Errors(*alone, BuildPlainFragment(evidence, region), laboratory, options);
   return culprit;

@@ -40,6 +40,7 @@ Explanation ExplainInvocation(const SourceOpener& open, ExplainOptions options,
   inner.replay = std::move(whole.replay);
   inner.call = whole.call;
   inner.step = 0;
+  inner.is_in_dataset_function = true;
   if (inner.culprit && inner.culprit->difference) inner.culprit->difference->call = whole.call;
   inner.notes.push_back(function + " was run by itself, on recorded inputs");
   return inner;

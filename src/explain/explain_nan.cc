@@ -46,6 +46,7 @@ bool TraceInvocation(const SourceOpener& open, ExplainOptions options,
   Explanation inner = ExplainNan([&] { return Recording::Open(file); }, options);
   if (!inner.culprit || !inner.nan) return false;
   whole.result = inner.result;
+  whole.is_in_dataset_function = true;
   whole.obstacle.clear();
   whole.culprit = std::move(inner.culprit);
   whole.nan = std::move(inner.nan);
@@ -157,6 +158,7 @@ class NanInquiry {
     const CallId call = sighting_.call.id;
     const DataOrigin data =
         FindDataOrigin(*open_(), call, evidence.AnyValueOf(path.back()), sighting_.poison);
+    explanation_.step = data.step;
     if (!data.is_same_row) {
       const auto poisoner = FindPoisoner(*open_(), call, sighting_.poison);
       if (poisoner && TraceInvocation(open_, options_, *poisoner, explanation_)) return true;
@@ -177,7 +179,6 @@ class NanInquiry {
     }
     Describe(evidence, laboratory, path, {TappedRegionOf(evidence, path.back())});
     if (explanation_.nan) explanation_.nan->data = data;
-    explanation_.step = data.step;
     return true;
   }
 

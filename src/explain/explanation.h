@@ -51,6 +51,10 @@ struct Culprit : NamedOp {
   bool is_chance = false;                // It is the first of the explanation's chances.
   size_t group = 0;     // Alike culprits share it: they have the same op and kernels.
   bool recurs = false;  // It is a culprit in later runs too, as in a loop.
+
+  [[nodiscard]] bool is_random() const {
+    return op.starts_with("Stateless") && op.find("Call") == std::string::npos;
+  }
 };
 
 // Something that makes two runs of the program differ, and that the recording pinned.
@@ -137,7 +141,8 @@ struct Explanation {
   bool has_all_culprits = false;  // The call agrees once they give the base's values.
   uint64_t repeats = 0;
   uint64_t repeated_calls = 0;
-  bool is_too_rare = false;  // For the search for its cause to have seen it again.
+  bool is_in_dataset_function = false;  // Then the call itself does not run the culprit.
+  bool is_too_rare = false;             // For the search for its cause to have seen it again.
   std::vector<Chance> chances;
 };
 

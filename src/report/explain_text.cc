@@ -164,6 +164,11 @@ void WriteDifferenceAt(const Explanation& found, const Culprit& culprit, Detail 
   out.Line(culprit.is_confirmed ? "confirmed: it differs when run alone on the same inputs"
                                 : "not confirmed: it cannot be run alone",
            2);
+  if (culprit.is_compiled && culprit.is_random())
+    out.Labelled("note",
+                 "XLA draws other random numbers from the same seed, which is no loss of accuracy; "
+                 "to look past it, record with dropout off",
+                 2);
   if (AsksForAccuracy(found)) return WriteAccuracy(found, culprit, out);
   if (const auto& error = culprit.float64_error)
     out.Line(fmt::format("against a float64 run, this setup {}, and the base {}",

@@ -21,8 +21,9 @@ constexpr std::array<ChanceWords, 6> kChanceWords = {{
      "call keras.utils.set_random_seed or tf.random.set_seed first, or give the op a seed"},
     {"parallel-map",
      "races in a parallel map, whose calls take their turns at it in no fixed order",
-     "use a stateless random op with a seed for each element, or drop num_parallel_calls"},
-    {"unordered-dataset", "gives its elements in no fixed order, or its parallel calls share state",
+     "use a stateless random op with a seed for each element, drop num_parallel_calls, or call "
+     "tf.config.experimental.enable_op_determinism()"},
+    {"unordered-dataset", "gives its elements in no fixed order",
      "set deterministic=True, or call tf.config.experimental.enable_op_determinism()"},
     {"race", "is both read and changed by one call, in no fixed order",
      "order the two with a control dependency, or read it in a call of its own"},

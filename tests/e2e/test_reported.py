@@ -104,6 +104,12 @@ def test_sources_of_chance_come_in_the_order_of_their_effects(work):
     assert explain(work, "chances sound", status=0)["chances"] == []
 
 
+def test_op_determinism_cures_a_shared_generator(work):
+    (chance,) = explain(work, "generator_in_map")["chances"]
+    assert (chance["kind"], chance["source"]) == ("parallel-map", place("generator"))
+    explain(work, "generator_in_map sound", status=0)
+
+
 def test_python_code_is_never_called_repeatable(work):
     report = explain(work, "python_chance", status=3)
     assert [one["kind"] for one in report["chances"]] == ["python"]

@@ -132,6 +132,14 @@ def chances():
     print(next(iter(data.map(tf.square, 4, deterministic=variant == "sound"))))
 
 
+def generator_in_map():
+    if variant == "sound":
+        tf.config.experimental.enable_op_determinism()
+    generator = tf.random.Generator.from_seed(1)
+    data = tf.data.Dataset.from_tensor_slices(table()[0])
+    print(list(data.map(lambda row: row + generator.normal([6]), 4)))  # generator
+
+
 def python_chance():
     print(tf.function(lambda: tf.numpy_function(np.random.rand, [], tf.float64) * 2)())
 
