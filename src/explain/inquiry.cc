@@ -266,6 +266,7 @@ class Inquiry {
                            CompiledCallsOn({options_.replay.setup, options_.base}));
       Evidence evidence(call, *logs_.own, *logs_.base, ChooseLead(*logs_.own, *logs_.base));
       Laboratory laboratory(call, options_, Laboratory::Sides::kBoth, options_.scratch);
+      ObserveStoredValues(evidence, laboratory);
       Symptoms symptoms{StoredValues(evidence)};
       std::erase_if(symptoms.values,
                     [&](ValueId value) { return !IsGrossAt(evidence, value, options_.replay); });

@@ -76,7 +76,9 @@ std::vector<CallId> UpstreamGraphsOf(Recording& source, CallId call) {
   return calls;
 }
 
-std::vector<ValueId> StoredValues(Evidence& evidence) {
+namespace {
+
+std::vector<ValueId> StoredInputs(Evidence& evidence) {
   Dataflow& flow = evidence.flow();
   const auto is_variant = [](const Port& port) { return port.dtype == DType::kVariant; };
   std::vector<ValueId> inputs;
@@ -93,8 +95,31 @@ std::vector<ValueId> StoredValues(Evidence& evidence) {
       }
     }
   }
+  return inputs;
+}
+
+}  // namespace
+
+void ObserveStoredValues(Evidence& evidence, Laboratory& laboratory) {
+  constexpr size_t kMostValues = 32;
+  std::vector<Suspect> suspects;
+  for (const ValueId id : StoredInputs(evidence)) {
+    const Step& step = evidence.flow().At(id.step);
+    if (step.kind == Step::Kind::kOp && !evidence.flow().call().facts(step.node).is_constant &&
+        !evidence.IsComparable(id) && suspects.size() < kMostValues)
+      suspects.push_back({TappedRegionOf(evidence, id)});
+  }
+  RunAlone(suspects, evidence, laboratory);
+  for (const auto& [region, alone] : suspects) {
+    if (alone && ResultOf(alone->own).has_value() && ResultOf(alone->base).has_value())
+      evidence.Observe(region.result, {ResultOf(alone->own), ResultOf(alone->base)});
+  }
+}
+
+std::vector<ValueId> StoredValues(Evidence& evidence) {
   std::vector<ValueId> values =
-      NearestAtHand(flow, std::move(inputs), [&](ValueId id) { return evidence.IsComparable(id); });
+      NearestAtHand(evidence.flow(), StoredInputs(evidence),
+                    [&](ValueId id) { return evidence.IsComparable(id); });
   std::ranges::stable_sort(values, {}, [&](ValueId id) { return OrderOf(evidence, id); });
   return values;
 }

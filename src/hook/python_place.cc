@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "core/source_places.h"
 #include "hook/connection.h"
+#include "hook/per_process.h"
 
 namespace tfreplay::hook {
 namespace {
@@ -121,18 +122,17 @@ bool IsPythonThread() {
 
 void WithGil(const std::function<void()>& action) {
   if (!IsPythonThread()) return;
-  const int state = Python().take_gil();
+  const int before = Python().take_gil();
   action();
-  Python().give_gil(state);
+  Python().give_gil(before);
 }
 
 void NotePythonPlace() noexcept {
   if (std::exchange(has_noted_place, true) || !IsConnected() || !Orders().options.places) return;
   if (Python().caller_of == nullptr || !IsPythonThread() || Python().holds_gil() == 0) return;
   Guarded([] {
-    // Never destroyed, since ops may run while the process exits.
-    static auto* const walker = new StackWalker;
-    if (walker->MayWalk()) noted_place = walker->Walk();
+    auto& walker = PerProcess<StackWalker>();
+    if (walker.MayWalk()) noted_place = walker.Walk();
   });
 }
 
