@@ -53,6 +53,32 @@ std::optional<int64_t> IterationOf(Evidence& evidence, int index) {
   return std::nullopt;
 }
 
+// For nested loops that run as functions: each one's iteration, from the outermost. That is how
+// often its condition has been true since it was last false. Empty if a condition was not seen.
+std::vector<int64_t> NestedIterationsOf(Evidence& evidence, const Step& step) {
+  const FlatGraph& flat = evidence.flow().call().flat();
+  const NodeRuns& runs = evidence.runs(evidence.lead());
+  const std::string& path = flat.nodes[step.node].path;
+  std::vector<int64_t> iterations;
+  for (size_t body = path.find("/body/"); body != std::string::npos;
+       body = path.find("/body/", body + 1)) {
+    const auto guard =
+        std::ranges::find(flat.nodes, path.substr(0, body) + "/LoopCond", &FlatGraph::Node::path);
+    if (guard == flat.nodes.end() || guard->inputs.empty()) continue;
+    const FlatGraph::Edge condition = flat.Follow(guard->inputs.front());
+    if (condition.node == FlatGraph::kNone) return {};
+    int64_t passes = 0;
+    for (const KernelRun* run : runs.Of(condition.node)) {
+      const TappedValue* value = run->OutputAt(condition.slot);
+      if (run->time < step.newest && value != nullptr && value->size == 1)
+        passes = runs.log().Load(*value).bytes().front() != 0 ? passes + 1 : 0;
+    }
+    if (passes == 0) return {};
+    iterations.push_back(passes - 1);
+  }
+  return iterations;
+}
+
 // Returns the XLA cluster that made the value, or else the last one before the op that read it.
 const tf::NodeDef* ClusterBehind(Evidence& evidence, ValueId result, Side side) {
   const KernelRun* reader = evidence.RunOf(result.step, side);
@@ -101,10 +127,16 @@ void NoteCluster(Evidence& evidence, const Region& found, const Region& narrowed
 NamedOp NameStep(Evidence& evidence, ValueId id) {
   std::string name = evidence.NameOf({id.step});
   if (name.ends_with(":0")) name.resize(name.size() - 2);
-  return {name, evidence.OpOf(id.step), IterationOf(evidence, id.step),
-          evidence.runs(evidence.lead())
-              .log()
-              .frames.OuterIterations(evidence.flow().At(id.step).moment.frame)};
+  const Step& step = evidence.flow().At(id.step);
+  NamedOp op{name, evidence.OpOf(id.step), IterationOf(evidence, id.step),
+             evidence.runs(evidence.lead()).log().frames.OuterIterations(step.moment.frame)};
+  if (!op.iteration || step.moment.frame != 0) return op;
+  if (std::vector<int64_t> nested = NestedIterationsOf(evidence, step); nested.size() > 1) {
+    op.iteration = nested.back();
+    nested.pop_back();
+    op.outer_iterations = std::move(nested);
+  }
+  return op;
 }
 
 Culprit DescribeCulprit(Evidence& evidence, const Region& found, const Region& narrowed) {
