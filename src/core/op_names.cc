@@ -76,6 +76,10 @@ bool MakesMutableTable(std::string_view op) {
   return StartsWithOneOf(op, {"MutableHashTable", "MutableDenseHashTable", "AnonymousMutable"});
 }
 
+bool MakesFixedTable(std::string_view op) {
+  return IsOneOf(op, {"HashTable", "AnonymousHashTable"});
+}
+
 OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds) {
   using enum OutsideKind;
   if (IsOneOf(op, {"PyFunc", "PyFuncStateless", "EagerPyFunc"})) return kPython;

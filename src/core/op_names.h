@@ -37,6 +37,8 @@ bool DrivesPipeline(std::string_view op);
 bool IsPipelineStage(std::string_view op);
 // Whether the op makes a table that can be emptied, and filled again from its keys and values.
 bool MakesMutableTable(std::string_view op);
+// A fixed table is filled once, as from a vocabulary file.
+bool MakesFixedTable(std::string_view op);
 // A dense table exports its empty buckets too, and those keys cannot be looked up. So a replay
 // compares such a table by its export.
 inline bool MakesDenseTable(std::string_view op) {

@@ -84,6 +84,8 @@ struct SupplyUse {
   std::optional<Op> unsupplied;        // It failed for want of a value.
   std::optional<Op> guessed;           // It may have got another value than it had.
   std::optional<Op> unrecorded_write;  // It wrote something that no recorded value shows.
+  // It fed a dataset when it was recorded, and no op of its kind took the same inputs now.
+  std::optional<Op> unmet_input;
 };
 
 // Runs a call again and again, with no round trip between the runs.

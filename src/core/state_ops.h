@@ -15,7 +15,7 @@ bool ReplacesValue(std::string_view op);
 // replay each add one. Its name is that of the variable or table, followed by this.
 constexpr std::string_view kAddedReaderSuffix = "/tfreplay_read";
 
-// The op that reads all of the state that `holder` makes: a resource variable, or a mutable table.
+// The op that reads all of the state that `holder` makes: a resource variable, or a table.
 std::string_view ReaderOpFor(std::string_view holder);
 
 }  // namespace tfreplay

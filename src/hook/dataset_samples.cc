@@ -83,6 +83,8 @@ class Samples {
  public:
   [[nodiscard]] bool any_is_open() const { return open_count_.load(std::memory_order_relaxed) > 0; }
 
+  [[nodiscard]] bool use_tables() const { return use_tables_; }
+
   void StartLoop() { room_for_turns_ = kMostBytesOfOneDataset; }
 
   uint64_t Begin(const abi::DatasetFunction& function, const abi::RawVector& arguments) {
@@ -146,6 +148,7 @@ class Samples {
     if (found == open_.end()) return;
     schedules_[found->second.function].Spend(BytesIn(value.inputs) + BytesIn(value.outputs) +
                                              sizeof(value));
+    if (value.op.starts_with("LookupTable")) use_tables_ = true;
     found->second.values.push_back(std::move(value));
   }
 
@@ -182,6 +185,7 @@ class Samples {
   std::map<int64_t, uint64_t> steps_;
   uint64_t last_sample_ = 0;
   std::atomic<int64_t> room_for_turns_{0};
+  std::atomic<bool> use_tables_{false};
 };
 
 class Sampler final : public abi::InvocationHandler {
@@ -217,6 +221,8 @@ bool SampleDatasetFunctions() {
 void StartRecordingLoop() noexcept { PerProcess<Samples>().StartLoop(); }
 
 bool AnySampleIsOpen() noexcept { return PerProcess<Samples>().any_is_open(); }
+
+bool SamplesUseTables() noexcept { return PerProcess<Samples>().use_tables(); }
 
 void NoteSampleStep(uint64_t number) noexcept {
   const uint64_t sample = abi::ThisThreadsDatasetWork().sample;

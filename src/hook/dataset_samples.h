@@ -27,4 +27,8 @@ uint64_t SampleOf(const abi::KernelContext& kernel) noexcept;
 // The value must own its tensors.
 void AddToSample(uint64_t sample, OutsideValue value);
 
+// Whether a sampled invocation has used a table. A replay gives it the recorded answers, so only a
+// snapshot can check what the table was filled with.
+[[nodiscard]] bool SamplesUseTables() noexcept;
+
 }  // namespace tfreplay::hook

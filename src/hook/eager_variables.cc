@@ -7,9 +7,15 @@
 #include "core/op_names.h"
 #include "core/proto_fields.h"
 #include "hook/connection.h"
+#include "hook/dataset_samples.h"
 #include "hook/host.h"
 
 namespace tfreplay::hook {
+
+// Any call that looks something up in a fixed table checks it, except for a dataset's function.
+bool EagerVariables::Resource::needs_last_check() const {
+  return change == Change::kUpdated && (!is_fixed || SamplesUseTables());
+}
 
 void EagerVariables::Add(HandleId id, abi::TfHandle* handle, const abi::NodeView& maker) {
   const abi::EagerApi& api = FindHost()->eager->api();
@@ -25,8 +31,9 @@ void EagerVariables::Add(HandleId id, abi::TfHandle* handle, const abi::NodeView
     resource.is_floating = IsFloating(dtype);
     resource.is_plain = !IsHandle(dtype) && device != nullptr &&
                         std::string_view(device).find("CUSTOM") == std::string_view::npos;
-  } else if (MakesMutableTable(maker.op)) {
-    resource = {.name = "table", .is_table = true, .has_value = true};
+  } else if (const bool is_fixed = MakesFixedTable(maker.op);
+             is_fixed || MakesMutableTable(maker.op)) {
+    resource = {.name = "table", .is_table = true, .is_fixed = is_fixed, .has_value = !is_fixed};
     resource.reader_attrs["Tkeys"] = maker.Attr("key_dtype");
     resource.reader_attrs["Tvalues"] = maker.Attr("value_dtype");
   } else {
@@ -81,7 +88,7 @@ std::optional<uint64_t> EagerVariables::Read(Snapshot::Use use, const Choice& ch
 void EagerVariables::ReadUpdated(std::span<const HandleId> ids) {
   if (ids.empty() || !ChecksVariables() || AnyCallIsOpen()) return;
   Read(Snapshot::Use::kCompare, [&](HandleId id, const Resource& resource) {
-    return resource.change == Change::kUpdated && std::ranges::binary_search(ids, id);
+    return resource.needs_last_check() && std::ranges::binary_search(ids, id);
   });
 }
 
@@ -124,6 +131,12 @@ void EagerVariables::NoteWrite(std::string_view op, std::span<const HandleId> in
     const auto found = resources_.find(id);
     if (found == resources_.end()) continue;
     Resource& variable = found->second;
+    if (variable.is_fixed) {
+      // An eager import's entries are in the recording, as its feeds.
+      if (!std::exchange(variable.has_value, true) && !FeedsDataset(op))
+        variable.change = Change::kUpdated;
+      continue;
+    }
     ++variable.version;
     // A function may be passed a variable that has no value yet; reading it then finds nothing.
     const bool is_initialised = !std::exchange(variable.has_value, true) && assigns;
@@ -154,14 +167,15 @@ void EagerVariables::CheckDue() {
   uint64_t due_bytes = 0;
   uint64_t other_bytes = 0;
   for (const auto& [id, resource] : resources_) {
-    if (resource.change != Change::kNone)
+    if (resource.change != Change::kNone && !resource.is_fixed)
       (due.contains(id) ? due_bytes : other_bytes) += resource.bytes;
   }
   lock.unlock();
 
   const bool reads_others = other_bytes <= std::max(kNegligible, due_bytes);
   const auto bytes = Read(Snapshot::Use::kCompare, [&](HandleId id, const Resource& resource) {
-    return resource.change != Change::kNone && (reads_others || due.contains(id));
+    return resource.change != Change::kNone && !resource.is_fixed &&
+           (reads_others || due.contains(id));
   });
   lock.lock();
   for (const HandleId id : due) {
@@ -182,8 +196,9 @@ void EagerVariables::TakeSnapshots() {
   ReadUpdated(released);
   for (const HandleId id : released) Drop(id);
   if (wants_all)
-    Read(Snapshot::Use::kRestore,
-         [](HandleId, const Resource& resource) { return !resource.is_in_pipeline; });
+    Read(Snapshot::Use::kRestore, [](HandleId, const Resource& resource) {
+      return !resource.is_in_pipeline && !resource.is_fixed;
+    });
 }
 
 void EagerVariables::BeforeDestruction(std::span<const HandleId> inputs) {
@@ -196,8 +211,8 @@ void EagerVariables::BeforeDestruction(std::span<const HandleId> inputs) {
 void EagerVariables::Release(HandleId id, bool is_in_stretch) {
   std::unique_lock lock(mutex_);
   const auto found = resources_.find(id);
-  if (is_in_stretch || (found != resources_.end() && found->second.change == Change::kUpdated &&
-                        ChecksVariables())) {
+  if (is_in_stretch ||
+      (found != resources_.end() && found->second.needs_last_check() && ChecksVariables())) {
     has_releases_ = true;
     return released_.push_back(id);
   }
@@ -216,7 +231,7 @@ void EagerVariables::Drop(HandleId id) {
 void EagerVariables::ReadAllUpdated() {
   if (!ChecksVariables() || AnyCallIsOpen()) return;
   Read(Snapshot::Use::kCompare,
-       [](HandleId, const Resource& resource) { return resource.change == Change::kUpdated; });
+       [](HandleId, const Resource& resource) { return resource.needs_last_check(); });
 }
 
 }  // namespace tfreplay::hook

@@ -1,4 +1,4 @@
-// Takes snapshots of the variables and mutable tables of one eager context.
+// Takes snapshots of the variables and tables of one eager context.
 #pragma once
 
 #include <functional>
@@ -20,7 +20,7 @@ class EagerVariables {
  public:
   explicit EagerVariables(abi::TfContext* context) : context_(context) {}
 
-  // Follows the output of `maker`, if that is a variable or a mutable table.
+  // Follows the output of `maker`, if that is a variable or a table.
   void Add(HandleId id, abi::TfHandle* handle, const abi::NodeView& maker);
 
   // Whether it is a variable that holds a plain tensor, on an ordinary device.
@@ -63,6 +63,7 @@ class EagerVariables {
     std::string name;
     std::map<std::string, std::string> reader_attrs;
     bool is_table = false;
+    bool is_fixed = false;  // A table that is filled once. A replay never restores it.
     bool has_value = false;
     bool is_floating = false;
     bool is_plain = false;
@@ -75,6 +76,7 @@ class EagerVariables {
     uint64_t bytes = 0;  // At its last snapshot.
 
     [[nodiscard]] bool may_be_seed() const { return !is_floating && !is_table; }
+    [[nodiscard]] bool needs_last_check() const;
   };
   using Choice = std::function<bool(HandleId, const Resource&)>;
 

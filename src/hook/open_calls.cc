@@ -69,13 +69,12 @@ void Enter(Ticket& ticket, bool is_direct, const void* frame) {
   ++depth;
 }
 
-// What an eager op puts into a dataset is recorded already, as its feeds. But a tensor list is only
-// a handle there, like the dataset that most stages take first.
+// What an eager op puts into a dataset is recorded already, as its feeds. But a tensor list or a
+// ragged tensor is only a handle there, like the dataset that most stages take first.
 bool FeedsDatasetOnlyItsFeeds(const Request& request) {
   const std::string& op = request.targets.front();
   const auto handles = std::ranges::count(request.feeds, DType::kVariant, &Tensor::dtype);
-  return FeedsDataset(op) &&
-         (op == "TensorSliceDataset" || handles <= (op == "TensorDataset" ? 0 : 1));
+  return FeedsDataset(op) && handles <= (op.starts_with("Tensor") ? 0 : 1);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "hook/session_graph.h"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "core/op_names.h"
@@ -149,7 +150,8 @@ void SessionGraph::AddHolder(Id id, const abi::NodeView& node) {
     readers_.try_emplace(id, node.name);
   } else if (node.op == "VarHandleOp") {
     holder.reader_attrs["dtype"] = node.Attr("dtype");
-  } else if (MakesMutableTable(node.op) && !node.op.starts_with("Anonymous")) {
+  } else if ((MakesMutableTable(node.op) || MakesFixedTable(node.op)) &&
+             !node.op.starts_with("Anonymous")) {
     holder.is_reference = !node.op.ends_with("V2");
     holder.reader_attrs["Tkeys"] = node.Attr("key_dtype");
     holder.reader_attrs["Tvalues"] = node.Attr("value_dtype");
@@ -160,7 +162,7 @@ void SessionGraph::AddHolder(Id id, const abi::NodeView& node) {
   holder.shared_name = BytesField(node.Attr("shared_name"), abi::field::kAttrString);
   if (holder.shared_name.empty()) holder.shared_name = node.name;
   holder.op = node.op;
-  holders_.try_emplace(id, std::move(holder));
+  (MakesFixedTable(node.op) ? fixed_tables_ : holders_).try_emplace(id, std::move(holder));
 }
 
 std::string SessionGraph::KeyOf(std::initializer_list<const std::vector<std::string>*> lists) {
@@ -174,7 +176,7 @@ std::string SessionGraph::KeyOf(std::initializer_list<const std::vector<std::str
 
 SessionGraph::Write SessionGraph::NoteRun(const std::vector<std::string>& fetches,
                                           const std::vector<std::string>& targets) {
-  if (holders_.empty()) return Write::kNone;
+  if (holders_.empty() && fixed_tables_.empty()) return Write::kNone;
   const auto [signature, is_new] = signatures_.try_emplace(KeyOf({&fetches, &targets}));
   if (!is_new) return signature->second ? Write::kUpdate : Write::kNone;
 
@@ -264,6 +266,10 @@ SessionGraph::Write SessionGraph::MarkWritten(const std::vector<Id>& nodes) {
   for (const Id id : nodes) {
     const Node& node = nodes_[id];
     if (node.role < Role::kAssigns) continue;
+    for (const Id input : std::span(node.inputs).first(node.data_inputs)) {
+      if (const auto table = fixed_tables_.find(input); table != fixed_tables_.end())
+        table->second.is_written = true;
+    }
     for (const Id written : HoldersWrittenBy(node)) {
       const bool had_value = std::exchange(holders_.at(written).is_written, true);
       // In a loop or a branch, an assignment does not name its variable, and may run many times.
@@ -278,10 +284,10 @@ SessionGraph::Write SessionGraph::MarkWritten(const std::vector<Id>& nodes) {
 
 std::vector<SessionGraph::Reader> SessionGraph::Readers(Which which) const {
   std::vector<Reader> readers;
-  for (const auto& [id, holder] : holders_) {
+  for (const auto& [id, holder] : which == Which::kFixedTables ? fixed_tables_ : holders_) {
     if (which == Which::kUnread && !unread_.contains(id)) continue;
     const auto reader = readers_.find(id);
-    const bool is_table = MakesMutableTable(holder.op);
+    const bool is_table = holder.reader_attrs.contains("Tkeys");
     // Exporting a table would create it.
     if (reader != readers_.end() && (holder.is_written || (which == Which::kAll && !is_table)))
       readers.push_back({reader->second, is_table ? 2 : 1});
@@ -290,9 +296,9 @@ std::vector<SessionGraph::Reader> SessionGraph::Readers(Which which) const {
   return readers;
 }
 
-std::string SessionGraph::MissingReaders() const {
+std::string SessionGraph::MissingReaders(Which which) const {
   std::string graph;
-  for (const auto& [id, holder] : holders_) {
+  for (const auto& [id, holder] : which == Which::kFixedTables ? fixed_tables_ : holders_) {
     if (!holder.is_written || readers_.contains(id)) continue;
     const std::string name = holder.name + std::string(kAddedReaderSuffix);
     const abi::NodeView reader{.name = name,

@@ -1,4 +1,4 @@
-// Keeps the outline of one Session's graph: enough to tell which variables and mutable tables a
+// Keeps the outline of one Session's graph: enough to tell which variables and tables a
 // call may write, and which nodes read them.
 //
 // An op counts as a writer if it takes a resource or a reference, and is not known only to read or
@@ -45,12 +45,15 @@ class SessionGraph {
   // For a call that failed, and may have left its variables without a value.
   void ForgetUnread() { unread_.clear(); }
 
-  enum class Which { kUnread, kWritten, kAll };
+  [[nodiscard]] bool has_fixed_tables() const { return !fixed_tables_.empty(); }
+
+  // Only kFixedTables has those.
+  enum class Which { kUnread, kWritten, kAll, kFixedTables };
   [[nodiscard]] std::vector<Reader> Readers(Which which) const;
 
-  // A GraphDef with a reader for each written variable or table that has none. Empty if none lacks
+  // A GraphDef with a reader for each of those that was written and has none. Empty if none lacks
   // one.
-  [[nodiscard]] std::string MissingReaders() const;
+  [[nodiscard]] std::string MissingReaders(Which which) const;
 
  private:
   class RaceFinder;
@@ -116,6 +119,7 @@ class SessionGraph {
   std::unordered_map<std::string, Id> ids_;
   std::vector<Node> nodes_;
   std::map<Id, Holder> holders_;
+  std::map<Id, Holder> fixed_tables_;  // They take no part in updates or races.
   std::set<Id> unread_;
   std::map<Id, std::string> readers_;  // By the node that each reads.
   std::map<std::string, Function, std::less<>> functions_;

@@ -63,7 +63,8 @@ std::optional<std::string> FetchThoseWithValues(const void* session, StateReader
     parts.pop_back();
     const Code code = FetchTogether(session, part, sender);
     if (code == Code::kOk) continue;
-    if (code != Code::kFailedPrecondition && code != Code::kNotFound) {
+    // The last is what a fixed table says before it is filled.
+    if (code != Code::kFailedPrecondition && code != Code::kNotFound && code != Code::kAborted) {
       return "a session's variables could not be read at its end (" + std::string(CodeName(code)) +
              "); to skip comparing them, record with --variables-every 0";
     }

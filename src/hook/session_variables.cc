@@ -3,9 +3,11 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "core/proto_fields.h"
 #include "hook/connection.h"
+#include "hook/dataset_samples.h"
 #include "hook/per_process.h"
 #include "hook/session_reader.h"
 #include "hook/snapshots.h"
@@ -30,6 +32,7 @@ struct Followed {
   bool updates = false;
   bool needs_last_check = false;
   bool is_reachable = true;
+  bool has_read_fixed_tables = false;
   // These count the calls that may write.
   uint64_t writes_begun = 0;
   uint64_t writes_ended = 0;
@@ -82,9 +85,9 @@ std::optional<std::string> Check(const void* session) {
   return shortfall;
 }
 
-void AddMissingReaders(const void* session) {
+void AddMissingReaders(const void* session, Which which = Which::kWritten) {
   const std::string added =
-      With(session, [](const Followed& followed) { return followed.graph.MissingReaders(); });
+      With(session, [&](const Followed& followed) { return followed.graph.MissingReaders(which); });
   if (added.empty() || !ExtendUnrecorded(session, added)) return;
   With(session, [&](Followed& followed) {
     followed.graph.Add(added);
@@ -98,8 +101,23 @@ bool IsWorthChecking(const void* session) {
          });
 }
 
+// Any call that looks something up in a fixed table checks it, except for a dataset's function.
+void CheckFixedTables(const void* session) {
+  const bool is_due =
+      ChecksVariables() && SamplesUseTables() && With(session, [](Followed& followed) {
+        return followed.graph.has_fixed_tables() && followed.is_reachable &&
+               !std::exchange(followed.has_read_fixed_tables, true);
+      });
+  if (!is_due) return;
+  AddMissingReaders(session, Which::kFixedTables);
+  SnapshotSender sender(session, Snapshot::Use::kCompare, [] { return true; });
+  FetchThoseWithValues(session, ReadersOf(session, Which::kFixedTables), sender);
+  sender.Finish();
+}
+
 void CheckForLastTime(const void* session) {
   const std::lock_guard ending(PerProcess<Sessions>().ending);
+  CheckFixedTables(session);
   if (!IsWorthChecking(session)) return;
   AddMissingReaders(session);
   if (!With(session, [](const Followed& followed) { return followed.needs_last_check; })) return;

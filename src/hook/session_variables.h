@@ -1,4 +1,4 @@
-// Decides when to take snapshots of Sessions' variables and mutable tables. It fetches nodes that
+// Decides when to take snapshots of Sessions' variables and tables. It fetches nodes that
 // the graph has already. Only for a session's last snapshot does it add those that are missing.
 // Everything here is thread-safe.
 #pragma once

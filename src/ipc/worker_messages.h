@@ -56,7 +56,7 @@ void Fields(Is<Supply> auto& m, auto& visit) {
 void Fields(Is<SupplyUse::Taken> auto& m, auto& visit) { visit(m.value, m.inputs); }
 void Fields(Is<SupplyUse::Op> auto& m, auto& visit) { visit(m.node, m.op); }
 void Fields(Is<SupplyUse> auto& m, auto& visit) {
-  visit(m.taken, m.unsupplied, m.guessed, m.unrecorded_write);
+  visit(m.taken, m.unsupplied, m.guessed, m.unrecorded_write, m.unmet_input);
 }
 void Fields(Is<ReleaseHandles> auto& m, auto& visit) { visit(m.session, m.handles); }
 void Fields(Is<Burst> auto& m, auto& visit) {

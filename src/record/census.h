@@ -15,9 +15,13 @@ namespace tfreplay {
 // Each process is reported once for each program that it runs. Not thread-safe.
 class Census {
  public:
+  // Why the process has not connected.
+  enum class Reason { kNoHook, kLinkedStatically, kUnreadable };
+  static const char* Describe(Reason reason);
   struct Stray {
     pid_t pid;
     std::string name;
+    Reason reason = Reason::kNoHook;
     // The ring that its hook offers. Empty if it has no hook, or the ring cannot be opened.
     Descriptor ring;
   };
@@ -30,15 +34,21 @@ class Census {
 
   // Call it often. It looks about thirty times a second, and less often if looking takes long.
   std::vector<Stray> FindStrays();
+  // Has the next FindStrays look, however recent the last one was.
+  void Hurry() { next_look_ = Clock::time_point(); }
 
  private:
   struct Process {
     bool is_descendant = false;
     // Its auxiliary vector when it connected or was reported. An exec changes that.
     std::string settled_as;
+    std::string scanned_as;  // Likewise, when its executable was searched for TensorFlow.
+    bool has_connected = false;
+    // Its name, if we may not read its memory map and it has as much code as TensorFlow.
+    std::string hidden_name;
   };
 
-  void ListProcesses();
+  void ListProcesses(std::vector<Stray>& strays);
   [[nodiscard]] bool IsDescendant(pid_t pid) const;
   void Examine(pid_t pid, Process& process, std::vector<Stray>& strays) const;
 

@@ -91,9 +91,7 @@ void Collector::AcceptStrays() {
   for (const Census::Stray& stray : census_.FindStrays()) {
     const std::string process = fmt::format("{} ({})", stray.pid, stray.name);
     if (!stray.ring) {
-      ReportUnrecorded(process,
-                       "it loaded TensorFlow, and could not reach the recorder; pass LD_PRELOAD "
-                       "and TFREPLAY_COLLECTOR on to it, or record it by itself");
+      ReportUnrecorded(process, Census::Describe(stray.reason));
       continue;
     }
     try {
@@ -159,7 +157,9 @@ void Collector::Retire(const std::function<bool(const ProcessStream&)>& is_over)
 }
 
 void Collector::Finish() {
+  census_.Hurry();
   AcceptProcesses();
+  AcceptStrays();
   std::vector<pid_t> running = Survivors(listener_.address());
   for (const ProcessStream& stream : streams_) {
     if (!IsGone(stream.pid()) && std::ranges::count(running, stream.pid()) == 0)

@@ -65,12 +65,12 @@ void DatasetLedger::Report(Findings& findings, Coverage& coverage) const {
   sample.invocations = std::max(invocations_, sample.checked_invocations);
   if (is_relied_on_ && !changed_inputs_.empty()) {
     findings.BlameFile(
-        findings.Add(
-            FindingCode::kUncheckedWrite,
-            "recorded elements stood in for a dataset, and a large tensor that went into " +
-                JoinSome({changed_inputs_.begin(), changed_inputs_.end()}, 4) +
-                " does not match its recorded checksum",
-            "use `tfreplay compare`; or also fetch that tensor, and record again"),
+        findings.Add(FindingCode::kUncheckedWrite,
+                     "recorded elements stood in for a dataset, and what went into " +
+                         JoinSome({changed_inputs_.begin(), changed_inputs_.end()}, 4) +
+                         " could not be compared: it is a large tensor with another checksum, or "
+                         "this setup has renamed the node",
+                     "use `tfreplay compare`; or also fetch that tensor, and record again"),
         changed_inputs_.size());
   }
   if (!is_relied_on_ || unsampled_.empty()) return;

@@ -31,8 +31,8 @@ class DatasetLedger {
   // For each graph or eager op of a process whose invocations were not recorded. `whole` must have
   // its functions.
   void NoteUnsampled(const std::string& graph, const Graph& whole);
-  // A tensor that went into a dataset at this node is not bit for bit the recorded one, of which
-  // there is only a digest.
+  // What went into a dataset at this node is not bit for bit the recorded tensor, and could not be
+  // compared with it: there is only a digest, or the node has another name now.
   void NoteChangedInput(const std::string& node) { changed_inputs_.insert(node); }
   void AddInvocations(uint64_t count) { invocations_ += count; }
 

@@ -82,6 +82,9 @@ void CallReview::ReviewSupplyUse(RunningCall& call, const SupplyUse& use, Judged
     }
     ReviewHandedOut(call, call.values[index], inputs.empty() ? value.inputs : inputs, judged);
   }
+  if (use.unmet_input && judged.is_chosen && call.dataset_function == nullptr && call.recorded &&
+      call.recorded->response.status.ok())
+    datasets_.NoteChangedInput(use.unmet_input->node);
   if (!use.unrecorded_write) return;
   if (const FindingId finding = FindingForWrite(call, *use.unrecorded_write, findings_);
       finding != FindingId::kNone)

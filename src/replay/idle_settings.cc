@@ -26,6 +26,10 @@ Idleness WhyIdle(const std::string& key, bool is_on, const Setup& setup, const S
   if (key.starts_with("grappler.") && is_on && whole != setup.settings.end() &&
       whole->second == "off")
     return {"grappler=off turns every pass off"};
+  if (key.starts_with("grappler") && whole == setup.settings.end() && survey.has_grappler_off &&
+      !survey.has_grappler_on)
+    return {"the program had turned Grappler off",
+            "add --set grappler=on, or leave the setting out"};
   return {};
 }
 

@@ -11,6 +11,7 @@
 #include "graph/tensor_name.h"
 #include "proto/graph.pb.h"
 #include "replay/invocation_calls.h"
+#include "runtime/settings.h"
 
 namespace tfreplay {
 namespace {
@@ -63,6 +64,7 @@ class Surveyor {
     if (call.end) NoteOrder(request.session, call.end->response.kernel_order);
     if (RunsGraph(request.kind) && range_.Contains(id))
       (IsFunctionOrGraph(request) ? survey_.runs_function_or_graph : survey_.runs_eager_ops) = true;
+    if (request.kind == CallKind::kNewSession) NoteGrappler(request.config);
     const bool is_op = RunsEagerly(request.kind);
     // Stretches with the same signature may differ inside.
     if (request.kind == CallKind::kEagerOps)
@@ -93,6 +95,11 @@ class Surveyor {
            (uses_dataset && !functions_.empty());
   }
 
+  void NoteGrappler(const std::string& config) {
+    const Settings::Values settings = Settings::Describe(config, {});
+    (settings.contains("grappler") ? survey_.has_grappler_off : survey_.has_grappler_on) = true;
+  }
+
   void NoteOrder(CallId session, const std::string& encoded) {
     if (encoded.empty()) return;
     const KernelOrder order = KernelOrder::Decode(encoded);
@@ -114,6 +121,11 @@ class Surveyor {
     if (!graph.ParseFromString(request.graph)) return;
     for (const tf::FunctionDef& function : graph.library().function())
       functions_.insert(function.signature().name());
+    // Each call of a function carries the options that the context had at that moment.
+    if (request.kind == CallKind::kExecute && graph.node_size() > 0) {
+      if (const tf::AttrValue* config = FindAttr(graph.node(0), "config_proto"))
+        NoteGrappler(config->s());
+    }
     ForEachNode(graph, [&](const tf::NodeDef& node) {
       if (DTypeOfVariable(node) != DType::kInvalid)
         survey_.variable_names.insert(node.name() + ":0");

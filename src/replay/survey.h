@@ -29,6 +29,9 @@ struct Survey : SourceOutline {
   // These two are about the calls in range.
   bool runs_function_or_graph = false;
   bool runs_eager_ops = false;
+  // Whether some Session or function call was recorded with Grappler off, and some with it on.
+  bool has_grappler_off = false;
+  bool has_grappler_on = false;
   OpTable recorded_ops;
   std::vector<std::string> incompatibilities;
   std::set<std::string> dropped_attrs;

@@ -16,8 +16,8 @@ bool IsVariableOrTable(const Influence& influence) {
 }
 
 bool MayBeHiddenState(const Influence& influence) {
-  return influence.kind == Influence::Kind::kOtherState &&
-         !IsOneOf(influence.op, {"HashTable", "AnonymousHashTable", "SummaryWriter", "Mutex"}) &&
+  return influence.kind == Influence::Kind::kOtherState && !MakesFixedTable(influence.op) &&
+         !IsOneOf(influence.op, {"SummaryWriter", "Mutex"}) &&
          !influence.op.ends_with("SeedGenerator") && !influence.op.ends_with("MemoryCache");
 }
 

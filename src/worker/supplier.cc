@@ -96,6 +96,8 @@ SupplyUse Supplier::Close(CallId call) {
     const OutsideValue& left = stock_->supply.values[shelf.values.front()];
     if (left.kind != kPython && left.kind != kWritten && Gives(left) && (shelf.used || left.direct))
       NoteGuess(left);
+    if (left.kind == kWritten && FeedsDataset(left.op) && !shelf.used && !shelf.has_twin)
+      stock_->use.unmet_input = {left.node, left.op};
   }
   SupplyUse use = std::move(stock_->use);
   stock_.reset();
@@ -196,11 +198,16 @@ bool Supplier::Lack(abi::KernelRun& run) {
 
 const OutsideValue* Supplier::TakeWritten(abi::KernelRun& run) {
   OutsideValue& value = run.value;
-  if (FeedsDataset(value.op) && !stock_->shelves.contains(KeyOf(value))) return nullptr;
+
   const std::vector<Tensor> inputs =
       FeedsDataset(value.op) ? run.context.UnpackedInputs()
                              : run.context.InputsFrom(FirstHandedOutInput(value.op).value_or(0));
   value.inputs = inputs;
+  // Inlining renames such a node, and Grappler merges equal ones.
+  for (auto& [key, shelf] : stock_->shelves) {
+    if (FeedsDataset(value.op) && std::get<0>(key) == value.op && !shelf.values.empty())
+      shelf.has_twin |= HaveSameInputs(stock_->supply.values[shelf.values.front()], value);
+  }
   if (!WritesCheckpoint(value.op)) return Take(value);
   // A checkpoint's large tensors are handed over only if they are not the recorded ones.
   const std::string digest = AbridgeCheckpoint(value.inputs);

@@ -50,6 +50,8 @@ class Supplier final : public abi::TapHandler, public abi::InvocationHandler {
   struct Shelf {
     std::deque<size_t> values;
     bool used = false;
+    // A kernel of the same op, under whatever name, had the inputs of its next value.
+    bool has_twin = false;
   };
   struct Stock {
     CallId call;

@@ -137,6 +137,21 @@ def test_settings_for_graphs_are_idle_on_eager_ops(work):
     assert ledger(work.replay("identical", *(f"--set={setting}" for setting in sound))) == {}
 
 
+@pytest.mark.parametrize(
+    "run",
+    [
+        "tf.function(tf.square)(2.0)",
+        "tf.compat.v1.disable_eager_execution(); tf.compat.v1.Session().run(tf.square(2.0))",
+    ],
+)
+def test_a_pass_is_idle_where_the_program_turned_grappler_off(work, run):
+    off = "tf.config.optimizer.set_experimental_options({'disable_meta_optimizer': True})"
+    work.record("-c", f"import tensorflow as tf; {off}; {run}")
+    remapping = ("--set", "grappler.remapping=on")
+    assert ledger(work.replay("unverifiable", *remapping)) == {"idle-setting": False}
+    work.replay("identical", *remapping, "--set", "grappler=on")
+
+
 def test_grappler_reaches_a_datasets_function(work):
     work.record("-c", "import tensorflow as tf; list(tf.data.Dataset.range(3).map(tf.square))")
     assert ledger(work.replay("identical", *NO_GRAPPLER)) == {}

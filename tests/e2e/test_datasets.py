@@ -137,13 +137,20 @@ def test_a_checksum_stands_for_what_is_too_large_to_record(work):
 
 
 def test_a_fault_is_found_in_what_only_reaches_a_random_dataset(work):
-    cases = ["ragged", "sparse", "eager_list", "traced_list", "table", "length"]
+    cases = ["ragged", "sparse", "eager_list", "traced_list", "table", "length", "eager_ragged"]
     record(work, "dataset_inputs.py", *cases)
     assert work.replay("close", *planted(1e-6))["coverage"]["unchecked"] == []
     report = work.replay("diverged", *planted(0.5))
     found = [one for one in report["findings"] if one["code"] == "result-differs"]
     assert len(found) == len(cases)
     assert report["coverage"]["unchecked"] == []
+
+
+@pytest.mark.parametrize("case", ["vocabulary", "session_table", "direct_lookup"])
+def test_a_fixed_table_is_compared_if_a_dataset_function_uses_it(work, case):
+    record(work, "dataset_inputs.py", case)
+    report = work.replay("identical", *planted())
+    assert (report["variables"]["compared"] > 0) == (case != "direct_lookup")
 
 
 def test_a_fault_is_found_in_a_checkpoint_whose_values_no_variable_keeps(work):

@@ -1,12 +1,13 @@
 """All state is compared after its last update, and every process is accounted for."""
 
+import os
 import shlex
 import signal
 import subprocess
 import sys
 
 import pytest
-from harness import NEWEST, PROGRAMS, matrix, python
+from harness import NEWEST, PROGRAMS, TFREPLAY, matrix, python
 
 GRAPPLER_OFF = ("--set", "grappler=off")
 WRONG_WITHOUT_GRAPPLER = [
@@ -150,3 +151,17 @@ def test_weights_are_stored_once(work):
     for name in ("run.tfreplay", "copy.tfreplay"):
         assert 10e6 < (work / name).stat().st_size < 10.5e6
         assert work.replay("identical", source=name)["variables"]["compared"] >= 10
+
+
+@pytest.mark.parametrize(
+    ("definitions", "reason"),
+    [([], None), (["-DHOLDS_TENSORFLOW"], "statically"), (["-DHIDES"], "privileges")],
+)
+def test_a_large_child_that_may_hold_tensorflow_unseen_is_a_gap(work, definitions, reason):
+    work.execute("cc", *definitions, PROGRAMS / "large_child.c", "-o", "child")
+    script = f"{c_program(work)} && ./child"
+    # No process is hidden from one that has CAP_SYS_PTRACE.
+    ordinary = ["setpriv", "--bounding-set=-sys_ptrace"] if os.getuid() == 0 else []
+    record = [*ordinary, TFREPLAY, "record", "--strict", "--", "sh", "-c", script]
+    result = work.execute(*record, status=3 if reason else 0)
+    assert reason is None or reason in result.stderr

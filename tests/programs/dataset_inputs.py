@@ -1,6 +1,7 @@
 """Results that only reach a random dataset. Usage: dataset_inputs.py LIBRARY CASE..."""
 
 import sys
+from pathlib import Path
 
 import tensorflow as tf
 
@@ -63,6 +64,50 @@ def table(x):
 @tf.function
 def length(x):
     return Dataset.from_tensors(1.0).repeat(tf.cast(planted(x)[2], tf.int64)).map(noisy)
+
+
+def eager_ragged(x):
+    rows = tf.RaggedTensor.from_row_lengths(planted(x), [1, 2])
+    return Dataset.from_tensor_slices(rows).map(noisy)
+
+
+def vocabulary_file():
+    Path("words.txt").write_text("a\nb\nc\n")
+    index = tf.lookup.TextFileIndex
+    lines = tf.lookup.TextFileInitializer(
+        "words.txt", tf.string, index.WHOLE_LINE, tf.int64, index.LINE_NUMBER
+    )
+    return tf.lookup.StaticHashTable(lines, -1)
+
+
+def vocabulary(_):
+    words = vocabulary_file()
+    ids = Dataset.from_tensor_slices(["c", "a"]).map(words.lookup)
+    return ids.map(lambda word: noisy(tf.cast(word, tf.float32)))
+
+
+def direct_lookup(_):
+    return vocabulary_file().lookup(tf.constant(["c", "a"]))
+
+
+def session_table(_):
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        fixed = tf.raw_ops.HashTableV2(key_dtype=tf.int64, value_dtype=tf.float32)
+        entries = Dataset.range(3).map(lambda key: (key, tf.cast(key, tf.float32)))
+        session.run(
+            tf.raw_ops.InitializeTableFromDataset(
+                table_handle=fixed, dataset=entries._variant_tensor
+            )
+        )
+
+        def found(key):
+            return noisy(
+                tf.raw_ops.LookupTableFindV2(table_handle=fixed, keys=key, default_value=0.0)
+            )
+
+        iterator = tf.compat.v1.data.make_initializable_iterator(Dataset.range(3).map(found))
+        session.run(iterator.initializer)
+        return [session.run(iterator.get_next())]
 
 
 for case in sys.argv[2:]:
