@@ -160,8 +160,8 @@ def test_weights_are_stored_once(work):
 def test_a_large_child_that_may_hold_tensorflow_unseen_is_a_gap(work, definitions, reason):
     work.execute("cc", *definitions, PROGRAMS / "large_child.c", "-o", "child")
     script = f"{c_program(work)} && ./child"
-    # No process is hidden from one that has CAP_SYS_PTRACE.
-    ordinary = ["setpriv", "--bounding-set=-sys_ptrace"] if os.getuid() == 0 else []
+    # No process is hidden from root, while that has its capabilities.
+    ordinary = ["setpriv", "--bounding-set=-all"] if os.getuid() == 0 else []
     record = [*ordinary, TFREPLAY, "record", "--strict", "--", "sh", "-c", script]
     result = work.execute(*record, status=3 if reason else 0)
     assert reason is None or reason in result.stderr
