@@ -44,6 +44,7 @@ struct ProcessBegin {
   std::map<std::string, std::string> environment;  // Only what steers TensorFlow.
   Machine machine;
   Captures captures;
+  std::string tensorflow_library;  // The path of the one that holds the C API.
 };
 
 struct ProcessEnd {

@@ -194,19 +194,30 @@ class Culprit:
     node: str
     op: str
     covers: list[str]
+    source: str | None = None
+    scope: str | None = None
+    confirmed: bool = False
+
+    @classmethod
+    def _of(cls, found: dict[str, Any]) -> Culprit:
+        return cls(**{one.name: found[one.name] for one in fields(cls)})
 
 
 class Explanation(_Judged):
     """From `explain`. It is `ok` only if there was nothing to explain."""
 
     cause: str | None = _field()
+    step: int | None = _field()
+    loss: str | None = _field()
+    chances: list[dict[str, Any]] = _field()
 
     @property
     def culprit(self) -> Culprit | None:
-        found = self.json["culprit"]
-        return (
-            Culprit(found["call"], found["node"], found["op"], found["covers"]) if found else None
-        )
+        return Culprit._of(self.json["culprit"]) if self.json["culprit"] else None
+
+    @property
+    def culprits(self) -> list[Culprit]:
+        return [Culprit._of(found) for found in self.json["culprits"]]
 
 
 class BenchResult(Result):

@@ -23,9 +23,6 @@ void Copy(const fs::path& path, OutputFile& to) {
   to.Flush();
 }
 
-// A race that shows in one run of ten is missed once in 200 times.
-constexpr uint64_t kUsualRepeats = 50;
-
 class ExplainCommand : public Command {
  public:
   Description Describe() override {

@@ -9,11 +9,13 @@
 #include "cli/subject.h"
 #include "cli/terminal.h"
 #include "cli/verdicts.h"
+#include "compare/lockstep.h"
 #include "replay/setup_report.h"
 #include "report/batch_report.h"
 #include "report/charts.h"
 #include "report/json.h"
 #include "report/rules_report.h"
+#include "runtime/installation.h"
 #include "source/source_search.h"
 
 namespace tfreplay::cli {
@@ -31,13 +33,17 @@ bool LacksVersion(const ReplayResult& result) {
   });
 }
 
-// The flag that names a base of the recorded version, where the replay's was another.
-std::string BaseWords(const ReplayResult& result) {
-  const auto& all = result.setup_differences;
-  const auto version = std::ranges::find(all, "tensorflow", &SetupDifference::name);
-  if (version == all.end()) return "";
-  return " --base-tf " +
-         (LacksVersion(result) ? "OLD_PYTHON" : ShellQuoted("PYTHON_WITH_" + version->recorded));
+// The words that name a base of the recorded version, where the replay's was another. Nothing if
+// that version is no longer where it was recorded.
+std::optional<std::string> BaseWords(const ReplayResult& result, Recording& source,
+                                     const Setup& setup) {
+  if (std::ranges::count(result.setup_differences, "tensorflow", &SetupDifference::name) == 0)
+    return "";
+  const std::string library = RecordedProcess(source).tensorflow_library;
+  const std::string name = NameOfInstallation(library);
+  if (name.empty() || IsSameFile(library, FindInstallation(setup.tensorflow).library))
+    return std::nullopt;
+  return " --base-tf " + ShellQuoted(name);
 }
 
 class ReplayCommand : public Command {
@@ -133,12 +139,22 @@ class ReplayCommand : public Command {
     const bool lacks_results =
         result.compared_tensors == 0 && result.recorded_ns == 0 && LacksVersion(result);
     if (!target_.empty()) return result.verdict <= Verdict::kClose ? "" : "replay" + same;
-    if (result.verdict <= Verdict::kClose) return "bench" + same + BaseWords(result);
+    const auto find_base = [&] {
+      return BaseWords(result, *OpenSource(source, model_.options()), setup_.setup());
+    };
+    const auto against_base = [&](const std::string& command) -> std::string {
+      if (const auto base = find_base()) return command + same + *base;
+      Tell("`tfreplay " + command +
+           "` needs the earlier TensorFlow too, as --base-tf; `tfreplay doctor` lists those that "
+           "are installed");
+      return "doctor";
+    };
+    if (result.verdict <= Verdict::kClose) return "bench" + same + find_base().value_or("");
     if (result.verdict == Verdict::kIncompatible) return "doctor";
-    if (result.verdict >= Verdict::kDiverged) return "explain" + same + BaseWords(result);
+    if (result.verdict >= Verdict::kDiverged) return against_base("explain");
     if (!result.refused_folders.empty()) return "inspect " + ShellQuoted(source) + " --files";
     if (result.verdict == Verdict::kDrifted || lacks_results || result.uncompared_variables > 0)
-      return "compare" + same + BaseWords(result);
+      return against_base("compare");
     return "inspect " + ShellQuoted(source) + " --verify" + WordsOf(model_.Flags());
   }
 

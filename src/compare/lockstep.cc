@@ -264,13 +264,16 @@ LockstepResult RunInLockstep(const SourceOpener& open, const CompareOptions& opt
   return result;
 }
 
-std::string RecordedVersion(Recording& source) {
+ProcessBegin RecordedProcess(Recording& source) {
   source.Rewind(TensorValues::kSkip);
   while (const auto event = source.Next()) {
-    if (const auto* process = std::get_if<ProcessBegin>(&*event))
-      return process->tensorflow_version;
+    if (const auto* process = std::get_if<ProcessBegin>(&*event)) return *process;
   }
-  return "";
+  return {};
+}
+
+std::string RecordedVersion(Recording& source) {
+  return RecordedProcess(source).tensorflow_version;
 }
 
 }  // namespace tfreplay

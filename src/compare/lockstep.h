@@ -55,7 +55,9 @@ struct LockstepResult {
 LockstepResult RunInLockstep(const SourceOpener& open, const CompareOptions& options,
                              Coupling coupling);
 
-// The version that the source's first process ran on. Empty if it is not known.
+// The source's first process. It is blank if there is none.
+ProcessBegin RecordedProcess(Recording& source);
+// The version that it ran on. Empty if it is not known.
 std::string RecordedVersion(Recording& source);
 
 }  // namespace tfreplay

@@ -2,6 +2,7 @@
 
 #include "calls/call_reader.h"
 #include "core/op_names.h"
+#include "explain/keras_seeds.h"
 #include "proto/graph.pb.h"
 
 namespace tfreplay {
@@ -151,6 +152,24 @@ class ChanceFinder {
     return entry->second;
   }
 
+  // The first such seed answers for all: they come from one generator.
+  Sources KerasSeedsOf(const CallReader::Call& call) {
+    for (const Tensor& feed : call.begin.request.feeds) {
+      const std::optional<uint32_t> seed = call.stretch ? KerasSeedIn(feed) : std::nullopt;
+      if (!seed) continue;
+      if (!is_python_seeded_) is_python_seeded_ = ComesFromSeededPython(*seed);
+      const tf::NodeDef* user = FindInCall(call, [](const tf::NodeDef& node) {
+                                  return node.op().starts_with("Stateless") &&
+                                         node.op().find("GetKey") == std::string::npos;
+                                }).node;
+      if (*is_python_seeded_) break;
+      const NamedOp op = user != nullptr ? NamedOp{user->name(), user->op()}
+                                         : NamedOp{"a random layer", "SeedGenerator"};
+      return {Add({op, Chance::Kind::kKerasSeed, "", call.begin.id})};
+    }
+    return {};
+  }
+
   void Follow(const CallReader::Call& call) {
     const Request& request = call.begin.request;
     const Effects& effects = call.effects;
@@ -177,12 +196,17 @@ class ChanceFinder {
         in_state_[{request.session, made->name}].insert(sources.begin(), sources.end());
       }
     }
+    const Sources seeds = KerasSeedsOf(call);
     for (const Effects::Write& write : effects.writes) {
       const Influence& state = effects.influences[write.state];
       if (state.kind == Influence::Kind::kFiles) Show(all);
       Sources& held = in_state_[{request.session, state.name}];
       held = behind(effects.shared_influences,
                     behind(write.influences, write.replaces ? Sources{} : held));
+      // An initial weight is computed, and a random layer's state is the seed itself.
+      const bool is_given = write.given_feed >= 0 && write.given_feed < std::ssize(request.feeds);
+      if (!is_given || KerasSeedIn(request.feeds[write.given_feed]))
+        held.insert(seeds.begin(), seeds.end());
       if (state.is_variable() && variables_.insert(&held).second) in_variables_.emplace_back(held);
     }
   }
@@ -191,6 +215,7 @@ class ChanceFinder {
   CallReader reader_;
   CallId latest_ = CallId::kNone;
   std::optional<bool> is_deterministic_;  // Once the program has changed it.
+  std::optional<bool> is_python_seeded_;
   std::vector<Chance> all_;
   std::map<std::tuple<Chance::Kind, std::string, std::string>, size_t> numbers_;
   std::map<std::tuple<const Signature*, Influence::Kind, std::string>, Sources> known_;

@@ -10,8 +10,6 @@ bool CompiledSearch::IsInside(ValueId id) const {
          evidence_.flow().call().node(step.node).path.starts_with(scope_);
 }
 
-bool CompiledSearch::CanBeFed(ValueId id) { return evidence_.IsComparable(id); }
-
 bool CompiledSearch::IsInput(ValueId id) {
   const bool can_run =
       IsInside(id) &&
@@ -112,7 +110,7 @@ std::optional<Location> CompiledSearch::GrowBack(ValueId value) {
   std::set<ValueId> passed;
   const auto region = [&] {
     return RegionOf(evidence_.flow(), value, [&](ValueId id) {
-      return IsInput(id) || (CanBeFed(id) && !passed.contains(id));
+      return IsInput(id) || (evidence_.IsComparable(id) && !passed.contains(id));
     });
   };
   for (size_t layers = 1;; layers *= 2) {

@@ -24,14 +24,13 @@ class CompiledSearch {
   // `symptoms` may lie inside the function or after it. The location is confirmed.
   std::optional<Location> Locate(std::vector<ValueId> symptoms);
   // Later searches feed the plain run's value in its place. Returns false if they cannot.
-  bool GiveBasesValue(ValueId id) { return CanBeFed(id) && given_.insert(id).second; }
+  bool GiveBasesValue(ValueId id) { return evidence_.IsComparable(id) && given_.insert(id).second; }
 
   // Whether the latest search found no difference in the whole function.
   [[nodiscard]] bool has_agreed() const { return has_agreed_; }
 
  private:
   [[nodiscard]] bool IsInside(ValueId id) const;
-  bool CanBeFed(ValueId id);
   bool IsInput(ValueId id);
   Region Union(const std::vector<ValueId>& results);
   Region Beginning(const Region& whole, size_t steps);

@@ -68,12 +68,12 @@ void ExplainVariation(const SourceOpener& open, const ExplainOptions& options,
   }
   if (explanation.chances.empty()) return;
   explanation.replay.verdict = std::max(explanation.replay.verdict, Verdict::kUnverifiable);
-  const auto sure = std::ranges::find_if(
-      explanation.chances, [](const Chance& one) { return one.kind != Chance::Kind::kPython; });
+  const auto sure = std::ranges::find_if(explanation.chances, &Chance::is_sure);
   if (sure == explanation.chances.end()) {
     explanation.result = Result::kNotLocated;
     explanation.obstacle =
-        "TensorFlow repeats itself, but recorded results stood in for Python code, which may not";
+        "TensorFlow repeats itself, but recorded values stood in for what Python did, which may "
+        "not";
     return;
   }
   explanation.result = Result::kFound;

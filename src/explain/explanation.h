@@ -59,13 +59,24 @@ struct Culprit : NamedOp {
 
 // Something that makes two runs of the program differ, and that the recording pinned.
 struct Chance : NamedOp {
-  enum class Kind { kUnseeded, kParallelMap, kUnorderedDataset, kRace, kClock, kPython };
+  enum class Kind {
+    kUnseeded,
+    kParallelMap,
+    kUnorderedDataset,
+    kRace,
+    kClock,
+    kPython,
+    kKerasSeed
+  };
 
   Kind kind = Kind::kUnseeded;
   std::string function;
   CallId call = CallId::kNone;  // That ran the op, or gave it to a dataset.
   CallId first_effect = CallId::kNone;
   std::string source_line;
+
+  // What Python does may be repeatable after all.
+  [[nodiscard]] bool is_sure() const { return kind < Kind::kPython; }
 };
 
 // Where in the program's data a NaN or an infinity is. It is in an array, a file, or neither.
@@ -109,6 +120,13 @@ struct SmallCase {
   Both<Outcome> outcomes;
 };
 
+// The output that is likeliest to be the training loss.
+struct Loss {
+  std::string tensor;
+  bool is_named_so = false;
+  std::optional<double> recorded;  // At the step that is explained.
+};
+
 struct Explanation {
   enum class Result { kNothingToExplain, kFound, kNotLocated };
 
@@ -144,7 +162,11 @@ struct Explanation {
   bool is_in_dataset_function = false;  // Then the call itself does not run the culprit.
   bool is_too_rare = false;             // For the search for its cause to have seen it again.
   std::vector<Chance> chances;
+  std::optional<Loss> loss;
 };
+
+// A race that shows in one run of ten is missed once in 200 times.
+constexpr uint64_t kUsualRepeats = 50;
 
 struct ExplainOptions : CompareOptions {
   fs::path scratch;  // An empty folder, which the small case is left in.

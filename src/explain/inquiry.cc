@@ -14,8 +14,6 @@ namespace tfreplay {
 namespace {
 
 constexpr size_t kMostCulprits = 100;
-// A race that shows in one run of ten is missed once in 200 times.
-constexpr int kRunsOfRace = 50;
 
 bool HasDied(const Failure& failure) { return failure.own.unanswered || failure.base.unanswered; }
 
@@ -84,9 +82,11 @@ class Inquiry {
   [[nodiscard]] bool is_deterministic() const {
     return InconstantSide(repetition_.agrees_with_itself).empty();
   }
+  [[nodiscard]] bool is_against_itself() const {
+    return !repetition_.agrees_with_itself.own && !repetition_.agrees_with_itself.base;
+  }
   [[nodiscard]] int runs() const {
-    return is_deterministic() ? 1
-                              : static_cast<int>(std::max<uint64_t>(kRunsOfRace, options_.repeats));
+    return is_deterministic() ? 1 : static_cast<int>(std::max(kUsualRepeats, options_.repeats));
   }
 
   [[nodiscard]] std::unique_ptr<KernelLog> Tapped(const Experiment& experiment, const Setup& setup,
@@ -124,9 +124,7 @@ class Inquiry {
       if (is_deterministic()) return Tap(repetition_.experiment);
     }
     // With no steady side to hold it against, the setup is compared with itself.
-    is_against_itself_ =
-        !repetition_.agrees_with_itself.own && !repetition_.agrees_with_itself.base;
-    if (is_against_itself_) options_.base = options_.replay.setup;
+    if (is_against_itself()) options_.base = options_.replay.setup;
     // The forks of one process are quick, but share their addresses, and so can hide a difference.
     constexpr int kForksFirst = 2, kNewWorkers = 4;
     for (int i = 0; i < runs(); ++i) {
@@ -303,7 +301,7 @@ class Inquiry {
   void FindCause(const CallGraph& call) {
     const Settings::Values recorded =
         Settings::Describe(call.call().config(), call.call().session->process.environment);
-    const CauseFinder::Variation variation{runs(), is_against_itself_};
+    const CauseFinder::Variation variation{runs(), is_against_itself()};
     CauseFinder whole(repetition_.experiment, symptom_, options_, repetition_.again, variation);
     // Garbage and races depend on all that runs beside them.
     if (const std::optional<SmallCase>& small = explanation_.small_case;
@@ -330,13 +328,13 @@ class Inquiry {
   const Symptom any_difference_;
   Retrial repetition_;
   Both<std::unique_ptr<KernelLog>> logs_;
-  bool is_against_itself_ = false;
+
   bool used_gpu_ = false;
   std::optional<SmallCase> whole_call_;
   // For finding all culprits.
   size_t rounds_ = 0;
-  bool has_hidden_culprits_ =
-      false;  // A compiled function got the base's values, and may hold more.
+  // A compiled function got the base's values, and may hold more.
+  bool has_hidden_culprits_ = false;
   Patches patches_;
   std::set<std::string> settled_;  // The results that are themselves culprits.
   std::set<std::string> opened_;   // The scopes of the compiled functions whose culprits are known.

@@ -1,8 +1,12 @@
 #include "explain/user_terms.h"
 
 #include "base/text.h"
+#include "calls/call_reader.h"
 #include "calls/whole_calls.h"
+#include "core/op_names.h"
 #include "graph/source_line.h"
+#include "graph/tensor_name.h"
+#include "replay/judge.h"
 
 namespace tfreplay {
 namespace {
@@ -44,17 +48,45 @@ std::string UserScopeOf(const Culprit& culprit) {
   std::vector<std::string> scopes = Split(culprit.node, '/');
   if (!scopes.empty()) scopes.pop_back();
   const bool is_gradient = std::erase_if(scopes, [](const std::string& scope) {
-                             return scope.starts_with("gradient");
+                             return IsOneOf(WithoutSerial(scope), {"gradients", "gradient_tape"});
                            }) > 0;
   std::erase_if(scopes, [](const std::string& scope) {
-    return scope.starts_with("while") || scope.starts_with("cond") || scope.ends_with("_grad");
+    const std::string_view stem = WithoutSerial(scope);
+    return stem == "while" || stem == "cond" || stem.ends_with("_grad");
   });
   return scopes.empty() ? "" : (is_gradient ? "the gradient of " : "") + Join(scopes, "/");
+}
+
+// One step says too little, so the guess rests on the whole recorded run.
+std::optional<Loss> FindLoss(Recording& source, uint64_t step) {
+  ImpactWatch watch;
+  CallReader reader(source, TensorValues::kSkip);
+  while (const auto call = reader.Next()) {
+    if (!call->end || !RunsGraph(call->begin.request.kind)) continue;
+    JudgedCall judged{call->begin.id, call->begin.request.kind, call->begin.request.session,
+                      call->signature};
+    judged.effects = &call->effects;
+    judged.updated_variables = UpdatedVariables(call->effects);
+    for (size_t i = 0; const Tensor& output : call->end->response.outputs) {
+      const std::string name = NameAt(call->signature->fetches, i++);
+      if (output.element_count() == 1)
+        watch.Note(judged, {name, output, output}, Agreement::kIdentical);
+    }
+    watch.NoteEnd(judged);
+  }
+  const std::vector<TrainingCurve> curves = watch.Result().curves;
+  if (curves.empty()) return std::nullopt;
+  Loss loss{curves.front().tensor, curves.front().is_named_as_loss};
+  for (const TrainingCurve::Point& point : curves.front().points) {
+    if (point.step == step) loss.recorded = point.recorded;
+  }
+  return loss;
 }
 
 }  // namespace
 
 void AddUserTerms(Recording& source, Explanation& explanation) {
+  if (explanation.step > 0) explanation.loss = FindLoss(source, explanation.step);
   if (!explanation.culprit && explanation.chances.empty()) return;
   DataOrigin* data = explanation.nan && explanation.nan->data ? &*explanation.nan->data : nullptr;
   std::set<CallId> calls = {explanation.call, data != nullptr ? data->call : CallId::kNone};

@@ -110,7 +110,8 @@ ProcessBegin Decode(stored::ProcessBegin& from) {
                      {},
                      {from.cpu_model(), Take(*from.mutable_cpu_features()), from.cores()},
                      {from.captures_values(), from.captures_draws(), from.captures_files(),
-                      from.captures_dataset_functions()}};
+                      from.captures_dataset_functions()},
+                     from.tensorflow_library()};
   for (const auto& variable : from.environment())
     event.environment[variable.name()] = variable.value();
   return event;

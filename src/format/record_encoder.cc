@@ -29,6 +29,7 @@ class Encoder {
     to.set_cpu_model(event.machine.cpu_model);
     Put(event.machine.cpu_features, *to.mutable_cpu_features());
     to.set_cores(event.machine.cores);
+    to.set_tensorflow_library(event.tensorflow_library);
     to.set_captures_values(event.captures.values);
     to.set_captures_draws(event.captures.draws);
     to.set_captures_files(event.captures.files);

@@ -13,4 +13,11 @@ TensorName TensorName::Parse(std::string_view text) {
   return {text.substr(0, colon), *slot};
 }
 
+std::string_view WithoutSerial(std::string_view node) {
+  const size_t last = node.find_last_not_of("0123456789");
+  return last != std::string_view::npos && last + 1 < node.size() && node[last] == '_'
+             ? node.substr(0, last)
+             : node;
+}
+
 }  // namespace tfreplay

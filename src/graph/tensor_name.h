@@ -22,4 +22,7 @@ struct TensorName {
   auto operator<=>(const TensorName&) const = default;
 };
 
+// "Mean_2" becomes "Mean".
+std::string_view WithoutSerial(std::string_view node);
+
 }  // namespace tfreplay

@@ -1,5 +1,6 @@
 #include "hook/connection.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -72,6 +73,8 @@ ipc::Hello Introduction() {
                    .cores = UsableCores()};
   if (const Host* host = FindHost()) {
     hello.tensorflow_version = host->api.version();
+    if (Dl_info owner{}; dladdr(host->api.library.Address("TF_Version"), &owner) != 0)
+      hello.tensorflow_library = fs::weakly_canonical(owner.dli_fname, ignored);
     hello.op_list = abi::AllOps(host->api);
     CorrectEnvironment(host->api.library, hello.environment);
     WatchOtherEndings();

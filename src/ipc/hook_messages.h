@@ -26,6 +26,7 @@ struct Hello {
   std::string op_list;
   int32_t cores = 0;
   Captures captures;
+  std::string tensorflow_library;
 };
 
 // A call has begun. The hook names sessions, contexts, callables and partial runs as TensorFlow
@@ -94,7 +95,8 @@ using HookMessage =
 
 void Fields(Is<Hello> auto& m, auto& visit) {
   visit(m.executable, m.working_directory, m.tensorflow_version, m.environment, m.op_list, m.cores,
-        m.captures.values, m.captures.draws, m.captures.files, m.captures.dataset_functions);
+        m.captures.values, m.captures.draws, m.captures.files, m.captures.dataset_functions,
+        m.tensorflow_library);
 }
 void Fields(Is<Began> auto& m, auto& visit) {
   visit(m.sequence, m.thread, m.session, m.handle, m.working_directory, m.request);

@@ -147,7 +147,8 @@ void ProcessStream::Translate(ipc::Hello& hello, int64_t /*time_ns*/) {
                    hello.environment,
                    machine,
                    {hello.captures.values, hello.captures.values && control().options.draws,
-                    hello.captures.files, hello.captures.dataset_functions}});
+                    hello.captures.files, hello.captures.dataset_functions},
+                   hello.tensorflow_library});
 }
 
 void ProcessStream::Translate(ipc::Began& began, int64_t time_ns) {

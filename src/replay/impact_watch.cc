@@ -13,14 +13,6 @@
 namespace tfreplay {
 namespace {
 
-// "Mean_2" becomes "Mean".
-std::string_view WithoutSerial(std::string_view node) {
-  const size_t last = node.find_last_not_of("0123456789");
-  return last != std::string_view::npos && last + 1 < node.size() && node[last] == '_'
-             ? node.substr(0, last)
-             : node;
-}
-
 template <typename Predicate>
 bool DependsOn(const Effects& effects, size_t output, const Predicate& is_wanted) {
   if (output >= effects.outputs.size()) return std::ranges::any_of(effects.influences, is_wanted);

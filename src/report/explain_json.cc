@@ -125,6 +125,7 @@ std::string ToJson(const ExplainReport& report) {
       {"nan", Maybe(found.nan, NanJson)},
       {"call", CallOrNull(found.call)},
       {"step", found.step == 0 ? Json() : Json(found.step)},
+      {"loss", Maybe(found.loss, [](const Loss& loss) { return loss.tensor; })},
       {"noticed_in", CallOrNull(found.noticed_in)},
       {"culprits",
        ListOf(found.culprits, [&](const Culprit& one) { return CulpritJson(one, found.call); })},

@@ -243,7 +243,7 @@ void WriteRepeats(const Explanation& found, Detail detail, TextWriter& out) {
                        found.repeats, Count(found.repeated_calls, "call")),
            2);
   out.Labelled("note",
-               "what Python draws, as in NumPy or for Keras's seeds, comes in as recorded inputs; "
+               "what Python draws, as with NumPy, comes in as recorded inputs; "
                "to check those, record the program twice and run `tfreplay diff`",
                2);
 }
@@ -289,6 +289,13 @@ StyledText ExplainText(const ExplainReport& report, Detail detail) {
     WriteAllCulprits(found, out);
   } else {
     WriteNoCulprit(found, detail, out);
+  }
+  if (const std::optional<Loss>& loss = found.loss) {
+    out.Line(fmt::format("{} {} the loss{}", loss->tensor, loss->is_named_so ? "is" : "looks like",
+                         loss->recorded
+                             ? fmt::format("; the program got {:.7g} at that step", *loss->recorded)
+                             : ""),
+             2);
   }
   if (found.culprit) WriteCoverage(found.replay.coverage, {}, out);
   if (found.tried_several_versions && found.call != CallId::kNone)

@@ -16,6 +16,8 @@ void AddOtherPaths(const Summary& summary, Rows& rows) {
   std::set<TextWriter::Row> others;
   for (const ProcessBegin& process : summary.processes) {
     if (!process.executable.empty()) others.insert({"executable", "", process.executable});
+    if (!process.tensorflow_library.empty())
+      others.insert({"TensorFlow", "", process.tensorflow_library});
     if (!process.working_directory.empty())
       others.insert({"working directory", "", process.working_directory});
   }

@@ -16,7 +16,7 @@ struct ChanceWords {
 };
 
 // In the order of Chance::Kind.
-constexpr std::array<ChanceWords, 6> kChanceWords = {{
+constexpr std::array<ChanceWords, 7> kChanceWords = {{
     {"unseeded", "has no seed",
      "call keras.utils.set_random_seed or tf.random.set_seed first, or give the op a seed"},
     {"parallel-map",
@@ -30,6 +30,10 @@ constexpr std::array<ChanceWords, 6> kChanceWords = {{
     {"clock", "reads the clock", "feed the time instead"},
     {"python", "runs Python code, whose recorded results stood in for it",
      "record the program twice, and run `tfreplay diff` on the two files"},
+    {"keras-seed",
+     "has a seed that Keras drew from Python's `random`, which does not seem to be seeded",
+     "call keras.utils.set_random_seed first; tf.random.set_seed and np.random.seed do not reach "
+     "it"},
 }};
 
 std::string AtIndex(const std::vector<int64_t>& index) {

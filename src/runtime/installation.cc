@@ -153,6 +153,14 @@ Installation FindInstallation(const std::string& tensorflow) {
   throw Error(fmt::format("there is no python on PATH to find TensorFlow with; {}", kWhatTfIs));
 }
 
+std::string NameOfInstallation(const fs::path& library) {
+  if (std::error_code ignored; !fs::is_regular_file(library, ignored)) return "";
+  const size_t packages = library.native().rfind("/lib/python3.");
+  const fs::path environment = library.native().substr(0, packages);
+  const bool has_python = packages != std::string::npos && FindOnPath(environment / "bin/python");
+  return has_python ? environment : library;
+}
+
 const Installation& Installations::Find(const std::string& tensorflow) {
   const std::lock_guard lock(mutex_);
   if (const auto known = found_.find(tensorflow); known != found_.end()) return known->second;

@@ -20,6 +20,10 @@ struct Installation {
 // An empty `tensorflow` means the default; see Setup. Throws Error.
 Installation FindInstallation(const std::string& tensorflow);
 
+// What to give --tf for the TensorFlow that has this library: its environment, if it has one. Empty
+// if the library is not on this machine.
+std::string NameOfInstallation(const fs::path& library);
+
 // Finds each installation once, since asking a Python takes a while. One of these serves one
 // command, so a long-lived program still notices an upgrade. Thread-safe.
 class Installations {

@@ -115,6 +115,61 @@ def test_python_code_is_never_called_repeatable(work):
     assert [one["kind"] for one in report["chances"]] == ["python"]
 
 
+def test_keras_seeds_that_python_left_to_chance(work):
+    report = explain(work, "keras_seeds", status=(0, 3))
+    # One unseeded run in 250 looks seeded.
+    report = report if report["chances"] else explain(work, "keras_seeds", status=3)
+    assert report["result"] == "not-located"
+    assert {one["kind"] for one in report["chances"]} == {"keras-seed"}
+    explain(work, "keras_seeds sound", status=0)
+    explain(work, "keras_seeds overwritten", status=0)
+
+
+@pytest.mark.parametrize(
+    ("case", "mark"),
+    [("compiled_moments", "moments"), ("compiled_sigmoid", "closed")],
+)
+def test_reported_differences_under_xla(work, case, mark):
+    culprit = explain(work, case, *WITHOUT_XLA)["culprit"]
+    assert (culprit["source"], culprit["confirmed"]) == (place(mark), True)
+    explain(work, case + " sound", *WITHOUT_XLA, status=0)
+
+
+def test_rounding_under_xla_that_a_tangent_amplifies(work):
+    assert explain(work, "compiled_tangent", *WITHOUT_XLA, status=0)["verdict"] == "close"
+    culprit = work.json("explain", RECORDING, *WITHOUT_XLA, "--rtol", 1e-4, status=1)["culprit"]
+    assert "phase" in culprit["covers"]
+
+
+def test_the_gradient_of_a_norm_at_zero(work):
+    report = explain(work, "triplets", "--nan")
+    assert (report["culprit"]["scope"], report["step"]) == (
+        "the gradient of distance/pow",
+        20 // 8 + 1,
+    )
+    assert report["loss"].startswith("__inference_step")
+    explain(work, "triplets sound", "--nan", status=0)
+
+
+def test_the_gradient_of_a_branch_that_is_not_taken(work):
+    assert explain(work, "untaken_branch", "--nan")["nan"]["infinity_origin"]["op"] == "Exp"
+    explain(work, "untaken_branch sound", "--nan", status=0)
+
+
+def test_the_amplifier_is_the_op_that_amplifies(work):
+    culprit = explain(work, "lost_probability", "--base-set", "grappler=off")["culprit"]
+    assert (culprit["node"], culprit["amplifier"]["node"]) == ("kept", "amplifier")
+
+
+@pytest.mark.parametrize("tf", matrix("conda-2.19", sample=["conda-2.19"]))
+def test_the_next_command_names_the_recorded_environment(work, tf):
+    peak = "tf.math.unsorted_segment_max([1, float('nan'), 2], [0, 0, 0], 1)"
+    work.record("-c", f"import tensorflow as tf; print({peak})", tf=tf)
+    hint = work.tfreplay("replay", RECORDING, status=1).stderr.rpartition("next: ")[2]
+    assert str(environment(tf)) in hint
+    work.tfreplay(*shlex.split(hint)[1:], status=1, new_workers=True)
+
+
 @pytest.mark.parametrize("tf", matrix("wheel-2.13"))
 def test_a_rewrite_that_needs_shapes(work, tf):
     work.record(PROGRAM, "times_zero", tf=tf)

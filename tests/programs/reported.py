@@ -144,6 +144,89 @@ def python_chance():
     print(tf.function(lambda: tf.numpy_function(np.random.rand, [], tf.float64) * 2)())
 
 
+def keras_seeds():
+    """After keras-team/keras 17007."""
+    tf.keras.utils.set_random_seed(1234) if variant == "sound" else tf.random.set_seed(1234)
+    layers = tf.keras.layers
+    dropout = [] if variant == "overwritten" else [layers.Dropout(0.5)]
+    model = tf.keras.Sequential([tf.keras.Input((6,)), layers.Dense(2), *dropout])
+    if variant == "overwritten":
+        model.set_weights([np.ones((6, 2)), np.ones(2)])
+    print(tf.function(model)(table()[0], training=True))
+
+
+def compiled_moments():
+    """After tensorflow/tensorflow 118179."""
+
+    @tf.function(jit_compile=True)
+    def spread(readings):
+        return tf.sqrt(tf.nn.moments(readings, [1])[1]) + 1  # moments
+
+    print(spread(tf.fill([2, 3], 75.0 if variant == "sound" else 7.5e10)))
+
+
+def compiled_tangent():
+    """After tensorflow/tensorflow 58752."""
+
+    @tf.function(jit_compile=True)
+    def wave(x):
+        phase = tf.cosh(x, name="phase")
+        return tf.tan(phase, name="wave")
+
+    print(wave(np.linspace(15, 30, 64, dtype="f")))
+
+
+def compiled_sigmoid():
+    """After tensorflow/tensorflow 62252."""
+
+    @tf.function(jit_compile=True)
+    def gate(x):
+        opened = tf.sigmoid(tf.nn.relu6(x), name="opened")
+        return tf.math.log(1 - opened, name="closed")  # closed
+
+    x = rng.uniform(5, 6, 256)
+    print(gate(tf.constant(x, tf.float32 if variant == "sound" else tf.bfloat16)))
+
+
+def triplets():
+    """After tensorflow/tensorflow 30199."""
+    weights = tf.Variable(rng.normal(size=(6, 3)).astype("f"))
+
+    @tf.function
+    def step(anchor, positive):
+        with tf.GradientTape() as tape:
+            with tf.name_scope("distance"):
+                distances = tf.sqrt(tf.reduce_sum(((anchor - positive) @ weights) ** 2, 1))
+            loss = tf.reduce_mean(distances)
+        weights.assign_sub(0.1 * tape.gradient(loss, weights))
+        return loss
+
+    anchors, positives = table()[0], table()[0]
+    positives[20] = anchors[20] + (variant == "sound")
+    for start in range(0, 48, 8):
+        step(anchors[start : start + 8], positives[start : start + 8])
+
+
+def untaken_branch():
+    """After tensorflow/tensorflow 38349."""
+    x = tf.constant([0.5, 100.0])
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        safe = tf.minimum(x, 20) if variant == "sound" else x
+        grown = tf.exp(safe)
+        y = tf.where(x < 20, tf.math.log1p(grown), x)
+    print(tape.gradient(y, x))
+
+
+def lost_probability():
+    @tf.function
+    def surprise(x):
+        kept = tf.maximum(tf.add(tf.sin(x) + 1.0, -1.0, name="kept"), 1e-9)
+        return tf.negative(tf.math.log(kept, name="amplifier"))
+
+    print(surprise(tf.constant([3e-7, 0.5])))
+
+
 def times_zero():
     weights = tf.Variable(rng.normal(size=(6, 1)).astype("f"))
 
