@@ -275,8 +275,7 @@ OutsideKind KindOf(const NodeView& node) {
   if (dataset_work.is_inside && OutsideKindOf(node.op) == OutsideKind::kWritten)
     return OutsideKind::kNone;
   // tf.data builds each stage again when it rewrites a pipeline, under such a name.
-  if (FeedsDataset(node.op) &&
-      (!makes_direct_kernels || node.name.find("/_") != std::string_view::npos))
+  if (FeedsDataset(node.op) && node.name.find("/_") != std::string_view::npos)
     return OutsideKind::kNone;
   if (!node.attrs.contains("seed2")) return OutsideKindOf(node.op);
   const auto is_set = [&](const char* name) {

@@ -39,6 +39,7 @@ bool IsPipelineStage(std::string_view op);
 bool MakesMutableTable(std::string_view op);
 // A fixed table is filled once, as from a vocabulary file.
 bool MakesFixedTable(std::string_view op);
+inline bool MakesTable(std::string_view op) { return MakesMutableTable(op) || MakesFixedTable(op); }
 // A dense table exports its empty buckets too, and those keys cannot be looked up. So a replay
 // compares such a table by its export.
 inline bool MakesDenseTable(std::string_view op) {

@@ -13,7 +13,7 @@ bool OnlyForwards(std::string_view op) {
 bool ReplacesValue(std::string_view op) { return IsOneOf(op, {"Assign", "AssignVariableOp"}); }
 
 std::string_view ReaderOpFor(std::string_view holder) {
-  if (!MakesMutableTable(holder) && !MakesFixedTable(holder)) return "ReadVariableOp";
+  if (!MakesTable(holder)) return "ReadVariableOp";
   return holder.ends_with("V2") ? "LookupTableExportV2" : "LookupTableExport";
 }
 

@@ -20,8 +20,8 @@ namespace {
 class SampleSchedule {
  public:
   bool TakesNext() {
-    constexpr uint64_t kDenseCount = 1024, kDenseBytes = 256 << 10, kShortestGap = 16;
-    constexpr uint64_t kMostBytes = 16 << 20;
+    constexpr uint64_t kDenseCount = 1024, kDenseBytes = 8 << 20, kShortestGap = 16;
+    constexpr uint64_t kMostBytes = 24 << 20;
     const bool is_dense = ++invocations_ <= kDenseCount && bytes_ < kDenseBytes;
     const bool is_due = invocations_ >= last_taken_ + std::max(kShortestGap, last_taken_ / 2);
     if (!std::exchange(is_owed_, false) && !is_dense && (!is_due || bytes_ >= kMostBytes))

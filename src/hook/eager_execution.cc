@@ -80,6 +80,22 @@ void TakeSnapshots(Stretches& stretches, EagerVariables& variables) {
   variables.TakeSnapshots();
 }
 
+// Records an assignment for each input whose value comes from a dataset's function.
+void RecordSharedValues(Stretches& stretches, const EagerOp& op) {
+  if (IsPipelineStage(op.form->name) || AnyCallIsOpen()) return;
+  for (auto& [variable, value] : op.context->variables.TakeSharedValues(op.handles())) {
+    stretches.End();
+    const std::string attrs = abi::TypeAttrList({{"dtype", value.dtype()}});
+    const OpForm assignment{"AssignVariableOp", "", attrs};
+    RecordInstantCall(op.context->pointer,
+                      {.kind = CallKind::kExecute,
+                       .graph = assignment.node().AsGraph(),
+                       .targets = {assignment.name},
+                       .feeds = {Tensor::Opaque(DType::kResource, {}), std::move(value)},
+                       .feed_handles = {variable, HandleId::kNone}});
+  }
+}
+
 void BeginInStretch(Stretches& stretches, Execution& execution) {
   EagerOp& op = execution.op;
   EagerVariables& variables = op.context->variables;
@@ -120,8 +136,9 @@ void BeginOwnCall(Stretches& stretches, Execution& execution) {
   // Older versions destroy a variable with an op.
   if (op.form->name == "DestroyResourceOp")
     op.context->variables.BeforeDestruction(request.feed_handles);
-  if (op.form->traits.writes_resources)
-    op.context->variables.BeforeWrite(op.form->name, request.feed_handles);
+  if (IsPipelineStage(op.form->name))
+    op.context->variables.BeforeStage(request.feed_handles, op.form->traits.writes_resources);
+  if (op.form->traits.writes_resources) op.context->variables.BeforeWrite(request.feed_handles);
   execution.ticket = BeginCall(op.context->pointer, "", std::move(request), execution.frame);
 }
 
@@ -183,6 +200,7 @@ OwnedExecution Begin(abi::TfOp* tf_op, int output_count, abi::TfStatus* status, 
     stretches.End();
     RecordInstantCall(op.context->pointer, {.kind = CallKind::kConfigure, .switches = changed});
   }
+  if (op.context->variables.has_shared()) RecordSharedValues(stretches, op);
   JoinsStretch(op, queued.has_value()) ? BeginInStretch(stretches, *execution)
                                        : BeginOwnCall(stretches, *execution);
   if (!execution->place || op.form->traits.needs == Needs::kNothing) execution->lock.unlock();

@@ -31,8 +31,8 @@ void EagerVariables::Add(HandleId id, abi::TfHandle* handle, const abi::NodeView
     resource.is_floating = IsFloating(dtype);
     resource.is_plain = !IsHandle(dtype) && device != nullptr &&
                         std::string_view(device).find("CUSTOM") == std::string_view::npos;
-  } else if (const bool is_fixed = MakesFixedTable(maker.op);
-             is_fixed || MakesMutableTable(maker.op)) {
+  } else if (MakesTable(maker.op)) {
+    const bool is_fixed = MakesFixedTable(maker.op);
     resource = {.name = "table", .is_table = true, .is_fixed = is_fixed, .has_value = !is_fixed};
     resource.reader_attrs["Tkeys"] = maker.Attr("key_dtype");
     resource.reader_attrs["Tvalues"] = maker.Attr("value_dtype");
@@ -101,24 +101,55 @@ bool EagerVariables::IsPlain(HandleId id) {
 std::optional<uint64_t> EagerVariables::VersionOf(HandleId id) {
   const std::lock_guard lock(mutex_);
   const auto found = resources_.find(id);
-  if (found == resources_.end() || found->second.is_in_pipeline) return std::nullopt;
+  if (found == resources_.end() || found->second.shared_at) return std::nullopt;
   return found->second.version + writes_to_unknown_;
 }
 
-void EagerVariables::BeforeWrite(std::string_view op, std::span<const HandleId> inputs) {
-  // This is the last chance to read a variable that is about to become a dataset's.
-  if (IsPipelineStage(op) && ChecksVariables() && !AnyCallIsOpen()) {
-    Read(Snapshot::Use::kCompare, [&](HandleId id, const Resource& resource) {
-      return resource.change == Change::kUpdated && resource.may_be_seed() &&
-             std::ranges::count(inputs, id) > 0;
-    });
-  }
+// This is the last chance to read a variable that is about to become a dataset's. A fixed table is
+// read now too, since the program may drop it, or be killed, before the dataset has run.
+void EagerVariables::BeforeStage(std::span<const HandleId> inputs, bool may_write) {
+  if (!ChecksVariables() || AnyCallIsOpen()) return;
+  Read(Snapshot::Use::kCompare, [&](HandleId id, const Resource& resource) {
+    return resource.change == Change::kUpdated &&
+           (resource.is_fixed || (may_write && !resource.is_table)) &&
+           std::ranges::count(inputs, id) > 0;
+  });
+}
+
+void EagerVariables::BeforeWrite(std::span<const HandleId> inputs) {
   const std::lock_guard lock(mutex_);
   for (const HandleId id : inputs) {
     const auto found = resources_.find(id);
     if (found != resources_.end()) ++found->second.version;
     if (found == resources_.end() && id != HandleId::kNone) ++writes_to_unknown_;
   }
+}
+
+std::vector<EagerVariables::SharedValue> EagerVariables::TakeSharedValues(
+    std::span<const HandleId> inputs) {
+  // A larger one is likely a weight that the function only reads.
+  constexpr uint64_t kLargest = 64 << 10;
+  std::vector<SharedValue> shared;
+  const uint64_t now = Orders().dataset_invocations;
+  for (const HandleId id : inputs) {
+    std::unique_lock lock(mutex_);
+    const auto found = resources_.find(id);
+    // A given value would hide an update that no snapshot has shown yet.
+    if (found == resources_.end() || found->second.shared_at.value_or(now) == now ||
+        found->second.change == Change::kUpdated || !found->second.is_plain ||
+        found->second.bytes > kLargest)
+      continue;
+    found->second.shared_at = now;
+    const Resource variable = found->second;
+    lock.unlock();
+    std::vector<Tensor> values = ValuesOf(variable);
+    if (values.empty() || !values.front().has_value()) continue;
+    lock.lock();
+    if (const auto still = resources_.find(id); still != resources_.end())
+      still->second.bytes = values.front().bytes().size();
+    shared.push_back({id, std::move(values.front())});
+  }
+  return shared;
 }
 
 void EagerVariables::NoteWrite(std::string_view op, std::span<const HandleId> inputs,
@@ -140,8 +171,10 @@ void EagerVariables::NoteWrite(std::string_view op, std::span<const HandleId> in
     ++variable.version;
     // A function may be passed a variable that has no value yet; reading it then finds nothing.
     const bool is_initialised = !std::exchange(variable.has_value, true) && assigns;
-    const bool joins_pipeline = IsPipelineStage(op) && variable.may_be_seed();
-    variable.is_in_pipeline |= joins_pipeline;
+    const bool joins_pipeline = IsPipelineStage(op) && !variable.is_table;
+    variable.is_in_pipeline |= joins_pipeline && variable.may_be_seed();
+    if (joins_pipeline && !variable.shared_at) variable.shared_at = Orders().dataset_invocations;
+    if (joins_pipeline) has_shared_ = true;
     variable.change = joins_pipeline ? Change::kNone : change;
     // An initial value is often replaced before it is used, so it waits for a later snapshot.
     if (variable.change == Change::kUpdated && !is_initialised) updated_in_call_.insert(id);

@@ -28,7 +28,18 @@ class EagerVariables {
   // A number that changes with each write. Nothing if the variable is gone, or may change unseen.
   [[nodiscard]] std::optional<uint64_t> VersionOf(HandleId id);
   // For a call that may write its inputs while other threads go on.
-  void BeforeWrite(std::string_view op, std::span<const HandleId> inputs);
+  void BeforeWrite(std::span<const HandleId> inputs);
+  // For an op that makes a stage of a pipeline. It may take a snapshot.
+  void BeforeStage(std::span<const HandleId> inputs, bool may_write);
+
+  // The values of those inputs that a dataset's function may have changed since they were last
+  // asked for. A replay does not run that function, so it must be given them.
+  struct SharedValue {
+    HandleId variable;
+    Tensor value;
+  };
+  [[nodiscard]] bool has_shared() const { return has_shared_; }
+  std::vector<SharedValue> TakeSharedValues(std::span<const HandleId> inputs);
 
   // Whether the recording holds the value that an assignment wrote.
   enum class Written { kRecorded, kComputed };
@@ -70,6 +81,9 @@ class EagerVariables {
     // The variable may be the state of a random layer in a dataset. The dataset's threads change it
     // at any time, so only a write from outside the dataset makes a snapshot read it.
     bool is_in_pipeline = false;
+    // Set for a variable that was given to a dataset's function that writes some resource. It is
+    // how many invocations the process had made when the recording last got the value.
+    std::optional<uint64_t> shared_at;
     Change change = Change::kNone;
     uint64_t version = 0;
     CheckSchedule schedule;
@@ -96,6 +110,7 @@ class EagerVariables {
   uint64_t writes_to_unknown_ = 0;  // Such a handle may be an alias of any variable.
   std::atomic<bool> is_check_due_{false};
   std::atomic<bool> has_releases_{false};
+  std::atomic<bool> has_shared_{false};
   SnapshotRequests requests_;
 };
 

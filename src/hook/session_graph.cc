@@ -150,8 +150,7 @@ void SessionGraph::AddHolder(Id id, const abi::NodeView& node) {
     readers_.try_emplace(id, node.name);
   } else if (node.op == "VarHandleOp") {
     holder.reader_attrs["dtype"] = node.Attr("dtype");
-  } else if ((MakesMutableTable(node.op) || MakesFixedTable(node.op)) &&
-             !node.op.starts_with("Anonymous")) {
+  } else if (MakesTable(node.op) && !node.op.starts_with("Anonymous")) {
     holder.is_reference = !node.op.ends_with("V2");
     holder.reader_attrs["Tkeys"] = node.Attr("key_dtype");
     holder.reader_attrs["Tvalues"] = node.Attr("value_dtype");
@@ -287,7 +286,7 @@ std::vector<SessionGraph::Reader> SessionGraph::Readers(Which which) const {
   for (const auto& [id, holder] : which == Which::kFixedTables ? fixed_tables_ : holders_) {
     if (which == Which::kUnread && !unread_.contains(id)) continue;
     const auto reader = readers_.find(id);
-    const bool is_table = holder.reader_attrs.contains("Tkeys");
+    const bool is_table = MakesTable(holder.op);
     // Exporting a table would create it.
     if (reader != readers_.end() && (holder.is_written || (which == Which::kAll && !is_table)))
       readers.push_back({reader->second, is_table ? 2 : 1});

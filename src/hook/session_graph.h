@@ -38,6 +38,8 @@ class SessionGraph {
   struct Reader {
     std::string node;
     int outputs = 1;  // A table has two: its keys and its values.
+
+    [[nodiscard]] bool is_table() const { return outputs == 2; }
   };
   // A variable is unread if its first value was computed, and no call has fetched anything that
   // depends on it since. Only a snapshot can check that value.

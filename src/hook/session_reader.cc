@@ -1,5 +1,7 @@
 #include "hook/session_reader.h"
 
+#include <algorithm>
+
 #include "abi/tensor_array.h"
 #include "core/proto_fields.h"
 #include "hook/host.h"
@@ -63,8 +65,9 @@ std::optional<std::string> FetchThoseWithValues(const void* session, StateReader
     parts.pop_back();
     const Code code = FetchTogether(session, part, sender);
     if (code == Code::kOk) continue;
-    // The last is what a fixed table says before it is filled.
-    if (code != Code::kFailedPrecondition && code != Code::kNotFound && code != Code::kAborted) {
+    const bool may_be_unfilled_table =
+        code == Code::kAborted && std::ranges::any_of(part, &SessionGraph::Reader::is_table);
+    if (code != Code::kFailedPrecondition && code != Code::kNotFound && !may_be_unfilled_table) {
       return "a session's variables could not be read at its end (" + std::string(CodeName(code)) +
              "); to skip comparing them, record with --variables-every 0";
     }

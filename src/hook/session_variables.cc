@@ -102,6 +102,7 @@ bool IsWorthChecking(const void* session) {
 }
 
 // Any call that looks something up in a fixed table checks it, except for a dataset's function.
+// A replay's ledger names any table that this fails to read.
 void CheckFixedTables(const void* session) {
   const bool is_due =
       ChecksVariables() && SamplesUseTables() && With(session, [](Followed& followed) {
@@ -237,6 +238,7 @@ Write BeforeSessionCall(const void* session, const Request& request, const int64
     followed.updates |= write == Write::kUpdate;
     // Even a call that writes nothing itself may run a dataset's function that does.
     followed.needs_last_check |= RunsGraph(request.kind) || write != Write::kNone;
+    followed.has_read_fixed_tables &= !RunsGraph(request.kind);
     return write;
   });
 }

@@ -46,6 +46,7 @@ CallPlan::CallPlan(Effects effects, std::vector<Input> inputs) {
 void CallPlan::Input::AddTo(Doubts& all) const {
   if (!state) return all.Add(doubts);
   all.Add(state->doubts);
+  all.Add(Doubt::kPipeline, state->written_by_dataset);
   for (const auto& read : state->reads) all.Add(read->doubts);
 }
 

@@ -6,6 +6,7 @@
 #include "core/dtype.h"
 #include "core/op_names.h"
 #include "replay/coverage.h"
+#include "replay/influence_doubts.h"
 #include "replay/supply.h"
 #include "replay/tolerances.h"
 #include "tensor/summary_numbers.h"
@@ -45,6 +46,22 @@ bool LacksState(const DatasetInvocation& invocation, const Status& status) {
   return (takes(DType::kResource) && (is_missing || mentions("esource"))) ||
          (takes(DType::kVariant) &&
           (mentions("must be a Dataset") || mentions("doesn't hold a RaggedTensorVariant")));
+}
+
+// A call that only sets a pipeline up has the writes of the pipeline's functions. Those come later,
+// and not at all in a replay that takes the recorded elements.
+void DoubtWhatDatasetWrites(const RunningCall& call, Findings& findings) {
+  const Effects& effects = call.plan.effects();
+  const bool only_sets_up = RunsEagerly(call.kind) ? IsPipelineStage(call.maker.op)
+                                                   : call.recorded->response.outputs.empty();
+  if (!effects.builds_pipeline || !only_sets_up) return;
+  for (const Effects::Write& write : effects.writes) {
+    const Influence& written = effects.influences[write.state];
+    if (written.kind > Influence::Kind::kMutableTable || write.replaces) continue;
+    call.plan.StateOf(write.state)->written_by_dataset = DependenceOn(
+        FindingCode::kDatasetTiming, written, "which a dataset's function changes at no fixed time",
+        "use it only in the dataset, or only outside it", findings);
+  }
 }
 
 }  // namespace
@@ -280,6 +297,7 @@ void CallReview::ReviewOutputs(const RunningCall& call, const std::vector<Tensor
     if (findings_.Of(finding).verdict >= Verdict::kDiverged) own.Add(Doubt::kBroken, finding);
   }
   call.plan.ApplyWrites(own, Completion::kWhole, drift_);
+  DoubtWhatDatasetWrites(call, findings_);
   Appeals::NoteCall(call);
   if (judged.is_chosen) omissions_.NoteRun(call, {});
   ReviewVariables(call, judged);
@@ -368,6 +386,7 @@ void CallReview::Finish(const Survey& survey, Extent extent) {
     unjudged -= std::min(unjudged, count);
   if (extent == Extent::kAllCalls) {
     datasets_.Report(findings_, result_.coverage);
+    if (datasets_.is_relied_on() && datasets_.has_lookups()) omissions_.NoteLookupsStoodIn();
     omissions_.Report(survey, options_.calls, result_);
     if (unjudged > 0)
       AddUnchecked(result_.coverage, {FindingCode::kCallNotRun, unjudged, false,

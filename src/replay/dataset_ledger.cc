@@ -30,6 +30,9 @@ DatasetLedger::Function& DatasetLedger::Of(const DatasetInvocation& invocation) 
   entry->second.writes |= std::ranges::any_of(invocation.values, [](const OutsideValue& value) {
     return OutsideKindOf(value.op) == OutsideKind::kWritten && !FeedsDataset(value.op);
   });
+  has_lookups_ |= std::ranges::any_of(invocation.values, [](const OutsideValue& value) {
+    return value.op.starts_with("LookupTable");
+  });
   return entry->second;
 }
 

@@ -39,6 +39,7 @@ class DatasetLedger {
   void NoteReliance() { is_relied_on_ = true; }
   [[nodiscard]] bool is_relied_on() const { return is_relied_on_; }
   [[nodiscard]] bool has_functions() const { return has_functions_; }
+  [[nodiscard]] bool has_lookups() const { return has_lookups_; }
   void ExpectFunctions() { has_functions_ = true; }
 
   void Report(Findings& findings, Coverage& coverage) const;
@@ -50,6 +51,7 @@ class DatasetLedger {
   uint64_t invocations_ = 0;
   bool is_relied_on_ = false;
   bool has_functions_ = false;
+  bool has_lookups_ = false;
 };
 
 }  // namespace tfreplay

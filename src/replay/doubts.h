@@ -58,10 +58,14 @@ struct State {
   FindingId abandoned = FindingId::kNone;
   FindingId absent = FindingId::kNone;  // Set if the eager call that makes it did not succeed.
   bool stood_in = false;                // It is an Optional that came from the recording.
+  // Set if a dataset's function writes it. That may happen at any time, so the doubt never ends.
+  FindingId written_by_dataset = FindingId::kNone;
   Lineage lineage;
 
   // Its value has been replaced, or found right.
-  void ForgetDoubts() { *this = {.kind = kind, .lineage = std::move(lineage)}; }
+  void ForgetDoubts() {
+    *this = {.kind = kind, .written_by_dataset = written_by_dataset, .lineage = std::move(lineage)};
+  }
 };
 
 }  // namespace tfreplay

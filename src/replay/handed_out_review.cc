@@ -16,6 +16,12 @@ bool WritesItsFeeds(const RunningCall& call, std::string_view op) {
          !FeedsDataset(op);
 }
 
+// A one-shot iterator builds its pipeline in a step of its own, and nothing then runs the pipeline.
+bool IsOneShotStage(const RunningCall& call, std::string_view op) {
+  return FeedsDataset(op) && call.plan.Substitutes(Stream::kIterator) &&
+         std::ranges::count(call.plan.effects().influences, "OneShotIterator", &Influence::op) > 0;
+}
+
 // As OutcomeOf names it.
 NamedValue InputOf(const RunningCall& call, const RunningCall::Value& entry, size_t input) {
   const auto earlier = std::count_if(
@@ -101,7 +107,8 @@ void CallReview::ReviewHandedOut(const RunningCall& call, const RunningCall::Val
   const bool is_unordered = value.op == kSavedElement
                                 ? call.plan.Substitutes(Stream::kIterator)
                                 : value.kind == OutsideKind::kWritten && !value.direct &&
-                                      !entry.is_own && datasets_.has_functions();
+                                      !entry.is_own && datasets_.has_functions() &&
+                                      !IsOneShotStage(call, value.op);
   const std::vector<Tensor>& expected =
       entry.base_inputs.empty() ? value.inputs : entry.base_inputs;
   const bool has_digest =
@@ -143,7 +150,9 @@ void CallReview::ReviewCheckpoint(const RunningCall& call, const RunningCall::Va
   for (size_t i = 0; i < std::min(expected.size(), actual.size()); ++i) {
     const bool is_copy = !call.plan.effects().saved.IsUnseen(i);
     // Where the digest matches, the large tensors are opaque on both sides.
-    has_other_digest |= !is_copy && expected[i].has_value() != actual[i].has_value();
+    const bool may_differ = expected[i].has_value() != actual[i].has_value();
+    has_other_digest |= may_differ && !is_copy;
+    if (may_differ && is_copy) omissions_.NoteChangedCheckpoint(call.id);
     if (IsHandle(expected[i].dtype()) || !expected[i].has_value() || !actual[i].has_value() ||
         (is_copy && (is_in_doubt || AreBitForBit(expected[i], actual[i]))))
       continue;

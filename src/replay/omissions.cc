@@ -12,9 +12,10 @@
 namespace tfreplay {
 namespace {
 
-bool OnlyMovesValues(std::string_view op) {
-  return IsOneOf(
-      op, {"_EagerConst", "Identity", "ReadVariableOp", "VarHandleOp", "VarIsInitializedOp"});
+bool ComputesNothing(std::string_view op) {
+  return IsOneOf(op, {"_EagerConst", "Identity", "ReadVariableOp", "VarHandleOp",
+                      "VarIsInitializedOp", "OptionalHasValue", "OptionalGetValue"}) ||
+         DrivesPipeline(op) || MakesTable(op) || op.starts_with("Anonymous");
 }
 
 }  // namespace
@@ -53,7 +54,7 @@ void Omissions::NoteRun(const EndedRun& run, std::string_view op) {
   }
   has_graph_result_ |= has_result && run.is_graph();
   has_eager_result_ |=
-      has_result && !run.is_graph() && !OnlyMovesValues(op) && !run.effects.builds_pipeline;
+      has_result && !run.is_graph() && !ComputesNothing(op) && !run.effects.builds_pipeline;
 }
 
 void Omissions::NoteSnapshot(const RunningCall& snapshot) {

@@ -19,6 +19,8 @@ class Omissions {
   // The same, where nothing is replayed. `op` is that of an Execute.
   void NoteRun(const EndedRun& run, std::string_view op);
   void NoteCompared(const State* state) { state_.NoteCompared(state); }
+  void NoteLookupsStoodIn() { state_.NoteLookupsStoodIn(); }
+  void NoteChangedCheckpoint(CallId call) { state_.NoteChangedCheckpoint(call); }
   void NoteRestored(const State* state) { state_.NoteRestored(state); }
   // For each chosen snapshot, whatever became of it. If it could not be compared, the finding that
   // says why already stands for its state.

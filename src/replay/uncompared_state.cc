@@ -58,6 +58,39 @@ void UncomparedState::NoteRun(const EndedRun& run) {
   if (run.code == Code::kFailedPrecondition || run.code == Code::kNotFound) return;
   for (const Effects::Write& write : run.effects.writes) NoteWrite(run, write);
   NoteHiddenState(run);
+  NoteFixedTables(run);
+  if (run.id == changed_checkpoint_) NoteSaved(run);
+}
+
+void UncomparedState::NoteSaved(const EndedRun& run) {
+  for (size_t i = 0; i < run.effects.influences.size(); ++i) {
+    if (!IsVariableOrTable(run.effects.influences[i])) continue;
+    if (const auto saved = pending_.find(run.state_of(i).get()); saved != pending_.end())
+      saved->second.is_saved = true;
+  }
+}
+
+void UncomparedState::NoteCompared(const State* state) {
+  pending_.erase(state);
+  fixed_tables_.erase(state);
+}
+
+void UncomparedState::NoteFixedTables(const EndedRun& run) {
+  const Effects& effects = run.effects;
+  for (const Effects::Write& write : effects.writes) {
+    const Influence& table = effects.influences[write.state];
+    // Entries that come as tensors are compared on their way in, unless the table is a reference.
+    const bool is_unseen = effects.uses_files || effects.builds_pipeline || table.op == "HashTable";
+    if (!MakesFixedTable(table.op) || !is_unseen) continue;
+    if (const std::shared_ptr<State> state = run.state_of(write.state))
+      fixed_tables_.try_emplace(state.get(), FixedTable{{state, table.op, run.id, true}});
+  }
+  if (!effects.builds_pipeline) return;
+  for (size_t i = 0; i < effects.influences.size(); ++i) {
+    if (!MakesFixedTable(effects.influences[i].op)) continue;
+    if (const auto table = fixed_tables_.find(run.state_of(i).get()); table != fixed_tables_.end())
+      table->second.is_in_pipeline = true;
+  }
 }
 
 // A call's outputs may have been computed before its own update, so only a later call's count.
@@ -84,10 +117,8 @@ void UncomparedState::NoteHiddenState(const EndedRun& run) {
 void UncomparedState::NoteWrite(const EndedRun& run, const Effects::Write& write) {
   const Influence& influence = run.effects.influences[write.state];
   if (!IsVariableOrTable(influence)) return;
-  // A random layer's counter in a dataset is checked with the dataset's function.
-  if (run.effects.builds_pipeline && influence.kind == Influence::Kind::kOtherVariable &&
-      !run.is_graph())
-    return;
+  // What a dataset's function does to a variable is checked with that function's invocations.
+  if (run.effects.builds_pipeline && influence.is_variable() && !run.is_graph()) return;
   std::shared_ptr<State> state = run.state_of(write.state);
   if (!state) return;
   const bool is_assignment = !write.builds_on_itself() && !write.is_computed;
@@ -96,6 +127,13 @@ void UncomparedState::NoteWrite(const EndedRun& run, const Effects::Write& write
   const bool is_first = run.kind == RunKind::kSession && written_in_sessions_.insert(state).second;
   // The function need not restore every variable that it is given, so earlier updates still count.
   if (write.only_restores) return;
+  // A function's effects do not say whether it keeps the old value. What a restore brings back is
+  // checked by the calls that use it.
+  const bool may_overwrite =
+      run.kind == RunKind::kFunction || (!write.builds_on_itself() && !run.effects.uses_files);
+  if (const auto earlier = pending_.find(key);
+      earlier != pending_.end() && earlier->second.is_saved && may_overwrite)
+    NoteRestored(key);
   if (write.is_fetched && run.has_outputs && run.code == Code::kOk) return NoteCompared(key);
   // Nothing can read the earlier value any more.
   if (is_assignment) pending_.erase(key);
@@ -120,7 +158,7 @@ uint64_t UncomparedState::Report(const SourceOutline& source, const CallRange& c
   // A Session's initial values are in no snapshot; the calls that use them check them. A stock log
   // has no snapshots at all, so the same must do for whatever it assigns.
   const auto counts = [&](const Update& update) {
-    if (!update.is_assignment) return true;
+    if (!update.is_assignment || update.is_saved) return true;
     if (update.is_first && (!update.is_fed || calls.first <= 1)) return false;
     return source.kind == SourceKind::kRecording ||
            (source.kind == SourceKind::kStockLog && !update.is_used);
@@ -128,6 +166,9 @@ uint64_t UncomparedState::Report(const SourceOutline& source, const CallRange& c
   std::map<const State*, const Update*> latest;
   for (const Update& update : replaced_) latest.emplace(update.state.get(), &update);
   for (const auto& [state, update] : pending_) latest.emplace(state, &update);
+  for (const auto& [state, table] : fixed_tables_) {
+    if (lookups_stood_in_ && table.is_in_pipeline) latest.emplace(state, &table.filling);
+  }
   std::vector<std::pair<CallId, std::string>> updates;
   bool has_tables = false;
   bool has_hidden = false;

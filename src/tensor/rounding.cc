@@ -243,6 +243,10 @@ Dispute::Objection Dispute::FindObjection() const {
   if (has_mismatch()) return Objection::kSize;
   const double margin = Margin();
   const double typical = Root(SumOfSquares(noise_), actual_.size());
+  // Controls that move a pixel by one do not explain its moving by a hundred.
+  constexpr double kMarginOfIntegers = 16;
+  if (yardstick_.fixed().rtol == 0 && difference_ > kMarginOfIntegers * near_noise_)
+    return Objection::kSize;
   // Where all is noise, single numbers say nothing. An optimiser also keeps that noise's square.
   if (difference_ <= margin * margin * near_noise_ && IsAllNoise())
     return HasRuinedSlice(margin, typical, Drowned::kExcused) ? Objection::kSlice

@@ -96,7 +96,10 @@ SupplyUse Supplier::Close(CallId call) {
     const OutsideValue& left = stock_->supply.values[shelf.values.front()];
     if (left.kind != kPython && left.kind != kWritten && Gives(left) && (shelf.used || left.direct))
       NoteGuess(left);
-    if (left.kind == kWritten && FeedsDataset(left.op) && !shelf.used && !shelf.has_twin)
+    // A kernel that is not direct may have been some dataset's, and need not run in this call.
+    const bool is_met =
+        shelf.used || ((shelf.has_twin || !left.direct) && !stock_->strangers.contains(left.op));
+    if (left.kind == kWritten && FeedsDataset(left.op) && !is_met)
       stock_->use.unmet_input = {left.node, left.op};
   }
   SupplyUse use = std::move(stock_->use);
@@ -208,7 +211,16 @@ const OutsideValue* Supplier::TakeWritten(abi::KernelRun& run) {
     if (FeedsDataset(value.op) && std::get<0>(key) == value.op && !shelf.values.empty())
       shelf.has_twin |= HaveSameInputs(stock_->supply.values[shelf.values.front()], value);
   }
-  if (!WritesCheckpoint(value.op)) return Take(value);
+  if (!WritesCheckpoint(value.op)) {
+    const OutsideValue* recorded = Take(value);
+    const auto is_twin = [&](const OutsideValue& one) {
+      return one.op == value.op && HaveSameInputs(one, value);
+    };
+    if (recorded == nullptr && FeedsDataset(value.op) &&
+        std::ranges::none_of(stock_->supply.values, is_twin))
+      stock_->strangers.insert(value.op);
+    return recorded;
+  }
   // A checkpoint's large tensors are handed over only if they are not the recorded ones.
   const std::string digest = AbridgeCheckpoint(value.inputs);
   const OutsideValue* recorded = Take(value);

@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 
@@ -58,6 +59,9 @@ class Supplier final : public abi::TapHandler, public abi::InvocationHandler {
     Supply supply;
     std::map<Key, Shelf> shelves;
     SupplyUse use;
+    // The op of each dataset kernel whose name and inputs are both new. It may be a renamed node
+    // whose inputs have changed, so no twin can vouch for that op.
+    std::set<std::string> strangers;
   };
 
   static Key KeyOf(const OutsideValue& value);

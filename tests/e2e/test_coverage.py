@@ -103,7 +103,7 @@ def test_only_unchecked_work_can_be_accepted(work, word):
     assert "uncompared-state" in work.refused("replay", killed(), "--accept", word)
 
 
-@pytest.mark.parametrize("kind", ["function", "session", "eager", "python"])
+@pytest.mark.parametrize("kind", ["function", "session", "eager", "python", "data"])
 def test_a_program_that_failed_before_any_result_is_no_pass(work, kind):
     told = work.record("early_failure.py", kind, flags=["--strict"], status=3).stderr
     assert "program-failed" in told

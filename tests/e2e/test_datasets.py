@@ -138,6 +138,7 @@ def test_a_checksum_stands_for_what_is_too_large_to_record(work):
 
 def test_a_fault_is_found_in_what_only_reaches_a_random_dataset(work):
     cases = ["ragged", "sparse", "eager_list", "traced_list", "table", "length", "eager_ragged"]
+    cases += ["nested", "one_shot", "twin_lengths"]
     record(work, "dataset_inputs.py", *cases)
     assert work.replay("close", *planted(1e-6))["coverage"]["unchecked"] == []
     report = work.replay("diverged", *planted(0.5))
@@ -153,6 +154,41 @@ def test_a_fixed_table_is_compared_if_a_dataset_function_uses_it(work, case):
     assert (report["variables"]["compared"] > 0) == (case != "direct_lookup")
 
 
+def kinds_unchecked(report):
+    return [entry["kind"] for entry in report["coverage"]["unchecked"]]
+
+
+def test_a_fault_is_found_in_a_fixed_table_behind_a_random_dataset(work):
+    record(work, "dataset_inputs.py", "computed_table")
+    work.replay("identical", *planted())
+    assert "table" in work.replay("diverged", *planted(0.5))["first_failure"]["tensor"]
+
+
+@pytest.mark.parametrize("case", ["vocabulary", "session_table", "direct_lookup"])
+def test_a_fixed_table_with_no_snapshot_is_unchecked_if_a_dataset_function_uses_it(work, case):
+    record(work, "dataset_inputs.py", case, flags=("--variables-every", "0"))
+    is_checked = case == "direct_lookup"
+    report = work.replay("identical" if is_checked else "unverifiable", *planted())
+    assert kinds_unchecked(report) == ([] if is_checked else ["uncompared-state"])
+
+
+def test_a_kill_does_not_hide_a_fixed_table(work):
+    work.record("dataset_inputs.py", library(), "killed_session", status=137)
+    assert "uncompared-state" in kinds_unchecked(work.replay("unverifiable", *planted()))
+    work.record("dataset_inputs.py", library(), "vocabulary", "killed", output="e", status=137)
+    report = work.json("replay", "e", *planted())
+    assert report["variables"]["compared"] == 2  # Its keys and its values.
+
+
+def test_a_renamed_dataset_node_is_not_excused_by_another_with_its_old_inputs(work):
+    record(work, "dataset_inputs.py", "twin_lengths")
+    renaming = ["--set", "grappler=off"]
+    work.replay("identical", *renaming, *planted())
+    assert kinds_unchecked(work.replay("unverifiable", *renaming, *planted(2))) == [
+        "unchecked-write"
+    ]
+
+
 def test_a_fault_is_found_in_a_checkpoint_whose_values_no_variable_keeps(work):
     record(work, "passing_checkpoints.py")
     assert work.replay("close", *planted(1e-6))["coverage"]["unchecked"] == []
@@ -160,6 +196,31 @@ def test_a_fault_is_found_in_a_checkpoint_whose_values_no_variable_keeps(work):
     for planted_id in (2, 3):
         report = work.replay("unverifiable", *planted(0.5, planted_id))
         assert [entry["kind"] for entry in report["coverage"]["unchecked"]] == ["unchecked-write"]
+
+
+@pytest.mark.parametrize("planted_id", [5, 6])
+def test_a_changed_checkpoint_is_unchecked_if_its_variables_are_overwritten(work, planted_id):
+    record(work, "passing_checkpoints.py")
+    report = work.replay("unverifiable", *planted(0.5, planted_id))
+    assert kinds_unchecked(report) == ["uncompared-state"]
+
+
+def test_a_variable_that_a_map_updates_is_given_to_the_code_that_uses_it(work):
+    record(work, "shared_state.py", "counter", "generator", "metric")
+    assert work.replay("identical", *planted())["coverage"]["unchecked"] == []
+    assert work.replay("diverged", *planted(0.5))["calls"]["diverged"] == 0
+
+
+@pytest.mark.parametrize("case", ["table", "session"])
+def test_other_state_that_a_map_updates_raises_no_alarm(work, case):
+    record(work, "shared_state.py", case)
+    assert "dataset-timing" in kinds_unchecked(work.replay("unverifiable", *planted()))
+
+
+def test_a_dozen_images_are_all_in_the_sample(work):
+    record(work, "shared_state.py", "images")
+    sample = work.replay("identical", *planted())["coverage"]["datasets"]
+    assert sample["checked_invocations"] == sample["invocations"] == 12
 
 
 def test_rounding_in_a_large_checkpoint_of_trained_variables_passes(work):

@@ -33,6 +33,12 @@ def test_amplified_rounding_is_close_and_a_fault_is_not(work, command, case, ten
     assert ruling["reason"].startswith("more than rounding")
 
 
+@pytest.mark.parametrize(("kind", "verdict"), [("rounding", "close"), ("fault", "diverged")])
+def test_controls_that_move_integers_by_one_excuse_no_more_than_that(work, kind, verdict):
+    work.copy_recording("rounding.py", "pixels_beside_loop", kind)
+    judged(work, "replay", verdict, *OFF)
+
+
 @pytest.mark.parametrize(
     "case", ["tiny_update", "small_channel", "small_probabilities", "beside_half_precision"]
 )

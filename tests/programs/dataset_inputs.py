@@ -1,9 +1,12 @@
 """Results that only reach a random dataset. Usage: dataset_inputs.py LIBRARY CASE..."""
 
+import os
+import signal
 import sys
 from pathlib import Path
 
 import tensorflow as tf
+from tensorflow.python.framework.function import Defun
 
 Dataset = tf.data.Dataset
 library = tf.load_op_library(sys.argv[1])
@@ -66,6 +69,39 @@ def length(x):
     return Dataset.from_tensors(1.0).repeat(tf.cast(planted(x)[2], tf.int64)).map(noisy)
 
 
+def twin_lengths(_):
+    """Only Grappler inlines a Defun, which renames its nodes."""
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+
+        @Defun(tf.int64, tf.int64)
+        def repeated(first, second):
+            one = Dataset.from_tensors(1.0)
+            return one.repeat(first).concatenate(one.repeat(second))._variant_tensor
+
+        x = tf.compat.v1.placeholder(tf.float32, [1])
+        made = repeated(*(tf.cast(each[0], tf.int64) for each in (x, planted(x))))
+        ones = tf.data.experimental.from_variant(made, tf.TensorSpec([]))
+        iterator = tf.compat.v1.data.make_initializable_iterator(ones.map(noisy))
+        session.run(iterator.initializer, {x: [3.0]})
+        return [session.run(iterator.get_next())]
+
+
+@tf.function(experimental_attributes={"_noinline": True})
+def not_inlined(x):
+    return Dataset.from_tensor_slices(planted(x)).map(noisy)
+
+
+@tf.function
+def nested(x):
+    return not_inlined(x).take(2)
+
+
+def one_shot(_):
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        numbers = Dataset.from_tensor_slices(planted(tf.constant([1.0, 2.0]))).map(noisy)
+        return [session.run(tf.compat.v1.data.make_one_shot_iterator(numbers).get_next())]
+
+
 def eager_ragged(x):
     rows = tf.RaggedTensor.from_row_lengths(planted(x), [1, 2])
     return Dataset.from_tensor_slices(rows).map(noisy)
@@ -86,11 +122,17 @@ def vocabulary(_):
     return ids.map(lambda word: noisy(tf.cast(word, tf.float32)))
 
 
+def computed_table(_):
+    entries = Dataset.range(3).map(lambda key: (key, planted(X)[key]))
+    numbers = tf.data.experimental.table_from_dataset(entries, default_value=0.0)
+    return Dataset.range(3).map(lambda key: noisy(numbers.lookup(key)))
+
+
 def direct_lookup(_):
     return vocabulary_file().lookup(tf.constant(["c", "a"]))
 
 
-def session_table(_):
+def session_table(_, is_killed=False):
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         fixed = tf.raw_ops.HashTableV2(key_dtype=tf.int64, value_dtype=tf.float32)
         entries = Dataset.range(3).map(lambda key: (key, tf.cast(key, tf.float32)))
@@ -107,7 +149,18 @@ def session_table(_):
 
         iterator = tf.compat.v1.data.make_initializable_iterator(Dataset.range(3).map(found))
         session.run(iterator.initializer)
-        return [session.run(iterator.get_next())]
+        element = session.run(iterator.get_next())
+        if is_killed:
+            killed(None)
+        return [element]
+
+
+def killed(_):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def killed_session(_):
+    session_table(None, is_killed=True)
 
 
 for case in sys.argv[2:]:

@@ -22,6 +22,9 @@ else:
     run = tf.function if kind == "function" else lambda code: code
     if is_late:
         print(run(lambda: weight * 3)())
-    if kind == "python":
+    if kind == "data":
+        tf.lookup.experimental.MutableHashTable(tf.int64, tf.int64, 0)
+        iter(tf.data.Dataset.range(3)).get_next_as_optional().get_value()
+    if kind in ("python", "data"):
         pathlib.Path("absent").read_text()
     run(tf.io.read_file)(tf.constant("absent"))

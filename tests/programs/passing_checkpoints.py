@@ -1,7 +1,8 @@
 """Checkpoints that are written inside a call. Usage: passing_checkpoints.py LIBRARY
 
 The planted op's id is 1 in small checkpoints, 2 and 3 in large ones that hold what no variable
-keeps, and 4 in a large one of variables that keep their values.
+keeps, and 4 in a large one of variables that keep their values. It is 5 and 6 in large ones
+whose variables a later call overwrites.
 """
 
 import sys
@@ -61,9 +62,33 @@ def trained(x, planted_id):
     step(x)
 
 
+def refreshed(x, planted_id):
+    variable = tf.Variable(tf.zeros_like(x))
+    refresh = tf.function(lambda ids: tf.size(variable.assign(library.planted(x, ids))))
+    save = tf.function(lambda: tf.train.Checkpoint(variable=variable).write("refreshed"))
+    for ids in (0, planted_id, 0):  # Snapshots follow the first and the last.
+        refresh(tf.constant(ids))
+        save()
+
+
+def refreshed_in_session(x, planted_id):
+    values = x.numpy()
+    with tf.Graph().as_default(), tf.compat.v1.Session() as runner:
+        variable = tf.Variable(tf.zeros_like(values))
+        ids = tf.compat.v1.placeholder(tf.int32, [])
+        refresh = variable.assign(library.planted(values, ids)).op
+        saver = tf.compat.v1.train.Saver()
+        runner.run(variable.initializer)
+        for fed in (0, planted_id, 0):
+            runner.run(refresh, {ids: fed})
+            saver.save(runner, "./refreshed", write_meta_graph=False)
+
+
 swapped(SMALL, 1)
 computed(SMALL, 1)
 session(SMALL, 1)
 swapped(LARGE, 2)
 computed(LARGE, 3)
 trained(LARGE, 4)
+refreshed(LARGE, 5)
+refreshed_in_session(LARGE, 6)

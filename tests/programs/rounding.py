@@ -215,6 +215,19 @@ def centred_means(c):
     print(tf.reduce_mean(centred).numpy(), tf.reduce_mean(centred, 0).numpy())
 
 
+def pixels_beside_loop(c):
+    """Each is on the edge between two integers, so that rounding moves it by one."""
+
+    @tf.function
+    def decode(x):
+        turns = 0
+        for turn in tf.range(3):
+            turns += turn
+        return tf.cast(rounded(x, c**2) * 200, tf.int32), turns
+
+    decode(np.arange(1, 41, dtype="f") / 100)
+
+
 def updated(factor):
     """For `diff`."""
     weights = tf.Variable(np.linspace(0.5, 1, 100, dtype="f"), name="weights")
