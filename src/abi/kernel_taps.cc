@@ -69,7 +69,7 @@ KernelObserver* observer = nullptr;
 bool observes_everything = false;
 KernelOrderer* orderer = nullptr;
 
-thread_local bool makes_direct_kernels = false;
+thread_local Maker maker = Maker::kOtherThread;
 thread_local KernelRun* drawing = nullptr;
 thread_local DatasetWork dataset_work;
 
@@ -275,7 +275,8 @@ OutsideKind KindOf(const NodeView& node) {
   if (dataset_work.is_inside && OutsideKindOf(node.op) == OutsideKind::kWritten)
     return OutsideKind::kNone;
   // tf.data builds each stage again when it rewrites a pipeline, under such a name.
-  if (FeedsDataset(node.op) && node.name.find("/_") != std::string_view::npos)
+  if (FeedsDataset(node.op) &&
+      (maker == Maker::kIndirectCall || node.name.find("/_") != std::string_view::npos))
     return OutsideKind::kNone;
   if (!node.attrs.contains("seed2")) return OutsideKindOf(node.op);
   const auto is_set = [&](const char* name) {
@@ -286,7 +287,7 @@ OutsideKind KindOf(const NodeView& node) {
 }
 
 InvocationRole RoleInInvocation(const NodeView& node) {
-  if (!taps->handler.MayRunInInvocation(node, makes_direct_kernels))
+  if (!taps->handler.MayRunInInvocation(node, maker == Maker::kDirectCall))
     return InvocationRole::kOutside;
   if (BoundsInvocation(node.op)) return InvocationRole::kBoundary;
   return CallsFunction(node.op) ? InvocationRole::kCaller : InvocationRole::kPlain;
@@ -324,7 +325,7 @@ void Consider(const void* status, DeviceKind device, const void* node_def,
     const NodeView node = NodeView::Of(bytes);
     OutsideValue identity{KindOf(node), std::string(node.name), std::string(node.op),
                           std::string(BytesField(node.Attr("token"), field::kAttrString)),
-                          makes_direct_kernels};
+                          maker == Maker::kDirectCall};
     if (IsDraws(OutsideKindOf(node.op)) && !taps->sees_dataset_seeds) identity.draws = kUnseenDraws;
     const InvocationRole role = RoleInInvocation(node);
     // Draws are made on the host wherever the kernel runs.
@@ -530,6 +531,6 @@ void ObserveKernels(KernelObserver& kernel_observer, Observed observed) {
 
 void OrderKernels(KernelOrderer& kernel_orderer) { orderer = &kernel_orderer; }
 
-bool MakeDirectKernels(bool direct) noexcept { return std::exchange(makes_direct_kernels, direct); }
+Maker MakeKernelsAs(Maker who) noexcept { return std::exchange(maker, who); }
 
 }  // namespace tfreplay::abi

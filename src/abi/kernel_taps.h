@@ -120,7 +120,8 @@ ImportTable& TappedImports();
 
 // Sets OutsideValue::direct for the kernels that this thread makes from now on. Returns the
 // previous setting.
-bool MakeDirectKernels(bool direct) noexcept;
+enum class Maker { kOtherThread, kDirectCall, kIndirectCall };
+Maker MakeKernelsAs(Maker who) noexcept;
 
 // Does the slow part of installing the taps ahead of time, and changes nothing in TensorFlow.
 void FindTappedImports();

@@ -72,9 +72,11 @@ SessionModel::EagerCall SessionModel::Describe(const Request& execute) {
   Effects effects = FindEagerEffects(roles_, op, execute.feeds, inputs);
   workspaces_.MarkExecute(op, effects);
   if (is_function) MarkHalfReach(roles_, *graph_.FindFunction(op.op()), effects);
+  const tf::NodeDef* table =
+      is_function && execute.output_count == 1 ? roles_.Of(op).fixed_table : nullptr;
   return {std::move(effects),
           {execute.first_output, kind, op.op(), LabelOf(op), DTypeOfVariable(op),
-           execute.kept_outputs, is_function}};
+           execute.kept_outputs, is_function, table != nullptr ? table->op() : op.op()}};
 }
 
 std::vector<Influence> SessionModel::AddOutputs(const HandleMaker& maker,
@@ -89,7 +91,7 @@ std::vector<Influence> SessionModel::AddOutputs(const HandleMaker& maker,
         outputs[i].dtype() == DType::kResource ? maker.kind : Influence::Kind::kVariant;
     const auto [entry, is_new] = states_.try_emplace(name, Shared{{.kind = kind,
                                                                    .name = name,
-                                                                   .op = maker.op,
+                                                                   .op = maker.state_op,
                                                                    .label = maker.label,
                                                                    .dtype = maker.dtype}});
     ++entry->second.handles;

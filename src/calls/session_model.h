@@ -24,6 +24,8 @@ struct HandleMaker {
   DType dtype = DType::kInvalid;
   int32_t kept_outputs = 0;
   bool is_function = false;
+  std::string
+      state_op;  // The op that makes the state. It differs from `op` for a function's table.
 
   [[nodiscard]] bool MakesHandle(const std::vector<Tensor>& outputs, size_t index) const {
     return IsHandle(outputs[index].dtype()) || index + kept_outputs >= outputs.size();

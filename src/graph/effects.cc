@@ -320,6 +320,7 @@ std::vector<Influence> Effects::Include(const Roles& roles) {
   arithmetic.Include(roles.arithmetic);
   takes_values |= roles.takes_values;
   builds_pipeline |= roles.builds_pipeline;
+  assigns |= roles.assigns;
   updates_hidden_state |= roles.updates_hidden_state;
   std::vector<Influence> found;
   for (const auto& [culprit, kind] :

@@ -108,6 +108,7 @@ struct Effects {
   bool uses_files = false;
   bool takes_values = false;
   bool builds_pipeline = false;
+  bool assigns = false;               // See Roles.
   bool updates_hidden_state = false;  // See Roles.
   SavedTensors saved;
   Arithmetic arithmetic;

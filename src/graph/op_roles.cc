@@ -157,15 +157,15 @@ bool YieldsHandleText(std::string_view op) {
 }
 
 void Roles::Include(const Roles& other) {
-  for (auto node :
-       {&Roles::unseeded, &Roles::clock, &Roles::sloppy, &Roles::counts_cores, &Roles::pipeline,
-        &Roles::random, &Roles::compiled_random, &Roles::python, &Roles::variable_use}) {
+  for (auto node : {&Roles::unseeded, &Roles::clock, &Roles::sloppy, &Roles::counts_cores,
+                    &Roles::pipeline, &Roles::random, &Roles::compiled_random, &Roles::python,
+                    &Roles::variable_use, &Roles::fixed_table}) {
     if (this->*node == nullptr) this->*node = other.*node;
   }
   for (auto flag : {&Roles::takes_values, &Roles::builds_pipeline, &Roles::counts_random,
                     &Roles::changes_handles, &Roles::makes_state, &Roles::reads_files,
                     &Roles::streams_files, &Roles::writes_files, &Roles::may_block,
-                    &Roles::updates_hidden_state, &Roles::saves_argument}) {
+                    &Roles::updates_hidden_state, &Roles::saves_argument, &Roles::assigns}) {
     this->*flag = this->*flag || other.*flag;
   }
   saved.Include(other.saved);
@@ -187,10 +187,12 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
   Roles roles{.clock = op == "Timestamp" ? &node : nullptr,
               .python = OutsideKindOf(op) == OutsideKind::kPython ? &node : nullptr,
               .variable_use = UsesResourceVariable(op) ? &node : nullptr,
+              .fixed_table = MakesFixedTable(op) ? &node : nullptr,
               .arithmetic = ArithmeticOf(node),
               .takes_values = OutsideKindOf(op) != OutsideKind::kNone ||
                               FindAttr(node, kInvocationMark) != nullptr,
               .builds_pipeline = IsPipelineStage(op) || op == "MakeIterator",
+              .assigns = ReplacesValue(op),
               .reads_files = ReadsFiles(op) || !TextAttr(node, "vocab_file").empty(),
               .streams_files = StreamsFiles(op),
               .writes_files = WritesFiles(node),

@@ -34,6 +34,7 @@ struct Roles {
   const tf::NodeDef* compiled_random = nullptr;  // XLA has a generator of its own.
   const tf::NodeDef* python = nullptr;
   const tf::NodeDef* variable_use = nullptr;
+  const tf::NodeDef* fixed_table = nullptr;  // It makes one.
 
   Arithmetic arithmetic;
   SavedTensors saved;
@@ -42,6 +43,7 @@ struct Roles {
   bool builds_pipeline = false;
   bool counts_random = false;    // Seeded, and further along its sequence after each run.
   bool changes_handles = false;  // Changes the state that its inputs stand for.
+  bool assigns = false;          // It replaces a variable's value.
   bool makes_state = false;      // Its output stands for a variable, queue, table or the like.
   // It changes a resource in a way that we do not know, as a custom op or a boosted tree's does.
   bool updates_hidden_state = false;

@@ -11,11 +11,19 @@ namespace tfreplay {
 namespace {
 
 // How many of a node's inputs come before its callee's arguments. Nothing if they do not line up.
-std::optional<int> ArgumentOffset(const Graph& graph, const std::string& op) {
+std::optional<int> ArgumentOffset(const Graph& graph, const tf::NodeDef& node,
+                                  const tf::FunctionDef& callee) {
+  const std::string& op = node.op();
   if (graph.FindFunction(op) != nullptr ||
       IsOneOf(op, {"PartitionedCall", "StatefulPartitionedCall", "While", "StatelessWhile"}))
     return 0;
   if (IsOneOf(op, {"If", "StatelessIf", "Case", "StatelessCase"})) return 1;
+  // These take a dataset and then what their function captures, which it takes after an element.
+  const tf::AttrValue* captured = FindAttr(node, "Targuments");
+  if (captured != nullptr &&
+      IsOneOf(op, {"MapDataset", "ParallelMapDataset", "FilterDataset", "FlatMapDataset",
+                   "InterleaveDataset", "ParallelInterleaveDataset"}))
+    return 1 - (callee.signature().input_arg_size() - captured->list().type_size());
   return std::nullopt;
 }
 
@@ -77,9 +85,9 @@ bool RoleFinder::Writes(const tf::NodeDef& node, int input) { return Writes(node
 bool RoleFinder::Writes(const tf::NodeDef& node, int input, int depth) {
   const auto callees = Callees(graph_, node);
   if (callees.empty()) return !OnlyForwards(node.op()) && !OnlyReads(node.op());
-  const std::optional<int> offset = ArgumentOffset(graph_, node.op());
   return std::ranges::any_of(callees, [&](const tf::FunctionDef* callee) {
     const std::set<int>& written = WrittenArguments(*callee, depth + 1);
+    const std::optional<int> offset = ArgumentOffset(graph_, node, *callee);
     return offset ? written.contains(input - *offset) : !written.empty();
   });
 }

@@ -154,7 +154,10 @@ void EndOwnCall(Stretches& stretches, const Execution& execution, Status status,
     if (!IsHandle(output.dtype())) continue;
     const HandleId id = Offset(execution.first_output, i);
     AddHandle(outputs[i], {context.pointer, id});
-    context.variables.Add(id, outputs[i], op.form->node());
+    const std::string& table = op.form->traits.table_maker;
+    const bool is_table =
+        !table.empty() && outputs.size() == 1 && output.dtype() == DType::kResource;
+    context.variables.Add(id, outputs[i], is_table ? abi::NodeView::Of(table) : op.form->node());
   }
   Send(std::move(ended));
   SettleWrites();

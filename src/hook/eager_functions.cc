@@ -89,7 +89,7 @@ EagerFunctions::Traits EagerFunctions::Use(std::string_view name) {
   if (const auto traits = Find(name)) return *traits;
   Table found;
   std::string library;
-  const Traits traits = Gather(std::string(name), found, library);
+  Traits traits = Gather(std::string(name), found, library);
   if (!library.empty()) {
     Request request{.kind = CallKind::kAddFunction, .targets = {std::string(name)}};
     AppendBytesField(request.graph, abi::field::kGraphLibrary, library);
@@ -123,8 +123,12 @@ EagerFunctions::Traits EagerFunctions::Gather(const std::string& name, Table& fo
   const std::string_view function(static_cast<const char*>(buffer->data), buffer->length);
   traits = {.needs = Needs::kOther};
   for (const std::string_view node : RepeatedField(function, abi::field::kFunctionNode)) {
-    for (const std::string_view callee : abi::NodeView::Of(node).CalleeNames()) {
-      traits.writes_resources |= Gather(std::string(callee), found, library).writes_resources;
+    const abi::NodeView view = abi::NodeView::Of(node);
+    if (MakesFixedTable(view.op)) traits.table_maker = node;
+    for (const std::string_view callee : view.CalleeNames()) {
+      const Traits inner = Gather(std::string(callee), found, library);
+      traits.writes_resources |= inner.writes_resources;
+      if (traits.table_maker.empty()) traits.table_maker = inner.table_maker;
     }
   }
   AppendBytesField(library, abi::field::kLibraryFunction, function);

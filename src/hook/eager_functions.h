@@ -20,6 +20,9 @@ class EagerFunctions {
   struct Traits {
     Needs needs = Needs::kNothing;
     bool writes_resources = false;
+    // For a function, the NodeDef that makes a fixed table in it. A loaded SavedModel makes its
+    // tables so.
+    std::string table_maker;
   };
 
   explicit EagerFunctions(abi::TfContext* context) : context_(context) {}

@@ -175,7 +175,12 @@ void EagerVariables::NoteWrite(std::string_view op, std::span<const HandleId> in
     variable.is_in_pipeline |= joins_pipeline && variable.may_be_seed();
     if (joins_pipeline && !variable.shared_at) variable.shared_at = Orders().dataset_invocations;
     if (joins_pipeline) has_shared_ = true;
-    variable.change = joins_pipeline ? Change::kNone : change;
+    // BeforeStage has read any earlier update, unless it could not.
+    if (joins_pipeline) {
+      if (variable.change == Change::kAssigned) variable.change = Change::kNone;
+      continue;
+    }
+    variable.change = change;
     // An initial value is often replaced before it is used, so it waits for a later snapshot.
     if (variable.change == Change::kUpdated && !is_initialised) updated_in_call_.insert(id);
   }

@@ -64,7 +64,8 @@ void Enter(Ticket& ticket, bool is_direct, const void* frame) {
   ticket.slot = TakeSlot(calls, ticket.sequence);
   if (ticket.slot != nullptr) ticket.slot->frame = reinterpret_cast<uintptr_t>(frame);
   ticket.outer = std::exchange(current, ticket.slot);
-  ticket.outer_was_direct = abi::MakeDirectKernels(is_direct);
+  ticket.outer_maker =
+      abi::MakeKernelsAs(is_direct ? abi::Maker::kDirectCall : abi::Maker::kIndirectCall);
   has_called = true;
   ++depth;
 }
@@ -102,7 +103,7 @@ Ticket EnterStretchOp(const void* frame) {
 void LeaveCall(const Ticket& ticket) noexcept {
   if (ticket.tracing == Tracing::kByKernels) SendKernelTimes(ticket.sequence);
   --depth;
-  abi::MakeDirectKernels(ticket.outer_was_direct);
+  abi::MakeKernelsAs(ticket.outer_maker);
   current = ticket.outer;
   if (ticket.slot != nullptr) {
     ticket.slot->frame = 0;

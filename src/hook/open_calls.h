@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "abi/kernel_context.h"
+#include "abi/kernel_taps.h"
 #include "hook/call_traces.h"
 #include "tfreplay/call.h"
 
@@ -18,7 +19,7 @@ struct Ticket {
   uint64_t sequence = 0;  // 0 if the call is not recorded.
   OpenCall* slot = nullptr;
   OpenCall* outer = nullptr;
-  bool outer_was_direct = false;
+  abi::Maker outer_maker = abi::Maker::kOtherThread;
   Tracing tracing = Tracing::kNone;
   uint64_t earlier_failures = 0;  // See abi::FailureCount.
 };

@@ -189,4 +189,14 @@ std::vector<Census::Stray> Census::FindStrays() {
   return strays;
 }
 
+std::vector<Census::Stray> Census::FindLastStrays() {
+  next_look_ = Clock::now();
+  std::vector<Stray> strays = FindStrays();
+  for (const auto& [pid, process] : processes_) {
+    if (!process.hidden_name.empty())
+      strays.push_back({pid, process.hidden_name, Reason::kUnreadable});
+  }
+  return strays;
+}
+
 }  // namespace tfreplay

@@ -34,8 +34,8 @@ class Census {
 
   // Call it often. It looks about thirty times a second, and less often if looking takes long.
   std::vector<Stray> FindStrays();
-  // Has the next FindStrays look, however recent the last one was.
-  void Hurry() { next_look_ = Clock::time_point(); }
+  // Looks at once. A hidden process that is still running can no longer connect, so it is one too.
+  std::vector<Stray> FindLastStrays();
 
  private:
   struct Process {

@@ -65,7 +65,7 @@ void Collector::Prepare(Environment& environment) const {
 bool Collector::Poll() {
   constexpr Seconds kRollCallInterval{0.1};
   AcceptProcesses();
-  AcceptStrays();
+  AcceptStrays(census_.FindStrays());
   if (Clock::now() >= next_roll_call_) {
     Retire([](const ProcessStream& stream) { return IsGone(stream.pid()); });
     next_roll_call_ = After(kRollCallInterval);
@@ -87,8 +87,8 @@ void Collector::AcceptProcesses() {
   }
 }
 
-void Collector::AcceptStrays() {
-  for (const Census::Stray& stray : census_.FindStrays()) {
+void Collector::AcceptStrays(const std::vector<Census::Stray>& strays) {
+  for (const Census::Stray& stray : strays) {
     const std::string process = fmt::format("{} ({})", stray.pid, stray.name);
     if (!stray.ring) {
       ReportUnrecorded(process, Census::Describe(stray.reason));
@@ -157,9 +157,8 @@ void Collector::Retire(const std::function<bool(const ProcessStream&)>& is_over)
 }
 
 void Collector::Finish() {
-  census_.Hurry();
   AcceptProcesses();
-  AcceptStrays();
+  AcceptStrays(census_.FindLastStrays());
   std::vector<pid_t> running = Survivors(listener_.address());
   for (const ProcessStream& stream : streams_) {
     if (!IsGone(stream.pid()) && std::ranges::count(running, stream.pid()) == 0)

@@ -46,7 +46,7 @@ class Collector {
 
  private:
   void AcceptProcesses();
-  void AcceptStrays();
+  void AcceptStrays(const std::vector<Census::Stray>& strays);
   // Throws Error if the ring cannot be mapped.
   void AddStream(pid_t pid, int ring);
   void ReportUnrecorded(const std::string& process, const std::string& reason) const;

@@ -16,10 +16,14 @@ bool WritesItsFeeds(const RunningCall& call, std::string_view op) {
          !FeedsDataset(op);
 }
 
-// A one-shot iterator builds its pipeline in a step of its own, and nothing then runs the pipeline.
-bool IsOneShotStage(const RunningCall& call, std::string_view op) {
-  return FeedsDataset(op) && call.plan.Substitutes(Stream::kIterator) &&
-         std::ranges::count(call.plan.effects().influences, "OneShotIterator", &Influence::op) > 0;
+// A function that is not inlined, and a one-shot iterator, build their stages in steps of their
+// own. A stage that a dataset's function builds would come once for each element.
+bool IsOwnStage(const RunningCall& call, const OutsideValue& value) {
+  const auto is_same_node = [&](const RunningCall::Value& one) {
+    return one.value.node == value.node && !one.value.direct;
+  };
+  return FeedsDataset(value.op) && call.plan.effects().builds_pipeline &&
+         std::ranges::count_if(call.values, is_same_node) == 1;
 }
 
 // As OutcomeOf names it.
@@ -108,7 +112,7 @@ void CallReview::ReviewHandedOut(const RunningCall& call, const RunningCall::Val
                                 ? call.plan.Substitutes(Stream::kIterator)
                                 : value.kind == OutsideKind::kWritten && !value.direct &&
                                       !entry.is_own && datasets_.has_functions() &&
-                                      !IsOneShotStage(call, value.op);
+                                      !IsOwnStage(call, value);
   const std::vector<Tensor>& expected =
       entry.base_inputs.empty() ? value.inputs : entry.base_inputs;
   const bool has_digest =

@@ -13,8 +13,9 @@ namespace tfreplay {
 namespace {
 
 bool ComputesNothing(std::string_view op) {
-  return IsOneOf(op, {"_EagerConst", "Identity", "ReadVariableOp", "VarHandleOp",
-                      "VarIsInitializedOp", "OptionalHasValue", "OptionalGetValue"}) ||
+  return IsOneOf(op,
+                 {"_EagerConst", "Identity", "ReadVariableOp", "VarHandleOp", "VarIsInitializedOp",
+                  "OptionalHasValue", "OptionalGetValue", "LookupTableExport"}) ||
          DrivesPipeline(op) || MakesTable(op) || op.starts_with("Anonymous");
 }
 

@@ -72,7 +72,8 @@ void UncomparedState::NoteSaved(const EndedRun& run) {
 
 void UncomparedState::NoteCompared(const State* state) {
   pending_.erase(state);
-  fixed_tables_.erase(state);
+  if (const auto table = fixed_tables_.find(state); table != fixed_tables_.end())
+    table->second.is_unseen = false;
 }
 
 void UncomparedState::NoteFixedTables(const EndedRun& run) {
@@ -81,9 +82,11 @@ void UncomparedState::NoteFixedTables(const EndedRun& run) {
     const Influence& table = effects.influences[write.state];
     // Entries that come as tensors are compared on their way in, unless the table is a reference.
     const bool is_unseen = effects.uses_files || effects.builds_pipeline || table.op == "HashTable";
-    if (!MakesFixedTable(table.op) || !is_unseen) continue;
+    if (!MakesFixedTable(table.op)) continue;
+    // Only the first write can fill it.
     if (const std::shared_ptr<State> state = run.state_of(write.state))
-      fixed_tables_.try_emplace(state.get(), FixedTable{{state, table.op, run.id, true}});
+      fixed_tables_.try_emplace(state.get(),
+                                FixedTable{{state, table.op, run.id, true}, is_unseen});
   }
   if (!effects.builds_pipeline) return;
   for (size_t i = 0; i < effects.influences.size(); ++i) {
@@ -127,10 +130,10 @@ void UncomparedState::NoteWrite(const EndedRun& run, const Effects::Write& write
   const bool is_first = run.kind == RunKind::kSession && written_in_sessions_.insert(state).second;
   // The function need not restore every variable that it is given, so earlier updates still count.
   if (write.only_restores) return;
-  // A function's effects do not say whether it keeps the old value. What a restore brings back is
+  // A function's effects do not say which variables it assigns. What a restore brings back is
   // checked by the calls that use it.
-  const bool may_overwrite =
-      run.kind == RunKind::kFunction || (!write.builds_on_itself() && !run.effects.uses_files);
+  const bool may_overwrite = (run.kind == RunKind::kFunction && run.effects.assigns) ||
+                             (!write.builds_on_itself() && !run.effects.uses_files);
   if (const auto earlier = pending_.find(key);
       earlier != pending_.end() && earlier->second.is_saved && may_overwrite)
     NoteRestored(key);
@@ -167,7 +170,8 @@ uint64_t UncomparedState::Report(const SourceOutline& source, const CallRange& c
   for (const Update& update : replaced_) latest.emplace(update.state.get(), &update);
   for (const auto& [state, update] : pending_) latest.emplace(state, &update);
   for (const auto& [state, table] : fixed_tables_) {
-    if (lookups_stood_in_ && table.is_in_pipeline) latest.emplace(state, &table.filling);
+    if (lookups_stood_in_ && table.is_unseen && table.is_in_pipeline)
+      latest.emplace(state, &table.filling);
   }
   std::vector<std::pair<CallId, std::string>> updates;
   bool has_tables = false;

@@ -65,6 +65,7 @@ class UncomparedState {
 
   struct FixedTable {
     Update filling;
+    bool is_unseen = false;  // Nothing has compared its entries.
     bool is_in_pipeline = false;
   };
 

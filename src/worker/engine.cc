@@ -58,8 +58,9 @@ std::vector<Tensor> Engine::FetchRacing(const RuntimeCall& call, const Live& liv
 RuntimeReply Engine::RunOnce(const RuntimeCall& call, const Live& live,
                              std::vector<abi::Eager::Handle> handles) {
   const Request& request = call.request;
-  abi::MakeDirectKernels(request.kind != CallKind::kExecute ||
-                         std::ranges::none_of(request.targets, DrivesPipeline));
+  const bool is_direct =
+      request.kind != CallKind::kExecute || std::ranges::none_of(request.targets, DrivesPipeline);
+  abi::MakeKernelsAs(is_direct ? abi::Maker::kDirectCall : abi::Maker::kIndirectCall);
   if (call.supply) supplier_.Open(call.id, *call.supply);
   if (!call.ordered_nodes.empty()) order_keeper_.Expect(call.ordered_nodes);
   // A burst is there to be timed, and its runs may overlap.

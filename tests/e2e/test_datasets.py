@@ -10,6 +10,7 @@ PIPELINES = ["unseeded", "unordered", "seeded", "generator", "variable", "python
 PIPELINES += ["predicate", "interleaved", "windows", "scanned", "ragged", "files", "failing"]
 PIPELINES += ["printed", "reduced", "looped", "built", "saved"]
 WRITES = ["printed", "file", "summary", "saved", "text", "eager", "session"]
+TABLES = ["vocabulary", "loaded_vocabulary", "session_table", "direct_lookup"]
 
 
 def library():
@@ -138,7 +139,7 @@ def test_a_checksum_stands_for_what_is_too_large_to_record(work):
 
 def test_a_fault_is_found_in_what_only_reaches_a_random_dataset(work):
     cases = ["ragged", "sparse", "eager_list", "traced_list", "table", "length", "eager_ragged"]
-    cases += ["nested", "one_shot", "twin_lengths"]
+    cases += ["nested", "one_shot"]
     record(work, "dataset_inputs.py", *cases)
     assert work.replay("close", *planted(1e-6))["coverage"]["unchecked"] == []
     report = work.replay("diverged", *planted(0.5))
@@ -147,7 +148,7 @@ def test_a_fault_is_found_in_what_only_reaches_a_random_dataset(work):
     assert report["coverage"]["unchecked"] == []
 
 
-@pytest.mark.parametrize("case", ["vocabulary", "session_table", "direct_lookup"])
+@pytest.mark.parametrize("case", TABLES)
 def test_a_fixed_table_is_compared_if_a_dataset_function_uses_it(work, case):
     record(work, "dataset_inputs.py", case)
     report = work.replay("identical", *planted())
@@ -164,7 +165,7 @@ def test_a_fault_is_found_in_a_fixed_table_behind_a_random_dataset(work):
     assert "table" in work.replay("diverged", *planted(0.5))["first_failure"]["tensor"]
 
 
-@pytest.mark.parametrize("case", ["vocabulary", "session_table", "direct_lookup"])
+@pytest.mark.parametrize("case", TABLES)
 def test_a_fixed_table_with_no_snapshot_is_unchecked_if_a_dataset_function_uses_it(work, case):
     record(work, "dataset_inputs.py", case, flags=("--variables-every", "0"))
     is_checked = case == "direct_lookup"
@@ -175,18 +176,19 @@ def test_a_fixed_table_with_no_snapshot_is_unchecked_if_a_dataset_function_uses_
 def test_a_kill_does_not_hide_a_fixed_table(work):
     work.record("dataset_inputs.py", library(), "killed_session", status=137)
     assert "uncompared-state" in kinds_unchecked(work.replay("unverifiable", *planted()))
-    work.record("dataset_inputs.py", library(), "vocabulary", "killed", output="e", status=137)
+    work.record(
+        "dataset_inputs.py", library(), "length", "vocabulary", "killed", output="e", status=137
+    )
     report = work.json("replay", "e", *planted())
     assert report["variables"]["compared"] == 2  # Its keys and its values.
 
 
-def test_a_renamed_dataset_node_is_not_excused_by_another_with_its_old_inputs(work):
+@pytest.mark.parametrize("grappler", ["on", "off"])
+def test_a_changed_stage_is_not_excused_by_another_with_its_old_inputs(work, grappler):
     record(work, "dataset_inputs.py", "twin_lengths")
-    renaming = ["--set", "grappler=off"]
-    work.replay("identical", *renaming, *planted())
-    assert kinds_unchecked(work.replay("unverifiable", *renaming, *planted(2))) == [
-        "unchecked-write"
-    ]
+    setting = ["--set", f"grappler={grappler}"]
+    work.replay("identical", *setting, *planted())
+    work.replay("diverged", *setting, *planted(2))
 
 
 def test_a_fault_is_found_in_a_checkpoint_whose_values_no_variable_keeps(work):
@@ -215,6 +217,18 @@ def test_a_variable_that_a_map_updates_is_given_to_the_code_that_uses_it(work):
 def test_other_state_that_a_map_updates_raises_no_alarm(work, case):
     record(work, "shared_state.py", case)
     assert "dataset-timing" in kinds_unchecked(work.replay("unverifiable", *planted()))
+
+
+@pytest.mark.parametrize("case", ["read_by_map", "one_shot_training"])
+def test_a_variable_that_no_map_updates_is_held_to_account(work, case):
+    record(work, "shared_state.py", case)
+    work.replay("identical", *planted())
+    work.replay("diverged", *planted(0.5))
+
+
+def test_a_given_value_hides_no_update(work):
+    record(work, "shared_state.py", "read_by_map", flags=("--variables-every", "0"))
+    work.replay("diverged", *planted(0.5))
 
 
 def test_a_dozen_images_are_all_in_the_sample(work):

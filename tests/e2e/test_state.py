@@ -165,3 +165,8 @@ def test_a_large_child_that_may_hold_tensorflow_unseen_is_a_gap(work, definition
     record = [*ordinary, TFREPLAY, "record", "--strict", "--", "sh", "-c", script]
     result = work.execute(*record, status=3 if reason else 0)
     assert reason is None or reason in result.stderr
+    if "-DHIDES" in definitions:
+        # This time the child outlives the recording.
+        record = [*ordinary, TFREPLAY, "record", "--wait", 0, "-o", "early", "--", "sh", "-c"]
+        work.execute(*record, f"{c_program(work)}; ./child >/dev/null 2>&1 & sleep 0.3")
+        assert "privileges" in work.tfreplay("inspect", "early").stdout

@@ -70,7 +70,6 @@ def length(x):
 
 
 def twin_lengths(_):
-    """Only Grappler inlines a Defun, which renames its nodes."""
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
 
         @Defun(tf.int64, tf.int64)
@@ -126,6 +125,16 @@ def computed_table(_):
     entries = Dataset.range(3).map(lambda key: (key, planted(X)[key]))
     numbers = tf.data.experimental.table_from_dataset(entries, default_value=0.0)
     return Dataset.range(3).map(lambda key: noisy(numbers.lookup(key)))
+
+
+def loaded_vocabulary(_):
+    module = tf.Module()
+    module.words = vocabulary_file()
+    module.find = tf.function(module.words.lookup, input_signature=[tf.TensorSpec([], tf.string)])
+    tf.saved_model.save(module, "model")
+    loaded = tf.saved_model.load("model")
+    ids = Dataset.from_tensor_slices(["c", "a"]).map(loaded.find)
+    return list(ids.map(lambda word: noisy(tf.cast(word, tf.float32))))
 
 
 def direct_lookup(_):

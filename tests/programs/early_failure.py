@@ -23,7 +23,7 @@ else:
     if is_late:
         print(run(lambda: weight * 3)())
     if kind == "data":
-        tf.lookup.experimental.MutableHashTable(tf.int64, tf.int64, 0)
+        tf.lookup.experimental.DenseHashTable(tf.int64, tf.int64, 0, -1, -2)
         iter(tf.data.Dataset.range(3)).get_next_as_optional().get_value()
     if kind in ("python", "data"):
         pathlib.Path("absent").read_text()

@@ -31,7 +31,9 @@ def generator():
 
 def metric():
     total = tf.Variable(0.0)
-    dataset = mapped(lambda key: total.assign_add(library.planted(tf.cast(key, tf.float32), 1)))
+    dataset = mapped(
+        lambda key: total.assign_add(library.planted(tf.cast([key], tf.float32), 1)[0])
+    )
     for _ in range(2):
         list(dataset)
         print(total / 4)
@@ -56,8 +58,23 @@ def session():
         runner.run(seen)
 
 
+def read_by_map():
+    weight, seen = tf.Variable([1.0]), tf.Variable(0.0)
+    tf.function(lambda: tf.size(weight.assign_add(library.planted([1.0], 1))))()
+    list(mapped(lambda _: seen.assign_add(weight[0])))
+    print(weight * 2)
+
+
+def one_shot_training():
+    with tf.Graph().as_default(), tf.compat.v1.Session() as runner:
+        rows = tf.data.Dataset.from_tensor_slices([[1.0], [2.0]])
+        row = tf.compat.v1.data.make_one_shot_iterator(rows).get_next()
+        weight = tf.Variable([1.0])
+        runner.run(weight.initializer)
+        runner.run(weight.assign_add(library.planted(row, 1)).op)
+
+
 def images():
-    """It draws from the state of a random op."""
     pictures = tf.data.Dataset.from_tensor_slices(tf.random.uniform([12, 128, 128, 3]))
     list(pictures.map(tf.image.random_flip_left_right))
 
