@@ -52,12 +52,9 @@ bool LacksState(const DatasetInvocation& invocation, const Status& status) {
 // and not at all in a replay that takes the recorded elements.
 void DoubtWhatDatasetWrites(const RunningCall& call, Findings& findings) {
   const Effects& effects = call.plan.effects();
-  const auto starts_iterator = [&](const Effects::Write& write) {
-    return effects.influences[write.state].kind == Influence::Kind::kIterator && write.replaces;
-  };
-  const bool only_sets_up = RunsEagerly(call.kind)
-                                ? IsPipelineStage(call.maker.op)
-                                : std::ranges::any_of(effects.writes, starts_iterator);
+  const bool only_sets_up =
+      RunsEagerly(call.kind) ? IsPipelineStage(call.maker.op)
+                             : std::ranges::any_of(effects.writes, &Effects::Write::keeps_reading);
   if (!effects.builds_pipeline || !only_sets_up) return;
   for (const Effects::Write& write : effects.writes) {
     const Influence& written = effects.influences[write.state];
