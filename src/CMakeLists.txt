@@ -84,14 +84,16 @@ folder_library(session tfreplay_runtime tfreplay_format)
 folder_library(trace tfreplay_session PkgConfig::toml UNOPTIMISED session_settings.cc settings_file.cc)
 folder_library(record tfreplay_trace tfreplay_abi)
 folder_library(replay tfreplay_trace tfreplay_source UNOPTIMISED stored_rules.cc)
+folder_library(pairing tfreplay_replay)
 folder_library(measure tfreplay_replay tfreplay_trace)
 folder_library(watch tfreplay_replay tfreplay_tfdbg)
-folder_library(compare tfreplay_replay)
+folder_library(compare tfreplay_pairing)
 folder_library(explain tfreplay_compare)
-folder_library(report tfreplay_record tfreplay_measure tfreplay_watch tfreplay_explain nlohmann_json::nlohmann_json
+folder_library(upgrade tfreplay_explain tfreplay_measure)
+folder_library(report tfreplay_record tfreplay_watch tfreplay_upgrade nlohmann_json::nlohmann_json
   UNOPTIMISED batch_report.cc bench_json.cc compare_json.cc explain_json.cc json.cc page.cc replay_json.cc
   bench_text.cc compare_text.cc doctor_text.cc explain_text.cc junit.cc replay_text.cc
-  impact_json.cc impact_text.cc rules_report.cc)
+  check_report.cc impact_json.cc impact_text.cc rules_report.cc)
 
 set(page ${PROJECT_BINARY_DIR}/generated/page_template.cc)
 file(GLOB page_parts CONFIGURE_DEPENDS ../web/* ../third_party/uplot/*)

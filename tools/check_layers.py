@@ -20,8 +20,10 @@ ROWS = [
     ["session"],
     ["trace"],
     ["record", "replay"],
+    ["pairing"],
     ["measure", "watch", "compare"],
     ["explain"],
+    ["upgrade"],
     ["report"],
     ["cli"],
 ]
@@ -31,6 +33,7 @@ ROW_OF = {folder: number for number, row in enumerate(ROWS) for folder in row}
 # The folder that implements each public header. The others hold plain data, which any may use.
 PUBLIC_HOMES = {"session.h": "session", "replay.h": "replay", "cluster.h": "measure"}
 PUBLIC_HOMES |= {
+    "compare.h": "explain",
     "tracer_session.h": "trace",
     "session_factory.h": "trace",
     "debug_publisher.h": "tfdbg",

@@ -4,6 +4,7 @@ const PAGES = {
   replay: replayPage, compare: comparePage, explain: explainPage, bench: benchPage,
   watch: watchPage, inspect: inspectPage,
   diff: ({ report }) => ({ leadsWithText: true, sections: verdictSections(report, {}, ["First", "Second"]) }),
+  check: ({ report, charts }) => ({ leadsWithText: true, sections: verdictSections(report, charts, ["Old", "New"]) }),
 };
 
 function themeButton() {
@@ -30,7 +31,7 @@ function prose(lines) {
   });
   return html("div", { class: "prose" }, blocks.map(({ text, isAligned, isApart }) => {
     if (isAligned) return pre(text);
-    const [, indent, label, words] = text.match(/^( *)((?:cause|remedy|note|confirmed|retracing|memory):)?(.*)/s);
+    const [, indent, label, words] = text.match(/^( *)((?:cause|remedy|note|confirmed|retracing|memory|kernels|graphs|speed|not counted):)?(.*)/s);
     const style = `margin-left: ${Math.max(0, indent.length - 2) * 0.6}em`;
     return html("p", { class: `${indent ? "" : "lead"} ${isApart ? "apart" : ""}`, style }, label && html("strong", {}, label), words);
   }));

@@ -71,6 +71,7 @@ enum class FindingCode {
   kUnpairedCall,
   kUnpairedOutput,
   kProgramEndDiffers,
+  kUnpairedVariable,
 };
 
 // "result-differs", "unseeded-op", and so on.

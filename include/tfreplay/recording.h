@@ -178,6 +178,14 @@ struct FileContent {
 struct LibraryLoaded {
   ProcessId process = ProcessId::kNone;
   std::string path;
+  std::vector<std::string> ops;  // Those that it added. Empty if they are not known.
+};
+
+// The program imported Keras, or another Python package that builds on TensorFlow.
+struct PackageLoaded {
+  ProcessId process = ProcessId::kNone;
+  std::string name;
+  std::string version;
 };
 
 // Something happened in the program that the stream does not hold.
@@ -201,10 +209,10 @@ struct Damage {
 };
 
 // Later versions add kinds of event, so handle those that you need and ignore the rest.
-using Event =
-    std::variant<ProcessBegin, ProcessEnd, DirectoryChanged, OpDefinitions, CallBegin, CallEnd,
-                 SessionDeleted, Gap, ProgramEnd, Damage, ValueTaken, HandlesReleased, Snapshot,
-                 CallsLeftOut, FileSeen, FileContent, LibraryLoaded, DatasetInvocation>;
+using Event = std::variant<ProcessBegin, ProcessEnd, DirectoryChanged, OpDefinitions, CallBegin,
+                           CallEnd, SessionDeleted, Gap, ProgramEnd, Damage, ValueTaken,
+                           HandlesReleased, Snapshot, CallsLeftOut, FileSeen, FileContent,
+                           LibraryLoaded, DatasetInvocation, PackageLoaded>;
 
 enum class SourceKind { kRecording, kStockLog, kModel, kPredictionLog };
 

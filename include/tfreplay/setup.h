@@ -1,8 +1,11 @@
 // A setup says which TensorFlow to run, and with which settings.
 #pragma once
 
+#include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace tfreplay {
 
@@ -15,6 +18,9 @@ struct Setup {
   std::map<std::string, std::string> settings;
   // Shows TensorFlow's own log on standard error.
   bool verbose = false;
+  // Libraries of custom ops that were built for this TensorFlow. If set, they take the place of the
+  // options' `load_libraries`.
+  std::optional<std::vector<std::filesystem::path>> libraries;
 };
 
 }  // namespace tfreplay

@@ -8,13 +8,16 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
-from tfreplay._commands import bench, compare, explain, replay, watch
+from tfreplay._commands import bench, check, compare, diff, explain, replay, watch
+from tfreplay._file_commands import convert, doctor, run, trace
 from tfreplay._program import Error
 from tfreplay._recording import Call, Recording, open, record
 from tfreplay._results import (
     BenchResult,
+    CheckResult,
     Culprit,
     Curve,
+    DiffResult,
     Explanation,
     ReplayResult,
     Result,
@@ -35,8 +38,10 @@ if TYPE_CHECKING:
 __all__ = [
     "BenchResult",
     "Call",
+    "CheckResult",
     "Culprit",
     "Curve",
+    "DiffResult",
     "Error",
     "Explanation",
     "Outcome",
@@ -50,12 +55,18 @@ __all__ = [
     "WatchResult",
     "WatchedTensor",
     "bench",
+    "check",
     "compare",
+    "convert",
+    "diff",
+    "doctor",
     "explain",
     "open",
     "record",
     "replay",
     "replay_many",
+    "run",
+    "trace",
     "watch",
 ]
 

@@ -13,6 +13,8 @@ from tfreplay._options import FilePath, Paths
 from tfreplay._program import Error, output_of, running, scratch_folder
 from tfreplay._results import (
     BenchResult,
+    CheckResult,
+    DiffResult,
     Explanation,
     ReplayResult,
     Result,
@@ -43,11 +45,13 @@ def run_command(
     options: Mapping[str, Any],
     known: type,
     on_frame: Callable[[dict[str, Any]], object] | None = None,
+    program: Sequence[str] = (),
 ) -> _Kind:
     with scratch_folder() as folder:
         text, page = Path(folder, "text"), Path(folder, "page")
         flags = _options.flags_of(options, known, Path(folder))
-        with running([*words, *flags, "--json", f"--text={text}", f"--html={page}"]) as command:
+        flags += ["--json", f"--text={text}", f"--html={page}"]
+        with running([*words, *flags, *(["--", *program] if program else [])]) as command:
             # Frames come first. Only the result has a brace alone on its first line.
             line = command.output.readline()
             while on_frame and line != b"{\n":
@@ -84,6 +88,30 @@ def explain(source: FilePath, **options: Unpack[_options.ExplainOptions]) -> Exp
     """Finds the op and the setting behind a difference, or with `nan=True` the op behind a NaN."""
     words = ["explain", *source_words(source)]
     return run_command(Explanation, words, options, _options.ExplainOptions)
+
+
+def diff(first: FilePath, second: FilePath, **options: Unpack[_options.DiffOptions]) -> DiffResult:
+    """Compares two recordings, and runs nothing."""
+    words = ["diff", *source_words([first, second])]
+    return run_command(DiffResult, words, options, _options.DiffOptions)
+
+
+def check(
+    program_or_first: Sequence[str] | FilePath,
+    second: FilePath | None = None,
+    **options: Unpack[_options.CheckOptions],
+) -> CheckResult:
+    """Says whether a program does in a new environment what it did in an old one.
+
+    It takes the program's command as a list, which it then runs twice, or else two recordings.
+    """
+    if isinstance(program_or_first, (str, os.PathLike)) and second is not None:
+        words = ["check", *source_words([program_or_first, second])]
+        return run_command(CheckResult, words, options, _options.CheckOptions)
+    if isinstance(program_or_first, (str, os.PathLike)) or second is not None:
+        raise TypeError('give a command as a list, such as ["python", "app.py"], or two recordings')
+    program = [os.fspath(word) for word in program_or_first]
+    return run_command(CheckResult, ["check"], options, _options.CheckOptions, program=program)
 
 
 def bench(source: FilePath, **options: Unpack[_options.BenchOptions]) -> BenchResult:

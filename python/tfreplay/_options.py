@@ -46,6 +46,7 @@ class RunOptions(ModelOptions, total=False):
 class JudgingOptions(RunOptions, total=False):
     rtol: Tolerance
     atol: Tolerance
+    load_package_ops: bool
     junit: FilePath
 
 
@@ -59,11 +60,69 @@ class ReplayOptions(JudgingOptions, total=False):
 class BaseOptions(JudgingOptions, total=False):
     base_tf: FilePath
     base_settings: Settings
+    base_load_library: Paths
 
 
 class CompareOptions(BaseOptions, total=False):
     fail_fast: bool
     free_running: bool
+
+
+class DiffOptions(TypedDict, total=False):
+    rtol: Tolerance
+    atol: Tolerance
+    accept: Names
+    calls: Calls
+    fail_fast: bool
+    junit: FilePath
+    verbose: bool
+    force: bool
+
+
+class CheckOptions(TypedDict, total=False):
+    tf: FilePath
+    settings: Settings
+    base_tf: FilePath
+    base_settings: Settings
+    keep: FilePath
+    rtol: Tolerance
+    atol: Tolerance
+    accept: Names
+    timeout: float
+    allow_read: Paths
+    load_library: Paths
+    base_load_library: Paths
+    load_package_ops: bool
+    junit: FilePath
+    verbose: bool
+    force: bool
+
+
+class ModelRunOptions(ModelOptions, total=False):
+    tf: FilePath
+    settings: Settings
+    timeout: float
+    allow_read: Paths
+    verbose: bool
+    force: bool
+
+
+class RunModelOptions(ModelRunOptions, total=False):
+    output: FilePath
+    metadata: FilePath
+
+
+class TraceOptions(ModelRunOptions, total=False):
+    calls: Calls
+    load_library: Paths
+    each: bool
+    dataflow: bool
+    memory: bool
+
+
+class ConvertOptions(ModelOptions, total=False):
+    calls: Calls
+    force: bool
 
 
 class ExplainOptions(BaseOptions, total=False):

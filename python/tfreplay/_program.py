@@ -56,6 +56,7 @@ class Running:
         self.output = process.stdout
         self._process = process
         self._log = log
+        self.log = ""  # Its standard error, once it has finished.
 
     def finish(self, is_verbose: bool = False) -> int:
         """Returns the exit status, or raises Error if there is no result to go with it."""
@@ -68,6 +69,7 @@ class Running:
             how = f"signal {-waited}" if waited < 0 else "an unknown cause"
             raise Error(f"tfreplay was ended by {how}, with no result\n{log}".strip())
         status, log = int(told[1]), log[: told.start()]
+        self.log = log
         if status == _BAD_USAGE:
             raise Error(log.rpartition(_PREFIX + "error: ")[2].strip())
         if is_verbose:

@@ -198,10 +198,6 @@ class Culprit:
     scope: str | None = None
     confirmed: bool = False
 
-    @classmethod
-    def _of(cls, found: dict[str, Any]) -> Culprit:
-        return cls(**{one.name: found[one.name] for one in fields(cls)})
-
 
 class Explanation(_Judged):
     """From `explain`. It is `ok` only if there was nothing to explain."""
@@ -213,11 +209,31 @@ class Explanation(_Judged):
 
     @property
     def culprit(self) -> Culprit | None:
-        return Culprit._of(self.json["culprit"]) if self.json["culprit"] else None
+        return _made_from(Culprit, self.json["culprit"]) if self.json["culprit"] else None
 
     @property
     def culprits(self) -> list[Culprit]:
-        return [Culprit._of(found) for found in self.json["culprits"]]
+        return [_made_from(Culprit, found) for found in self.json["culprits"]]
+
+
+class DiffResult(ReplayResult):
+    """From `diff`. The first recording plays the part of the recorded results."""
+
+    causes: list[str] = _field()
+    graph_differences: list[dict[str, Any]] = _field()
+    feed_differences: list[dict[str, Any]] = _field()
+
+
+class CheckResult(ReplayResult):
+    """From `check`. The old run plays the part of the recorded results."""
+
+    origin: str | None = _field()
+    still_runs: bool = _field()
+    speed: dict[str, float] | None = _field()
+
+    @property
+    def culprit(self) -> Culprit | None:
+        return _made_from(Culprit, self.json["culprit"]) if self.json["culprit"] else None
 
 
 class BenchResult(Result):

@@ -131,6 +131,9 @@ class BenchCommand : public Command {
       report.is_repeatability_test =
           AreSameSetup(options.setups.front(), options.setups.back(), launchers.installations);
     }
+    for (Setup& setup : options.setups)
+      judging_.AddPackageOps([&] { return OpenSource(source_, model_.options()); }, replay,
+                             {&setup});
     Progress progress;
     options.progress = [&](const std::string& text) { progress.Show(text); };
     report.result = Bench(*subject, options);

@@ -16,7 +16,8 @@ struct Flag {
   // A switch, one value, or a value that may be repeated. Only the last positional may be.
   using Destination = std::variant<bool*, std::string*, std::vector<std::string>*>;
 
-  std::string names;  // "-o,--output", or "SOURCE" for a required positional.
+  std::string names;  // "-o,--output", "SOURCE" for a required positional, or "[FILE]" for a list
+                      // that may be empty.
   std::string value_name;
   Destination destination;
   std::string help;  // Without one the flag is hidden.
@@ -47,6 +48,7 @@ class Command {
   virtual int Run() = 0;
 };
 
+std::unique_ptr<Command> MakeCheckCommand();
 std::unique_ptr<Command> MakeRecordCommand();
 std::unique_ptr<Command> MakeReplayCommand();
 std::unique_ptr<Command> MakeCompareCommand();

@@ -43,6 +43,7 @@ class CompareCommand : public Command {
     options.base = base_.setup();
     options.required_version =
         CompleteBase(options.base, options.replay.setup, RecordedVersion(*open()));
+    judging_.AddPackageOps(open, options.replay, {&options.replay.setup, &options.base});
     Progress progress;
     options.progress = [&](const std::string& text) { progress.Show(text); };
     const CompareResult result =

@@ -46,7 +46,8 @@ class DiffCommand : public Command {
                   std::string(VerdictName(verdict)),
                   DiffText(result, verbose_ ? Detail::kFull : Detail::kBrief),
                   [&] { return ToJson(result); }};
-    if (verdict > Verdict::kClose) report.next = "replay " + ShellQuoted(first_);
+    if (verdict > Verdict::kClose)
+      report.next = "check " + ShellQuoted(first_) + " " + ShellQuoted(second_);
     return reporter_.Deliver(std::move(report));
   }
 

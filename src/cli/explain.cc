@@ -142,6 +142,8 @@ class ExplainCommand : public Command {
       throw Error("--all compares two setups, and --nan follows one value; drop one of them");
     if (!repeat_.empty() && (nan_ || setup_.tensorflows().size() > 1))
       throw Error("--repeat tests one setup against itself; drop --nan, and give --tf once");
+    if (judging_.loads_package_ops() && setup_.tensorflows().size() > 1)
+      throw Error("--load-package-ops needs one --tf; give them one at a time");
     CheckNotSource("-o", output_, source_);
     if (script_.empty()) return;
     if (std::error_code ignored;
@@ -161,11 +163,13 @@ class ExplainCommand : public Command {
     options.replay.wants_charts = reporter_.wants_page();
     const SourceOpener open = OpenerOf(source_, model_.options());
     FitToSource(source_, model_.options(), reporter_, options.replay);
+    judging_.AddPackageOps(open, options.replay, {&options.replay.setup});
     if (nan_) return ExplainNan(open, options);
     if (setup_.tensorflows().size() > 1)
       return ExplainFirstVersion(open, options, setup_.tensorflows());
     options.required_version =
         CompleteBase(options.base, options.replay.setup, RecordedVersion(*open()));
+    judging_.AddPackageOps(open, options.replay, {&options.base});
     if (!repeat_.empty() && !base_.is_given()) {
       options.base = options.replay.setup;
       options.required_version.reset();

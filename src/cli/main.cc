@@ -41,10 +41,11 @@ int ParseAndRun(std::vector<std::string> words) {
 
 std::vector<std::unique_ptr<Command>> MakeCommands() {
   std::vector<std::unique_ptr<Command>> commands = MakeBridgeCommands();
-  for (const auto make : {MakeRecordCommand, MakeReplayCommand, MakeCompareCommand, MakeDiffCommand,
-                          MakeExplainCommand, MakeBenchCommand, MakeTraceCommand, MakeWatchCommand,
-                          MakeListenCommand, MakeRunCommand, MakeInspectCommand, MakeConvertCommand,
-                          MakeDoctorCommand, MakeCompletionCommand}) {
+  for (const auto make :
+       {MakeCheckCommand, MakeRecordCommand, MakeReplayCommand, MakeCompareCommand, MakeDiffCommand,
+        MakeExplainCommand, MakeBenchCommand, MakeTraceCommand, MakeWatchCommand, MakeListenCommand,
+        MakeRunCommand, MakeInspectCommand, MakeConvertCommand, MakeDoctorCommand,
+        MakeCompletionCommand}) {
     commands.push_back(make());
   }
   return commands;

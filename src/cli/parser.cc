@@ -26,7 +26,8 @@ std::string Overview(const std::vector<Description>& commands) {
       0);
   out.Table(rows, "ll", 2);
   out.Paragraph(
-      "\nStart with:\n  tfreplay record -o run.tfreplay -- python app.py\n  tfreplay replay "
+      "\nStart with:\n  tfreplay check --base-tf old-env --tf new-env -- python app.py\n  tfreplay "
+      "record -o run.tfreplay -- python app.py\n  tfreplay replay "
       "run.tfreplay --tf other/bin/python\n\n"
       "`tfreplay COMMAND --help` gives a command's options.",
       0);
@@ -104,7 +105,8 @@ bool ParseFlags(const Description& command, std::vector<std::string> words) {
   const std::set<std::string> typed(words.begin(), words.end());
   CLI::App app;
   app.allow_extras()->prefix_command(command.command_line != nullptr &&
-                                     command.command_line->empty());
+                                     command.command_line->empty() &&
+                                     ListAtEndOf(command) == nullptr);
   for (const Flag& flag : command.flags) Declare(flag, app);
   try {
     std::ranges::reverse(words);  // As CLI11 takes them.
@@ -121,7 +123,8 @@ bool ParseFlags(const Description& command, std::vector<std::string> words) {
         std::find_if(rest.begin(), plain, [](const auto& word) { return word.starts_with('-'); });
     if (unknown != plain) RejectWord(*unknown, command);
     std::erase(rest, "--");
-    if (rest.empty() || std::ranges::count(rest, "") > 0)
+    if ((rest.empty() && !command.flags.front().names.starts_with('[')) ||
+        std::ranges::count(rest, "") > 0)
       throw Error(command.flags.front().names + " is missing or empty; see `tfreplay " +
                   command.name + " --help`");
     *list = std::exchange(rest, {});

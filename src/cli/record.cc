@@ -29,6 +29,8 @@ bool TellResult(const RecordResult& result, const fs::path& output) {
   for (const std::string& gap : result.gaps) Warn("not everything was recorded: " + gap);
   if (result.left_children)
     Warn("some of the program's children are still running, and go on unrecorded; raise --wait");
+  if (result.kept_earlier_file)
+    Warn(output.string() + " is still the earlier recording, as there is no new one");
   if (result.write_failed) {
     Warn(output.string() + " is missing or incomplete, as it could not be written");
     return false;
@@ -127,7 +129,8 @@ class RecordCommand : public Command {
               "Trace only every Nth call of each signature (default: 1)"},
              {"--wait", "SECONDS", &wait_,
               "How long to wait for children that outlive the program (default: 10)"},
-             force_.Describe()},
+             force_.Describe(),
+             {"--quiet", "", &is_quiet_, ""}},
             &command_};
   }
 
@@ -154,6 +157,8 @@ class RecordCommand : public Command {
     if (result.traced_calls)
       Tell(fmt::format("traced {} in {}; open it in Perfetto", Count(*result.traced_calls, "call"),
                        trace_));
+    // For `check`, whose own report says what the recording lacks.
+    if (is_quiet_) return result.program.shell_code();
     const bool has_calls = TellResult(result, options.output);
     const bool lacks_trace = !trace_.empty() && !result.traced_calls;
     if (strict_ && (!has_calls || !IsWhole(result, options.output, accept) || lacks_trace))
@@ -214,6 +219,7 @@ class RecordCommand : public Command {
   std::string last_;
   std::string max_bytes_;
   bool all_ops_ = false;
+  bool is_quiet_ = false;
   std::string output_;
   std::string wait_;
   std::string trace_;

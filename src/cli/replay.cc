@@ -93,6 +93,8 @@ class ReplayCommand : public Command {
   int ReplayOne(ReplayOptions options) {
     const std::string& source = sources_.front();
     FitToSource(source, model_.options(), reporter_, options);
+    judging_.AddPackageOps([&] { return OpenSource(source, model_.options()); }, options,
+                           {&options.setup});
     Progress progress;
     options.on_incompatibilities = WarnOfEach;
     options.on_progress = [&](uint64_t call, uint64_t last) {
@@ -109,6 +111,9 @@ class ReplayCommand : public Command {
   int ReplayMany(BatchOptions options) {
     const std::vector<fs::path> sources = ExpandFolders(sources_, Warn);
     reporter_.CheckPaths({sources.begin(), sources.end()});
+    for (const fs::path& source : sources)
+      judging_.AddPackageOps([&] { return OpenSource(source, model_.options()); }, options.replay,
+                             {&options.replay.setup});
     Progress progress;
     options.on_progress = [&](size_t done) {
       progress.Show(fmt::format("replayed {} of {}", done, Count(sources.size(), "source")));

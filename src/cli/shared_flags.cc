@@ -7,6 +7,7 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "calls/call_range.h"
+#include "replay/packages.h"
 #include "runtime/settings.h"
 
 namespace tfreplay::cli {
@@ -75,13 +76,23 @@ std::optional<double> SetupFlags::timeout_seconds() const {
 }
 
 std::vector<Flag> BaseFlags::Flags() {
-  return {{"--base-tf", "TF", &tensorflow_,
-           "The base's TensorFlow (default: --tf, if it is the recorded version)"},
-          {"--base-set", "K=V", &settings_,
-           "Change one of the base's settings (default: as recorded)"}};
+  return {
+      {"--base-tf", "TF", &tensorflow_,
+       "The base's TensorFlow (default: --tf, if it is the recorded version)"},
+      {"--base-set", "K=V", &settings_, "Change one of the base's settings (default: as recorded)"},
+      {"--base-load-library", "FILE", &libraries_,
+       "Load this library of custom ops on the base, in place of --load-library"}};
 }
 
-Setup BaseFlags::setup() const { return {tensorflow_, ParseSettings("--base-set", settings_)}; }
+Setup BaseFlags::setup() const {
+  Setup setup{tensorflow_, ParseSettings("--base-set", settings_)};
+  for (const std::string& library : libraries_) {
+    if (std::error_code ignored; !fs::exists(library, ignored))
+      throw Error("--base-load-library " + library + " does not exist; check the path");
+  }
+  if (!libraries_.empty()) setup.libraries.emplace(libraries_.begin(), libraries_.end());
+  return setup;
+}
 
 std::vector<Flag> AccessFlags::Flags() {
   return {{"--allow-read", "DIR", &allow_read_, "Let the graphs read files in this folder"},
@@ -164,8 +175,29 @@ std::vector<Flag> JudgingFlags::Flags(std::string help_for_calls) {
   return Description()
       .With(tolerances_.Flags())
       .With({accept_.Describe(), calls_.Describe(std::move(help_for_calls))})
-      .With(access_.Flags())
+      .With(AccessAndPackageFlags())
       .flags;
+}
+
+std::vector<Flag> JudgingFlags::FlagsButCalls() {
+  std::vector<Flag> flags = Flags("");
+  std::erase_if(flags, [](const Flag& flag) { return flag.names == "--calls"; });
+  return flags;
+}
+
+std::vector<Flag> JudgingFlags::AccessAndPackageFlags() {
+  std::vector<Flag> flags = access_.Flags();
+  flags.push_back({"--load-package-ops", "", &loads_package_ops_,
+                   "Load each environment's own build of the installed packages\nwhose custom ops "
+                   "the program used"});
+  return flags;
+}
+
+void JudgingFlags::AddPackageOps(const SourceOpener& open, const ReplayOptions& options,
+                                 const std::vector<Setup*>& setups) const {
+  for (Setup* setup : setups) {
+    if (loads_package_ops_) tfreplay::AddPackageOps(*open(), options.load_libraries, *setup);
+  }
 }
 
 ReplayOptions JudgingFlags::options(const SetupFlags& setup) const {
@@ -178,10 +210,11 @@ ReplayOptions JudgingFlags::options(const SetupFlags& setup) const {
   return options;
 }
 
-std::string JudgingFlags::AccessWords() { return WordsOf(access_.Flags()); }
+std::string JudgingFlags::AccessWords() { return WordsOf(AccessAndPackageFlags()); }
 
 std::string JudgingFlags::Words() {
-  return WordsOf(tolerances_.Flags()) + WordsOf({accept_.Describe()}) + WordsOf(access_.Flags());
+  return WordsOf(tolerances_.Flags()) + WordsOf({accept_.Describe()}) +
+         WordsOf(AccessAndPackageFlags());
 }
 
 std::string WordsOf(const std::vector<Flag>& flags) {

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/flag_values.h"
 #include "model/plan.h"
+#include "source/source.h"
 #include "tfreplay/replay.h"
 #include "tfreplay/setup.h"
 
@@ -32,12 +33,15 @@ class SetupFlags {
 class BaseFlags {
  public:
   std::vector<Flag> Flags();
-  [[nodiscard]] bool is_given() const { return !tensorflow_.empty() || !settings_.empty(); }
+  [[nodiscard]] bool is_given() const {
+    return !tensorflow_.empty() || !settings_.empty() || !libraries_.empty();
+  }
   [[nodiscard]] Setup setup() const;
 
  private:
   std::string tensorflow_;
   std::vector<std::string> settings_;
+  std::vector<std::string> libraries_;
 };
 
 // What a source's graphs may reach beyond the source.
@@ -98,16 +102,24 @@ class CallsFlag {
 class JudgingFlags {
  public:
   std::vector<Flag> Flags(std::string help_for_calls);
+  std::vector<Flag> FlagsButCalls();
+  [[nodiscard]] bool loads_package_ops() const { return loads_package_ops_; }
+  // Gives each setup its environment's build of the source's op libraries, if the user has agreed.
+  void AddPackageOps(const SourceOpener& open, const ReplayOptions& options,
+                     const std::vector<Setup*>& setups) const;
   [[nodiscard]] ReplayOptions options(const SetupFlags& setup) const;
   // As they were typed, but for --calls.
   std::string Words();
   std::string AccessWords();
 
  private:
+  std::vector<Flag> AccessAndPackageFlags();
+
   CallsFlag calls_;
   ToleranceFlags tolerances_;
   AcceptFlag accept_;
   AccessFlags access_;
+  bool loads_package_ops_ = false;
 };
 
 class ForceFlag {

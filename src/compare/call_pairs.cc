@@ -1,25 +1,19 @@
 #include "compare/call_pairs.h"
 
 #include <algorithm>
-#include <span>
-#include <unordered_map>
+#include <array>
 
 #include "base/text.h"
 #include "calls/whole_calls.h"
 #include "graph/tensor_name.h"
+#include "pairing/alignment.h"
 
 namespace tfreplay {
 namespace {
 
 using Step = CallPairs::Step;
 
-struct Key {
-  size_t names;
-  size_t form;
-};
-using Keys = std::span<const Key>;
-
-Key KeyOf(const WholeCall& call) {
+AlignmentKey KeyOf(const WholeCall& call) {
   const Request& request = call.begin.request;
   const std::hash<std::string> hash;
   const size_t form = request.feeds.size() * 65537 + call.signature->fetches.size();
@@ -38,8 +32,8 @@ Key KeyOf(const WholeCall& call) {
   return {hash(Join(names, " ")), form};
 }
 
-std::vector<Key> KeysOf(Recording& source, CallPairs& pairs) {
-  std::vector<Key> keys;
+std::vector<AlignmentKey> KeysOf(Recording& source, CallPairs& pairs) {
+  std::vector<AlignmentKey> keys;
   std::map<ProcessId, int64_t> last_ends;
   pairs.last_call = 0;
   ForEachCall(
@@ -56,46 +50,85 @@ std::vector<Key> KeysOf(Recording& source, CallPairs& pairs) {
   return keys;
 }
 
-// Returns how many keys to skip in each list to reach a match, skipping as few as possible in all.
-std::pair<size_t, size_t> NextMatch(Keys a, Keys b, size_t Key::*part) {
-  std::unordered_map<size_t, size_t> in_a;
-  std::unordered_map<size_t, size_t> in_b;
-  std::pair best(a.size(), b.size());
-  const auto offer = [&](size_t i, size_t j) {
-    if (i + j < best.first + best.second) best = {i, j};
+// The places of the inference calls that are cut into other batches than their partners.
+std::array<std::set<size_t>, 2> FindRegrouped(const RunPairs& runs) {
+  std::array<std::set<size_t>, 2> places;
+  const auto add_series = [](const Outline& run, size_t start, std::set<size_t>& series) {
+    const auto add = [&](size_t place) {
+      const Sketch& call = run.calls[place];
+      if (!call.computes()) return true;
+      return call.role() == Role::kInference && call.weights == run.calls[start].weights &&
+             series.insert(place).second;
+    };
+    for (size_t place = start; place < run.calls.size() && add(place);) ++place;
+    for (size_t place = start; place > 0 && add(place - 1);) --place;
   };
-  for (size_t n = 0; n < std::max(a.size(), b.size()) && n < best.first + best.second; ++n) {
-    if (n < a.size()) in_a.try_emplace(a[n].*part, n);
-    if (n < b.size()) in_b.try_emplace(b[n].*part, n);
-    if (n < a.size() && in_b.contains(a[n].*part)) offer(n, in_b[a[n].*part]);
-    if (n < b.size() && in_a.contains(b[n].*part)) offer(in_a[b[n].*part], n);
+  for (const CallPair& pair : runs.calls) {
+    const Sketch& a = runs.First(pair);
+    const Sketch& b = runs.Second(pair);
+    if (a.role() != Role::kInference || b.role() != Role::kInference || a.rows == b.rows ||
+        a.rows == 0 || b.rows == 0)
+      continue;
+    add_series(runs.first, pair.first, places[0]);
+    add_series(runs.second, pair.second, places[1]);
   }
-  return best;
+  return places;
 }
 
-void Align(Keys a, Keys b, size_t Key::*part, std::vector<Step>& steps) {
-  while (true) {
-    const auto [i, j] = NextMatch(a, b, part);
-    if (part == &Key::names && i > 0 && j > 0) {
-      Align(a.first(i), b.first(j), &Key::form, steps);
-    } else {
-      steps.insert(steps.end(), i, Step::kFirstOnly);
-      steps.insert(steps.end(), j, Step::kSecondOnly);
+std::vector<Step> StepsOf(const RunPairs& runs, IndexPairs pairs,
+                          const std::array<std::set<size_t>, 2>& regrouped) {
+  std::erase_if(pairs, [&](const auto& pair) {
+    return regrouped[0].contains(pair.first) || regrouped[1].contains(pair.second);
+  });
+  pairs.emplace_back(runs.first.calls.size(), runs.second.calls.size());
+  std::vector<Step> steps;
+  size_t i = 0;
+  size_t j = 0;
+  for (const auto& [first, second] : pairs) {
+    // The file that is behind in its rows goes first, so that few rows wait.
+    for (int64_t lead = 0; i < first || j < second;) {
+      if (j == second || (i < first && lead <= 0)) {
+        const bool has_rows = regrouped[0].contains(i);
+        steps.push_back(has_rows ? Step::kRowsOfFirst : Step::kFirstOnly);
+        lead += has_rows ? runs.first.calls[i].rows : 0;
+        ++i;
+      } else {
+        const bool has_rows = regrouped[1].contains(j);
+        steps.push_back(has_rows ? Step::kRowsOfSecond : Step::kSecondOnly);
+        lead -= has_rows ? runs.second.calls[j].rows : 0;
+        ++j;
+      }
     }
-    if (i == a.size() || j == b.size()) return;
     steps.push_back(Step::kBoth);
-    a = a.subspan(i + 1);
-    b = b.subspan(j + 1);
+    ++i;
+    ++j;
   }
+  steps.pop_back();
+  return steps;
+}
+
+// A Session's calls are known by the names that they fetch.
+bool CanGoByMeaning(const Outline& run) {
+  return std::ranges::all_of(run.calls, &Sketch::is_eager) &&
+         std::ranges::any_of(run.calls,
+                             [](const Sketch& call) { return call.role() >= Role::kInference; });
 }
 
 }  // namespace
 
-CallPairs PairCalls(Recording& first, Recording& second) {
+CallPairs PairCalls(const RunPairs& runs, Recording& first, Recording& second) {
   CallPairs pairs;
-  const std::vector<Key> b = KeysOf(second, pairs);
-  const std::vector<Key> a = KeysOf(first, pairs);
-  Align(a, b, &Key::names, pairs.steps);
+  const std::vector<AlignmentKey> b = KeysOf(second, pairs);
+  const std::vector<AlignmentKey> a = KeysOf(first, pairs);
+  pairs.is_by_meaning = CanGoByMeaning(runs.first) && CanGoByMeaning(runs.second) &&
+                        !std::ranges::equal(a, b, {}, &AlignmentKey::exact, &AlignmentKey::exact);
+  if (!pairs.is_by_meaning) {
+    pairs.steps = StepsOf(runs, Align(a, b), {});
+    return pairs;
+  }
+  IndexPairs places;
+  for (const CallPair& pair : runs.calls) places.emplace_back(pair.first, pair.second);
+  pairs.steps = StepsOf(runs, std::move(places), FindRegrouped(runs));
   return pairs;
 }
 

@@ -3,21 +3,26 @@
 
 #include <vector>
 
-#include "tfreplay/recording.h"
+#include "pairing/run_pairs.h"
 
 namespace tfreplay {
 
 // Lists the calls that run graphs, in the order in which they ended.
 struct CallPairs {
-  enum class Step { kBoth, kFirstOnly, kSecondOnly };
+  // The rows of the last two are compared with those of calls that have other batch sizes.
+  enum class Step { kBoth, kFirstOnly, kSecondOnly, kRowsOfFirst, kRowsOfSecond };
 
   std::vector<Step> steps;
   bool has_overlaps = false;  // If so, the order of the calls may be due to chance.
-  uint64_t last_call = 0;     // Of the first.
+  // The runs make other calls, so those that compute were paired by their roles, and the rest not
+  // at all.
+  bool is_by_meaning = false;
+  uint64_t last_call = 0;  // Of the first.
 };
 
-// First pairs the calls with the same fetches and targets, keeping their order. Between those
-// pairs, it pairs calls with equal numbers of feeds and outputs. It reads each recording once.
-CallPairs PairCalls(Recording& first, Recording& second);
+// Unless it goes by meaning, it first pairs the calls with the same fetches and targets, keeping
+// their order. Between those pairs, it pairs calls with equal numbers of feeds and outputs. It
+// reads each recording once.
+CallPairs PairCalls(const RunPairs& runs, Recording& first, Recording& second);
 
 }  // namespace tfreplay

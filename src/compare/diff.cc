@@ -2,13 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "base/process.h"
+#include "base/text.h"
 #include "calls/call_range.h"
 #include "compare/call_pairs.h"
-#include "compare/handed_out.h"
+#include "compare/diffed_file.h"
 #include "compare/pair_review.h"
-#include "compare/variable_readings.h"
 #include "graph/tensor_name.h"
+#include "pairing/causes.h"
+#include "pairing/working_nodes.h"
 #include "proto/graph.pb.h"
 #include "replay/difference.h"
 #include "replay/option_checks.h"
@@ -23,47 +24,6 @@ using Call = CallReader::Call;
 using Chosen = FileOmissions::Chosen;
 using Step = CallPairs::Step;
 
-// One file's calls that run graphs, and what comes between them.
-struct File {
-  explicit File(Recording& source)
-      : reader(source, TensorValues::kRead, [this](const Event& event) { Note(event); }),
-        omissions(source) {}
-
-  void Note(const Event& event) {
-    omissions.Note(event);
-    if (const auto loss = DescribeLoss(event)) losses.emplace(*loss, CodeOfLoss(event));
-    if (const auto* snapshot = std::get_if<Snapshot>(&event)) variables.Add(*snapshot);
-    if (const auto* released = std::get_if<HandlesReleased>(&event)) variables.Forget(*released);
-    if (const auto* taken = std::get_if<ValueTaken>(&event)) handed_out.Add(*taken);
-    if (const auto* end = std::get_if<ProgramEnd>(&event))
-      ending = ExitStatus{end->exit_code, end->signal}.ToString();
-  }
-
-  void Advance(Chosen chosen) {
-    if (call) {
-      omissions.NoteCall(*call, chosen);
-      variables.MovePast(*call);
-    }
-    while ((call = reader.Next()) && !RunsGraph(call->begin.request.kind)) {
-      omissions.NoteCall(*call, Chosen::kNo);
-      other_calls.push_back(call->begin.id);
-      if (call->failed()) ++failed_other_calls;
-    }
-    if (call) written = handed_out.TakeFor(*call);
-  }
-
-  CallReader reader;
-  std::optional<Call> call;
-  HandedOut handed_out;
-  std::vector<OutsideValue> written;  // By `call`.
-  FileOmissions omissions;
-  VariableReadings variables{omissions};
-  std::vector<CallId> other_calls;
-  uint64_t failed_other_calls = 0;
-  std::map<std::string, FindingCode> losses;
-  std::string ending;  // The program's. A stock log does not tell it.
-};
-
 std::map<std::string, std::string> SetupOf(const Call& call) {
   const ProcessBegin& process = call.session->process;
   Settings::Values values = Settings::Describe(call.config(), process.environment);
@@ -76,10 +36,17 @@ class Differ {
  public:
   Differ(Recording& first, Recording& second, const ReplayOptions& options)
       : options_(options),
-        pairs_(PairCalls(first, second)),
-        first_(first),
-        second_(second),
-        review_(options, result_.replay) {}
+        runs_(first, second),
+        pairs_(PairCalls(runs_, first, second)),
+        first_(first, runs_.first),
+        second_(second, runs_.second),
+        review_(options, result_.replay) {
+    if (pairs_.is_by_meaning) NameWeights();
+  }
+
+  [[nodiscard]] const RunPairs& runs() const { return runs_; }
+  [[nodiscard]] bool is_by_meaning() const { return pairs_.is_by_meaning; }
+  [[nodiscard]] const std::string& row_mixer() const { return row_mixer_; }
 
   DiffResult Run() {
     CheckRange(options_.calls, pairs_.last_call);
@@ -94,7 +61,63 @@ class Differ {
   }
 
  private:
+  void NameWeights() {
+    std::map<size_t, std::string>& ours = first_.weight_names.emplace();
+    std::map<size_t, std::string>& theirs = second_.weight_names.emplace();
+    std::map<std::string, int> uses;
+    for (const CallPair& pair : runs_.calls) {
+      for (const auto& [i, j] : pair.weights->pairs) {
+        const size_t variable = (*runs_.First(pair).weights)[i].variable;
+        const std::string& label = runs_.first.variables[variable].label;
+        if (!ours.contains(variable))
+          ours[variable] = ++uses[label] == 1 ? label : fmt::format("{} ({})", label, uses[label]);
+        theirs.try_emplace((*runs_.Second(pair).weights)[j].variable, ours[variable]);
+      }
+    }
+  }
+
+  [[nodiscard]] bool IsPassedOver(const DiffedFile& file) const {
+    return pairs_.is_by_meaning && file.sketch().role() == Role::kBookkeeping;
+  }
+
+  void TakeAlone(DiffedFile& file, const Call& call, bool has_rows) {
+    const bool is_first = &file == &first_;
+    if (has_rows && RowQueue::CanTake(call, file.sketch().rows)) {
+      file.rows.Add(call, file.sketch().rows);
+      return CompareRows();
+    }
+    if (IsPassedOver(file)) return is_first ? review_.Pass() : void();
+    ++(is_first ? result_.only_in_first : result_.only_in_second);
+    review_.ReviewUnpaired(call, file.written, is_first ? "first" : "second");
+  }
+
+  void CompareRows() {
+    while (first_.rows.rows() > 0 && second_.rows.rows() >= first_.rows.rows_in_front()) {
+      const Call b = second_.rows.Take(first_.rows.rows_in_front());
+      const Call a = first_.rows.Take(first_.rows.rows_in_front());
+      ++result_.paired_calls;
+      if (CompareGraphsOnce(a, b) && row_mixer_.empty()) {
+        const FlatGraph graph = a.Flat(first_.reader.ops(), CompiledCalls::kSpelledOut);
+        if (const FlatGraph::Node* node = FirstToMixRows(graph))
+          row_mixer_ = fmt::format("{} ({})", node->definition->name(), node->definition->op());
+      }
+      review_.ReviewPair(a, b, PairReview::Order::kFixed, std::nullopt);
+    }
+  }
+
+  void ReviewLoneRows() {
+    for (DiffedFile* file : {&first_, &second_}) {
+      if (file->rows.rows() == 0) continue;
+      ++(file == &first_ ? result_.only_in_first : result_.only_in_second);
+      review_.ReviewUnpaired(file->rows.Take(file->rows.rows()), {},
+                             file == &first_ ? "first" : "second");
+    }
+  }
+
   void Take(Step step) {
+    const bool takes_first =
+        step == Step::kBoth || step == Step::kFirstOnly || step == Step::kRowsOfFirst;
+    const bool takes_second = step == Step::kBoth || !takes_first;
     const std::optional<Call>& a = first_.call;
     const std::optional<Call>& b = second_.call;
     if (a) {
@@ -104,20 +127,20 @@ class Differ {
     const bool counts = options_.calls.Contains(a ? a->begin.id : CallId{pairs_.last_call});
     if (counts && step == Step::kBoth && a && b) {
       Compare(*a, *b);
-    } else if (counts && step == Step::kFirstOnly && a) {
-      ++result_.only_in_first;
-      review_.ReviewUnpaired(*a, first_.written, "first");
-    } else if (counts && step == Step::kSecondOnly && b) {
-      ++result_.only_in_second;
-      review_.ReviewUnpaired(*b, second_.written, "second");
+    } else if (counts && !takes_second && a) {
+      TakeAlone(first_, *a, step == Step::kRowsOfFirst);
+    } else if (counts && !takes_first && b) {
+      TakeAlone(second_, *b, step == Step::kRowsOfSecond);
     }
 
     // The other file has no such update, so what it has read is no longer of the same moment.
-    if (step == Step::kFirstOnly && a && WritesVariables(*a)) second_.variables.Clear();
-    if (step == Step::kSecondOnly && b && WritesVariables(*b)) first_.variables.Clear();
+    if (!takes_second && a && WritesVariables(*a) && !IsPassedOver(first_))
+      second_.variables.Clear();
+    if (!takes_first && b && WritesVariables(*b) && !IsPassedOver(second_))
+      first_.variables.Clear();
     const Chosen chosen = counts ? Chosen::kYes : Chosen::kNo;
-    if (step != Step::kSecondOnly) first_.Advance(chosen);
-    if (step != Step::kFirstOnly) second_.Advance(chosen);
+    if (takes_first) first_.Advance(chosen);
+    if (takes_second) second_.Advance(chosen);
     if (!counts) return ForgetReadings();
     for (const ValuePair& variable : first_.variables.TakePairs(second_.variables)) {
       output_names_.insert(TensorName::Parse(variable.name).ToString());
@@ -130,19 +153,58 @@ class Differ {
     second_.variables.Clear();
   }
 
+  // Returns whether these two signatures have not been paired before.
+  bool CompareGraphsOnce(const Call& a, const Call& b) {
+    if (!a.session || !b.session ||
+        !seen_.emplace(a.begin.request.session, a.signature, b.begin.request.session, b.signature)
+             .second)
+      return false;
+    CompareSetups(a, b);
+    CompareGraphs(a, b);
+    if (!result_.graph_changes.empty()) review_.NoteChangedGraph();
+    return true;
+  }
+
+  // A stretch also returns the counters and the shapes that the program read.
+  [[nodiscard]] std::optional<PairReview::Outputs> OutputsByMeaning(const Call& a,
+                                                                    const Call& b) const {
+    if (!pairs_.is_by_meaning || !a.end || !b.end || (!a.stretch && !b.stretch))
+      return std::nullopt;
+    const auto results_of = [](const Sketch& sketch, const std::vector<Tensor>& outputs) {
+      std::pair<std::vector<size_t>, std::vector<Tensor>> results;
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        if (IsHandle(outputs[i].dtype()) ||
+            (sketch.is_stretch &&
+             std::ranges::count(sketch.flow->results, static_cast<int>(i)) == 0))
+          continue;
+        results.first.push_back(i);
+        results.second.push_back(outputs[i]);
+      }
+      return results;
+    };
+    const auto [our_places, ours] = results_of(first_.sketch(), a.end->response.outputs);
+    const auto [their_places, theirs] = results_of(second_.sketch(), b.end->response.outputs);
+    PairReview::Outputs outputs;
+    for (const auto& [i, j] : PairResults(ours, theirs, ResultOrder::kNone))
+      outputs.pairs.emplace_back(our_places[i], their_places[j]);
+    outputs.has_lone = (!a.stretch && outputs.pairs.size() < ours.size()) ||
+                       (!b.stretch && outputs.pairs.size() < theirs.size());
+    return outputs;
+  }
+
   void Compare(const Call& a, const Call& b) {
+    ReviewLoneRows();
     ++result_.paired_calls;
-    if (a.session && b.session &&
-        seen_.emplace(a.begin.request.session, a.signature, b.begin.request.session, b.signature)
-            .second) {
-      CompareSetups(a, b);
-      CompareGraphs(a, b);
-      if (!result_.graph_changes.empty()) review_.NoteChangedGraph();
-    }
-    const bool may_be_another = !CompareFeeds(a, b) || !a.effects.influences.empty();
+    CompareGraphsOnce(a, b);
+    // The causes speak of initial weights, and of the inputs of calls that take them in other ways.
+    const bool has_like_feeds =
+        !pairs_.is_by_meaning && first_.sketch().flow->initial_draws.empty();
+    const bool may_be_another =
+        (has_like_feeds && !CompareFeeds(a, b)) || !a.effects.influences.empty();
     review_.ReviewPair(a, b,
                        pairs_.has_overlaps && may_be_another ? PairReview::Order::kByChance
-                                                             : PairReview::Order::kFixed);
+                                                             : PairReview::Order::kFixed,
+                       OutputsByMeaning(a, b));
     // Which ops of a failed call ran is a matter of timing.
     if (!a.end || !b.end || a.failed() || b.failed()) return;
     for (const OutsideValue& value : first_.written) {
@@ -171,9 +233,10 @@ class Differ {
     const OpTable& second_ops = second_.reader.ops();
     // A plain eager op's attrs name this run's resources, and its types show in its feeds.
     if (a.op && a.session->model.graph().FindFunction(a.op->op()) == nullptr) return;
-    for (GraphChange& change :
-         FindGraphChanges({a.Flat(first_ops, CompiledCalls::kSpelledOut), first_ops},
-                          {b.Flat(second_ops, CompiledCalls::kSpelledOut), second_ops})) {
+    for (GraphChange& change : FindGraphChanges(
+             {a.Flat(first_ops, CompiledCalls::kSpelledOut), first_ops},
+             {b.Flat(second_ops, CompiledCalls::kSpelledOut), second_ops},
+             RunsEagerly(a.begin.request.kind) ? MatchNodes::kByStructure : MatchNodes::kByName)) {
       if (changed_.emplace(change.node, change.what).second)
         result_.graph_changes.push_back(std::move(change));
     }
@@ -199,6 +262,7 @@ class Differ {
   }
 
   void Finish() {
+    ReviewLoneRows();
     const bool is_called_off = options_.fail_fast && review_.has_failed();
     if (!is_called_off) CheckOutputNames(options_, output_names_);
     for (const CallId call : first_.other_calls) {
@@ -231,21 +295,59 @@ class Differ {
   }
 
   const ReplayOptions& options_;
+  const RunPairs runs_;
   const CallPairs pairs_;
-  File first_;
-  File second_;
+  DiffedFile first_;
+  DiffedFile second_;
   DiffResult result_;
   PairReview review_;
   std::set<std::tuple<CallId, const Signature*, CallId, const Signature*>> seen_;
   std::set<std::pair<std::string, std::string>> changed_;
   std::set<std::string> output_names_;
+  std::string
+      row_mixer_;  // The first op that sees a whole batch, in calls that were cut otherwise.
 };
+
+// Two versions of Keras write one model in many other ways. That is worth listing only where the
+// results differ, and nothing else explains it.
+void DropHarmlessChanges(bool has_causes, DiffResult& result) {
+  constexpr size_t kFewChanges = 8;
+  const size_t count = result.graph_changes.size();
+  const bool agrees = result.replay.verdict <= Verdict::kClose;
+  if (count == 0 || (!agrees && (!has_causes || count <= kFewChanges))) return;
+  result.graph_changes.clear();
+  result.replay.notes.push_back(
+      fmt::format("the graphs are written otherwise in {}, {}", Count(count, "place"),
+                  agrees ? "with no effect on the results"
+                         : "and only `tfreplay check` can tell whether that matters"));
+}
+
+void AddCauses(const Differ& differ, Recording& first, Recording& second, DiffResult& result) {
+  const Causes causes =
+      result.replay.verdict > Verdict::kClose ? FindCauses(differ.runs(), first, second) : Causes{};
+  result.causes = Describe(causes);
+  if (!differ.row_mixer().empty() && result.replay.verdict == Verdict::kDiverged)
+    result.causes.push_back(fmt::format(
+        "from {} on, a row's result depends on the other rows in its batch", differ.row_mixer()));
+  if (differ.is_by_meaning()) DropHarmlessChanges(!result.causes.empty(), result);
+  if (causes.inputs.empty()) return;
+  result.graph_changes.insert(result.graph_changes.begin(), causes.dataset_changes.begin(),
+                              causes.dataset_changes.end());
+  for (const InputChange& change : causes.inputs) {
+    if (change.how != InputChange::How::kOtherOrder &&
+        std::ranges::count(result.feed_differences, change.difference.call, &Difference::call) == 0)
+      result.feed_differences.push_back(change.difference);
+  }
+}
 
 }  // namespace
 
 DiffResult Diff(Recording& first, Recording& second, const ReplayOptions& options) {
   CheckOptions(options);
-  return Differ(first, second, options).Run();
+  Differ differ(first, second, options);
+  DiffResult result = differ.Run();
+  AddCauses(differ, first, second, result);
+  return result;
 }
 
 }  // namespace tfreplay

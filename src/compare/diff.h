@@ -1,7 +1,7 @@
 // Implements `tfreplay diff`, which compares two recordings without running anything.
 #pragma once
 
-#include "compare/graph_changes.h"
+#include "pairing/graph_changes.h"
 #include "tfreplay/replay.h"
 
 namespace tfreplay {
@@ -11,6 +11,7 @@ struct DiffResult {
   ReplayResult replay;
   std::vector<GraphChange> graph_changes;
   std::vector<Difference> feed_differences;  // The first for each feed. They decide no verdict.
+  std::vector<std::string> causes;  // How the weights and the inputs differ, if the results do.
   uint64_t paired_calls = 0;
   uint64_t only_in_first = 0;
   uint64_t only_in_second = 0;

@@ -60,7 +60,7 @@ std::pair<Request, Response> CopyProcess(Recording& source, ProcessId process, E
 }  // namespace
 
 Experiment IsolateCall(Recording& source, const CallInState& call, EarlierCalls earlier,
-                       const fs::path& file) {
+                       const fs::path& file, CallId through) {
   RecordingWriter writer(OutputFile::Create(file, Overwrite::kAllow));
   Restorer restorer(writer, call);
   bool has_ended = false;
@@ -77,7 +77,7 @@ Experiment IsolateCall(Recording& source, const CallInState& call, EarlierCalls 
     if (const auto* begin = std::get_if<CallBegin>(&*event); begin && begin->id == call.id)
       trimmer.Write(Snapshot{begin->process, begin->request.session, Snapshot::Use::kRestore});
     const auto* end = std::get_if<CallEnd>(&*event);
-    has_ended |= end != nullptr && end->id == call.id;
+    has_ended |= end != nullptr && end->id == std::max(call.id, through);
     trimmer.Write(*event);
   }
   // A large file's hash may come long after the call that read it.
@@ -86,7 +86,9 @@ Experiment IsolateCall(Recording& source, const CallInState& call, EarlierCalls 
   }
   writer.Write(ProgramEnd{});
   writer.Flush();
-  return {file, {call.id}, source.own_folders()};
+  Experiment experiment{file, {call.id}, source.own_folders()};
+  if (through > call.id) experiment.calls.push_back(through);
+  return experiment;
 }
 
 bool IsolateInvocation(Recording& source, const DatasetInvocation& invocation,

@@ -10,9 +10,10 @@ enum class EarlierCalls {
   kAll,
 };
 
-// Writes `file`, in which the call's variables are restored just before it.
+// Writes `file`, in which the call's variables are restored just before it. If `through` is a later
+// call, the experiment goes on up to that one, which is its second.
 Experiment IsolateCall(Recording& source, const CallInState& call, EarlierCalls earlier,
-                       const fs::path& file);
+                       const fs::path& file, CallId through = CallId::kNone);
 
 // Writes `file`, a recording whose one Run is a plain call of the dataset's function. Returns false
 // if the invocation cannot be run.

@@ -11,10 +11,11 @@
 
 namespace tfreplay {
 
-class Mailbox {
+template <typename Letter>
+class MailboxOf {
  public:
   // Waits while an earlier outcome is unread, unless the reader wants a later one.
-  void Post(CallId ticket, Outcome outcome) {
+  void Post(CallId ticket, Letter outcome) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] {
       return is_closed_ || outcomes_.empty() || (wanted_ && !outcomes_.contains(*wanted_));
@@ -24,7 +25,7 @@ class Mailbox {
   }
 
   // Waits for the call's outcome. Returns nothing if the mailbox is closed without it.
-  std::optional<Outcome> Take(CallId ticket) {
+  std::optional<Letter> Take(CallId ticket) {
     std::unique_lock lock(mutex_);
     wanted_ = ticket;
     changed_.notify_all();
@@ -49,9 +50,11 @@ class Mailbox {
  private:
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  std::map<CallId, Outcome> outcomes_;
+  std::map<CallId, Letter> outcomes_;
   std::optional<CallId> wanted_;
   bool is_closed_ = false;
 };
+
+using Mailbox = MailboxOf<Outcome>;
 
 }  // namespace tfreplay

@@ -101,7 +101,8 @@ FindingId PairReview::ExcuseFor(const Call& call, Order order) {
   return UsesVariables(call) ? state_excuse_ : FindingId::kNone;
 }
 
-void PairReview::ReviewPair(const Call& first, const Call& second, Order order) {
+void PairReview::ReviewPair(const Call& first, const Call& second, Order order,
+                            const std::optional<Outputs>& outputs) {
   Open(first);
   excuse_ = ExcuseFor(first, order);
   if (excuse_ == FindingId::kNone) excuse_ = ExcuseFor(second, order);
@@ -112,7 +113,7 @@ void PairReview::ReviewPair(const Call& first, const Call& second, Order order) 
   if (trains_ && was_inexact_ && !has_failed() && excuse_ == FindingId::kNone)
     excuse_ = judge_.Drift();
   if (trains_ && state_excuse_ == FindingId::kNone) state_excuse_ = excuse_;
-  if (ReviewEndings(first, second)) ReviewOutputs(first, second);
+  if (ReviewEndings(first, second)) ReviewOutputs(first, second, outputs);
 }
 
 bool PairReview::ReviewEndings(const Call& first, const Call& second) {
@@ -134,16 +135,19 @@ bool PairReview::ReviewEndings(const Call& first, const Call& second) {
   return false;
 }
 
-void PairReview::ReviewOutputs(const Call& first, const Call& second) {
+void PairReview::ReviewOutputs(const Call& first, const Call& second,
+                               const std::optional<Outputs>& outputs) {
   const auto comparable = [](const Call& call) {
-    const std::vector<Tensor>& outputs = call.end->response.outputs;
-    return ExportsTable(call.begin.request.kind, *call.signature) ? SortedByKey(outputs) : outputs;
+    const std::vector<Tensor>& all = call.end->response.outputs;
+    return ExportsTable(call.begin.request.kind, *call.signature) ? SortedByKey(all) : all;
   };
   const std::vector<Tensor> a = comparable(first);
   const std::vector<Tensor> b = comparable(second);
-  const std::vector<ValuePair> pairs =
-      PairValues(first.signature->fetches, a, second.signature->fetches, b);
-  if (pairs.size() < std::max(a.size(), b.size()))
+  std::vector<ValuePair> pairs;
+  if (!outputs) pairs = PairValues(first.signature->fetches, a, second.signature->fetches, b);
+  for (const auto& [i, j] : outputs ? outputs->pairs : IndexPairs())
+    pairs.push_back({NameAt(first.signature->fetches, i), a[i], b[j], i});
+  if (outputs ? outputs->has_lone : pairs.size() < std::max(a.size(), b.size()))
     Blame(FindingCode::kUnpairedOutput, "some of its outputs are in one file only");
   for (const ValuePair& pair : pairs) {
     const OutputRole role = RoleOf(first, pair.index);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "calls/call_reader.h"
+#include "pairing/call_inputs.h"
 #include "replay/judge.h"
 
 namespace tfreplay {
@@ -34,7 +35,13 @@ class PairReview {
       : result_(result), judge_(options, Reference::kFirstFile, findings_, result) {}
 
   enum class Order { kFixed, kByChance };
-  void ReviewPair(const Call& first, const Call& second, Order order);
+  // The outputs to compare, where the two calls do not name them alike.
+  struct Outputs {
+    IndexPairs pairs;
+    bool has_lone = false;
+  };
+  void ReviewPair(const Call& first, const Call& second, Order order,
+                  const std::optional<Outputs>& outputs);
   // For what the latest pair of calls passed out of their graphs.
   void ReviewHandedOut(std::vector<OutsideValue> first, std::vector<OutsideValue> second);
   void ReviewUnpaired(const Call& call, const std::vector<OutsideValue>& handed_out,
@@ -62,7 +69,7 @@ class PairReview {
   FindingId ExcuseFor(const Call& call, Order order);
   // Returns whether both succeeded.
   bool ReviewEndings(const Call& first, const Call& second);
-  void ReviewOutputs(const Call& first, const Call& second);
+  void ReviewOutputs(const Call& first, const Call& second, const std::optional<Outputs>& outputs);
   void ReviewValue(const ValuePair& pair, Compared::Role role, DType half);
 
   ReplayResult& result_;

@@ -27,6 +27,7 @@ struct RuntimeInfo {
   bool seccomp = false;         // Whether the kernel closes the network to it.
   // KernelList, of the kernels that came with TensorFlow. See Launch::lists_kernels.
   std::string kernel_list;
+  std::string library;  // The path of its TensorFlow, if it is a worker.
 };
 
 // An attr of each node of a dataset's function that is to be run by itself.

@@ -193,7 +193,11 @@ std::optional<Event> DecodeRecord(std::string_view bytes, BlobReader& blobs) {
                           record.calls_left_out().wrote_variables()};
     case stored::Record::kLibraryLoaded:
       return LibraryLoaded{ProcessId{record.library_loaded().process()},
-                           record.library_loaded().path()};
+                           record.library_loaded().path(),
+                           Take(*record.mutable_library_loaded()->mutable_ops())};
+    case stored::Record::kPackageLoaded:
+      return PackageLoaded{ProcessId{record.package_loaded().process()},
+                           record.package_loaded().name(), record.package_loaded().version()};
     case stored::Record::kDirectoryChanged:
       return DirectoryChanged{ProcessId{record.directory_changed().process()},
                               record.directory_changed().working_directory()};

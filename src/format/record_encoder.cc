@@ -165,6 +165,12 @@ class Encoder {
   void operator()(const LibraryLoaded& event) const {
     record_.mutable_library_loaded()->set_process(static_cast<uint32_t>(event.process));
     record_.mutable_library_loaded()->set_path(event.path);
+    Put(event.ops, *record_.mutable_library_loaded()->mutable_ops());
+  }
+  void operator()(const PackageLoaded& event) const {
+    record_.mutable_package_loaded()->set_process(static_cast<uint32_t>(event.process));
+    record_.mutable_package_loaded()->set_name(event.name);
+    record_.mutable_package_loaded()->set_version(event.version);
   }
   void operator()(const DirectoryChanged& event) const {
     record_.mutable_directory_changed()->set_process(static_cast<uint32_t>(event.process));

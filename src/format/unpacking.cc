@@ -9,23 +9,28 @@
 
 #include "base/scratch_folder.h"
 #include "core/limits.h"
+#include "core/op_names.h"
 #include "format/tfrecord.h"
 
 namespace tfreplay {
 namespace {
 
-// The length at the start of a TFRecord file may happen to equal gzip's magic bytes.
-bool IsGzipped(const InputFile& file) {
-  return file.Read(0, 3) == "\x1f\x8b\x08" && !TfRecordLength(file, 0);
+// Whether it is in either of TFRecordOptions' formats, GZIP and ZLIB. The length at the start of a
+// plain TFRecord file may happen to equal their magic bytes.
+bool IsPacked(const InputFile& file) {
+  const std::string start = file.Read(0, 3);
+  const bool has_magic =
+      StartsWithOneOf(start, {"\x1f\x8b\x08", "\x78\x01", "\x78\x5e", "\x78\x9c", "\x78\xda"});
+  return has_magic && !TfRecordLength(file, 0);
 }
 
 // Passes each unpacked stretch to `take`, while that returns true. gzread() would not do, since it
 // ignores a damaged later member.
 void Inflate(const InputFile& file, const std::function<bool(std::string_view)>& take) {
-  constexpr int kGzipWindow = 16 + MAX_WBITS;
+  constexpr int kEitherHeader = 32 + MAX_WBITS;
   constexpr size_t kStep = size_t{64} << 10;
   z_stream stream{};
-  if (inflateInit2(&stream, kGzipWindow) != Z_OK) throw std::bad_alloc();
+  if (inflateInit2(&stream, kEitherHeader) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, int (*)(z_stream*)> owner(&stream, inflateEnd);
   std::string packed;
   std::string plain(kStep, '\0');
@@ -43,7 +48,7 @@ void Inflate(const InputFile& file, const std::function<bool(std::string_view)>&
     state = inflate(&stream, Z_NO_FLUSH);
     if (!take({plain.data(), plain.size() - stream.avail_out})) return;
   }
-  // The gzip stream is damaged, perhaps exactly between two records. One stray byte makes sure that
+  // The stream is damaged, perhaps exactly between two records. One stray byte makes sure that
   // the reader sees a torn file.
   take("?");
 }
@@ -58,7 +63,7 @@ Descriptor Unpack(const InputFile& file, const fs::path& path) {
     size += bytes.size();
     if (size > MostUnpackedBytes(file.size()))
       throw Error(path.string() +
-                  " unpacks to over 100 times its size; if that is right, unpack it with gunzip");
+                  " unpacks to over 100 times its size; if that is right, unpack it first");
     if (!WriteAll(plain.get(), bytes)) ThrowSystemError(failure);
     return true;
   });
@@ -70,7 +75,7 @@ Descriptor Unpack(const InputFile& file, const fs::path& path) {
 std::unique_ptr<InputFile> OpenUnpacked(const fs::path& path) {
   auto file = InputFile::Open(path);
   struct stat info {};
-  if (!IsGzipped(*file) || stat(path.c_str(), &info) != 0) return file;
+  if (!IsPacked(*file) || stat(path.c_str(), &info) != 0) return file;
   const auto identity = std::tuple(info.st_dev, info.st_ino, info.st_size, ModifiedNs(info));
 
   static std::mutex mutex;
@@ -86,7 +91,7 @@ std::unique_ptr<InputFile> OpenUnpacked(const fs::path& path) {
 
 std::string ReadUnpackedStart(const fs::path& path, size_t count) {
   const auto file = InputFile::Open(path);
-  if (!IsGzipped(*file)) return file->Read(0, count);
+  if (!IsPacked(*file)) return file->Read(0, count);
   std::string start;
   Inflate(*file, [&](std::string_view bytes) { return start.append(bytes).size() < count; });
   return start.substr(0, count);

@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "core/proto_fields.h"
 #include "hook/call_traces.h"
 #include "hook/file_watch.h"
 #include "hook/final_snapshot.h"
@@ -38,7 +39,7 @@ State state;
 // Null until the first connection. A forked child inherits it.
 const std::string* collector_address = nullptr;
 // The libraries of ops that were loaded. A forked child inherits the list, and sends it again.
-std::vector<std::string>* libraries = nullptr;
+std::vector<ipc::Loaded>* libraries = nullptr;
 
 __attribute__((constructor)) void Prepare() {
   // The parent's lock may be held by a thread that the child does not have.
@@ -46,7 +47,7 @@ __attribute__((constructor)) void Prepare() {
     new (&state) State;
     ++forks;
   });
-  libraries = new std::vector<std::string>;
+  libraries = new std::vector<ipc::Loaded>;
 }
 
 // Corrects the environment variables to the settings that are really in effect, since a replay must
@@ -122,7 +123,7 @@ ipc::RingWriter* Ring() noexcept {
     ipc::RingWriter* ring = Connect();
     if (ring->control().options.trace_every > 0) PrepareTracing();
     ring->Send(ipc::HookMessage(Introduction()));
-    for (const std::string& path : *libraries) ring->Send(ipc::HookMessage(ipc::Loaded{path}));
+    for (const ipc::Loaded& library : *libraries) ring->Send(ipc::HookMessage(library));
     state.ring = ring;
   } catch (const std::exception& error) {
     dprintf(STDERR_FILENO, "tfreplay: warning: process %d goes on unrecorded: %s\n", getpid(),
@@ -167,14 +168,17 @@ ipc::Control& Orders() noexcept {
   return ring != nullptr ? ring->control() : blank;
 }
 
-void NoteLibrary(const char* path) noexcept {
+void NoteLibrary(const char* path, std::string_view op_list) noexcept {
   if (libraries == nullptr) return;
   Guarded([&] {
     const std::lock_guard lock(state.mutex);
-    libraries->push_back(AbsoluteByName(WorkingDirectory(), path));
+    constexpr uint32_t kOps = 1;
+    libraries->push_back({AbsoluteByName(WorkingDirectory(), path)});
+    for (const std::string_view op : RepeatedField(op_list, kOps))
+      libraries->back().ops.emplace_back(BytesField(op, abi::field::kName));
     ipc::RingWriter* ring = state.ring;
     if (ring == nullptr) return;
-    ring->Send(ipc::HookMessage(ipc::Loaded{libraries->back()}));
+    ring->Send(ipc::HookMessage(libraries->back()));
     if (const Host* host = FindHost()) TapValues(*host);
   });
 }

@@ -29,7 +29,7 @@ ipc::Control& Orders() noexcept;
 
 // Notes that the program loaded a library of ops. This does not connect: the path is sent once
 // there is a connection.
-void NoteLibrary(const char* path) noexcept;
+void NoteLibrary(const char* path, std::string_view op_list) noexcept;
 
 // Runs `action` so that the program cannot notice it: an exception becomes a gap in the recording,
 // and errno is restored. All hook code that may throw must run inside this.

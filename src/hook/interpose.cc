@@ -63,7 +63,10 @@ TFREPLAY_INTERPOSE(void*, OldReset, TFREPLAY_OLD_RESET,
 TFREPLAY_INTERPOSE(void*, LoadLibrary, "TF_LoadLibrary",
                    (const char* path, abi::TfStatus* status)) {
   void* library = OriginalLoadLibrary()(path, status);
-  if (library != nullptr) NoteLibrary(path);
+  if (library == nullptr) return library;
+  static auto* const ops_of = reinterpret_cast<abi::TfBuffer (*)(void*)>(Original("TF_GetOpList"));
+  const abi::TfBuffer ops = ops_of != nullptr ? ops_of(library) : abi::TfBuffer{};
+  NoteLibrary(path, {static_cast<const char*>(ops.data), ops.length});
   return library;
 }
 

@@ -11,6 +11,7 @@
 #include "core/source_places.h"
 #include "hook/connection.h"
 #include "hook/per_process.h"
+#include "hook/python_packages.h"
 
 namespace tfreplay::hook {
 namespace {
@@ -128,9 +129,11 @@ void WithGil(const std::function<void()>& action) {
 }
 
 void NotePythonPlace() noexcept {
-  if (std::exchange(has_noted_place, true) || !IsConnected() || !Orders().options.places) return;
-  if (Python().caller_of == nullptr || !IsPythonThread() || Python().holds_gil() == 0) return;
+  if (std::exchange(has_noted_place, true) || !IsConnected()) return;
+  if (!IsPythonThread() || Python().holds_gil() == 0) return;
   Guarded([] {
+    NotePythonPackages();
+    if (!Orders().options.places || Python().caller_of == nullptr) return;
     auto& walker = PerProcess<StackWalker>();
     if (walker.MayWalk()) noted_place = walker.Walk();
   });

@@ -87,11 +87,18 @@ struct Saw {
 // The program loaded a library of ops.
 struct Loaded {
   std::string path;
+  std::vector<std::string> ops;
+};
+
+// The program imported a Python package.
+struct Imported {
+  std::string name;
+  std::string version;
 };
 
 using HookMessage =
     std::variant<Hello, Began, Ended, Deleted, Missed, Took, Released, StateRead, Saw, FileContent,
-                 Loaded, Traced, DatasetInvocation, StretchPart, StretchEnded>;
+                 Loaded, Traced, DatasetInvocation, StretchPart, StretchEnded, Imported>;
 
 void Fields(Is<Hello> auto& m, auto& visit) {
   visit(m.executable, m.working_directory, m.tensorflow_version, m.environment, m.op_list, m.cores,
@@ -123,6 +130,7 @@ void Fields(Is<Saw> auto& m, auto& visit) {
         file.written_as, m.modified_ns);
 }
 void Fields(Is<FileContent> auto& m, auto& visit) { visit(m.file, m.bytes); }
-void Fields(Is<Loaded> auto& m, auto& visit) { visit(m.path); }
+void Fields(Is<Loaded> auto& m, auto& visit) { visit(m.path, m.ops); }
+void Fields(Is<Imported> auto& m, auto& visit) { visit(m.name, m.version); }
 
 }  // namespace tfreplay::ipc

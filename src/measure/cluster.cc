@@ -28,7 +28,8 @@ WorkerSession::Options WorkerOptionsFor(const ClusterOptions& options) {
       setup.settings.emplace(key, std::to_string(options.cpu_cores));
   }
   if (options.gpus) setup.settings.emplace("gpus", std::to_string(*options.gpus));
-  return {std::move(setup), options.confine_to, options.load_libraries, kStartLimit};
+  std::vector<fs::path> libraries = setup.libraries.value_or(options.load_libraries);
+  return {std::move(setup), options.confine_to, std::move(libraries), kStartLimit};
 }
 
 RuntimeCall Traced(const ClusterStep& step, const std::vector<Device>& devices) {

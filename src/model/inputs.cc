@@ -12,6 +12,7 @@
 #include "tensor/npy.h"
 #include "tensor/npz.h"
 #include "tfreplay/status.h"
+#include "tfreplay/tensor_summary.h"
 
 namespace tfreplay {
 namespace {
@@ -78,7 +79,14 @@ class InputReader {
   }
 
   void Add(const TensorSlot& slot, Tensor tensor) {
-    if (slot.dtype != DType::kInvalid) tensor = Cast(tensor, slot.dtype);
+    if (slot.dtype != DType::kInvalid && slot.dtype != tensor.dtype()) {
+      const int64_t infinities = SummaryOf(tensor).infinities();
+      tensor = Cast(tensor, slot.dtype);
+      if (const int64_t overflows = SummaryOf(tensor).infinities() - infinities; overflows > 0)
+        inputs_.warnings.push_back(fmt::format("{} of {} became infinite, being too large for {}",
+                                               Count(overflows, "value"), slot.key,
+                                               DTypeName(slot.dtype)));
+    }
     // Only a warning: declared shapes are often narrower than what the graph takes.
     if (slot.shape && !Fits(tensor.shape(), *slot.shape)) {
       inputs_.warnings.push_back(fmt::format("{} has the shape {}, but the model declares {}",

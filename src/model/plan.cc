@@ -70,8 +70,11 @@ class Planner {
   }
 
   void PlanFeeds() {
-    GivenInputs given = ReadInputs(
-        options_.inputs, [&](const std::string& name) { return Find(name, signature_.inputs); });
+    GivenInputs given = ReadInputs(options_.inputs, [&](const std::string& name) {
+      // That is numpy.savez's name for an array that was given none.
+      return name == "arr_0" && signature_.inputs.size() == 1 ? signature_.inputs.front()
+                                                              : Find(name, signature_.inputs);
+    });
     plan_.warnings = std::move(given.warnings);
     for (TensorSlot& slot : MissingInputs(given)) {
       const Tensor value =

@@ -26,6 +26,13 @@ Output::Output(const RecordOptions& options, RecordResult& result)
 }
 
 void Output::Open() {
+  std::error_code ignored;
+  if (!fs::is_regular_file(options_.output, ignored) || fs::is_empty(options_.output, ignored))
+    return Create();
+  held_.emplace();
+}
+
+void Output::Create() {
   Try([&] {
     TFREPLAY_ASSERT(!writer_ && !flight_);
     if (options_.last_calls > 0) {
@@ -61,6 +68,11 @@ void Output::Add(const Event& event) {
 
 void Output::Write(const Event& event) {
   if (is_full_) return;
+  if (held_ && !std::holds_alternative<CallBegin>(event)) return held_->push_back(event);
+  if (const auto held = std::exchange(held_, std::nullopt)) {
+    Create();
+    for (const Event& earlier : *held) Write(earlier);
+  }
   if (!flush_due_) flush_due_ = After(kFlushDelay);
   try {
     if (writer_) writer_->Write(event);
@@ -111,6 +123,8 @@ void Output::Flush() {
 void Output::Finish(const ProgramEnd& end) {
   if (trimmer_) result_.missed_window = trimmer_->wanted_calls() == 0;
   is_full_ = false;
+  result_.kept_earlier_file = held_.has_value();
+  for (const Event& event : held_.value_or(std::vector<Event>())) Count(event);
   Try([&] {
     if (writer_) writer_->SetLimit(UINT64_MAX);
     Write(end);

@@ -30,6 +30,7 @@ class Output : private EventSink {
   // For the events that are kept.
   void Write(const Event& event) override;
   void Flush() override;
+  void Create();
   void Count(const Event& event);
   void StopAtLimit();
   void Try(const std::function<void()>& action);
@@ -40,6 +41,8 @@ class Output : private EventSink {
   // At most one of these is set.
   std::optional<RecordingWriter> writer_;
   std::optional<FlightRecorder> flight_;
+  // An earlier recording stays until the first call comes. These are the events before that.
+  std::optional<std::vector<Event>> held_;
   std::optional<Clock::time_point> flush_due_;
   uint64_t last_whole_call_ = 1;
   bool is_on_;

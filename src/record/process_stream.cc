@@ -264,7 +264,11 @@ void ProcessStream::Translate(FileContent& content, int64_t /*time_ns*/) {
 }
 
 void ProcessStream::Translate(ipc::Loaded& loaded, int64_t /*time_ns*/) {
-  shared_.emit(LibraryLoaded{id_, loaded.path});
+  shared_.emit(LibraryLoaded{id_, loaded.path, loaded.ops});
+}
+
+void ProcessStream::Translate(ipc::Imported& imported, int64_t /*time_ns*/) {
+  shared_.emit(PackageLoaded{id_, imported.name, imported.version});
 }
 
 void ProcessStream::Translate(ipc::Traced& traced, int64_t /*time_ns*/) {

@@ -85,6 +85,7 @@ class ProcessStream {
   void Translate(ipc::Saw& saw, int64_t time_ns);
   void Translate(FileContent& content, int64_t time_ns);
   void Translate(ipc::Loaded& loaded, int64_t time_ns);
+  void Translate(ipc::Imported& imported, int64_t time_ns);
   void Translate(ipc::Traced& traced, int64_t time_ns);
   void DefineOps(const Request& request);
   uint64_t ResidentBytes(int64_t time_ns);

@@ -43,6 +43,7 @@ struct RecordResult {
   uint64_t processes = 0;
   uint64_t file_bytes = 0;
   bool write_failed = false;
+  bool kept_earlier_file = false;  // The program made no call, so the file was not replaced.
   bool left_children = false;
   bool missed_window = false;            // The program ended before the calls that were asked for.
   std::optional<uint64_t> traced_calls;  // Set if a timeline was written.

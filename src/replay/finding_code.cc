@@ -68,6 +68,7 @@ CodeFacts FactsOf(FindingCode code) {
     case FindingCode::kNotRepeatable: return {"not-repeatable"};
     case FindingCode::kUnpairedCall: return {"unpaired-call"};
     case FindingCode::kUnpairedOutput: return {"unpaired-output"};
+    case FindingCode::kUnpairedVariable: return {"unpaired-variable"};
     case FindingCode::kProgramEndDiffers: return {"program-end-differs"};
   }
   // clang-format on
@@ -80,7 +81,7 @@ std::string_view FindingCodeName(FindingCode code) { return FactsOf(code).name; 
 
 std::vector<FindingCode> UncheckedKinds() {
   std::vector<FindingCode> kinds;
-  for (int number = 0; number <= static_cast<int>(FindingCode::kProgramEndDiffers); ++number) {
+  for (int number = 0; number <= static_cast<int>(FindingCode::kUnpairedVariable); ++number) {
     const auto code = static_cast<FindingCode>(number);
     if (FactsOf(code).verdict == Verdict::kUnverifiable) kinds.push_back(code);
   }

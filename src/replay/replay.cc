@@ -159,10 +159,16 @@ class Replayer {
       preparer_.emplace(CallPreparer::Context{*available_, survey_, settings_, findings_, setups_,
                                               excuses_.files()});
     if (preparer_) invocations_.emplace(*preparer_, scheduler_, review_.datasets(), own_calls_);
-    if (available_ && !survey_.libraries.empty()) {
+    if (const std::vector<std::string> used = survey_.libraries.Paths();
+        available_ && !used.empty()) {
       available_->remedy +=
-          ". If you trust them, add --load-library for the op libraries that the program loaded: " +
-          JoinSome({survey_.libraries.begin(), survey_.libraries.end()}, 4);
+          ". If you trust them, add --load-package-ops for those of installed packages, or else "
+          "--load-library for the op libraries that the program used: " +
+          JoinSome(used, 4);
+    }
+    if (probe_ == nullptr && !processes_.empty() && options_.target.empty()) {
+      const ReplayedProcess& first = processes_.begin()->second;
+      ComparePackages(first.recorded, survey_.packages, first.runtime->info().library, result_);
     }
     result_.stateless_ops = survey_.stateless_ops;
     result_.total_calls = survey_.calls_in_range;
@@ -196,7 +202,7 @@ class Replayer {
                   .scratch = &scratch_,
                   .readable = std::move(readable),
                   .working_directory = recorded.working_directory,
-                  .op_libraries = options_.load_libraries,
+                  .op_libraries = options_.setup.libraries.value_or(options_.load_libraries),
                   .takes_supplies = recorded.captures.values,
                   .notes_xla_clusters = TurnsOn(options_.setup, "xla")};
     if (probe_ != nullptr) probe_->Starting(launch);
@@ -220,6 +226,7 @@ class Replayer {
   void Handle(ProgramEnd& /*event*/) {}
   void Handle(FileContent& /*event*/) {}
   void Handle(LibraryLoaded& /*event*/) {}
+  void Handle(PackageLoaded& /*event*/) {}
   void Handle(FileSeen& event) { files_.Queue(std::move(event)); }
 
   void Handle(ValueTaken& event) {

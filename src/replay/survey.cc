@@ -43,8 +43,9 @@ class Surveyor {
       survey_.recorded_ops.Add(ops->op_list);
     survey_.Note(event);
     if (const auto* deleted = std::get_if<SessionDeleted>(&event)) porters_.erase(deleted->session);
-    if (const auto* library = std::get_if<LibraryLoaded>(&event))
-      survey_.libraries.insert(library->path);
+    survey_.libraries.Note(event);
+    if (const auto* package = std::get_if<PackageLoaded>(&event))
+      survey_.packages[package->name] = package->version;
     if (const auto* left_out = std::get_if<CallsLeftOut>(&event))
       survey_.unrepeatable_queues.insert(left_out->session);
     AddOutputNames(event, survey_.output_names);

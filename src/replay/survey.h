@@ -10,6 +10,7 @@
 
 #include "replay/available_ops.h"
 #include "replay/file_bundle.h"
+#include "replay/packages.h"
 #include "replay/source_outline.h"
 
 namespace tfreplay {
@@ -25,7 +26,8 @@ struct Survey : SourceOutline {
   std::set<CallId> unrepeatable_queues;
   // For each session, the nodes that its calls' KernelOrders name.
   std::map<CallId, std::set<std::string>> ordered_nodes;
-  std::set<std::string> libraries;
+  UsedLibraries libraries;
+  std::map<std::string, std::string> packages;  // Their versions.
   // These two are about the calls in range.
   bool runs_function_or_graph = false;
   bool runs_eager_ops = false;

@@ -38,6 +38,7 @@ std::string ToJson(const DiffResult& result) {
   json["calls"]["paired"] = result.paired_calls;
   json["calls"]["only_in_first"] = result.only_in_first;
   json["calls"]["only_in_second"] = result.only_in_second;
+  json["causes"] = result.causes;
   json["graph_differences"] = ListOf(result.graph_changes, GraphChangeJson);
   json["feed_differences"] = ListOf(result.feed_differences, DifferenceJson);
   return Document(json);

@@ -7,6 +7,8 @@
 
 namespace tfreplay {
 
+std::string ChangeLine(const GraphChange& change, const Wording& wording);
+
 StyledText CompareText(const CompareResult& result, Detail detail);
 StyledText DiffText(const DiffResult& result, Detail detail);
 

@@ -32,18 +32,6 @@ void WriteDrift(const CompareResult& result, TextWriter& out) {
   out.Line("Drift that grows no faster than the control's is only amplified rounding error.");
 }
 
-std::string ChangeLine(const GraphChange& change) {
-  if (change.what == "node") {
-    return fmt::format("{} ({}) is only in the {} file", change.node, change.first + change.second,
-                       change.first.empty() ? "second" : "first");
-  }
-  const auto shown = [](const std::string& text) {
-    return text.empty() ? "none" : Abridged(text, 100);
-  };
-  return fmt::format("{}, {}: first ({}), second ({})", change.node, change.what,
-                     shown(change.first), shown(change.second));
-}
-
 template <typename Item, typename Write>
 void WriteSection(const std::string& title, const std::vector<Item>& items, Detail detail,
                   TextWriter& out, const Write& write) {
@@ -58,6 +46,18 @@ void WriteSection(const std::string& title, const std::vector<Item>& items, Deta
 }
 
 }  // namespace
+
+std::string ChangeLine(const GraphChange& change, const Wording& wording) {
+  if (change.what == "node") {
+    return fmt::format("{} ({}) is only in the {} file", change.node, change.first + change.second,
+                       change.first.empty() ? wording.own_column : wording.reference_column);
+  }
+  const auto shown = [](const std::string& text) {
+    return text.empty() ? "none" : Abridged(text, 100);
+  };
+  return fmt::format("{}, {}: {} ({}), {} ({})", change.node, change.what, wording.reference_column,
+                     shown(change.first), wording.own_column, shown(change.second));
+}
 
 StyledText CompareText(const CompareResult& result, Detail detail) {
   TextWriter out;
@@ -92,8 +92,11 @@ StyledText DiffText(const DiffResult& result, Detail detail) {
         2);
   }
   writer.Setups();
-  WriteSection("the graphs differ", result.graph_changes, detail, out,
-               [&](const GraphChange& change) { out.Line(ChangeLine(change), 2); });
+  WriteSection("what sets the two runs apart", result.causes, detail, out,
+               [&](const std::string& cause) { out.Line(cause, 2); });
+  WriteSection(
+      "the graphs differ", result.graph_changes, detail, out,
+      [&](const GraphChange& change) { out.Line(ChangeLine(change, kFirstFileWording), 2); });
   WriteSection("the feeds differ", result.feed_differences, detail, out,
                [&](const Difference& feed) {
                  WriteDifference(feed, CallId::kNone, kFirstFileWording, out);

@@ -1,3 +1,5 @@
+#include "report/explain_json.h"
+
 #include "report/explain_report.h"
 #include "report/origin_text.h"
 #include "report/replay_json.h"
@@ -33,35 +35,6 @@ Json InputJson(const CulpritInput& input) {
           {"nans", summary.nans},
           {"infinities", summary.infinities()},
           {"zeros", summary.zeros}};
-}
-
-Json CulpritJson(const Culprit& culprit, CallId call) {
-  Json json = {{"call", Number(call)}};
-  json.update(OpJson(culprit));
-  json.update(
-      Json{{"covers", culprit.covers},
-           {"function", OrNull(culprit.function)},
-           {"source", OrNull(culprit.source_line)},
-           {"kernels", BothJson<Json>({OrNull(culprit.kernels.own), OrNull(culprit.kernels.base)})},
-           {"opaque", culprit.is_opaque},
-           {"narrowed_to", culprit.narrowed_to},
-           {"feed", culprit.is_feed},
-           {"confirmed", culprit.is_confirmed},
-           {"inputs", ListOf(culprit.inputs, InputJson)},
-           {"difference", Maybe(culprit.difference, DifferenceJson)},
-           {"endings", Maybe(culprit.endings, BothJson<std::string>)},
-           {"float64_error",
-            Maybe(culprit.float64_error,
-                  [](const Both<double>& errors) {
-                    return BothJson<Json>({NumberJson(errors.own), NumberJson(errors.base)});
-                  })},
-           {"amplifier", Maybe(culprit.amplifier, OpJson)},
-           {"scope", OrNull(culprit.scope)},
-           {"variables", culprit.variables},
-           {"compiled", culprit.is_compiled},
-           {"group", culprit.group},
-           {"recurs", culprit.recurs}});
-  return json;
 }
 
 Json CallOrNull(CallId call) { return call == CallId::kNone ? Json() : Json(Number(call)); }
@@ -103,6 +76,35 @@ Json ChangeJson(const SettingChange& change) {
 }
 
 }  // namespace
+
+Json CulpritJson(const Culprit& culprit, CallId call) {
+  Json json = {{"call", Number(call)}};
+  json.update(OpJson(culprit));
+  json.update(
+      Json{{"covers", culprit.covers},
+           {"function", OrNull(culprit.function)},
+           {"source", OrNull(culprit.source_line)},
+           {"kernels", BothJson<Json>({OrNull(culprit.kernels.own), OrNull(culprit.kernels.base)})},
+           {"opaque", culprit.is_opaque},
+           {"narrowed_to", culprit.narrowed_to},
+           {"feed", culprit.is_feed},
+           {"confirmed", culprit.is_confirmed},
+           {"inputs", ListOf(culprit.inputs, InputJson)},
+           {"difference", Maybe(culprit.difference, DifferenceJson)},
+           {"endings", Maybe(culprit.endings, BothJson<std::string>)},
+           {"float64_error",
+            Maybe(culprit.float64_error,
+                  [](const Both<double>& errors) {
+                    return BothJson<Json>({NumberJson(errors.own), NumberJson(errors.base)});
+                  })},
+           {"amplifier", Maybe(culprit.amplifier, OpJson)},
+           {"scope", OrNull(culprit.scope)},
+           {"variables", culprit.variables},
+           {"compiled", culprit.is_compiled},
+           {"group", culprit.group},
+           {"recurs", culprit.recurs}});
+  return json;
+}
 
 std::string ToJson(const ExplainReport& report) {
   constexpr std::array kResults = {"nothing", "found", "not-located"};

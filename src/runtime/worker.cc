@@ -76,6 +76,7 @@ Worker::Worker(const Installation& installation, const Launch& launch,
   changed_.wait_until(lock, After(kLoadLimit), [&] { return ready_ || death_; });
   if (ready_ && ready_->error.empty()) {
     info_ = std::move(ready_->info);
+    info_.library = installation.library;
     return;
   }
   const std::string reason =

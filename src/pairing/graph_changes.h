@@ -13,6 +13,7 @@ struct GraphChange {
   std::string what;   // "node", "op", "inputs", or "attr NAME".
   std::string first;  // Empty where that side has none.
   std::string second;
+  std::string op;  // Of that node.
 
   bool operator==(const GraphChange&) const = default;
 };
@@ -22,7 +23,13 @@ struct DefinedGraph {
   const OpTable& ops;  // For the defaults of attrs.
 };
 
-// Nodes are matched by name. In the first graph's order, and then those that only the second has.
-std::vector<GraphChange> FindGraphChanges(const DefinedGraph& first, const DefinedGraph& second);
+// A Session's nodes are known by their names, and a function's names are Keras's own choice.
+enum class MatchNodes { kByName, kByStructure };
+
+// In the first graph's order, and then those that only the second has. Graphs that have the same
+// names are always matched by them. By structure, a run of nodes in one scope that only one graph
+// has is one change.
+std::vector<GraphChange> FindGraphChanges(const DefinedGraph& first, const DefinedGraph& second,
+                                          MatchNodes match);
 
 }  // namespace tfreplay

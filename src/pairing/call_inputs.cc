@@ -1,0 +1,183 @@
+#include "pairing/call_inputs.h"
+
+#include <fmt/core.h>
+
+#include "core/dtype.h"
+#include "pairing/alignment.h"
+#include "tensor/distance.h"
+#include "tensor/elements.h"
+#include "tensor/slice.h"
+
+namespace tfreplay {
+namespace {
+
+bool HoldsRealNumbers(const Tensor& tensor) {
+  return DTypeSize(tensor.dtype()) > 0 && PartsPerElement(tensor.dtype()) == 1;
+}
+
+// Labels may come as [n] or as [n, 1].
+Shape RowShapeOf(const Tensor& tensor) {
+  Shape shape(tensor.shape().begin() + (tensor.shape().empty() ? 0 : 1), tensor.shape().end());
+  while (!shape.empty() && shape.back() == 1) shape.pop_back();
+  return shape;
+}
+
+bool HaveSameType(const Tensor& a, const Tensor& b) {
+  return a.dtype() == b.dtype() && a.shape() == b.shape();
+}
+
+bool HaveSameRows(const Tensor& a, const Tensor& b) {
+  return a.shape().empty() == b.shape().empty() && RowShapeOf(a) == RowShapeOf(b) &&
+         (a.dtype() == b.dtype() || (HoldsRealNumbers(a) && HoldsRealNumbers(b)));
+}
+
+class Pairer {
+ public:
+  Pairer(const std::vector<Tensor>& first, const std::vector<Tensor>& second)
+      : first_(first),
+        second_(second),
+        is_first_taken_(first.size()),
+        is_second_taken_(second.size()) {}
+
+  template <typename Fits>
+  void PairInOrder(const Fits& fits) {
+    for (size_t j = 0; j < second_.size(); ++j) {
+      for (size_t i = 0; i < first_.size() && !is_second_taken_[j]; ++i) {
+        if (!is_first_taken_[i] && fits(first_[i], second_[j])) Pair(i, j);
+      }
+    }
+  }
+
+  void PairNearest() {
+    std::vector<std::tuple<double, size_t, size_t>> candidates;
+    for (size_t i = 0; i < first_.size(); ++i) {
+      for (size_t j = 0; j < second_.size(); ++j) {
+        if (HaveSameType(first_[i], second_[j]))
+          candidates.emplace_back(DistanceBetween(first_[i], second_[j]).relative(), i, j);
+      }
+    }
+    std::ranges::sort(candidates);
+    for (const auto& [distance, i, j] : candidates) {
+      if (!is_first_taken_[i] && !is_second_taken_[j]) Pair(i, j);
+    }
+  }
+
+  [[nodiscard]] bool has_pairs() const { return !pairs_.empty(); }
+  IndexPairs Take() {
+    std::ranges::sort(pairs_);
+    return std::move(pairs_);
+  }
+
+ private:
+  void Pair(size_t i, size_t j) {
+    is_first_taken_[i] = is_second_taken_[j] = true;
+    pairs_.emplace_back(i, j);
+  }
+
+  const std::vector<Tensor>& first_;
+  const std::vector<Tensor>& second_;
+  std::vector<bool> is_first_taken_;
+  std::vector<bool> is_second_taken_;
+  IndexPairs pairs_;
+};
+
+// Adds each of the tensor's rows to the hash of that row.
+void MixRows(const Tensor& given, std::vector<size_t>& rows) {
+  const std::hash<std::string_view> hash;
+  if (given.holds_strings()) {
+    const std::vector<std::string_view> strings = given.Strings();
+    for (size_t i = 0; i < strings.size(); ++i) {
+      size_t& row = rows[i / (strings.size() / rows.size())];
+      row = MixHashes(row, hash(strings[i]));
+    }
+    return;
+  }
+  const Tensor tensor = HoldsRealNumbers(given) ? Cast(given, DType::kFloat32) : given;
+  const size_t size = tensor.bytes().size() / rows.size();
+  for (size_t i = 0; i < rows.size(); ++i)
+    rows[i] = MixHashes(rows[i], hash(tensor.bytes().substr(i * size, size)));
+}
+
+}  // namespace
+
+bool IsDataFromOutside(const OutsideValue& value) {
+  using enum OutsideKind;
+  return value.direct && (value.kind == kIterator || value.kind == kPython ||
+                          value.kind == kQueue || value.kind == kReading);
+}
+
+void TakenInputs::Note(const Event& event) {
+  const auto* taken = std::get_if<ValueTaken>(&event);
+  if (taken != nullptr && IsDataFromOutside(taken->value)) waiting_.push_back(*taken);
+}
+
+std::vector<OutsideValue> TakenInputs::TakeFor(CallId call) {
+  std::vector<OutsideValue> values;
+  std::erase_if(waiting_, [&](const ValueTaken& taken) {
+    if (taken.call != call && taken.call != CallId::kNone) return false;
+    values.push_back(taken.value);
+    return true;
+  });
+  return values;
+}
+
+std::vector<Tensor> InputsOf(const Request& request, const std::vector<OutsideValue>& taken,
+                             const CallFlow& flow) {
+  std::vector<Tensor> inputs;
+  for (const OutsideValue& value : taken)
+    inputs.insert(inputs.end(), value.outputs.begin(), value.outputs.end());
+  for (const int feed : flow.data_feeds) inputs.push_back(request.feeds[feed]);
+  return inputs;
+}
+
+IndexPairs PairInputs(const std::vector<Tensor>& first, const std::vector<Tensor>& second) {
+  Pairer pairer(first, second);
+  for (const auto fits : {HaveSameType, HaveSameRows}) {
+    pairer.PairInOrder([&](const Tensor& a, const Tensor& b) {
+      return a.has_value() && b.has_value() && !IsHandle(a.dtype()) && fits(a, b);
+    });
+  }
+  return pairer.Take();
+}
+
+Tensor FittedTo(const Tensor& other, const Tensor& tensor) {
+  Tensor fitted = tensor;
+  if (tensor.element_count() == other.element_count() && HaveSameRows(other, tensor))
+    fitted = {tensor.dtype(), other.shape(), tensor.storage()};
+  try {
+    return HoldsRealNumbers(other) && HoldsRealNumbers(tensor) ? Cast(fitted, other.dtype())
+                                                               : fitted;
+  } catch (const Error&) {
+    return fitted;  // Its numbers do not fit that type, so the two differ in any case.
+  }
+}
+
+size_t HashOfRows(const std::vector<Tensor>& tensors) {
+  if (tensors.empty()) return 0;
+  const auto count_of = [](const Tensor& tensor) {
+    return tensor.shape().empty() ? 1 : tensor.shape().front();
+  };
+  std::vector<size_t> rows(count_of(tensors.front()));
+  for (const Tensor& tensor : tensors) {
+    if (count_of(tensor) == std::ssize(rows) && !rows.empty()) MixRows(tensor, rows);
+  }
+  size_t sum = 0;
+  for (const size_t row : rows) sum += row * (row | 1);
+  return sum;
+}
+
+Tensor RowsOf(const Tensor& tensor, int64_t from, int64_t to) {
+  return SliceOf(tensor, fmt::format("[{}:{}]", from, to));
+}
+
+IndexPairs PairResults(const std::vector<Tensor>& first, const std::vector<Tensor>& second,
+                       ResultOrder order) {
+  Pairer pairer(first, second);
+  if (order == ResultOrder::kNone) pairer.PairNearest();
+  pairer.PairInOrder(HaveSameType);
+  if (order == ResultOrder::kFixed || !pairer.has_pairs())
+    pairer.PairInOrder([](const Tensor& /*a*/, const Tensor& /*b*/) { return true; });
+  return pairer.Take();
+}
+
+}  // namespace tfreplay

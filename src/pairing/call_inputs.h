@@ -1,0 +1,46 @@
+// The data that a call computes on may be its feeds, or may come from an iterator, a queue or
+// Python inside it. This lists them alike, and pairs one call's with another's.
+#pragma once
+
+#include "pairing/call_flow.h"
+
+namespace tfreplay {
+
+bool IsDataFromOutside(const OutsideValue& value);
+
+// Gathers the values that calls took from outside their graphs. Not thread-safe.
+class TakenInputs {
+ public:
+  void Note(const Event& event);
+  // Call it for each call that runs ops, as it ends.
+  std::vector<OutsideValue> TakeFor(CallId call);
+
+ private:
+  std::vector<ValueTaken> waiting_;
+};
+
+// The tensors in the taken values, and then the data feeds.
+std::vector<Tensor> InputsOf(const Request& request, const std::vector<OutsideValue>& taken,
+                             const CallFlow& flow);
+
+using IndexPairs = std::vector<std::pair<size_t, size_t>>;
+
+// Pairs those of one type and shape in their order, and then those whose rows have one shape.
+IndexPairs PairInputs(const std::vector<Tensor>& first, const std::vector<Tensor>& second);
+// The tensor in the other's type, and in its shape if that has as many elements.
+Tensor FittedTo(const Tensor& other, const Tensor& tensor);
+
+// The same for any order of the rows, and for any type of number that holds them. A row is made of
+// one row of each tensor that has as many as the first.
+size_t HashOfRows(const std::vector<Tensor>& tensors);
+
+// Rows `from` up to `to` of a tensor that has a value and a first dimension.
+Tensor RowsOf(const Tensor& tensor, int64_t from, int64_t to);
+
+// Pairs the results of two calls that started from the same weights and inputs. A function's come
+// in a fixed order, and a stretch's in none, so there each one goes with the nearest of its shape.
+enum class ResultOrder { kFixed, kNone };
+IndexPairs PairResults(const std::vector<Tensor>& first, const std::vector<Tensor>& second,
+                       ResultOrder order);
+
+}  // namespace tfreplay

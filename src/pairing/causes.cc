@@ -1,0 +1,265 @@
+#include "pairing/causes.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "pairing/alignment.h"
+#include "pairing/op_classes.h"
+#include "pairing/working_nodes.h"
+#include "proto/graph.pb.h"
+#include "replay/difference.h"
+
+namespace tfreplay {
+namespace {
+
+std::optional<WeightChange::How> HowWeightsDiffer(const Held& a, const Held& b) {
+  using enum WeightChange::How;
+  const bool has_values = a.value != 0 && b.value != 0;
+  if (has_values && a.value == b.value) return std::nullopt;
+  if (a.origin != b.origin) return kOtherSource;
+  if (a.origin == Origin::kDrawn && a.seeds != b.seeds) return kOtherSeed;
+  if (a.origin == Origin::kDrawn && a.recipe != b.recipe) return kOtherInitialiser;
+  return a.origin == Origin::kGiven && has_values ? std::optional(kOtherValue) : std::nullopt;
+}
+
+void FindWeightChanges(const RunPairs& runs, Causes& causes) {
+  std::set<const WeightPairs*> seen;
+  std::set<size_t> changed;
+  std::set<Role> in_doubt;
+  for (const CallPair& pair : runs.calls) {
+    if (!seen.insert(pair.weights.get()).second) continue;
+    const Sketch& call = runs.First(pair);
+    if (!pair.weights->pairs.empty()) causes.have_same_weights.insert(call.role());
+    for (const auto& [i, j] : pair.weights->pairs) {
+      const Weight& ours = (*call.weights)[i];
+      const Held& a = *ours.held;
+      const Weight& theirs = (*runs.Second(pair).weights)[j];
+      const Held& b = *theirs.held;
+      const auto how = HowWeightsDiffer(a, b);
+      const bool is_same =
+          (a.value != 0 && a.value == b.value) || (a.recipe != 0 && a.recipe == b.recipe);
+      if (!is_same) in_doubt.insert(call.role());
+      if (how && changed.insert(ours.variable).second)
+        causes.weights.push_back({runs.first.variables[ours.variable].label,
+                                  *how,
+                                  call.id,
+                                  {a.origin, b.origin},
+                                  ours.is_assigned_inside || theirs.is_assigned_inside});
+    }
+  }
+  for (const Role role : in_doubt) causes.have_same_weights.erase(role);
+}
+
+struct FlatFunction {
+  std::string label;
+  std::unique_ptr<Graph> graph = std::make_unique<Graph>();
+  FlatGraph flat;
+  bool draws = false;
+};
+
+// Those that Keras makes to slice arrays into batches compute nothing, and are left out.
+std::vector<FlatFunction> ComputingFunctions(const Outline& run, std::vector<AlignmentKey>& keys) {
+  std::vector<FlatFunction> functions;
+  std::set<size_t> seen;
+  for (const DatasetFunction& function : run.dataset_functions) {
+    FlatFunction own{function.label};
+    tf::GraphDef parsed;
+    if (!parsed.ParseFromString(function.graph)) continue;
+    own.graph->Add(std::move(parsed), Graph::LargeConstants::kKeep);
+    own.flat = Flatten(*own.graph, run.ops, function.signature, CompiledCalls::kSpelledOut);
+    own.draws = std::ranges::any_of(own.flat.nodes, [](const FlatGraph::Node& node) {
+      return node.kind == FlatGraph::Kind::kOp && DrawsNumbers(node.definition->op());
+    });
+    size_t ops = 0;
+    for (const int node : WorkingNodes(own.flat)) {
+      const std::string& op = own.flat.nodes[node].definition->op();
+      if (!OnlyMoves(op) && op != "ParseTensor") ops = MixHashes(ops, std::hash<std::string>()(op));
+    }
+    const size_t name = std::hash<std::string>()(
+        function.label.substr(0, function.label.find_last_not_of("0123456789")));
+    if (ops == 0 || !seen.insert(MixHashes(ops, std::hash<std::string>()(function.label))).second)
+      continue;
+    keys.push_back({MixHashes(name, ops), name});
+    functions.push_back(std::move(own));
+  }
+  return functions;
+}
+
+void FindDatasetChanges(const RunPairs& runs, Causes& causes) {
+  std::vector<AlignmentKey> first_keys;
+  std::vector<AlignmentKey> second_keys;
+  const std::vector<FlatFunction> first = ComputingFunctions(runs.first, first_keys);
+  const std::vector<FlatFunction> second = ComputingFunctions(runs.second, second_keys);
+  // Threads invoke a pipeline's functions in no fixed order, so equal ones are paired first.
+  std::vector<bool> is_taken(second.size());
+  std::vector<std::optional<size_t>> partners(first.size());
+  for (const auto part : {&AlignmentKey::exact, &AlignmentKey::rough}) {
+    for (size_t i = 0; i < first.size(); ++i) {
+      for (size_t j = 0; j < second.size() && !partners[i]; ++j) {
+        if (!is_taken[j] && first_keys[i].*part == second_keys[j].*part)
+          is_taken[partners[i].emplace(j)] = true;
+      }
+    }
+  }
+  causes.dataset_functions_draw = std::ranges::any_of(first, &FlatFunction::draws) ||
+                                  std::ranges::any_of(second, &FlatFunction::draws);
+  std::vector<GraphChange>& changes = causes.dataset_changes;
+  for (size_t i = 0; i < first.size(); ++i) {
+    const std::optional<size_t>& j = partners[i];
+    if (!j) changes.push_back({first[i].label, "node", "a dataset's function", ""});
+    if (!j) continue;
+    std::ranges::move(
+        FindGraphChanges({first[i].flat, runs.first.ops}, {second[*j].flat, runs.second.ops},
+                         MatchNodes::kByStructure),
+        std::back_inserter(changes));
+  }
+  for (size_t j = 0; j < second.size(); ++j) {
+    if (!is_taken[j]) changes.push_back({second[j].label, "node", "", "a dataset's function"});
+  }
+}
+
+struct InputTally {
+  Origin origin = Origin::kGiven;
+  bool is_ordered = true;  // Only the rows of batches have differed.
+  std::optional<Difference> difference;
+
+  void Add(CallId call, const std::vector<Tensor>& first, const std::vector<Tensor>& second) {
+    const IndexPairs pairs = PairInputs(first, second);
+    for (const auto& [i, j] : pairs) {
+      const Tensor theirs = FittedTo(first[i], second[j]);
+      const Tolerance tolerance = DefaultTolerance(theirs.dtype());
+      const Comparison comparison = Compare(theirs, first[i], tolerance);
+      if (comparison.agreement <= Agreement::kClose) continue;
+      const Shape& batch = first[pairs.front().first].shape();
+      is_ordered &=
+          !batch.empty() && !first[i].shape().empty() && first[i].shape().front() == batch.front();
+      if (!difference)
+        difference = DescribeDifference(call, fmt::format("input {}", i), first[i], theirs,
+                                        comparison, tolerance);
+    }
+  }
+};
+
+// The hash of all rows that the calls of each role got.
+std::map<Role, size_t> RowsByRole(const Outline& run, Recording& source) {
+  std::map<Role, size_t> rows;
+  RunInputs inputs(source);
+  for (const Sketch& call : run.calls) {
+    if (call.computes()) rows[call.role()] += HashOfRows(inputs.Of(call));
+  }
+  return rows;
+}
+
+bool DatasetsDifferByChance(const RunPairs& runs, const Causes& causes) {
+  return runs.first.datasets_draw && runs.second.datasets_draw && !runs.first.datasets_run_python &&
+         runs.first.dataset_sources == runs.second.dataset_sources &&
+         causes.dataset_changes.empty();
+}
+
+void FindInputChanges(const RunPairs& runs, Recording& first, Recording& second, Causes& causes) {
+  std::map<Role, InputTally> tallies;
+  {
+    RunInputs ours(first);
+    RunInputs theirs(second);
+    for (const CallPair& pair : runs.calls) {
+      const Sketch& a = runs.First(pair);
+      const Sketch& b = runs.Second(pair);
+      if (!a.computes() || (tallies[a.role()].difference && !tallies[a.role()].is_ordered))
+        continue;
+      InputTally& tally = tallies[a.role()];
+      const bool had_difference = tally.difference.has_value();
+      tally.Add(a.id, ours.Of(a), theirs.Of(b));
+      if (!had_difference) tally.origin = std::max(a.input_origin, b.input_origin);
+    }
+  }
+  std::erase_if(tallies, [](const auto& entry) { return !entry.second.difference; });
+  if (tallies.empty()) return;
+  std::map<Role, size_t> first_rows = RowsByRole(runs.first, first);
+  std::map<Role, size_t> second_rows = RowsByRole(runs.second, second);
+  for (const auto& [role, tally] : tallies) {
+    using enum InputChange::How;
+    // What a program computes after its model has often come through NumPy.
+    const bool follows_model =
+        role == Role::kCompute && runs.first.draws && tally.origin == Origin::kGiven;
+    const bool is_chance =
+        follows_model || tally.origin >= Origin::kDrawn ||
+        (tally.origin == Origin::kPipeline && DatasetsDifferByChance(runs, causes));
+    const bool has_same_rows = tally.is_ordered && first_rows[role] == second_rows[role];
+    causes.inputs.push_back({has_same_rows ? kOtherOrder
+                             : is_chance   ? kByChance
+                                           : kOtherValues,
+                             role, tally.difference.value_or(Difference{})});
+  }
+}
+
+std::string WeightText(const WeightChange& change) {
+  switch (change.how) {
+    case WeightChange::How::kOtherSeed:
+      return "the initial weights differ: the initialiser has another seed for ";
+    case WeightChange::How::kOtherInitialiser:
+      return "the initial weights differ: other ops draw them for ";
+    case WeightChange::How::kOtherValue:
+      return "the weights differ: the program gives other values to ";
+    default:
+      return fmt::format(
+          "the weights differ: these are {} in the first run, and {} in the second: ",
+          OriginText(change.origins.first), OriginText(change.origins.second));
+  }
+}
+
+}  // namespace
+
+std::vector<Tensor> RunInputs::Of(const Sketch& call) {
+  while (const auto next = reader_.Next()) {
+    if (!RunsGraph(next->begin.request.kind)) continue;
+    const std::vector<OutsideValue> taken = taken_.TakeFor(next->begin.id);
+    if (next->begin.id == call.id) return InputsOf(next->begin.request, taken, *call.flow);
+  }
+  return {};
+}
+
+Causes FindCauses(const RunPairs& runs, Recording& first, Recording& second) {
+  Causes causes;
+  FindDatasetChanges(runs, causes);
+  FindWeightChanges(runs, causes);
+  FindInputChanges(runs, first, second, causes);
+  return causes;
+}
+
+std::string_view OriginText(Origin origin) {
+  return origin == Origin::kDrawn     ? "drawn at random"
+         : origin == Origin::kTrained ? "trained"
+                                      : "given or loaded";
+}
+
+std::string_view RoleName(Role role) {
+  constexpr std::array<std::string_view, 6> kNames = {"bookkeeping", "writing",    "computation",
+                                                      "inference",   "evaluation", "training"};
+  return kNames.at(static_cast<size_t>(role));
+}
+
+std::vector<std::string> Describe(const Causes& causes) {
+  std::vector<std::pair<std::string, std::vector<std::string>>> groups;
+  for (const WeightChange& change : causes.weights) {
+    const std::string text = WeightText(change);
+    const auto same =
+        std::ranges::find_if(groups, [&](const auto& group) { return group.first == text; });
+    (same != groups.end() ? *same : groups.emplace_back(text, std::vector<std::string>()))
+        .second.push_back(change.variable);
+  }
+  std::vector<std::string> sentences;
+  sentences.reserve(groups.size() + causes.inputs.size());
+  for (const auto& [text, variables] : groups) sentences.push_back(text + JoinSome(variables, 3));
+  for (const auto& [how, role, difference] : causes.inputs) {
+    const char* weights = causes.have_same_weights.contains(role) ? "the same weights, but " : "";
+    const char* what =
+        how == InputChange::How::kOtherOrder ? "the same rows, in another order or in other batches"
+        : how == InputChange::How::kByChance ? "other inputs, which are left to chance"
+                                             : "other inputs";
+    sentences.push_back(fmt::format("{} gets {}{}, from call {} on", RoleName(role), weights, what,
+                                    Number(difference.call)));
+  }
+  return sentences;
+}
+
+}  // namespace tfreplay

@@ -1,0 +1,71 @@
+// Finds, by reading two recordings, what sets their runs apart before any model computes: the
+// weights that the calls start from, the data that they get, and the datasets' functions.
+#pragma once
+
+#include "pairing/graph_changes.h"
+#include "pairing/run_pairs.h"
+#include "tfreplay/replay.h"
+
+namespace tfreplay {
+
+struct WeightChange {
+  enum class How {
+    kOtherSeed,
+    kOtherInitialiser,  // Other ops drew it.
+    kOtherValue,        // The program gave or loaded it.
+    kOtherSource,       // It was drawn, given or trained in one run, and not so in the other.
+  };
+
+  std::string variable;
+  How how = How::kOtherValue;
+  CallId call = CallId::kNone;  // In the first run. It is the first to use the weight.
+  std::pair<Origin, Origin> origins;
+  bool is_assigned_inside = false;  // As in Weight, in either run.
+};
+
+struct InputChange {
+  enum class How {
+    kOtherOrder,  // Over all such calls, the rows are the same.
+    kByChance,    // They come from random ops, or from weights that differ.
+    kOtherValues,
+  };
+
+  How how = How::kOtherValues;
+  Role role = Role::kInference;
+  Difference difference;  // The first.
+};
+
+struct Causes {
+  std::vector<WeightChange> weights;  // The first for each variable.
+  std::vector<InputChange> inputs;    // One for each role whose inputs differ.
+  // The node of each is named after its function, as "Dataset_map_lambda_9/resize".
+  std::vector<GraphChange> dataset_changes;
+  bool dataset_functions_draw = false;
+  // The roles whose calls are known to start from the same weights.
+  std::set<Role> have_same_weights;
+};
+
+Causes FindCauses(const RunPairs& runs, Recording& first, Recording& second);
+
+// "training", "inference" and so on.
+std::string_view RoleName(Role role);
+// "trained", "drawn at random" and so on.
+std::string_view OriginText(Origin origin);
+// A sentence for each change, with weights that changed alike in one.
+std::vector<std::string> Describe(const Causes& causes);
+
+// Gives the inputs of one run's calls, which must be asked for in order. Not thread-safe.
+class RunInputs {
+ public:
+  // The source must outlive it.
+  explicit RunInputs(Recording& source)
+      : reader_(source, TensorValues::kRead, [this](const Event& event) { taken_.Note(event); }) {}
+
+  std::vector<Tensor> Of(const Sketch& call);
+
+ private:
+  TakenInputs taken_;
+  CallReader reader_;
+};
+
+}  // namespace tfreplay

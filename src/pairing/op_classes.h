@@ -1,0 +1,26 @@
+// Sorts ops by what they do to a model's numbers, which is what pairs two graphs that differ in
+// their details.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "graph/flat_graph.h"
+
+namespace tfreplay {
+
+// The op makes no new numbers: it reads, stores, selects, rearranges or converts them.
+bool OnlyMoves(std::string_view op);
+// Its result tells nothing of its inputs' elements.
+bool UsesOnlyShapes(std::string_view op);
+bool IsElementwise(std::string_view op);
+// With a seed or without one.
+bool DrawsNumbers(std::string_view op);
+// Its results come from a dataset, a queue or Python.
+bool BringsData(std::string_view op);
+
+// Each node comes after its inputs, but for the edges that close loops. The nodes behind the first
+// output come first, so two graphs of one structure get the same order whatever their names.
+std::vector<int> InputsFirst(const FlatGraph& graph);
+
+}  // namespace tfreplay

@@ -1,0 +1,119 @@
+#include "pairing/run_pairs.h"
+
+#include "base/text.h"
+#include "pairing/alignment.h"
+
+namespace tfreplay {
+namespace {
+
+// The last parts of a variable's name: "kernel", or "dense_1/kernel". Keras 3 puts the model's
+// name before them.
+std::string EndOfName(const std::string& label, size_t parts) {
+  const std::vector<std::string> all = Split(label.substr(0, label.rfind(':')), '/');
+  return Join({all.end() - static_cast<ptrdiff_t>(std::min(parts, all.size())), all.end()}, "/");
+}
+
+class WeightPairer {
+ public:
+  WeightPairer(const RunPairs& runs, const Weights& first, const Weights& second) {
+    for (const Weight& weight : first)
+      left_[0].emplace(left_[0].size(), &runs.first.variables[weight.variable]);
+    for (const Weight& weight : second)
+      left_[1].emplace(left_[1].size(), &runs.second.variables[weight.variable]);
+  }
+
+  // Keras numbers its layers, so a name holds only if all the names of that shape have a match.
+  WeightPairs Pair() {
+    const auto full_names = [](const OutlinedVariable& one) { return EndOfName(one.label, 2); };
+    const auto last_names = [](const OutlinedVariable& one) { return EndOfName(one.label, 1); };
+    PairGroups(full_names, Needs::kAllOfShape);
+    PairGroups(last_names, Needs::kEqualCounts);
+    PairGroups(full_names, Needs::kEqualCounts);
+    PairGroups([](const OutlinedVariable& one) { return one.shape.empty() ? one.label : ""; },
+               Needs::kEqualCounts);
+    for (const auto& [side, list] :
+         {std::pair(0, &result_.only_first), std::pair(1, &result_.only_second)}) {
+      for (const auto& [place, variable] : left_.at(side)) {
+        if (!variable->shape.empty()) list->push_back(variable->label);
+      }
+    }
+    std::ranges::sort(result_.pairs);
+    return std::move(result_);
+  }
+
+ private:
+  enum class Needs { kEqualCounts, kAllOfShape };
+  using Group = std::array<std::vector<size_t>, 2>;
+
+  // Within a group, the weights are paired in the order in which they were made.
+  template <typename Name>
+  void PairGroups(const Name& name_of, Needs needs) {
+    std::map<std::pair<Shape, bool>, std::map<std::string, Group>> by_shape;
+    for (const size_t side : {0, 1}) {
+      for (const auto& [place, variable] : left_.at(side))
+        by_shape[{variable->shape, variable->is_float}][name_of(*variable)].at(side).push_back(
+            place);
+    }
+    const auto is_even = [](const auto& entry) {
+      return entry.second[0].size() == entry.second[1].size();
+    };
+    for (const auto& [shape, groups] : by_shape) {
+      if (needs == Needs::kAllOfShape && !std::ranges::all_of(groups, is_even)) continue;
+      for (const auto& entry : groups) {
+        for (size_t i = 0; is_even(entry) && i < entry.second[0].size(); ++i) {
+          const auto [first, second] =
+              result_.pairs.emplace_back(entry.second[0][i], entry.second[1][i]);
+          left_[0].erase(first);
+          left_[1].erase(second);
+        }
+      }
+    }
+  }
+
+  std::array<std::map<size_t, const OutlinedVariable*>, 2> left_;
+  WeightPairs result_;
+};
+
+// Returns the keys of the calls that are no bookkeeping, and adds their places to `places`.
+std::vector<AlignmentKey> KeysByMeaning(const Outline& run, std::vector<size_t>& places) {
+  std::vector<AlignmentKey> keys;
+  std::map<const Weights*, size_t> shapes;
+  for (size_t place = 0; place < run.calls.size(); ++place) {
+    const Sketch& call = run.calls[place];
+    if (call.role() == Role::kBookkeeping) continue;
+    const auto [entry, is_new] = shapes.try_emplace(call.weights.get());
+    for (const Weight& weight : std::span(*call.weights).first(is_new ? call.weights->size() : 0)) {
+      const Shape& shape = run.variables[weight.variable].shape;
+      if (!shape.empty()) entry->second += std::hash<std::string>()(ShapeText(shape));
+    }
+    const auto role = static_cast<size_t>(call.role());
+    const size_t rough =
+        call.role() == Role::kEvaluation ? static_cast<size_t>(Role::kInference) : role;
+    keys.push_back(
+        {MixHashes(role, call.role() <= Role::kCompute ? call.flow->arithmetic : entry->second),
+         rough});
+    places.push_back(place);
+  }
+  return keys;
+}
+
+}  // namespace
+
+RunPairs::RunPairs(Recording& first_source, Recording& second_source)
+    : first(OutlineOf(first_source)), second(OutlineOf(second_source)) {
+  std::vector<size_t> first_places;
+  std::vector<size_t> second_places;
+  const std::vector<AlignmentKey> first_keys = KeysByMeaning(first, first_places);
+  const std::vector<AlignmentKey> second_keys = KeysByMeaning(second, second_places);
+  std::map<std::pair<const Weights*, const Weights*>, std::shared_ptr<const WeightPairs>> known;
+  for (const auto& [i, j] : Align(first_keys, second_keys)) {
+    CallPair& pair = calls.emplace_back(CallPair{first_places[i], second_places[j]});
+    const Weights& ours = *First(pair).weights;
+    const Weights& theirs = *Second(pair).weights;
+    auto& weights = known[{&ours, &theirs}];
+    if (!weights) weights = std::make_shared<WeightPairs>(WeightPairer(*this, ours, theirs).Pair());
+    pair.weights = weights;
+  }
+}
+
+}  // namespace tfreplay

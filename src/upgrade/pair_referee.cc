@@ -1,0 +1,89 @@
+#include "upgrade/pair_referee.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/dtype.h"
+#include "tensor/elements.h"
+
+namespace tfreplay {
+namespace {
+
+std::vector<float> FloatsOf(const Tensor& tensor) {
+  return Cast(tensor, DType::kFloat32).Values<float>();
+}
+
+// Infinite where a NaN or an infinity plays a part.
+double SizeOfDifference(const PairedValue& value) {
+  const std::vector<float> base = FloatsOf(value.values.base.value);
+  const std::vector<float> own = FloatsOf(value.values.own.value);
+  std::vector<float> start =
+      value.start.expected.has_value() ? FloatsOf(value.start.expected) : std::vector<float>();
+  start.resize(base.size());
+  double difference = 0;
+  double change = 0;
+  for (size_t i = 0; i < base.size(); ++i) {
+    difference += std::pow(double{own[i]} - base[i], 2);
+    change += std::pow(double{base[i]} - start[i], 2);
+  }
+  const double size = std::sqrt(difference / change);
+  return std::isnan(size) ? INFINITY : size;
+}
+
+}  // namespace
+
+void PairReferee::Open(const CallPair& pair, const Both<Turn>& turns) {
+  pair_ = &pair;
+  turns_ = &turns;
+  wide_.reset();
+  ++precedents_[runs_.pairs.First(pair).role()].turns;
+}
+
+void PairReferee::RunInFloat64() {
+  options_.progress(fmt::format("running call {} of both graphs in float64",
+                                Number(runs_.pairs.First(*pair_).id)));
+  const Both<Experiment> cut = IsolateTurns(runs_, *pair_, *turns_, options_.scratch);
+  const auto run = [&](const Experiment& experiment, const Setup& setup, const Turn& narrow) {
+    std::vector<Outcome> outcomes = RunTrial(experiment, options_, InFloat64(setup));
+    Turn turn{narrow.start, std::move(outcomes.front())};
+    if (outcomes.size() > 1) turn.TakeOutputsOf(std::move(outcomes.back()));
+    return turn;
+  };
+  const Both<Turn> wide = AtOnce([&] { return run(cut.own, options_.replay.setup, turns_->own); },
+                                 [&] { return run(cut.base, options_.base, turns_->base); });
+  const auto has_run = [](const Turn& turn) {
+    return !turn.outcome.unanswered && turn.outcome.response.status.ok() &&
+           turn.outcome.float64.has_widened;
+  };
+  wide_.emplace();
+  if (has_run(wide.own) && has_run(wide.base))
+    wide_ = PairValuesOf(runs_.pairs, *pair_, wide).values;
+}
+
+std::optional<Ruling> PairReferee::Rule(const PairedValue& value) {
+  // A ruling answers for differences up to this many times its own, and until the run is this many
+  // times as long. Only a small one answers for other tensors too.
+  constexpr double kReach = 4, kLargestCommon = 0.005;
+  if (PartsPerElement(value.values.base.value.dtype()) > 1) return std::nullopt;
+  Precedents& known = precedents_[runs_.pairs.First(*pair_).role()];
+  const double size = SizeOfDifference(value);
+  if (!wide_ && static_cast<double>(known.turns) < kReach * static_cast<double>(known.heard_at) &&
+      std::isfinite(size) && size <= kReach * std::max(known.common, known.by_name[value.name]))
+    return Ruling{true, "It is no larger than a difference that float64 has shown to be rounding."};
+
+  if (!wide_) RunInFloat64();
+  const std::vector<PairedValue>& all = wide_.value();
+  const auto wide = std::ranges::find(all, value.name, &PairedValue::name);
+  if (wide == all.end()) return std::nullopt;
+  known.heard_at = known.turns;
+  const Assessment assessment(options_.replay, value.name, wide->values.base.value,
+                              wide->values.own.value, [&] { return Grounds{wide->start}; });
+  if (assessment.agreement() > Agreement::kClose)
+    return Ruling{false, "The two graphs differ in float64 too, so this is not rounding."};
+  known.by_name[value.name] = std::max(known.by_name[value.name], size);
+  known.common = std::max(known.common, std::min(size, kLargestCommon));
+  return Ruling{true, "The two graphs agree in float64, so this is rounding."};
+}
+
+}  // namespace tfreplay

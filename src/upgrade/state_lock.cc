@@ -1,0 +1,100 @@
+#include "upgrade/state_lock.h"
+
+#include "core/dtype.h"
+#include "replay/difference.h"
+#include "tensor/distance.h"
+
+namespace tfreplay {
+namespace {
+
+// The float tensors that the call updated and that are no weights, in the order of their making.
+std::vector<const Variable*> SlotsIn(const Sketch& call, const Turn& turn) {
+  std::set<std::string> states;
+  for (const CallFlow::Use& use : call.flow->uses) {
+    if (use.is_state) states.insert(use.variable);
+  }
+  std::vector<const Variable*> slots;
+  for (const Variable& variable : turn.outcome.written) {
+    const Tensor& value = variable.value;
+    if (states.contains(variable.state.name) && value.has_value() && IsFloating(value.dtype()) &&
+        !value.shape().empty())
+      slots.push_back(&variable);
+  }
+  std::ranges::stable_sort(slots, {}, &Variable::handle);
+  return slots;
+}
+
+// A gradient that is all rounding fills its slots with tiny numbers that do not agree.
+bool AreOneSlot(const Tensor& a, const Tensor& b) {
+  if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
+  const Distance distance = DistanceBetween(a, b);
+  return distance.relative() < 0.02 || distance.absolute < 1e-7;
+}
+
+}  // namespace
+
+void StateLock::CompareWeight(const Sketch& call, const std::string& label,
+                              const Both<const Weight*>& weights, const Both<Tensor>& values) {
+  const Both<Origin> origins{weights.own->held->origin, weights.base->held->origin};
+  if (other_weight_ || (origins.own == origins.base && origins.own >= Origin::kDrawn)) return;
+  // A learning rate is far smaller than the usual absolute tolerance.
+  const Tolerance tolerance{DefaultTolerance(values.base.dtype()).rtol, 0};
+  const Comparison comparison = Compare(values.own, values.base, tolerance);
+  if (comparison.agreement > Agreement::kClose &&
+      DistanceBetween(values.own, values.base).Exceeds(tolerance))
+    other_weight_ = {
+        DescribeDifference(call.id, label, values.base, values.own, comparison, tolerance), origins,
+        has_trained_};
+}
+
+std::vector<Variable> StateLock::Changes(const CallPair& pair, const Turn& base,
+                                         const std::vector<Variable>& own) {
+  const Sketch& call = runs_.First(pair);
+  std::map<std::string, const Variable*> by_state;
+  for (const Variable& variable : own) by_state[variable.state.name] = &variable;
+  std::map<std::string, const Variable*> donors;
+  for (const Variable& variable : base.start.variables) donors[variable.state.name] = &variable;
+
+  std::vector<Variable> changes;
+  // Returns the value that it replaces, if it does.
+  const auto take = [&](const std::string& state, const std::string& from) -> const Tensor* {
+    const Variable* ours = by_state[state];
+    const Variable* theirs = donors[from];
+    if (ours == nullptr || theirs == nullptr || !theirs->value.has_value() ||
+        AreBitForBit(ours->value, theirs->value))
+      return nullptr;
+    changes.emplace_back(*ours).value =
+        ours->value.has_value() ? FittedTo(ours->value, theirs->value) : theirs->value;
+    return ours->value.has_value() ? &ours->value : nullptr;
+  };
+  for (const auto& [i, j] : pair.weights->pairs) {
+    const Both<const Weight*> weights{&(*runs_.Second(pair).weights)[j], &(*call.weights)[i]};
+    if (weights.base->is_assigned_inside || weights.own->is_assigned_inside) continue;
+    const OutlinedVariable& donor = runs_.first.variables[weights.base->variable];
+    if (const Tensor* replaced =
+            take(runs_.second.variables[weights.own->variable].state, donor.state))
+      CompareWeight(call, donor.label, weights, {*replaced, changes.back().value});
+  }
+  for (const Variable& variable : own) {
+    if (const auto slot = slots_.find(variable.state.name); slot != slots_.end())
+      take(slot->first, slot->second);
+  }
+  has_trained_ |= call.role() == Role::kTraining;
+  return changes;
+}
+
+void StateLock::PairSlots(const CallPair& pair, const Both<Turn>& turns) {
+  std::vector<const Variable*> own = SlotsIn(runs_.Second(pair), turns.own);
+  std::erase_if(own, [&](const Variable* slot) { return slots_.contains(slot->state.name); });
+  if (own.empty()) return;
+  const std::vector<const Variable*> base = SlotsIn(runs_.First(pair), turns.base);
+  for (const Variable* slot : own) {
+    const auto partner = std::ranges::find_if(base, [&](const Variable* other) {
+      return !taken_slots_.contains(other->state.name) && AreOneSlot(slot->value, other->value);
+    });
+    slots_[slot->state.name] =
+        partner != base.end() ? *taken_slots_.insert((*partner)->state.name).first : "";
+  }
+}
+
+}  // namespace tfreplay

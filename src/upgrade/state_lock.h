@@ -1,0 +1,42 @@
+// Chooses the values that the new run's variables take from the old run's before each paired call.
+//
+// Weights are paired by their names and shapes. An optimiser's slots have other names in each
+// Keras, so those are paired by the values that their first update gives them. State with no
+// partner keeps its own value, and shows in the weights that it moves.
+#pragma once
+
+#include "upgrade/turn.h"
+
+namespace tfreplay {
+
+// Not thread-safe.
+class StateLock {
+ public:
+  // `runs` must outlive it.
+  explicit StateLock(const RunPairs& runs) : runs_(runs) {}
+
+  // Returns those of `own` that must change, with their new values.
+  std::vector<Variable> Changes(const CallPair& pair, const Turn& base,
+                                const std::vector<Variable>& own);
+  void PairSlots(const CallPair& pair, const Both<Turn>& turns);
+
+  // A weight that had another value in the new run, although chance had no part in it.
+  struct OtherWeight {
+    Difference difference;
+    Both<Origin> origins;
+    bool follows_training = false;
+  };
+  [[nodiscard]] const std::optional<OtherWeight>& other_weight() const { return other_weight_; }
+
+ private:
+  void CompareWeight(const Sketch& call, const std::string& label,
+                     const Both<const Weight*>& weights, const Both<Tensor>& values);
+
+  const RunPairs& runs_;
+  std::map<std::string, std::string> slots_;  // From the new run's states. Empty if it has none.
+  std::set<std::string> taken_slots_;
+  std::optional<OtherWeight> other_weight_;
+  bool has_trained_ = false;
+};
+
+}  // namespace tfreplay
