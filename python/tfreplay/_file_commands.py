@@ -19,9 +19,8 @@ def _succeed(words: Sequence[str], options: Mapping[str, Any], known: type, scra
     with running([*words, *_options.flags_of(options, known, Path(scratch))]) as command:
         output = command.output.read()
         if command.finish(bool(options.get("verbose"))) != 0:
-            raise Error(
-                f"tfreplay {words[0]} failed\n{output.decode(errors='replace')}{command.log}".strip()
-            )
+            told = output.decode(errors="replace") + command.log
+            raise Error(f"tfreplay {words[0]} failed\n{told}".strip())
     return output
 
 

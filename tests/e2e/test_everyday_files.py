@@ -5,6 +5,7 @@ import os
 import re
 import zlib
 
+import numpy as np
 import pytest
 from harness import PROGRAMS, ROOT, TFREPLAY, python
 
@@ -74,3 +75,30 @@ def test_an_interleave_whose_order_follows_the_cores_is_no_alarm_and_no_pass(wor
     assert "number of cores" in report["first_failure"]["message"]
     assert report["substituted"]["iterator"] == 0
     assert work.json("compare", "run.tfreplay")["verdict"] == "identical"
+
+
+def test_a_log_in_the_zlib_format(work, log_softmax):
+    work.tfreplay("convert", log_softmax, "--to", "stock-log", "-o", "plain")
+    (work / "packed").write_bytes(zlib.compress((work / "plain").read_bytes()))
+    assert work.json("inspect", "packed") == work.json("inspect", "plain")
+
+
+def test_a_model_in_another_format_is_named(work):
+    work.run("other_formats.py")
+    for name, words in (("m.keras", "model.export"), ("m.h5", "HDF5"), ("m.tflite", "LiteRT")):
+        message = work.refused("run", name)
+        assert words in message and "damaged" not in message
+
+
+def test_an_unnamed_array_and_one_that_overflows(work):
+    work.run("other_formats.py")
+    np.savez(work / "x.npz", np.array([[1.0, 1e300]]))
+    result = work.tfreplay("run", "saved", "--input", "x.npz")
+    assert "1 value of x became infinite" in result.stderr and "[2, inf]" in result.stdout
+
+
+def test_force_keeps_a_recording_until_there_is_a_new_one(work, log_softmax):
+    (work / "kept").write_bytes(log_softmax.read_bytes())
+    result = work.tfreplay("record", "--force", "-o", "kept", "--", "false", status=1)
+    assert "still the earlier recording" in result.stderr
+    assert (work / "kept").read_bytes() == log_softmax.read_bytes()

@@ -263,3 +263,15 @@ def test_setups_from_a_generator_are_all_replayed(log_softmax):
     assert [one.ok for one in tfreplay.replay_many(log_softmax, setups)] == [True, False]
     with pytest.raises(tfreplay.Error, match="no setup"):
         tfreplay.replay_many(log_softmax, iter([]))
+
+
+def test_the_other_commands(work, log_softmax):
+    assert tfreplay.diff(log_softmax, log_softmax).graph_differences == []
+    checked = tfreplay.check(log_softmax, log_softmax)
+    assert (checked.ok, checked.origin, checked.culprit) == (True, None, None)
+    tfreplay.convert(log_softmax, "calls.jsonl", "jsonl")
+    tfreplay.trace(log_softmax, "trace.json")
+    assert (work / "calls.jsonl").stat().st_size > 0 and (work / "trace.json").stat().st_size > 0
+    work.run("other_formats.py")
+    (doubled,) = tfreplay.run("saved", inputs={"x": np.float32([[1, 2]])}).values()
+    assert doubled.tolist() == [[2, 4]]

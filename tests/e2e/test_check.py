@@ -1,0 +1,99 @@
+"""`check` passes a sound upgrade although no seed is set, and says where any other begins."""
+
+import sys
+
+import pytest
+from harness import NEWEST, PROGRAMS, RECORDING, environment, matrix, recorded_once
+
+MODELS = ["mlp", "cnn", "lstm", "attention", "embeddings", "application"]
+IN_CI = {"mlp", "cnn"}
+
+
+def run_of(keras, *words, tf=NEWEST):
+    return recorded_once("upgraded.py", keras, *words, tf=tf) / RECORDING
+
+
+def check(work, old, new, status):
+    """From Keras 2 to Keras 3, on one TensorFlow."""
+    return work.json("check", run_of("2", *old.split()), run_of("own", *new.split()), status=status)
+
+
+@pytest.mark.parametrize(
+    "model", [pytest.param(one, marks=[] if one in IN_CI else pytest.mark.matrix) for one in MODELS]
+)
+def test_keras_2_to_3_passes_and_a_changed_layer_is_named(work, model):
+    sound = check(work, model, model, 0)
+    assert (sound["origin"], sound["coverage"]["unchecked"]) == (None, [])
+    assert sound["variables"]["compared"] > 0 and sound["left_to_chance"]
+    report = check(work, model, model + " layer", 1)
+    assert report["origin"] == "graph"
+    layer = "conv_dw_3_bn" if model == "application" else "block"
+    assert report["culprit"]["scope"].split("/")[0] == layer
+
+
+def test_an_op_that_the_new_graph_leaves_out(work):
+    report = check(work, "mlp", "mlp no-activation", 1)
+    assert (report["culprit"]["op"], report["culprit"]["scope"]) == ("Relu", "block")
+    assert report["culprit_run"] == "old"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "origin"),
+    [
+        ("mlp", "mlp momentum", "graph"),
+        ("mlp", "mlp rate", "weights"),
+        ("mlp", "mlp other-inputs", "inputs"),
+        ("mlp given-weights in-order", "mlp given-weights other-weights no-fit", "weights"),
+        ("mlp given-weights in-order", "mlp", "weights"),
+    ],
+)
+def test_the_origin(work, old, new, origin):
+    assert check(work, old, new, 1)["origin"] == origin
+
+
+def test_weights_that_cannot_be_paired_are_unchecked(work):
+    report = check(work, "mlp", "mlp width", 3)
+    assert "unpaired-variable" in [entry["kind"] for entry in report["coverage"]["unchecked"]]
+
+
+def test_an_eager_training_loop(work):
+    check(work, "mlp eager", "mlp eager", 0)
+    assert check(work, "mlp eager", "mlp eager layer", 1)["origin"] == "graph"
+
+
+def test_a_program_that_no_longer_runs(work):
+    work.record("upgraded.py", "own", "mlp", "crash", status=1)
+    report = work.json("check", run_of("2", "mlp"), RECORDING, status=1)
+    assert (report["verdict"], report["still_runs"]) == ("error-changed", False)
+
+
+def test_data_that_differs_in_every_run_decides_nothing(work):
+    program = ["python", PROGRAMS / "upgraded.py", "own", "mlp", "no-fit", "unseeded-data"]
+    flags = ["--base-tf", sys.prefix, "--tf", sys.prefix, "--keep", "kept", "--html", "page.html"]
+    result = work.tfreplay("check", *flags, "--", *program)
+    assert result.stdout.startswith("close: ") and "once more" in result.stderr
+    recordings = ["kept/old.tfreplay", "kept/new.tfreplay"]
+    assert work.json("check", *recordings, status=1)["origin"] == "inputs"
+    assert "--force" in work.refused("check", *flags, "--", *program)
+
+
+def test_bad_usage(work):
+    assert "after --" in work.refused("check", "one.tfreplay")
+    assert "--base-tf" in work.refused("check", "--", "python", "app.py")
+
+
+@pytest.mark.parametrize("tf", matrix("conda-2.19"))
+def test_a_kernel_that_changed(work, tf):
+    peak = "tf.math.unsorted_segment_max([1, float('nan'), 2], [0, 0, 0], 1)"
+    program = ["python", "-c", f"import tensorflow as tf; print({peak})"]
+    result = work.tfreplay("check", "--base-tf", environment(tf), "--", *program, status=1)
+    assert "because a kernel did: UnsortedSegmentMax" in result.stdout
+
+
+@pytest.mark.parametrize("tf", matrix("wheel-2.13"))
+def test_a_replay_says_that_it_speaks_for_the_kernels_only(work, tf):
+    old = run_of("own", "mlp", "no-fit", tf=tf)
+    report = work.json("replay", old)
+    assert "keras" in [one["name"] for one in report["setup_differences"]]
+    assert any("kernels only" in note and "tfreplay check" in note for note in report["notes"])
+    assert work.replay("identical", source=old, tf=tf)["notes"] == []
