@@ -251,11 +251,14 @@ std::vector<std::string> Describe(const Causes& causes) {
   sentences.reserve(groups.size() + causes.inputs.size());
   for (const auto& [text, variables] : groups) sentences.push_back(text + JoinSome(variables, 3));
   for (const auto& [how, role, difference] : causes.inputs) {
-    const char* weights = causes.have_same_weights.contains(role) ? "the same weights, but " : "";
-    const char* what =
-        how == InputChange::How::kOtherOrder ? "the same rows, in another order or in other batches"
-        : how == InputChange::How::kByChance ? "other inputs, which are left to chance"
-                                             : "other inputs";
+    const bool is_order = how == InputChange::How::kOtherOrder;
+    const char* weights = !causes.have_same_weights.contains(role) ? ""
+                          : is_order                               ? "the same weights and "
+                                                                   : "the same weights, but ";
+    const char* what = is_order ? "the same rows, in another order or in other batches"
+                       : how == InputChange::How::kByChance
+                           ? "other inputs, which are left to chance"
+                           : "other inputs";
     sentences.push_back(fmt::format("{} gets {}{}, from call {} on", RoleName(role), weights, what,
                                     Number(difference.call)));
   }

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/dtype.h"
+#include "tensor/distance.h"
 #include "tensor/elements.h"
 
 namespace tfreplay {
@@ -79,7 +80,14 @@ std::optional<Ruling> PairReferee::Rule(const PairedValue& value) {
   known.heard_at = known.turns;
   const Assessment assessment(options_.replay, value.name, wide->values.base.value,
                               wide->values.own.value, [&] { return Grounds{wide->start}; });
-  if (assessment.agreement() > Agreement::kClose)
+  // A gradient that cancels leaves a tiny update that is all rounding, in any precision.
+  constexpr double kLeastShrinking = 1000;
+  const auto distance = [](const PairedValue& one) {
+    return DistanceBetween(one.values.own.value, one.values.base.value).absolute;
+  };
+  const bool has_shrunk =
+      std::isfinite(distance(value)) && distance(*wide) * kLeastShrinking < distance(value);
+  if (assessment.agreement() > Agreement::kClose && !has_shrunk)
     return Ruling{false, "The two graphs differ in float64 too, so this is not rounding."};
   known.by_name[value.name] = std::max(known.by_name[value.name], size);
   known.common = std::max(known.common, std::min(size, kLargestCommon));

@@ -130,8 +130,9 @@ std::map<int, int> DepthsBehind(WatchedCall& call, ValueId result) {
 }
 
 // The earliest value behind the result that depends on the data, and that the other graph lacks.
-std::optional<ValueId> FirstLoneValue(WatchedCall& call, const NamedValue& symptom,
-                                      WatchedCall& other) {
+// It comes with its depth.
+std::optional<std::pair<int, ValueId>> FirstLoneValue(WatchedCall& call, const NamedValue& symptom,
+                                                      WatchedCall& other) {
   Dataflow& flow = call.evidence().flow();
   NamedValue start = symptom;
   if (start.kind == NamedValue::Kind::kOutput && call.graph().flat().outputs.size() == 1)
@@ -147,12 +148,14 @@ std::optional<ValueId> FirstLoneValue(WatchedCall& call, const NamedValue& sympt
   std::erase_if(values,
                 [&](ValueId id) { return !depths.contains(id.step) || !call.FloatsAt(id); });
   values.push_back(result);
-  return *std::ranges::min_element(values, {}, [&](ValueId id) {
+  const auto depth_of = [&](ValueId id) {
     return depths.contains(id.step) ? depths.at(id.step) : INT_MAX;
-  });
+  };
+  const ValueId first = *std::ranges::min_element(values, {}, depth_of);
+  return std::pair(depth_of(first), first);
 }
 
-// Keras 3 adds a number to each name scope that it opens. The first scope is the model's own.
+// Some versions of Keras 3 add a number to each name scope. The first scope is the model's own.
 std::string LayerOf(const std::string& node, const Outline& run) {
   const bool has_serials = run.packages.contains("keras") &&
                            !run.packages.at("keras").starts_with("2.") &&
@@ -160,8 +163,13 @@ std::string LayerOf(const std::string& node, const Outline& run) {
   std::vector<std::string> scopes = Split(node, '/');
   if (!scopes.empty()) scopes.pop_back();
   std::erase_if(scopes, [](const std::string& scope) {
-    return IsOneOf(WithoutSerial(scope), {"gradient_tape", "gradients"});
+    return WithoutSerial(scope).ends_with("PartitionedCall");
   });
+  const bool is_gradient = std::erase_if(scopes, [](const std::string& scope) {
+                             return IsOneOf(WithoutSerial(scope), {"gradient_tape", "gradients"});
+                           }) > 0;
+  // A gradient's ops are in a scope with the name of the op that they differentiate.
+  if (is_gradient && scopes.size() > 2) scopes.pop_back();
   if (scopes.empty()) return "";
   const bool is_numbered = has_serials && WithoutSerial(scopes.front()) != scopes.front();
   if (scopes.size() > 1) scopes.erase(scopes.begin());
@@ -181,28 +189,37 @@ std::string LayerOf(const std::string& node, const Outline& run) {
 bool HasOpInLayer(const CallGraph& graph, const Outline& run, const Culprit& like) {
   return std::ranges::any_of(graph.flat().nodes, [&](const FlatGraph::Node& node) {
     return node.kind == FlatGraph::Kind::kOp && node.definition->op() == like.op &&
-           LayerOf(node.definition->name(), run) == like.scope;
+           LayerOf(node.path, run) == like.scope;
   });
 }
 
 bool HasLayer(const CallGraph& graph, const Outline& run, const std::string& layer) {
   return std::ranges::any_of(graph.flat().nodes, [&](const FlatGraph::Node& node) {
-    return node.kind == FlatGraph::Kind::kOp && LayerOf(node.definition->name(), run) == layer;
+    return node.kind == FlatGraph::Kind::kOp && LayerOf(node.path, run) == layer;
   });
 }
 
-std::optional<Culprit> FirstLoneOp(WatchedCall& call, const Outline& run, const NamedValue& symptom,
-                                   WatchedCall& other) {
-  const std::optional<ValueId> value = FirstLoneValue(call, symptom, other);
-  if (!value) return std::nullopt;
-  const Region region = RegionOf(call.evidence().flow(), *value, [&](ValueId id) {
+// A count, such as an accuracy, can meet its like by chance. So several results are followed.
+std::optional<Culprit> FirstLoneOp(WatchedCall& call, const Outline& run,
+                                   const std::vector<PairedValue>& failed,
+                                   NamedValue Both<NamedValue>::*side, WatchedCall& other) {
+  constexpr size_t kMostSymptoms = 4;
+  std::optional<std::pair<int, ValueId>> first;
+  for (const PairedValue& symptom :
+       std::span(failed).first(std::min(failed.size(), kMostSymptoms))) {
+    const auto found = FirstLoneValue(call, symptom.values.*side, other);
+    if (found && (!first || found->first < first->first)) first = found;
+  }
+  if (!first) return std::nullopt;
+  const Region region = RegionOf(call.evidence().flow(), first->second, [&](ValueId id) {
     return call.evidence().IsShown(id, Side::kBase) &&
            call.evidence().OpOf(id.step) != "ReadVariableOp";
   });
   Culprit culprit = DescribeCulprit(call.evidence(), region, region);
   culprit.covers = {culprit.node};
   culprit.kernels = {};
-  culprit.scope = LayerOf(culprit.node, run);
+  culprit.scope =
+      LayerOf(call.graph().node(call.evidence().flow().At(first->second.step).node).path, run);
   // Eager ops have no scopes, but their variables have names.
   if (culprit.scope.empty() && !culprit.variables.empty())
     culprit.scope = LayerOf(culprit.variables.front(), {});
@@ -220,7 +237,7 @@ Setup Unoptimised(Setup setup) {
 
 std::optional<Parting> FindParting(const TwoRuns& runs, const TransplantResult::Failure& failure,
                                    const ExplainOptions& options) {
-  if (!failure.value) return std::nullopt;
+  if (failure.values.empty()) return std::nullopt;
   options.progress("watching every op of both graphs");
   const Both<Experiment> cut = IsolateTurns(runs, failure.pair, failure.turns, options.scratch);
   const auto watch = [&](Setup (*widen)(Setup)) {
@@ -241,8 +258,10 @@ std::optional<Parting> FindParting(const TwoRuns& runs, const TransplantResult::
   if (!calls.own->has_run() || !calls.base->has_run()) return std::nullopt;
 
   const RunPairs& pairs = runs.pairs;
-  const auto in_new = FirstLoneOp(*calls.own, pairs.second, failure.value->values.own, *calls.base);
-  const auto in_old = FirstLoneOp(*calls.base, pairs.first, failure.value->values.base, *calls.own);
+  const auto in_new =
+      FirstLoneOp(*calls.own, pairs.second, failure.values, &Both<NamedValue>::own, *calls.base);
+  const auto in_old =
+      FirstLoneOp(*calls.base, pairs.first, failure.values, &Both<NamedValue>::base, *calls.own);
   // Where the new graph leaves an op out, its own first lone value is the next layer's.
   const bool is_left_out =
       in_old && (!in_new || (in_new->scope != in_old->scope &&

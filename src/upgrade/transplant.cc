@@ -147,7 +147,7 @@ class NewRunProbe final : public TurnProbe {
                                       : CallKind::kRun,
                       CallId::kNone, &signature};
     judged.updated_variables = call.role() == Role::kTraining ? 1 : 0;
-    std::optional<PairedValue> failed;
+    std::vector<PairedValue> failed;
     if (ReviewEndings(pair, turns, judged)) failed = ReviewValues(pair, turns, judged);
     judge_.Conclude(judged);
     ++judged_;
@@ -225,16 +225,16 @@ class NewRunProbe final : public TurnProbe {
            a.flow->data_feeds.size() != b.flow->data_feeds.size();
   }
 
-  std::optional<PairedValue> ReviewValues(const CallPair& pair, const Both<Turn>& turns,
-                                          JudgedCall& judged) {
-    if (AreSameOpsOnOtherTensors(pair)) return std::nullopt;
+  std::vector<PairedValue> ReviewValues(const CallPair& pair, const Both<Turn>& turns,
+                                        JudgedCall& judged) {
+    if (AreSameOpsOnOtherTensors(pair)) return {};
     const FindingId excuse = ReviewPairing(pair, judged);
     const PairedValues paired = PairValuesOf(runs_, pair, turns);
     if (paired.has_lone_results)
       judge_.Blame(judged, findings_.Add(FindingCode::kUnpairedOutput,
                                          "one graph returns more results than the other"));
     referee_.Open(pair, turns);
-    std::optional<PairedValue> failed;
+    std::vector<PairedValue> failed;
     for (const PairedValue& value : paired.values) {
       const auto find_grounds = [&] {
         return Grounds{.start = value.start,
@@ -248,7 +248,7 @@ class NewRunProbe final : public TurnProbe {
                    value.is_weight() ? Compared::Role::kVariable : Compared::Role::kOutput,
                    {.mismatch = excuse},
                    find_grounds});
-      if (!failed && agreement > Agreement::kClose) failed = value;
+      if (agreement > Agreement::kClose) failed.push_back(value);
     }
     lock_.PairSlots(pair, turns);
     return failed;

@@ -19,7 +19,7 @@ struct TransplantResult {
   struct Failure {
     CallPair pair;
     Both<Turn> turns;
-    std::optional<PairedValue> value;  // Nothing if one of the calls failed.
+    std::vector<PairedValue> values;  // Those that differ. None if one of the calls failed.
   };
   std::optional<Failure> failure;
 };

@@ -31,6 +31,15 @@ def test_keras_2_to_3_passes_and_a_changed_layer_is_named(work, model):
     assert report["culprit"]["scope"].split("/")[0] == layer
 
 
+@pytest.mark.parametrize(
+    ("model", "variable"), [("cnn", "moving_variance"), ("embeddings", "embeddings")]
+)
+def test_real_changes_in_keras_3(work, model, variable):
+    report = check(work, model + " as-usual", model + " as-usual", 1)
+    assert report["origin"] == "graph"
+    assert report["first_failure"]["tensor"].endswith(variable)
+
+
 def test_an_op_that_the_new_graph_leaves_out(work):
     report = check(work, "mlp", "mlp no-activation", 1)
     assert (report["culprit"]["op"], report["culprit"]["scope"]) == ("Relu", "block")

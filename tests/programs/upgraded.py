@@ -4,7 +4,6 @@ KERAS is "2" for tf_keras, or "own" for tf.keras. A change stands for what an up
 """
 
 import importlib
-import os
 import sys
 
 import numpy as np
@@ -13,9 +12,6 @@ import tensorflow as tf
 keras = importlib.import_module("tf_keras") if sys.argv[1] == "2" else tf.keras
 layers = keras.layers
 changes = set(sys.argv[3:])
-# For a test that runs one command in two environments.
-if os.environ.get("CHANGED_ON") == tf.__version__:
-    changes.add("layer")
 rng = np.random.default_rng(None if "unseeded-data" in changes else 0)
 
 
@@ -73,12 +69,19 @@ if isinstance(model, list):
     model = keras.Sequential(
         [keras.Input(x.shape[1:], dtype=x.dtype.name), *model, layers.Dense(3)]
     )
+# Keras 2's fused op corrects the moving variance for the batch's size, and Keras 3 does not.
+for layer in model.layers:
+    if hasattr(layer, "fused") and "as-usual" not in changes:
+        layer.fused = False
 if "given-weights" in changes:
     scale = changed(0.2, 0.3, "other-weights")
     model.set_weights([np.abs(rng.normal(size=one.shape)) * scale for one in model.get_weights()])
 x = changed(x, x * 2, "other-inputs")
 loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
 optimizer = keras.optimizers.Adam(changed(1e-3, 2e-3, "rate"), beta_1=changed(0.9, 0.5, "momentum"))
+# Keras 3's Adam squares the gradient of each use of an id, and Keras 2's their sum.
+if sys.argv[2] == "embeddings" and "as-usual" not in changes:
+    optimizer = keras.optimizers.SGD(0.1)
 if "crash" in changes:
     raise ImportError("this stands for an API that the upgrade removed")
 
