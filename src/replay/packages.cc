@@ -83,7 +83,7 @@ void AddPackageOps(Recording& source, const std::vector<fs::path>& given, Setup&
   }
 }
 
-void ComparePackages(const ProcessBegin& recorded,
+void ComparePackages(const fs::path& recorded_library,
                      const std::map<std::string, std::string>& packages, const fs::path& library,
                      ReplayResult& result) {
   const fs::path folder = PackagesFolderOf(library);
@@ -92,14 +92,13 @@ void ComparePackages(const ProcessBegin& recorded,
   std::vector<std::string> changes;
   for (const auto& [name, version] : packages) {
     const std::string installed = InstalledVersion(entries, name);
-    if (installed == version || (installed.empty() && library == recorded.tensorflow_library))
-      continue;
+    if (installed == version || (installed.empty() && library == recorded_library)) continue;
     result.setup_differences.push_back({name, version, installed.empty() ? "missing" : installed});
     changes.push_back(fmt::format("{} {}", name, version));
   }
   if (changes.empty()) return;
   const std::string old_name =
-      library != recorded.tensorflow_library ? NameOfInstallation(recorded.tensorflow_library) : "";
+      library != recorded_library ? NameOfInstallation(recorded_library) : "";
   result.notes.push_back(
       fmt::format("this verdict speaks for the kernels only. The recorded graphs were built with "
                   "{}, and this environment may build others. To check those too, run: "

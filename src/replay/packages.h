@@ -25,7 +25,7 @@ void AddPackageOps(Recording& source, const std::vector<fs::path>& given, Setup&
 
 // Adds to the result's setup differences and its notes, if the environment of `library` has other
 // versions of the packages that the program loaded.
-void ComparePackages(const ProcessBegin& recorded,
+void ComparePackages(const fs::path& recorded_library,
                      const std::map<std::string, std::string>& packages, const fs::path& library,
                      ReplayResult& result);
 

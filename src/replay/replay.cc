@@ -107,6 +107,8 @@ class Replayer {
                                           : CallReview::Extent::kAllCalls);
     if (const auto note = scheduler_.activity().NoteOnNarrowOps()) result_.notes.push_back(*note);
     result_.setup_differences = setups_.Finish();
+    if (probe_ == nullptr && !libraries_.second.empty() && options_.target.empty())
+      ComparePackages(libraries_.first, survey_.packages, libraries_.second, result_);
     result_.tensorflow_log = scheduler_.log_of_first_death();
     const auto xla = options_.setup.settings.find("xla");
     if (result_.verdict == Verdict::kDiverged && xla != options_.setup.settings.end() &&
@@ -166,10 +168,6 @@ class Replayer {
           "--load-library for the op libraries that the program used: " +
           JoinSome(used, 4);
     }
-    if (probe_ == nullptr && !processes_.empty() && options_.target.empty()) {
-      const ReplayedProcess& first = processes_.begin()->second;
-      ComparePackages(first.recorded, survey_.packages, first.runtime->info().library, result_);
-    }
     result_.stateless_ops = survey_.stateless_ops;
     result_.total_calls = survey_.calls_in_range;
     result_.incompatibilities = survey_.incompatibilities;
@@ -210,7 +208,9 @@ class Replayer {
     if (probe_ != nullptr) probe_->Started(*process.runtime);
     setups_.CompareProcess(recorded, process.runtime->info());
     if (RunsInFloat64(options_.setup)) setups_.CompareSettings({}, {{"precision", "float64"}});
-    if (!available_) NoteFirstRuntime(*process.runtime);
+    if (available_) return;
+    libraries_ = {recorded.tensorflow_library, process.runtime->info().library};
+    NoteFirstRuntime(*process.runtime);
   }
 
   // All of a replay's runtimes load the same TensorFlow, so the first one describes them all.
@@ -401,6 +401,7 @@ class Replayer {
   FileBundle files_;
   std::optional<AvailableOps> available_;
   Survey survey_;
+  std::pair<fs::path, fs::path> libraries_;  // The recorded TensorFlow's, and this one's.
   SetupReport setups_;
   ReplayResult result_;
   Findings findings_;
