@@ -47,12 +47,12 @@ def convert(
         _succeed(words, options, _options.ConvertOptions, scratch)
 
 
-def run(model: FilePath, **options: Unpack[_options.RunModelOptions]) -> dict[str, NDArray[Any]]:
+def run(source: FilePath, **options: Unpack[_options.RunModelOptions]) -> dict[str, NDArray[Any]]:
     """Runs a model once, and returns its outputs by their names."""
     import numpy
 
     with scratch_folder() as scratch:
-        words = ["run", path_word(model), "--json", "--outdir", str(Path(scratch, "outputs"))]
+        words = ["run", path_word(source), "--json", "--outdir", str(Path(scratch, "outputs"))]
         report = json.loads(_succeed(words, options, _options.RunModelOptions, scratch))
         return {output["name"]: numpy.load(output["file"]) for output in report["outputs"]}
 

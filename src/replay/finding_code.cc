@@ -68,8 +68,8 @@ CodeFacts FactsOf(FindingCode code) {
     case FindingCode::kNotRepeatable: return {"not-repeatable"};
     case FindingCode::kUnpairedCall: return {"unpaired-call"};
     case FindingCode::kUnpairedOutput: return {"unpaired-output"};
-    case FindingCode::kUnpairedVariable: return {"unpaired-variable"};
     case FindingCode::kProgramEndDiffers: return {"program-end-differs"};
+    case FindingCode::kUnpairedVariable: return {"unpaired-variable"};
   }
   // clang-format on
   FailAssertion("the code is a FindingCode", __func__);

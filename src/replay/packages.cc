@@ -50,6 +50,8 @@ void UsedLibraries::Note(const Event& event) {
 std::vector<std::string> UsedLibraries::Paths() const {
   std::vector<std::string> paths;
   for (const auto& [path, ops] : ops_) {
+    // TensorFlow loads a few kernels from its own package, which add no op.
+    if (ops.empty() && path.find("-packages/tensorflow/") != std::string::npos) continue;
     if (ops.empty() ||
         std::ranges::any_of(ops, [&](const std::string& op) { return used_ops_.contains(op); }))
       paths.push_back(path);
