@@ -207,6 +207,8 @@ std::optional<Culprit> FirstLoneOp(WatchedCall& call, const Outline& run,
   std::optional<std::pair<int, ValueId>> first;
   for (const PairedValue& symptom :
        std::span(failed).first(std::min(failed.size(), kMostSymptoms))) {
+    // A gradient also uses the values within each layer, which two sound graphs need not share.
+    if (first && symptom.is_weight()) break;
     const auto found = FirstLoneValue(call, symptom.values.*side, other);
     if (found && (!first || found->first < first->first)) first = found;
   }
