@@ -107,6 +107,8 @@ class Replayer {
                                           : CallReview::Extent::kAllCalls);
     if (const auto note = scheduler_.activity().NoteOnNarrowOps()) result_.notes.push_back(*note);
     result_.setup_differences = setups_.Finish();
+    if (probe_ == nullptr && !libraries_.second.empty() && options_.target.empty())
+      ComparePackages(libraries_.first, survey_.packages, libraries_.second, result_);
     result_.tensorflow_log = scheduler_.log_of_first_death();
     const auto xla = options_.setup.settings.find("xla");
     if (result_.verdict == Verdict::kDiverged && xla != options_.setup.settings.end() &&
@@ -159,10 +161,12 @@ class Replayer {
       preparer_.emplace(CallPreparer::Context{*available_, survey_, settings_, findings_, setups_,
                                               excuses_.files()});
     if (preparer_) invocations_.emplace(*preparer_, scheduler_, review_.datasets(), own_calls_);
-    if (available_ && !survey_.libraries.empty()) {
+    if (const std::vector<std::string> used = survey_.libraries.Paths();
+        available_ && !used.empty()) {
       available_->remedy +=
-          ". If you trust them, add --load-library for the op libraries that the program loaded: " +
-          JoinSome({survey_.libraries.begin(), survey_.libraries.end()}, 4);
+          ". If you trust them, add --load-package-ops for those of installed packages, or else "
+          "--load-library for the op libraries that the program used: " +
+          JoinSome(used, 4);
     }
     result_.stateless_ops = survey_.stateless_ops;
     result_.total_calls = survey_.calls_in_range;
@@ -196,7 +200,7 @@ class Replayer {
                   .scratch = &scratch_,
                   .readable = std::move(readable),
                   .working_directory = recorded.working_directory,
-                  .op_libraries = options_.load_libraries,
+                  .op_libraries = options_.setup.libraries.value_or(options_.load_libraries),
                   .takes_supplies = recorded.captures.values,
                   .notes_xla_clusters = TurnsOn(options_.setup, "xla")};
     if (probe_ != nullptr) probe_->Starting(launch);
@@ -204,7 +208,9 @@ class Replayer {
     if (probe_ != nullptr) probe_->Started(*process.runtime);
     setups_.CompareProcess(recorded, process.runtime->info());
     if (RunsInFloat64(options_.setup)) setups_.CompareSettings({}, {{"precision", "float64"}});
-    if (!available_) NoteFirstRuntime(*process.runtime);
+    if (available_) return;
+    libraries_ = {recorded.tensorflow_library, process.runtime->info().library};
+    NoteFirstRuntime(*process.runtime);
   }
 
   // All of a replay's runtimes load the same TensorFlow, so the first one describes them all.
@@ -220,6 +226,7 @@ class Replayer {
   void Handle(ProgramEnd& /*event*/) {}
   void Handle(FileContent& /*event*/) {}
   void Handle(LibraryLoaded& /*event*/) {}
+  void Handle(PackageLoaded& /*event*/) {}
   void Handle(FileSeen& event) { files_.Queue(std::move(event)); }
 
   void Handle(ValueTaken& event) {
@@ -394,6 +401,7 @@ class Replayer {
   FileBundle files_;
   std::optional<AvailableOps> available_;
   Survey survey_;
+  std::pair<fs::path, fs::path> libraries_;  // The recorded TensorFlow's, and this one's.
   SetupReport setups_;
   ReplayResult result_;
   Findings findings_;
