@@ -45,7 +45,8 @@ set(private_runtime -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL -Wl,
 folder_sources(hook_sources hook)
 add_library(tfreplay_hook SHARED ${hook_sources})
 target_link_libraries(tfreplay_hook PRIVATE tfreplay_ipc tfreplay_abi)
-# It is always preloaded, so its thread-local variables need no lookup.
+# Its thread-local variables then need no lookup. They must stay few, since a Python process may load
+# it late, when glibc has only 1 to 2 kB left for such variables.
 target_compile_options(tfreplay_hook PRIVATE -ftls-model=initial-exec)
 target_link_options(tfreplay_hook PRIVATE ${private_runtime} -Wl,-z,defs -Wl,-z,nodelete
   -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hook/exports.map)
@@ -81,7 +82,7 @@ folder_library(source tfreplay_serving)
 folder_library(tfdbg tfreplay_format nlohmann_json::nlohmann_json PkgConfig::grpc PkgConfig::re2)
 folder_library(runtime tfreplay_calls tfreplay_ipc)
 folder_library(session tfreplay_runtime tfreplay_format)
-folder_library(trace tfreplay_session PkgConfig::toml UNOPTIMISED session_settings.cc settings_file.cc)
+folder_library(trace tfreplay_session tomlplusplus::tomlplusplus UNOPTIMISED session_settings.cc settings_file.cc)
 folder_library(record tfreplay_trace tfreplay_abi)
 folder_library(replay tfreplay_trace tfreplay_source UNOPTIMISED stored_rules.cc)
 folder_library(pairing tfreplay_replay)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
+from tfreplay._block import recording
 from tfreplay._commands import bench, check, compare, diff, explain, replay, watch
 from tfreplay._file_commands import convert, doctor, run, trace
 from tfreplay._program import Error
@@ -63,6 +64,7 @@ __all__ = [
     "explain",
     "open",
     "record",
+    "recording",
     "replay",
     "replay_many",
     "run",

@@ -152,21 +152,24 @@ class WatchOptions(RunOptions, total=False):
     max_bytes: int | str
 
 
-class RecordOptions(TypedDict, total=False):
-    strict: bool
-    accept: Names
+class BlockOptions(TypedDict, total=False):
     no_seed: bool
     no_source_lines: bool
     all_ops: bool
     variables_every: int
     bundle_bytes: int | str
+    max_bytes: int | str
+    force: bool
+
+
+class RecordOptions(BlockOptions, total=False):
+    strict: bool
+    accept: Names
     calls: Calls
     last: int
-    max_bytes: int | str
     trace: FilePath
     trace_every: int
     wait: float
-    force: bool
 
 
 class SessionSettings(TypedDict, total=False):

@@ -25,7 +25,7 @@
 
 namespace tfreplay::hook {
 
-uint64_t forks = 0;
+uint64_t generation = 0;
 namespace {
 
 // No member has a destructor: calls may come while the process is exiting.
@@ -38,6 +38,8 @@ struct State {
 State state;
 // Null until the first connection. A forked child inherits it.
 const std::string* collector_address = nullptr;
+// A forked child inherits this too.
+enum class Loading { kPreloaded, kInBlock, kBetweenBlocks } loading = Loading::kPreloaded;
 // The libraries of ops that were loaded. A forked child inherits the list, and sends it again.
 std::vector<ipc::Loaded>* libraries = nullptr;
 
@@ -45,7 +47,7 @@ __attribute__((constructor)) void Prepare() {
   // The parent's lock may be held by a thread that the child does not have.
   pthread_atfork(nullptr, nullptr, [] {
     new (&state) State;
-    ++forks;
+    ++generation;
   });
   libraries = new std::vector<ipc::Loaded>;
 }
@@ -78,7 +80,8 @@ ipc::Hello Introduction() {
       hello.tensorflow_library = fs::weakly_canonical(owner.dli_fname, ignored);
     hello.op_list = abi::AllOps(host->api);
     CorrectEnvironment(host->api.library, hello.environment);
-    WatchOtherEndings();
+    // Only a preloaded hook can hide its signal handlers from the program.
+    if (loading == Loading::kPreloaded) WatchOtherEndings();
     if (host->layout.known()) {
       hello.captures = TapValues(*host);
       hello.captures.files = WatchFiles();
@@ -118,7 +121,7 @@ ipc::RingWriter* Connect() {
 
 // The caller holds the lock.
 ipc::RingWriter* Ring() noexcept {
-  if (std::exchange(state.tried, true)) return state.ring;
+  if (std::exchange(state.tried, true) || loading == Loading::kBetweenBlocks) return state.ring;
   try {
     ipc::RingWriter* ring = Connect();
     if (ring->control().options.trace_every > 0) PrepareTracing();
@@ -140,6 +143,25 @@ bool IsRecording() noexcept {
   if (IsConnected()) return true;
   const std::lock_guard lock(state.mutex);
   return Ring() != nullptr;
+}
+
+bool ConnectForBlock(const char* collector) noexcept {
+  const std::lock_guard lock(state.mutex);
+  if (IsConnected()) return false;
+  collector_address = new std::string(collector);
+  loading = Loading::kInBlock;
+  state.tried = false;
+  ++generation;
+  if (Ring() == nullptr) loading = Loading::kBetweenBlocks;
+  return IsConnected();
+}
+
+void Disconnect() noexcept {
+  const std::lock_guard lock(state.mutex);
+  loading = Loading::kBetweenBlocks;
+  ++generation;
+  // Another thread may still hold its Control, so the writer is never deleted.
+  if (ipc::RingWriter* ring = state.ring.exchange(nullptr)) ring->Leave();
 }
 
 void Send(const ipc::HookMessage& message) noexcept {

@@ -16,6 +16,11 @@ bool IsRecording() noexcept;
 // The same, without trying to connect.
 bool IsConnected() noexcept;
 
+// For a process that was started without the hook. It is recorded only between these two, and the
+// first returns whether it could connect.
+bool ConnectForBlock(const char* collector) noexcept;
+void Disconnect() noexcept;
+
 void Send(const ipc::HookMessage& message) noexcept;
 // The size of all messages so far.
 uint64_t SentBytes() noexcept;

@@ -1,11 +1,13 @@
 // Holds what the hook knows of each eager context that this process has made.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <vector>
 
 #include "hook/eager_functions.h"
 #include "hook/eager_variables.h"
+#include "hook/earlier_state.h"
 #include "hook/op_forms.h"
 
 namespace tfreplay::hook {
@@ -18,6 +20,9 @@ struct EagerContext {
   EagerFunctions functions;
   OpForms forms{functions};
   EagerVariables variables;
+  // Set if the context is older than the block that is recorded.
+  std::atomic<bool> is_adopted{false};
+  EarlierState earlier;
   // Set once any thread has run its ops asynchronously.
   std::atomic<bool> may_be_asynchronous{false};
 

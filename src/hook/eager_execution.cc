@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "core/op_names.h"
 #include "core/source_places.h"
+#include "hook/attachment.h"
 #include "hook/bundler.h"
 #include "hook/connection.h"
 #include "hook/eager_handles.h"
@@ -87,12 +88,7 @@ void RecordSharedValues(Stretches& stretches, const EagerOp& op) {
     stretches.End();
     const std::string attrs = abi::TypeAttrList({{"dtype", value.dtype()}});
     const OpForm assignment{"AssignVariableOp", "", attrs};
-    RecordInstantCall(op.context->pointer,
-                      {.kind = CallKind::kExecute,
-                       .graph = assignment.node().AsGraph(),
-                       .targets = {assignment.name},
-                       .feeds = {Tensor::Opaque(DType::kResource, {}), std::move(value)},
-                       .feed_handles = {variable, HandleId::kNone}});
+    RecordWrite(op.context->pointer, assignment.node(), variable, {std::move(value)});
   }
 }
 
@@ -175,6 +171,7 @@ OwnedExecution Begin(abi::TfOp* tf_op, int output_count, abi::TfStatus* status, 
   const PythonPlace place = TakePythonPlace();
   const std::string_view name = api.op_name(tf_op, status);
   std::shared_ptr<EagerContext> context = FindContext(api.op_context(tf_op, status));
+  if (!context) context = AdoptContext(api.op_context(tf_op, status));
   if (!context) {
     if (!StartsWithOneOf(name, {"Destroy", "Delete"}))
       throw Error(
@@ -203,9 +200,11 @@ OwnedExecution Begin(abi::TfOp* tf_op, int output_count, abi::TfStatus* status, 
     stretches.End();
     RecordInstantCall(op.context->pointer, {.kind = CallKind::kConfigure, .switches = changed});
   }
+  if (op.context->is_adopted) op.context->earlier.AdoptInputs(op);
   if (op.context->variables.has_shared()) RecordSharedValues(stretches, op);
   JoinsStretch(op, queued.has_value()) ? BeginInStretch(stretches, *execution)
                                        : BeginOwnCall(stretches, *execution);
+  if (op.context->is_adopted) op.context->earlier.RenewKernel(op, tf_op);
   if (!execution->place || op.form->traits.needs == Needs::kNothing) execution->lock.unlock();
   return execution;
 }
@@ -246,6 +245,7 @@ Execution* BeginExecution(abi::TfOp* op, int output_count, abi::TfStatus* status
 
 void EndExecution(Execution* execution, abi::TfHandle** outputs, int output_count,
                   const abi::TfStatus* tf_status) noexcept {
+  EndRenewal();
   Status status;
   Guarded([&] {
     status = ReadStatus(FindHost()->api, tf_status);

@@ -65,10 +65,19 @@ void AppendStackTraces(abi::TfContext* context, const std::string& function, std
 EagerFunctions::Traits TraitsOfOp(std::string_view name, std::string_view op) {
   return {.needs = NeedsOf(name, op),
           .writes_resources = HasArgument(op, kInputArgument, DType::kResource) &&
-                              !OnlyReads(name) && !DrivesPipeline(name)};
+                              !OnlyReads(name) && !DrivesPipeline(name),
+          .takes_values = OutsideKindOf(name, HasAttribute(op, abi::field::kName, {"seed2"})
+                                                  ? SeedAttrs::kZero
+                                                  : SeedAttrs::kAbsent) != OutsideKind::kNone};
 }
 
 }  // namespace
+
+bool HasSeed(const abi::NodeView& node) {
+  return node.attrs.contains("seed2") &&
+         (IntegerField(node.Attr("seed"), abi::field::kAttrInteger) != 0 ||
+          IntegerField(node.Attr("seed2"), abi::field::kAttrInteger) != 0);
+}
 
 std::optional<EagerFunctions::Traits> EagerFunctions::Find(std::string_view name) {
   const std::lock_guard lock(mutex_);
@@ -124,10 +133,13 @@ EagerFunctions::Traits EagerFunctions::Gather(const std::string& name, Table& fo
   traits = {.needs = Needs::kOther};
   for (const std::string_view node : RepeatedField(function, abi::field::kFunctionNode)) {
     const abi::NodeView view = abi::NodeView::Of(node);
+    traits.is_seeded |= HasSeed(view);
     if (MakesFixedTable(view.op)) traits.table_maker = node;
     for (const std::string_view callee : view.CalleeNames()) {
       const Traits inner = Gather(std::string(callee), found, library);
       traits.writes_resources |= inner.writes_resources;
+      traits.takes_values |= inner.takes_values;
+      traits.is_seeded |= inner.is_seeded;
       if (traits.table_maker.empty()) traits.table_maker = inner.table_maker;
     }
   }

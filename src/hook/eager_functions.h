@@ -12,6 +12,9 @@
 
 namespace tfreplay::hook {
 
+// Whether the node's kernel goes through a seeded sequence of random numbers.
+bool HasSeed(const abi::NodeView& node);
+
 // Thread-safe.
 class EagerFunctions {
  public:
@@ -20,6 +23,8 @@ class EagerFunctions {
   struct Traits {
     Needs needs = Needs::kNothing;
     bool writes_resources = false;
+    bool takes_values = false;  // Some kernel of it needs a tap. See OutsideValue.
+    bool is_seeded = false;     // It is a function, and some node of it HasSeed.
     // For a function, the NodeDef that makes a fixed table in it. A loaded SavedModel makes its
     // tables so.
     std::string table_maker;

@@ -1,5 +1,6 @@
 #include "hook/eager_handles.h"
 
+#include <climits>
 #include <memory>
 #include <mutex>
 #include <unordered_map>
@@ -32,6 +33,12 @@ void AddHandle(abi::TfHandle* handle, HandleOwner owner) {
   Handles& handles = PerProcess<Handles>();
   const std::lock_guard lock(handles.mutex);
   handles.held[handle] = {std::make_shared<HandleOwner>(owner), 1};
+}
+
+void AddLastingHandle(abi::TfHandle* handle, HandleOwner owner) {
+  Handles& handles = PerProcess<Handles>();
+  const std::lock_guard lock(handles.mutex);
+  handles.held[handle] = {std::make_shared<HandleOwner>(owner), INT_MAX / 2};
 }
 
 void AddCopy(abi::TfHandle* original, abi::TfHandle* copy) {

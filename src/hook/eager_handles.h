@@ -18,6 +18,8 @@ HandleId ReserveHandleIds(int count);
 
 // The program has got a reference, from an op or as a copy of another.
 void AddHandle(abi::TfHandle* handle, HandleOwner owner);
+// For a handle that is older than the recording, whose references cannot be counted.
+void AddLastingHandle(abi::TfHandle* handle, HandleOwner owner);
 void AddCopy(abi::TfHandle* original, abi::TfHandle* copy);
 // Drops one reference. If it was the last one to that resource or variant, returns its context and
 // id.

@@ -186,6 +186,12 @@ void EagerVariables::NoteWrite(std::string_view op, std::span<const HandleId> in
   }
 }
 
+void EagerVariables::NoteGiven(HandleId id) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = resources_.find(id); found != resources_.end())
+    found->second.has_value = true;
+}
+
 void EagerVariables::CountCall() {
   const std::lock_guard lock(mutex_);
   for (const HandleId id : std::exchange(updated_in_call_, {})) {

@@ -1,6 +1,7 @@
 // Takes snapshots of the variables and tables of one eager context.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -45,6 +46,8 @@ class EagerVariables {
   enum class Written { kRecorded, kComputed };
   // For an op or function that may have written its inputs.
   void NoteWrite(std::string_view op, std::span<const HandleId> inputs, Written written);
+  // The recording has been given the whole value that it had already.
+  void NoteGiven(HandleId id);
   // A call has ended. It counts once for each variable that it updated, however often it did so.
   void CountCall();
 

@@ -41,6 +41,9 @@ struct Host {
   abi::Query is_deterministic = abi::FindDeterminismQuery(api.library);
   bool (*runs_ops_as_functions)(abi::TfContext*) = api.library.Find<bool(abi::TfContext*)>(
       "_ZNK10tensorflow12EagerContext20RunEagerOpAsFunctionEv");
+  void (*set_ops_as_functions)(abi::TfContext*, unsigned char, abi::TfStatus*) =
+      api.library.Find<void(abi::TfContext*, unsigned char, abi::TfStatus*)>(
+          "TFE_ContextSetRunEagerOpAsFunction");
   bool (*compiles_ops)(abi::TfContext*) = api.library.Find<bool(abi::TfContext*)>(
       "_ZNK10tensorflow12EagerContext17JitCompileRewriteEv");
   void (*debug_info_of)(abi::TfContext*, const char* function, abi::TfBuffer*, abi::TfStatus*) =

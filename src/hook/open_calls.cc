@@ -118,6 +118,18 @@ void RecordInstantCall(const void* session, Request request, Response response) 
                   .response = std::move(response)});
 }
 
+void RecordWrite(const void* context, const abi::NodeView& op, HandleId state,
+                 std::vector<Tensor> values) {
+  values.insert(values.begin(), Tensor::Opaque(DType::kResource, {}));
+  std::vector<HandleId> handles(values.size());
+  handles.front() = state;
+  RecordInstantCall(context, {.kind = CallKind::kExecute,
+                              .graph = op.AsGraph(),
+                              .targets = {std::string(op.op)},
+                              .feeds = std::move(values),
+                              .feed_handles = std::move(handles)});
+}
+
 uint64_t TakeSequence() noexcept { return ++PerProcess<Calls>().last_sequence; }
 
 uint64_t NextSequence() noexcept { return PerProcess<Calls>().last_sequence + 1; }

@@ -7,6 +7,7 @@
 
 #include "abi/kernel_context.h"
 #include "abi/kernel_taps.h"
+#include "abi/node_view.h"
 #include "hook/call_traces.h"
 #include "tfreplay/call.h"
 
@@ -34,6 +35,9 @@ Ticket EnterStretchOp(const void* frame);
 void LeaveCall(const Ticket& ticket) noexcept;
 // Sends a call that has succeeded already.
 void RecordInstantCall(const void* session, Request request, Response response = {});
+// The same, for an op that the program never ran: it gives `values` to a variable or a table.
+void RecordWrite(const void* context, const abi::NodeView& op, HandleId state,
+                 std::vector<Tensor> values);
 
 // For a call that the caller sends itself.
 uint64_t TakeSequence() noexcept;

@@ -6,8 +6,8 @@
 
 namespace tfreplay::hook {
 
-// Goes up in the child of each fork.
-extern uint64_t forks;
+// Goes up in the child of each fork, and at each end of a block that is recorded by itself.
+extern uint64_t generation;
 
 // Returns this process's one T. A forked child gets a new one, since a thread that the child lacks
 // may have locked the parent's. No T is ever destroyed, since calls may come while the process is
@@ -15,12 +15,12 @@ extern uint64_t forks;
 template <typename T>
 T& PerProcess() {
   struct Instance {
-    uint64_t made_at = forks;
+    uint64_t made_at = generation;
     T value{};
   };
   static constinit std::atomic<Instance*> current{nullptr};
   Instance* instance = current;
-  if (instance != nullptr && instance->made_at == forks) return instance->value;
+  if (instance != nullptr && instance->made_at == generation) return instance->value;
   auto* made = new Instance;
   if (current.compare_exchange_strong(instance, made)) return made->value;
   delete made;

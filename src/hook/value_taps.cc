@@ -6,6 +6,7 @@
 #include "hook/connection.h"
 #include "hook/dataset_samples.h"
 #include "hook/eager_capture.h"
+#include "hook/earlier_state.h"
 #include "hook/open_calls.h"
 #include "hook/race_log.h"
 
@@ -78,6 +79,7 @@ class ValueRecorder final : public abi::TapHandler {
 
   // The inputs are copied before the kernel runs, since a Python function may change them in place.
   bool Before(abi::KernelRun& run) noexcept override {
+    EndRenewal();
     if (run.value.op == "EagerPyFunc") EnterPyFunction();
     run.sample = SampleOf(run.context);
     const bool is_sampled = run.sample != 0;

@@ -34,7 +34,7 @@ int ChangeFolder(int (*next)(Argument), int system_call, Argument folder) {
 
 int64_t ThisThreadId() noexcept {
   thread_local std::pair<uint64_t, int64_t> known;
-  if (known.second == 0 || known.first != forks) known = {forks, syscall(SYS_gettid)};
+  if (known.second == 0 || known.first != generation) known = {generation, syscall(SYS_gettid)};
   return known.second;
 }
 

@@ -34,6 +34,7 @@ struct Control {
   std::array<std::atomic<uint64_t>, 2> snapshot_from;
 
   std::atomic<uint64_t> dataset_invocations;
+  std::atomic<bool> has_left;  // The process goes on, and its recorded block has ended.
 
   // The collector adds to this with each request that it makes as time goes by. The open stretch of
   // eager code then ends before its next op.

@@ -96,9 +96,14 @@ struct Imported {
   std::string version;
 };
 
-using HookMessage =
-    std::variant<Hello, Began, Ended, Deleted, Missed, Took, Released, StateRead, Saw, FileContent,
-                 Loaded, Traced, DatasetInvocation, StretchPart, StretchEnded, Imported>;
+// The context's iterators and random counters moved before its recording began.
+struct JoinedLate {
+  uint64_t session = 0;
+};
+
+using HookMessage = std::variant<Hello, Began, Ended, Deleted, Missed, Took, Released, StateRead,
+                                 Saw, FileContent, Loaded, Traced, DatasetInvocation, StretchPart,
+                                 StretchEnded, Imported, JoinedLate>;
 
 void Fields(Is<Hello> auto& m, auto& visit) {
   visit(m.executable, m.working_directory, m.tensorflow_version, m.environment, m.op_list, m.cores,
@@ -113,6 +118,7 @@ void Fields(Is<Ended> auto& m, auto& visit) {
 }
 void Fields(Is<Traced> auto& m, auto& visit) { visit(m.sequence, m.run_metadata); }
 void Fields(Is<Deleted> auto& m, auto& visit) { visit(m.session); }
+void Fields(Is<JoinedLate> auto& m, auto& visit) { visit(m.session); }
 void Fields(Is<Missed> auto& m, auto& visit) { visit(m.reason); }
 void Fields(Is<Took> auto& m, auto& visit) { visit(m.sequence, m.value); }
 void Fields(Is<DatasetInvocation> auto& m, auto& visit) {

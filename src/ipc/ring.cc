@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstring>
 #include <thread>
+#include <utility>
 
 #include "base/clock.h"
 #include "core/assertion.h"
@@ -85,6 +86,11 @@ RingMemory::RingMemory(int descriptor) {
 
 RingMemory::~RingMemory() { munmap(base_, HeaderSize() + 2 * capacity_); }
 
+void RingMemory::Unshare() {
+  munmap(base_ + HeaderSize(), 2 * std::exchange(capacity_, 0));
+  mmap(base_, HeaderSize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
 Control& RingMemory::control() const { return header().control; }
 
 char* RingMemory::At(uint64_t position) const {
@@ -95,6 +101,11 @@ RingWriter::RingWriter(int descriptor, std::function<bool()> keep_waiting)
     : memory_(descriptor), keep_waiting_(std::move(keep_waiting)) {}
 
 void RingWriter::CountLost() { ++memory_.header().lost; }
+
+void RingWriter::Leave() {
+  control().has_left = true;
+  memory_.Unshare();
+}
 
 // While the reader keeps up, only the start of the ring is used. The rest then takes no memory, and
 // the part in use stays in the cache.

@@ -34,6 +34,8 @@ class RingMemory {
   [[nodiscard]] Control& control() const;
   [[nodiscard]] size_t capacity() const { return capacity_; }
   [[nodiscard]] char* At(uint64_t position) const;
+  // Lets go of the shared memory. Only a blank, private header is left.
+  void Unshare();
 
  private:
   char* base_ = nullptr;
@@ -56,6 +58,8 @@ class RingWriter : private Sink {
     FinishMessage();
   }
   void CountLost();
+  // Tells the reader that no more will come. Only control() may be used afterwards.
+  void Leave();
   [[nodiscard]] uint64_t sent_bytes() const { return sent_bytes_; }
   [[nodiscard]] Control& control() const { return memory_.control(); }
 

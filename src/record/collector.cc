@@ -161,7 +161,8 @@ void Collector::Finish() {
   AcceptStrays(census_.FindLastStrays());
   std::vector<pid_t> running = Survivors(listener_.address());
   for (const ProcessStream& stream : streams_) {
-    if (!IsGone(stream.pid()) && std::ranges::count(running, stream.pid()) == 0)
+    if (!IsGone(stream.pid()) && !stream.control().has_left &&
+        std::ranges::count(running, stream.pid()) == 0)
       running.push_back(stream.pid());
   }
   Retire([](const ProcessStream& /*stream*/) { return true; });

@@ -222,6 +222,10 @@ void ProcessStream::Translate(ipc::Deleted& deleted, int64_t /*time_ns*/) {
   names_.RemoveSession(name);
 }
 
+void ProcessStream::Translate(ipc::JoinedLate& joined, int64_t /*time_ns*/) {
+  shared_.emit(CallsLeftOut{id_, names_.Session(std::to_string(joined.session))});
+}
+
 void ProcessStream::Translate(ipc::Missed& missed, int64_t /*time_ns*/) {
   ReportGap(missed.reason);
 }

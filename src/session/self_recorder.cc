@@ -1,5 +1,6 @@
 #include "session/self_recorder.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -28,7 +29,7 @@ void SelfRecorder::Begin(CallId id, const Request& request) {
   const std::lock_guard lock(mutex_);
   if (!request.graph.empty())
     Write(OpDefinitions{kProcess, unwritten_ops_.TakeUsedBy(request.graph)});
-  Write(CallBegin{id, kProcess, gettid(), epoch_offset_ns_ + MonotonicNs(), request});
+  Write(CallBegin{id, kProcess, syscall(SYS_gettid), epoch_offset_ns_ + MonotonicNs(), request});
 }
 
 void SelfRecorder::End(CallId id, const Response& response) {

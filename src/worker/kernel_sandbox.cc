@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/filter.h>
-#include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -19,9 +18,15 @@
 namespace tfreplay::worker {
 namespace {
 
-constexpr uint64_t kRead = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR;
-constexpr uint64_t kExecute = LANDLOCK_ACCESS_FS_EXECUTE;
-constexpr uint64_t kWriteFile = LANDLOCK_ACCESS_FS_WRITE_FILE;
+// Landlock's interface, which is newer than the headers that the wheel is built with.
+constexpr int kCreateRuleset = 444, kAddRule = 445, kRestrictSelf = 446;
+constexpr int kAskVersion = 1, kPathRule = 1;
+constexpr uint64_t kExecute = 1, kWriteFile = 2, kReadFile = 4, kReadFolder = 8;
+constexpr uint64_t kRead = kReadFile | kReadFolder;
+struct [[gnu::packed]] PathRule {
+  uint64_t rights;
+  int32_t folder;
+};
 
 // All rights that this version of Landlock knows, up to truncation.
 uint64_t AllRights(int64_t version) {
@@ -35,19 +40,17 @@ void Permit(int ruleset, const std::string& path, uint64_t rights) {
       static_cast<int>(syscall(SYS_openat, AT_FDCWD, path.c_str(), O_PATH | O_CLOEXEC)));
   struct stat info {};
   if (!opened || fstat(opened.get(), &info) != 0) return;
-  if (!S_ISDIR(info.st_mode)) rights &= LANDLOCK_ACCESS_FS_READ_FILE | kExecute | kWriteFile;
-  const landlock_path_beneath_attr rule{rights, opened.get()};
-  syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
+  if (!S_ISDIR(info.st_mode)) rights &= kReadFile | kExecute | kWriteFile;
+  const PathRule rule{rights, opened.get()};
+  syscall(kAddRule, ruleset, kPathRule, &rule, 0);
 }
 
 bool RestrictFiles(const ipc::Confinement& confinement) {
-  const int64_t version =
-      syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
+  const int64_t version = syscall(kCreateRuleset, nullptr, 0, kAskVersion);
   // The first version forbids moving a file to another folder, which every sharded Save does.
   if (version < 2) return false;
   const uint64_t handled = AllRights(version);
-  const Descriptor ruleset(
-      static_cast<int>(syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0)));
+  const Descriptor ruleset(static_cast<int>(syscall(kCreateRuleset, &handled, sizeof(handled), 0)));
   if (!ruleset) return false;
 
   Permit(ruleset.get(), confinement.scratch, handled & ~kExecute);
@@ -71,7 +74,7 @@ bool RestrictFiles(const ipc::Confinement& confinement) {
   for (int gpu = 0; gpu < kMostGpus; ++gpu) {
     Permit(ruleset.get(), "/dev/nvidia" + std::to_string(gpu), kRead | kWriteFile);
   }
-  return syscall(SYS_landlock_restrict_self, ruleset.get(), 0) == 0;
+  return syscall(kRestrictSelf, ruleset.get(), 0) == 0;
 }
 
 // Refuses connect() and every socket() but a local one, which GPU drivers make.
