@@ -115,7 +115,10 @@ std::string Printable(std::string_view text) {
 
 std::string PrintableLines(std::string_view text) {
   std::vector<std::string> lines = Split(text, '\n');
-  for (std::string& line : lines) line = Printable(line);
+  for (std::string& line : lines) {
+    std::ranges::replace(line, '\t', ' ');  // TensorFlow indents the lines of an error with one.
+    line = Printable(line);
+  }
   return Join(lines, "\n") + (text.ends_with('\n') ? "\n" : "");
 }
 

@@ -31,7 +31,7 @@ std::string Suggestion(std::string_view name, const std::vector<std::string>& kn
 
 // Escapes control characters and invalid UTF-8, so that a stranger's text cannot drive a terminal.
 std::string Printable(std::string_view text);
-// The same, keeping line breaks.
+// The same, keeping line breaks. A tab becomes a space.
 std::string PrintableLines(std::string_view text);
 // The first line, cut to about `most` bytes.
 std::string Abridged(std::string_view text, size_t most);

@@ -1,12 +1,13 @@
 #include "format/block.h"
 
-#include <xxh_x86dispatch.h>  // XXH3 with the widest vectors that this CPU has.
+#include <xxhash.h>
 #include <zstd.h>
 
 #include <bit>
 #include <cstring>
 
 #include "core/assertion.h"
+#include "core/wide_hash.h"
 
 namespace tfreplay {
 namespace {
@@ -51,6 +52,10 @@ std::string FileHeader(std::string_view magic) {
 }
 
 ContentHash ContentHash::Of(std::string_view bytes) {
+  if (__builtin_cpu_supports("avx2")) {
+    const LongHash hash = LongHashWithAvx2(bytes.data(), bytes.size());
+    return {hash.low, hash.high};
+  }
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
   return {hash.low64, hash.high64};
 }

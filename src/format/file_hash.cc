@@ -1,7 +1,7 @@
 #include "format/file_hash.h"
 
 #include <unistd.h>
-#include <xxh_x86dispatch.h>
+#include <xxhash.h>
 
 #include <cerrno>
 #include <memory>

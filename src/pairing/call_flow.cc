@@ -316,6 +316,11 @@ class FlowFinder {
         flow_.data_feeds.push_back(flat_.nodes[node].number);
       if (counts && !OnlyMoves(op))
         flow_.arithmetic = MixHashes(flow_.arithmetic, std::hash<std::string_view>()(op));
+      if (IsOneOf(op, {"FusedBatchNorm"})) {
+        const tf::AttrValue* share =
+            FindAttr(*flat_.nodes[node].definition, "exponential_avg_factor");
+        if (share != nullptr && share->f() < 1) flow_.fused_average_shares.insert(share->f());
+      }
       if (!DrawsNumbers(op)) continue;
       if (reach_[node].first_value && !counts)
         flow_.initial_draws.insert(flat_.nodes[node].definition->name());

@@ -57,7 +57,9 @@ struct CallFlow {
   std::vector<Origin> output_origins;
   size_t arithmetic = 0;                // A hash of the ops that compute, in order.
   std::set<std::string> initial_draws;  // The random nodes behind variables' first values.
-  std::string unmatched_draw;           // A random op for which a transplant has no stand-in.
+  // For each fused batch normalisation that trains, the share that a batch has in its averages.
+  std::set<float> fused_average_shares;
+  std::string unmatched_draw;  // A random op for which a transplant has no stand-in.
 };
 
 struct FlowSources {

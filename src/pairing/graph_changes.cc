@@ -220,7 +220,9 @@ std::vector<GraphChange> ChangesByStructure(const DefinedGraph& first, const Def
       AddLoneNodes(theirs, next.second, j, &GraphChange::second, changes);
     }
     if (i == ours.nodes.size()) break;
-    if (ours.At(i).definition->op() == theirs.At(j).definition->op())
+    // One Keras lists the axes of a Squeeze, and another leaves them to the shape.
+    const std::string& op = ours.At(i).definition->op();
+    if (op == theirs.At(j).definition->op() && op != "Squeeze")
       CompareAttrs(ours.At(i), theirs.At(j), first, second, changes);
     CompareOperands(ours, theirs, ours.At(i), theirs.At(j), partners, changes);
     next = {i + 1, j + 1};

@@ -18,7 +18,7 @@ void TextWriter::TonedLine(const Toned& line, size_t indent) {
 }
 
 void TextWriter::Paragraph(std::string_view text, size_t indent) {
-  for (const std::string& line : Split(text, '\n')) Line(line, indent);
+  for (const std::string& line : Split(PrintableLines(text), '\n')) Line(line, indent);
 }
 
 void TextWriter::Table(const std::vector<Row>& rows, std::string_view alignments, size_t indent,

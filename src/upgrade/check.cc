@@ -76,7 +76,8 @@ class Checker {
     SettleVerdict(options_.replay.accept, all);
     // Two runs of a program are the same bit for bit only if nothing at all set them apart.
     if (all.verdict == Verdict::kIdentical &&
-        (result_.kernels != Verdict::kIdentical || !result_.left_to_chance.empty()))
+        (result_.kernels != Verdict::kIdentical || has_known_change_ ||
+         !result_.left_to_chance.empty()))
       all.verdict = Verdict::kClose;
     return std::move(result_);
   }
@@ -151,6 +152,13 @@ class Checker {
     result_.paired_calls = result_.replay.total_calls;
     result_.paired_weights = transplant.paired_weights;
     other_weight_ = std::move(transplant.other_weight);
+    const std::set<std::string>& variances = transplant.uncorrected_variances;
+    has_known_change_ = !variances.empty();
+    if (has_known_change_)
+      result_.replay.notes.push_back(fmt::format(
+          "the update of {} no longer multiplies the batch's variance by n/(n - 1). That is under "
+          "1%, and less than the average's own noise, so it passes",
+          JoinSome({variances.begin(), variances.end()}, 3)));
     AddLedger(AuditRecording(*runs_.second(), {}), "in the new run: ");
     if (!transplant.failure) return true;
     result_.cause = Cause::kGraph;
@@ -294,6 +302,7 @@ class Checker {
   std::optional<StateLock::OtherWeight> other_weight_;
   std::optional<Causes> own_chance_;
   bool has_varying_calls_ = false;
+  bool has_known_change_ = false;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "compare/mailbox.h"
 #include "pairing/causes.h"
 #include "upgrade/pair_referee.h"
+#include "upgrade/variance_correction.h"
 
 namespace tfreplay {
 namespace {
@@ -236,6 +237,10 @@ class NewRunProbe final : public TurnProbe {
     referee_.Open(pair, turns);
     std::vector<PairedValue> failed;
     for (const PairedValue& value : paired.values) {
+      if (LacksOnlySmallCorrection(value, *runs_.First(pair).flow)) {
+        result_.uncorrected_variances.insert(value.name);
+        continue;
+      }
       const auto find_grounds = [&] {
         return Grounds{.start = value.start,
                        .appeal = [&](const Tensor& /*expected*/, const Tensor& /*actual*/,

@@ -14,6 +14,7 @@ struct TransplantResult {
   ReplayResult replay;
   uint64_t paired_weights = 0;
   std::optional<StateLock::OtherWeight> other_weight;
+  std::set<std::string> uncorrected_variances;  // See upgrade/variance_correction.h.
 
   // The first pair whose graphs differ.
   struct Failure {

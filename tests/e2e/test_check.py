@@ -1,5 +1,6 @@
 """`check` passes a sound upgrade although no seed is set, and says where any other begins."""
 
+import re
 import sys
 
 import pytest
@@ -25,6 +26,8 @@ def test_keras_2_to_3_passes_and_a_changed_layer_is_named(work, model):
     sound = check(work, model, model, 0)
     assert (sound["origin"], sound["coverage"]["unchecked"]) == (None, [])
     assert sound["variables"]["compared"] > 0 and sound["left_to_chance"]
+    has_images = model in ("cnn", "application")
+    assert any("n/(n - 1)" in note for note in sound["notes"]) == has_images
     report = check(work, model, model + " layer", 1)
     assert report["origin"] == "graph"
     layer = "conv_dw_3_bn" if model == "application" else "block"
@@ -32,12 +35,47 @@ def test_keras_2_to_3_passes_and_a_changed_layer_is_named(work, model):
 
 
 @pytest.mark.parametrize(
-    ("model", "variable"), [("cnn", "moving_variance"), ("embeddings", "embeddings")]
+    ("model", "variable"),
+    [
+        pytest.param("application", "moving_variance", marks=pytest.mark.matrix),
+        ("embeddings", "embeddings"),
+    ],
 )
 def test_real_changes_in_keras_3(work, model, variable):
     report = check(work, model + " as-usual", model + " as-usual", 1)
     assert report["origin"] == "graph"
     assert report["first_failure"]["tensor"].endswith(variable)
+
+
+def test_another_momentum_is_no_correction_of_the_variance(work):
+    assert check(work, "cnn", "cnn averaging", 1)["origin"] == "graph"
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("model", MODELS)
+def test_from_tensorflow_2_15(work, model):
+    old = run_of("own", model, tf="text-2.15")
+    flags = ["--base-tf", environment("text-2.15")]
+    assert work.json("check", old, run_of("own", model), *flags)["coverage"]["unchecked"] == []
+    culprit = work.json("check", old, run_of("own", model, "layer"), *flags, status=1)["culprit"]
+    assert culprit["scope"].split("/")[0] == ("conv_dw_3_bn" if model == "application" else "block")
+
+
+@pytest.mark.matrix
+def test_each_side_loads_its_own_build_of_a_packages_ops(work):
+    old, new = environment("text-2.15"), environment("text-2.19")
+    program = (
+        "import tensorflow as tf, tensorflow_text as text\n"
+        "print(tf.function(text.WhitespaceTokenizer().tokenize)(tf.constant(['a fine film'])))"
+    )
+    work.record("-c", program, tf="text-2.15")
+    refused = work.tfreplay("replay", RECORDING, "--tf", new, status=1).stdout
+    assert "--load-package-ops" in refused
+    assert set(re.findall(r"_\w+\.so", refused)) == {"_whitespace_tokenizer_v2.so"}
+    sides = ["--base-tf", old, "--tf", new]
+    report = work.json("compare", RECORDING, *sides, "--load-package-ops")
+    assert report["verdict"] == "identical" and report["tensors"]["compared"] > 0
+    work.tfreplay("check", *sides, "--", "python", "-c", program)
 
 
 def test_an_op_that_the_new_graph_leaves_out(work):

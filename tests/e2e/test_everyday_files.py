@@ -97,6 +97,15 @@ def test_an_unnamed_array_and_one_that_overflows(work):
     assert "1 value of x became infinite" in result.stderr and "[2, inf]" in result.stdout
 
 
+def test_the_lines_of_tensorflows_error_are_printed_as_lines(work):
+    work.run("other_formats.py")
+    np.save(work / "x.npy", np.ones(2, "f"))
+    for command in ("run", "bench"):
+        result = work.tfreplay(command, "failing", "--input", "x=x.npy", status=1)
+        told = result.stdout + result.stderr
+        assert re.search(r"shape has 3\n +\[\[", told) and "\\x0" not in told
+
+
 def test_force_keeps_a_recording_until_there_is_a_new_one(work, log_softmax):
     (work / "kept").write_bytes(log_softmax.read_bytes())
     result = work.tfreplay("record", "--force", "-o", "kept", "--", "false", status=1)

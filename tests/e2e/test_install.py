@@ -51,15 +51,46 @@ def round_trip(work, variables):
 @pytest.mark.sample
 def test_the_wheel_carries_its_libraries_and_no_tensorflow(work, wheel):
     path, variables = wheel
-    assert re.fullmatch(r"tfreplay-[\d.]+-py3-none-manylinux\S+x86_64\.whl", path.name)
+    assert re.fullmatch(r"tfreplay-[\d.]+-py3-none-manylinux_2_28_x86_64\.whl", path.name)
     with zipfile.ZipFile(path) as archive:
         (metadata,) = (name for name in archive.namelist() if name.endswith("/METADATA"))
         assert not re.search(rb"Requires-Dist: (tensorflow|tf)", archive.read(metadata))
         assert "tfreplay/py.typed" in archive.namelist()
     (program,) = path.parent.parent.glob("venv/lib/*/site-packages/tfreplay/native/bin/tfreplay")
     outside = re.findall(r"=> /(?:usr/)?lib\S*/(lib[\w+]+)", work.execute("ldd", program).stdout)
-    assert {"libc"} <= set(outside) <= {"libc", "libm", "libz", "libgcc_s", "libstdc++"}
+    assert {"libc"} <= set(outside) <= {"libc", "libm", "libpthread", "libdl", "librt"}
     round_trip(work, variables)
+
+
+@pytest.mark.sample
+def test_the_wheel_records_and_replays_on_glibc_2_28(work, wheel):
+    if subprocess.run(["unshare", "-rm", "true"], capture_output=True, check=False).returncode:
+        pytest.skip("this user may not make a mount namespace, in which to replace the C library")
+    (program,) = wheel[0].parent.parent.glob(
+        "venv/lib/*/site-packages/tfreplay/native/bin/tfreplay"
+    )
+    old = environment("packaging") / "x86_64-conda-linux-gnu/sysroot/lib64"
+    # With no cache, that loader finds only its own libraries.
+    swap = 'mount --bind /dev/null /etc/ld.so.cache && mount --bind "$0" /lib64 && exec "$@"'
+    there = ["unshare", "-rm", "sh", "-c", swap, old, program]
+    script = (
+        "import os, tensorflow as tf; print(os.confstr('CS_GNU_LIBC_VERSION'))\n"
+        "tf.io.write_file('x', 'text')\n"
+        "tf.function(lambda: (tf.random.normal([2]), tf.io.read_file('x')))()"
+    )
+    recorded = work.execute(*there, "record", "--strict", "--", python("conda-2.19"), "-c", script)
+    assert recorded.stdout == "glibc 2.28\n"
+    (work / "x").unlink()
+    replayed = work.execute(*there, "replay", "run.tfreplay", "--tf", environment("conda-2.19"))
+    assert replayed.stdout.startswith("identical")
+
+
+@pytest.mark.sample
+def test_the_wheel_gives_pytest_its_fixture(work, wheel):
+    test = "import tensorflow as tf\ndef test_sum(tfreplay_recording): tf.ones(2) + 1\n"
+    (work / "test_sum.py").write_text(test)
+    work.execute("python", "-m", "pytest", "--tfreplay-dir", "kept", env=wheel[1])
+    assert work.execute("tfreplay", "replay", "kept", env=wheel[1]).stdout
 
 
 @pytest.mark.parametrize("state", ["default", "ignored"])

@@ -31,7 +31,9 @@ def mlp():
 
 
 def cnn():
-    block = layers.BatchNormalization(epsilon=changed(1e-3, 1e-1), name="block")
+    block = layers.BatchNormalization(
+        momentum=changed(0.99, 0.991, "averaging"), epsilon=changed(1e-3, 1e-1), name="block"
+    )
     stack = [layers.Conv2D(4, 3), block, layers.ReLU(), layers.MaxPooling2D()]
     return floats(8, 8, 3), [*stack, layers.Dropout(0.3), layers.Flatten()]
 
@@ -55,10 +57,12 @@ def embeddings():
 
 
 def application():
-    model = keras.applications.MobileNet((32, 32, 3), 0.25, weights=None, include_top=False)
+    # On small images, the last layers take their variance from only one batch's 8 numbers.
+    side = changed(128, 32, "as-usual")
+    model = keras.applications.MobileNet((side, side, 3), 0.25, weights=None, include_top=False)
     if "layer" in changes:
         model.get_layer("conv_dw_3_bn").epsilon = 0.1
-    return floats(32, 32, 3), keras.Model(
+    return floats(side, side, 3), keras.Model(
         model.input, layers.Dense(3)(layers.Flatten()(model.output))
     )
 
@@ -69,10 +73,6 @@ if isinstance(model, list):
     model = keras.Sequential(
         [keras.Input(x.shape[1:], dtype=x.dtype.name), *model, layers.Dense(3)]
     )
-# Keras 2's fused op corrects the moving variance for the batch's size, and Keras 3 does not.
-for layer in model.layers:
-    if hasattr(layer, "fused") and "as-usual" not in changes:
-        layer.fused = False
 if "given-weights" in changes:
     scale = changed(0.2, 0.3, "other-weights")
     model.set_weights([np.abs(rng.normal(size=one.shape)) * scale for one in model.get_weights()])
