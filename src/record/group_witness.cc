@@ -9,6 +9,9 @@
 
 #include <array>
 
+#include "base/file.h"
+#include "base/text.h"
+
 namespace tfreplay {
 namespace {
 
@@ -16,7 +19,10 @@ namespace {
   prctl(PR_SET_NAME, "signal-witness");
   dup2(socket, STDIN_FILENO);
   // Otherwise the witness would hold the program's pipes and the recorder's socket open.
-  closefrom(STDIN_FILENO + 1);
+  for (const fs::path& entry : Children("/proc/self/fd")) {
+    const int descriptor = ParseNumber<int>(entry.filename().native()).value_or(STDIN_FILENO);
+    if (descriptor != STDIN_FILENO) close(descriptor);
+  }
   const int arrivals = signalfd(-1, &signals, 0);
   std::array<pollfd, 2> watched = {{{STDIN_FILENO, POLLIN, 0}, {arrivals, POLLIN, 0}}};
   signalfd_siginfo signal{};

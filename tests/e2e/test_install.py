@@ -34,7 +34,7 @@ def install(work, what):
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     work = Workspace(tmp_path_factory.mktemp("wheel"))
-    path = subprocess.check_output([ROOT / "tools/wheel", "dist"], **work.options(BUILDING)).strip()
+    path = subprocess.check_output([ROOT / "tools/wheel", "dist"], **work.options()).strip()
     return Path(path), install(work, path)
 
 
