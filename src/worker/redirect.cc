@@ -82,10 +82,6 @@ TFREPLAY_REDIRECT(void*, fopen64, (const char* path, const char* mode), ToOpen(O
                   real, mode)
 TFREPLAY_REDIRECT(void*, opendir, (const char* path), ToList, real)
 TFREPLAY_REDIRECT(int, access, (const char* path, int mode), ToProbe, real, mode)
-TFREPLAY_REDIRECT(int, stat, (const char* path, void* info), ToProbe, real, info)
-TFREPLAY_REDIRECT(int, stat64, (const char* path, void* info), ToProbe, real, info)
-TFREPLAY_REDIRECT(int, lstat, (const char* path, void* info), ToProbe, real, info)
-TFREPLAY_REDIRECT(int, lstat64, (const char* path, void* info), ToProbe, real, info)
 TFREPLAY_REDIRECT(int, __xstat, (int version, const char* path, void* info), ToProbe, version, real,
                   info)
 TFREPLAY_REDIRECT(int, __xstat64, (int version, const char* path, void* info), ToProbe, version,
@@ -94,6 +90,16 @@ TFREPLAY_REDIRECT(int, __lxstat, (int version, const char* path, void* info), To
                   real, info)
 TFREPLAY_REDIRECT(int, __lxstat64, (int version, const char* path, void* info), ToProbe, version,
                   real, info)
+
+// Before glibc 2.33 these four are no symbols of libc, so they go through the older family.
+#define TFREPLAY_STAT(name, older)                                  \
+  int Redirect_##name(const char* path, void* info) __asm__(#name); \
+  int Redirect_##name(const char* path, void* info) { return Redirect_##older(1, path, info); }
+TFREPLAY_STAT(stat, __xstat)
+TFREPLAY_STAT(stat64, __xstat64)
+TFREPLAY_STAT(lstat, __lxstat)
+TFREPLAY_STAT(lstat64, __lxstat64)
+
 TFREPLAY_REDIRECT(int, mkdir, (const char* path, mode_t mode), ToCreate, real, mode)
 TFREPLAY_REDIRECT(int, unlink, (const char* path), ToRemove, real)
 TFREPLAY_REDIRECT(int, rmdir, (const char* path), ToRemove, real)
