@@ -30,5 +30,9 @@ def tfreplay_recording(request: pytest.FixtureRequest, tmp_path: Path) -> Iterat
     # Two tests' names may differ only in what a file's name cannot hold.
     name = re.sub(r"[^\w.-]+", "-", test).strip("-")[-60:]
     mark = hashlib.sha256(test.encode()).hexdigest()[:8]
-    with recording(folder / f"{name}-{mark}.tfreplay", force=True) as path:
+    path = folder / f"{name}-{mark}.tfreplay"
+    # An earlier run's file must not pass for that of a test which now makes no call.
+    if path.exists():
+        path.unlink()
+    with recording(path):
         yield path

@@ -13,6 +13,7 @@
 #include "proto/graph.pb.h"
 #include "replay/difference.h"
 #include "replay/option_checks.h"
+#include "replay/packages.h"
 #include "replay/setup_report.h"
 #include "replay/tolerances.h"
 #include "runtime/settings.h"
@@ -30,6 +31,17 @@ std::map<std::string, std::string> SetupOf(const Call& call) {
   values["tensorflow"] = process.tensorflow_version;
   values["cpu"] = process.machine.cpu_model;
   return values;
+}
+
+// The float variables that have no name yet.
+std::map<std::string, std::vector<size_t>> UnnamedByLabel(
+    const Outline& run, const std::map<size_t, std::string>& names) {
+  std::map<std::string, std::vector<size_t>> groups;
+  for (size_t i = 0; i < run.variables.size(); ++i) {
+    if (run.variables[i].is_float && !names.contains(i))
+      groups[run.variables[i].label].push_back(i);
+  }
+  return groups;
 }
 
 class Differ {
@@ -73,6 +85,14 @@ class Differ {
           ours[variable] = ++uses[label] == 1 ? label : fmt::format("{} ({})", label, uses[label]);
         theirs.try_emplace((*runs_.Second(pair).weights)[j].variable, ours[variable]);
       }
+    }
+    // Each Keras keeps its counters, metrics and slots in its own way.
+    if (KerasVersionIn(runs_.first.packages) != KerasVersionIn(runs_.second.packages)) return;
+    auto own_rest = UnnamedByLabel(runs_.second, theirs);
+    for (const auto& [label, group] : UnnamedByLabel(runs_.first, ours)) {
+      for (size_t i = 0; i < group.size() && own_rest[label].size() == group.size(); ++i)
+        theirs[own_rest[label][i]] = ours[group[i]] =
+            ++uses[label] == 1 ? label : fmt::format("{} ({})", label, uses[label]);
     }
   }
 
@@ -187,8 +207,8 @@ class Differ {
     PairReview::Outputs outputs;
     for (const auto& [i, j] : PairResults(ours, theirs, ResultOrder::kNone))
       outputs.pairs.emplace_back(our_places[i], their_places[j]);
-    outputs.has_lone = (!a.stretch && outputs.pairs.size() < ours.size()) ||
-                       (!b.stretch && outputs.pairs.size() < theirs.size());
+    outputs.has_lone = HasLoneResults(outputs.pairs, {ours.size(), a.stretch != nullptr},
+                                      {theirs.size(), b.stretch != nullptr});
     return outputs;
   }
 

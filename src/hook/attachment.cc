@@ -1,7 +1,9 @@
 #include "hook/attachment.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -16,9 +18,11 @@
 namespace tfreplay::hook {
 namespace {
 
-// A forked child gets an empty one, since it cannot use its parent's context.
+// A forked child cannot use its parent's context, nor its parent's lock.
+std::atomic<pid_t> attached_process = 0;
+// An op on another thread may come as soon as the process is connected, and then waits for this.
+std::mutex attachment_mutex;
 struct Block {
-  std::mutex mutex;
   std::optional<std::string> earlier_config;  // Until the earlier context has been adopted.
 };
 
@@ -45,8 +49,9 @@ void RedirectToHook() {
 }  // namespace
 
 std::shared_ptr<EagerContext> AdoptContext(abi::TfContext* pointer) {
+  if (attached_process != getpid()) return nullptr;
+  const std::lock_guard attaching(attachment_mutex);
   Block& block = PerProcess<Block>();
-  const std::lock_guard lock(block.mutex);
   if (!block.earlier_config) return FindContext(pointer);
   const Ticket ticket = BeginCall(
       nullptr, "", {.kind = CallKind::kNewContext, .config = *block.earlier_config}, &block);
@@ -61,7 +66,10 @@ std::shared_ptr<EagerContext> AdoptContext(abi::TfContext* pointer) {
 // the block is being recorded.
 extern "C" bool tfreplay_attach(const char* collector, const char* config, size_t size) noexcept {
   const Host* host = FindHost();
-  if (host == nullptr || !host->layout.known() || !ConnectForBlock(collector)) return false;
+  if (host == nullptr || !host->layout.known()) return false;
+  const std::lock_guard attaching(attachment_mutex);
+  attached_process = getpid();
+  if (!ConnectForBlock(collector)) return false;
   Guarded([&] {
     if (config != nullptr) PerProcess<Block>().earlier_config.emplace(config, size);
     RedirectToHook();

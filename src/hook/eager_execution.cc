@@ -19,6 +19,7 @@ namespace tfreplay::hook {
 struct Execution {
   EagerOp op;
   const void* frame = nullptr;
+  uint64_t began_in = 0;  // The generation.
   // An op of a stretch that uses state holds this while it runs. So the recorded order of such ops
   // is the real one, whatever threads they come from.
   std::unique_lock<std::mutex> lock;
@@ -187,6 +188,7 @@ OwnedExecution Begin(abi::TfOp* tf_op, int output_count, abi::TfStatus* status, 
 
   OwnedExecution execution = NewExecution();
   execution->frame = frame;
+  execution->began_in = generation;
   EagerOp& op = execution->op;
   op.form = context->forms.Of(tf_op, status);
   op.context = std::move(context);
@@ -253,6 +255,7 @@ void EndExecution(Execution* execution, abi::TfHandle** outputs, int output_coun
   });
   if (execution->ticket.sequence != 0) LeaveCall(execution->ticket);
   Guarded([&] {
+    if (execution->began_in != generation) return;  // Its block has ended meanwhile.
     Stretches& stretches = PerProcess<Stretches>();
     const std::span made(outputs, status.ok() ? output_count : 0);
     if (!execution->place || !EndInStretch(stretches, *execution, status, made))

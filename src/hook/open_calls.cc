@@ -61,6 +61,7 @@ uint64_t SendBeginning(const void* session, std::string handle, Request&& reques
 void Enter(Ticket& ticket, bool is_direct, const void* frame) {
   Calls& calls = PerProcess<Calls>();
   ++calls.open;
+  ticket.began_in = generation;
   ticket.slot = TakeSlot(calls, ticket.sequence);
   if (ticket.slot != nullptr) ticket.slot->frame = reinterpret_cast<uintptr_t>(frame);
   ticket.outer = std::exchange(current, ticket.slot);
@@ -110,7 +111,7 @@ void LeaveCall(const Ticket& ticket) noexcept {
     for (auto& id : ticket.slot->step_ids) id.store(0, std::memory_order_relaxed);
     ticket.slot->sequence = 0;
   }
-  --PerProcess<Calls>().open;
+  if (ticket.began_in == generation) --PerProcess<Calls>().open;
 }
 
 void RecordInstantCall(const void* session, Request request, Response response) {

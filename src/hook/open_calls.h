@@ -21,6 +21,7 @@ struct Ticket {
   OpenCall* slot = nullptr;
   OpenCall* outer = nullptr;
   abi::Maker outer_maker = abi::Maker::kOtherThread;
+  uint64_t began_in = 0;  // The generation.
   Tracing tracing = Tracing::kNone;
   uint64_t earlier_failures = 0;  // See abi::FailureCount.
 };

@@ -220,6 +220,17 @@ class FlowFinder {
     return Writes(node) && (from & kArithmetic) != 0 && (from & (kData | kWeight | kState)) != 0;
   }
 
+  [[nodiscard]] bool PrintsOrWrites(int node) const {
+    const std::string_view op = OpOf(node);
+    return OutsideKindOf(op) == OutsideKind::kWritten && !OnlyMoves(op) && !FeedsDataset(op);
+  }
+
+  // What an eager op writes is a result of the call that made it.
+  [[nodiscard]] bool WritesResult(int node) const {
+    return PrintsOrWrites(node) && (!call_.op || call_.maker.is_function) &&
+           (made_[node].from & (kData | kWeight)) != 0;
+  }
+
   void NoteWrite(int node) {
     Held held = made_[node].held;
     if (!call_.stretch) held = {held.origin};
@@ -268,7 +279,8 @@ class FlowFinder {
       reach.data |= !writes && (made_[node].from & (kData | kDraw)) != 0;
       reach.arithmetic |= !OnlyMoves(op);
       reach.mixing |= !writes && !OnlyMoves(op) && !IsElementwise(op);
-      reach.result |= Updates(node) || OutsideKindOf(op) == OutsideKind::kPython;
+      reach.result |=
+          Updates(node) || WritesResult(node) || OutsideKindOf(op) == OutsideKind::kPython;
       reach.first_value |= writes && !Updates(node);
       if (writes) reach.Add({.written = variables_of_[node].front()});
       if (!writes) {
@@ -309,8 +321,8 @@ class FlowFinder {
       const std::string_view op = OpOf(node);
       const bool counts = reach_[node].result || Updates(node);
       computes |= Updates(node) && (made_[node].from & (kData | kWeight)) != 0;
-      only_writes |=
-          OutsideKindOf(op) == OutsideKind::kWritten && !OnlyMoves(op) && !FeedsDataset(op);
+      computes |= WritesResult(node);
+      only_writes |= PrintsOrWrites(node);
       if (FeedAt(node) != nullptr && (made_[node].from & kData) != 0 && counts &&
           reach_[node].arithmetic)
         flow_.data_feeds.push_back(flat_.nodes[node].number);

@@ -92,7 +92,11 @@ void MixRows(const Tensor& given, std::vector<size_t>& rows) {
     }
     return;
   }
-  const Tensor tensor = HoldsRealNumbers(given) ? Cast(given, DType::kFloat32) : given;
+  // One Keras narrows its floats before the call, and another inside it. Large ids must stay apart.
+  Tensor tensor = given;
+  if (HoldsRealNumbers(given))
+    tensor =
+        Cast(IsFloating(given.dtype()) ? Cast(given, DType::kFloat32) : given, DType::kFloat64);
   const size_t size = tensor.bytes().size() / rows.size();
   for (size_t i = 0; i < rows.size(); ++i)
     rows[i] = MixHashes(rows[i], hash(tensor.bytes().substr(i * size, size)));
@@ -178,6 +182,13 @@ IndexPairs PairResults(const std::vector<Tensor>& first, const std::vector<Tenso
   if (order == ResultOrder::kFixed || !pairer.has_pairs())
     pairer.PairInOrder([](const Tensor& /*a*/, const Tensor& /*b*/) { return true; });
   return pairer.Take();
+}
+
+bool HasLoneResults(const IndexPairs& pairs, ResultCount first, ResultCount second) {
+  const bool first_has_more = pairs.size() < first.count;
+  const bool second_has_more = pairs.size() < second.count;
+  return (first_has_more && (second_has_more || !first.is_of_stretch)) ||
+         (second_has_more && !second.is_of_stretch);
 }
 
 }  // namespace tfreplay

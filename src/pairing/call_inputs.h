@@ -43,4 +43,12 @@ enum class ResultOrder { kFixed, kNone };
 IndexPairs PairResults(const std::vector<Tensor>& first, const std::vector<Tensor>& second,
                        ResultOrder order);
 
+// A stretch may return a value that the other run did not read. But if both calls have results left
+// over, one result may have changed its shape.
+struct ResultCount {
+  size_t count = 0;
+  bool is_of_stretch = false;
+};
+bool HasLoneResults(const IndexPairs& pairs, ResultCount first, ResultCount second);
+
 }  // namespace tfreplay

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "core/dtype.h"
 #include "pairing/alignment.h"
 #include "pairing/op_classes.h"
 #include "pairing/working_nodes.h"
@@ -57,7 +58,14 @@ struct FlatFunction {
   bool draws = false;
 };
 
-// Those that Keras makes to slice arrays into batches compute nothing, and are left out.
+// Each Keras writes the functions that slice arrays into batches in its own way.
+bool SlicesArraysForKeras(const std::string& label) {
+  return std::ranges::any_of(
+      std::array{"_permutation_", "_slice_batch_indices_", "_grab_batch_"},
+      [&](const char* name) { return label.find(name) != std::string::npos; });
+}
+
+// Those that leave their elements as they are, and Keras's own, are left out.
 std::vector<FlatFunction> ComputingFunctions(const Outline& run, std::vector<AlignmentKey>& keys) {
   std::vector<FlatFunction> functions;
   std::set<size_t> seen;
@@ -73,7 +81,8 @@ std::vector<FlatFunction> ComputingFunctions(const Outline& run, std::vector<Ali
     size_t ops = 0;
     for (const int node : WorkingNodes(own.flat)) {
       const std::string& op = own.flat.nodes[node].definition->op();
-      if (!OnlyMoves(op) && op != "ParseTensor") ops = MixHashes(ops, std::hash<std::string>()(op));
+      if (!SlicesArraysForKeras(function.label) && op != "ParseTensor" && !IsPipelineStage(op))
+        ops = MixHashes(ops, std::hash<std::string>()(op));
     }
     const size_t name = std::hash<std::string>()(
         function.label.substr(0, function.label.find_last_not_of("0123456789")));
@@ -118,26 +127,43 @@ void FindDatasetChanges(const RunPairs& runs, Causes& causes) {
   }
 }
 
-struct InputTally {
-  Origin origin = Origin::kGiven;
-  bool is_ordered = true;  // Only the rows of batches have differed.
-  std::optional<Difference> difference;
+class InputTally {
+ public:
+  explicit InputTally(Causes& causes) : causes_(causes) {}
 
-  void Add(CallId call, const std::vector<Tensor>& first, const std::vector<Tensor>& second) {
+  void Add(const Sketch& call, Origin origin, const std::vector<Tensor>& first,
+           const std::vector<Tensor>& second) {
     const IndexPairs pairs = PairInputs(first, second);
     for (const auto& [i, j] : pairs) {
+      const std::string name = fmt::format("input {}", i);
       const Tensor theirs = FittedTo(first[i], second[j]);
       const Tolerance tolerance = DefaultTolerance(theirs.dtype());
       const Comparison comparison = Compare(theirs, first[i], tolerance);
-      if (comparison.agreement <= Agreement::kClose) continue;
+      if (comparison.agreement <= Agreement::kClose) {
+        causes_.same_inputs[name].insert(call.id);
+        continue;
+      }
       const Shape& batch = first[pairs.front().first].shape();
-      is_ordered &=
-          !batch.empty() && !first[i].shape().empty() && first[i].shape().front() == batch.front();
-      if (!difference)
-        difference = DescribeDifference(call, fmt::format("input {}", i), first[i], theirs,
-                                        comparison, tolerance);
+      if (batch.empty() || first[i].shape().empty() || first[i].shape().front() != batch.front())
+        not_of_rows.insert(call.role());
+      const auto [place, is_new] = places_.try_emplace({call.role(), origin, i}, origins.size());
+      if (is_new) {
+        origins.push_back(origin);
+        causes_.inputs.push_back({.role = call.role(),
+                                  .difference = DescribeDifference(call.id, name, first[i], theirs,
+                                                                   comparison, tolerance)});
+      }
+      // Random labels are often equal by chance.
+      if (IsFloating(theirs.dtype())) causes_.inputs[place->second].calls.push_back(call.id);
     }
   }
+
+  std::vector<Origin> origins;  // Of each change.
+  std::set<Role> not_of_rows;   // More than the rows of batches has differed.
+
+ private:
+  Causes& causes_;
+  std::map<std::tuple<Role, Origin, size_t>, size_t> places_;
 };
 
 // The hash of all rows that the calls of each role got.
@@ -157,38 +183,35 @@ bool DatasetsDifferByChance(const RunPairs& runs, const Causes& causes) {
 }
 
 void FindInputChanges(const RunPairs& runs, Recording& first, Recording& second, Causes& causes) {
-  std::map<Role, InputTally> tallies;
+  InputTally tally(causes);
   {
     RunInputs ours(first);
     RunInputs theirs(second);
+    bool has_run_model = false;
     for (const CallPair& pair : runs.calls) {
       const Sketch& a = runs.First(pair);
       const Sketch& b = runs.Second(pair);
-      if (!a.computes() || (tallies[a.role()].difference && !tallies[a.role()].is_ordered))
-        continue;
-      InputTally& tally = tallies[a.role()];
-      const bool had_difference = tally.difference.has_value();
-      tally.Add(a.id, ours.Of(a), theirs.Of(b));
-      if (!had_difference) tally.origin = std::max(a.input_origin, b.input_origin);
+      if (!a.computes()) continue;
+      Origin origin = std::max(a.input_origin, b.input_origin);
+      // What a program computes after its model has often come through NumPy.
+      if (a.role() == Role::kCompute && origin == Origin::kGiven && has_run_model &&
+          runs.first.draws)
+        origin = Origin::kTrained;
+      has_run_model |= a.role() >= Role::kInference;
+      tally.Add(a, origin, ours.Of(a), theirs.Of(b));
     }
   }
-  std::erase_if(tallies, [](const auto& entry) { return !entry.second.difference; });
-  if (tallies.empty()) return;
+  if (causes.inputs.empty()) return;
   std::map<Role, size_t> first_rows = RowsByRole(runs.first, first);
   std::map<Role, size_t> second_rows = RowsByRole(runs.second, second);
-  for (const auto& [role, tally] : tallies) {
+  for (size_t i = 0; InputChange & change : causes.inputs) {
     using enum InputChange::How;
-    // What a program computes after its model has often come through NumPy.
-    const bool follows_model =
-        role == Role::kCompute && runs.first.draws && tally.origin == Origin::kGiven;
-    const bool is_chance =
-        follows_model || tally.origin >= Origin::kDrawn ||
-        (tally.origin == Origin::kPipeline && DatasetsDifferByChance(runs, causes));
-    const bool has_same_rows = tally.is_ordered && first_rows[role] == second_rows[role];
-    causes.inputs.push_back({has_same_rows ? kOtherOrder
-                             : is_chance   ? kByChance
-                                           : kOtherValues,
-                             role, tally.difference.value_or(Difference{})});
+    const Origin origin = tally.origins[i++];
+    const bool is_chance = origin >= Origin::kDrawn ||
+                           (origin == Origin::kPipeline && DatasetsDifferByChance(runs, causes));
+    const bool has_same_rows = !tally.not_of_rows.contains(change.role) &&
+                               first_rows[change.role] == second_rows[change.role];
+    change.how = has_same_rows ? kOtherOrder : is_chance ? kByChance : kOtherValues;
   }
 }
 
@@ -226,6 +249,17 @@ Causes FindCauses(const RunPairs& runs, Recording& first, Recording& second) {
   return causes;
 }
 
+bool VariesToo(const InputChange& change, const Causes& others) {
+  const std::string& name = change.difference.tensor;
+  const auto same = others.same_inputs.find(name);
+  const auto stays = [&](CallId call) { return same->second.contains(call); };
+  if (same != others.same_inputs.end() && std::ranges::any_of(change.calls, stays)) return false;
+  return std::ranges::any_of(others.inputs, [&](const InputChange& other) {
+    return other.role == change.role && other.difference.tensor == name &&
+           other.how != InputChange::How::kOtherOrder;
+  });
+}
+
 std::string_view OriginText(Origin origin) {
   return origin == Origin::kDrawn     ? "drawn at random"
          : origin == Origin::kTrained ? "trained"
@@ -250,7 +284,9 @@ std::vector<std::string> Describe(const Causes& causes) {
   std::vector<std::string> sentences;
   sentences.reserve(groups.size() + causes.inputs.size());
   for (const auto& [text, variables] : groups) sentences.push_back(text + JoinSome(variables, 3));
-  for (const auto& [how, role, difference] : causes.inputs) {
+  std::set<std::pair<Role, InputChange::How>> told;
+  for (const auto& [how, role, difference, calls] : causes.inputs) {
+    if (!told.emplace(role, how).second) continue;
     const bool is_order = how == InputChange::How::kOtherOrder;
     const char* weights = !causes.have_same_weights.contains(role) ? ""
                           : is_order                               ? "the same weights and "

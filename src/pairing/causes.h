@@ -32,12 +32,15 @@ struct InputChange {
 
   How how = How::kOtherValues;
   Role role = Role::kInference;
-  Difference difference;  // The first.
+  Difference difference;      // The first. It names the input.
+  std::vector<CallId> calls;  // Those of the first run whose input differs, if it is a float.
 };
 
 struct Causes {
   std::vector<WeightChange> weights;  // The first for each variable.
-  std::vector<InputChange> inputs;    // One for each role whose inputs differ.
+  std::vector<InputChange> inputs;    // One for each role, origin and input that differs.
+  // The calls of the first run in which each input, by its name, is the same in both runs.
+  std::map<std::string, std::set<CallId>> same_inputs;
   // The node of each is named after its function, as "Dataset_map_lambda_9/resize".
   std::vector<GraphChange> dataset_changes;
   bool dataset_functions_draw = false;
@@ -46,6 +49,10 @@ struct Causes {
 };
 
 Causes FindCauses(const RunPairs& runs, Recording& first, Recording& second);
+
+// Whether that input also differs, in the same calls, between the runs that `others` are about. The
+// two must have the same first run.
+bool VariesToo(const InputChange& change, const Causes& others);
 
 // "training", "inference" and so on.
 std::string_view RoleName(Role role);

@@ -109,4 +109,11 @@ void ComparePackages(const fs::path& recorded_library,
                   ShellQuoted(NameOfInstallation(library))));
 }
 
+std::string KerasVersionIn(const std::map<std::string, std::string>& packages) {
+  for (const char* name : {"tf_keras", "keras"}) {
+    if (packages.contains(name)) return packages.at(name);
+  }
+  return "";
+}
+
 }  // namespace tfreplay

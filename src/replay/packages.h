@@ -29,4 +29,7 @@ void ComparePackages(const fs::path& recorded_library,
                      const std::map<std::string, std::string>& packages, const fs::path& library,
                      ReplayResult& result);
 
+// The version of the Keras that built the graphs. Empty if the program imported none.
+std::string KerasVersionIn(const std::map<std::string, std::string>& packages);
+
 }  // namespace tfreplay

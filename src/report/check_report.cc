@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "replay/packages.h"
 #include "report/compare_report.h"
 #include "report/coverage_report.h"
 #include "report/explain_json.h"
@@ -16,12 +17,7 @@ using CheckCause = CheckResult::Cause;
 
 constexpr Wording kOldRunWording{"was ", "", "old", "new"};
 
-std::string KerasOf(const CheckResult::Run& run) {
-  for (const char* name : {"tf_keras", "keras"}) {
-    if (run.packages.contains(name)) return run.packages.at(name);
-  }
-  return "";
-}
+std::string KerasOf(const CheckResult::Run& run) { return KerasVersionIn(run.packages); }
 
 std::string EnvironmentText(const CheckResult::Run& run) {
   return "TensorFlow " + run.tensorflow +

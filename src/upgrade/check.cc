@@ -151,7 +151,7 @@ class Checker {
     result_.replay.refused_folders = refused_folders_;
     result_.paired_calls = result_.replay.total_calls;
     result_.paired_weights = transplant.paired_weights;
-    other_weight_ = std::move(transplant.other_weight);
+    other_weights_ = std::move(transplant.other_weights);
     const std::set<std::string>& variances = transplant.uncorrected_variances;
     has_known_change_ = !variances.empty();
     if (has_known_change_)
@@ -198,35 +198,41 @@ class Checker {
 
   void ReviewWeights(const Causes& causes) {
     // Only the recordings show a weight that eager code sets and uses at once.
-    const auto given =
-        std::ranges::find(causes.weights, WeightChange::How::kOtherValue, &WeightChange::how);
-    if (!other_weight_ && (given == causes.weights.end() || !given->is_assigned_inside)) return;
-    const bool is_given = !other_weight_ || (other_weight_->origins.own < Origin::kDrawn &&
-                                             other_weight_->origins.base < Origin::kDrawn);
-    const Difference difference =
-        other_weight_ ? other_weight_->difference
-                      : Difference{given->call, given->variable, "one value", "another"};
-    const Causes* chance = is_given ? OwnChance() : nullptr;
-    if (chance != nullptr &&
-        std::ranges::count(chance->weights, WeightChange::How::kOtherValue, &WeightChange::how) > 0)
-      return;
-    if (other_weight_ && is_given && other_weight_->follows_training && pairs_.first.draws) {
-      Finding& finding = added_.emplace_back(
-          MakeFinding(FindingCode::kUnseededOp,
-                      fmt::format("the program gave {} another value during training, perhaps "
-                                  "because it had reached another loss",
-                                  difference.tensor),
-                      "leave out callbacks that react to the loss, or start both runs from the "
-                      "same weights with no shuffling"));
-      finding.differences = {difference};
-      return;
+    for (const WeightChange& change : causes.weights) {
+      if (change.how == WeightChange::How::kOtherValue && change.is_assigned_inside)
+        other_weights_.push_back({{change.call, change.variable, "one value", "another"}});
     }
-    Fail(Cause::kWeights,
-         is_given ? fmt::format("the program gives {} another value", difference.tensor)
-                  : fmt::format("{} is {} in the new run, and was {}", difference.tensor,
-                                OriginText(other_weight_->origins.own),
-                                OriginText(other_weight_->origins.base)),
-         difference);
+    for (const StateLock::OtherWeight& weight : other_weights_) {
+      if (result_.cause == Cause::kNone) ReviewWeight(weight);
+    }
+  }
+
+  void ReviewWeight(const StateLock::OtherWeight& weight) {
+    const Difference& difference = weight.difference;
+    if (weight.origins.own >= Origin::kDrawn || weight.origins.base >= Origin::kDrawn) {
+      return Fail(Cause::kWeights,
+                  fmt::format("{} is {} in the new run, and was {}", difference.tensor,
+                              OriginText(weight.origins.own), OriginText(weight.origins.base)),
+                  difference);
+    }
+    const auto is_this_one = [&](const WeightChange& change) {
+      return change.how == WeightChange::How::kOtherValue && change.variable == difference.tensor;
+    };
+    if (const Causes* chance = OwnChance();
+        chance != nullptr && std::ranges::any_of(chance->weights, is_this_one))
+      return;
+    if (!weight.follows_training || !pairs_.first.draws) {
+      return Fail(Cause::kWeights,
+                  fmt::format("the program gives {} another value", difference.tensor), difference);
+    }
+    Finding& finding = added_.emplace_back(
+        MakeFinding(FindingCode::kUnseededOp,
+                    fmt::format("the program gave {} another value during training, perhaps "
+                                "because it had reached another loss",
+                                difference.tensor),
+                    "leave out callbacks that react to the loss, or start both runs from the "
+                    "same weights with no shuffling"));
+    finding.differences = {difference};
   }
 
   void ReviewInputs(const Causes& causes, InputChange& change) {
@@ -251,10 +257,7 @@ class Checker {
       return Fail(Cause::kGraph, "a dataset's function is built otherwise", change.difference);
     }
     const Causes* chance = OwnChance();
-    const auto varies = [&](const InputChange& own) {
-      return own.role == change.role && own.how == InputChange::How::kOtherValues;
-    };
-    if (chance != nullptr && std::ranges::any_of(chance->inputs, varies)) {
+    if (chance != nullptr && VariesToo(change, *chance)) {
       change.how = InputChange::How::kByChance;
       return;
     }
@@ -299,7 +302,7 @@ class Checker {
   std::vector<Finding> added_;  // These and `coverage_` join the result at the end.
   Coverage coverage_;
   std::vector<fs::path> refused_folders_;
-  std::optional<StateLock::OtherWeight> other_weight_;
+  std::vector<StateLock::OtherWeight> other_weights_;
   std::optional<Causes> own_chance_;
   bool has_varying_calls_ = false;
   bool has_known_change_ = false;

@@ -89,7 +89,7 @@ std::optional<Ruling> PairReferee::Rule(const PairedValue& value) {
       std::isfinite(distance(value)) && distance(*wide) * kLeastShrinking < distance(value);
   if (assessment.agreement() > Agreement::kClose && !has_shrunk)
     return Ruling{false, "The two graphs differ in float64 too, so this is not rounding."};
-  known.by_name[value.name] = std::max(known.by_name[value.name], size);
+  if (std::isfinite(size)) known.by_name[value.name] = std::max(known.by_name[value.name], size);
   known.common = std::max(known.common, std::min(size, kLargestCommon));
   return Ruling{true, "The two graphs agree in float64, so this is rounding."};
 }

@@ -36,15 +36,19 @@ bool AreOneSlot(const Tensor& a, const Tensor& b) {
 void StateLock::CompareWeight(const Sketch& call, const std::string& label,
                               const Both<const Weight*>& weights, const Both<Tensor>& values) {
   const Both<Origin> origins{weights.own->held->origin, weights.base->held->origin};
-  if (other_weight_ || (origins.own == origins.base && origins.own >= Origin::kDrawn)) return;
+  if (other_names_.contains(label) ||
+      (origins.own == origins.base && origins.own >= Origin::kDrawn))
+    return;
   // A learning rate is far smaller than the usual absolute tolerance.
   const Tolerance tolerance{DefaultTolerance(values.base.dtype()).rtol, 0};
   const Comparison comparison = Compare(values.own, values.base, tolerance);
-  if (comparison.agreement > Agreement::kClose &&
-      DistanceBetween(values.own, values.base).Exceeds(tolerance))
-    other_weight_ = {
-        DescribeDifference(call.id, label, values.base, values.own, comparison, tolerance), origins,
-        has_trained_};
+  if (comparison.agreement <= Agreement::kClose ||
+      !DistanceBetween(values.own, values.base).Exceeds(tolerance))
+    return;
+  other_names_.insert(label);
+  other_weights_.push_back(
+      {DescribeDifference(call.id, label, values.base, values.own, comparison, tolerance), origins,
+       has_trained_});
 }
 
 std::vector<Variable> StateLock::Changes(const CallPair& pair, const Turn& base,

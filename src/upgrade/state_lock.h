@@ -26,7 +26,7 @@ class StateLock {
     Both<Origin> origins;
     bool follows_training = false;
   };
-  [[nodiscard]] const std::optional<OtherWeight>& other_weight() const { return other_weight_; }
+  [[nodiscard]] const std::vector<OtherWeight>& other_weights() const { return other_weights_; }
 
  private:
   void CompareWeight(const Sketch& call, const std::string& label,
@@ -35,7 +35,8 @@ class StateLock {
   const RunPairs& runs_;
   std::map<std::string, std::string> slots_;  // From the new run's states. Empty if it has none.
   std::set<std::string> taken_slots_;
-  std::optional<OtherWeight> other_weight_;
+  std::vector<OtherWeight> other_weights_;  // The first time for each name.
+  std::set<std::string> other_names_;
   bool has_trained_ = false;
 };
 

@@ -117,7 +117,7 @@ class NewRunProbe final : public TurnProbe {
                             (why.findings.empty() ? "" : ": " + why.findings.front().message)),
           result_.replay.total_calls - judged_);
     }
-    result_.other_weight = lock_.other_weight();
+    result_.other_weights = lock_.other_weights();
     judge_.Finish();
   }
 

@@ -13,7 +13,7 @@ struct TransplantResult {
   // The calls have the old run's numbers. Its ledger lacks the calls that have no partner.
   ReplayResult replay;
   uint64_t paired_weights = 0;
-  std::optional<StateLock::OtherWeight> other_weight;
+  std::vector<StateLock::OtherWeight> other_weights;
   std::set<std::string> uncorrected_variances;  // See upgrade/variance_correction.h.
 
   // The first pair whose graphs differ.

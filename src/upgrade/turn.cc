@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "compare/isolation.h"
+#include "core/dtype.h"
 
 namespace tfreplay {
 namespace {
@@ -45,8 +46,40 @@ void AddResults(const Both<const Sketch*>& calls, const Both<Turn>& turns, Paire
                                                 : fmt::format("output {}", i),
                              {own[j], base[i]}});
   }
-  paired.has_lone_results = (!calls.base->is_stretch && pairs.size() < base.size()) ||
-                            (!calls.own->is_stretch && pairs.size() < own.size());
+  paired.has_lone_results = HasLoneResults(pairs, {base.size(), calls.base->is_stretch},
+                                           {own.size(), calls.own->is_stretch});
+}
+
+// A training step's larger state is the optimiser's, which shows in the weights that it moves.
+std::map<std::string, std::vector<const Variable*>> TotalsByName(const Outline& run,
+                                                                 const Sketch& call,
+                                                                 const Turn& turn) {
+  std::map<std::string, std::vector<const Variable*>> totals;
+  for (const CallFlow::Use& use : call.flow->uses) {
+    const Variable* total = use.is_state ? FindState(turn.outcome.written, use.variable) : nullptr;
+    if (total == nullptr || !total->value.has_value() || !IsFloating(total->value.dtype()) ||
+        (call.role() == Role::kTraining && !total->value.shape().empty()))
+      continue;
+    const auto known = std::ranges::find(run.variables, use.variable, &OutlinedVariable::state);
+    if (known != run.variables.end()) totals[known->label].push_back(total);
+  }
+  for (auto& [name, group] : totals) std::ranges::stable_sort(group, {}, &Variable::handle);
+  return totals;
+}
+
+// Both runs have added up the same batches, so sums and metrics of one name must agree.
+void AddTotals(const RunPairs& runs, const CallPair& pair, const Both<Turn>& turns,
+               PairedValues& paired) {
+  auto own = TotalsByName(runs.second, runs.Second(pair), turns.own);
+  for (const auto& [name, base] : TotalsByName(runs.first, runs.First(pair), turns.base)) {
+    const auto named = [&label = name](const Variable* total) {
+      return NamedValue{NamedValue::Kind::kVariable, label, total->value, total->state.name};
+    };
+    for (size_t i = 0; i < base.size() && own[name].size() == base.size(); ++i) {
+      paired.values.push_back({i == 0 ? name : fmt::format("{} ({})", name, i + 1),
+                               {named(own[name][i]), named(base[i])}});
+    }
+  }
 }
 
 }  // namespace
@@ -84,6 +117,7 @@ PairedValues PairValuesOf(const RunPairs& runs, const CallPair& pair, const Both
     if (!base_weight.is_assigned_inside)
       value.start = {turns.base.Before(base.state)->value, turns.own.Before(own.state)->value};
   }
+  AddTotals(runs, pair, turns, paired);
   return paired;
 }
 

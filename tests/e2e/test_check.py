@@ -1,5 +1,6 @@
 """`check` passes a sound upgrade although no seed is set, and says where any other begins."""
 
+import json
 import re
 import sys
 
@@ -122,6 +123,37 @@ def test_data_that_differs_in_every_run_decides_nothing(work):
     recordings = ["kept/old.tfreplay", "kept/new.tfreplay"]
     assert work.json("check", *recordings, status=1)["origin"] == "inputs"
     assert "--force" in work.refused("check", *flags, "--", *program)
+
+
+@pytest.mark.parametrize(
+    ("case", "origin"),
+    [
+        ("printed", "graph"),
+        ("summed", "graph"),
+        ("reshaped", None),
+        ("warmed_up", "inputs"),
+        ("flipped", "graph"),
+        ("large_ids", "inputs"),
+        ("prepared", "inputs"),
+    ],
+)
+def test_a_change_that_only_one_value_shows(work, case, origin):
+    for name, words in (("old", []), ("same", ["other"]), ("new", ["other", "new"])):
+        work.record("small_changes.py", case, *words, output=name)
+    work.json("check", "old", "same")
+    assert work.json("check", "old", "new", status=(1, 3))["origin"] == origin
+    work.json("diff", "old", "new", status=(1, 3))
+
+
+@pytest.mark.parametrize(
+    ("case", "origin"),
+    [("rate_beside_unseeded_weights", "weights"), ("warmed_up_by_numpy", "inputs")],
+)
+def test_chance_excuses_only_what_it_changes(work, case, origin):
+    command = ["--base-tf", sys.prefix, "--", "python", PROGRAMS / "small_changes.py", case]
+    changed = work.tfreplay("check", "--json", *command, "second", status=1)
+    assert json.loads(changed.stdout)["origin"] == origin
+    work.tfreplay("check", *command)
 
 
 def test_bad_usage(work):

@@ -1,0 +1,89 @@
+"""Changes that nothing else in the program shows. Usage: small_changes.py CASE [new]
+
+With "second", the run is the new one if it is the second in this folder, as under `check`.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+runs = len(list(Path().glob("run-*")))
+Path(f"run-{runs}").touch()
+is_new = "new" in sys.argv or ("second" in sys.argv and runs == 1)
+x = np.arange(12, dtype="f").reshape(4, 3) + 1
+weights = tf.Variable(np.arange(6, dtype="f").reshape(3, 2) / 7, name="weights")
+model = tf.function(lambda x: x @ weights)
+factor = 3.0 if is_new else 2.0
+# With this, the two runs' calls are not the same one by one.
+unused = [tf.Variable(0) for _ in range("other" in sys.argv)]
+
+
+def printed():
+    model(x)
+    tf.function(lambda x: tf.print(tf.reduce_sum(x @ weights) * factor))(x)
+
+
+def summed():
+    total = tf.Variable(0.0, name="total")
+
+    @tf.function
+    def add(x):
+        total.assign_add(tf.reduce_sum(x @ weights) * factor)
+
+    model(x)
+    add(x)
+    print(total.numpy())
+
+
+def reshaped():
+    y = tf.constant(x) @ weights
+    sums = tf.reduce_sum(y, axis=int(is_new))
+    print(y.numpy(), sums.numpy())
+
+
+def warmed_up():
+    model(tf.random.normal(x.shape))
+    model(tf.constant(x * factor))
+
+
+def warmed_up_by_numpy():
+    model(tf.constant(np.random.rand(4, 3).astype("f")))
+    model(tf.constant(x * factor))
+
+
+def flipped():
+    flip = slice(None, None, -1 if is_new else 1)
+    for rows in (
+        tf.data.Dataset.from_tensor_slices(x).shuffle(4).map(lambda row: row[flip]).batch(2)
+    ):
+        model(rows)
+
+
+def large_ids():
+    ids = tf.constant([[100_000_000 + is_new] * 3] * 4, tf.int64)
+    tf.function(lambda ids: tf.cast(ids % 7, tf.float32) @ weights)(ids)
+
+
+def prepared():
+    tf.function(tf.sqrt)(tf.constant(x * factor))
+    drawn = tf.Variable(tf.random.normal([3, 2]))
+    tf.function(lambda x: x @ drawn)(x)
+
+
+def rate_beside_unseeded_weights():
+    weights.assign(np.random.rand(3, 2))
+    rate = tf.Variable(factor / 1000, name="rate")
+
+    @tf.function
+    def step(x):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum((x @ weights) ** 2)
+        weights.assign_sub(rate * tape.gradient(loss, weights))
+        return loss
+
+    step(x)
+
+
+globals()[sys.argv[1]]()
