@@ -248,6 +248,24 @@ class FlowFinder {
     }
   }
 
+  // Keras 3's callbacks ask TensorFlow whether a loss is the best so far, and Keras 2's ask NumPy.
+  [[nodiscard]] bool ComparesTwoGivenNumbers(int node) const {
+    const auto is_given_number = [&](FlatGraph::Edge input) {
+      const int source = flat_.Follow(input).node;
+      const Tensor* feed = source != FlatGraph::kNone ? FeedAt(source) : nullptr;
+      return feed != nullptr && feed->shape().empty();
+    };
+    return IsOneOf(OpOf(node), {"Less", "Greater"}) &&
+           std::ranges::all_of(flat_.nodes[node].inputs, is_given_number);
+  }
+
+  // Whether the node only adds something to the variable that `source` reads, as a metric does.
+  [[nodiscard]] bool Accumulates(int node, int source) const {
+    return IsOneOf(OpOf(node), {"Add"}) && !reach_[node].arithmetic &&
+           OpOf(source) == "ReadVariableOp" &&
+           variables_of_[source] == std::vector{reach_[node].written};
+  }
+
   void FindResults() {
     constexpr int64_t kLongestShape = 8;
     const std::vector<Tensor>& outputs = call_.end->response.outputs;
@@ -263,6 +281,7 @@ class FlowFinder {
       const bool is_handle = i < std::ssize(outputs) && IsHandle(outputs[i].dtype());
       if (call_.op && is_handle && !call_.maker.is_function) continue;
       if (call_.stretch && (made.from & (kData | kWeight)) == 0 && !is_plain) continue;
+      if (call_.stretch && ComparesTwoGivenNumbers(node)) continue;
       flow_.results.push_back(i);
       reach_[node].result = true;
     }
@@ -291,6 +310,7 @@ class FlowFinder {
         Reach& source = reach_[InputOf(node, input)];
         const Reach before = source;
         source.Add(reach);
+        if (Accumulates(node, InputOf(node, input))) source.data = before.data;
         has_changed |= source != before;
       }
     }

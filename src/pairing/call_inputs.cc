@@ -156,8 +156,8 @@ Tensor FittedTo(const Tensor& other, const Tensor& tensor) {
   }
 }
 
-size_t HashOfRows(const std::vector<Tensor>& tensors) {
-  if (tensors.empty()) return 0;
+std::vector<size_t> RowHashes(const std::vector<Tensor>& tensors) {
+  if (tensors.empty()) return {};
   const auto count_of = [](const Tensor& tensor) {
     return tensor.shape().empty() ? 1 : tensor.shape().front();
   };
@@ -165,8 +165,12 @@ size_t HashOfRows(const std::vector<Tensor>& tensors) {
   for (const Tensor& tensor : tensors) {
     if (count_of(tensor) == std::ssize(rows) && !rows.empty()) MixRows(tensor, rows);
   }
+  return rows;
+}
+
+size_t HashOfRows(const std::vector<Tensor>& tensors) {
   size_t sum = 0;
-  for (const size_t row : rows) sum += row * (row | 1);
+  for (const size_t row : RowHashes(tensors)) sum += row * (row | 1);
   return sum;
 }
 

@@ -33,6 +33,8 @@ Tensor FittedTo(const Tensor& other, const Tensor& tensor);
 // The same for any order of the rows, and for any type of number that holds them. A row is made of
 // one row of each tensor that has as many as the first.
 size_t HashOfRows(const std::vector<Tensor>& tensors);
+// The hash of each row, across the tensors.
+std::vector<size_t> RowHashes(const std::vector<Tensor>& tensors);
 
 // Rows `from` up to `to` of a tensor that has a value and a first dimension.
 Tensor RowsOf(const Tensor& tensor, int64_t from, int64_t to);

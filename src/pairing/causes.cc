@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/text.h"
 #include "core/dtype.h"
 #include "pairing/alignment.h"
@@ -9,6 +11,7 @@
 #include "pairing/working_nodes.h"
 #include "proto/graph.pb.h"
 #include "replay/difference.h"
+#include "tensor/elements.h"
 
 namespace tfreplay {
 namespace {
@@ -153,8 +156,11 @@ class InputTally {
                                   .difference = DescribeDifference(call.id, name, first[i], theirs,
                                                                    comparison, tolerance)});
       }
+      InputChange& change = causes_.inputs[place->second];
       // Random labels are often equal by chance.
-      if (IsFloating(theirs.dtype())) causes_.inputs[place->second].calls.push_back(call.id);
+      if (IsFloating(theirs.dtype())) change.calls.push_back(call.id);
+      change.moments.first.Add(first[i]);
+      change.moments.second.Add(theirs);
     }
   }
 
@@ -166,12 +172,22 @@ class InputTally {
   std::map<std::tuple<Role, Origin, size_t>, size_t> places_;
 };
 
-// The hash of all rows that the calls of each role got.
-std::map<Role, size_t> RowsByRole(const Outline& run, Recording& source) {
-  std::map<Role, size_t> rows;
+// Hashes of all the rows that the calls of one role got.
+struct Rows {
+  size_t in_any_order = 0;
+  size_t in_order = 0;
+};
+
+std::map<Role, Rows> RowsByRole(const Outline& run, Recording& source) {
+  std::map<Role, Rows> rows;
   RunInputs inputs(source);
   for (const Sketch& call : run.calls) {
-    if (call.computes()) rows[call.role()] += HashOfRows(inputs.Of(call));
+    if (!call.computes()) continue;
+    Rows& all = rows[call.role()];
+    for (const size_t row : RowHashes(inputs.Of(call))) {
+      all.in_any_order += row * (row | 1);
+      all.in_order = MixHashes(all.in_order, row);
+    }
   }
   return rows;
 }
@@ -202,17 +218,24 @@ void FindInputChanges(const RunPairs& runs, Recording& first, Recording& second,
     }
   }
   if (causes.inputs.empty()) return;
-  std::map<Role, size_t> first_rows = RowsByRole(runs.first, first);
-  std::map<Role, size_t> second_rows = RowsByRole(runs.second, second);
+  std::map<Role, Rows> first_rows = RowsByRole(runs.first, first);
+  std::map<Role, Rows> second_rows = RowsByRole(runs.second, second);
   for (size_t i = 0; InputChange & change : causes.inputs) {
     using enum InputChange::How;
     const Origin origin = tally.origins[i++];
     const bool is_chance = origin >= Origin::kDrawn ||
                            (origin == Origin::kPipeline && DatasetsDifferByChance(runs, causes));
-    const bool has_same_rows = !tally.not_of_rows.contains(change.role) &&
-                               first_rows[change.role] == second_rows[change.role];
+    const bool has_same_rows =
+        !tally.not_of_rows.contains(change.role) &&
+        first_rows[change.role].in_any_order == second_rows[change.role].in_any_order;
+    change.is_reordered = first_rows[change.role].in_order != second_rows[change.role].in_order;
+    change.may_be_only_shuffled = origin == Origin::kPipeline && !causes.dataset_functions_draw;
     change.how = has_same_rows ? kOtherOrder : is_chance ? kByChance : kOtherValues;
   }
+}
+
+bool IsFar(const InputChange& change) {
+  return change.moments.first.IsFarFrom(change.moments.second);
 }
 
 std::string WeightText(const WeightChange& change) {
@@ -249,6 +272,32 @@ Causes FindCauses(const RunPairs& runs, Recording& first, Recording& second) {
   return causes;
 }
 
+void Moments::Add(const Tensor& tensor) {
+  if (DTypeSize(tensor.dtype()) == 0 || PartsPerElement(tensor.dtype()) > 1) return;
+  rows += tensor.shape().empty() ? 1 : tensor.shape().front();
+  for (const double number : Cast(tensor, DType::kFloat64).Values<double>()) {
+    if (!std::isfinite(number)) continue;
+    ++count;
+    sum += number;
+    sum_of_squares += number * number;
+  }
+}
+
+// A row's numbers may all move together, so only the rows count as samples.
+bool Moments::IsFarFrom(const Moments& other) const {
+  constexpr int64_t kFewestRows = 16;
+  constexpr double kStandardErrors = 8, kLeastShift = 0.5, kLargestRatio = 3;
+  const auto spread_of = [](const Moments& one) {
+    return std::sqrt(
+        std::max(0.0, one.sum_of_squares / one.count - std::pow(one.sum / one.count, 2)));
+  };
+  if (std::min(rows, other.rows) < kFewestRows || count == 0 || other.count == 0) return false;
+  const auto [narrow, wide] = std::minmax({spread_of(*this), spread_of(other)});
+  const double shift = std::abs(sum / count - other.sum / other.count);
+  return (narrow > 0 && wide > kLargestRatio * narrow) ||
+         shift > wide * std::max(kLeastShift, kStandardErrors / std::sqrt(rows));
+}
+
 bool VariesToo(const InputChange& change, const Causes& others) {
   const std::string& name = change.difference.tensor;
   const auto same = others.same_inputs.find(name);
@@ -256,7 +305,7 @@ bool VariesToo(const InputChange& change, const Causes& others) {
   if (same != others.same_inputs.end() && std::ranges::any_of(change.calls, stays)) return false;
   return std::ranges::any_of(others.inputs, [&](const InputChange& other) {
     return other.role == change.role && other.difference.tensor == name &&
-           other.how != InputChange::How::kOtherOrder;
+           other.how != InputChange::How::kOtherOrder && (!IsFar(change) || IsFar(other));
   });
 }
 
@@ -285,7 +334,9 @@ std::vector<std::string> Describe(const Causes& causes) {
   sentences.reserve(groups.size() + causes.inputs.size());
   for (const auto& [text, variables] : groups) sentences.push_back(text + JoinSome(variables, 3));
   std::set<std::pair<Role, InputChange::How>> told;
-  for (const auto& [how, role, difference, calls] : causes.inputs) {
+  for (const InputChange& change : causes.inputs) {
+    const InputChange::How how = change.how;
+    const Role role = change.role;
     if (!told.emplace(role, how).second) continue;
     const bool is_order = how == InputChange::How::kOtherOrder;
     const char* weights = !causes.have_same_weights.contains(role) ? ""
@@ -296,7 +347,7 @@ std::vector<std::string> Describe(const Causes& causes) {
                            ? "other inputs, which are left to chance"
                            : "other inputs";
     sentences.push_back(fmt::format("{} gets {}{}, from call {} on", RoleName(role), weights, what,
-                                    Number(difference.call)));
+                                    Number(change.difference.call)));
   }
   return sentences;
 }

@@ -23,6 +23,18 @@ struct WeightChange {
   bool is_assigned_inside = false;  // As in Weight, in either run.
 };
 
+// Of all the numbers that one input held, in the calls in which it differs.
+struct Moments {
+  int64_t rows = 0;
+  double count = 0;
+  double sum = 0;
+  double sum_of_squares = 0;
+
+  void Add(const Tensor& tensor);
+  // Whether the two could hardly be samples of the same data.
+  [[nodiscard]] bool IsFarFrom(const Moments& other) const;
+};
+
 struct InputChange {
   enum class How {
     kOtherOrder,  // Over all such calls, the rows are the same.
@@ -34,6 +46,10 @@ struct InputChange {
   Role role = Role::kInference;
   Difference difference;      // The first. It names the input.
   std::vector<CallId> calls;  // Those of the first run whose input differs, if it is a float.
+  std::pair<Moments, Moments> moments;
+  // Chance may have changed only the order: no dataset's function draws random numbers.
+  bool may_be_only_shuffled = false;
+  bool is_reordered = false;  // For kOtherOrder. Otherwise only the batches are cut otherwise.
 };
 
 struct Causes {
@@ -50,8 +66,8 @@ struct Causes {
 
 Causes FindCauses(const RunPairs& runs, Recording& first, Recording& second);
 
-// Whether that input also differs, in the same calls, between the runs that `others` are about. The
-// two must have the same first run.
+// Whether that input also differs, in the same calls, between the runs that `others` are about, and
+// by about as much. The two must have the same first run.
 bool VariesToo(const InputChange& change, const Causes& others);
 
 // "training", "inference" and so on.

@@ -211,6 +211,9 @@ class Outliner {
     // That error only ends an epoch.
     if (!call.session || !call.end || call.end->response.status.code == Code::kOutOfRange) return;
     NoteNewVariables(call);
+    // Keras 3 adapts a layer in NumPy. What it has learnt counts as given, and shows in later
+    // calls.
+    if (call.op && call.op->op().starts_with("__inference_adapt_step_")) return;
     FlowSources sources{[&](const std::string& state) {
       const OutlinedVariable& one = outline_.variables[VariableNamed(call, state)];
       return VariableView{one.shape.empty(), one.is_float, one.is_weight, one.is_state, *one.held};

@@ -185,8 +185,9 @@ class Checker {
     Causes causes = FindCauses(pairs_, *runs_.first(), *runs_.second());
     ReviewWeights(causes);
     for (InputChange& change : causes.inputs) {
-      if (result_.cause == Cause::kNone && change.how == InputChange::How::kOtherValues)
-        ReviewInputs(causes, change);
+      if (result_.cause != Cause::kNone) break;
+      change.how == InputChange::How::kOtherValues ? ReviewInputs(causes, change)
+                                                   : ReviewOrder(change);
     }
     if (result_.cause != Cause::kNone) return;
     ReviewLoneCalls();
@@ -265,6 +266,27 @@ class Checker {
          change.difference);
   }
 
+  // A shuffle keeps the rows, and the order of a prediction's rows is a part of its result.
+  void ReviewOrder(const InputChange& change) {
+    using enum InputChange::How;
+    const bool has_other_rows = change.how == kByChance && change.may_be_only_shuffled;
+    const bool has_other_order =
+        change.how == kOtherOrder && change.is_reordered && change.role == Role::kInference;
+    if (!has_other_rows && !has_other_order) return;
+    const auto is_alike = [&](const InputChange& own) {
+      return own.role == change.role && (has_other_order || own.how != kOtherOrder);
+    };
+    const Causes* chance = OwnChance();
+    if (chance != nullptr ? std::ranges::any_of(chance->inputs, is_alike)
+                          : pairs_.first.datasets_draw)
+      return;
+    result_.role = change.role;
+    Fail(Cause::kInputs,
+         fmt::format("{} gets {}", RoleName(change.role),
+                     has_other_rows ? "other rows" : "its rows in another order"),
+         change.difference);
+  }
+
   void ReviewLoneCalls() {
     for (const auto& [run, name] :
          {std::pair(&pairs_.first, "old"), std::pair(&pairs_.second, "new")}) {
@@ -279,6 +301,10 @@ class Checker {
       for (size_t place = 0; place < run->calls.size(); ++place) {
         const Sketch& call = run->calls[place];
         if (!call.computes() || paired.contains(place)) continue;
+        // Keras 2 works out the regularisers' losses as it saves a model, and does not use them.
+        if (run == &pairs_.first && call.is_stretch && call.role() == Role::kInference &&
+            call.flow->data_feeds.empty())
+          continue;
         // Early stopping makes more calls of one graph in one run than in another.
         if (checked.contains({call.role(), call.flow->arithmetic}) && pairs_.first.draws &&
             OwnChance() != nullptr && has_varying_calls_)

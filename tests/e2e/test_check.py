@@ -104,6 +104,15 @@ def test_weights_that_cannot_be_paired_are_unchecked(work):
     assert "unpaired-variable" in [entry["kind"] for entry in report["coverage"]["unchecked"]]
 
 
+def test_usual_metrics_and_callbacks_raise_no_alarm(work):
+    assert check(work, "mlp monitored", "mlp monitored", 0)["coverage"]["unchecked"] == []
+
+
+def test_an_adapted_layer_is_checked_by_what_it_has_learnt(work):
+    check(work, "mlp adapted", "mlp adapted", 0)
+    check(work, "mlp adapted", "mlp adapted other-statistics", 1)
+
+
 def test_an_eager_training_loop(work):
     check(work, "mlp eager", "mlp eager", 0)
     assert check(work, "mlp eager", "mlp eager layer", 1)["origin"] == "graph"
@@ -135,6 +144,7 @@ def test_data_that_differs_in_every_run_decides_nothing(work):
         ("flipped", "graph"),
         ("large_ids", "inputs"),
         ("prepared", "inputs"),
+        ("reversed_rows", "inputs"),
     ],
 )
 def test_a_change_that_only_one_value_shows(work, case, origin):
@@ -147,7 +157,12 @@ def test_a_change_that_only_one_value_shows(work, case, origin):
 
 @pytest.mark.parametrize(
     ("case", "origin"),
-    [("rate_beside_unseeded_weights", "weights"), ("warmed_up_by_numpy", "inputs")],
+    [
+        ("rate_beside_unseeded_weights", "weights"),
+        ("warmed_up_by_numpy", "inputs"),
+        ("rescaled_beside_unseeded_split", "inputs"),
+        ("labels_shuffled_apart", "inputs"),
+    ],
 )
 def test_chance_excuses_only_what_it_changes(work, case, origin):
     command = ["--base-tf", sys.prefix, "--", "python", PROGRAMS / "small_changes.py", case]

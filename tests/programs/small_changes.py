@@ -21,8 +21,12 @@ unused = [tf.Variable(0) for _ in range("other" in sys.argv)]
 
 
 def printed():
+    @tf.function
+    def show(x):
+        tf.print(tf.reduce_sum(x @ weights) * factor)
+
     model(x)
-    tf.function(lambda x: tf.print(tf.reduce_sum(x @ weights) * factor))(x)
+    show(x)
 
 
 def summed():
@@ -59,6 +63,25 @@ def flipped():
         tf.data.Dataset.from_tensor_slices(x).shuffle(4).map(lambda row: row[flip]).batch(2)
     ):
         model(rows)
+
+
+def rescaled_beside_unseeded_split():
+    rows = np.random.RandomState(0).rand(64, 3).astype("f")
+    model(tf.constant(rows[np.random.permutation(64)[:48]] * (255 if is_new else 1)))
+
+
+def labels_shuffled_apart():
+    rows = tf.data.Dataset.from_tensor_slices(
+        np.tile(x, [8, 1]) * np.arange(32, dtype="f")[:, None]
+    )
+    parts = [rows, rows.map(lambda row: row[:2])]
+    pairs = tf.data.Dataset.zip(*(part.shuffle(32) if is_new else part for part in parts))
+    error = tf.function(lambda pair: tf.reduce_sum(next(pair)[1] - next(pair)[0] @ weights))
+    error(iter(pairs.shuffle(32).batch(16)))
+
+
+def reversed_rows():
+    model(tf.constant(x[::-1] if is_new else x))
 
 
 def large_ids():

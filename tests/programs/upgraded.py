@@ -27,7 +27,11 @@ def mlp():
     block = layers.Dense(16, changed("relu", "elu"), name="block")
     if "no-activation" in changes:
         block = layers.Dense(16, name="block")
-    return floats(10), [layers.Dense(changed(16, 12, "width"), "tanh"), block]
+    x, stack = floats(10), [layers.Dense(changed(16, 12, "width"), "tanh"), block]
+    if "adapted" in changes:
+        stack.insert(0, layers.Normalization())
+        stack[0].adapt(changed(x, x + 1, "other-statistics"))
+    return x, stack
 
 
 def cnn():
@@ -92,6 +96,11 @@ if "eager" in changes:
         gradients = tape.gradient(value, model.trainable_variables)
         optimizer.apply_gradients(zip(gradients, model.trainable_variables))
         print(float(value))
+elif "monitored" in changes:
+    metrics = [keras.metrics.AUC(from_logits=True)]
+    model.compile(optimizer, "mse", metrics=metrics)
+    stopping = keras.callbacks.EarlyStopping(patience=3)
+    model.fit(x, np.eye(3, dtype="f")[y], 8, 2, 0, [stopping], validation_split=0.25)
 elif "no-fit" not in changes:
     model.compile(optimizer, loss, metrics=["accuracy"])
     model.fit(x, y, 8, 2, verbose=0, shuffle="in-order" not in changes)
