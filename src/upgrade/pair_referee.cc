@@ -38,6 +38,7 @@ void PairReferee::Open(const CallPair& pair, const Both<Turn>& turns) {
   pair_ = &pair;
   turns_ = &turns;
   wide_.reset();
+  wide_turns_.reset();
   ++precedents_[runs_.pairs.First(pair).role()].turns;
 }
 
@@ -51,15 +52,20 @@ void PairReferee::RunInFloat64() {
     if (outcomes.size() > 1) turn.TakeOutputsOf(std::move(outcomes.back()));
     return turn;
   };
-  const Both<Turn> wide = AtOnce([&] { return run(cut.own, options_.replay.setup, turns_->own); },
-                                 [&] { return run(cut.base, options_.base, turns_->base); });
+  Both<Turn> wide = AtOnce([&] { return run(cut.own, options_.replay.setup, turns_->own); },
+                           [&] { return run(cut.base, options_.base, turns_->base); });
   const auto has_run = [](const Turn& turn) {
     return !turn.outcome.unanswered && turn.outcome.response.status.ok() &&
            turn.outcome.float64.has_widened;
   };
   wide_.emplace();
   if (has_run(wide.own) && has_run(wide.base))
-    wide_ = PairValuesOf(runs_.pairs, *pair_, wide).values;
+    wide_ = PairValuesOf(runs_.pairs, *pair_, wide_turns_.emplace(std::move(wide))).values;
+}
+
+const Both<Turn>* PairReferee::WideTurns() {
+  if (!wide_) RunInFloat64();
+  return wide_turns_ ? &*wide_turns_ : nullptr;
 }
 
 std::optional<Ruling> PairReferee::Rule(const PairedValue& value) {

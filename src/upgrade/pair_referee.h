@@ -18,6 +18,8 @@ class PairReferee {
   void Open(const CallPair& pair, const Both<Turn>& turns);
   // Nothing if the calls cannot run in float64.
   std::optional<Ruling> Rule(const PairedValue& value);
+  // The open pair's turns in float64, or null if the calls cannot run so. Valid until Open.
+  const Both<Turn>* WideTurns();
 
  private:
   // What float64 has shown to be rounding in the calls of one role. Each size is that of the
@@ -36,6 +38,7 @@ class PairReferee {
   const CallPair* pair_ = nullptr;
   const Both<Turn>* turns_ = nullptr;
   std::optional<std::vector<PairedValue>> wide_;  // Of the open pair, once it has been run.
+  std::optional<Both<Turn>> wide_turns_;
   std::map<Role, Precedents> precedents_;
 };
 

@@ -87,18 +87,31 @@ std::vector<Variable> StateLock::Changes(const CallPair& pair, const Turn& base,
   return changes;
 }
 
-void StateLock::PairSlots(const CallPair& pair, const Both<Turn>& turns) {
+std::map<std::string, std::string> StateLock::NewSlots(const CallPair& pair,
+                                                       const Both<Turn>& turns) const {
   std::vector<const Variable*> own = SlotsIn(runs_.Second(pair), turns.own);
   std::erase_if(own, [&](const Variable* slot) { return slots_.contains(slot->state.name); });
-  if (own.empty()) return;
-  const std::vector<const Variable*> base = SlotsIn(runs_.First(pair), turns.base);
+  if (own.empty()) return {};
+  std::vector<const Variable*> base = SlotsIn(runs_.First(pair), turns.base);
+  std::erase_if(base,
+                [&](const Variable* slot) { return taken_slots_.contains(slot->state.name); });
+  std::map<std::string, std::string> partners;
   for (const Variable* slot : own) {
-    const auto partner = std::ranges::find_if(base, [&](const Variable* other) {
-      return !taken_slots_.contains(other->state.name) && AreOneSlot(slot->value, other->value);
-    });
-    slots_[slot->state.name] =
-        partner != base.end() ? *taken_slots_.insert((*partner)->state.name).first : "";
+    const auto partner = std::ranges::find_if(
+        base, [&](const Variable* other) { return AreOneSlot(slot->value, other->value); });
+    partners[slot->state.name] = partner != base.end() ? (*partner)->state.name : "";
+    if (partner != base.end()) base.erase(partner);
   }
+  return partners;
+}
+
+void StateLock::PairSlots(const CallPair& pair, const Both<Turn>& turns, PairReferee& referee) {
+  std::map<std::string, std::string> partners = NewSlots(pair, turns);
+  if (std::ranges::any_of(partners, [](const auto& one) { return one.second.empty(); })) {
+    if (const Both<Turn>* wide = referee.WideTurns()) partners = NewSlots(pair, *wide);
+  }
+  for (const auto& [slot, partner] : partners) taken_slots_.insert(partner);
+  slots_.merge(partners);
 }
 
 }  // namespace tfreplay

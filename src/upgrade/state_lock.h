@@ -5,7 +5,7 @@
 // partner keeps its own value, and shows in the weights that it moves.
 #pragma once
 
-#include "upgrade/turn.h"
+#include "upgrade/pair_referee.h"
 
 namespace tfreplay {
 
@@ -18,7 +18,9 @@ class StateLock {
   // Returns those of `own` that must change, with their new values.
   std::vector<Variable> Changes(const CallPair& pair, const Turn& base,
                                 const std::vector<Variable>& own);
-  void PairSlots(const CallPair& pair, const Both<Turn>& turns);
+  // Rounding can move a deep network's gradients by several percent. If that leaves a slot with no
+  // partner, the referee's turns decide.
+  void PairSlots(const CallPair& pair, const Both<Turn>& turns, PairReferee& referee);
 
   // A weight that had another value in the new run, although chance had no part in it.
   struct OtherWeight {
@@ -31,6 +33,9 @@ class StateLock {
  private:
   void CompareWeight(const Sketch& call, const std::string& label,
                      const Both<const Weight*>& weights, const Both<Tensor>& values);
+
+  [[nodiscard]] std::map<std::string, std::string> NewSlots(const CallPair& pair,
+                                                            const Both<Turn>& turns) const;
 
   const RunPairs& runs_;
   std::map<std::string, std::string> slots_;  // From the new run's states. Empty if it has none.

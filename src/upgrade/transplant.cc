@@ -255,7 +255,7 @@ class NewRunProbe final : public TurnProbe {
                    find_grounds});
       if (agreement > Agreement::kClose) failed.push_back(value);
     }
-    lock_.PairSlots(pair, turns);
+    lock_.PairSlots(pair, turns, referee_);
     return failed;
   }
 

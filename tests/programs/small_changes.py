@@ -76,8 +76,15 @@ def labels_shuffled_apart():
     )
     parts = [rows, rows.map(lambda row: row[:2])]
     pairs = tf.data.Dataset.zip(*(part.shuffle(32) if is_new else part for part in parts))
-    error = tf.function(lambda pair: tf.reduce_sum(next(pair)[1] - next(pair)[0] @ weights))
-    error(iter(pairs.shuffle(32).batch(16)))
+
+    @tf.function
+    def error(batches):
+        inputs, labels = next(batches)
+        return tf.reduce_sum(labels - inputs @ weights)
+
+    batches = iter(pairs.shuffle(32).batch(16))
+    error(batches)
+    error(batches)
 
 
 def reversed_rows():

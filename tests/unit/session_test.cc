@@ -12,6 +12,7 @@
 #include "proto/config.pb.h"
 #include "proto/graph.pb.h"
 #include "support.h"
+#include "tfreplay/compare.h"
 #include "tfreplay/replay.h"
 
 namespace tfreplay {
@@ -199,6 +200,26 @@ TEST_F(SessionTest, RecordsItself) {
   EXPECT_EQ(result.verdict, Verdict::kIdentical);
   EXPECT_EQ(result.identical_tensors, 2U);
   EXPECT_EQ(Session::New({.record_to = path}, &session_).code, Code::kInvalidArgument);
+}
+
+// Grappler joins the two ops into a LogSoftmax, which has no underflow between them.
+TEST_F(SessionTest, ComparesAndExplainsTwoSetups) {
+  const fs::path path = scratch_.path() / "log.tfreplay";
+  ASSERT_OK(Session::New({.record_to = path}, &session_));
+  ASSERT_OK(session_->Create(GraphOf(Node("x", "Placeholder", FloatAttr("dtype")) +
+                                     Node("shares", "Softmax", Inputs({"x"}) + FloatAttr()) +
+                                     Node("log", "Log", Inputs({"shares"}) + FloatAttr()) +
+                                     Node("loss", "Neg", Inputs({"log"}) + FloatAttr()))));
+  ASSERT_OK(session_->Run({{"x", Floats({0, -200})}}, {"loss"}, {}, &outputs_));
+  ASSERT_OK(session_->Close());
+  const auto source = Recording::Open(path);
+  const ReplayOptions unoptimised{.setup = {.settings = {{"grappler", "off"}}}};
+
+  EXPECT_EQ(Compare(*source, unoptimised, unoptimised.setup).verdict, Verdict::kIdentical);
+  EXPECT_EQ(Compare(*source, unoptimised, {}).verdict, Verdict::kDiverged);
+  const Diagnosis diagnosis = Explain(*source, unoptimised, {});
+  EXPECT_EQ(diagnosis.culprit.value_or(Diagnosis::Op()).node, "log") << diagnosis.obstacle;
+  EXPECT_NE(diagnosis.cause.find("grappler"), std::string::npos) << diagnosis.cause;
 }
 
 TEST_F(SessionTest, AWrongSetupIsAnErrorValue) {
