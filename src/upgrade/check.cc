@@ -7,6 +7,7 @@
 #include "explain/explain.h"
 #include "replay/coverage.h"
 #include "replay/file_omissions.h"
+#include "runtime/base_setup.h"
 
 namespace tfreplay {
 namespace {
@@ -115,11 +116,21 @@ class Checker {
     return !pairs_.second.calls.empty();
   }
 
+  // Training on other kernels drifts from the recording, and the referee would spend many times the
+  // program's own time on that. In lockstep, each step starts from the base's variables.
+  ReplayResult RunOldGraphs() {
+    if (!options_.has_base ||
+        std::ranges::count(pairs_.first.calls, Role::kTraining, &Sketch::role) == 0 ||
+        AreSameSetup(options_.replay.setup, options_.base, options_.launchers->installations)) {
+      options_.progress("replaying the old run on the new TensorFlow");
+      ReplayResult replay = Replay(*runs_.first(), options_.replay, *options_.trials, nullptr);
+      if (replay.verdict != Verdict::kDrifted || !options_.has_base) return replay;
+    }
+    return CompareSetups(runs_.first, options_, Coupling::kLocked).replay;
+  }
+
   bool KernelsAgree() {
-    options_.progress("replaying the old run on the new TensorFlow");
-    ReplayResult kernels = Replay(*runs_.first(), options_.replay, *options_.trials, nullptr);
-    if (kernels.verdict == Verdict::kDrifted && options_.has_base)
-      kernels = CompareSetups(runs_.first, options_, Coupling::kLocked).replay;
+    ReplayResult kernels = RunOldGraphs();
     result_.kernels = kernels.verdict;
     // The old graphs then run on the old TensorFlow, and the transplant speaks for the kernels too.
     if (kernels.verdict == Verdict::kIncompatible && options_.has_base) {
