@@ -148,7 +148,8 @@ bool IsRecording() noexcept {
 bool ConnectForBlock(const char* collector) noexcept {
   const std::lock_guard lock(state.mutex);
   if (IsConnected()) return false;
-  collector_address = new std::string(collector);
+  collector_address = new (std::nothrow) std::string(collector);
+  if (collector_address == nullptr) return false;
   loading = Loading::kInBlock;
   state.tried = false;
   ++generation;

@@ -119,11 +119,11 @@ void RecordInstantCall(const void* session, Request request, Response response) 
                   .response = std::move(response)});
 }
 
-void RecordWrite(const void* context, const abi::NodeView& op, HandleId state,
+void RecordWrite(const void* context, const abi::NodeView& op, HandleId written,
                  std::vector<Tensor> values) {
   values.insert(values.begin(), Tensor::Opaque(DType::kResource, {}));
   std::vector<HandleId> handles(values.size());
-  handles.front() = state;
+  handles.front() = written;
   RecordInstantCall(context, {.kind = CallKind::kExecute,
                               .graph = op.AsGraph(),
                               .targets = {std::string(op.op)},

@@ -37,7 +37,7 @@ void LeaveCall(const Ticket& ticket) noexcept;
 // Sends a call that has succeeded already.
 void RecordInstantCall(const void* session, Request request, Response response = {});
 // The same, for an op that the program never ran: it gives `values` to a variable or a table.
-void RecordWrite(const void* context, const abi::NodeView& op, HandleId state,
+void RecordWrite(const void* context, const abi::NodeView& op, HandleId written,
                  std::vector<Tensor> values);
 
 // For a call that the caller sends itself.

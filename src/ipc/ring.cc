@@ -11,6 +11,7 @@
 #include <thread>
 #include <utility>
 
+#include <tuple>
 #include "base/clock.h"
 #include "core/assertion.h"
 
@@ -88,7 +89,9 @@ RingMemory::~RingMemory() { munmap(base_, HeaderSize() + 2 * capacity_); }
 
 void RingMemory::Unshare() {
   munmap(base_ + HeaderSize(), 2 * std::exchange(capacity_, 0));
-  mmap(base_, HeaderSize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+  // If this fails, the header stays shared, which only costs its memory.
+  std::ignore = mmap(base_, HeaderSize(), PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
 Control& RingMemory::control() const { return header().control; }
