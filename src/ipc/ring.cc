@@ -9,9 +9,9 @@
 #include <atomic>
 #include <cstring>
 #include <thread>
+#include <tuple>
 #include <utility>
 
-#include <tuple>
 #include "base/clock.h"
 #include "core/assertion.h"
 
