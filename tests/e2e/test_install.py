@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROGRAMS, ROOT, Workspace, environment, python
+from harness import BUILD, PROGRAMS, ROOT, Workspace, environment, made_once, python
 
 pytestmark = pytest.mark.install
 
@@ -33,9 +33,14 @@ def install(work, what):
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
+    def build(work):
+        subprocess.run([ROOT / "tools/wheel", "dist"], check=True, **work.options())
+
+    # Every build uses one folder of the checkout, so the run's processes must share one build.
     work = Workspace(tmp_path_factory.mktemp("wheel"))
-    path = subprocess.check_output([ROOT / "tools/wheel", "dist"], **work.options()).strip()
-    return Path(path), install(work, path)
+    shutil.copytree(made_once("wheel", build) / "dist", work / "dist")
+    (path,) = (work / "dist").iterdir()
+    return path, install(work, path)
 
 
 def round_trip(work, variables):
