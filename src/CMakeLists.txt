@@ -74,6 +74,7 @@ if(CMAKE_BUILD_TYPE STREQUAL "Races")
     COMPILE_OPTIONS -fno-sanitize=thread)
 endif()
 folder_library(graph tfreplay_tensor)
+folder_library(interchange tfreplay_tensor)
 folder_library(calls tfreplay_graph)
 folder_library(format tfreplay_calls PkgConfig::zstd PkgConfig::xxhash ZLIB::ZLIB)
 folder_library(model tfreplay_calls)
@@ -91,10 +92,11 @@ folder_library(watch tfreplay_replay tfreplay_tfdbg)
 folder_library(compare tfreplay_pairing)
 folder_library(explain tfreplay_compare)
 folder_library(upgrade tfreplay_explain tfreplay_measure)
-folder_library(report tfreplay_record tfreplay_watch tfreplay_upgrade nlohmann_json::nlohmann_json
+folder_library(converted tfreplay_explain tfreplay_measure tfreplay_interchange)
+folder_library(report tfreplay_record tfreplay_watch tfreplay_upgrade tfreplay_converted nlohmann_json::nlohmann_json
   UNOPTIMISED batch_report.cc bench_json.cc compare_json.cc explain_json.cc json.cc page.cc replay_json.cc
   bench_text.cc compare_text.cc doctor_text.cc explain_text.cc junit.cc replay_text.cc
-  check_report.cc impact_json.cc impact_text.cc rules_report.cc)
+  check_report.cc converted_json.cc converted_text.cc impact_json.cc impact_text.cc rules_report.cc)
 
 set(page ${PROJECT_BINARY_DIR}/generated/page_template.cc)
 file(GLOB page_parts CONFIGURE_DEPENDS ../web/* ../third_party/uplot/*)

@@ -12,7 +12,7 @@ ROWS = [
     ["hook", "worker"],
     ["proto"],
     ["tensor"],
-    ["graph"],
+    ["graph", "interchange"],
     ["calls"],
     ["format", "model"],
     ["serving"],
@@ -23,7 +23,7 @@ ROWS = [
     ["pairing"],
     ["measure", "watch", "compare"],
     ["explain"],
-    ["upgrade"],
+    ["upgrade", "converted"],
     ["report"],
     ["cli"],
 ]

@@ -72,6 +72,10 @@ enum class FindingCode {
   kUnpairedOutput,
   kProgramEndDiffers,
   kUnpairedVariable,
+
+  // Between TensorFlow and a converted model.
+  kUnmatchedModel,
+  kTooFewInputs,
 };
 
 // "result-differs", "unseeded-op", and so on.

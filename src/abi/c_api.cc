@@ -8,7 +8,10 @@ void* Library::Address(const std::string& symbol) const { return dlsym(handle_, 
 
 void* Library::RequiredAddress(const std::string& symbol) const {
   void* address = Address(symbol);
-  if (address == nullptr) throw Error("the library lacks TensorFlow's " + symbol);
+  if (address == nullptr)
+    throw Error(
+        (symbol.starts_with("TF") ? "the library lacks TensorFlow's " : "the library lacks ") +
+        symbol);
   return address;
 }
 

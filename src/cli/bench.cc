@@ -5,10 +5,12 @@
 #include "base/text.h"
 #include "calls/summary.h"
 #include "cli/command.h"
+#include "cli/converted.h"
 #include "cli/progress.h"
 #include "cli/reporter.h"
 #include "cli/subject.h"
 #include "cli/terminal.h"
+#include "converted/converted_subject.h"
 #include "format/open.h"
 #include "report/bench_report.h"
 #include "report/charts.h"
@@ -29,7 +31,8 @@ int ParseSmallCount(const std::string& flag, const std::string& text, uint64_t l
 }
 
 // Every combination of the values of each KEY=A,B,C.
-std::vector<Setup> Sweep(const Setup& setup, const std::vector<std::string>& sweeps) {
+std::vector<Setup> Sweep(const Setup& setup, const std::vector<std::string>& sweeps,
+                         const std::function<void(const SettingValues&)>& check) {
   constexpr size_t kMostSetups = 16;  // They are all in memory at once.
   std::vector<Setup> setups = {setup};
   for (const std::string& sweep : sweeps) {
@@ -47,7 +50,7 @@ std::vector<Setup> Sweep(const Setup& setup, const std::vector<std::string>& swe
                               kMostSetups));
     for (const Setup& before : std::exchange(setups, {})) {
       for (const std::string& value : values) {
-        const Settings checked({{key, value}}, "--sweep");
+        check({{key, value}});
         setups.emplace_back(before).settings[key] = value;
       }
     }
@@ -101,18 +104,24 @@ class BenchCommand : public Command {
               "Time exactly N rounds instead; a comparison needs at least 6"},
              {"--cost-graph", "FILE", &cost_graph_, "Write the main signature's CostGraphDef"}})
         .With(judging_.Flags("Time only these calls; earlier ones still run"))
+        .With(converted_.Flags())
         .With(reporter_.Flags())
         .With(model_.Flags());
   }
 
   int Run() override {
-    reporter_.CheckPaths({source_, cost_graph_});
+    reporter_.CheckPaths({source_, cost_graph_, converted_.file()});
+    if (converted_.is_given()) return RunConverted();
     ReplayOptions replay = judging_.options(setup_);
     replay.setup = {};
     FitToSource(source_, model_.options(), reporter_, replay);
 
     BenchReport report = ReadComparison();
-    BenchOptions options = ReadOptions(report.kind);
+    BenchOptions options = ReadOptions(
+        report.kind,
+        Sweep(setup_.setup(), sweeps_,
+              [](const SettingValues& values) { const Settings checked(values, "--sweep"); }),
+        base_.setup());
     options.judging = replay;
     report.concurrency = options.sampling.concurrency;
     std::optional<StagedFile> cost_graph;
@@ -146,16 +155,51 @@ class BenchCommand : public Command {
       cost_file->Append(report.result.setups.front().cost_graph);
       cost_graph->Commit();
     }
-    const ExitCode exit = BenchExitCode(report);
-    return reporter_.Deliver(
-        {source_, exit, exit == kFailed ? "failed" : "undecided",
-         BenchText(report, setup_.setup().verbose ? Detail::kFull : Detail::kBrief),
-         [&] { return ToJson(report); }, [&] { return ChartsOf(report.result); },
-         (report.result.has_failed() ? "replay " : "trace -o trace.json ") + ShellQuoted(source_) +
-             WordsOf(setup_.Flags()) + WordsOf(model_.Flags())});
+    return Deliver(report, (report.result.has_failed() ? "replay " : "trace -o trace.json ") +
+                               ShellQuoted(source_) + WordsOf(setup_.Flags()) +
+                               WordsOf(model_.Flags()));
   }
 
  private:
+  int Deliver(const BenchReport& report, const std::string& next) {
+    const ExitCode exit = BenchExitCode(report);
+    return reporter_.Deliver(
+        {source_, exit, exit == kFailed ? "failed" : "undecided",
+         BenchText(report,
+                   setup_.ForTensorFlowAlone().setup().verbose ? Detail::kFull : Detail::kBrief),
+         [&] { return ToJson(report); }, [&] { return ChartsOf(report.result); }, next});
+  }
+
+  int RunConverted() {
+    ConvertedFlags::Refuse(
+        {{"--cost-graph", !cost_graph_.empty()}, {"--concurrency", !concurrency_.empty()}});
+    BenchReport report = ReadComparison();
+    if (report.kind == Kind::kAlone) report.kind = Kind::kAgainstBase;
+    const ConversionFlags flags{source_, setup_, base_, judging_, model_, reporter_};
+    Progress progress;
+    const auto conversion = converted_.Open(flags, ConvertedFlags::Results::kRecorded, progress);
+    const auto check = [&](const SettingValues& values) {
+      ModelSettings::Parse(conversion->file().product(), values, "--sweep");
+    };
+    BenchOptions options = ReadOptions(
+        report.kind,
+        Sweep(SetupOfRuntime(*conversion, conversion->options().settings), sweeps_, check),
+        conversion->compare().base);
+    options.progress = [&](const std::string& text) { progress.Show(text); };
+    // The user's tolerances are for the converted model.
+    const ReplayOptions& given = conversion->compare().replay;
+    const ReplayOptions replay{.calls = given.calls,
+                               .timeout_seconds = given.timeout_seconds,
+                               .allow_read = given.allow_read,
+                               .load_libraries = given.load_libraries,
+                               .accept = given.accept};
+    report.result = Bench(
+        *ConvertedSubject(*conversion, OpenSubject(source_, model_.options(), replay)), options);
+    progress.Clear();
+    const bool agrees = report.result.setups.front().pass_result.verdict <= Verdict::kClose;
+    return Deliver(report, agrees ? "" : "explain" + converted_.Words(flags, source_));
+  }
+
   [[nodiscard]] BenchReport ReadComparison() const {
     BenchReport report;
     report.max_slowdown = ParseNumber<double>(max_slowdown_);
@@ -170,11 +214,11 @@ class BenchCommand : public Command {
     return report;
   }
 
-  [[nodiscard]] BenchOptions ReadOptions(Kind kind) const {
-    BenchOptions options{.setups = Sweep(setup_.setup(), sweeps_),
-                         .wants_cost_graph = !cost_graph_.empty()};
+  [[nodiscard]] BenchOptions ReadOptions(Kind kind, std::vector<Setup> setups,
+                                         const Setup& base) const {
+    BenchOptions options{.setups = std::move(setups), .wants_cost_graph = !cost_graph_.empty()};
     if (kind == Kind::kAgainstBase) {
-      options.setups.push_back(base_.setup());
+      options.setups.push_back(base);
       options.reference = 1;
     }
 
@@ -193,6 +237,7 @@ class BenchCommand : public Command {
   SetupFlags setup_;
   BaseFlags base_;
   ModelFlags model_;
+  ConvertedFlags converted_;
   JudgingFlags judging_;
   Reporter reporter_{"bench", Reporter::Junit::kOffered};
   std::string max_slowdown_;

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "cli/converted.h"
 #include "cli/progress.h"
 #include "cli/reporter.h"
 #include "cli/subject.h"
@@ -27,12 +28,18 @@ class CompareCommand : public Command {
                 "Let each setup keep its own variables, and show how they drift"}})
         .With(judging_.Flags("Check only these calls; earlier ones still run"))
         .With({{"--fail-fast", "", &fail_fast_, "Stop at the first failure"}})
+        .With(converted_.Flags())
         .With(reporter_.Flags())
         .With(model_.Flags());
   }
 
   int Run() override {
-    reporter_.CheckPaths({source_});
+    reporter_.CheckPaths({source_, converted_.file()});
+    if (converted_.is_given()) {
+      ConvertedFlags::Refuse({{"--free-running", is_free_running_}});
+      return converted_.Check({source_, setup_, base_, judging_, model_, reporter_},
+                              ConvertedFlags::Results::kFromTensorFlow, fail_fast_);
+    }
     CompareOptions options{judging_.options(setup_)};
     options.replay.fail_fast = fail_fast_;
     options.replay.on_incompatibilities = WarnOfEach;
@@ -72,6 +79,7 @@ class CompareCommand : public Command {
   BaseFlags base_;
   JudgingFlags judging_;
   ModelFlags model_;
+  ConvertedFlags converted_;
   Reporter reporter_{"compare", Reporter::Junit::kOffered};
   bool is_free_running_ = false;
   bool fail_fast_ = false;

@@ -16,8 +16,9 @@ std::vector<std::string> ChoicesOf(const Flag& flag) {
   if (flag.names == "--accept") return AcceptFlag::Choices();
   if (flag.value_name == "FORMAT") return {"tfreplay", "stock-log", "jsonl"};
   if (flag.names == "SHELL") return {"bash", "zsh", "fish"};
-  return flag.value_name.find('|') != std::string::npos ? Split(flag.value_name, '|')
-                                                        : std::vector<std::string>{};
+  return flag.value_name.find('|') != std::string::npos && flag.names != "--runtime"
+             ? Split(flag.value_name, '|')
+             : std::vector<std::string>{};
 }
 
 // zsh runs this too, with bashcompinit.

@@ -1,6 +1,7 @@
 #include "explain/explain.h"
 
 #include "base/text.h"
+#include "cli/converted.h"
 #include "cli/flag_values.h"
 #include "cli/progress.h"
 #include "cli/reporter.h"
@@ -9,6 +10,7 @@
 #include "cli/verdicts.h"
 #include "explain/script.h"
 #include "report/charts.h"
+#include "report/converted_report.h"
 #include "report/explain_report.h"
 #include "runtime/base_setup.h"
 
@@ -36,6 +38,7 @@ class ExplainCommand : public Command {
                        "old/bin/python -o small.tfreplay\n"
                        "  tfreplay explain run.tfreplay --base-set grappler=off --script report\n"
                        "  tfreplay explain run.tfreplay --base-set xla=off --all\n"
+                       "  tfreplay explain traffic.tfreplay --converted model.tflite\n"
                        "  tfreplay explain run.tfreplay   # why do two runs differ?\n"
                        "  tfreplay explain run.tfreplay --nan",
                        {SourceFlag(&source_)}}
@@ -51,31 +54,40 @@ class ExplainCommand : public Command {
                {"--script", "DIR", &script_,
                 "Write a Python script that reproduces it, with its .npy files"}})
         .With(judging_.Flags("Search only these calls; earlier ones still run"))
+        .With(converted_.Flags())
         .With(reporter_.Flags())
         .With(model_.Flags());
   }
 
   int Run() override {
-    reporter_.CheckPaths({source_, output_});
+    reporter_.CheckPaths({source_, output_, converted_.file()});
     CheckFlags();
     std::optional<StagedFile> staged;
     const auto output =
         output_.empty() ? nullptr : staged.emplace(output_, reporter_.overwrite()).Create();
     const ScratchFolder scratch;
-    ExplainReport report{Explain(scratch.path())};
-    const Explanation& found = report.explanation;
-    if (found.small_case && output) {
+    // Returns the file's name, if there was one to write.
+    const auto write_small_case = [&](const Explanation& found) -> std::string {
+      if (output && !found.small_case)
+        Warn(output_ + " was not written, because there is no problem that it could reproduce");
+      if (!output || !found.small_case) return "";
       Copy(found.small_case->file, *output);
       staged->Commit();
-      report.small_file = output_;
+      return output_;
+    };
+    if (converted_.is_given()) {
+      ConvertedExplainReport report{ExplainConverted(scratch.path())};
+      report.small_file = write_small_case(report.found.explanation);
+      return DeliverConverted(report);
     }
+    ExplainReport report{Explain(scratch.path())};
+    const Explanation& found = report.explanation;
+    report.small_file = write_small_case(found);
     if (found.small_case && !found.small_case->is_whole_call && !script_.empty()) {
       WriteScript(found, script_, reporter_.overwrite());
       report.script_file = fs::path(script_) / kScriptName;
     }
 
-    if (output && report.small_file.empty())
-      Warn(output_ + " was not written, because there is no problem that it could reproduce");
     if (!script_.empty() && report.script_file.empty())
       Warn("no script was written, because no ops reproduce the problem when run alone");
     return reporter_.Deliver(
@@ -88,6 +100,31 @@ class ExplainCommand : public Command {
   static ExitCode StatusOf(const Explanation& found) {
     if (found.result == Explanation::Result::kNothingToExplain) return kPassed;
     return found.result == Explanation::Result::kFound ? kFailed : kUndecided;
+  }
+
+  ConversionFlags conversion_flags() {
+    return {source_, setup_, base_, judging_, model_, reporter_};
+  }
+
+  ConvertedExplanation ExplainConverted(const fs::path& scratch) {
+    Progress progress;
+    const auto conversion =
+        converted_.Open(conversion_flags(), ConvertedFlags::Results::kRecorded, progress);
+    return ExplainConversion(*conversion, {conversion->compare(), scratch, !output_.empty(), all_});
+  }
+
+  int DeliverConverted(const ConvertedExplainReport& report) {
+    const Explanation& found = report.found.explanation;
+    std::string next =
+        report.small_file.empty() ? "" : "replay" + converted_.Words(conversion_flags(), output_);
+    if (!found.cause.empty())
+      next = "replay" + converted_.Words(conversion_flags(), source_) + " --set " +
+             CauseText(found.cause);
+    return reporter_.Deliver(
+        {source_, StatusOf(found), found.culprit ? "found" : "not-located",
+         ExplainText(report,
+                     setup_.ForTensorFlowAlone().setup().verbose ? Detail::kFull : Detail::kBrief),
+         [&] { return ToJson(report); }, [&] { return ChartsOf(found); }, next});
   }
 
   // A setting that the cause changes is given once, with its new value.
@@ -136,6 +173,13 @@ class ExplainCommand : public Command {
   }
 
   void CheckFlags() const {
+    if (converted_.is_given()) {
+      ConvertedFlags::Refuse({{"--nan", nan_},
+                              {"--repeat", !repeat_.empty()},
+                              {"--script", !script_.empty()},
+                              {"several --tf", setup_.tensorflows().size() > 1}});
+      CheckNotSource("-o", output_, converted_.file());
+    }
     if (nan_ && (base_.is_given() || setup_.tensorflows().size() > 1))
       throw Error("--nan uses only one setup; drop --base-tf and --base-set, and give --tf once");
     if (nan_ && all_)
@@ -184,6 +228,7 @@ class ExplainCommand : public Command {
   SetupFlags setup_;
   BaseFlags base_;
   ModelFlags model_;
+  ConvertedFlags converted_;
   JudgingFlags judging_;
   Reporter reporter_{"explain", Reporter::Junit::kOffered};
   std::string output_;

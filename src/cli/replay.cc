@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include "base/text.h"
+#include "cli/converted.h"
 #include "cli/progress.h"
 #include "cli/reporter.h"
 #include "cli/subject.h"
@@ -55,6 +56,7 @@ class ReplayCommand : public Command {
         std::string(kVerdictStatuses) +
             "Examples:\n  tfreplay replay run.tfreplay --tf new-env/bin/python --html report.html\n"
             "  tfreplay replay run.tfreplay --set onednn=off --rtol logits:1e-3\n"
+            "  tfreplay replay traffic.tfreplay --converted model.onnx\n"
             "  tfreplay replay recordings/ --jobs 4 --junit results.xml",
         {{"SOURCE", "", &sources_,
           "A recording, a TF_REPLAY_LOG_FILE log, a PredictionLog or a model;\nor several, or a "
@@ -67,11 +69,18 @@ class ReplayCommand : public Command {
                 "Run the Sessions on the TensorFlow cluster at grpc://HOST:PORT"},
                {"--target-files", "", &target_uses_files_,
                 "Let them read and overwrite the recorded paths on that cluster"}})
+        .With(converted_.Flags())
+        .With(BaseFlagsForConverted())
         .With(reporter_.Flags())
         .With(model_.Flags());
   }
 
   int Run() override {
+    if (converted_.is_given()) return ReplayConverted();
+    if (base_.is_given())
+      throw Error(
+          "without --converted, replay compares with the recorded results and has no base; use "
+          "`tfreplay compare`");
     reporter_.CheckPaths(sources_);
     ReplayOptions options = judging_.options(setup_);
     options.fail_fast = fail_fast_;
@@ -86,6 +95,24 @@ class ReplayCommand : public Command {
   }
 
  private:
+  std::vector<Flag> BaseFlagsForConverted() {
+    std::vector<Flag> flags = base_.Flags();
+    flags.front().help =
+        "With --converted: compare with this TensorFlow's results,\nand not with the recorded ones";
+    return flags;
+  }
+
+  int ReplayConverted() {
+    const std::string& source = sources_.front();
+    reporter_.CheckPaths({source, converted_.file()});
+    ConvertedFlags::Refuse(
+        {{"--target", !target_.empty() || target_uses_files_},
+         {"several sources", sources_.size() > 1 || (!model_.options().chooses_calls() &&
+                                                     IsFolderOfSources(source))}});
+    return converted_.Check({source, setup_, base_, judging_, model_, reporter_},
+                            ConvertedFlags::Results::kRecorded, fail_fast_);
+  }
+
   [[nodiscard]] Detail detail() const {
     return setup_.setup().verbose ? Detail::kFull : Detail::kBrief;
   }
@@ -167,6 +194,8 @@ class ReplayCommand : public Command {
   SetupFlags setup_;
   JudgingFlags judging_;
   ModelFlags model_;
+  BaseFlags base_;
+  ConvertedFlags converted_;
   Reporter reporter_{"replay", Reporter::Junit::kOffered};
   std::string jobs_;
   std::string target_;

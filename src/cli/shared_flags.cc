@@ -14,7 +14,7 @@ namespace tfreplay::cli {
 
 namespace {
 
-std::map<std::string, std::string> ParseSettings(const std::string& flag,
+std::map<std::string, std::string> SplitSettings(const std::string& flag,
                                                  const std::vector<std::string>& texts) {
   std::map<std::string, std::string> settings;
   for (const std::string& text : texts) {
@@ -24,6 +24,12 @@ std::map<std::string, std::string> ParseSettings(const std::string& flag,
           fmt::format("{} {} has no value; write KEY=VALUE, such as grappler=off", flag, text));
     settings[text.substr(0, equals)] = text.substr(equals + 1);
   }
+  return settings;
+}
+
+std::map<std::string, std::string> ParseSettings(const std::string& flag,
+                                                 const std::vector<std::string>& texts) {
+  std::map<std::string, std::string> settings = SplitSettings(flag, texts);
   const Settings checked(settings, flag);
   return settings;
 }
@@ -63,9 +69,19 @@ std::vector<Flag> SetupFlags::FlagsForSeveralVersions() {
 
 Setup SetupFlags::setup() const {
   Setup setup = setup_;
-  if (!tensorflows_.empty()) setup.tensorflow = tensorflows_.front();
+  setup.tensorflow = tensorflow();
   setup.settings = ParseSettings("--set", settings_);
   return setup;
+}
+
+std::map<std::string, std::string> SetupFlags::unchecked_settings() const {
+  return SplitSettings("--set", settings_);
+}
+
+SetupFlags SetupFlags::ForTensorFlowAlone() const {
+  SetupFlags flags = *this;
+  flags.settings_.clear();
+  return flags;
 }
 
 std::optional<double> SetupFlags::timeout_seconds() const {

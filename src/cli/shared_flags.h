@@ -22,6 +22,13 @@ class SetupFlags {
   [[nodiscard]] Setup setup() const;
   [[nodiscard]] std::optional<double> timeout_seconds() const;
 
+  // For a command whose --set is a converted model's runtime's.
+  [[nodiscard]] const std::string& tensorflow() const {
+    return tensorflows_.empty() ? setup_.tensorflow : tensorflows_.front();
+  }
+  [[nodiscard]] std::map<std::string, std::string> unchecked_settings() const;
+  [[nodiscard]] SetupFlags ForTensorFlowAlone() const;
+
  private:
   Setup setup_;
   std::vector<std::string> tensorflows_;

@@ -97,6 +97,36 @@ struct Burst {
   bool keeps_outputs = false;
 };
 
+// What a worker drives. The last two are model runtimes: they hold one model from a file, and their
+// calls are Runs that name its inputs and outputs.
+enum class Product : uint8_t { kTensorFlow, kOnnxRuntime, kLiteRt };
+
+constexpr const char* ProductName(Product product) {
+  if (product == Product::kTensorFlow) return "TensorFlow";
+  return product == Product::kOnnxRuntime ? "ONNX Runtime" : "LiteRT";
+}
+
+// Replaces the model that a model runtime holds.
+struct ModelLoad {
+  std::string path;
+  int32_t threads = 0;  // 0 leaves it to the runtime.
+
+  // For ONNX Runtime.
+  int32_t optimization = 0;    // Its GraphOptimizationLevel.
+  std::string optimized_copy;  // If set, it writes the optimised model there.
+
+  // For LiteRT.
+  std::string signature;    // Empty for the first.
+  std::string kernels;      // Its kernel_mode.
+  std::string options_key;  // What this version calls the CPU's options.
+};
+
+// What loading did, which shows whether the settings took effect.
+struct ModelUse {
+  bool is_delegated = false;  // XNNPACK runs all of it.
+  int32_t started_threads = 0;
+};
+
 struct RuntimeCall {
   CallId id = CallId::kNone;
   // The runtime starts no further command until this one is done. Sent in a row, such calls run
@@ -110,6 +140,7 @@ struct RuntimeCall {
   std::string kernel_order;                 // To keep to. The response repeats it if it was kept.
   std::vector<std::string> ordered_nodes;   // For a new session: those of all its calls' orders.
   std::vector<std::string> racing_fetches;  // Each is also fetched before and after the call.
+  std::optional<ModelLoad> model;           // If set, it takes the place of the request.
 };
 
 // Counts the bytes of the tensors in host memory.
@@ -177,6 +208,7 @@ struct RuntimeReply {
   // The call's racing fetches. Empty if they could not be fetched.
   std::vector<Tensor> before_call;
   std::vector<Tensor> after_call;
+  ModelUse model_use;
 };
 
 }  // namespace tfreplay

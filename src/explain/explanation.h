@@ -30,6 +30,23 @@ struct Neighbour : NamedOp {
   std::vector<size_t> inputs;  // Places in the list.
 };
 
+// What stands for a culprit in a converted model, and whose fault it is.
+struct ConvertedPart {
+  enum class Blame {
+    kConverter,
+    kLeftOut,  // The converter's too: `nodes` are those beside the gap.
+    kWeights,
+    kUnsetVariable,
+    kUnsupported,  // The runtime cannot load or run the nodes.
+    kOptimizer,    // The nodes are those of the optimised model.
+    kPrecision,
+  };
+
+  Blame blame = Blame::kConverter;
+  std::vector<NamedOp> nodes;
+  std::string detail;  // The runtime's error, the weight's name, or the setting that mends it.
+};
+
 struct Culprit : NamedOp {
   std::string function;  // The function that contains the node.
   std::string source_line;
@@ -51,6 +68,7 @@ struct Culprit : NamedOp {
   bool is_chance = false;                // It is the first of the explanation's chances.
   size_t group = 0;     // Alike culprits share it: they have the same op and kernels.
   bool recurs = false;  // It is a culprit in later runs too, as in a loop.
+  std::optional<ConvertedPart> converted;
 
   [[nodiscard]] bool is_random() const {
     return op.starts_with("Stateless") && op.find("Call") == std::string::npos;

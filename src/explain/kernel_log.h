@@ -61,6 +61,12 @@ struct Tapping {
   Patches patches;
 };
 
+// With no optimiser between them, each kernel is one of the user's ops.
+inline Setup Unoptimised(Setup setup) {
+  setup.settings["grappler"] = setup.settings["xla"] = setup.settings["onednn"] = "off";
+  return setup;
+}
+
 // Runs the experiment's one call with every kernel tapped. The large values are written to `file`,
 // which must outlive the log.
 std::unique_ptr<KernelLog> RunTapped(const Experiment& experiment, const CompareOptions& options,

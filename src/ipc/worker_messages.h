@@ -12,6 +12,10 @@ constexpr int kWorkerSocket = 3;
 constexpr int kScratchLease = 4;  // If it is confined; see ScratchFolder::lease.
 constexpr int kTapSocket = 5;     // If it `watches`.
 
+// With one of these as its argument, a worker loads that model runtime and not TensorFlow.
+constexpr const char* kOnnxRuntimeFlag = "--onnx-runtime";
+constexpr const char* kLiteRtFlag = "--litert";
+
 struct Confinement {
   std::string scratch;
   std::string working_directory;          // What the graphs' relative paths start from.
@@ -62,9 +66,13 @@ void Fields(Is<ReleaseHandles> auto& m, auto& visit) { visit(m.session, m.handle
 void Fields(Is<Burst> auto& m, auto& visit) {
   visit(m.most_runs, m.longest_ns, m.threads, m.keeps_outputs);
 }
+void Fields(Is<ModelLoad> auto& m, auto& visit) {
+  visit(m.path, m.threads, m.optimization, m.optimized_copy, m.signature, m.kernels, m.options_key);
+}
+void Fields(Is<ModelUse> auto& m, auto& visit) { visit(m.is_delegated, m.started_threads); }
 void Fields(Is<RuntimeCall> auto& m, auto& visit) {
   visit(m.id, m.in_order, m.request, m.supply, m.times_kernels, m.burst, m.is_watched,
-        m.kernel_order, m.ordered_nodes, m.racing_fetches);
+        m.kernel_order, m.ordered_nodes, m.racing_fetches, m.model);
 }
 void Fields(Is<MeterMemory> auto& m, auto& visit) { visit(m.action); }
 void Fields(Is<DeleteSession> auto& m, auto& visit) { visit(m.session); }
@@ -72,7 +80,7 @@ void Fields(Is<ChangeDirectory> auto& m, auto& visit) { visit(m.path); }
 void Fields(Is<FileNote> auto& m, auto& visit) { visit(m.kind, m.path, m.modified_ns, m.asked); }
 void Fields(Is<RuntimeReply> auto& m, auto& visit) {
   visit(m.id, m.duration_ns, m.response, m.file_notes, m.supply_use, m.start_ns, m.run_ns,
-        m.peak_bytes, m.ran_xla_cluster, m.before_call, m.after_call);
+        m.peak_bytes, m.ran_xla_cluster, m.before_call, m.after_call, m.model_use);
 }
 
 }  // namespace tfreplay::ipc

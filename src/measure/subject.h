@@ -66,8 +66,10 @@ struct PassResult {
   bool has_losses =
       false;  // It has a gap or damage, or is unfinished, before its last chosen call.
   bool stopped_at_damage = false;
+  const char* product = "TensorFlow";  // Whose version `tensorflow_version` is.
 
   [[nodiscard]] bool has_failed() const { return verdict > Verdict::kDiverged; }
+  [[nodiscard]] bool is_converted() const { return std::string_view(product) != "TensorFlow"; }
 };
 
 enum class Pass { kTimed, kTraced };

@@ -70,6 +70,8 @@ CodeFacts FactsOf(FindingCode code) {
     case FindingCode::kUnpairedOutput: return {"unpaired-output"};
     case FindingCode::kProgramEndDiffers: return {"program-end-differs"};
     case FindingCode::kUnpairedVariable: return {"unpaired-variable"};
+    case FindingCode::kUnmatchedModel: return {"unmatched-model"};
+    case FindingCode::kTooFewInputs: return {"too-few-inputs"};
   }
   // clang-format on
   FailAssertion("the code is a FindingCode", __func__);
@@ -81,7 +83,7 @@ std::string_view FindingCodeName(FindingCode code) { return FactsOf(code).name; 
 
 std::vector<FindingCode> UncheckedKinds() {
   std::vector<FindingCode> kinds;
-  for (int number = 0; number <= static_cast<int>(FindingCode::kUnpairedVariable); ++number) {
+  for (int number = 0; number <= static_cast<int>(FindingCode::kTooFewInputs); ++number) {
     const auto code = static_cast<FindingCode>(number);
     if (FactsOf(code).verdict == Verdict::kUnverifiable) kinds.push_back(code);
   }

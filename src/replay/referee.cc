@@ -89,13 +89,14 @@ struct Referee::Hearing {
 };
 
 Referee::Referee(const Recording& source, const ReplayOptions& options, Setup setup,
-                 StateFrom state)
+                 StateFrom state, Witness witness)
     : source_(source),
       options_{.setup = std::move(setup),
                .timeout_seconds = options.timeout_seconds,
                .allow_read = options.allow_read,
                .load_libraries = options.load_libraries},
       state_(state),
+      witness_(witness),
       launchers_(std::make_unique<Launchers>()) {
   options_.setup.verbose = false;
 }
@@ -127,7 +128,7 @@ void Referee::HearFloat64(Hearing& hearing) {
   hearing.ruling.replayed_error = replayed;
   // A replay's float64 run is on the TensorFlow under test, and shares any change in what an op
   // means. A recording that is far from it while the replay is near has then not been rounded.
-  const bool is_on_base = state_ == StateFrom::kQuestion;
+  const bool is_on_base = witness_ == Witness::kBase;
   hearing.dispute.AddTruth(truth,
                            is_on_base || recorded == 0 ? 1 : std::min(1.0, replayed / recorded));
   if (!is_on_base) hearing.WeighWitnesses(recorded, replayed, *rerun);
@@ -246,7 +247,7 @@ std::optional<Ruling> Referee::Rule(const Appeal& appeal, const Tensor& actual,
   // Controls that never moved show nothing, as when all inputs are whole numbers.
   if (!ruling.recorded_error && ruling.control_noise.value_or(0) == 0) return std::nullopt;
   Remember(hearing);
-  ruling.reason = ReasonFor(ruling, state_ == StateFrom::kQuestion ? "the base" : "the recording",
+  ruling.reason = ReasonFor(ruling, witness_ == Witness::kBase ? "the base" : "the recording",
                             hearing.ulps, hearing.dispute.FindObjection());
   return ruling;
 }

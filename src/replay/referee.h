@@ -28,8 +28,12 @@ struct Appeal {
 // Not thread-safe.
 class Referee {
  public:
+  // Whose TensorFlow the reruns are on.
+  enum class Witness { kBase, kUnderTest };
+
   // The reruns use `setup`, and the limits in `options`. `source` must outlive the referee.
-  Referee(const Recording& source, const ReplayOptions& options, Setup setup, StateFrom state);
+  Referee(const Recording& source, const ReplayOptions& options, Setup setup, StateFrom state,
+          Witness witness);
   Referee(const Referee&) = delete;
   Referee& operator=(const Referee&) = delete;
   ~Referee();
@@ -64,6 +68,7 @@ class Referee {
   const Recording& source_;
   ReplayOptions options_;
   const StateFrom state_;
+  const Witness witness_;
   std::unique_ptr<Launchers> launchers_;
   std::map<std::pair<Width, Nudge>, std::unique_ptr<Rerun>> reruns_;
   std::map<std::string, Precedent> precedents_;

@@ -59,9 +59,10 @@ std::unique_ptr<Referee> RefereeFor(const Recording& source, const ReplayOptions
   if (!options.target.empty()) return nullptr;
   if (probe == nullptr)
     return std::make_unique<Referee>(source, options, Setup{options.setup.tensorflow},
-                                     StateFrom::kSnapshots);
+                                     StateFrom::kSnapshots, Referee::Witness::kUnderTest);
   const Setup* base = probe->setup_for_referee();
-  return base != nullptr ? std::make_unique<Referee>(source, options, *base, StateFrom::kQuestion)
+  return base != nullptr ? std::make_unique<Referee>(source, options, *base, StateFrom::kQuestion,
+                                                     Referee::Witness::kBase)
                          : nullptr;
 }
 

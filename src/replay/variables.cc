@@ -81,18 +81,22 @@ std::vector<Variable> Variables::ReadWritten(const RunningCall& call) {
   std::vector<Variable> written;
   if (const auto used = used_.find(call.ticket); used != used_.end())
     std::ranges::copy_if(used->second, std::back_inserter(written), &Variable::is_written);
-  if (written.empty()) return written;
+  return Read(call, std::move(written));
+}
+
+std::vector<Variable> Variables::Read(const RunningCall& call, std::vector<Variable> variables) {
+  if (variables.empty()) return variables;
   if (RunsEagerly(call.kind)) {
     std::vector<Request> reads;
-    for (const Variable& variable : written)
+    for (const Variable& variable : variables)
       reads.emplace_back(EagerOp(variable, "ReadVariableOp")).output_count = 1;
     for (size_t i = 0; const Response& response : Run(call, std::move(reads)))
-      written[i++].value = OnlyOutput(response);
+      variables[i++].value = OnlyOutput(response);
   } else {
-    ReadFromSession(call, written);
+    ReadFromSession(call, variables);
   }
-  Remember(call, written);
-  return written;
+  Remember(call, variables);
+  return variables;
 }
 
 std::optional<Finding> Variables::ObstacleTo(const RunningCall& call) {

@@ -44,6 +44,8 @@ class Variables {
   std::vector<Variable> TakeUsed(const RunningCall& call);
   // Returns the variables that the call wrote, with their new values.
   std::vector<Variable> ReadWritten(const RunningCall& call);
+  // Returns the variables that the call uses, with the values that they have now.
+  std::vector<Variable> ReadUsed(const RunningCall& call) { return Read(call, Used(call)); }
   // Returns why the variables could not be read, if the runtime died or refused the added nodes.
   std::optional<Finding> ObstacleTo(const RunningCall& call);
   [[nodiscard]] Status Write(const RunningCall& call, const std::vector<Variable>& variables);
@@ -57,6 +59,7 @@ class Variables {
     Status extension;  // Of the latest nodes that it refused.
   };
 
+  std::vector<Variable> Read(const RunningCall& call, std::vector<Variable> variables);
   void Remember(const RunningCall& call, const std::vector<Variable>& variables);
   // Adds nodes that read and write each variable, and returns each variable's prefix for their
   // names.

@@ -54,6 +54,10 @@ Json SetupTimesJson(const SetupTimes& times, size_t main) {
                {"results", pass_result.verdict ? Json(VerdictName(*pass_result.verdict)) : Json()},
                {"finding", OrNull(pass_result.finding)},
                {"coverage", CoverageJson(pass_result.coverage)}};
+  if (pass_result.is_converted()) {
+    json["converted"] = {{"runtime", pass_result.product}, {"version", json["tensorflow"]}};
+    json["tensorflow"] = nullptr;
+  }
   const Json blank = TimesJson({});
   for (const auto& field : blank.items()) json[field.key()] = nullptr;
   if (!times.signatures.empty()) json.update(TimesJson(times.signatures[main]));

@@ -45,7 +45,7 @@ std::vector<std::string> BenchNotes(const BenchReport& report) {
     notes.push_back(fmt::format(
         "the totals leave out {} that set things up, or came only once and cannot be repeated",
         Count(left_out, "call")));
-  if (own.signatures[result.main].ops_ns == 0)
+  if (own.signatures[result.main].ops_ns == 0 && !own.pass_result.is_converted())
     notes.emplace_back(
         "the main signature's trace shows no ops, which happens in a function with jit_compile; "
         "--set xla=off shows them");

@@ -44,6 +44,8 @@ Tone ToneOfChange(const RatioEstimate& ratio) {
 
 std::string SetupName(const SetupTimes& times) {
   std::string name = times.pass_result.tensorflow_version;
+  if (times.pass_result.is_converted())
+    name = times.pass_result.product + (name.empty() ? "" : " " + name);
   for (const auto& [key, value] : times.setup.settings) name += fmt::format(" {}={}", key, value);
   return name;
 }
@@ -247,8 +249,8 @@ class BenchWriter {
       std::string what = "timed";
       if (pass_result.verdict) what = fmt::format("results: {}", VerdictName(*pass_result.verdict));
       if (pass_result.has_failed()) what = "cannot be timed";
-      out_.Line(fmt::format("{} on {}TensorFlow {}", what, is_base ? "the base, " : "",
-                            SetupName(times)));
+      out_.Line(fmt::format("{} on {}{}{}", what, is_base ? "the base, " : "",
+                            pass_result.is_converted() ? "" : "TensorFlow ", SetupName(times)));
       // The ledger gives the reasons for `unverifiable`.
       if (pass_result.verdict > Verdict::kClose && pass_result.verdict != Verdict::kUnverifiable)
         out_.Paragraph(pass_result.finding, 2);

@@ -39,4 +39,16 @@ std::string CheckupText(const Checkup& checkup) {
   return out.text();
 }
 
+std::string CheckupText(const RuntimeCheckup& checkup) {
+  const Installation& installation = checkup.installation;
+  TextWriter out;
+  out.Line(std::string(ProductName(installation.product)) + " " +
+           (checkup.version.empty() ? "?" : checkup.version) + ": --runtime " +
+           ShellQuoted(installation.name));
+  out.Table({{"library", installation.library},
+             {"--converted", checkup.problem.empty() ? "yes" : "no: " + checkup.problem}},
+            "ll", 2);
+  return out.text();
+}
+
 }  // namespace tfreplay

@@ -3,10 +3,12 @@
 
 #include <string>
 
+#include "converted/runtime_checkup.h"
 #include "record/checkup.h"
 
 namespace tfreplay {
 
 std::string CheckupText(const Checkup& checkup);
+std::string CheckupText(const RuntimeCheckup& checkup);
 
 }  // namespace tfreplay

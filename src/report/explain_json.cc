@@ -77,6 +77,17 @@ Json ChangeJson(const SettingChange& change) {
 
 }  // namespace
 
+Json ConvertedPartJson(const ConvertedPart& part) {
+  constexpr std::array kBlames = {"converter",   "left-out", "weights",  "unset-variable",
+                                  "unsupported", "runtime",  "precision"};
+  return {{"blame", kBlames[static_cast<size_t>(part.blame)]},
+          {"nodes", ListOf(part.nodes,
+                           [](const NamedOp& op) {
+                             return Json{{"node", op.node}, {"op", op.op}};
+                           })},
+          {"detail", OrNull(part.detail)}};
+}
+
 Json CulpritJson(const Culprit& culprit, CallId call) {
   Json json = {{"call", Number(call)}};
   json.update(OpJson(culprit));
@@ -103,10 +114,11 @@ Json CulpritJson(const Culprit& culprit, CallId call) {
            {"compiled", culprit.is_compiled},
            {"group", culprit.group},
            {"recurs", culprit.recurs}});
+  if (culprit.converted) json["converted"] = ConvertedPartJson(*culprit.converted);
   return json;
 }
 
-std::string ToJson(const ExplainReport& report) {
+Json ExplainJson(const ExplainReport& report) {
   constexpr std::array kResults = {"nothing", "found", "not-located"};
   const Explanation& found = report.explanation;
   const Json search = ReplayJson(found.replay);
@@ -117,7 +129,7 @@ std::string ToJson(const ExplainReport& report) {
              {"nodes", found.small_case->nodes},
              {"whole_call", found.small_case->is_whole_call}};
   }
-  return Document({
+  return {
       {"result", kResults[static_cast<size_t>(found.result)]},
       {"culprit",
        Maybe(found.culprit, [&](const Culprit& one) { return CulpritJson(one, found.call); })},
@@ -151,7 +163,9 @@ std::string ToJson(const ExplainReport& report) {
       {"small_recording", small},
       {"script", OrNull(report.script_file)},
       {"notes", found.notes},
-  });
+  };
 }
+
+std::string ToJson(const ExplainReport& report) { return Document(ExplainJson(report)); }
 
 }  // namespace tfreplay

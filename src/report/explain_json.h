@@ -1,11 +1,13 @@
-// Builds the part of explain's JSON that `check` reuses.
+// Builds the parts of explain's JSON that `check` and --converted reuse.
 #pragma once
 
-#include "explain/explanation.h"
+#include "report/explain_report.h"
 #include "report/json_parts.h"
 
 namespace tfreplay {
 
 Json CulpritJson(const Culprit& culprit, CallId call);
+Json ConvertedPartJson(const ConvertedPart& part);
+Json ExplainJson(const ExplainReport& report);
 
 }  // namespace tfreplay

@@ -138,8 +138,18 @@ std::string ToJson(const RunReport& report) {
                    {"random_inputs", ListOf(report.random_inputs, SlotJson)}});
 }
 
-std::string ToJson(const std::vector<Checkup>& checkups) {
-  return Document({{"tensorflows", ListOf(checkups, CheckupJson)}});
+std::string ToJson(const std::vector<Checkup>& checkups,
+                   const std::vector<RuntimeCheckup>& runtimes) {
+  const auto runtime_json = [](const RuntimeCheckup& one) {
+    return Json{{"name", ProductName(one.installation.product)},
+                {"runtime", one.installation.name},
+                {"library", one.installation.library.native()},
+                {"version", OrNull(one.version)},
+                {"works", one.problem.empty()},
+                {"problem", OrNull(one.problem)}};
+  };
+  return Document({{"tensorflows", ListOf(checkups, CheckupJson)},
+                   {"runtimes", ListOf(runtimes, runtime_json)}});
 }
 
 }  // namespace tfreplay

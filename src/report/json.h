@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "calls/event_sink.h"
+#include "converted/runtime_checkup.h"
 #include "record/checkup.h"
 #include "report/inspection.h"
 #include "report/run_report.h"
@@ -16,7 +17,8 @@ namespace tfreplay {
 std::string ToJson(const ReplayResult& result);
 std::string ToJson(const Inspection& inspection);
 std::string ToJson(const RunReport& report);
-std::string ToJson(const std::vector<Checkup>& checkups);
+std::string ToJson(const std::vector<Checkup>& checkups,
+                   const std::vector<RuntimeCheckup>& runtimes);
 
 // Writes one line for each call, with its tensors' values, and one for each loss.
 Copied WriteJsonLines(Recording& source, const CallRange& range, OutputFile& file);

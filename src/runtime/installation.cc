@@ -15,12 +15,13 @@ namespace {
 constexpr std::string_view kWhatTfIs =
     "--tf takes a Python executable, an environment's folder or a libtensorflow*.so";
 
-// Finds the package without importing it, which would take seconds.
+// Finds the first of its arguments that is a package, without importing it, which would take
+// seconds.
 constexpr const char* kProbe = R"(
 import sys
 sys.path[:] = [entry for entry in sys.path if entry]
 import importlib.util, os, sysconfig
-spec = importlib.util.find_spec("tensorflow_core") or importlib.util.find_spec("tensorflow")
+spec = next(filter(None, map(importlib.util.find_spec, sys.argv[1:])), None)
 folders = list(spec.submodule_search_locations or []) if spec else []
 library = "libpython%s.so.1.0" % sysconfig.get_config_var("LDVERSION")
 places = [sysconfig.get_config_var("LIBDIR") or "", os.path.join(sys.base_prefix, "lib"), "/usr/lib/x86_64-linux-gnu"]
@@ -34,9 +35,11 @@ std::string Variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-std::optional<fs::path> LibraryIn(const fs::path& folder) {
+std::optional<fs::path> LibraryIn(const fs::path& folder,
+                                  std::initializer_list<const char*> stems = {"libtensorflow_cc.so",
+                                                                              "libtensorflow.so"}) {
   const auto children = Children(folder);
-  for (const char* stem : {"libtensorflow_cc.so", "libtensorflow.so"}) {
+  for (const char* stem : stems) {
     const auto found = std::ranges::find_if(children, [&](const fs::path& child) {
       return child.filename().native().starts_with(stem);
     });
@@ -53,24 +56,40 @@ Installation FromLibrary(const std::string& name, const fs::path& library) {
   return {name, real, {}, real.parent_path()};
 }
 
+// What kProbe prints.
+struct PythonPackage {
+  fs::path folder;  // Empty if there is no such package.
+  fs::path python_library;
+  fs::path prefix;
+
+  [[nodiscard]] fs::path root() const {
+    return IsWithin(folder.native(), prefix.native()) ? prefix : folder.parent_path();
+  }
+};
+
+// Nothing if `python` does not work.
+std::optional<PythonPackage> AskPython(const fs::path& python, std::vector<std::string> packages) {
+  packages.insert(packages.begin(), {python, "-c", kProbe});
+  const std::vector<std::string> lines = Split(CaptureOutput(packages, Seconds(30)).text, '\n');
+  const auto mark = std::ranges::find(lines, "tfreplay");
+  if (lines.end() - mark < 4) return std::nullopt;
+  return PythonPackage{mark[1], mark[2], mark[3]};
+}
+
 // Nothing if this Python has no TensorFlow.
 std::optional<Installation> FromPython(const std::string& name, const fs::path& python) {
-  const CapturedOutput output = CaptureOutput({python, "-c", kProbe}, Seconds(30));
-  const std::vector<std::string> lines = Split(output.text, '\n');
-  const auto mark = std::ranges::find(lines, "tfreplay");
-  if (lines.end() - mark < 4)
-    throw Error(fmt::format("{} is not a working Python 3; {}", name, kWhatTfIs));
-  const fs::path package = mark[1];
+  const auto answer = AskPython(python, {"tensorflow_core", "tensorflow"});
+  if (!answer) throw Error(fmt::format("{} is not a working Python 3; {}", name, kWhatTfIs));
+  const fs::path& package = answer->folder;
   if (package.empty()) return std::nullopt;
 
   const auto library = LibraryIn(package);
   const fs::path extension = package / "python/_pywrap_tensorflow_internal.so";
   if (!library && !fs::exists(extension)) return std::nullopt;
   Installation installation = FromLibrary(name, library.value_or(extension));
-  installation.root =
-      IsWithin(package.native(), mark[3]) ? fs::path(mark[3]) : package.parent_path();
-  if (!library) installation.python_library = mark[2];
-  if (!library && mark[2].empty()) {
+  installation.root = answer->root();
+  if (!library) installation.python_library = answer->python_library;
+  if (!library && answer->python_library.empty()) {
     throw Error(fmt::format(
         "the TensorFlow of {} needs Python's shared library, which is missing; install libpython "
         "for that Python, or use one built with --enable-shared",
@@ -99,6 +118,11 @@ Installation FromFolder(const std::string& name) {
   ThrowNoTensorFlow(name);
 }
 
+bool NamesLibrary(const std::string& name) {
+  const std::string file = fs::path(name).filename();
+  return file.ends_with(".so") || file.find(".so.") != std::string::npos;
+}
+
 Installation FromName(const std::string& name) {
   std::error_code ignored;
   if (fs::is_directory(name, ignored)) return FromFolder(name);
@@ -107,8 +131,7 @@ Installation FromName(const std::string& name) {
     if (const auto library = LibraryIn(fs::absolute(name).parent_path()))
       return FromLibrary(name, *library);
   }
-  if (file.ends_with(".so") || file.find(".so.") != std::string::npos)
-    return FromLibrary(name, name);
+  if (NamesLibrary(name)) return FromLibrary(name, name);
   const auto python = FindOnPath(name);
   if (!python) {
     throw Error(fmt::format("{} {}; {}", name,
@@ -118,6 +141,50 @@ Installation FromName(const std::string& name) {
   if (auto installation = FromPython(name, *python)) return *installation;
   ThrowNoTensorFlow(name);
 }
+
+struct RuntimePackage {
+  const char* on_pypi;
+  const char* module;
+  const char* library;
+  const char* folder;  // Of the library, within the package.
+};
+
+RuntimePackage PackageOf(Product product) {
+  if (product == Product::kLiteRt) return {"ai-edge-litert", "ai_edge_litert", "libLiteRt.so", ""};
+  return {"onnxruntime", "onnxruntime", "libonnxruntime.so", "capi"};
+}
+
+std::optional<Installation> RuntimeAt(const std::string& name, Product product) {
+  const RuntimePackage package = PackageOf(product);
+  const auto from_library = [&](const fs::path& library) {
+    Installation installation = FromLibrary(name, library);
+    installation.product = product;
+    return installation;
+  };
+  std::error_code ignored;
+  const bool is_folder = fs::is_directory(name, ignored);
+  if (!is_folder && NamesLibrary(name)) {
+    const Product other = product == Product::kLiteRt ? Product::kOnnxRuntime : Product::kLiteRt;
+    if (fs::path(name).filename().native().starts_with(PackageOf(other).library))
+      return std::nullopt;
+    return from_library(name);
+  }
+  const auto python = FindOnPath(is_folder ? (fs::path(name) / "bin/python").native() : name);
+  const auto answer = python ? AskPython(*python, {package.module}) : std::nullopt;
+  if (const auto library = answer && !answer->folder.empty()
+                               ? LibraryIn(answer->folder / package.folder, {package.library})
+                               : std::nullopt) {
+    Installation installation = from_library(*library);
+    installation.root = answer->root();
+    return installation;
+  }
+  for (const fs::path& place : {fs::path(name) / "lib", fs::path(name)}) {
+    if (const auto library = LibraryIn(place, {package.library})) return from_library(*library);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 std::vector<std::string> UsualPlaces() {
   std::vector<std::string> places = {
@@ -136,7 +203,25 @@ std::vector<std::string> UsualPlaces() {
   return places;
 }
 
-}  // namespace
+Installation FindModelRuntime(Product product, const std::string& name) {
+  constexpr std::string_view kWhatRuntimeIs =
+      "--runtime takes a Python executable, an environment's folder, a libonnxruntime.so or a "
+      "libLiteRt.so";
+  std::string place = name.empty() ? Variable("TFREPLAY_TF") : name;
+  if (place.empty()) place = FindOnPath("python") ? "python" : "python3";
+  if (NamesLibrary(place) && fs::path(place).filename().native().starts_with("libtensorflow")) {
+    const std::string environment = NameOfInstallation(fs::absolute(place));
+    place = NamesLibrary(environment) ? fs::absolute(place).parent_path().native() : environment;
+  }
+  if (std::error_code ignored; !fs::exists(place, ignored) && !FindOnPath(place))
+    throw Error(fmt::format("{} does not exist; {}", name.empty() ? place : name, kWhatRuntimeIs));
+  if (auto installation = RuntimeAt(place, product)) return *installation;
+  const RuntimePackage package = PackageOf(product);
+  throw Error(fmt::format(
+      "{} has no {} with a {}; install a recent one there (pip install -U {}), or name another "
+      "place: {}",
+      place, ProductName(product), package.library, package.on_pypi, kWhatRuntimeIs));
+}
 
 Installation FindInstallation(const std::string& tensorflow) {
   if (!tensorflow.empty()) return FromName(tensorflow);

@@ -1,4 +1,5 @@
-// Finds the TensorFlow library behind a Python executable, an environment's folder or a .so file.
+// Finds the library of TensorFlow, or of a model runtime, behind a Python executable, an
+// environment's folder or a .so file.
 #pragma once
 
 #include <map>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "core/runtime_values.h"
 
 namespace tfreplay {
 
@@ -15,10 +17,15 @@ struct Installation {
   fs::path library;         // Holds the C API.
   fs::path python_library;  // Needed first where the C API is inside a Python extension.
   fs::path root;            // The folder from which the library may load others.
+  Product product = Product::kTensorFlow;
 };
 
 // An empty `tensorflow` means the default; see Setup. Throws Error.
 Installation FindInstallation(const std::string& tensorflow);
+
+// `name` is as for --runtime. An empty one means the environment of the default TensorFlow. Throws
+// Error.
+Installation FindModelRuntime(Product product, const std::string& name);
 
 // What to give --tf for the TensorFlow that has this library: its environment, if it has one. Empty
 // if the library is not on this machine.
@@ -36,7 +43,9 @@ class Installations {
   std::map<std::string, Installation> found_;
 };
 
-// The default, then environments in the usual places, each library once.
+// The default, which is empty, then environments and folders of libraries. Most do not exist.
+std::vector<std::string> UsualPlaces();
+// The TensorFlows in those, each library once.
 std::vector<Installation> DiscoverInstallations();
 
 }  // namespace tfreplay

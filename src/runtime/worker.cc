@@ -66,7 +66,7 @@ std::vector<std::string> LastLines(const std::string& log) {
 
 Worker::Worker(const Installation& installation, const Launch& launch,
                const MakeProcess& make_process)
-    : has_network_(launch.has_network) {
+    : product_(installation.product), has_network_(launch.has_network) {
   StartProcess(launch, make_process);
   writer_->Send(StartMessage(installation, launch), kLoadLimit);
   reply_thread_ = std::thread([this] { ReadReplies(); });
@@ -84,9 +84,9 @@ Worker::Worker(const Installation& installation, const Launch& launch,
   lock.unlock();
   Shutdown();
   throw Error(fmt::format(
-      "cannot load the TensorFlow of {}: {}; check that it works by itself, or name another "
-      "with --tf",
-      installation.name, reason));
+      "cannot load the {} of {}: {}; check that it works by itself, or name another with {}",
+      ProductName(product_), installation.name, reason,
+      product_ == Product::kTensorFlow ? "--tf" : "--runtime"));
 }
 
 void Worker::StartProcess(const Launch& launch, const MakeProcess& make_process) {
@@ -100,6 +100,9 @@ void Worker::StartProcess(const Launch& launch, const MakeProcess& make_process)
                                      {2, log_theirs.get()},
                                      {ipc::kWorkerSocket, theirs.get()}},
                      .own_process_group = true};
+  if (product_ != Product::kTensorFlow)
+    spawn.command.emplace_back(product_ == Product::kLiteRt ? ipc::kLiteRtFlag
+                                                            : ipc::kOnnxRuntimeFlag);
   if (launch.scratch != nullptr) spawn.descriptors[ipc::kScratchLease] = launch.scratch->lease();
   Descriptor taps_theirs;
   if (launch.taps != nullptr) {
@@ -130,7 +133,10 @@ void Worker::Shutdown() {
 
 std::vector<std::string> Worker::notes() const {
   std::vector<std::string> notes;
-  if (!info_.landlock) {
+  if (!info_.landlock && product_ != Product::kTensorFlow) {
+    notes.push_back(fmt::format("this kernel has no Landlock, so {} could reach any of your files",
+                                ProductName(product_)));
+  } else if (!info_.landlock) {
     notes.emplace_back(
         "this kernel has no Landlock. TensorFlow's files were still redirected, but nothing stops "
         "a library or an exploit that bypasses libc");
@@ -217,11 +223,12 @@ std::string Worker::DescribeExit() {
   const bool stopping = stopping_;
   lock.unlock();
   const ExitStatus status = process_->Stop(stopping ? Seconds(0) : kTimeToDie);
-  if (stopping) return "TensorFlow was stopped";
+  if (stopping) return fmt::format("{} was stopped", ProductName(product_));
   lock.lock();
   changed_.wait_until(lock, After(Seconds(1)), [&] { return log_ended_; });
   const std::string words = LastWords(log_tail_);
-  return "TensorFlow died with " + status.ToString() + (words.empty() ? "" : ": " + words);
+  return fmt::format("{} died with {}{}", ProductName(product_), status.ToString(),
+                     words.empty() ? "" : ": " + words);
 }
 
 void Worker::ReadLog(bool verbose) {

@@ -1,6 +1,6 @@
-// A Worker is the Runtime for a TensorFlow in a worker process (src/worker). It owns the process
-// and the client's end of its sockets. One thread gathers the replies, and another keeps the end of
-// the log.
+// A Worker is the Runtime for a TensorFlow, an ONNX Runtime or a LiteRT in a worker process
+// (src/worker). It owns the process and the client's end of its sockets. One thread gathers the
+// replies, and another keeps the end of the log.
 #pragma once
 
 #include <condition_variable>
@@ -45,6 +45,7 @@ class Worker final : public Runtime {
   void ReadLog(bool verbose);
   std::string DescribeExit();
 
+  const Product product_;
   const bool has_network_;
   Descriptor socket_;
   Descriptor log_socket_;

@@ -21,7 +21,12 @@ void RefuseOtherFormats(const fs::path& path) {
   if (start.ends_with("TFL3"))
     throw Error(path.string() +
                 " is a LiteRT (TensorFlow Lite) model, which TensorFlow's runtime does not run; "
-                "give the SavedModel that it was converted from");
+                "give the SavedModel that it was converted from, or a recording, and name this "
+                "file with --converted");
+  if (path.extension() == ".onnx" && start.starts_with('\x08'))
+    throw Error(path.string() +
+                " is an ONNX model, which TensorFlow's runtime does not run; give the SavedModel "
+                "that it was converted from, or a recording, and name this file with --converted");
 }
 
 }  // namespace

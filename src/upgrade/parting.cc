@@ -229,12 +229,6 @@ std::optional<Culprit> FirstLoneOp(WatchedCall& call, const Outline& run,
   return culprit;
 }
 
-// With no optimiser between them, each kernel is one of the user's ops.
-Setup Unoptimised(Setup setup) {
-  setup.settings["grappler"] = setup.settings["xla"] = setup.settings["onednn"] = "off";
-  return setup;
-}
-
 }  // namespace
 
 std::optional<Parting> FindParting(const TwoRuns& runs, const TransplantResult::Failure& failure,

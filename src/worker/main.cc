@@ -1,4 +1,5 @@
-// tfreplay-worker: loads one TensorFlow and runs the calls that its client sends.
+// tfreplay-worker: loads one TensorFlow, ONNX Runtime or LiteRT, and runs the calls that its client
+// sends.
 #include <dlfcn.h>
 #include <poll.h>
 #include <unistd.h>
@@ -18,6 +19,7 @@
 #include "worker/fork_server.h"
 #include "worker/kernel_sandbox.h"
 #include "worker/memory_meter.h"
+#include "worker/model_server.h"
 #include "worker/overlay.h"
 
 namespace tfreplay::worker {
@@ -142,7 +144,7 @@ void ExitWithClient() {
   _exit(0);  // TensorFlow's static destructors may hang or crash, and save nothing.
 }
 
-int Main() {
+int Main(Product product) {
   ipc::SocketReader reader(ipc::kWorkerSocket);
   ipc::SocketWriter writer(ipc::kWorkerSocket);
   const auto start = reader.Receive<ipc::Start>();
@@ -153,6 +155,7 @@ int Main() {
   if (start->confinement) setenv("TMPDIR", start->confinement->scratch.c_str(), 1);
   ExitWithClient();
   try {
+    if (product != Product::kTensorFlow) ServeModels(product, *start, reader, writer);
     Engine engine(Load(*start));
     // Custom ops are left out: nothing tells what another type would mean to them.
     std::string kernels = start->lists_kernels ? AllKernels(engine.api()) : "";
@@ -192,7 +195,8 @@ int Main() {
 
 int main(int argc, char** argv) {
   using namespace tfreplay;
-  if (argc == 2 && std::string_view(argv[1]) == ipc::kForkServerFlag)
-    worker::ServeForks(worker::LoadForForks);
-  return worker::Main();
+  const std::string_view flag = argc == 2 ? argv[1] : "";
+  if (flag == ipc::kForkServerFlag) worker::ServeForks(worker::LoadForForks);
+  if (flag == ipc::kOnnxRuntimeFlag) return worker::Main(Product::kOnnxRuntime);
+  return worker::Main(flag == ipc::kLiteRtFlag ? Product::kLiteRt : Product::kTensorFlow);
 }

@@ -1,0 +1,106 @@
+#include "converted/converted_summary.h"
+
+#include <fmt/core.h>
+
+#include "calls/whole_calls.h"
+
+namespace tfreplay {
+namespace {
+
+void AddPorts(const Conversion& conversion, size_t form, std::vector<PortPair>& ports) {
+  const ModelGraph& graph = conversion.graph();
+  const CallForm& own = conversion.calls().forms[form];
+  const Casting& casting = conversion.castings()[form];
+  for (const bool is_input : {true, false}) {
+    for (const Link& link : is_input ? casting.inputs : casting.outputs) {
+      const ModelPort& theirs = (is_input ? graph.inputs : graph.outputs)[link.theirs];
+      const PortPair pair{is_input,
+                          (is_input ? own.inputs : own.outputs)[link.ours].label(),
+                          theirs.key,
+                          link.basis,
+                          link.is_channels_first,
+                          graph.values[theirs.value].quantization.is_set()};
+      if (std::ranges::count(ports, pair) == 0) ports.push_back(pair);
+    }
+  }
+}
+
+std::string WhyNothingMatches(const Conversion& conversion) {
+  const ModelCalls& calls = conversion.calls();
+  for (size_t i = calls.forms.size(); i-- > 0;) {
+    const CallForm& form = calls.forms[i];
+    if (!form.computes) continue;
+    const Response base = conversion.base() != nullptr && conversion.castings()[i].takes_inputs
+                              ? conversion.base()->Of(form.calls.front())
+                              : Response{};
+    if (!base.status.ok())
+      return "TensorFlow cannot run " + form.description + ": " + base.status.message;
+    return "the nearest is " + form.description + ", but " + conversion.standings()[i].reason;
+  }
+  return "the source has no Session run, tf.function call or predict step that computes results "
+         "from inputs, and trains nothing";
+}
+
+}  // namespace
+
+ConvertedSummary SummaryOf(Conversion& conversion) {
+  ConvertedSummary summary{.file = conversion.options().file,
+                           .product = conversion.file().product(),
+                           .version = conversion.runtime().version(),
+                           .settings = conversion.options().settings,
+                           .precision = conversion.graph().precision,
+                           .is_against_recording = conversion.base() == nullptr,
+                           .passed_over = conversion.calls().passed_over};
+  for (size_t i = 0; const CallForm& form : conversion.calls().forms) {
+    const Standing& standing = conversion.standings()[i];
+    if (standing.kind == Standing::Kind::kStandsFor) AddPorts(conversion, i, summary.ports);
+    if (standing.kind == Standing::Kind::kOtherModel && form.computes)
+      summary.passed_over.push_back(
+          {form.description, standing.reason, form.calls.front(), form.calls.size()});
+    ++i;
+  }
+  std::ranges::stable_sort(summary.passed_over, {}, &PassedOver::first_call);
+  return summary;
+}
+
+void ReportWhatIsLeftOut(Conversion& conversion, Findings& findings, ReplayResult& result) {
+  const ModelCalls& calls = conversion.calls();
+  for (const Event& loss : calls.losses)
+    findings.BlameFile(findings.Add(CodeOfLoss(loss), DescribeLoss(loss).value_or("")));
+  bool is_any_in_doubt = false;
+  for (size_t i = 0; const CallForm& form : calls.forms) {
+    const Standing& standing = conversion.standings()[i++];
+    if (standing.kind != Standing::Kind::kInDoubt || !form.computes) continue;
+    is_any_in_doubt = true;
+    findings.BlameFile(
+        findings.Add(FindingCode::kUnpairedCall,
+                     fmt::format("the file may stand for call {} ({}), but {}",
+                                 Number(form.calls.front()), form.description, standing.reason),
+                     "choose the calls that it stands for with --calls; `tfreplay inspect --list` "
+                     "numbers them"),
+        form.calls.size());
+  }
+  if (result.total_calls == 0 && !is_any_in_doubt) {
+    findings.BlameFile(
+        findings.Add(FindingCode::kUnmatchedModel,
+                     "the file stands for none of the calls: " + WhyNothingMatches(conversion),
+                     "record the model that was converted, or give its SavedModel; --map "
+                     "OURS=THEIRS joins inputs and outputs"));
+  }
+  result.notes = conversion.runtime().notes();
+  if (conversion.graph().keeps_state)
+    result.notes.emplace_back(
+        "the file keeps a state between runs, so each call got it fresh; your program must call "
+        "reset_all_variables() likewise");
+  const BaseResults* base = conversion.base();
+  result.tensorflow_version =
+      base != nullptr ? base->replay().tensorflow_version : calls.recorded_version;
+  if (base == nullptr) return;
+  result.refused_folders = base->replay().refused_folders;
+  if (base->replay().verdict == Verdict::kDrifted || base->replay().verdict == Verdict::kDiverged)
+    result.notes.emplace_back(
+        "TensorFlow itself does not repeat the recorded results here; `tfreplay replay` without "
+        "--base-tf and --base-set compares with those");
+}
+
+}  // namespace tfreplay

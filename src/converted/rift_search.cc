@@ -1,0 +1,258 @@
+#include "converted/rift_search.h"
+
+#include <span>
+
+namespace tfreplay {
+namespace {
+
+constexpr size_t kLongStretch = 128;
+
+class RiftFinder {
+ public:
+  explicit RiftFinder(const RiftSubject& subject)
+      : subject_(subject),
+        model_(subject.model),
+        graph_(model_.graph()),
+        reference_(subject.reference),
+        likeness_(subject.likeness),
+        shared_(model_, reference_, likeness_) {}
+
+  Rift Find() {
+    size_t result = 0;
+    while (!subject_.IsFaulty(result)) ++result;
+    const int last = model_.results()[result];
+    const Counterpart& wanted = subject_.results[result];
+    const LoneStretch behind = shared_.InReference(wanted.place, SIZE_MAX);
+    open_places_.insert(behind.members.begin(), behind.members.end());
+    open_places_.insert(behind.bounds.begin(), behind.bounds.end());
+    for (const auto& [value, lone] : Suspects(last)) {
+      for (const Counterpart& counterpart : CounterpartsOf(value, lone)) {
+        if (trials_left_-- <= 0) return RiftAt(last, wanted);
+        if (Mends(value, counterpart)) return RiftAt(value, counterpart);
+      }
+    }
+    return RiftAt(last, wanted);
+  }
+
+ private:
+  // The lone values behind `last` that have been computed, or whose node is stuck. Those with the
+  // least before them come first.
+  std::vector<std::pair<int, LoneStretch>> Suspects(int last) {
+    std::vector<std::pair<int, LoneStretch>> suspects;
+    for (const int node :
+         shared_.IsShared(last) ? std::vector<int>() : shared_.InModel(last, SIZE_MAX).members) {
+      for (const int value : graph_.nodes[node].outputs) {
+        if (shared_.IsShared(value) ||
+            (!HoldsRealValues(model_.RawAt(value)) && node != model_.stuck_node()))
+          continue;
+        if (LoneStretch lone = shared_.InModel(value, kLongStretch); !lone.is_cut_short)
+          suspects.emplace_back(value, std::move(lone));
+      }
+    }
+    std::ranges::stable_sort(suspects, {}, [](const auto& one) { return one.second.work; });
+    return suspects;
+  }
+
+  int WorkBefore(int place) {
+    const auto [entry, is_new] = work_.try_emplace(place);
+    if (is_new && !shared_.HasTwin(place))
+      entry->second = shared_.InReference(place, kLongStretch).work;
+    return entry->second;
+  }
+
+  [[nodiscard]] bool IsNamedAfter(int place, int value) const {
+    return reference_.IsNamedIn(place, graph_.values[value].name) ||
+           reference_.IsNamedIn(place, graph_.nodes[graph_.values[value].producer].name);
+  }
+
+  // Those that the value would be if its shape were right, or if it had been computed at all.
+  std::vector<Counterpart> OfOtherShapes(int value, const std::set<int>& before) {
+    constexpr int kLittleWork = 2;
+    const Tensor& own = model_.RawAt(value);
+    std::vector<Counterpart> found;
+    for (const int place : open_places_) {
+      const Tensor& type = reference_.At(place).type;
+      if (!reference_.At(place).is_numeric() || shared_.HasTwin(place) ||
+          (own.has_value() && (own.element_count() == type.element_count() ||
+                               own.shape().size() != type.shape().size())))
+        continue;
+      const bool is_named = IsNamedAfter(place, value);
+      if (!is_named && (own.has_value() || WorkBefore(place) > kLittleWork ||
+                        !FollowsClosely(reference_, place, before)))
+        continue;
+      found.push_back({place, {}, is_named ? 0 : kGrossError});
+      if (type.shape().size() >= 4)
+        found.push_back({place, ChannelsFirst(type.shape().size()), found.back().error});
+    }
+    std::ranges::stable_sort(found, {}, &Counterpart::error);
+    return found;
+  }
+
+  // The few nearest in value and the few nearest in the graph, with the earliest first.
+  std::vector<Counterpart> CounterpartsOf(int value, const LoneStretch& lone) {
+    constexpr size_t kFew = 3;
+    const std::set<int> before = shared_.TwinsOfAll(lone.bounds);
+    std::vector<Counterpart> ranked = likeness_.Ranked(model_.RealAt(value));
+    std::erase_if(ranked,
+                  [&](const Counterpart& one) { return !open_places_.contains(one.place); });
+    std::set<std::pair<uint64_t, AxisOrder>> seen;
+    std::erase_if(ranked, [&](const Counterpart& one) {
+      return !seen.emplace(reference_.At(one.place).hash, one.order).second;
+    });
+    std::vector<Counterpart> chosen(
+        ranked.begin(), ranked.begin() + static_cast<ptrdiff_t>(std::min(kFew, ranked.size())));
+    std::vector<Counterpart> rest(ranked.begin() + std::ssize(chosen), ranked.end());
+    std::erase_if(rest, [&](const Counterpart& one) {
+      return !IsNamedAfter(one.place, value) && !FollowsClosely(reference_, one.place, before);
+    });
+    std::ranges::stable_sort(rest, {}, [&](const Counterpart& one) {
+      return std::pair(!IsNamedAfter(one.place, value), WorkBefore(one.place));
+    });
+    for (const std::vector<Counterpart>& more : {rest, OfOtherShapes(value, before)})
+      std::copy_n(more.begin(), std::min(2 * kFew, more.size()), std::back_inserter(chosen));
+    std::ranges::stable_sort(chosen, {},
+                             [&](const Counterpart& one) { return WorkBefore(one.place); });
+    return chosen;
+  }
+
+  Tensor ReplacementFor(int value, const Counterpart& counterpart) {
+    return likeness_.InConvertedTerms(counterpart, model_.RawAt(value));
+  }
+
+  // Whether `tensor`, in place of the model's present `value`, is a later one of TensorFlow's.
+  bool IsProgress(int value, const Tensor& tensor, const Counterpart& given) {
+    constexpr double kNear = 1e-3, kMuchNearer = 4;
+    if (!HoldsRealValues(tensor) || shared_.IsShared(value)) return false;
+    const bool is_plain = IsPlain(tensor);
+    return std::ranges::any_of(likeness_.Twins(tensor, kNear), [&](const Counterpart& twin) {
+      return twin.place > given.place && !shared_.HasTwin(twin.place) &&
+             reference_.At(twin.place).hash != reference_.At(given.place).hash &&
+             (!is_plain || FollowsClosely(reference_, twin.place, {given.place})) &&
+             kMuchNearer * twin.error <
+                 LargestError(Transposed(reference_.Load(twin.place), twin.order),
+                              model_.RealAt(value));
+    });
+  }
+
+  bool Mends(int value, const Counterpart& counterpart) {
+    const Tensor replacement = ReplacementFor(value, counterpart);
+    if (!replacement.has_value()) return false;
+    const auto is_mended_result = [&](int later, const Tensor& tensor) {
+      for (size_t i = 0; i < model_.results().size(); ++i) {
+        if (model_.results()[i] == later && subject_.IsFaulty(i) &&
+            !subject_.shows_fault(i, tensor))
+          return true;
+      }
+      return false;
+    };
+    if (is_mended_result(value, replacement)) return true;
+    const std::vector<int> after = model_.ValuesAfter(value);
+    // A short run is quick, and does not reach the next node that is stuck.
+    for (const size_t count : {4, 48}) {
+      const std::vector<int> outputs(
+          after.begin(), after.begin() + static_cast<ptrdiff_t>(std::min(count, after.size())));
+      const std::vector<Tensor> tensors =
+          outputs.empty() ? std::vector<Tensor>() : model_.RunPart(outputs, {{value, replacement}});
+      std::set<int> computed;  // Not only moved from the replacement.
+      for (size_t i = 0; i < tensors.size(); ++i) {
+        const ModelNode& node = graph_.nodes[graph_.values[outputs[i]].producer];
+        if (node.role == ModelNode::Role::kComputes ||
+            std::ranges::any_of(node.inputs, [&](int input) { return computed.contains(input); }))
+          computed.insert(outputs[i]);
+        if (is_mended_result(outputs[i], tensors[i]) ||
+            (computed.contains(outputs[i]) && IsProgress(outputs[i], tensors[i], counterpart)))
+          return true;
+      }
+      if (tensors.empty() || after.size() <= count) break;
+    }
+    return false;
+  }
+
+  bool AgreesWith(const Rift& rift, const std::map<int, Tensor>& inputs) {
+    const std::vector<Tensor> alone = model_.RunPart({rift.value}, inputs);
+    return !alone.empty() &&
+           LargestError(rift.replacement, alone.front()) <= shared_.AllowedAfter({});
+  }
+
+  bool OnlyAmplifies(const Rift& rift) {
+    std::map<int, Tensor> exact;
+    for (const int bound : rift.in_model.bounds) {
+      if (shared_.TwinsOf(bound).empty()) continue;
+      const Counterpart twin = std::ranges::min(shared_.TwinsOf(bound), {}, &Counterpart::error);
+      if (const Tensor tensor = ReplacementFor(bound, twin); twin.error > 0 && tensor.has_value())
+        exact[bound] = tensor;
+    }
+    return !exact.empty() && AgreesWith(rift, exact);
+  }
+
+  // If the model's nodes are right once they get another of TensorFlow's values, they are innocent.
+  int FindLeftOut(const Rift& rift) {
+    int trials = 12;
+    for (const int bound : rift.in_model.bounds) {
+      std::vector<Counterpart> others = likeness_.Ranked(model_.RealAt(bound));
+      std::ranges::stable_sort(others, {}, &Counterpart::place);
+      for (const Counterpart& other : others) {
+        if (other.place == rift.counterpart.place || !reference_.At(other.place).works ||
+            !std::ranges::binary_search(rift.in_reference.members, other.place))
+          continue;
+        const Tensor tensor = ReplacementFor(bound, other);
+        if (tensor.has_value() && trials-- > 0 && AgreesWith(rift, {{bound, tensor}}))
+          return other.place;
+      }
+    }
+    return -1;
+  }
+
+  Rift RiftAt(int value, const Counterpart& counterpart) {
+    Rift rift{value, counterpart, ReplacementFor(value, counterpart),
+              shared_.InModel(value, kLongStretch),
+              shared_.InReference(counterpart.place, kLongStretch)};
+    rift.error = LargestError(rift.replacement, model_.RealAt(value));
+    // The result is one of TensorFlow's earlier values.
+    if (shared_.IsShared(value)) {
+      rift.left_out = counterpart.place;
+      rift.in_model = {.work = rift.in_reference.work};
+      if (const int producer = graph_.values[value].producer; producer != -1)
+        rift.in_model.members = {producer};
+    } else if (model_.RawAt(value).has_value() && rift.is_narrow()) {
+      rift.only_amplifies = OnlyAmplifies(rift);
+      if (!rift.only_amplifies) rift.left_out = FindLeftOut(rift);
+      if (rift.left_out != -1) {
+        rift.in_reference = shared_.InReference(rift.left_out, kLongStretch);
+        for (const int bound : rift.in_model.bounds) {
+          if (const int producer = graph_.values[bound].producer; producer != -1)
+            rift.in_model.members.insert(rift.in_model.members.begin(), producer);
+        }
+      }
+    }
+    return rift;
+  }
+
+  const RiftSubject& subject_;
+  TappedModel& model_;
+  const ModelGraph& graph_;
+  ReferenceRun& reference_;
+  Likeness& likeness_;
+  const SharedValues shared_;
+  std::set<int>
+      open_places_;  // TensorFlow's lone values behind the faulty result, and their bounds.
+  std::map<int, int> work_;
+  int trials_left_ = 96;
+};
+
+}  // namespace
+
+bool RiftSubject::IsFaulty(size_t result) const {
+  return shows_fault(result, model.RealAt(model.results()[result]));
+}
+
+bool RiftSubject::IsAnyFaulty() const {
+  for (size_t result = 0; result < results.size(); ++result) {
+    if (IsFaulty(result)) return true;
+  }
+  return false;
+}
+
+Rift FindRift(const RiftSubject& subject) { return RiftFinder(subject).Find(); }
+
+}  // namespace tfreplay
