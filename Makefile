@@ -30,6 +30,7 @@ test-sample: build
 # All that a release must pass, but for the linters.
 test-all: test demo test-install matrix models
 	@TFREPLAY_SEEDS=200 "$$(tools/environment wheel-newest)/bin/python" -m pytest tests/e2e/test_planted.py $(PYTEST_FLAGS)
+	@TFREPLAY_SEEDS=100 "$$(tools/environment wheel-newest)/bin/python" -m pytest tests/e2e/test_converted.py -k random_fault $(PYTEST_FLAGS)
 
 # The wheel, pip, `cmake --install`, and the docs' examples. One process, as they share a wheel.
 test-install: build

@@ -85,8 +85,8 @@ Culprit CulpritOfRift(const Rift& rift, const RiftSubject& subject, CallId call,
   culprit.is_confirmed = true;
   for (CulpritInput& input : culprit.inputs) input.is_identical = false;
   if (weights)
-    std::tie(part.blame, part.detail) =
-        std::tuple(Blame::kWeights, weights->theirs + " is not " + weights->ours);
+    std::tie(part.blame, part.detail) = std::tuple(
+        Blame::kWeights, "its " + weights->theirs + " is not TensorFlow's " + weights->ours);
   if (rift.left_out != -1) part.blame = Blame::kLeftOut;
   if (!own.has_value()) {
     std::tie(part.blame, part.detail) = std::tuple(Blame::kUnsupported, model.status().message);

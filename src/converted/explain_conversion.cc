@@ -237,6 +237,11 @@ class ConversionInquiry {
           "its own signal-to-noise ratio is {:.1f} dB in {}, which alone leaves the output {:.1f} "
           "dB",
           found_.layers[i].own.value_or(0), found_.layers[i].worst_part, effect);
+      constexpr double kMuchSaturated = 0.01;
+      if (const auto& range = found_.layers[i].saturation; range && range->share > kMuchSaturated)
+        culprit.converted.value().detail += fmt::format(
+            "; {:.0f}% of its values lie outside its range, so calibrate on inputs like these",
+            100 * range->share);
       Add(std::move(culprit));
     }
     explanation_.obstacle = "no one layer makes a quarter of the noise";

@@ -158,7 +158,12 @@ RuntimeReply ModelRuntime::LoadModel(const Model& model, const ModelSettings& se
 }
 
 Status ModelRuntime::Load(const Model& model, const ModelSettings& settings) {
-  return LoadModel(model, settings).response.status;
+  Status status = LoadModel(model, settings).response.status;
+  // The path may be that of a scratch file.
+  if (const std::string start = "Load model from " + fs::absolute(model.path).native() + " failed:";
+      status.message.starts_with(start))
+    status.message.erase(0, start.size());
+  return status;
 }
 
 RuntimeReply ModelRuntime::Run(Request request, std::optional<Burst> burst) {

@@ -22,14 +22,9 @@ class RiftFinder {
     while (!subject_.IsFaulty(result)) ++result;
     const int last = model_.results()[result];
     const Counterpart& wanted = subject_.results[result];
-    const LoneStretch behind = shared_.InReference(wanted.place, SIZE_MAX);
-    open_places_.insert(behind.members.begin(), behind.members.end());
-    open_places_.insert(behind.bounds.begin(), behind.bounds.end());
     for (const auto& [value, lone] : Suspects(last)) {
-      for (const Counterpart& counterpart : CounterpartsOf(value, lone)) {
-        if (trials_left_-- <= 0) return RiftAt(last, wanted);
-        if (Mends(value, counterpart)) return RiftAt(value, counterpart);
-      }
+      if (const std::optional<Counterpart> counterpart = BestCounterpart(value, lone))
+        return RiftAt(value, *counterpart);
     }
     return RiftAt(last, wanted);
   }
@@ -70,9 +65,10 @@ class RiftFinder {
     constexpr int kLittleWork = 2;
     const Tensor& own = model_.RawAt(value);
     std::vector<Counterpart> found;
-    for (const int place : open_places_) {
+    for (int place = 0; place < std::ssize(reference_.values()); ++place) {
       const Tensor& type = reference_.At(place).type;
-      if (!reference_.At(place).is_numeric() || shared_.HasTwin(place) ||
+      if (!reference_.At(place).is_numeric() || reference_.At(place).is_fixed ||
+          shared_.HasTwin(place) ||
           (own.has_value() && (own.element_count() == type.element_count() ||
                                own.shape().size() != type.shape().size())))
         continue;
@@ -93,8 +89,6 @@ class RiftFinder {
     constexpr size_t kFew = 3;
     const std::set<int> before = shared_.TwinsOfAll(lone.bounds);
     std::vector<Counterpart> ranked = likeness_.Ranked(model_.RealAt(value));
-    std::erase_if(ranked,
-                  [&](const Counterpart& one) { return !open_places_.contains(one.place); });
     std::set<std::pair<uint64_t, AxisOrder>> seen;
     std::erase_if(ranked, [&](const Counterpart& one) {
       return !seen.emplace(reference_.At(one.place).hash, one.order).second;
@@ -134,38 +128,59 @@ class RiftFinder {
     });
   }
 
-  bool Mends(int value, const Counterpart& counterpart) {
-    const Tensor replacement = ReplacementFor(value, counterpart);
-    if (!replacement.has_value()) return false;
-    const auto is_mended_result = [&](int later, const Tensor& tensor) {
-      for (size_t i = 0; i < model_.results().size(); ++i) {
-        if (model_.results()[i] == later && subject_.IsFaulty(i) &&
-            !subject_.shows_fault(i, tensor))
-          return true;
-      }
-      return false;
-    };
-    if (is_mended_result(value, replacement)) return true;
-    const std::vector<int> after = model_.ValuesAfter(value);
-    // A short run is quick, and does not reach the next node that is stuck.
-    for (const size_t count : {4, 48}) {
-      const std::vector<int> outputs(
-          after.begin(), after.begin() + static_cast<ptrdiff_t>(std::min(count, after.size())));
-      const std::vector<Tensor> tensors =
-          outputs.empty() ? std::vector<Tensor>() : model_.RunPart(outputs, {{value, replacement}});
-      std::set<int> computed;  // Not only moved from the replacement.
-      for (size_t i = 0; i < tensors.size(); ++i) {
-        const ModelNode& node = graph_.nodes[graph_.values[outputs[i]].producer];
-        if (node.role == ModelNode::Role::kComputes ||
-            std::ranges::any_of(node.inputs, [&](int input) { return computed.contains(input); }))
-          computed.insert(outputs[i]);
-        if (is_mended_result(outputs[i], tensors[i]) ||
-            (computed.contains(outputs[i]) && IsProgress(outputs[i], tensors[i], counterpart)))
-          return true;
-      }
-      if (tensors.empty() || after.size() <= count) break;
+  [[nodiscard]] bool IsMendedResult(int value, const Tensor& tensor) const {
+    for (size_t i = 0; i < model_.results().size(); ++i) {
+      if (model_.results()[i] == value && subject_.IsFaulty(i) && !subject_.shows_fault(i, tensor))
+        return true;
     }
     return false;
+  }
+
+  // How many of the next `reach` values become TensorFlow's if the counterpart replaces the value.
+  int CountMended(int value, const Counterpart& counterpart, size_t reach) {
+    const Tensor replacement = ReplacementFor(value, counterpart);
+    if (!replacement.has_value()) return 0;
+    int mended = IsMendedResult(value, replacement) ? 1 : 0;
+    std::vector<int> after = model_.ValuesAfter(value);
+    after.resize(std::min(after.size(), reach));
+    std::set<int> computed;  // Not only moved from the replacement.
+    for (size_t i = 0; const Tensor& tensor : after.empty()
+                                                  ? std::vector<Tensor>()
+                                                  : model_.RunPart(after, {{value, replacement}})) {
+      const int later = after[i++];
+      const ModelNode& node = graph_.nodes[graph_.values[later].producer];
+      if (node.role == ModelNode::Role::kComputes ||
+          std::ranges::any_of(node.inputs, [&](int input) { return computed.contains(input); }))
+        computed.insert(later);
+      mended += IsMendedResult(later, tensor) ||
+                        (computed.contains(later) && IsProgress(later, tensor, counterpart))
+                    ? 1
+                    : 0;
+    }
+    return mended;
+  }
+
+  std::optional<Counterpart> BestCounterpart(int value, const LoneStretch& lone) {
+    // A short run is quick, and does not reach the next node that is stuck.
+    constexpr size_t kShortReach = 4, kLongReach = 48;
+    // A wrong mask or count may mend much of the model too, so those are all tried, and in full.
+    const bool is_plain = HoldsRealValues(model_.RawAt(value)) && IsPlain(model_.RawAt(value));
+    std::optional<Counterpart> best;
+    int most = 0;
+    for (const Counterpart& counterpart :
+         trials_left_ > 0 ? CounterpartsOf(value, lone) : std::vector<Counterpart>()) {
+      --trials_left_;
+      if (getenv("DBG"))
+        fprintf(stderr, "try %s (%d) := %s order %zu err %g work %d\n",
+                graph_.values[value].name.c_str(), lone.work,
+                reference_.NameOf(counterpart.place).c_str(), counterpart.order.size(),
+                counterpart.error, WorkBefore(counterpart.place));  // DBG
+      int mended = CountMended(value, counterpart, kShortReach);
+      if (mended == 0 || is_plain) mended += CountMended(value, counterpart, kLongReach);
+      if (mended > most) std::tie(best, most) = std::tie(counterpart, mended);
+      if (best && !is_plain) break;
+    }
+    return best;
   }
 
   bool AgreesWith(const Rift& rift, const std::map<int, Tensor>& inputs) {
@@ -203,6 +218,56 @@ class RiftFinder {
     return -1;
   }
 
+  // A node that only moves numbers, or changes none, may have passed for right: its result is one
+  // of TensorFlow's in some layout. So those around the rift belong to it.
+  void AddIdleNeighbours(Rift& rift) const {
+    std::set<int> nodes(rift.in_model.members.begin(), rift.in_model.members.end());
+    for (std::vector<int> waiting = rift.in_model.bounds; !waiting.empty();) {
+      const int value = waiting.back();
+      waiting.pop_back();
+      const int producer = graph_.values[value].producer;
+      if (producer == -1 || model_.IsGiven(value) || graph_.nodes[producer].inputs.empty())
+        continue;
+      const int input = graph_.nodes[producer].inputs.front();
+      const std::set<int> before = shared_.TwinsOfAll({input});
+      const auto is_unchanged = [&](const Counterpart& twin) {
+        return before.contains(twin.place);
+      };
+      if (std::ranges::any_of(shared_.TwinsOf(value), is_unchanged) &&
+          nodes.insert(producer).second)
+        waiting.push_back(input);
+    }
+    std::set<int> moved = {rift.value};
+    for (const int index : model_.nodes()) {
+      const ModelNode& node = graph_.nodes[index];
+      if (node.role != ModelNode::Role::kMoves || node.inputs.empty() ||
+          !moved.contains(node.inputs.front()))
+        continue;
+      nodes.insert(index);
+      moved.insert(node.outputs.begin(), node.outputs.end());
+    }
+    rift.in_model.members.assign(nodes.begin(), nodes.end());
+  }
+
+  // The model has TensorFlow's value, and then spoils it. So that value's own op is innocent, and
+  // the nodes stand for the op whose name they have, or else for the one that needs the value.
+  int OpServedBy(const Rift& rift) {
+    constexpr int kNearby = 32;
+    const int place = rift.counterpart.place;
+    int reader = -1;
+    for (int later = place;
+         later < std::min<int>(place + kNearby, static_cast<int>(reference_.values().size()));
+         ++later) {
+      const auto is_named = [&](int node) {
+        return reference_.IsNamedIn(later, graph_.nodes[node].name);
+      };
+      if (!FollowsClosely(reference_, later, {place})) continue;
+      if (std::ranges::any_of(rift.in_model.members, is_named)) return later;
+      if (reader == -1 && later != place && reference_.At(later).works) reader = later;
+    }
+    return reader != -1 ? reader : place;
+  }
+
   Rift RiftAt(int value, const Counterpart& counterpart) {
     Rift rift{value, counterpart, ReplacementFor(value, counterpart),
               shared_.InModel(value, kLongStretch),
@@ -225,6 +290,9 @@ class RiftFinder {
         }
       }
     }
+    if (!shared_.IsShared(value) && shared_.HasTwin(counterpart.place) && rift.left_out == -1)
+      rift.in_reference = {{OpServedBy(rift)}, {}, 1};
+    AddIdleNeighbours(rift);
     return rift;
   }
 
@@ -234,8 +302,6 @@ class RiftFinder {
   ReferenceRun& reference_;
   Likeness& likeness_;
   const SharedValues shared_;
-  std::set<int>
-      open_places_;  // TensorFlow's lone values behind the faulty result, and their bounds.
   std::map<int, int> work_;
   int trials_left_ = 96;
 };

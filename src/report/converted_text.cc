@@ -102,8 +102,7 @@ std::string BlameText(const ConvertedPart& part, const ConvertedExplanation& fou
   switch (part.blame) {
     case kConverter:
       return fmt::format(
-          "the converter; the nodes compute something else than TensorFlow's op, whatever {}'s "
-          "settings",
+          "the converter, and not {}'s optimiser; these nodes do not compute TensorFlow's op",
           product);
     case kLeftOut:
       return "the converter; the file leaves this op out, or has one that does nothing";

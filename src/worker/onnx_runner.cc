@@ -51,6 +51,7 @@ class OnnxRunner final : public ModelRunner {
     version_ = base->get_version();
     table_ = base->get_api(kOnnxApiVersion);
     if (table_ == nullptr) throw Error("version " + version_ + " is older than 1.11");
+    setenv("ORT_DISABLE_TELEMETRY", "1", 1);
     constexpr int kLogWarnings = 2, kDeviceAllocator = 0, kDefaultMemory = 0;
     Call(Ort::kCreateEnv, kLogWarnings, "tfreplay", &environment_);
     Call(Ort::kDisableTelemetry, environment_);
