@@ -50,17 +50,23 @@ class JudgingOptions(RunOptions, total=False):
     junit: FilePath
 
 
-class ReplayOptions(JudgingOptions, total=False):
-    fail_fast: bool
-    jobs: int
-    target: str
-    target_files: bool
-
-
 class BaseOptions(JudgingOptions, total=False):
     base_tf: FilePath
     base_settings: Settings
     base_load_library: Paths
+    converted: FilePath
+    runtime: FilePath
+    map: Mapping[str, str]
+    converted_signature: str
+    min_snr: float
+    max_changed: float
+
+
+class ReplayOptions(BaseOptions, total=False):
+    fail_fast: bool
+    jobs: int
+    target: str
+    target_files: bool
 
 
 class CompareOptions(BaseOptions, total=False):

@@ -48,11 +48,12 @@ void Conversion::Use(const SettingValues& settings) {
 void Conversion::Cast() {
   const Linker linker(graph(), options_, calls_.forms);
   std::vector<Audition> auditions;
-  std::set<CallId> tried, fitting;
+  std::set<CallKey> tried;
+  std::set<CallId> fitting;
   for (const CallForm& form : calls_.forms) {
     const std::vector<CallId> calls =
         auditions.emplace_back(form, linker, graph()).CallsToTry(calls_.forms.size() > 1);
-    tried.insert(calls.begin(), calls.end());
+    for (const CallId call : calls) tried.insert({call, auditions.size() - 1});
     if (!calls.empty()) fitting.insert(form.calls.begin(), form.calls.end());
   }
   if (options_.runs_tensorflow || calls_.lacks_results)
@@ -65,15 +66,16 @@ void Conversion::Cast() {
   standings_ = DecideStandings(calls_.forms, castings_, graph().precision);
 }
 
-std::set<CallId> Conversion::ChosenCalls() const {
-  std::set<CallId> chosen;
-  for (const auto& [call, form] : calls_.form_of) {
-    if (standings_[form].kind == Standing::Kind::kStandsFor) chosen.insert(call);
+std::set<CallKey> Conversion::ChosenCalls() const {
+  std::set<CallKey> chosen;
+  for (size_t form = 0; form < standings_.size(); ++form) {
+    if (standings_[form].kind != Standing::Kind::kStandsFor) continue;
+    for (const CallId call : calls_.forms[form].calls) chosen.insert({call, form});
   }
   return chosen;
 }
 
-void Conversion::ForEach(std::set<CallId> wanted,
+void Conversion::ForEach(std::set<CallKey> wanted,
                          const std::function<bool(ModelCall&)>& visit) const {
   ReadModelCalls(*open_(), calls_, std::move(wanted), [&](ModelCall& call) {
     if (base_) call.response = base_->Of(call.id);

@@ -36,9 +36,9 @@ class Conversion {
   [[nodiscard]] const BaseResults* base() const { return base_.get(); }
 
   // Those that the file stands for.
-  [[nodiscard]] std::set<CallId> ChosenCalls() const;
+  [[nodiscard]] std::set<CallKey> ChosenCalls() const;
   // As ReadModelCalls, with TensorFlow's results. Thread-safe.
-  void ForEach(std::set<CallId> wanted, const std::function<bool(ModelCall&)>& visit) const;
+  void ForEach(std::set<CallKey> wanted, const std::function<bool(ModelCall&)>& visit) const;
 
  private:
   void Cast();

@@ -26,7 +26,7 @@ class ConversionChecker {
                  Referee::Witness::kBase) {}
 
   ConvertedResult Check() {
-    const std::set<CallId> chosen = conversion_.ChosenCalls();
+    const std::set<CallKey> chosen = conversion_.ChosenCalls();
     result_.replay.total_calls = chosen.size();
     const Status& load = conversion_.predictor().load_status();
     if (load.ok()) {
@@ -37,7 +37,7 @@ class ConversionChecker {
       const FindingId finding =
           Failure(load, FindingCode::kUnsupportedGraph, "cannot load the file");
       findings_.BlameFile(finding);
-      for (const CallId id : chosen) judge_.Blame(Open(id), finding);
+      for (const CallKey& key : chosen) judge_.Blame(Open(key), finding);
     }
     for (const JudgedCall& call : calls_) judge_.Conclude(call);
     if (calls_.size() < chosen.size() && !judge_.has_failed())
@@ -50,9 +50,9 @@ class ConversionChecker {
   }
 
  private:
-  JudgedCall& Open(CallId id) {
-    const CallForm& form = conversion_.calls().forms[conversion_.calls().form_of.at(id)];
-    return calls_.emplace_back(JudgedCall{.id = id,
+  JudgedCall& Open(const CallKey& key) {
+    const CallForm& form = conversion_.calls().forms[key.form];
+    return calls_.emplace_back(JudgedCall{.id = key.id,
                                           .kind = form.kind,
                                           .session = form.session,
                                           .signature = &form.signature,
@@ -75,7 +75,7 @@ class ConversionChecker {
   bool CheckCall(const ModelCall& call) {
     conversion_.compare().progress(
         fmt::format("checking call {} of {}", calls_.size() + 1, result_.replay.total_calls));
-    JudgedCall& judged = Open(call.id);
+    JudgedCall& judged = Open(call);
     const std::optional<Prediction> prediction = Predict(call, judged);
     if (prediction && prediction->status.ok()) {
       judge_.CountRun({});

@@ -55,9 +55,12 @@ class ConvertedCalls final : public Subject {
   ConvertedCalls(Conversion& conversion, std::unique_ptr<Subject> on_tensorflow)
       : conversion_(conversion), on_tensorflow_(std::move(on_tensorflow)) {
     std::map<size_t, size_t> by_form;
-    for (const CallId call : conversion.ChosenCalls()) {
-      const size_t number = conversion.calls().form_of.at(call);
+    for (const auto& [call, number] : conversion.ChosenCalls()) {
       const CallForm& form = conversion.calls().forms[number];
+      if (form.kind == CallKind::kEagerOps)
+        throw Error(
+            "eager code does more than call the model, so its time is no base; record calls of a "
+            "tf.function or of predict, or choose those with --calls");
       const auto [entry, is_new] = by_form.try_emplace(number, groups_.size());
       if (is_new)
         groups_.push_back({form.description, form.kind, form.session, call, form.calls.size()});

@@ -20,7 +20,11 @@ void AddPorts(const Conversion& conversion, size_t form, std::vector<PortPair>& 
                           link.basis,
                           link.is_channels_first,
                           graph.values[theirs.value].quantization.is_set()};
-      if (std::ranges::count(ports, pair) == 0) ports.push_back(pair);
+      // Each turn of eager code has names of its own, so the first stands for all.
+      const auto is_same = [&](const PortPair& other) {
+        return other == pair || (own.kind == CallKind::kEagerOps && other.theirs == pair.theirs);
+      };
+      if (std::ranges::none_of(ports, is_same)) ports.push_back(pair);
     }
   }
 }
@@ -77,7 +81,8 @@ void ReportWhatIsLeftOut(Conversion& conversion, Findings& findings, ReplayResul
                      fmt::format("the file may stand for call {} ({}), but {}",
                                  Number(form.calls.front()), form.description, standing.reason),
                      "choose the calls that it stands for with --calls; `tfreplay inspect --list` "
-                     "numbers them"),
+                     "numbers them",
+                     standing.reason),
         form.calls.size());
   }
   if (result.total_calls == 0 && !is_any_in_doubt) {

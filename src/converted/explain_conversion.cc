@@ -28,8 +28,18 @@ Sighting SightingIn(const Conversion& conversion, const ReplayResult& replay) {
   if (replay.verdict < Verdict::kDiverged) return {};
   const Finding& first = replay.findings.front();
   if (!first.differences.empty()) return of(first.differences.front());
-  const std::set<CallId> chosen = conversion.ChosenCalls();
-  return {first.call != CallId::kNone || chosen.empty() ? first.call : *chosen.begin()};
+  const std::set<CallKey> chosen = conversion.ChosenCalls();
+  return {first.call != CallId::kNone || chosen.empty() ? first.call : chosen.begin()->id};
+}
+
+CallKey KeyOf(const Conversion& conversion, const Sighting& sighting) {
+  std::optional<CallKey> found;
+  for (const CallKey& key : conversion.ChosenCalls()) {
+    const bool has_tensor = std::ranges::count(conversion.calls().forms[key.form].outputs,
+                                               sighting.tensor, &CallPort::tensor) > 0;
+    if (key.id == sighting.call && (!found || has_tensor)) found = key;
+  }
+  return found.value();
 }
 
 class ConversionInquiry {
@@ -277,7 +287,7 @@ ConvertedExplanation ExplainConversion(Conversion& conversion, const ExplainOpti
       (has_failed || conversion.graph().precision != Precision::kFull)) {
     // A TensorFlow that does not load is bad usage. All else that goes wrong is an obstacle.
     options.launchers->installations.Find(options.base.tensorflow);
-    conversion.ForEach({sighting.call}, [&](const ModelCall& call) {
+    conversion.ForEach({KeyOf(conversion, sighting)}, [&](const ModelCall& call) {
       try {
         options.progress(
             fmt::format("watching every op of call {} on TensorFlow", Number(call.id)));

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "calls/call_range.h"
+#include "converted/call_parts.h"
 #include "graph/tensor_name.h"
 #include "model/model_file.h"
 #include "pairing/alignment.h"
@@ -84,6 +85,7 @@ class CallFinder {
 
   ModelCalls Find() {
     CallReader reader(source_, TensorValues::kSkip, [&](const Event& event) { NoteOther(event); });
+    ops_ = &reader.ops();
     uint64_t last = 0;
     size_t runs = 0;
     while (const auto call = reader.Next()) {
@@ -134,8 +136,20 @@ class CallFinder {
                  call.begin.id, 1);
       return;
     }
-    CallForm form{.inputs = InputPortsOf(call, sketch, taken),
-                  .outputs = OutputPortsOf(call, sketch)};
+    if (!call.stretch || sketch == nullptr) {
+      return Add(call, sketch, taken,
+                 {AllOf(request.feeds.size()), AllOf(call.signature->fetches.size())});
+    }
+    for (const CallPart& part : SeparateParts(call.Flat(*ops_, CompiledCalls::kWhole),
+                                              {sketch->flow->data_feeds, sketch->flow->results}))
+      Add(call, sketch, taken, part);
+  }
+
+  void Add(const Call& call, const Sketch* sketch, const std::vector<OutsideValue>& taken,
+           const CallPart& part) {
+    const Request& request = call.begin.request;
+    CallForm form{.inputs = InputPortsOf(call, part.feeds, taken),
+                  .outputs = OutputPortsOf(call, part.fetches)};
     if (form.inputs.empty() || form.outputs.empty()) return;
     std::vector<Tensor> types = InputsFor(form.inputs, request, taken);
     size_t variables = 0;
@@ -180,7 +194,6 @@ class CallFinder {
     if (form.weights.version != latest_versions_[variables])
       return PassOver(form.description, "its weights changed afterwards", form.calls.front(),
                       form.calls.size());
-    for (const CallId call : form.calls) found_.form_of[call] = found_.forms.size();
     found_.forms.push_back(std::move(form));
   }
 
@@ -206,15 +219,14 @@ class CallFinder {
     return {tensor, keys != keys_.end() ? keys->second : std::vector<std::string>(), index};
   }
 
-  [[nodiscard]] std::vector<CallPort> InputPortsOf(const Call& call, const Sketch* sketch,
+  [[nodiscard]] std::vector<CallPort> InputPortsOf(const Call& call, const std::vector<int>& feeds,
                                                    const std::vector<OutsideValue>& taken) const {
     std::vector<CallPort> ports;
     for (const auto& [name, tensor] : TakenTensors(taken)) ports.push_back({name});
     const Request& request = call.begin.request;
     const auto functions = call.op ? Callees(call.session->model.graph(), *call.op)
                                    : std::vector<const tf::FunctionDef*>();
-    for (const int feed : call.stretch&& sketch != nullptr ? sketch->flow->data_feeds
-                                                           : AllOf(request.feeds.size())) {
+    for (const int feed : feeds) {
       if (IsHandle(request.feeds[feed].dtype())) continue;
       if (!functions.empty() && feed < functions.front()->signature().input_arg_size()) {
         const std::string& name = functions.front()->signature().input_arg(feed).name();
@@ -226,12 +238,12 @@ class CallFinder {
     return ports;
   }
 
-  [[nodiscard]] std::vector<CallPort> OutputPortsOf(const Call& call, const Sketch* sketch) const {
+  [[nodiscard]] std::vector<CallPort> OutputPortsOf(const Call& call,
+                                                    const std::vector<int>& wanted) const {
     const std::vector<std::string>& fetches = call.signature->fetches;
     const std::vector<Tensor>& outputs = call.end->response.outputs;
     std::vector<CallPort> ports;
-    for (const int fetch :
-         call.stretch&& sketch != nullptr ? sketch->flow->results : AllOf(fetches.size())) {
+    for (const int fetch : wanted) {
       if (fetch >= std::ssize(outputs) || !IsHandle(outputs[fetch].dtype()))
         ports.push_back(PortNamed(NameAt(fetches, fetch), fetch));
     }
@@ -242,6 +254,7 @@ class CallFinder {
   const CallRange range_;
   const KeysByTensor keys_;
   std::optional<Outline> outline_;
+  const OpTable* ops_ = nullptr;
   TakenInputs taken_;
   ModelCalls found_;
   std::vector<std::pair<CallForm, size_t>> forms_;  // Each with a hash of its variables.
@@ -256,7 +269,7 @@ ModelCalls FindModelCalls(Recording& source, const CallRange& range) {
   return CallFinder(source, range).Find();
 }
 
-void ReadModelCalls(Recording& source, const ModelCalls& calls, std::set<CallId> wanted,
+void ReadModelCalls(Recording& source, const ModelCalls& calls, std::set<CallKey> wanted,
                     const std::function<bool(ModelCall&)>& visit) {
   TakenInputs inputs;
   CallReader reader(source, TensorValues::kRead, [&](const Event& event) { inputs.Note(event); });
@@ -264,11 +277,12 @@ void ReadModelCalls(Recording& source, const ModelCalls& calls, std::set<CallId>
     const CallId id = call->begin.id;
     if (!RunsGraph(call->begin.request.kind)) continue;
     const std::vector<OutsideValue> taken = inputs.TakeFor(id);
-    if (wanted.erase(id) == 0 || !call->end) continue;
-    const size_t form = calls.form_of.at(id);
-    ModelCall read{id, form, InputsFor(calls.forms[form].inputs, call->begin.request, taken),
-                   std::move(call->end->response), call->end->time_ns - call->begin.time_ns};
-    if (!visit(read)) return;
+    for (auto next = wanted.lower_bound({id}); call->end && next != wanted.end() && next->id == id;
+         next = wanted.erase(next)) {
+      ModelCall read{*next, InputsFor(calls.forms[next->form].inputs, call->begin.request, taken),
+                     call->end->response, call->end->time_ns - call->begin.time_ns};
+      if (!visit(read)) return;
+    }
   }
 }
 

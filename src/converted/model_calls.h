@@ -51,9 +51,17 @@ struct PassedOver {
   uint64_t calls = 0;
 };
 
+// A stretch of eager code may run a model many times, and then has a form for each time.
+struct CallKey {
+  CallId id = CallId::kNone;
+  size_t form = 0;
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated body.
+  auto operator<=>(const CallKey&) const = default;
+};
+
 struct ModelCalls {
   std::vector<CallForm> forms;
-  std::map<CallId, size_t> form_of;
   std::vector<PassedOver> passed_over;
   std::vector<Event> losses;  // Gaps and damage.
   bool lacks_results = false;
@@ -63,16 +71,14 @@ struct ModelCalls {
 // Throws Error if the range holds none of the source's calls.
 ModelCalls FindModelCalls(Recording& source, const CallRange& range);
 
-struct ModelCall {
-  CallId id = CallId::kNone;
-  size_t form = 0;
+struct ModelCall : CallKey {
   std::vector<Tensor> inputs;  // One for each of the form's.
   Response response;
   int64_t duration_ns = 0;
 };
 
 // Visits the wanted calls as they end, until `visit` returns false.
-void ReadModelCalls(Recording& source, const ModelCalls& calls, std::set<CallId> wanted,
+void ReadModelCalls(Recording& source, const ModelCalls& calls, std::set<CallKey> wanted,
                     const std::function<bool(ModelCall&)>& visit);
 
 }  // namespace tfreplay

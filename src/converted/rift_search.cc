@@ -170,11 +170,6 @@ class RiftFinder {
     for (const Counterpart& counterpart :
          trials_left_ > 0 ? CounterpartsOf(value, lone) : std::vector<Counterpart>()) {
       --trials_left_;
-      if (getenv("DBG"))
-        fprintf(stderr, "try %s (%d) := %s order %zu err %g work %d\n",
-                graph_.values[value].name.c_str(), lone.work,
-                reference_.NameOf(counterpart.place).c_str(), counterpart.order.size(),
-                counterpart.error, WorkBefore(counterpart.place));  // DBG
       int mended = CountMended(value, counterpart, kShortReach);
       if (mended == 0 || is_plain) mended += CountMended(value, counterpart, kLongReach);
       if (mended > most) std::tie(best, most) = std::tie(counterpart, mended);

@@ -108,7 +108,6 @@ std::vector<Tensor> TappedModel::RunPart(const std::vector<int>& outputs,
     if (values_[value].has_value() && (!is_after[value] || IsGiven(value)))
       cut.fed.try_emplace(value, values_[value]);
   }
-  if (getenv("DBG")) fprintf(stderr, "  %s\n", RunCut(cut).status.message.c_str());  // DBG
   return RunCut(cut).outputs;
 }
 

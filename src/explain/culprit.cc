@@ -214,6 +214,10 @@ SmallCase WholeCallCase(const Experiment& experiment, const CallGraph& call, con
     auto* end = std::get_if<CallEnd>(&*event);
     if (end != nullptr && end->id == experiment.calls.front() && !base.unanswered)
       end->response = base.response;
+    // The calls that load a model fetch nothing, and the base has run them.
+    if (end != nullptr && end->id < experiment.calls.front() &&
+        end->response.known == Known::kNothing && !base.unanswered)
+      end->response = {};
     writer.Write(*event);
   }
   writer.Flush();

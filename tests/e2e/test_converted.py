@@ -89,14 +89,13 @@ def test_all_culprits_and_a_small_recording(work):
 
 
 def test_the_runtimes_optimiser_is_blamed_for_its_own_fault(work):
-    """It fuses a padding with zeros into a MaxPool, which then ignores them."""
-    words = words_for(run_once("conversions.py", "padded_pool") / "padded_pool")
+    words = words_for(run_once("conversions.py", "integer_fusion") / "integer_fusion")
     found = work.json("explain", *words, status=1)
     assert (found["cause"], found["culprit"]["converted"]["blame"]) == (
         "optimization=off",
         "runtime",
     )
-    assert {"margin", "pool"} & set(found["culprit"]["covers"])
+    assert {"is_one", "kept"} == set(found["culprit"]["covers"])
     assert work.json("replay", *words, "--set", "optimization=off")["first_failure"] is None
 
 
@@ -296,6 +295,17 @@ def test_the_oldest_runtimes(work, runtimes, name, node):
     flags = ["--runtime", environment(runtimes), "--set", "threads=2"]
     assert work.json("explain", *words_for(case(name)), *flags, status=1)["culprit"]["node"] == node
     work.tfreplay("replay", *words_for(case(f"{name}_mended")), *flags)
+
+
+def test_from_python(monkeypatch):
+    import tfreplay
+
+    monkeypatch.setenv("TFREPLAY_BINARY", str(TFREPLAY))
+    words = {"tf": python(), "converted": served("model.onnx")}
+    assert tfreplay.replay(traffic("function"), **words)
+    assert not tfreplay.compare(traffic("function"), map={"left": "right"}, **words)
+    found = tfreplay.explain(traffic("function"), tf=python(), converted=served("untrained.onnx"))
+    assert found.culprit.op == "MatMul"
 
 
 def test_doctor_tries_both_runtimes(work):

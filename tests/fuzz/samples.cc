@@ -5,11 +5,15 @@
 #include "format/recording_writer.h"
 #include "format/stock_log_writer.h"
 #include "format/tfrecord.h"
+#include "interchange/converted_file.h"
+#include "interchange/flatbuffer.h"
+#include "interchange/litert_schema.h"
 #include "ipc/hook_messages.h"
 #include "ipc/tap_messages.h"
 #include "ipc/worker_messages.h"
 #include "proto/dump.pb.h"
 #include "proto/graph.pb.h"
+#include "proto/onnx.pb.h"
 #include "proto/run_metadata.pb.h"
 #include "tensor/npy.h"
 #include "tfdbg/events.h"
@@ -198,6 +202,83 @@ std::vector<std::string> SampleMetadata() {
                                                }
                                              }
                                            })pb")};
+}
+
+std::vector<std::string> SampleOnnxModels() {
+  return {TrialOnnxModel(), Serialised<onnx::Model>(R"pb(
+            ir_version: 3
+            operator_sets { version: 13 }
+            graph {
+              inputs {
+                name: "x"
+                type {
+                  tensor {
+                    element: 1
+                    shape { dims { size: 2 } }
+                  }
+                }
+              }
+              initializers { name: "scale" type: 1 floats: 0.5 }
+              initializers { name: "w" type: 3 dims: 2 raw: "ab" }
+              nodes {
+                op: "Constant"
+                outputs: "zero"
+                attributes {
+                  name: "value"
+                  array { type: 3 small_numbers: 1 }
+                }
+              }
+              nodes {
+                op: "DequantizeLinear"
+                inputs: [ "w", "scale", "zero" ]
+                outputs: "real"
+              }
+              nodes {
+                op: "If"
+                inputs: "x"
+                outputs: "y"
+                attributes { graph { nodes { op: "Neg" inputs: "real" outputs: "inner" } } }
+              }
+              outputs { name: "y" }
+            }
+          )pb")};
+}
+
+std::vector<std::string> SampleLiteRtModels() {
+  using Out = FlatPrefix;
+  constexpr int kInt8 = 9, kOne = 0x3f800000, kReadVariable = 143, kVariableHandle = 142;
+  Out out;
+  const FlatPlace scales = out.AddTable({Out::Place(lite::kScales, out.AddIntegers({kOne, kOne}))});
+  const FlatPlace tensor = out.AddTable(
+      {Out::Place(lite::kShape, out.AddIntegers({2})), Out::Number(lite::kType, kInt8),
+       Out::Place(lite::kName, out.AddText("t")), Out::Place(lite::kQuantization, scales)});
+  const auto op = [&](int code, const std::vector<int32_t>& inputs, int32_t output) {
+    return out.AddTable({Out::Number(lite::kCode, code),
+                         Out::Place(lite::kInputs, out.AddIntegers(inputs)),
+                         Out::Place(lite::kOutputs, out.AddIntegers({output}))});
+  };
+  const FlatPlace graph = out.AddTable(
+      {Out::Place(lite::kTensors, out.AddTables(std::vector(4, tensor))),
+       Out::Place(lite::kOperators,
+                  out.AddTables({op(1, {}, 1), op(2, {1}, 2), op(0, {0, 2, -1}, 3)}))});
+  const auto ports = [&](int value) {
+    return out.AddTables({out.AddTable(
+        {Out::Place(lite::kPortKey, out.AddText("p")), Out::Number(lite::kPortTensor, value)})});
+  };
+  const FlatPlace signature = out.AddTable({Out::Place(lite::kSignatureInputs, ports(0)),
+                                            Out::Place(lite::kSignatureOutputs, ports(3)),
+                                            Out::Place(lite::kKey, out.AddText("s"))});
+  const auto code = [&](int number) {
+    return out.AddTable({Out::Number(lite::kLongCode, number)});
+  };
+  const FlatPlace model = out.AddTable(
+      {Out::Place(lite::kCodes,
+                  out.AddTables({code(0), code(kVariableHandle), code(kReadVariable)})),
+       Out::Place(lite::kSubgraphs, out.AddTables({graph})),
+       Out::Place(lite::kBuffers,
+                  out.AddTables({out.AddTable({Out::Place(lite::kData, out.AddText("ab"))})})),
+       Out::Place(lite::kSignatures, out.AddTables({signature}))});
+  return {TrialLiteRtModel(), out.Finish(model, lite::kIdentifier)};
 }
 
 std::vector<std::string> SampleGraphs() {

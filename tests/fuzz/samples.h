@@ -20,5 +20,7 @@ std::vector<std::string> SampleEvents();
 std::vector<std::string> SampleMessages();
 std::vector<std::string> SampleMetadata();
 std::vector<std::string> SampleGraphs();
+std::vector<std::string> SampleOnnxModels();
+std::vector<std::string> SampleLiteRtModels();
 
 }  // namespace tfreplay::fuzz

@@ -8,6 +8,7 @@
 #include "format/recording_reader.h"
 #include "format/stock_log_reader.h"
 #include "format/tfrecord.h"
+#include "interchange/converted_file.h"
 #include "ipc/hook_messages.h"
 #include "ipc/tap_messages.h"
 #include "ipc/worker_messages.h"
@@ -125,6 +126,26 @@ void ParseGraph(std::string_view bytes) {
   Flatten(model.graph(), ops, signature, CompiledCalls::kWhole);
 }
 
+// What `explain` does with a file that it has read.
+void UseConverted(const ConvertedFile& file) {
+  const ModelGraph& graph = file.graph();
+  Cut cut;
+  for (int value = 0; value < std::ssize(graph.values); ++value) {
+    Use(Dequantized(file.ConstantAt(value), graph.values[value].quantization));
+    if (graph.values[value].producer != -1) cut.outputs.push_back(value);
+    if (value % 2 == 0) cut.fed[value] = Tensor::FromValues<float>(DType::kFloat32, {1}, {1});
+  }
+  const Descriptor part(memfd_create("part", MFD_CLOEXEC));
+  if (file.data_files().empty()) file.Write(cut, "/proc/self/fd/" + std::to_string(part.get()));
+}
+
+void ParseOnnxModel(std::string_view bytes) {
+  UseConverted(*ParseOnnx(std::string(bytes), "/nowhere"));
+}
+void ParseLiteRtModel(std::string_view bytes) {
+  UseConverted(*ParseLiteRt(std::string(bytes), ""));
+}
+
 }  // namespace
 
 const std::vector<Target>& Targets() {
@@ -139,7 +160,9 @@ const std::vector<Target>& Targets() {
       {"chunks", ParseEvents, SampleEvents},
       {"messages", ParseMessage, SampleMessages},
       {"metadata", ParseMetadata, SampleMetadata},
-      {"graph", ParseGraph, SampleGraphs}};
+      {"graph", ParseGraph, SampleGraphs},
+      {"onnx", ParseOnnxModel, SampleOnnxModels},
+      {"litert", ParseLiteRtModel, SampleLiteRtModels}};
   return kAll;
 }
 

@@ -96,14 +96,14 @@ def nearest_pixel():
     twins("nearest_pixel", make, normal(2, 20, 20, 3), to_onnx)
 
 
-def padded_pool():
-    """The conversion is right, and only ONNX Runtime's optimiser spoils it."""
+def integer_fusion():
+    """The conversion is right, but ONNX Runtime turns (1 // a) * b into b // a."""
 
     def model(x):
-        padded = tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]], name="margin")
-        return tf.tanh(tf.nn.max_pool2d(padded, 3, 2, "VALID", name="pool"))
+        is_one = tf.math.floordiv([1], x[:, :2], name="is_one")
+        return tf.tanh(tf.cast(tf.multiply(is_one, x[:, 2:], name="kept"), tf.float32) / 9)
 
-    write("padded_pool", model, normal(2, 6, 6, 2) - 2, to_onnx)
+    write("integer_fusion", model, rng.integers(1, 9, (6, 4), np.int32), to_onnx)
 
 
 def shared_scale():
