@@ -82,8 +82,7 @@ void NoiseTally::AddAlong(int axis, CallId call, const Tensor& expected, const T
   }
 }
 
-// The first group has the largest scale. Channels that are mostly zero, as after a ReLU, and small
-// probabilities belong to it, since they are small in the same units.
+// The first group has the largest scale, and the channels that are small by nature.
 std::vector<std::vector<int64_t>> NoiseTally::GroupsOf(const Channels& channels) const {
   std::vector<int64_t> order(channels.size());
   std::iota(order.begin(), order.end(), 0);
@@ -93,7 +92,7 @@ std::vector<std::vector<int64_t>> NoiseTally::GroupsOf(const Channels& channels)
   const Sums* previous = top;
   for (const int64_t channel : order) {
     const Sums& own = channels[channel];
-    if (are_all_shares_ || 2 * own.zeros >= own.count) {
+    if (IsSmallByNature(own)) {
       groups.front().push_back(channel);
       continue;
     }
@@ -125,14 +124,22 @@ void NoiseTally::Weigh(int axis, const Channels& channels, NoiseRatio& ratio) co
   for (bool is_first = true; const std::vector<int64_t>& group : GroupsOf(channels)) {
     if (group.empty()) continue;
     Sums all;
-    for (const int64_t channel : group) all.Add(channels[channel]);
+    double variance = 0;
+    for (const int64_t channel : group) {
+      all.Add(channels[channel]);
+      variance += channels[channel].variance() / static_cast<double>(group.size());
+    }
     const bool has_rows = all.count >= kFewestRows * std::ssize(group);
     const bool is_solid = has_rows || !std::isfinite(all.noise) || (is_first && all.is_spread());
     offer(is_solid ? ratio.worst : ratio.worst_thin, all, all.power(), group);
     for (const int64_t channel : group) {
       const Sums& own = channels[channel];
+      // A channel that varies far less than its group is not just small by chance.
+      constexpr double kSlack = 4;
+      const bool is_own_kind = !IsSmallByNature(own) && kSlack * own.variance() < variance;
+      const double floor = all.power() * (is_own_kind ? kSlack * own.variance() / variance : 1);
       if (has_rows && own.is_spread())
-        offer(ratio.worst, own, std::max(own.power(), all.power()), {channel});
+        offer(ratio.worst, own, std::max(own.power(), floor), {channel});
     }
     is_first = false;
   }

@@ -64,6 +64,10 @@ class NoiseTally {
   };
   using Channels = std::vector<Sums>;
 
+  // A small probability, or a channel that is mostly zero as after a ReLU, has the others' units.
+  [[nodiscard]] bool IsSmallByNature(const Sums& channel) const {
+    return are_all_shares_ || 2 * channel.zeros >= channel.count;
+  }
   void AddAlong(int axis, CallId call, const Tensor& expected, const Tensor& actual);
   [[nodiscard]] std::vector<std::vector<int64_t>> GroupsOf(const Channels& channels) const;
   void Weigh(int axis, const Channels& channels, NoiseRatio& ratio) const;

@@ -7,7 +7,8 @@ import shutil
 
 import numpy as np
 import pytest
-from harness import RECORDING, environment, matrix, package_of, python, recorded_once, run_once
+from harness import RECORDING,
+    TFREPLAY, environment, matrix, package_of, python, recorded_once, run_once
 
 CASES = ["floor_division", "missing_op", "nearest_pixel", "shared_scale", "saturated"]
 SEEDS = int(os.environ.get("TFREPLAY_SEEDS", "12"))
@@ -300,7 +301,7 @@ def test_the_oldest_runtimes(work, runtimes, name, node):
 def test_from_python(monkeypatch):
     import tfreplay
 
-    monkeypatch.setenv("TFREPLAY_BINARY", str(TFREPLAY))
+    monkeypatch.setenv("TFREPLAY_PROGRAM", str(TFREPLAY))
     words = {"tf": python(), "converted": served("model.onnx")}
     assert tfreplay.replay(traffic("function"), **words)
     assert not tfreplay.compare(traffic("function"), map={"left": "right"}, **words)
