@@ -7,6 +7,7 @@ import os
 import sys
 import tempfile
 
+import conversions
 import datasets
 import eager
 import explaining
@@ -21,7 +22,7 @@ import traces
 import watching
 
 MODULES = sessions, eager, tensors, files, scale, traces, pages, watching, explaining, false_alarms
-PARTS = {module.__name__: module.rows for module in (*MODULES, datasets, rounding)}
+PARTS = {module.__name__: module.rows for module in (*MODULES, datasets, rounding, conversions)}
 
 if __name__ == "__main__":
     print("| Work; peer | tfreplay | Peer | Ratio | Target |\n|---|--:|--:|--:|---|", flush=True)

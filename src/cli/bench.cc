@@ -66,6 +66,11 @@ ExitCode BenchExitCode(const BenchReport& report) {
   if (result.has_failed() ||
       (report.kind == Kind::kSweep && std::ranges::any_of(result.setups, has_diverged)))
     return kFailed;
+  // A converted model may be quick because it computes something else.
+  for (const SetupTimes& times : result.setups) {
+    if (times.pass_result.is_converted() && times.pass_result.verdict > Verdict::kClose)
+      return has_diverged(times) ? kFailed : kUndecided;
+  }
   const auto is_whole = [](const SetupTimes& times) {
     return times.unmeasured_calls == 0 && !times.pass_result.stopped_at_damage;
   };
@@ -79,16 +84,17 @@ ExitCode BenchExitCode(const BenchReport& report) {
 class BenchCommand : public Command {
  public:
   Description Describe() override {
-    return Description{"bench",
-                       "Time the calls, find where the time goes, and compare setups",
-                       "Exit status:\n  1  slower than --max-slowdown, a call failed, or a sweep's "
-                       "results diverged\n"
-                       "  3  too noisy or too incomplete to say\n\n"
-                       "Examples:\n  tfreplay bench run.tfreplay\n"
-                       "  tfreplay bench run.tfreplay --tf new/bin/python --base-tf old/bin/python "
-                       "--max-slowdown 1.05\n"
-                       "  tfreplay bench saved_model/ --input x=batch.npy --sweep threads=1,2,4",
-                       {SourceFlag(&source_)}}
+    return Description{
+        "bench",
+        "Time the calls, find where the time goes, and compare setups",
+        "Exit status:\n  1  slower than --max-slowdown, a call failed, or the results of a sweep "
+        "or of a converted model diverged\n"
+        "  3  too noisy or too incomplete to say\n\n"
+        "Examples:\n  tfreplay bench run.tfreplay\n"
+        "  tfreplay bench run.tfreplay --tf new/bin/python --base-tf old/bin/python "
+        "--max-slowdown 1.05\n"
+        "  tfreplay bench saved_model/ --input x=batch.npy --sweep threads=1,2,4",
+        {SourceFlag(&source_)}}
         .With(setup_.Flags())
         .With(base_.Flags())
         .With(

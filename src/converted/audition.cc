@@ -59,7 +59,9 @@ std::vector<CallId> Audition::CallsToTry(bool has_rivals) const {
   return calls;
 }
 
-Audition::Errors Audition::ErrorsOf(const ModelCall& call, const Prediction& prediction) const {
+Audition::Errors Audition::ErrorsOf(const ModelCall& call, const Links& inputs,
+                                    const Prediction& prediction) const {
+  const bool is_all_channels_first = std::ranges::any_of(inputs, &Link::is_channels_first);
   Errors errors;
   for (size_t ours = 0; ours < form_.outputs.size(); ++ours) {
     const size_t fetch = form_.outputs[ours].index;
@@ -68,8 +70,11 @@ Audition::Errors Audition::ErrorsOf(const ModelCall& call, const Prediction& pre
     for (size_t theirs = 0; theirs < prediction.outputs.size(); ++theirs) {
       const Tensor& output = prediction.outputs[theirs];
       for (const bool is_first : {false, true}) {
+        // A square output that agrees only when it is transposed is more likely wrong.
+        const bool is_unlikely =
+            is_first && !is_all_channels_first && output.shape() == expected.shape();
         errors[{ours, theirs, is_first}] =
-            expected.element_count() != output.element_count()
+            is_unlikely || expected.element_count() != output.element_count()
                 ? INFINITY
                 : RelativeError(expected, InTensorFlowsTerms(
                                               output, {.is_channels_first = is_first}, expected));
@@ -85,7 +90,7 @@ void Audition::Try(const ModelCall& call, Predictor& predictor) {
       const Prediction prediction =
           predictor.Predict(FeedingOf(graph_, choice.inputs, call.inputs));
       if (prediction.status.ok()) {
-        choice.errors.push_back(ErrorsOf(call, prediction));
+        choice.errors.push_back(ErrorsOf(call, choice.inputs, prediction));
         choice.obstacle =
             fmt::format("it gives {}, and the file {}", ListText(call.response.outputs, TypeText),
                         ListText(prediction.outputs, TypeText));
@@ -170,6 +175,13 @@ Casting Audition::Result() const {
   Casting casting{
       best.inputs,  OutputsFor(best), true, INFINITY, best.has_failed && best.errors.empty(),
       best.obstacle};
+  // Nothing shows which belong together, but `explain` needs outputs to walk back from.
+  for (size_t i = 0;
+       casting.has_failed && i < std::min(form_.outputs.size(), graph_.outputs.size()); ++i) {
+    if (std::ranges::none_of(casting.outputs,
+                             [&](const Link& link) { return link.ours == i || link.theirs == i; }))
+      casting.outputs.push_back({i, i});
+  }
   for (const size_t input : open_inputs_) casting.inputs[input].basis = LinkBasis::kValue;
   for (const Errors& errors : casting.outputs.empty() ? std::vector<Errors>() : best.errors) {
     double worst = 0;

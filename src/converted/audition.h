@@ -42,7 +42,8 @@ class Audition {
     bool has_failed = false;
   };
 
-  [[nodiscard]] Errors ErrorsOf(const ModelCall& call, const Prediction& prediction) const;
+  [[nodiscard]] Errors ErrorsOf(const ModelCall& call, const Links& inputs,
+                                const Prediction& prediction) const;
   [[nodiscard]] Links OutputsFor(const Choice& choice) const;
   [[nodiscard]] double MeanError(const Choice& choice) const;
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "calls/whole_calls.h"
 #include "converted/converted_summary.h"
+#include "converted/quantized_weights.h"
 #include "core/dtype.h"
 #include "replay/coverage.h"
 #include "replay/referee.h"
@@ -33,6 +34,9 @@ class ConversionChecker {
       conversion_.ForEach(chosen, [&](const ModelCall& call) { return CheckCall(call); });
       JudgeFidelities();
       ReportUnpairedOutputs();
+      ReportIdleLimits();
+      if (graph_.precision == Precision::kQuantized && !chosen.empty() && !judge_.has_failed())
+        ReportNearWeights(*chosen.begin());
     } else {
       const FindingId finding =
           Failure(load, FindingCode::kUnsupportedGraph, "cannot load the file");
@@ -128,7 +132,7 @@ class ConversionChecker {
     const CallPort& port = form.outputs[link.ours];
     const ToleranceChoice chosen = ChosenTolerance(options_, port.tensor, expected.dtype());
     const bool is_statistical =
-        graph_.precision != Precision::kFull && !chosen.rtol && !chosen.atol &&
+        graph_.PrecisionAt(link.theirs) != Precision::kFull && !chosen.rtol && !chosen.atol &&
         expected.has_value() && actual.has_value() && expected.dtype() == actual.dtype() &&
         expected.shape() == actual.shape() && PartsPerElement(expected.dtype()) == 1;
     if (!is_statistical) {
@@ -140,7 +144,8 @@ class ConversionChecker {
                                [&] { return GroundsFor(call, form, port); }});
       return;
     }
-    tallies_.try_emplace(link.theirs, port.tensor).first->second.Add(call.id, expected, actual);
+    tallies_.try_emplace(link.theirs, port.tensor, conversion_.options())
+        .first->second.Add(call.id, expected, actual);
     const bool is_identical = AreBitForBit(expected, actual);
     ++result_.replay.compared_tensors;
     ++(is_identical ? result_.replay.identical_tensors : result_.replay.close_tensors);
@@ -174,7 +179,7 @@ class ConversionChecker {
   void JudgeFidelities() {
     for (const auto& [output, tally] : tallies_) {
       const Fidelity& fidelity = result_.summary.fidelities.emplace_back(
-          tally.Result(graph_.precision, conversion_.options()));
+          tally.Result(graph_.PrecisionAt(output), conversion_.options()));
       if (!fidelity.example) continue;
       const Difference& example = *fidelity.example;
       if (fidelity.state == Fidelity::State::kGood) {
@@ -197,6 +202,38 @@ class ConversionChecker {
       }
       judge_.Blame(*std::ranges::find(calls_, example.call, &JudgedCall::id), finding);
       if (!result_.replay.least_close) result_.replay.least_close = example;
+    }
+  }
+
+  void ReportIdleLimits() {
+    const std::vector<Fidelity>& all = result_.summary.fidelities;
+    if (conversion_.options().most_changed && !all.empty() &&
+        std::ranges::count(all, 0, &Fidelity::decisions) == std::ssize(all))
+      findings_.BlameFile(findings_.Add(
+          FindingCode::kIdleSetting,
+          "--max-changed had no effect, as no output holds classes or rows of scores", "drop it"));
+  }
+
+  // Weights from an epoch earlier may add less noise than the limits allow.
+  void ReportNearWeights(const CallKey& call) {
+    const std::vector<Influence>& used = conversion_.calls().forms[call.form].effects.influences;
+    if (std::ranges::none_of(used, &Influence::is_variable)) return;
+    try {
+      const auto near = FindNearWeights(
+          conversion_.file(),
+          StateBefore(*conversion_.open()(), call.id, conversion_.compare()).variables);
+      if (!near) return;
+      findings_.BlameFile(
+          findings_.Add(FindingCode::kUnpairedVariable,
+                        fmt::format("the file's {} is like TensorFlow's {}, but further from it "
+                                    "than quantising explains, so it may hold other weights",
+                                    near->theirs, near->ours),
+                        "convert the model that was recorded"));
+    } catch (const Error& error) {
+      findings_.BlameFile(findings_.Add(
+          FindingCode::kVariablesUnreadable,
+          std::string("the file's weights could not be held against TensorFlow's: ") + error.what(),
+          "name a TensorFlow with --tf"));
     }
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "calls/whole_calls.h"
+#include "core/op_names.h"
 
 namespace tfreplay {
 namespace {
@@ -27,6 +28,37 @@ void AddPorts(const Conversion& conversion, size_t form, std::vector<PortPair>& 
       if (std::ranges::none_of(ports, is_same)) ports.push_back(pair);
     }
   }
+}
+
+// A function flattens a list in its order and a dict by its keys, and converters keep one of those.
+bool HasUsualOrder(Links links, const std::vector<ModelPort>& ports, bool is_in_file_order) {
+  std::erase_if(links, [](const Link& link) { return link.basis != LinkBasis::kValue; });
+  std::ranges::sort(links, {}, &Link::ours);
+  const auto key = [&](const Link& link) { return ports[link.theirs].key; };
+  const auto numbered = [&](const Link& link) { return std::pair(key(link).size(), key(link)); };
+  const bool are_numbered = std::ranges::all_of(links, [&](const Link& link) {
+    return StartsWithOneOf(key(link), {"output_", "Identity"});
+  });
+  return (is_in_file_order && std::ranges::is_sorted(links, {}, &Link::theirs)) ||
+         std::ranges::is_sorted(links, {}, key) ||
+         (are_numbered && std::ranges::is_sorted(links, {}, numbered));
+}
+
+// Values would pair two ports that the conversion has swapped, and so hide that.
+void ReportUnusualOrder(const Conversion& conversion, size_t form, Findings& findings) {
+  if (conversion.calls().forms[form].kind != CallKind::kExecute) return;
+  const ModelGraph& graph = conversion.graph();
+  const Casting& casting = conversion.castings()[form];
+  // LiteRT's converter does not keep the order of a list of inputs.
+  const bool is_onnx = conversion.file().product() == Product::kOnnxRuntime;
+  const bool are_inputs_usual = !is_onnx || HasUsualOrder(casting.inputs, graph.inputs, true);
+  if (are_inputs_usual && HasUsualOrder(casting.outputs, graph.outputs, is_onnx)) return;
+  findings.BlameFile(findings.Add(
+      FindingCode::kUnpairedOutput,
+      fmt::format("the file agrees best with its {} in another order than TensorFlow's, so they "
+                  "may be swapped",
+                  are_inputs_usual ? "outputs" : "inputs"),
+      "say which belong together with --map, such as --map output_0=NAME or --map input_0=NAME"));
 }
 
 std::string WhyNothingMatches(const Conversion& conversion) {
@@ -73,7 +105,9 @@ void ReportWhatIsLeftOut(Conversion& conversion, Findings& findings, ReplayResul
     findings.BlameFile(findings.Add(CodeOfLoss(loss), DescribeLoss(loss).value_or("")));
   bool is_any_in_doubt = false;
   for (size_t i = 0; const CallForm& form : calls.forms) {
-    const Standing& standing = conversion.standings()[i++];
+    const Standing& standing = conversion.standings()[i];
+    if (standing.kind == Standing::Kind::kStandsFor) ReportUnusualOrder(conversion, i, findings);
+    ++i;
     if (standing.kind != Standing::Kind::kInDoubt || !form.computes) continue;
     is_any_in_doubt = true;
     findings.BlameFile(

@@ -74,8 +74,16 @@ class ConversionInquiry {
   [[nodiscard]] bool has_failed() const {
     return explanation_.replay.verdict >= Verdict::kDiverged;
   }
-  [[nodiscard]] bool is_reduced() const {
-    return conversion_.graph().precision != Precision::kFull;
+  // The output in which the check saw it.
+  [[nodiscard]] size_t sighted_link() const {
+    const CallForm& form = conversion_.calls().forms[call_.form];
+    const auto found = std::ranges::find(casting_.outputs, sighting_.tensor, [&](const Link& link) {
+      return form.outputs[link.ours].tensor;
+    });
+    return found != casting_.outputs.end() ? found - casting_.outputs.begin() : 0;
+  }
+  [[nodiscard]] Precision precision() const {
+    return conversion_.graph().PrecisionAt(casting_.outputs.at(sighted_link()).theirs);
   }
   [[nodiscard]] const ConvertedFile& subject() const {
     return optimized_ ? *optimized_ : conversion_.file();
@@ -100,8 +108,8 @@ class ConversionInquiry {
     settings_.level = 0;
     if (explanation_.cause.empty()) return;
     // Outputs that are added before optimising would keep it from fusing their nodes.
-    const fs::path copy = conversion_.runtime().scratch() / "optimized.onnx";
-    const Status status = conversion_.runtime().Load({conversion_.options().file, "", copy}, trial);
+    const fs::path copy = conversion_.runtime().FreshPath("optimized");
+    const Status status = conversion_.runtime().Load({conversion_.options().file}, trial, copy);
     if (!status.ok())
       throw Error("ONNX Runtime fails while it optimises the model: " + status.message);
     optimized_ = ConvertedFile::Open(copy, "");
@@ -128,7 +136,8 @@ class ConversionInquiry {
           explanation_.taps_changed_nothing.value_or(true) &&
           AreBitForBit(model.RealAt(results[i]), plain.outputs[casting_.outputs[i].theirs]);
     }
-    if (is_reduced() && model.stuck_node() == -1) return SearchLayers(model, counterparts);
+    if (precision() != Precision::kFull && model.stuck_node() == -1)
+      return SearchLayers(model, counterparts);
     if (has_failed()) SearchRifts(model, counterparts);
     if (culprits_.empty() && model.stuck_node() != -1) NameStuckNode(model);
   }
@@ -214,10 +223,7 @@ class ConversionInquiry {
   void SearchLayers(const TappedModel& model, const std::vector<Counterpart>& results) {
     // A layer that is this much quieter than the whole model makes a quarter of its noise.
     constexpr double kQuarter = 6;
-    const CallForm& form = conversion_.calls().forms[call_.form];
-    size_t judged = 0;
-    for (size_t i = 0; i < results.size(); ++i)
-      judged = form.outputs[casting_.outputs[i].ours].tensor == sighting_.tensor ? i : judged;
+    const size_t judged = sighted_link();
     options_.progress("running each layer alone");
     found_.layers = MeasureLayers(model, reference_, results,
                                   has_failed() ? std::optional(judged) : std::nullopt, options_);
@@ -229,7 +235,7 @@ class ConversionInquiry {
         expected.shape() != actual.shape())
       throw Error("the output has another shape or type; check a conversion in float32 first");
     const double whole = NoiseRatioOf(expected, actual).lowest();
-    const double least = LeastSnrFor(conversion_.graph().precision, conversion_.options());
+    const double least = LeastSnrFor(precision(), conversion_.options());
     std::multimap<double, size_t> ranked;
     for (size_t i = 0; const LayerNoise& layer : found_.layers) {
       if (layer.effect && *layer.effect <= std::max(whole, least) + 2 * kQuarter)

@@ -20,6 +20,10 @@ FaultyRows::FaultyRows(Conversion& conversion, const ModelCall& call, int64_t ro
     Choose({std::min(row / count * count, feeding.rows - count), count, feeding.rows});
     return;
   }
+  if (casting_.inputs.empty()) {
+    Choose({});
+    return;
+  }
   int64_t bytes = 0;
   for (const Tensor& input : feeding.parts.front()) bytes += std::ssize(input.bytes());
   const std::optional<Shape>& declared =
@@ -78,7 +82,7 @@ bool FaultyRows::ShowsIn(size_t link, const Tensor& output) const {
   const Tensor expected = Expected(link), actual = Actual(link, output);
   const double error = RelativeError(expected, actual);
   if (error >= kGrossError) return true;
-  const Precision precision = conversion_.graph().precision;
+  const Precision precision = conversion_.graph().PrecisionAt(casting_.outputs[link].theirs);
   const std::string& name = form_.outputs[casting_.outputs[link].ours].tensor;
   const ReplayOptions& options = conversion_.compare().replay;
   const ToleranceChoice chosen = ChosenTolerance(options, name, expected.dtype());

@@ -44,11 +44,11 @@ std::string PartName(const NoiseRatio::Part& part, size_t rank) {
 
 void FidelityTally::Add(CallId call, const Tensor& expected, const Tensor& actual) {
   if (expected.element_count() == 0) return;
-  if (TraitsOf(expected.dtype()).kind != DTypeClass::kFloat)
+  const bool is_image = expected.dtype() == DType::kUint8 && expected.shape().size() == 4;
+  if (TraitsOf(expected.dtype()).kind != DTypeClass::kFloat && !is_image)
     return AddClasses(call, expected, actual);
-  types_[call] = Tensor::Opaque(expected.dtype(), expected.shape());
   (noise_ ? *noise_ : noise_.emplace()).Add(call, expected, actual);
-  if (!expected.shape().empty()) AddScores(call, expected, actual);
+  if (!expected.shape().empty() && !is_image) AddScores(call, expected, actual);
 }
 
 void FidelityTally::NoteClearChange(CallId call, const Tensor& expected, const Tensor& actual,
@@ -75,7 +75,10 @@ void FidelityTally::NoteClearChange(CallId call, const Tensor& expected, const T
 
 void FidelityTally::AddScores(CallId call, const Tensor& expected, const Tensor& actual) {
   const bool is_binary = HoldsProbabilitiesOfOneClass(expected);
-  if (!is_binary && GuessScoreKind({call, fidelity_.tensor, expected, actual}) == ScoreKind::kNone)
+  const bool is_vouched_for =
+      takes_all_for_scores_ && expected.shape().size() > 1 && expected.shape().back() > 1;
+  if (!is_binary && !is_vouched_for &&
+      GuessScoreKind({call, fidelity_.tensor, expected, actual}) == ScoreKind::kNone)
     return;
   const int64_t width = expected.shape().back();
   std::vector<double> wanted, got;
@@ -91,7 +94,9 @@ void FidelityTally::AddScores(CallId call, const Tensor& expected, const Tensor&
     ++fidelity_.decisions;
     if (top == new_top) continue;
     ++fidelity_.changed;
-    const double range = is_binary ? 2 : wanted[top] - std::ranges::min(wanted);
+    double range = is_binary ? 2 : 0;
+    for (const double score : wanted)
+      range = IsMasked(score) ? range : std::max(range, wanted[top] - score);
     if (wanted[top] - wanted[new_top] > kNearTie * range)
       NoteClearChange(call, expected, actual, row * width + top % width);
   }
@@ -114,7 +119,7 @@ void FidelityTally::AddClasses(CallId call, const Tensor& expected, const Tensor
 }
 
 Difference FidelityTally::ExampleOf(const NoiseRatio::Part& part) const {
-  const Tensor& type = types_.at(part.call);
+  const Tensor& type = part.type;
   const double error = std::abs(part.expected - part.actual);
   const auto text = [](double number) { return fmt::format("{}", static_cast<float>(number)); };
   return {.call = part.call,

@@ -30,7 +30,9 @@ struct Fidelity {
 
 class FidelityTally {
  public:
-  explicit FidelityTally(std::string tensor) : fidelity_{std::move(tensor)} {}
+  // A user who limits the changed decisions says that the output holds some.
+  FidelityTally(std::string tensor, const ConvertedOptions& options)
+      : fidelity_{std::move(tensor)}, takes_all_for_scores_(options.most_changed.has_value()) {}
 
   // Both have values, and one type and shape.
   void Add(CallId call, const Tensor& expected, const Tensor& actual);
@@ -44,7 +46,7 @@ class FidelityTally {
 
   Fidelity fidelity_;
   std::optional<NoiseTally> noise_;
-  std::map<CallId, Tensor> types_;
+  bool takes_all_for_scores_;
   std::optional<Difference> first_change_;
 };
 

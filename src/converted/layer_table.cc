@@ -125,6 +125,9 @@ class LayerMeter {
     const bool is_result = results_.contains(value);
     std::vector<Counterpart> ranked =
         is_result ? std::vector{results_[value]} : likeness_.Ranked(tensor);
+    std::erase_if(ranked, [&](const Counterpart& one) {
+      return !is_result && (!reference_.At(one.place).is_data || tensor.element_count() == 1);
+    });
     for (Counterpart& one : ranked) {
       if (reference_.IsNamedIn(one.place, graph_.values[value].name))
         one.error = kWorthOfName * std::min(one.error, 1.0);

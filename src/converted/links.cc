@@ -11,7 +11,7 @@ namespace tfreplay {
 namespace {
 
 bool IsCalled(const CallPort& port, const std::string& name) {
-  return std::ranges::count(port.keys, name) > 0 ||
+  return std::ranges::count(port.keys, name) + std::ranges::count(port.aliases, name) > 0 ||
          TensorName::Parse(port.tensor) == TensorName::Parse(name);
 }
 
@@ -133,6 +133,9 @@ Links Linker::OptionsFor(size_t input, const Links& named, const std::vector<Ten
     for (const bool is_first : {false, true}) {
       const auto shape = ShapeToFeed(types[i].shape(), value, is_first);
       if (!distance || !shape || (is_first && types[i].holds_strings())) continue;
+      // Where both layouts fit, a transposition that agrees may as well be the converter's mistake.
+      const bool has_channels = value.shape && value.shape->size() > 1 && (*value.shape)[1] >= 0;
+      if (is_first && has_channels && ShapeToFeed(types[i].shape(), value, false)) continue;
       const bool is_split = value.shape && !shape->empty() && value.shape->front() >= 0 &&
                             value.shape->front() != shape->front();
       by_distance.emplace(

@@ -173,9 +173,46 @@ class CallFinder {
       form.description = DescribeCall(request.kind, *call.signature);
       std::tie(form.kind, form.session, form.signature, form.effects) =
           std::tie(request.kind, request.session, *call.signature, call.effects);
+      form.is_outdated =
+          sketch != nullptr && range_.last == CallRange{}.last &&
+          std::ranges::any_of(*sketch->weights, [&](const Weight& one) { return !IsFinal(one); });
+      if (call.op) NamePorts(call, form);
       forms_.emplace_back(std::move(form), variables);
     }
     AddCall(call, std::move(types), forms_[entry->second].first);
+  }
+
+  [[nodiscard]] bool IsFinal(const Weight& weight) const {
+    const std::shared_ptr<Held>& last = outline_.value().variables[weight.variable].held;
+    return weight.is_assigned_inside || weight.held == last ||
+           (last->value != 0 && last->value == weight.held->value);
+  }
+
+  // A function's outputs have only numbers, but Keras names their ops' scopes after the layers.
+  void NamePorts(const Call& call, CallForm& form) const {
+    const FlatGraph flat = call.Flat(*ops_, CompiledCalls::kSpelledOut);
+    std::vector<std::string> layers;
+    for (const CallPort& port : form.outputs) {
+      int node = port.index < std::ssize(flat.outputs) ? flat.Follow(flat.outputs[port.index]).node
+                                                       : FlatGraph::kNone;
+      const auto is_identity = [&] {
+        return flat.nodes[node].kind == FlatGraph::Kind::kOp &&
+               flat.nodes[node].definition->op() == "Identity";
+      };
+      while (node != FlatGraph::kNone && is_identity() && !flat.nodes[node].inputs.empty())
+        node = flat.Follow(flat.nodes[node].inputs.front()).node;
+      const bool is_op = node != FlatGraph::kNone && flat.nodes[node].kind == FlatGraph::Kind::kOp;
+      const std::vector<std::string> scopes =
+          Split(is_op ? flat.nodes[node].definition->name() : "", '/');
+      layers.push_back(scopes.size() >= 2 ? scopes[scopes.size() - 2] : "");
+    }
+    for (size_t i = 0; i < form.outputs.size(); ++i) {
+      if (!layers[i].empty() && std::ranges::count(layers, layers[i]) == 1)
+        form.outputs[i].keys = {layers[i]};
+      form.outputs[i].aliases = {"output_" + std::to_string(i)};
+    }
+    for (size_t i = 0; i < form.inputs.size(); ++i)
+      form.inputs[i].aliases = {"input_" + std::to_string(i)};
   }
 
   void AddCall(const Call& call, std::vector<Tensor> types, CallForm& form) {
@@ -216,7 +253,7 @@ class CallFinder {
 
   [[nodiscard]] CallPort PortNamed(const std::string& tensor, int index) const {
     const auto keys = keys_.find(TensorName::Parse(tensor).ToString());
-    return {tensor, keys != keys_.end() ? keys->second : std::vector<std::string>(), index};
+    return {tensor, keys != keys_.end() ? keys->second : std::vector<std::string>(), {}, index};
   }
 
   [[nodiscard]] std::vector<CallPort> InputPortsOf(const Call& call, const std::vector<int>& feeds,
@@ -230,7 +267,7 @@ class CallFinder {
       if (IsHandle(request.feeds[feed].dtype())) continue;
       if (!functions.empty() && feed < functions.front()->signature().input_arg_size()) {
         const std::string& name = functions.front()->signature().input_arg(feed).name();
-        ports.push_back({name, {name}, feed});
+        ports.push_back({name, {name}, {}, feed});
       } else {
         ports.push_back(PortNamed(NameAt(call.feed_names(), feed), feed));
       }

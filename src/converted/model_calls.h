@@ -13,10 +13,14 @@ namespace tfreplay {
 // An input or an output of a call.
 struct CallPort {
   std::string tensor;             // As findings and tolerances know it.
-  std::vector<std::string> keys;  // Its names in signatures, or its function's name for it.
-  int index = -1;                 // Of the feed or the fetch. -1 for what a dataset gave.
+  std::vector<std::string> keys;  // Its names in signatures, its argument's name, or its layer's.
+  std::vector<std::string> aliases;  // For --map alone: "input_0", "output_1".
+  int index = -1;                    // Of the feed or the fetch. -1 for what a dataset gave.
 
-  [[nodiscard]] const std::string& label() const { return keys.empty() ? tensor : keys.front(); }
+  [[nodiscard]] const std::string& label() const {
+    if (!keys.empty()) return keys.front();
+    return aliases.empty() ? tensor : aliases.front();
+  }
 };
 
 // What tells the weights of two models apart. Each is a hash, and all are 0 if there are no
@@ -39,8 +43,9 @@ struct CallForm {
   std::vector<std::vector<Tensor>> input_types;  // A few of the different ones, as opaque tensors.
   std::vector<CallId> calls;
   WeightsMark weights;
-  size_t arithmetic = 0;  // As in CallFlow.
-  bool computes = true;   // Otherwise it may be mere bookkeeping.
+  size_t arithmetic = 0;     // As in CallFlow.
+  bool computes = true;      // Otherwise it may be mere bookkeeping.
+  bool is_outdated = false;  // Its weights changed after its last call.
 };
 
 // Calls that a converted model does not stand for.

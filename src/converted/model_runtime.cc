@@ -5,7 +5,6 @@
 #include <array>
 
 #include "base/text.h"
-#include "interchange/converted_file.h"
 
 namespace tfreplay {
 namespace {
@@ -81,6 +80,12 @@ std::vector<std::string> ModelRuntime::OptionKeysToTry() {
   return keys;
 }
 
+fs::path ModelRuntime::FreshPath(const std::string& stem) const {
+  fs::path path = scratch_.path() / (stem + (product() == Product::kLiteRt ? ".tflite" : ".onnx"));
+  fs::remove(path);
+  return path;
+}
+
 void ModelRuntime::Start() {
   worker_ =
       StartWorker(installation_,
@@ -90,9 +95,9 @@ void ModelRuntime::Start() {
 ModelUse ModelRuntime::RunTrialModel(const ModelSettings& settings,
                                      const fs::path& optimized_copy) {
   const bool is_lite = product() == Product::kLiteRt;
-  const fs::path path = scratch() / (is_lite ? "trial.tflite" : "trial.onnx");
+  const fs::path path = FreshPath("trial");
   WriteFile(path, is_lite ? TrialLiteRtModel() : TrialOnnxModel(), Overwrite::kAllow);
-  RuntimeReply reply = LoadModel({path, "", optimized_copy}, settings);
+  RuntimeReply reply = LoadModel({path}, settings, optimized_copy);
   const ModelUse use = reply.model_use;
   if (reply.response.status.ok()) {
     reply = Run({.kind = CallKind::kRun,
@@ -120,7 +125,7 @@ std::string ModelRuntime::TrySettings(const ModelSettings& settings) {
   const char* key = ModelSettings::LevelKeyOf(product());
   // `explain` turns XNNPACK off, whatever the user's setting.
   if (is_lite) return use.is_delegated && !RunTrialModel({}, {}).is_delegated ? "" : key;
-  const fs::path copy = scratch() / "trial copy.onnx";
+  const fs::path copy = FreshPath("trial copy");
   RunTrialModel(settings, copy);
   const bool is_optimized = ConvertedFile::Open(copy, "")->graph().nodes.size() == 1;
   return is_optimized == (settings.level > 0) ? "" : key;
@@ -144,21 +149,23 @@ RuntimeReply ModelRuntime::Ask(RuntimeCall call) {
   return {.response = {.status = status}};
 }
 
-RuntimeReply ModelRuntime::LoadModel(const Model& model, const ModelSettings& settings) {
+RuntimeReply ModelRuntime::LoadModel(const RunnableModel& model, const ModelSettings& settings,
+                                     const fs::path& optimized_copy) {
   // ONNX Runtime's numbers for them.
   constexpr std::array kOptimizations = {0, 1, 2, 99};
   if (worker_->death()) Start();
   return Ask({.model = ModelLoad{.path = fs::absolute(model.path),
                                  .threads = settings.threads,
                                  .optimization = kOptimizations.at(settings.level),
-                                 .optimized_copy = model.optimized_copy,
-                                 .signature = model.signature,
+                                 .optimized_copy = optimized_copy,
                                  .kernels = ModelSettings::LevelsOf(product()).at(settings.level),
-                                 .options_key = options_key_}});
+                                 .options_key = options_key_,
+                                 .state_marks = model.state_marks}});
 }
 
-Status ModelRuntime::Load(const Model& model, const ModelSettings& settings) {
-  Status status = LoadModel(model, settings).response.status;
+Status ModelRuntime::Load(const RunnableModel& model, const ModelSettings& settings,
+                          const fs::path& optimized_copy) {
+  Status status = LoadModel(model, settings, optimized_copy).response.status;
   // The path may be that of a scratch file.
   if (const std::string start = "Load model from " + fs::absolute(model.path).native() + " failed:";
       status.message.starts_with(start))

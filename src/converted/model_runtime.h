@@ -2,6 +2,7 @@
 #pragma once
 
 #include "converted/converted_options.h"
+#include "interchange/converted_file.h"
 #include "runtime/worker_launchers.h"
 
 namespace tfreplay {
@@ -23,21 +24,21 @@ class ModelRuntime {
   [[nodiscard]] Product product() const { return installation_.product; }
   [[nodiscard]] const std::string& version() const { return version_; }  // Empty if not known.
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
-  [[nodiscard]] const fs::path& scratch() const { return scratch_.path(); }
+  // A path in the scratch folder for a model. An earlier file there is unlinked, and not
+  // overwritten, since the worker may still have it mapped.
+  [[nodiscard]] fs::path FreshPath(const std::string& stem) const;
 
-  struct Model {
-    fs::path path;
-    std::string signature;
-    fs::path optimized_copy;  // See ModelLoad.
-  };
-  Status Load(const Model& model, const ModelSettings& settings);
+  // See ModelLoad for `optimized_copy`.
+  Status Load(const RunnableModel& model, const ModelSettings& settings,
+              const fs::path& optimized_copy = {});
   RuntimeReply Run(Request request, std::optional<Burst> burst = std::nullopt);
   void WhileFrozen(const std::function<void()>& action);
 
  private:
   void Start();
   RuntimeReply Ask(RuntimeCall call);
-  RuntimeReply LoadModel(const Model& model, const ModelSettings& settings);
+  RuntimeReply LoadModel(const RunnableModel& model, const ModelSettings& settings,
+                         const fs::path& optimized_copy);
   std::vector<std::string> OptionKeysToTry();
   // Returns the setting that had no effect, or nothing.
   std::string TrySettings(const ModelSettings& settings);

@@ -16,6 +16,13 @@ double Decibels(double signal, double noise) {
   return std::isfinite(noise) ? 10 * std::log10(signal / noise) : -INFINITY;
 }
 
+// An offset, as of a price or a temperature, must not let a file pass that ignores its inputs. But
+// an output may hardly vary at all, so this takes at most 12 dB from the signal.
+double WithoutOffset(double power, double variance) {
+  constexpr double kVarianceSlack = 8, kMostLoss = 16;
+  return std::clamp(kVarianceSlack * variance, power / kMostLoss, power);
+}
+
 }  // namespace
 
 void NoiseTally::Sums::Add(const Sums& other) {
@@ -61,6 +68,8 @@ void NoiseTally::AddAlong(int axis, CallId call, const Tensor& expected, const T
     const double value = wanted[i];
     if (!std::isfinite(value) && (value == got[i] || (std::isnan(value) && std::isnan(got[i]))))
       continue;
+    // A mask's huge numbers are no signal.
+    if (IsMasked(value) && std::abs(value - got[i]) < -value / 1000) continue;
     const int64_t channel = i / stride % size;
     Sums& sums = channels[channel];
     const double error = value - got[i];
@@ -77,13 +86,26 @@ void NoiseTally::AddAlong(int axis, CallId call, const Tensor& expected, const T
   }
   for (int64_t channel = 0; channel < size; ++channel) {
     if (const int64_t i = largest[channel]; i >= 0)
-      channels[channel].largest = {
-          .call = call, .index = Coordinates(shape, i), .expected = wanted[i], .actual = got[i]};
+      channels[channel].largest = {.call = call,
+                                   .type = Tensor::Opaque(expected.dtype(), shape),
+                                   .index = Coordinates(shape, i),
+                                   .expected = wanted[i],
+                                   .actual = got[i]};
   }
 }
 
+std::vector<bool> NoiseTally::SmallByNature(const Channels& channels) const {
+  int64_t densest = 0;
+  for (const Sums& own : channels) densest = std::max(densest, own.count - own.zeros);
+  std::vector<bool> is_small;
+  for (const Sums& own : channels)
+    is_small.push_back(are_all_shares_ || 2 * (own.count - own.zeros) <= densest);
+  return is_small;
+}
+
 // The first group has the largest scale, and the channels that are small by nature.
-std::vector<std::vector<int64_t>> NoiseTally::GroupsOf(const Channels& channels) const {
+std::vector<std::vector<int64_t>> NoiseTally::GroupsOf(const Channels& channels,
+                                                       const std::vector<bool>& is_small) {
   std::vector<int64_t> order(channels.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](int64_t i) { return channels[i].power(); });
@@ -92,7 +114,7 @@ std::vector<std::vector<int64_t>> NoiseTally::GroupsOf(const Channels& channels)
   const Sums* previous = top;
   for (const int64_t channel : order) {
     const Sums& own = channels[channel];
-    if (IsSmallByNature(own)) {
+    if (is_small[channel]) {
       groups.front().push_back(channel);
       continue;
     }
@@ -121,7 +143,8 @@ void NoiseTally::Weigh(int axis, const Channels& channels, NoiseRatio& ratio) co
         std::tie(decibels, axis, members, sums.count);
     worst.signal = std::sqrt(power);
   };
-  for (bool is_first = true; const std::vector<int64_t>& group : GroupsOf(channels)) {
+  const std::vector<bool> is_small = SmallByNature(channels);
+  for (bool is_first = true; const std::vector<int64_t>& group : GroupsOf(channels, is_small)) {
     if (group.empty()) continue;
     Sums all;
     double variance = 0;
@@ -131,15 +154,18 @@ void NoiseTally::Weigh(int axis, const Channels& channels, NoiseRatio& ratio) co
     }
     const bool has_rows = all.count >= kFewestRows * std::ssize(group);
     const bool is_solid = has_rows || !std::isfinite(all.noise) || (is_first && all.is_spread());
-    offer(is_solid ? ratio.worst : ratio.worst_thin, all, all.power(), group);
+    offer(is_solid ? ratio.worst : ratio.worst_thin, all,
+          has_rows ? WithoutOffset(all.power(), variance) : all.power(), group);
     for (const int64_t channel : group) {
       const Sums& own = channels[channel];
       // A channel that varies far less than its group is not just small by chance.
       constexpr double kSlack = 4;
-      const bool is_own_kind = !IsSmallByNature(own) && kSlack * own.variance() < variance;
+      const bool is_own_kind = !is_small[channel] && kSlack * own.variance() < variance;
       const double floor = all.power() * (is_own_kind ? kSlack * own.variance() / variance : 1);
       if (has_rows && own.is_spread())
-        offer(ratio.worst, own, std::max(own.power(), floor), {channel});
+        offer(ratio.worst, own,
+              WithoutOffset(std::max(own.power(), floor), std::max(own.variance(), variance)),
+              {channel});
     }
     is_first = false;
   }

@@ -21,6 +21,7 @@ struct NoiseRatio {
 
     // Its largest error.
     CallId call = CallId::kNone;
+    Tensor type;  // Opaque.
     std::vector<int64_t> index;
     double expected = 0;
     double actual = 0;
@@ -33,6 +34,9 @@ struct NoiseRatio {
 
   [[nodiscard]] double lowest() const { return std::min(worst.decibels, worst_thin.decibels); }
 };
+
+// Whether a score is one that a mask has ruled out.
+inline bool IsMasked(double score) { return score < -9000; }
 
 // Its memory follows the number of channels.
 class NoiseTally {
@@ -64,12 +68,12 @@ class NoiseTally {
   };
   using Channels = std::vector<Sums>;
 
-  // A small probability, or a channel that is mostly zero as after a ReLU, has the others' units.
-  [[nodiscard]] bool IsSmallByNature(const Sums& channel) const {
-    return are_all_shares_ || 2 * channel.zeros >= channel.count;
-  }
+  // For each channel, whether it is small in the others' units: a probability, or one that is zero
+  // far more often than they are, as after a ReLU.
+  [[nodiscard]] std::vector<bool> SmallByNature(const Channels& channels) const;
   void AddAlong(int axis, CallId call, const Tensor& expected, const Tensor& actual);
-  [[nodiscard]] std::vector<std::vector<int64_t>> GroupsOf(const Channels& channels) const;
+  static std::vector<std::vector<int64_t>> GroupsOf(const Channels& channels,
+                                                    const std::vector<bool>& is_small);
   void Weigh(int axis, const Channels& channels, NoiseRatio& ratio) const;
 
   std::map<std::pair<int, int64_t>, Channels> by_axis_;  // By the axis, and its size.

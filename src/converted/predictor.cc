@@ -83,15 +83,14 @@ Tensor InTensorFlowsTerms(const Tensor& output, const Link& link, const Tensor& 
 Predictor::Predictor(const ConvertedFile& file, const fs::path& path, ModelRuntime& runtime,
                      const ModelSettings& settings)
     : graph_(file.graph()),
-      model_{path, graph_.signature},
+      model_(file.Whole(path, runtime.FreshPath("whole"))),
       runtime_(runtime),
       settings_(settings),
       load_status_(runtime.Load(model_, settings)) {}
 
 Request Predictor::RequestFor(const std::vector<Tensor>& part) const {
-  Request run{.kind = CallKind::kRun, .feeds = part};
-  for (const ModelPort& port : graph_.inputs) run.feed_names.push_back(port.key);
-  for (const ModelPort& port : graph_.outputs) run.fetch_names.push_back(port.key);
+  Request run = model_.run;
+  run.feeds = part;
   return run;
 }
 

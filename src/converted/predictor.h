@@ -41,7 +41,7 @@ class Predictor {
 
  private:
   const ModelGraph& graph_;
-  const ModelRuntime::Model model_;
+  const RunnableModel model_;
   ModelRuntime& runtime_;
   const ModelSettings settings_;
   Status load_status_;

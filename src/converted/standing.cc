@@ -31,15 +31,13 @@ const char* DoubtAbout(const CallForm& form, const Casting& casting) {
   return nullptr;
 }
 
-bool AreSameModel(const CallForm& a, const Casting& cast_a, const CallForm& b,
-                  const Casting& cast_b) {
+bool AreSameModel(const CallForm& a, const Casting& cast_a, const CallForm& b) {
   if (a.weights.version != 0 && a.weights.version == b.weights.version &&
       a.arithmetic == b.arithmetic)
     return true;
   if (RunsEagerly(a.kind) || a.session != b.session) return false;
   return std::ranges::any_of(cast_a.outputs, [&](const Link& link) {
-    return std::ranges::count(b.outputs, a.outputs[link.ours].tensor, &CallPort::tensor) > 0 &&
-           cast_b.takes_inputs;
+    return std::ranges::count(b.outputs, a.outputs[link.ours].tensor, &CallPort::tensor) > 0;
   });
 }
 
@@ -69,22 +67,33 @@ std::vector<Standing> DecideStandings(const std::vector<CallForm>& forms,
   for (size_t i = 0; i < forms.size(); ++i) {
     const Casting& casting = castings[i];
     const bool agrees = casting.error <= LargestAgreeingError(precision, castings[best].error);
-    const bool is_same =
-        CanBeJudged(castings[best]) &&
-        (i == best || AreSameModel(forms[best], castings[best], forms[i], casting));
+    const bool is_same = CanBeJudged(castings[best]) &&
+                         (i == best || AreSameModel(forms[best], castings[best], forms[i]));
     const char* doubt = agrees || !CanBeJudged(casting) ? nullptr : DoubtAbout(forms[i], casting);
+    const bool may_be_same =
+        CanBeJudged(castings[best]) && forms[i].computes && !AreOtherModels(forms[i], forms[best]);
+    const bool is_retrace =
+        forms[i].arithmetic != 0 && forms[i].arithmetic == forms[best].arithmetic;
+    const std::string misfit =
+        casting.has_failed ? "the file fails on its inputs" : casting.obstacle;
     if (CanBeJudged(casting) && (agrees || (is_same && doubt == nullptr))) {
-      standings[i] = {StandingKind::kStandsFor};
+      standings[i] =
+          forms[i].is_outdated
+              ? Standing{StandingKind::kInDoubt,
+                         "its weights changed afterwards, and no call shows the last ones"}
+              : Standing{StandingKind::kStandsFor};
     } else if (is_same) {
-      standings[i] = {StandingKind::kInDoubt, doubt != nullptr ? doubt : casting.obstacle};
+      standings[i] = {StandingKind::kInDoubt, doubt != nullptr ? doubt : misfit};
     } else if (std::isinf(casting.error)) {
-      standings[i].reason = casting.has_failed ? "the file fails on its inputs" : casting.obstacle;
-    } else if (AreOtherModels(forms[i], forms[best]) || !forms[i].computes) {
-      standings[i].reason = "it runs another model";
-    } else {
+      standings[i] = {may_be_same && (casting.has_failed || is_retrace) ? StandingKind::kInDoubt
+                                                                        : StandingKind::kOtherModel,
+                      misfit};
+    } else if (may_be_same) {
       standings[i] = {StandingKind::kInDoubt,
                       "it takes the same inputs as " + forms[best].description +
                           ", and may use the same weights, but gives other results than the file"};
+    } else {
+      standings[i].reason = "it runs another model";
     }
   }
   return standings;

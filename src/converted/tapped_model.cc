@@ -29,13 +29,9 @@ void TappedModel::Replace(int value, const Tensor& tensor) {
 }
 
 Response TappedModel::RunCut(const Cut& cut) {
-  const bool is_lite = file_.product() == Product::kLiteRt;
-  const fs::path path = runtime_.scratch() / (is_lite ? "cut.tflite" : "cut.onnx");
-  // The runtime may still have the last one mapped.
-  fs::remove(path);
-  const Request run = file_.Write(cut, path);
-  const Status status = runtime_.Load({path}, settings_);
-  return status.ok() ? runtime_.Run(run).response : Response{.status = status};
+  const RunnableModel part = file_.Write(cut, runtime_.FreshPath("cut"));
+  const Status status = runtime_.Load(part, settings_);
+  return status.ok() ? runtime_.Run(part.run).response : Response{.status = status};
 }
 
 bool TappedModel::TryNodes(size_t count) {
@@ -50,6 +46,7 @@ bool TappedModel::TryNodes(size_t count) {
   }
   if (cut.outputs.empty()) return true;
   Response response = RunCut(cut);
+  has_ever_run_ |= response.status.ok();
   if (!response.status.ok()) status_ = response.status;
   for (size_t i = 0; i < response.outputs.size(); ++i)
     values_[cut.outputs.at(i)] = std::move(response.outputs[i]);
@@ -73,6 +70,10 @@ void TappedModel::Run() {
     (TryNodes(middle) ? runs : fails) = middle;
   }
   stuck_node_ = nodes_[runs];
+  // If nothing runs, what is wrong may be the whole file, such as its version.
+  const ModelNode& first = graph().nodes[stuck_node_];
+  if (!has_ever_run_ && status_.message.find(first.op) == std::string::npos)
+    throw Error("the runtime refuses the whole file, and no one node: " + status_.message);
 }
 
 std::vector<bool> TappedModel::Downstream(const std::set<int>& values) const {

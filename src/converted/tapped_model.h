@@ -13,6 +13,7 @@ namespace tfreplay {
 class TappedModel {
  public:
   // `results` are the values that matter, and `inputs` has one tensor for each of the graph's.
+  // Throws Error if the runtime refuses every part of the file.
   TappedModel(const ConvertedFile& file, ModelRuntime& runtime, ModelSettings settings,
               const std::vector<Tensor>& inputs, std::vector<int> results);
 
@@ -61,6 +62,7 @@ class TappedModel {
   std::vector<Tensor> values_;
   int stuck_node_ = -1;
   Status status_;
+  bool has_ever_run_ = false;
 };
 
 }  // namespace tfreplay

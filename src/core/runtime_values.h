@@ -116,9 +116,11 @@ struct ModelLoad {
   std::string optimized_copy;  // If set, it writes the optimised model there.
 
   // For LiteRT.
-  std::string signature;    // Empty for the first.
   std::string kernels;      // Its kernel_mode.
   std::string options_key;  // What this version calls the CPU's options.
+  // Where the file marks a tensor as a state. LiteRT's reader refuses those, and its kernels do
+  // not.
+  std::vector<uint64_t> state_marks;
 };
 
 // What loading did, which shows whether the settings took effect.

@@ -10,7 +10,14 @@
 
 namespace tfreplay {
 
-// Not thread-safe.
+// A file that a runtime can load, and the Run that gives its outputs in order.
+struct RunnableModel {
+  fs::path path;
+  Request run;
+  std::vector<uint64_t> state_marks;  // See ModelLoad.
+};
+
+// Its const methods are thread-safe.
 class ConvertedFile {
  public:
   // Tells the two formats apart by content. `signature` chooses among a LiteRT model's: by default
@@ -29,9 +36,11 @@ class ConvertedFile {
   // A stored constant, as it is stored. It has no value if it is in a form that is not read.
   [[nodiscard]] virtual Tensor ConstantAt(int value) const = 0;
 
-  // Returns the Run that gives the cut's outputs, in order. A LiteRT cut has one signature. Throws
-  // Error.
-  virtual Request Write(const Cut& cut, const fs::path& path) const = 0;
+  // The Run has the cut's feeds. Both throw Error.
+  virtual RunnableModel Write(const Cut& cut, const fs::path& path) const = 0;
+  // All of the model, whose file is `own`. The Run names the graph's inputs, and lacks their
+  // values. It may write to `spare`.
+  virtual RunnableModel Whole(const fs::path& own, const fs::path& spare) const = 0;
 
  protected:
   ModelGraph graph_;

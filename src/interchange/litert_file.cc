@@ -12,7 +12,6 @@
 #include "interchange/flatbuffer.h"
 #include "interchange/litert_cut.h"
 #include "interchange/litert_schema.h"
-#include "tensor/resolution.h"
 
 namespace tfreplay {
 namespace {
@@ -38,6 +37,7 @@ ModelValue ValueOfTensor(const FlatTable& tensor) {
                         quantization.Numbers<int64_t>(lite::kZeroPoints),
                         quantization.Number<int32_t>(lite::kAxis)};
   if (IsFloating(value.dtype)) value.quantization = {};
+  value.precision = value.quantization.is_set() ? Precision::kQuantized : PrecisionOf(value.dtype);
   value.can_be_shown = DTypeSize(value.dtype) > 0;
   return value;
 }
@@ -68,7 +68,10 @@ class LiteRtFile final : public ConvertedFile {
     subgraph_ = signature.Number<uint32_t>(lite::kSubgraph);
     const std::vector<FlatTable> subgraphs = model_.Tables(lite::kSubgraphs);
     const FlatTable& main = Indexed(subgraphs, static_cast<int64_t>(subgraph_), "a subgraph");
-    for (const FlatTable& subgraph : subgraphs) Survey(subgraph);
+    std::set<size_t> entries = {subgraph_};
+    for (const FlatTable& other : model_.Tables(lite::kSignatures))
+      entries.insert(other.Number<uint32_t>(lite::kSubgraph));
+    for (size_t i = 0; i < subgraphs.size(); ++i) Survey(subgraphs[i], !entries.contains(i));
     tensors_ = main.Tables(lite::kTensors);
     for (const FlatTable& tensor : tensors_) graph_.values.push_back(ValueOfTensor(tensor));
     graph_.inputs = PortsOf(signature.Tables(lite::kSignatureInputs),
@@ -93,8 +96,12 @@ class LiteRtFile final : public ConvertedFile {
     }
   }
 
-  Request Write(const Cut& cut, const fs::path& path) const override {
-    return WriteLiteRtCut(file_, subgraph_, graph_, cut, path);
+  RunnableModel Write(const Cut& cut, const fs::path& path) const override {
+    return WriteLiteRtCut({file_, subgraph_, graph_}, cut, path);
+  }
+
+  RunnableModel Whole(const fs::path& /*own*/, const fs::path& spare) const override {
+    return WriteWholeLiteRtModel({file_, subgraph_, graph_}, spare);
   }
 
  private:
@@ -127,13 +134,10 @@ class LiteRtFile final : public ConvertedFile {
   }
 
   // Notes what holds for the whole file.
-  void Survey(const FlatTable& subgraph) {
+  void Survey(const FlatTable& subgraph, bool is_body) {
     for (const FlatTable& tensor : subgraph.Tables(lite::kTensors)) {
-      const ModelValue value = ValueOfTensor(tensor);
       graph_.keeps_state |= tensor.Number<uint8_t>(lite::kIsVariable) != 0;
-      if (ResolutionOf(value.dtype).is_half())
-        graph_.precision = std::max(graph_.precision, Precision::kHalf);
-      if (value.quantization.is_set()) graph_.precision = Precision::kQuantized;
+      if (is_body) of_bodies_ = std::max(of_bodies_, ValueOfTensor(tensor).precision);
     }
     std::map<int32_t, std::string> variables;
     for (const FlatTable& op : subgraph.Tables(lite::kOperators)) {
@@ -182,6 +186,8 @@ class LiteRtFile final : public ConvertedFile {
     // An op has no name of its own.
     node.name = node.outputs.empty() ? node.op : graph_.values[node.outputs.front()].name;
     bytes_.Charge(node.name.size());
+    if (node.op == "WHILE" || node.op == "IF" || node.op.starts_with("builtin"))
+      node.precision = of_bodies_;
     NoteHandle(op, variables_);
     if (node.op == "READ_VARIABLE" && !node.inputs.empty() && !may_assign_any_ &&
         variables_.contains(node.inputs[0]) && !assigned_.contains(variables_[node.inputs[0]]))
@@ -198,6 +204,7 @@ class LiteRtFile final : public ConvertedFile {
   std::vector<FlatTable> tensors_;
   std::map<int32_t, std::string> variables_;  // Of the main graph, by their handles.
   std::set<std::string> assigned_;
+  Precision of_bodies_ = Precision::kFull;  // Of the subgraphs that only ops call.
   bool may_assign_any_ = false;
 };
 

@@ -7,7 +7,7 @@ namespace tfreplay::lite {
 
 constexpr const char* kIdentifier = "TFL3";
 
-enum ModelSlot { kVersion, kCodes, kSubgraphs, kBuffers = 4, kSignatures = 7 };
+enum ModelSlot { kVersion, kCodes, kSubgraphs, kBuffers = 4, kMetadata = 6, kSignatures };
 enum SubgraphSlot { kTensors, kGraphInputs, kGraphOutputs, kOperators };
 enum TensorSlot {
   kShape,

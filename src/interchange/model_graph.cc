@@ -75,8 +75,17 @@ void ModelGraph::Link() {
     const bool is_constant =
         node.role != ModelNode::Role::kDraws &&
         std::ranges::all_of(node.inputs, [&](int input) { return values[input].is_constant; });
-    for (const int output : node.outputs) values[output].is_constant = is_constant;
+    Precision coarsest = node.precision;
+    for (const int input : node.inputs) coarsest = std::max(coarsest, values[input].precision);
+    for (const int output : node.outputs) {
+      values[output].is_constant = is_constant;
+      values[output].precision =
+          std::max(values[output].precision,
+                   node.role != ModelNode::Role::kMeasures ? coarsest : Precision::kFull);
+    }
   }
+  for (size_t output = 0; output < outputs.size(); ++output)
+    precision = std::max(precision, PrecisionAt(output));
 }
 
 CutExtent ExtentOf(const ModelGraph& graph, const Cut& cut) {

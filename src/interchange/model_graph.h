@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "tensor/resolution.h"
 #include "tfreplay/tensor.h"
 
 namespace tfreplay {
@@ -20,14 +21,21 @@ struct Quantization {
   [[nodiscard]] bool is_set() const { return !scales.empty(); }
 };
 
+enum class Precision { kFull, kHalf, kQuantized };
+
+inline Precision PrecisionOf(DType dtype) {
+  return ResolutionOf(dtype).is_half() ? Precision::kHalf : Precision::kFull;
+}
+
 struct ModelValue {
   std::string name;
   DType dtype = DType::kInvalid;  // ONNX states it only for inputs and outputs.
   std::optional<Shape> shape;     // -1 for a size that may vary.
   Quantization quantization;
-  int producer = -1;         // -1 for an input or a stored constant.
-  bool is_constant = false;  // It depends on no input.
-  bool can_be_shown = true;  // The runtime can return it.
+  int producer = -1;                       // -1 for an input or a stored constant.
+  bool is_constant = false;                // It depends on no input.
+  bool can_be_shown = true;                // The runtime can return it.
+  Precision precision = Precision::kFull;  // The coarsest of all that it is made from.
 };
 
 struct ModelNode {
@@ -46,6 +54,7 @@ struct ModelNode {
   std::vector<int> inputs;  // Optional ones that are left out are not listed.
   std::vector<int> outputs;
   int place = 0;  // In the file.
+  Precision precision = Precision::kFull;
 };
 
 struct ModelPort {
@@ -53,20 +62,21 @@ struct ModelPort {
   int value = 0;
 };
 
-enum class Precision { kFull, kHalf, kQuantized };
-
 struct ModelGraph {
   std::vector<ModelValue> values;
   std::vector<ModelNode> nodes;  // Each comes after its inputs' producers.
   std::vector<ModelPort> inputs;
   std::vector<ModelPort> outputs;
-  std::string signature;  // Empty if the file has none.
-  Precision precision = Precision::kFull;
+  std::string signature;                   // Empty if the file has none.
+  Precision precision = Precision::kFull;  // The coarsest of its outputs.
   bool keeps_state = false;  // A run starts from what the last one left, as in a fused LSTM.
 
-  // Sorts the nodes, and fills in each value's `producer` and `is_constant`. Every index must be in
-  // range. Throws Error if that is no graph.
+  // Sorts the nodes, and fills in each value's `producer` and `is_constant`, and passes precisions
+  // on. Every index must be in range. Throws Error if that is no graph.
   void Link();
+  [[nodiscard]] Precision PrecisionAt(size_t output) const {
+    return values[outputs[output].value].precision;
+  }
 };
 
 // A part of a graph that is to run as a model of its own.

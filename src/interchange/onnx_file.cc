@@ -13,8 +13,6 @@
 namespace tfreplay {
 namespace {
 
-using OnnxNodes = google::protobuf::RepeatedPtrField<onnx::Node>;
-
 const onnx::Attribute* AttributeOf(const onnx::Node& node, std::string_view name) {
   const auto found = std::ranges::find(node.attributes(), name, &onnx::Attribute::name);
   return found != node.attributes().end() ? &*found : nullptr;
@@ -68,11 +66,15 @@ class OnnxFile final : public ConvertedFile {
     main_.Swap(shell_.mutable_graph());
     Survey(main_);
     for (const onnx::Function& function : shell_.functions()) {
-      Survey(function.nodes());
       for (const onnx::Attribute& attribute : function.defaults()) Survey(attribute);
+      for (const onnx::Node& node : function.nodes())
+        of_functions_[function.name()] = std::max(of_functions_[function.name()], Survey(node));
     }
-    for (const onnx::Array& array : main_.initializers())
-      arrays_[ValueNamed(array.name())] = &array;
+    for (const onnx::Array& array : main_.initializers()) {
+      const int value = ValueNamed(array.name());
+      arrays_[value] = &array;
+      graph_.values[value].precision = Survey(array);
+    }
     for (const onnx::SparseArray& array : main_.sparse_initializers())
       ValueNamed(array.values().name());
     // An input that has an initializer is a weight.
@@ -98,7 +100,14 @@ class OnnxFile final : public ConvertedFile {
     return arrays_.contains(value) ? ReadOnnxArray(*arrays_.at(value), folder_) : Tensor();
   }
 
-  Request Write(const Cut& cut, const fs::path& path) const override {
+  [[nodiscard]] RunnableModel Whole(const fs::path& own, const fs::path& /*spare*/) const override {
+    RunnableModel whole{own, {.kind = CallKind::kRun}};
+    for (const ModelPort& port : graph_.inputs) whole.run.feed_names.push_back(port.key);
+    for (const ModelPort& port : graph_.outputs) whole.run.fetch_names.push_back(port.key);
+    return whole;
+  }
+
+  RunnableModel Write(const Cut& cut, const fs::path& path) const override {
     const CutExtent extent = ExtentOf(graph_, cut);
     onnx::Model model = shell_;
     onnx::Graph& graph = *model.mutable_graph();
@@ -135,7 +144,7 @@ class OnnxFile final : public ConvertedFile {
       if (error)
         throw Error("cannot copy " + file.native() + " to the scratch folder: " + error.message());
     }
-    return run;
+    return {path, std::move(run)};
   }
 
  private:
@@ -156,43 +165,46 @@ class OnnxFile final : public ConvertedFile {
     }
   }
 
-  // These four visit every array and node of the file, for what holds for all of it.
-  void Survey(const onnx::Array& array) {
+  // These visit every array within their argument, note its external file, and return the coarsest
+  // precision among them.
+  Precision Survey(const onnx::Array& array) {
     if (const auto file = ExternalFileOf(array, folder_)) external_.insert(*file);
-    if (ResolutionOf(DTypeAt(kOnnxDTypes, array.type())).is_half()) Coarsen(Precision::kHalf);
+    return PrecisionOf(DTypeAt(kOnnxDTypes, array.type()));
   }
 
-  void Survey(const onnx::Graph& graph) {
-    for (const onnx::Array& array : graph.initializers()) Survey(array);
-    for (const onnx::SparseArray& array : graph.sparse_initializers()) {
-      for (const onnx::Array* part : {&array.values(), &array.indices()}) Survey(*part);
-    }
-    Survey(graph.nodes());
+  Precision Survey(const onnx::SparseArray& array) {
+    return std::max(Survey(array.values()), Survey(array.indices()));
   }
 
-  void Survey(const OnnxNodes& nodes) {
-    for (const onnx::Node& node : nodes) {
-      if (CastsToHalf(node)) Coarsen(Precision::kHalf);
-      if (node.op().find("uantize") != std::string::npos ||
-          StartsWithOneOf(node.op(),
-                          {"QLinear", "MatMulInteger", "ConvInteger", "MatMulNBits", "MatMulBnb4"}))
-        Coarsen(Precision::kQuantized);
-      for (const onnx::Attribute& attribute : node.attributes()) Survey(attribute);
-    }
+  template <typename Part>
+  Precision Survey(const google::protobuf::RepeatedPtrField<Part>& parts) {
+    Precision coarsest = Precision::kFull;
+    for (const Part& part : parts) coarsest = std::max(coarsest, Survey(part));
+    return coarsest;
   }
 
-  void Survey(const onnx::Attribute& attribute) {
-    const auto survey_sparse = [&](const onnx::SparseArray& array) {
-      for (const onnx::Array* part : {&array.values(), &array.indices()}) Survey(*part);
-    };
-    Survey(attribute.array());
-    for (const onnx::Array& array : attribute.arrays()) Survey(array);
-    survey_sparse(attribute.sparse_array());
-    std::ranges::for_each(attribute.sparse_arrays(), survey_sparse);
-    ForEachBody(attribute, [&](const onnx::Graph& body) { Survey(body); });
+  Precision Survey(const onnx::Graph& graph) {
+    return std::max(
+        {Survey(graph.initializers()), Survey(graph.sparse_initializers()), Survey(graph.nodes())});
   }
 
-  void Coarsen(Precision precision) { graph_.precision = std::max(graph_.precision, precision); }
+  Precision Survey(const onnx::Attribute& attribute) {
+    return std::max({Survey(attribute.array()), Survey(attribute.arrays()),
+                     Survey(attribute.sparse_array()), Survey(attribute.sparse_arrays()),
+                     Survey(attribute.graph()), Survey(attribute.graphs())});
+  }
+
+  Precision Survey(const onnx::Node& node) {
+    const bool is_quantized =
+        node.op().find("uantize") != std::string::npos ||
+        StartsWithOneOf(node.op(), {"QLinear", "QGemm", "MatMulInteger", "ConvInteger",
+                                    "MatMulNBits", "MatMulBnb4"});
+    const auto function = of_functions_.find(node.op());
+    return std::max({Survey(node.attributes()),
+                     is_quantized ? Precision::kQuantized : Precision::kFull,
+                     CastsToHalf(node) ? Precision::kHalf : Precision::kFull,
+                     function != of_functions_.end() ? function->second : Precision::kFull});
+  }
 
   int ValueNamed(const std::string& name) {
     const auto [entry, is_new] = numbers_.try_emplace(name, static_cast<int>(graph_.values.size()));
@@ -205,7 +217,7 @@ class OnnxFile final : public ConvertedFile {
     ModelValue& value = graph_.values[port.value];
     const onnx::Value::TensorType& type = declared.type().tensor();
     value.dtype = DTypeAt(kOnnxDTypes, type.element());
-    if (ResolutionOf(value.dtype).is_half()) Coarsen(Precision::kHalf);
+    value.precision = std::max(value.precision, PrecisionOf(value.dtype));
     if (!type.has_shape()) return port;
     Shape& shape = value.shape.emplace();
     for (const auto& dimension : type.shape().dims())
@@ -217,7 +229,8 @@ class OnnxFile final : public ConvertedFile {
     ModelNode node{.name = stored.name(),
                    .op = stored.op(),
                    .role = RoleOfOnnxNode(stored),
-                   .place = static_cast<int>(graph_.nodes.size())};
+                   .place = static_cast<int>(graph_.nodes.size()),
+                   .precision = Survey(stored)};
     for (const std::string& input : stored.inputs()) {
       if (!input.empty()) node.inputs.push_back(ValueNamed(input));
     }
@@ -276,6 +289,7 @@ class OnnxFile final : public ConvertedFile {
   std::unordered_map<std::string, int> numbers_;
   std::map<int, const onnx::Array*> arrays_;
   std::set<fs::path> external_;
+  std::map<std::string, Precision> of_functions_;
 };
 
 }  // namespace

@@ -67,7 +67,8 @@ void Fields(Is<Burst> auto& m, auto& visit) {
   visit(m.most_runs, m.longest_ns, m.threads, m.keeps_outputs);
 }
 void Fields(Is<ModelLoad> auto& m, auto& visit) {
-  visit(m.path, m.threads, m.optimization, m.optimized_copy, m.signature, m.kernels, m.options_key);
+  visit(m.path, m.threads, m.optimization, m.optimized_copy, m.kernels, m.options_key,
+        m.state_marks);
 }
 void Fields(Is<ModelUse> auto& m, auto& visit) { visit(m.is_delegated, m.started_threads); }
 void Fields(Is<RuntimeCall> auto& m, auto& visit) {

@@ -96,6 +96,12 @@ void WritePassedOver(const ConvertedSummary& summary, Detail detail, TextWriter&
              2);
 }
 
+// With no call checked, there is nothing that a user should be invited to accept.
+ReplayResult ToShow(ReplayResult replay) {
+  if (replay.total_calls == 0 && !replay.findings.empty()) replay.coverage = {};
+  return replay;
+}
+
 std::string BlameText(const ConvertedPart& part, const ConvertedExplanation& found) {
   using enum ConvertedPart::Blame;
   const char* product = ProductName(found.summary.product);
@@ -130,7 +136,9 @@ void WriteConvertedCulprit(const Culprit& culprit, const ConvertedExplanation& f
   std::vector<std::string> others = culprit.covers;
   std::erase(others, culprit.node);
   out.TonedLine({fmt::format("call {} ", Number(found.explanation.call)), Tone::kBad,
-                 part.blame == ConvertedPart::Blame::kUnsupported ? "cannot be run" : "diverges",
+                 found.explanation.replay.verdict > Verdict::kDiverged && !culprit.difference
+                     ? "cannot be run"
+                     : "diverges",
                  " at " + (culprit.is_feed ? "the input " + culprit.node : NodeText(culprit))});
   if (!culprit.source_line.empty()) out.Line("written at " + culprit.source_line, 2);
   if (!culprit.scope.empty()) out.Line("in " + culprit.scope, 2);
@@ -209,7 +217,7 @@ void WriteOtherCulprits(const ConvertedExplanation& found, Detail detail, TextWr
 
 StyledText ConvertedText(const ConvertedResult& result, Detail detail) {
   const ConvertedSummary& summary = result.summary;
-  ReplayResult replay = result.replay;
+  ReplayResult replay = ToShow(result.replay);
   const std::string version = std::exchange(replay.tensorflow_version, "");
   // The table of ratios says it better.
   if (!summary.fidelities.empty()) replay.least_close.reset();
@@ -231,7 +239,7 @@ StyledText ConvertedText(const ConvertedResult& result, Detail detail) {
 StyledText ExplainText(const ConvertedExplainReport& report, Detail detail) {
   const ConvertedExplanation& found = report.found;
   const Explanation& explanation = found.explanation;
-  const ReplayResult& replay = explanation.replay;
+  const ReplayResult replay = ToShow(explanation.replay);
   TextWriter out;
   const ReplayWriter writer(replay, kConvertedWording, detail, out);
   if (explanation.culprit) {

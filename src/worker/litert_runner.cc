@@ -11,7 +11,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "core/foreign_dtypes.h"
-#include "core/limits.h"
 #include "worker/model_runner.h"
 
 namespace tfreplay::worker {
@@ -59,15 +58,28 @@ auto WithLoggedErrors(const Work& work) {
     return result;
   } catch (const Error& error) {
     constexpr std::string_view kMark = "ERROR: ";
-    std::vector<std::string> reasons;
+    // A line that starts with a place in LiteRT's source seldom says more than that it failed.
+    std::vector<std::string> reasons, placed;
     for (const std::string& line : Split(finish(), '\n')) {
-      // A line that starts with a bracket names only a place in LiteRT's source.
-      if (line.starts_with(kMark) && line.size() > kMark.size() && line[kMark.size()] != '[')
-        reasons.push_back(Abridged(line.substr(kMark.size()), 300));
+      if (!line.starts_with(kMark)) continue;
+      const size_t place_end = line[kMark.size()] == '[' ? line.find("] ") : std::string::npos;
+      const bool has_place = place_end != std::string::npos;
+      (has_place ? placed : reasons)
+          .push_back(Abridged(line.substr(has_place ? place_end + 2 : kMark.size()), 300));
     }
+    if (reasons.empty()) reasons = std::move(placed);
     reasons.resize(std::min<size_t>(reasons.size(), 2));
     throw Error(reasons.empty() ? error.what() : Join(reasons, " "));
   }
+}
+
+// Private, writable memory that costs nothing until it is touched: a file's, or else zeros.
+std::shared_ptr<char> MapMemory(size_t size, int file = -1) {
+  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_NORESERVE | (file == -1 ? MAP_ANONYMOUS : 0), file, 0);
+  if (memory == MAP_FAILED)
+    throw Error("cannot map " + ByteText(size) + " of memory; lift any limit on virtual memory");
+  return {static_cast<char*>(memory), [size](char* start) { munmap(start, size); }};
 }
 
 class LiteRtRunner final : public ModelRunner {
@@ -84,13 +96,13 @@ class LiteRtRunner final : public ModelRunner {
     outputs_.clear();
     options_.reset();
     model_.reset();
+    file_.reset();
   }
 
   bool Load(const ModelLoad& load) override {
     return WithLoggedErrors([&] {
-      model_ =
-          Make("LiteRtDestroyModel", "LiteRtCreateModelFromFile", environment_, load.path.c_str());
-      FindSignature(load.signature);
+      ReadModel(load);
+      signature_ = Get<void*>("LiteRtGetModelSignature", model_.get(), kSignature);
       inputs_ = PortsOf("Input");
       outputs_ = PortsOf("Output");
       SetOptions(load);
@@ -118,21 +130,16 @@ class LiteRtRunner final : public ModelRunner {
 
  private:
   using Owned = std::shared_ptr<void>;
+  static constexpr size_t kSignature = 0;  // The client writes a file with only one.
 
   struct Port {
     std::string name;
     LiteType type;  // As the model has it now.
-    Bytes memory;
-    char* data = nullptr;
+    std::shared_ptr<char> memory;
+    size_t room = 0;
     Owned buffer;
-    Shape buffer_shape;
 
     [[nodiscard]] DType dtype() const { return DTypeAt(kLiteApiDTypes, type.element); }
-    [[nodiscard]] size_t size() const {
-      Shape shape = type.layout.shape();
-      for (int64_t& one : shape) one = one < 0 ? 1 : one;
-      return ElementCount(shape) * std::max<size_t>(DTypeSize(dtype()), 1);
-    }
   };
 
   template <typename... Arguments>
@@ -156,13 +163,19 @@ class LiteRtRunner final : public ModelRunner {
     return {Get<void*>(name, arguments...), abi::Function<void(void*)>(library_, release)};
   }
 
-  void FindSignature(const std::string& key) {
-    const auto count = Get<size_t>("LiteRtGetNumModelSignatures", model_.get());
-    for (signature_index_ = 0; signature_index_ < count; ++signature_index_) {
-      signature_ = Get<void*>("LiteRtGetModelSignature", model_.get(), signature_index_);
-      if (key.empty() || key == Get<const char*>("LiteRtGetSignatureKey", signature_)) return;
-    }
-    throw Error("LiteRT finds no signature " + key);
+  void ReadModel(const ModelLoad& load) {
+    const Descriptor file = OpenRegularFile(load.path);
+    const size_t size = std::max<off_t>(lseek(file.get(), 0, SEEK_END), 0);
+    if (size == 0) throw Error("cannot read " + load.path);
+    file_ = MapMemory(size, file.get());
+    const auto mark_states = [&](char mark) {
+      for (const uint64_t place : load.state_marks)
+        file_.get()[std::min<size_t>(place, size - 1)] = mark;
+    };
+    mark_states(0);
+    model_ =
+        Make("LiteRtDestroyModel", "LiteRtCreateModelFromBuffer", environment_, file_.get(), size);
+    mark_states(1);
   }
 
   std::vector<Port> PortsOf(const std::string& kind) {
@@ -186,7 +199,7 @@ class LiteRtRunner final : public ModelRunner {
                     &free));
   }
 
-  // Names may repeat in a model with no signature, where the order is the model's own.
+  // A model with thousands of outputs usually gets them in order.
   static size_t PlaceOf(const std::vector<Port>& ports, const std::string& name, size_t hint) {
     if (hint < ports.size() && ports[hint].name == name) return hint;
     const auto found = std::ranges::find(ports, name, &Port::name);
@@ -194,20 +207,15 @@ class LiteRtRunner final : public ModelRunner {
     return found - ports.begin();
   }
 
-  void Provide(Port& port, size_t least) {
+  void Provide(Port& port, size_t room) {
     constexpr size_t kOverread = 128;  // XNNPACK reads past the end.
-    const size_t size = std::max(least, port.size());
-    if (size > MostBytesAtOnce()) throw Error(port.name + " is too large for this machine");
-    const Shape shape = port.type.layout.shape();
-    if (port.buffer && port.buffer_shape == shape && port.memory.view.size() >= size) return;
     port.buffer.reset();
-    port.memory = Bytes::Allocate(size + kOverread, &port.data);
-    std::memset(port.data, 0, size + kOverread);
+    port.room = room;
+    port.memory = MapMemory(room + kOverread);
     LiteType type = port.type;
     for (int32_t& one : type.layout.sizes) one = std::max(one, 1);
     port.buffer = Make("LiteRtDestroyTensorBuffer", "LiteRtCreateTensorBufferFromHostMemory", &type,
-                       port.data, size + kOverread, nullptr);
-    port.buffer_shape = shape;
+                       port.memory.get(), room + kOverread, nullptr);
   }
 
   void Feed(size_t index, const Tensor& tensor) {
@@ -215,61 +223,49 @@ class LiteRtRunner final : public ModelRunner {
     if (port.dtype() != tensor.dtype()) throw Error(port.name + " is no " + TypeText(tensor));
     if (port.type.layout.shape() != tensor.shape()) {
       const LiteLayout layout = LiteLayout::Of(tensor.shape());
-      Call("LiteRtCompiledModelResizeInputTensor", compiled_.get(), signature_index_, index,
+      Call("LiteRtCompiledModelResizeInputTensor", compiled_.get(), kSignature, index,
            layout.sizes.data(), tensor.shape().size());
       port.type.layout = layout;
-      are_outputs_sized_ = false;
+      port.buffer.reset();
     }
-    Provide(port, 0);
-    tensor.bytes().copy(port.data, tensor.bytes().size());
+    if (!port.buffer) Provide(port, tensor.bytes().size());
+    tensor.bytes().copy(port.memory.get(), tensor.bytes().size());
   }
 
-  void ReadOutputShapes(bool allocates) {
-    std::vector<LiteLayout> layouts(outputs_.size());
-    Call("LiteRtGetCompiledModelOutputTensorLayouts", compiled_.get(), signature_index_,
-         layouts.size(), layouts.data(), allocates);
-    for (size_t i = 0; i < layouts.size(); ++i) outputs_[i].type.layout = layouts[i];
+  static std::vector<void*> BuffersOf(const std::vector<Port>& ports) {
+    std::vector<void*> buffers;
+    buffers.reserve(ports.size());
+    for (const Port& port : ports) buffers.push_back(port.buffer.get());
+    return buffers;
   }
 
-  // Returns false if an output's shape depends on the data, and it outgrew its buffer.
-  bool Invoke() {
-    const auto buffers = [](const std::vector<Port>& ports) {
-      std::vector<void*> all;
-      all.reserve(ports.size());
-      for (const Port& port : ports) all.push_back(port.buffer.get());
-      return all;
-    };
-    const auto is_outgrown = [](const Port& port) { return port.size() > port.memory.view.size(); };
-    for (Port& port : outputs_) Provide(port, 0);
-    try {
-      Call("LiteRtRunCompiledModel", compiled_.get(), signature_index_, inputs_.size(),
-           buffers(inputs_).data(), outputs_.size(), buffers(outputs_).data());
-    } catch (const Error&) {
-      ReadOutputShapes(false);
-      if (std::ranges::none_of(outputs_, is_outgrown)) throw;
-    }
-    ReadOutputShapes(false);
-    return std::ranges::none_of(outputs_, is_outgrown);
+  static Tensor TensorIn(const Port& port, const Shape& shape) {
+    if (DTypeSize(port.dtype()) == 0 ||
+        std::ranges::any_of(shape, [](int64_t one) { return one < 0; }))
+      return Tensor::Opaque(DType::kVariant, {});
+    const size_t size = ElementCount(shape) * DTypeSize(port.dtype());
+    if (size > port.room)
+      throw Error("the output " + port.name + " has over " + ByteText(port.room));
+    return {port.dtype(), shape, Bytes::Own({port.memory.get(), size})};
   }
 
   std::vector<Tensor> Run(const Request& run) {
+    // An output's size may be known only after the run, and XNNPACK writes it whatever the room.
+    constexpr size_t kRoomForOutput = (size_t{1} << 31) - 4096;
     for (size_t i = 0; i < run.feeds.size(); ++i)
       Feed(PlaceOf(inputs_, run.feed_names[i], i), run.feeds[i]);
-    if (!std::exchange(are_outputs_sized_, true) || !is_warm_) ReadOutputShapes(true);
-    // Each try sizes at least one more output.
-    for (size_t tries = 0; !Invoke(); ++tries) {
-      if (tries > outputs_.size()) throw Error("the shapes of the outputs keep growing");
+    for (Port& port : outputs_) {
+      if (!port.buffer) Provide(port, kRoomForOutput);
     }
+    Call("LiteRtRunCompiledModel", compiled_.get(), kSignature, inputs_.size(),
+         BuffersOf(inputs_).data(), outputs_.size(), BuffersOf(outputs_).data());
+    std::vector<LiteLayout> layouts(outputs_.size());
+    Call("LiteRtGetCompiledModelOutputTensorLayouts", compiled_.get(), kSignature, layouts.size(),
+         layouts.data(), false);
     std::vector<Tensor> tensors;
     for (size_t i = 0; i < run.fetch_names.size(); ++i) {
-      const Port& port = outputs_[PlaceOf(outputs_, run.fetch_names[i], i)];
-      const Shape shape = port.type.layout.shape();
-      if (DTypeSize(port.dtype()) == 0 ||
-          std::ranges::any_of(shape, [](int64_t one) { return one < 0; })) {
-        tensors.push_back(Tensor::Opaque(DType::kVariant, {}));
-      } else {
-        tensors.emplace_back(port.dtype(), shape, Bytes::Own({port.data, port.size()}));
-      }
+      const size_t place = PlaceOf(outputs_, run.fetch_names[i], i);
+      tensors.push_back(TensorIn(outputs_[place], layouts[place].shape()));
     }
     return tensors;
   }
@@ -277,15 +273,14 @@ class LiteRtRunner final : public ModelRunner {
   abi::Library library_;
   std::map<std::string, void*> functions_;
   void* environment_ = nullptr;  // It lasts as long as the process.
+  std::shared_ptr<char> file_;
   Owned model_;
   Owned options_;
   void* signature_ = nullptr;
-  size_t signature_index_ = 0;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   Owned compiled_;        // It uses all of the above.
   bool is_warm_ = false;  // The latest run of this model succeeded.
-  bool are_outputs_sized_ = false;
 };
 
 }  // namespace

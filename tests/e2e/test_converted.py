@@ -7,8 +7,16 @@ import shutil
 
 import numpy as np
 import pytest
-from harness import RECORDING,
-    TFREPLAY, environment, matrix, package_of, python, recorded_once, run_once
+from harness import (
+    RECORDING,
+    TFREPLAY,
+    environment,
+    matrix,
+    package_of,
+    python,
+    recorded_once,
+    run_once,
+)
 
 CASES = ["floor_division", "missing_op", "nearest_pixel", "shared_scale", "saturated"]
 SEEDS = int(os.environ.get("TFREPLAY_SEEDS", "12"))

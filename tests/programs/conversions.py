@@ -1,6 +1,6 @@
 """Small models, each converted with a fault and as its sound twin. Usage: conversions.py CASE[:SEED]...
 
-Each case gets a folder, with saved_model/, x.npy and model.onnx or model.tflite. Its twin's is
+Each case gets a folder, with saved_model/, graph.pb, x.npy and model.onnx or model.tflite. Its twin's is
 named CASE_mended.
 """
 
@@ -47,6 +47,10 @@ def write(name, model, x, convert, converted=None, rows=None, **options):
     spec = tf.TensorSpec((None, *x.shape[1:]), x.dtype, "x")
     tf.saved_model.save(tf.Module(), folder / "saved_model", function.get_concrete_function(spec))
     np.save(folder / "x.npy", x)
+    if "samples" in options:
+        np.save(folder / "samples.npy", options["samples"])
+    graph = function.get_concrete_function(spec).graph.as_graph_def()
+    (folder / "graph.pb").write_bytes(graph.SerializeToString())
     spec = tf.TensorSpec((rows, *x.shape[1:]), x.dtype, "x")
     data = convert(tf.function(converted or model, autograph=False), spec, **options)
     (folder / ("model.onnx" if convert is to_onnx else "model.tflite")).write_bytes(data)

@@ -17,7 +17,7 @@ Tensor MatrixOf(int64_t rows, int64_t columns,
 }
 
 Fidelity::State StateOf(const Tensor& expected, const Tensor& actual) {
-  FidelityTally tally("out");
+  FidelityTally tally("out", {});
   tally.Add(CallId{1}, expected, actual);
   return tally.Result(Precision::kQuantized, {}).state;
 }
