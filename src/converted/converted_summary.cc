@@ -44,21 +44,19 @@ bool HasUsualOrder(Links links, const std::vector<ModelPort>& ports, bool is_in_
          (are_numbered && std::ranges::is_sorted(links, {}, numbered));
 }
 
-// Values would pair two ports that the conversion has swapped, and so hide that.
+// Values would pair two outputs that the conversion has swapped, and so hide that. Converters sort
+// inputs by names that a recording lacks, so their order tells nothing.
 void ReportUnusualOrder(const Conversion& conversion, size_t form, Findings& findings) {
   if (conversion.calls().forms[form].kind != CallKind::kExecute) return;
   const ModelGraph& graph = conversion.graph();
   const Casting& casting = conversion.castings()[form];
-  // LiteRT's converter does not keep the order of a list of inputs.
-  const bool is_onnx = conversion.file().product() == Product::kOnnxRuntime;
-  const bool are_inputs_usual = !is_onnx || HasUsualOrder(casting.inputs, graph.inputs, true);
-  if (are_inputs_usual && HasUsualOrder(casting.outputs, graph.outputs, is_onnx)) return;
-  findings.BlameFile(findings.Add(
-      FindingCode::kUnpairedOutput,
-      fmt::format("the file agrees best with its {} in another order than TensorFlow's, so they "
-                  "may be swapped",
-                  are_inputs_usual ? "outputs" : "inputs"),
-      "say which belong together with --map, such as --map output_0=NAME or --map input_0=NAME"));
+  if (HasUsualOrder(casting.outputs, graph.outputs,
+                    conversion.file().product() == Product::kOnnxRuntime))
+    return;
+  findings.BlameFile(findings.Add(FindingCode::kUnpairedOutput,
+                                  "the file agrees best with its outputs in another order than "
+                                  "TensorFlow's, so they may be swapped",
+                                  "say which belong together, such as --map output_0=NAME"));
 }
 
 std::string WhyNothingMatches(const Conversion& conversion) {

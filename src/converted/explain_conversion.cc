@@ -221,8 +221,8 @@ class ConversionInquiry {
   }
 
   void SearchLayers(const TappedModel& model, const std::vector<Counterpart>& results) {
-    // A layer that is this much quieter than the whole model makes a quarter of its noise.
-    constexpr double kQuarter = 6;
+    // A layer that is this much quieter than the whole model makes a tenth of its noise.
+    constexpr double kTenth = 10;
     const size_t judged = sighted_link();
     options_.progress("running each layer alone");
     found_.layers = MeasureLayers(model, reference_, results,
@@ -238,14 +238,15 @@ class ConversionInquiry {
     const double least = LeastSnrFor(precision(), conversion_.options());
     std::multimap<double, size_t> ranked;
     for (size_t i = 0; const LayerNoise& layer : found_.layers) {
-      if (layer.effect && *layer.effect <= std::max(whole, least) + 2 * kQuarter)
+      if (layer.effect && *layer.effect <= std::max(whole, least) + 2 * kTenth)
         ranked.emplace(*layer.effect, i);
       ++i;
     }
     for (const auto& [effect, i] : ranked) {
       const bool is_culprit =
-          std::isfinite(whole) || whole < 0 ? effect <= whole + kQuarter || effect < least : false;
-      if (is_culprit || culprits_.empty()) found_.keep_in_float.push_back(i);
+          effect < least || (culprits_.empty() && whole != INFINITY && effect <= whole + kTenth);
+      if (is_culprit || culprits_.empty() || effect < least + kTenth / 2)
+        found_.keep_in_float.push_back(i);
       if (!is_culprit) continue;
       Culprit culprit = found_.layers[i].layer;
       culprit.is_confirmed = true;
@@ -260,7 +261,7 @@ class ConversionInquiry {
             100 * range->share);
       Add(std::move(culprit));
     }
-    explanation_.obstacle = "no one layer makes a quarter of the noise";
+    explanation_.obstacle = "no one layer makes a tenth of the noise";
   }
 
   Conversion& conversion_;

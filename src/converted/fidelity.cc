@@ -47,7 +47,7 @@ void FidelityTally::Add(CallId call, const Tensor& expected, const Tensor& actua
   const bool is_image = expected.dtype() == DType::kUint8 && expected.shape().size() == 4;
   if (TraitsOf(expected.dtype()).kind != DTypeClass::kFloat && !is_image)
     return AddClasses(call, expected, actual);
-  (noise_ ? *noise_ : noise_.emplace()).Add(call, expected, actual);
+  (noise_ ? *noise_ : noise_.emplace(NoiseTally::Use::kOutput)).Add(call, expected, actual);
   if (!expected.shape().empty() && !is_image) AddScores(call, expected, actual);
 }
 

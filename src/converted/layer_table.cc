@@ -198,11 +198,12 @@ class LayerMeter {
     for (const ValueId id : layer.region.interior)
       places.insert(places.end() - 1, reference_.PlaceOf(id));
     const Tensor expected = reference_.Load(layer.counterpart.place);
-    LayerNoise row{CulpritAmong(reference_, places, graph_, layer.nodes),
-                   WorstPart(NoiseRatioOf(expected, layer.converted)).decibels};
+    LayerNoise row{
+        CulpritAmong(reference_, places, graph_, layer.nodes),
+        WorstPart(NoiseRatioOf(expected, layer.converted, NoiseTally::Use::kLayer)).decibels};
     row.layer.converted.value().blame = ConvertedPart::Blame::kPrecision;
     if (HasRunAlone(layer)) {
-      const NoiseRatio ratio = NoiseRatioOf(layer.alone, layer.converted);
+      const NoiseRatio ratio = NoiseRatioOf(layer.alone, layer.converted, NoiseTally::Use::kLayer);
       row.own = WorstPart(ratio).decibels;
       row.worst_part = PartName(WorstPart(ratio), expected.shape().size());
     }

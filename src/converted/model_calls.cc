@@ -156,6 +156,11 @@ class CallFinder {
     if (sketch != nullptr) {
       form.weights = MarkOf(*sketch->weights, variables);
       form.arithmetic = sketch->flow->arithmetic;
+      // With no weights to go by, two functions of one structure differ in their names.
+      if (call.op && sketch->weights->empty())
+        form.arithmetic =
+            MixHashes(form.arithmetic,
+                      std::hash<std::string_view>()(WithoutSerial(NameAt(request.targets, 0))));
       form.computes = sketch->computes();
       latest_versions_[variables] = form.weights.version;
     }

@@ -16,13 +16,6 @@ double Decibels(double signal, double noise) {
   return std::isfinite(noise) ? 10 * std::log10(signal / noise) : -INFINITY;
 }
 
-// An offset, as of a price or a temperature, must not let a file pass that ignores its inputs. But
-// an output may hardly vary at all, so this takes at most 12 dB from the signal.
-double WithoutOffset(double power, double variance) {
-  constexpr double kVarianceSlack = 8, kMostLoss = 16;
-  return std::clamp(kVarianceSlack * variance, power / kMostLoss, power);
-}
-
 }  // namespace
 
 void NoiseTally::Sums::Add(const Sums& other) {
@@ -129,6 +122,14 @@ std::vector<std::vector<int64_t>> NoiseTally::GroupsOf(const Channels& channels,
     previous = &own;
   }
   return groups;
+}
+
+// An offset, as of a price or a temperature, must not let a file pass that ignores its inputs. But
+// an output may hardly vary at all, so this takes at most 12 dB from the signal.
+double NoiseTally::WithoutOffset(double power, double variance) const {
+  constexpr double kVarianceSlack = 8, kMostLoss = 16;
+  return use_ == Use::kLayer ? power
+                             : std::clamp(kVarianceSlack * variance, power / kMostLoss, power);
 }
 
 void NoiseTally::Weigh(int axis, const Channels& channels, NoiseRatio& ratio) const {

@@ -41,6 +41,10 @@ inline bool IsMasked(double score) { return score < -9000; }
 // Its memory follows the number of channels.
 class NoiseTally {
  public:
+  // Only in a model's output does a large mean count for less than what varies around it.
+  enum class Use { kOutput, kLayer };
+  explicit NoiseTally(Use use = Use::kOutput) : use_(use) {}
+
   // Both hold real numbers, and have one shape.
   void Add(CallId call, const Tensor& expected, const Tensor& actual);
   [[nodiscard]] NoiseRatio Result() const;
@@ -71,18 +75,21 @@ class NoiseTally {
   // For each channel, whether it is small in the others' units: a probability, or one that is zero
   // far more often than they are, as after a ReLU.
   [[nodiscard]] std::vector<bool> SmallByNature(const Channels& channels) const;
+  [[nodiscard]] double WithoutOffset(double power, double variance) const;
   void AddAlong(int axis, CallId call, const Tensor& expected, const Tensor& actual);
   static std::vector<std::vector<int64_t>> GroupsOf(const Channels& channels,
                                                     const std::vector<bool>& is_small);
   void Weigh(int axis, const Channels& channels, NoiseRatio& ratio) const;
 
   std::map<std::pair<int, int64_t>, Channels> by_axis_;  // By the axis, and its size.
+  Use use_;
   int last_axis_ = -1;
   bool are_all_shares_ = true;  // Every expected number is from 0 to 1.
 };
 
-inline NoiseRatio NoiseRatioOf(const Tensor& expected, const Tensor& actual) {
-  NoiseTally tally;
+inline NoiseRatio NoiseRatioOf(const Tensor& expected, const Tensor& actual,
+                               NoiseTally::Use use = NoiseTally::Use::kOutput) {
+  NoiseTally tally(use);
   tally.Add(CallId::kNone, expected, actual);
   return tally.Result();
 }

@@ -24,7 +24,10 @@ SEEDS = int(os.environ.get("TFREPLAY_SEEDS", "12"))
 
 def case(name):
     """The folder of one of conversions.py's cases."""
-    return run_once("conversions.py", *CASES, "sound_forms", "other_model") / name
+    return (
+        run_once("conversions.py", *CASES, "sound_forms", "other_model", "flattened", "square")
+        / name
+    )
 
 
 def words_for(folder, file=None):
@@ -151,6 +154,16 @@ def test_ratios_are_those_of_the_real_interpreter_and_limits_move(work):
     work.tfreplay("replay", *faulty, "--max-changed", 0.9)
 
 
+def test_a_trained_int8_cnn_raises_no_alarm(work):
+    words = words_for(run_once("trained_cnn.py"), run_once("trained_cnn.py") / "int8.tflite")
+    converted = work.json("explain", *words)["converted"]
+    assert converted["outputs"][0]["decisions"] == 300
+    assert {"Conv2D", "DepthwiseConv2dNative", "MatMul"} <= {
+        one["op"] for one in converted["layers"]
+    }
+    assert all(one["own_snr"] > 25 for one in converted["layers"])
+
+
 def test_one_row_cannot_vouch_for_a_channel_that_is_lost(work):
     np.save(work / "row.npy", np.load(case("shared_scale") / "x.npy")[:1])
     words = words_for(case("shared_scale"))
@@ -203,6 +216,83 @@ def test_calls_that_the_file_may_not_stand_for_are_no_pass(work):
     assert work.json("replay", *words, status=3)["first_failure"]["code"] == "unmatched-model"
     assert work.json("explain", *words, status=3)["result"] == "not-located"
     assert "nothing to time" in work.refused("bench", *words)
+
+
+def test_weights_that_change_after_the_last_call_leave_it_open(work):
+    words = ["replay", traffic("trained_on"), "--converted", served("model.onnx")]
+    assert "no call shows the last" in work.json(*words, status=3)["first_failure"]["message"]
+    last = max(
+        one["call"]
+        for one in work.calls(words[1])
+        if "serve" in json.dumps(one) and one["kind"] == "Execute"
+    )
+    work.tfreplay(*words, "--calls", f"1-{last}")
+
+
+def test_swapped_outputs_are_no_pass(work):
+    import onnx
+
+    model = onnx.load(served("model.onnx"))
+    first, second = (one.name for one in model.graph.output)
+    for node in model.graph.node:
+        node.output[0] = {first: second, second: first}.get(node.output[0], node.output[0])
+    onnx.save(model, work / "swapped.onnx")
+    words = ["replay", traffic("renamed"), "--converted"]
+    work.tfreplay(*words, served("model.onnx"))
+    assert "swapped" in work.json(*words, "swapped.onnx", status=3)["first_failure"]["message"]
+    work.tfreplay(*words, "swapped.onnx", "--map", f"output_0={first}", status=1)
+    work.tfreplay(*words, "swapped.onnx", "--map", f"output_0={second}")
+
+
+def test_a_square_output_is_not_transposed_to_fit(work):
+    work.tfreplay("replay", *words_for(case("square")), status=1)
+
+
+def test_a_retrace_on_which_the_file_fails_is_no_pass(work):
+    script = """if True:
+        import sys, numpy as np, tensorflow as tf
+        pick = tf.function(lambda i: 2 * tf.gather(tf.concat([[1.0, 2.0], [3.0]], 0), i))
+        if sys.argv[1:]:
+            import tf2onnx
+            short = tf.function(lambda i: 2 * tf.gather([1.0, 2.0], i))
+            tf2onnx.convert.from_function(short, [tf.TensorSpec([None], tf.int32)], output_path="short.onnx")
+        pick(np.int32([0, 1, 1])), pick(np.int32([2]))"""
+    work.run("-c", script, "convert")
+    work.record("-c", script)
+    report = work.json("replay", RECORDING, "--converted", "short.onnx", status=3)
+    assert "fails on its inputs" in report["first_failure"]["message"]
+
+
+def test_an_unused_half_precision_constant_relaxes_nothing(work):
+    import onnx
+
+    unused = onnx.numpy_helper.from_array(np.float16([1]), "unused")
+    words = edited_onnx(work, "stale_onnx", lambda model: model.graph.initializer.append(unused))
+    assert work.json("replay", *words, status=1)["converted"]["precision"] == "full"
+
+
+def test_quantised_weights_that_are_only_near_are_no_pass(work):
+    files = run_once("nudged_weights.py", "convert")
+    words = ["replay", recorded_once("nudged_weights.py") / RECORDING, "--converted"]
+    work.tfreplay(*words, files / "same.tflite")
+    assert (
+        work.json(*words, files / "nearby.tflite", status=3)["first_failure"]["code"]
+        == "unpaired-variable"
+    )
+
+
+@pytest.mark.parametrize("name", ["flattened", "flattened_head"])
+def test_outputs_that_litert_sizes_during_the_run(work, name):
+    assert work.json("replay", *words_for(case(name)))["tensors"]["compared"] == 1
+
+
+@pytest.mark.parametrize("runtimes", matrix("wheel-newest", "runtimes-old"))
+def test_a_fused_lstm_starts_each_call_afresh(work, runtimes):
+    words = [recorded_once("fused_lstm.py") / RECORDING, "--runtime", environment(runtimes)]
+    report = work.json(
+        "replay", *words, "--converted", run_once("fused_lstm.py", "convert") / "lstm.tflite"
+    )
+    assert report["calls"]["total"] == 3 and "keeps a state" in report["notes"][0]
 
 
 def test_map_overrules_values(work):
@@ -264,6 +354,9 @@ def test_settings_and_bench(work, file, settings):
         report["results"] == "close" and report["median_us"] > 0 and report["base"]["median_us"] > 0
     )
     assert sum(one["calls"] for one in report["signatures"]) == 3
+    work.tfreplay(
+        "bench", words[0], "--converted", served("untrained.onnx"), "--rounds", 6, status=1
+    )
     assert "--base-set" in work.refused("replay", *words, "--set", "grappler=off")
 
 
@@ -375,13 +468,12 @@ def test_external_data_must_lie_beside_the_model(work):
 
 
 def test_a_crash_in_the_runtime_is_a_verdict(work):
-    """A preloaded library aborts the worker when it maps the model."""
+    """A preloaded library aborts the worker when it maps the model, which is its one file of that size."""
     source = """#define _GNU_SOURCE
         #include <dlfcn.h>
         #include <stdlib.h>
-        #include <string.h>
         void* mmap(void* at, size_t size, int access, int flags, int file, long offset) {
-          if (file >= 0 && size == SIZE) abort();
+          if (file >= 0 && size > SIZE && size < 2 * SIZE) abort();
           void* (*real)(void*, size_t, int, int, int, long) = dlsym(RTLD_NEXT, "mmap");
           return real(at, size, access, flags, file, offset);
         }"""

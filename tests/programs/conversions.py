@@ -154,6 +154,29 @@ def sound_forms():
     write("integer_ports", cnn(), x, to_lite, rows=1, samples=samples, integer_ports=True)
 
 
+def flattened():
+    """LiteRT learns the size of a Flatten's result only during the run."""
+    kernel = normal(3, 3, 3, 4)
+
+    def model(x):
+        return tf.reshape(tf.nn.conv2d(x, kernel, 2, "SAME"), (tf.shape(x)[0], 64))
+
+    last = normal(64, 5)
+    write("flattened", model, normal(500, 8, 8, 3), to_lite)
+    write("flattened_head", lambda x: model(x) @ last, normal(500, 8, 8, 3), to_lite)
+
+
+def square():
+    mix = normal(4, 4)
+    write(
+        "square",
+        lambda x: x @ mix,
+        normal(2, 4, 4),
+        to_onnx,
+        lambda x: tf.transpose(x @ mix, (0, 2, 1)),
+    )
+
+
 def other_model():
     x = normal(4, 8, 8, 3)
     for name, convert in (("onnx", to_onnx), ("lite", to_lite)):

@@ -58,6 +58,16 @@ def eager():
         print([one.numpy() for one in model([left[row : row + 1], right[row : row + 1]])])
 
 
+def trained_on():
+    function()
+    model.train_on_batch([left, right], [left[:, :3], right[:, :3]])
+
+
+def renamed():
+    """Its outputs have no layers' names."""
+    tf.function(lambda left, right: [one + 0 for one in model([left, right])])(left, right)
+
+
 def scaled():
     print([(2 * one).numpy() for one in model([left, right])])
 

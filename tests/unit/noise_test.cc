@@ -62,6 +62,32 @@ TEST(NoiseTest, RareClassesMayRoundToZero) {
   EXPECT_EQ(StateOf(scores(1e-4F), scores(0)), Fidelity::State::kGood);
 }
 
+TEST(NoiseTest, AnOffsetHidesNoOutputThatIgnoresItsInputs) {
+  const auto prices = [](float spread) {
+    return MatrixOf(
+        64, 1, [=](int64_t row, int64_t) { return row % 2 == 0 ? 100 + spread : 100 - spread; });
+  };
+  EXPECT_EQ(StateOf(prices(6), prices(5.5F)), Fidelity::State::kGood);
+  EXPECT_EQ(StateOf(prices(6), prices(0)), Fidelity::State::kTooNoisy);
+}
+
+TEST(NoiseTest, NeitherAMaskNorPaddingHidesAFault) {
+  const auto masked = [](float sign) {
+    return MatrixOf(32, 16, [=](int64_t row, int64_t column) {
+      return (row + column) % 4 == 0 ? -1e9F : sign * static_cast<float>(column + 1);
+    });
+  };
+  EXPECT_EQ(StateOf(masked(1), masked(1.01F)), Fidelity::State::kGood);
+  EXPECT_EQ(StateOf(masked(1), masked(-1)), Fidelity::State::kTooNoisy);
+  const auto padded = [](float score) {
+    return MatrixOf(64, 5, [=](int64_t row, int64_t column) {
+      return row >= 16 ? 0 : column < 4 ? static_cast<float>(40 * row + 9) : score;
+    });
+  };
+  EXPECT_EQ(StateOf(padded(0.8F), padded(0.81F)), Fidelity::State::kGood);
+  EXPECT_EQ(StateOf(padded(0.8F), padded(0)), Fidelity::State::kTooNoisy);
+}
+
 TEST(NoiseTest, OneNanFails) {
   const auto with = [](float first) {
     return MatrixOf(1, 4, [=](int64_t, int64_t column) { return column == 0 ? first : 2; });
