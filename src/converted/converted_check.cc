@@ -171,7 +171,10 @@ class ConversionChecker {
             .appeal = [this, appeal](const Tensor& expected, const Tensor& actual,
                                      Yardstick& yardstick) mutable -> std::optional<Ruling> {
               if (!IsFloating(expected.dtype()) && !appeal.arithmetic.jumps) return std::nullopt;
+              constexpr double kGross = 1e-3;
               appeal.value.value = expected;
+              appeal.is_gross = appeal.arithmetic.half == DType::kInvalid &&
+                                RelativeError(expected, actual) > kGross;
               return referee_.Rule(appeal, actual, yardstick);
             }};
   }

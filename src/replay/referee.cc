@@ -139,7 +139,8 @@ void Referee::HearControls(Hearing& hearing) {
   const Appeal& appeal = hearing.appeal;
   const DType half =
       ResolutionOf(hearing.computed_in).is_half() ? hearing.computed_in : DType::kInvalid;
-  if (hearing.controls == Width::kFloat64 && !appeal.arithmetic.jumps && !appeal.arithmetic.loops)
+  if ((hearing.controls == Width::kFloat64 || (appeal.is_gross && hearing.truth)) &&
+      !appeal.arithmetic.jumps && !appeal.arithmetic.loops)
     return;
   for (const int ulps : DistancesFor(appeal.arithmetic, hearing.computed_in)) {
     if (hearing.ruling.is_rounding || !hearing.MayBeRounding() ||

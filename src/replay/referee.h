@@ -23,6 +23,8 @@ struct Appeal {
   // Calls in a row, this one included, that the two sides ran from their own state.
   uint64_t steps = 1;
   bool is_chosen = true;  // Its call's verdict counts.
+  // Rounding that is this large would show against float64, so controls are only a last resort.
+  bool is_gross = false;
 };
 
 // Not thread-safe.
