@@ -87,7 +87,8 @@ std::optional<OtherWeights> FindOtherWeights(const ConvertedFile& file,
       const Tensor theirs =
           file.graph().values[input].is_constant ? file.ConstantAt(input) : Tensor();
       if (!HoldsRealValues(theirs) || !IsFloating(theirs.dtype())) continue;
-      const auto [first, last] = by_count.equal_range(theirs.element_count());
+      const auto first = by_count.lower_bound(theirs.element_count()),
+                 last = by_count.upper_bound(theirs.element_count());
       const auto may_be_same = [&](const auto& entry) {
         const Tensor ours = reference.Load(entry.second.first);
         const bool is_matrix =

@@ -136,7 +136,8 @@ def test_ratios_are_those_of_the_real_interpreter_and_limits_move(work):
         import sys, numpy as np, tensorflow as tf
         from ai_edge_litert.interpreter import Interpreter
         x = np.load(sys.argv[1] + "/x.npy")
-        (want,) = tf.saved_model.load(sys.argv[1] + "/saved_model").signatures["serving_default"](x=x).values()
+        model = tf.saved_model.load(sys.argv[1] + "/saved_model")
+        (want,) = model.signatures["serving_default"](x=x).values()
         (got,) = Interpreter(sys.argv[1] + "/model.tflite").get_signature_runner()(x=x).values()
         print((10 * np.log10(np.square(want).sum(0) / np.square(want - got).sum(0))).tolist())"""
     expected = json.loads(work.run("-c", script, folder).stdout)
@@ -255,7 +256,8 @@ def test_a_retrace_on_which_the_file_fails_is_no_pass(work):
         if sys.argv[1:]:
             import tf2onnx
             short = tf.function(lambda i: 2 * tf.gather([1.0, 2.0], i))
-            tf2onnx.convert.from_function(short, [tf.TensorSpec([None], tf.int32)], output_path="short.onnx")
+            specs = [tf.TensorSpec([None], tf.int32)]
+            tf2onnx.convert.from_function(short, specs, output_path="short.onnx")
         pick(np.int32([0, 1, 1])), pick(np.int32([2]))"""
     work.run("-c", script, "convert")
     work.record("-c", script)
@@ -468,7 +470,7 @@ def test_external_data_must_lie_beside_the_model(work):
 
 
 def test_a_crash_in_the_runtime_is_a_verdict(work):
-    """A preloaded library aborts the worker when it maps the model, which is its one file of that size."""
+    """A preloaded library aborts the worker when it maps a file of about the model's size."""
     source = """#define _GNU_SOURCE
         #include <dlfcn.h>
         #include <stdlib.h>

@@ -1,7 +1,7 @@
-"""Small models, each converted with a fault and as its sound twin. Usage: conversions.py CASE[:SEED]...
+"""Small models, converted with a fault and as sound twins. Usage: conversions.py CASE[:SEED]...
 
-Each case gets a folder, with saved_model/, graph.pb, x.npy and model.onnx or model.tflite. Its twin's is
-named CASE_mended.
+Each case gets a folder, with saved_model/, graph.pb, x.npy and model.onnx or model.tflite. Its
+twin's is named CASE_mended.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Predicts with a Keras 2 LSTM, which LiteRT fuses into an op that keeps a state, or converts it."""
+"""Predicts with a Keras 2 LSTM, or converts it. LiteRT fuses it into an op that keeps a state."""
 
 import sys
 from pathlib import Path

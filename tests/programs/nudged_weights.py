@@ -1,4 +1,4 @@
-"""Calls a function on a variable, or writes it as two int8 files, of which one has nearby weights."""
+"""Multiplies by a variable, or writes that as two int8 files, of which one has nearby weights."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A Keras model with two inputs and two outputs is trained, and then used. Usage: served_model.py WAY
+"""A Keras model with two inputs and two outputs is trained and used. Usage: served_model.py WAY
 
 The way `convert` writes it to files. The others call it, each in its own way.
 """

@@ -1,4 +1,4 @@
-"""A Session serves sentences of several lengths, and writes its graph as session.onnx if asked to."""
+"""A Session serves sentences of several lengths, and converts its graph if asked to."""
 
 import sys
 
