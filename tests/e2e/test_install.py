@@ -149,7 +149,13 @@ def run_console(work, text, variables):
             assert any(re.fullmatch(pattern, one) for one in lines), f"no {line!r} in\n{output}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.stem, marks=[pytest.mark.sample] * (page.stem == "converted"))
+        for page in PAGES
+    ],
+)
 def test_the_examples_in_the_docs(work, wheel, page):
     text = page.read_text()
     if "python -m venv old" in text:
