@@ -1,7 +1,5 @@
 #include "converted/rift_search.h"
 
-#include <span>
-
 namespace tfreplay {
 namespace {
 

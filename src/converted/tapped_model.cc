@@ -99,9 +99,8 @@ std::vector<int> TappedModel::ValuesAfter(int value) const {
 }
 
 std::vector<Tensor> TappedModel::RunPart(const std::vector<int>& outputs,
-                                         const std::map<int, Tensor>& changed,
-                                         const std::set<int>& recomputed) {
-  std::set<int> starts = recomputed;
+                                         const std::map<int, Tensor>& changed) {
+  std::set<int> starts;
   for (const auto& [value, tensor] : changed) starts.insert(value);
   const std::vector<bool> is_after = Downstream(starts);
   Cut cut{outputs, changed};

@@ -39,9 +39,9 @@ class TappedModel {
   // Gives the value in place of its node's result from now on, and runs the model again.
   void Replace(int value, const Tensor& tensor);
   // Computes `outputs` from `changed`, and from the present values of all that do not depend on
-  // those or on `recomputed`. Returns none if that fails.
-  std::vector<Tensor> RunPart(const std::vector<int>& outputs, const std::map<int, Tensor>& changed,
-                              const std::set<int>& recomputed = {});
+  // those. Returns none if that fails.
+  std::vector<Tensor> RunPart(const std::vector<int>& outputs,
+                              const std::map<int, Tensor>& changed);
   // The values that can be shown and that depend on this one, in order.
   [[nodiscard]] std::vector<int> ValuesAfter(int value) const;
 
