@@ -198,6 +198,8 @@ struct Gap {
 struct ProgramEnd {
   int32_t exit_code = 0;
   int32_t signal = 0;
+
+  [[nodiscard]] bool failed() const { return exit_code != 0 || signal != 0; }
 };
 
 // Bytes that cannot be read. Events may follow, from the next sound part of the file.

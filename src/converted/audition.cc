@@ -37,8 +37,11 @@ double RelativeError(const Tensor& expected, const Tensor& actual) {
   return error < kGrossError ? error : kGrossError;
 }
 
-Audition::Audition(const CallForm& form, const Linker& linker, const ModelGraph& graph)
-    : form_(form), graph_(graph), named_outputs_(linker.NamedOutputs(form)) {
+Audition::Audition(const CallForm& form, const Linker& linker, const ConvertedFile& file)
+    : form_(form),
+      graph_(file.graph()),
+      product_(file.product()),
+      named_outputs_(linker.NamedOutputs(form)) {
   for (Links& inputs : linker.InputChoices(form)) {
     for (size_t i = 0; i < inputs.size() && !choices_.empty(); ++i) {
       if (inputs[i].ours != choices_.front().inputs[i].ours) open_inputs_.insert(i);
@@ -64,9 +67,7 @@ Audition::Errors Audition::ErrorsOf(const ModelCall& call, const Links& inputs,
   const bool is_all_channels_first = std::ranges::any_of(inputs, &Link::is_channels_first);
   Errors errors;
   for (size_t ours = 0; ours < form_.outputs.size(); ++ours) {
-    const size_t fetch = form_.outputs[ours].index;
-    const Tensor expected =
-        fetch < call.response.outputs.size() ? call.response.outputs[fetch] : Tensor();
+    const Tensor expected = call.ResultAt(form_.outputs[ours]);
     for (size_t theirs = 0; theirs < prediction.outputs.size(); ++theirs) {
       const Tensor& output = prediction.outputs[theirs];
       for (const bool is_first : {false, true}) {
@@ -163,6 +164,22 @@ double Audition::MeanError(const Choice& choice) const {
   return sum / static_cast<double>(choice.errors.size() * outputs.size());
 }
 
+// A model may treat two inputs alike, and then no order of them is a swap.
+const Audition::Choice& Audition::BestChoice() const {
+  constexpr double kAlike = 2, kRounding = 1e-6;
+  return *std::ranges::min_element(choices_, {}, [&](const Choice& one) {
+    const double error = MeanError(one);
+    return HasUsualOrder(MarkedInputs(one), graph_.inputs, product_) ? error
+                                                                     : kAlike * error + kRounding;
+  });
+}
+
+Links Audition::MarkedInputs(const Choice& choice) const {
+  Links inputs = choice.inputs;
+  for (const size_t input : open_inputs_) inputs[input].basis = LinkBasis::kValue;
+  return inputs;
+}
+
 Casting Audition::Result() const {
   if (choices_.empty()) {
     return {.obstacle = fmt::format(
@@ -170,10 +187,9 @@ Casting Audition::Result() const {
                 ListText(graph_.inputs,
                          [&](const ModelPort& port) { return PortText(graph_, port); }))};
   }
-  const Choice& best =
-      *std::ranges::min_element(choices_, {}, [&](const Choice& one) { return MeanError(one); });
+  const Choice& best = BestChoice();
   Casting casting{
-      best.inputs,  OutputsFor(best), true, INFINITY, best.has_failed && best.errors.empty(),
+      MarkedInputs(best), OutputsFor(best), true, INFINITY, best.has_failed && best.errors.empty(),
       best.obstacle};
   // Nothing shows which belong together, but `explain` needs outputs to walk back from.
   for (size_t i = 0;
@@ -182,7 +198,6 @@ Casting Audition::Result() const {
                              [&](const Link& link) { return link.ours == i || link.theirs == i; }))
       casting.outputs.push_back({i, i});
   }
-  for (const size_t input : open_inputs_) casting.inputs[input].basis = LinkBasis::kValue;
   for (const Errors& errors : casting.outputs.empty() ? std::vector<Errors>() : best.errors) {
     double worst = 0;
     for (const Link& link : casting.outputs)

@@ -25,7 +25,7 @@ struct Casting {
 // The references must outlive it.
 class Audition {
  public:
-  Audition(const CallForm& form, const Linker& linker, const ModelGraph& graph);
+  Audition(const CallForm& form, const Linker& linker, const ConvertedFile& file);
 
   // A few, from all parts of the source. None if the model cannot take the inputs.
   [[nodiscard]] std::vector<CallId> CallsToTry(bool has_rivals) const;
@@ -46,9 +46,12 @@ class Audition {
                                 const Prediction& prediction) const;
   [[nodiscard]] Links OutputsFor(const Choice& choice) const;
   [[nodiscard]] double MeanError(const Choice& choice) const;
+  [[nodiscard]] const Choice& BestChoice() const;
+  [[nodiscard]] Links MarkedInputs(const Choice& choice) const;
 
   const CallForm& form_;
   const ModelGraph& graph_;
+  const Product product_;
   const Links named_outputs_;
   std::vector<Choice> choices_;
   std::set<size_t> open_inputs_;  // Of the graph: those that several of the call's could feed.

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "calls/whole_calls.h"
 #include "converted/converted_summary.h"
 #include "converted/quantized_weights.h"
 #include "core/dtype.h"
@@ -87,9 +86,7 @@ class ConversionChecker {
       judged.replayed_ns = prediction->duration_ns;
       const CallForm& form = conversion_.calls().forms[call.form];
       for (const Link& link : conversion_.castings()[call.form].outputs) {
-        const size_t fetch = form.outputs[link.ours].index;
-        const Tensor expected =
-            fetch < call.response.outputs.size() ? call.response.outputs[fetch] : Tensor();
+        const Tensor expected = call.ResultAt(form.outputs[link.ours]);
         JudgeOutput(judged, form, link, expected,
                     InTensorFlowsTerms(prediction->outputs[link.theirs], link, expected));
       }
@@ -153,11 +150,10 @@ class ConversionChecker {
   }
 
   FindingId ChanceInFile() {
-    const auto node = std::ranges::find(graph_.nodes, ModelNode::Role::kDraws, &ModelNode::role);
-    if (node == graph_.nodes.end()) return FindingId::kNone;
+    if (random_node_ == graph_.nodes.end()) return FindingId::kNone;
     return findings_.Add(FindingCode::kUnseededOp,
                          fmt::format("the converted model draws its own random numbers, in {} ({})",
-                                     node->name, node->op),
+                                     random_node_->name, random_node_->op),
                          "convert the model with training=False, or feed it the random numbers");
   }
 
@@ -219,12 +215,8 @@ class ConversionChecker {
 
   // Weights from an epoch earlier may add less noise than the limits allow.
   void ReportNearWeights(const CallKey& call) {
-    const std::vector<Influence>& used = conversion_.calls().forms[call.form].effects.influences;
-    if (std::ranges::none_of(used, &Influence::is_variable)) return;
     try {
-      const auto near = FindNearWeights(
-          conversion_.file(),
-          StateBefore(*conversion_.open()(), call.id, conversion_.compare()).variables);
+      const auto near = FindNearWeights(conversion_, call);
       if (!near) return;
       findings_.BlameFile(
           findings_.Add(FindingCode::kUnpairedVariable,
@@ -268,6 +260,8 @@ class ConversionChecker {
   Conversion& conversion_;
   const ReplayOptions& options_;
   const ModelGraph& graph_;
+  const decltype(ModelGraph::nodes)::const_iterator random_node_ =
+      std::ranges::find(graph_.nodes, ModelNode::Role::kDraws, &ModelNode::role);
   const std::unique_ptr<Recording> source_;
   ConvertedResult result_;
   Findings findings_;

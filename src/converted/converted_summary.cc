@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "calls/whole_calls.h"
-#include "core/op_names.h"
 
 namespace tfreplay {
 namespace {
@@ -30,33 +30,47 @@ void AddPorts(const Conversion& conversion, size_t form, std::vector<PortPair>& 
   }
 }
 
-// A function flattens a list in its order and a dict by its keys, and converters keep one of those.
-bool HasUsualOrder(Links links, const std::vector<ModelPort>& ports, bool is_in_file_order) {
-  std::erase_if(links, [](const Link& link) { return link.basis != LinkBasis::kValue; });
-  std::ranges::sort(links, {}, &Link::ours);
-  const auto key = [&](const Link& link) { return ports[link.theirs].key; };
-  const auto numbered = [&](const Link& link) { return std::pair(key(link).size(), key(link)); };
-  const bool are_numbered = std::ranges::all_of(links, [&](const Link& link) {
-    return StartsWithOneOf(key(link), {"output_", "Identity"});
-  });
-  return (is_in_file_order && std::ranges::is_sorted(links, {}, &Link::theirs)) ||
-         std::ranges::is_sorted(links, {}, key) ||
-         (are_numbered && std::ranges::is_sorted(links, {}, numbered));
-}
-
-// Values would pair two outputs that the conversion has swapped, and so hide that. Converters sort
-// inputs by names that a recording lacks, so their order tells nothing.
+// Values would pair two inputs or outputs that the conversion has swapped, and so hide that.
 void ReportUnusualOrder(const Conversion& conversion, size_t form, Findings& findings) {
-  if (conversion.calls().forms[form].kind != CallKind::kExecute) return;
+  const CallForm& own = conversion.calls().forms[form];
+  if (own.kind != CallKind::kExecute) return;
   const ModelGraph& graph = conversion.graph();
   const Casting& casting = conversion.castings()[form];
-  if (HasUsualOrder(casting.outputs, graph.outputs,
-                    conversion.file().product() == Product::kOnnxRuntime))
-    return;
-  findings.BlameFile(findings.Add(FindingCode::kUnpairedOutput,
-                                  "the file agrees best with its outputs in another order than "
-                                  "TensorFlow's, so they may be swapped",
-                                  "say which belong together, such as --map output_0=NAME"));
+  for (const bool is_input : {true, false}) {
+    const Links& links = is_input ? casting.inputs : casting.outputs;
+    const std::vector<ModelPort>& theirs = is_input ? graph.inputs : graph.outputs;
+    if (HasUsualOrder(links, theirs, conversion.file().product())) continue;
+    std::string flags;
+    for (const Link& link : links) {
+      if (link.basis != LinkBasis::kValue) continue;
+      flags += " --map " + ShellQuoted((is_input ? own.inputs : own.outputs)[link.ours].label() +
+                                       "=" + theirs[link.theirs].key);
+    }
+    findings.BlameFile(findings.Add(
+        is_input ? FindingCode::kUnpairedCall : FindingCode::kUnpairedOutput,
+        fmt::format("the file agrees best with its {} in another order than TensorFlow's, so they "
+                    "may be swapped",
+                    is_input ? "inputs" : "outputs"),
+        "say which belong together; if the order is meant, add" + flags));
+  }
+}
+
+// The calls that were made may then be no more than a warm-up.
+void ReportCutShort(const ModelCalls& calls, Findings& findings) {
+  if (!calls.unfinished.empty()) {
+    findings.BlameFile(findings.Add(FindingCode::kUnfinishedCall,
+                                    fmt::format("call {} never finished in TensorFlow",
+                                                Number(calls.unfinished.front())),
+                                    "leave it out with --calls"),
+                       calls.unfinished.size());
+  }
+  if (calls.fatal_call) {
+    findings.BlameFile(findings.Add(
+        FindingCode::kProgramFailed,
+        fmt::format("call {} failed in TensorFlow, and the program then ended with an error",
+                    Number(*calls.fatal_call)),
+        "make the program run, and record it again"));
+  }
 }
 
 std::string WhyNothingMatches(const Conversion& conversion) {
@@ -101,12 +115,13 @@ void ReportWhatIsLeftOut(Conversion& conversion, Findings& findings, ReplayResul
   const ModelCalls& calls = conversion.calls();
   for (const Event& loss : calls.losses)
     findings.BlameFile(findings.Add(CodeOfLoss(loss), DescribeLoss(loss).value_or("")));
+  ReportCutShort(calls, findings);
   bool is_any_in_doubt = false;
   for (size_t i = 0; const CallForm& form : calls.forms) {
     const Standing& standing = conversion.standings()[i];
     if (standing.kind == Standing::Kind::kStandsFor) ReportUnusualOrder(conversion, i, findings);
     ++i;
-    if (standing.kind != Standing::Kind::kInDoubt || !form.computes) continue;
+    if (standing.kind != Standing::Kind::kInDoubt) continue;
     is_any_in_doubt = true;
     findings.BlameFile(
         findings.Add(FindingCode::kUnpairedCall,

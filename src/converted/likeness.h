@@ -2,6 +2,7 @@
 #pragma once
 
 #include "converted/reference_run.h"
+#include "tensor/elements.h"
 #include "tensor/layout.h"
 
 namespace tfreplay {
@@ -43,8 +44,7 @@ class Likeness {
 };
 
 inline bool HoldsRealValues(const Tensor& tensor) {
-  return tensor.has_value() && DTypeSize(tensor.dtype()) > 0 &&
-         tensor.dtype() != DType::kComplex64 && tensor.dtype() != DType::kComplex128;
+  return tensor.has_value() && IsRealNumber(tensor.dtype());
 }
 
 // Whether it has so few different numbers that it may equal another tensor by chance.

@@ -96,6 +96,7 @@ class CallFinder {
       if (range_.Contains(call->begin.id)) Consider(*call, sketch, taken);
     }
     CheckRange(range_, last);
+    if (!has_ended_badly_) found_.fatal_call.reset();
     for (auto& [form, variables] : forms_) Keep(std::move(form), variables);
     return std::move(found_);
   }
@@ -108,6 +109,7 @@ class CallFinder {
     if (const auto* process = std::get_if<ProcessBegin>(&event);
         process != nullptr && found_.recorded_version.empty())
       found_.recorded_version = process->tensorflow_version;
+    if (const auto* end = std::get_if<ProgramEnd>(&event)) has_ended_badly_ = end->failed();
     if (DescribeLoss(event)) found_.losses.push_back(event);
   }
 
@@ -130,12 +132,15 @@ class CallFinder {
 
   void Consider(const Call& call, const Sketch* sketch, const std::vector<OutsideValue>& taken) {
     const Request& request = call.begin.request;
+    if (!call.end) found_.unfinished.push_back(call.begin.id);
+    if (call.end && call.failed()) found_.fatal_call = call.begin.id;
     if (const char* reason = ReasonAgainst(call, sketch)) {
       if (sketch == nullptr || sketch->computes())
         PassOver(call.stretch ? "eager code" : DescribeCall(request.kind, *call.signature), reason,
                  call.begin.id, 1);
       return;
     }
+    if (sketch == nullptr || sketch->computes()) found_.fatal_call.reset();
     if (!call.stretch || sketch == nullptr) {
       return Add(call, sketch, taken,
                  {AllOf(request.feeds.size()), AllOf(call.signature->fetches.size())});
@@ -299,6 +304,7 @@ class CallFinder {
   const OpTable* ops_ = nullptr;
   TakenInputs taken_;
   ModelCalls found_;
+  bool has_ended_badly_ = false;
   std::vector<std::pair<CallForm, size_t>> forms_;  // Each with a hash of its variables.
   std::map<std::tuple<CallId, const Signature*, std::string>, size_t> numbers_;
   std::map<size_t, size_t> latest_versions_;  // By that hash.

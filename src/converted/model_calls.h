@@ -69,6 +69,9 @@ struct ModelCalls {
   std::vector<CallForm> forms;
   std::vector<PassedOver> passed_over;
   std::vector<Event> losses;  // Gaps and damage.
+  std::vector<CallId> unfinished;
+  // Set if the program ended with an error, and the last call that computes had failed.
+  std::optional<CallId> fatal_call;
   bool lacks_results = false;
   std::string recorded_version;
 };
@@ -80,6 +83,10 @@ struct ModelCall : CallKey {
   std::vector<Tensor> inputs;  // One for each of the form's.
   Response response;
   int64_t duration_ns = 0;
+
+  [[nodiscard]] Tensor ResultAt(const CallPort& output) const {
+    return output.index < std::ssize(response.outputs) ? response.outputs[output.index] : Tensor();
+  }
 };
 
 // Visits the wanted calls as they end, until `visit` returns false.

@@ -1,8 +1,7 @@
-// Holds a converted model's quantised weights against TensorFlow's variables.
+// Holds a converted model's quantised weights against TensorFlow's variables and constants.
 #pragma once
 
-#include "interchange/converted_file.h"
-#include "replay/variables.h"
+#include "converted/conversion.h"
 
 namespace tfreplay {
 
@@ -11,10 +10,9 @@ struct NearWeights {
   std::string theirs;
 };
 
-// Finds stored integers that clearly come from one of the variables, and yet are more than a
-// rounding away from it. Each channel may have any scale and offset. Weights in an unknown layout
-// are ignored.
-std::optional<NearWeights> FindNearWeights(const ConvertedFile& file,
-                                           const std::vector<Variable>& variables);
+// Finds stored integers that clearly come from weights that `call` uses, and yet are not their
+// rounding. Each channel may have any scale and offset, and each row any scale, as converters fold
+// those in. Weights in an unknown layout are ignored. Throws Error if the variables cannot be read.
+std::optional<NearWeights> FindNearWeights(const Conversion& conversion, const CallKey& call);
 
 }  // namespace tfreplay

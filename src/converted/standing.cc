@@ -70,8 +70,7 @@ std::vector<Standing> DecideStandings(const std::vector<CallForm>& forms,
     const bool is_same = CanBeJudged(castings[best]) &&
                          (i == best || AreSameModel(forms[best], castings[best], forms[i]));
     const char* doubt = agrees || !CanBeJudged(casting) ? nullptr : DoubtAbout(forms[i], casting);
-    const bool may_be_same =
-        CanBeJudged(castings[best]) && forms[i].computes && !AreOtherModels(forms[i], forms[best]);
+    const bool may_be_same = CanBeJudged(castings[best]) && !AreOtherModels(forms[i], forms[best]);
     const bool is_retrace =
         forms[i].arithmetic != 0 && forms[i].arithmetic == forms[best].arithmetic;
     const std::string misfit =
@@ -95,6 +94,11 @@ std::vector<Standing> DecideStandings(const std::vector<CallForm>& forms,
     } else {
       standings[i].reason = "it runs another model";
     }
+    // Calls that only move tensors are bookkeeping, unless the file is known to do no more.
+    const bool file_only_moves =
+        !forms[best].computes && castings[best].error <= LargestAgreeingError(precision, INFINITY);
+    if (standings[i].kind == StandingKind::kInDoubt && !forms[i].computes && !file_only_moves)
+      standings[i].kind = StandingKind::kOtherModel;
   }
   return standings;
 }

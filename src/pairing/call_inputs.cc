@@ -11,10 +11,6 @@
 namespace tfreplay {
 namespace {
 
-bool HoldsRealNumbers(const Tensor& tensor) {
-  return DTypeSize(tensor.dtype()) > 0 && PartsPerElement(tensor.dtype()) == 1;
-}
-
 // Labels may come as [n] or as [n, 1].
 Shape RowShapeOf(const Tensor& tensor) {
   Shape shape(tensor.shape().begin() + (tensor.shape().empty() ? 0 : 1), tensor.shape().end());
@@ -28,7 +24,7 @@ bool HaveSameType(const Tensor& a, const Tensor& b) {
 
 bool HaveSameRows(const Tensor& a, const Tensor& b) {
   return a.shape().empty() == b.shape().empty() && RowShapeOf(a) == RowShapeOf(b) &&
-         (a.dtype() == b.dtype() || (HoldsRealNumbers(a) && HoldsRealNumbers(b)));
+         (a.dtype() == b.dtype() || (IsRealNumber(a.dtype()) && IsRealNumber(b.dtype())));
 }
 
 class Pairer {
@@ -94,7 +90,7 @@ void MixRows(const Tensor& given, std::vector<size_t>& rows) {
   }
   // One Keras narrows its floats before the call, and another inside it. Large ids must stay apart.
   Tensor tensor = given;
-  if (HoldsRealNumbers(given))
+  if (IsRealNumber(given.dtype()))
     tensor =
         Cast(IsFloating(given.dtype()) ? Cast(given, DType::kFloat32) : given, DType::kFloat64);
   const size_t size = tensor.bytes().size() / rows.size();
@@ -149,8 +145,8 @@ Tensor FittedTo(const Tensor& other, const Tensor& tensor) {
   if (tensor.element_count() == other.element_count() && HaveSameRows(other, tensor))
     fitted = {tensor.dtype(), other.shape(), tensor.storage()};
   try {
-    return HoldsRealNumbers(other) && HoldsRealNumbers(tensor) ? Cast(fitted, other.dtype())
-                                                               : fitted;
+    return IsRealNumber(other.dtype()) && IsRealNumber(tensor.dtype()) ? Cast(fitted, other.dtype())
+                                                                       : fitted;
   } catch (const Error&) {
     return fitted;  // Its numbers do not fit that type, so the two differ in any case.
   }

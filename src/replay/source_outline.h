@@ -24,9 +24,7 @@ struct SourceOutline {
     if (const auto* end = std::get_if<ProcessEnd>(&event)) stateless_ops += end->stateless_ops;
   }
 
-  [[nodiscard]] bool ended_badly() const {
-    return program_end && (program_end->exit_code != 0 || program_end->signal != 0);
-  }
+  [[nodiscard]] bool ended_badly() const { return program_end && program_end->failed(); }
 };
 
 }  // namespace tfreplay

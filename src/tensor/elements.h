@@ -12,6 +12,10 @@ namespace tfreplay {
 
 // A complex element is two parts; any other number is one.
 int PartsPerElement(DType dtype);
+// Integers and booleans count.
+inline bool IsRealNumber(DType dtype) {
+  return DTypeSize(dtype) > 0 && PartsPerElement(dtype) == 1;
+}
 inline size_t PartSize(DType dtype) { return DTypeSize(dtype) / PartsPerElement(dtype); }
 
 // Part `index` of a numeric tensor. A long double holds every one of them exactly.

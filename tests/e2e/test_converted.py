@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 
 import numpy as np
@@ -245,6 +246,56 @@ def test_swapped_outputs_are_no_pass(work):
     work.tfreplay(*words, "swapped.onnx", "--map", f"output_0={second}")
 
 
+def test_swapped_inputs_of_predict_are_no_pass(work):
+    import onnx
+
+    model = onnx.load(served("model.onnx"))
+    for node in model.graph.node:
+        node.input[:] = [{"left": "right", "right": "left"}.get(one, one) for one in node.input]
+    onnx.save(model, work / "swapped.onnx")
+    words = ["replay", traffic("predict"), "--converted", "swapped.onnx"]
+    finding = work.json(*words, status=3)["first_failure"]
+    assert "inputs in another order" in finding["message"]
+    work.tfreplay(*words, *shlex.split(finding["remedy"].partition(", add ")[2]))
+    work.tfreplay(*words, "--map", "input_0=left", "--map", "input_1=right", status=1)
+
+
+def test_a_program_that_died_after_its_warm_up_is_no_pass(work):
+    script = """if True:
+        import sys, numpy as np, tensorflow as tf
+        pick = tf.function(lambda i: 2 * tf.gather([1.0, 2.0], i))
+        if sys.argv[1] == "convert":
+            import tf2onnx
+            specs = [tf.TensorSpec([None], tf.int32)]
+            tf2onnx.convert.from_function(pick, specs, output_path="pick.onnx")
+        pick(np.int32([0, 1]))
+        try:
+            pick(np.int32([5, 1]))
+        except tf.errors.InvalidArgumentError:
+            sys.exit(sys.argv[1] == "die")"""
+    work.run("-c", script, "convert")
+    work.record("-c", script, "die", status=1)
+    report = work.json("replay", RECORDING, "--converted", "pick.onnx", status=3)
+    assert report["first_failure"]["code"] == "program-failed"
+    work.record("-c", script, "cope", output="coped.tfreplay")
+    work.tfreplay("replay", "coped.tfreplay", "--converted", "pick.onnx")
+
+
+def test_a_model_that_only_moves_tensors_is_judged_on_every_trace(work):
+    script = """if True:
+        import sys, numpy as np, tensorflow as tf
+        flip = tf.function(lambda x: tf.transpose(x, (1, 0) if x.shape[0] != 3 else (0, 1)))
+        if sys.argv[1] == "convert":
+            import tf2onnx
+            tf2onnx.convert.from_function(flip, [tf.TensorSpec([None, None])], output_path="f.onnx")
+        for size in map(int, sys.argv[2:]):
+            flip(np.arange(size * size, dtype="f").reshape(size, size))"""
+    work.run("-c", script, "convert")
+    for size, status in ((4, 0), (3, (1, 3))):
+        work.record("-c", script, "run", 2, size, output=f"{size}.tfreplay")
+        work.tfreplay("replay", f"{size}.tfreplay", "--converted", "f.onnx", status=status)
+
+
 def test_a_square_output_is_not_transposed_to_fit(work):
     work.tfreplay("replay", *words_for(case("square")), status=1)
 
@@ -273,9 +324,10 @@ def test_an_unused_half_precision_constant_relaxes_nothing(work):
     assert work.json("replay", *words, status=1)["converted"]["precision"] == "full"
 
 
-def test_quantised_weights_that_are_only_near_are_no_pass(work):
+@pytest.mark.parametrize("held_as", ["variable", "constant", "captured"])
+def test_quantised_weights_that_are_only_near_are_no_pass(work, held_as):
     files = run_once("nudged_weights.py", "convert")
-    words = ["replay", recorded_once("nudged_weights.py") / RECORDING, "--converted"]
+    words = ["replay", recorded_once("nudged_weights.py", held_as) / RECORDING, "--converted"]
     work.tfreplay(*words, files / "same.tflite")
     assert (
         work.json(*words, files / "nearby.tflite", status=3)["first_failure"]["code"]

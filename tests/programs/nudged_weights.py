@@ -1,4 +1,7 @@
-"""Multiplies by a variable, or writes that as two int8 files, of which one has nearby weights."""
+"""Multiplies by weights. Usage: nudged_weights.py convert|variable|constant|captured
+
+`convert` writes that as two int8 files, of which one has weights a third of a step away.
+"""
 
 import sys
 from pathlib import Path
@@ -8,18 +11,22 @@ import tensorflow as tf
 
 rng = np.random.default_rng(0)
 kernel, nudge, x = rng.normal(size=(3, 64, 64)).astype(np.float32)
+gain = rng.uniform(0.8, 1.2, 64).astype(np.float32)
 
 
 def convert(name, weights):
-    function = tf.function(lambda x: x @ weights).get_concrete_function(tf.TensorSpec((None, 64)))
+    function = tf.function(lambda x: x @ (gain[:, None] * weights))
+    function = function.get_concrete_function(tf.TensorSpec((None, 64)))
     converter = tf.lite.TFLiteConverter.from_concrete_functions([function], tf.Module())
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     Path(name).write_bytes(converter.convert())
 
 
-if sys.argv[1:]:
+if sys.argv[1] == "convert":
     convert("same.tflite", kernel)
-    convert("nearby.tflite", kernel + 0.08 * nudge)
+    convert("nearby.tflite", kernel + 0.007 * nudge)
 else:
-    variable = tf.Variable(kernel, name="kernel")
-    tf.function(lambda x: x @ variable)(x)
+    weights = {"variable": tf.Variable, "constant": np.array, "captured": tf.constant}[sys.argv[1]](
+        kernel
+    )
+    tf.function(lambda x: (x * gain) @ weights)(x)
