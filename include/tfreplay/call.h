@@ -110,7 +110,7 @@ struct Request {
   // Output i, if it is a handle or is kept, has the id Offset(first_output, i).
   HandleId first_output = HandleId::kNone;
 
-  std::map<std::string, bool> switches;  // For Configure.
+  std::map<std::string, bool> switches;  // For Configure, and for a Session's runs.
 
   // For Execute: how many of the last outputs are kept, and so are opaque. A large tensor that many
   // EagerOps calls take is fed once, to an Identity, whose output they then take by its handle.

@@ -76,6 +76,8 @@ enum class FindingCode {
   // Between TensorFlow and a converted model.
   kUnmatchedModel,
   kTooFewInputs,
+
+  kNeedsNetwork,
 };
 
 // "result-differs", "unseeded-op", and so on.

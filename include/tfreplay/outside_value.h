@@ -30,6 +30,9 @@ enum class OutsideKind : int32_t {
   kReduction = 9,  // The result of Dataset.reduce or get_single_element.
   // The element and the state of one turn of a tf.function's `for` loop over a dataset.
   kLoopTurn = 10,
+  // What a collective op delivered to one worker of a cluster. `draws` holds the op's NodeDef.
+  kCollective = 11,
+  kService = 12,  // The id under which the tf.data service has registered a dataset.
 };
 
 constexpr bool IsDraws(OutsideKind kind) {

@@ -166,6 +166,11 @@ struct SetupDifference {
   std::string replayed;
 };
 
+struct GpuChange {
+  int recorded = 0;
+  int replayed = 0;
+};
+
 // The verdict of one call. A snapshot taken after the call may add a second mark with its number.
 struct CallMark {
   CallId call = CallId::kNone;
@@ -212,6 +217,9 @@ struct ReplayResult {
   // Values that were beyond tolerance, and were shown to be rounding; and the first of each tensor.
   uint64_t rounded_values = 0;
   std::vector<Difference> rounding;
+  std::optional<GpuChange> gpu_change;  // Set if the calls ran with another number of GPUs.
+  // The exchanges between a cluster's workers that were run again, from what each worker had sent.
+  uint64_t rerun_collectives = 0;
 };
 
 // TensorFlow runs in other processes, writes only in a scratch folder and has no network. Throws

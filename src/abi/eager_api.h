@@ -10,6 +10,7 @@
 #include "abi/c_api.h"
 #include "abi/layout.h"
 #include "abi/node_view.h"
+#include "core/switch_names.h"
 
 namespace tfreplay::abi {
 
@@ -72,12 +73,6 @@ struct EagerApi {
   Function<const char*(TfHandle*, TfStatus*)> handle_device{library, "TFE_TensorHandleDeviceName"};
   Function<TfTensor*(TfHandle*, TfStatus*)> resolve{library, "TFE_TensorHandleResolve"};
 };
-
-// The names under which a context's switches are recorded.
-constexpr const char* kOpsAsFunctions = "ops_as_functions";
-constexpr const char* kCompileOps = "compile_ops";
-constexpr const char* kSoftPlacement = "soft_placement";
-constexpr const char* kDeterminism = "determinism";
 
 // Runs eager ops, and reads their tensors. Thread-safe.
 class Eager {

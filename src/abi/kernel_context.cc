@@ -14,6 +14,7 @@ namespace {
 constexpr size_t kContextWords = 128;
 // Among the parameters, the step container comes six words after the kernel.
 constexpr ptrdiff_t kKernelToContainer = 48;
+constexpr ptrdiff_t kKernelToDevice = 8;
 constexpr ptrdiff_t kLatestKernelOffset = 64;
 
 constexpr uint32_t kTensorDType = 1, kTensorShape = 2, kContent = 4, kShapeDimension = 2,
@@ -175,10 +176,49 @@ ptrdiff_t KernelContext::container_offset() const {
   return 0;
 }
 
+void* KernelContext::device() const {
+  const ptrdiff_t container = container_offset();
+  return container != 0
+             ? FieldAt<void*>(parameters(), container - kKernelToContainer + kKernelToDevice)
+             : nullptr;
+}
+
+Tensor KernelContext::ReadFromGpu(const void* tensor, bool is_declared_on_host) const {
+  if (tensor == nullptr) return {};
+  const DeviceMemory& memory = api_.device_memory.value();
+  Tensor type = api_.tensors.ReadType(tensor);
+  // Strings, handles and the variants' own boxes are always on the host.
+  if (DTypeSize(type.dtype()) == 0 || type.element_count() == 0 ||
+      memory.IsOnHost(tensor).value_or(is_declared_on_host))
+    return api_.tensors.Read(tensor);
+  return device() != nullptr ? memory.CopyOut(device(), tensor, api_.tensors) : type;
+}
+
+Tensor KernelContext::ReadOutput(size_t index,
+                                 Tensor (*read_on_host)(const KernelApi&, const void*)) const {
+  const void* tensor = OutputObjects()[index].tensor;
+  if (is_on_host_) return read_on_host(api_, tensor);
+  return ReadFromGpu(
+      tensor, api_.device_memory.value().DeclaresOutputOnHost(context_, static_cast<int>(index)));
+}
+
+bool KernelContext::Fill(void* tensor, size_t index, const Tensor& value) const {
+  if (is_on_host_ ||
+      api_.device_memory.value().DeclaresOutputOnHost(context_, static_cast<int>(index)))
+    return ReplaceTensor(api_, tensor, value);
+  const Message proto(api_.library, "TensorProto", ProtoOf(value));
+  return device() != nullptr && api_.device_memory.value().CopyIn(device(), proto.get(), tensor);
+}
+
 std::vector<Tensor> KernelContext::InputsFrom(int first) const {
   std::vector<Tensor> inputs;
-  for (int i = first; i < api_.input_count(context_); ++i)
-    inputs.push_back(api_.tensors.Read(api_.input(context_, i)));
+  for (int i = first; i < api_.input_count(context_); ++i) {
+    const void* input = api_.input(context_, i);
+    inputs.push_back(
+        is_on_host_
+            ? api_.tensors.Read(input)
+            : ReadFromGpu(input, api_.device_memory.value().DeclaresInputOnHost(context_, i)));
+  }
   return inputs;
 }
 
@@ -195,7 +235,7 @@ std::vector<std::string> KernelContext::ResourceInputs() const {
 
 std::vector<Tensor> KernelContext::UnpackedInputs() const {
   std::vector<Tensor> inputs = InputsFrom(0);
-  for (int i = 0; i < api_.input_count(context_); ++i) {
+  for (int i = 0; is_on_host_ && i < api_.input_count(context_); ++i) {
     if (inputs[i].dtype() != DType::kVariant || inputs[i].has_value()) continue;
     VariantContents contents(api_);
     contents.Add(api_.input(context_, i));
@@ -233,17 +273,17 @@ Tensor KernelContext::OutputAt(size_t index) const {
   const void* tensor = OutputObjects()[index].tensor;
   if (tensor == nullptr) return {};
   Tensor type = api_.tensors.ReadType(tensor);
-  return IsHandle(type.dtype()) ? type : api_.tensors.Read(tensor);
+  return IsHandle(type.dtype()) ? type : ReadOutput(index, ReadEncoded);
 }
 
 bool KernelContext::ReplaceOutput(size_t index, const Tensor& value) const {
   const auto [mutex, tensor] = OutputObjects()[index];
-  return mutex == nullptr && ReplaceTensor(api_, const_cast<void*>(tensor), value);
+  return mutex == nullptr && Fill(const_cast<void*>(tensor), index, value);
 }
 
 std::vector<Tensor> KernelContext::Outputs() const {
   std::vector<Tensor> outputs;
-  for (const Output& output : OutputObjects()) outputs.push_back(ReadEncoded(api_, output.tensor));
+  for (size_t i = 0; i < output_count(); ++i) outputs.push_back(ReadOutput(i, ReadEncoded));
   return outputs;
 }
 
@@ -262,13 +302,13 @@ std::optional<std::vector<Tensor>> KernelContext::OptionalContents() const {
   if (counts == 0 || reinterpret_cast<uintptr_t>(contents) != counts + 16) return std::nullopt;
   std::vector<Tensor> tensors;
   for (const char* tensor : FieldAt<RawVector>(contents, 0).Elements(kTensorSize))
-    tensors.push_back(ReadEncoded(api_, tensor));
+    tensors.push_back(is_on_host_ ? ReadEncoded(api_, tensor) : ReadFromGpu(tensor, false));
   return tensors;
 }
 
 std::vector<Tensor> KernelContext::OutputsToFeed() const {
   std::vector<Tensor> outputs;
-  for (const Output& output : OutputObjects()) outputs.push_back(ReadToFeed(api_, output.tensor));
+  for (size_t i = 0; i < output_count(); ++i) outputs.push_back(ReadOutput(i, ReadToFeed));
   return outputs;
 }
 
@@ -280,10 +320,9 @@ void KernelContext::SetOutputs(const std::vector<Tensor>& outputs) const {
   if (outputs.size() != static_cast<size_t>(api_.output_count(context_)))
     throw Error("it has another number of outputs");
   for (int index = 0; const Tensor& output : outputs) {
-    const Message proto(api_.library, "TensorProto", ProtoOf(output));
     alignas(8) std::array<char, kTensorSize> tensor{};
     api_.make_tensor(tensor.data());
-    const bool is_made = output.has_value() && api_.from_proto(tensor.data(), proto.get());
+    const bool is_made = output.has_value() && Fill(tensor.data(), index, output);
     if (is_made) api_.set_output(context_, index++, tensor.data());
     api_.destroy_tensor(tensor.data());
     if (!is_made) throw Error("its " + TypeText(output) + " cannot be made again");

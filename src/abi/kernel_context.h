@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include "abi/c_api.h"
+#include "abi/device_memory.h"
 #include "abi/layout.h"
 #include "abi/objects.h"
 
@@ -37,6 +38,7 @@ struct KernelApi {
       library, "_ZNK10tensorflow6Tensor20AsProtoTensorContentEPNS_11TensorProtoE"};
   int64_t (*iteration)(void*) = library.Find<int64_t(void*)>("TF_GetIterId");
   uint64_t (*frame)(void*) = library.Find<uint64_t(void*)>("TF_GetFrameId");
+  std::optional<DeviceMemory> device_memory = DeviceMemory::Find(api);
 
   // These offsets within an OpKernelContext differ between versions, so they are measured.
   ptrdiff_t parameters_offset = MeasureParametersOffset();
@@ -46,12 +48,16 @@ struct KernelApi {
   [[nodiscard]] ptrdiff_t MeasureOutputsOffset() const;
 };
 
-// A view of one run of one kernel, valid until that run is done. A tensor whose elements are read
-// must be in host memory, and the result borrows TensorFlow's buffer: see Owned.
+// The kernels of any other device only build XLA programs.
+enum class DeviceKind { kHost, kGpu, kOther };
+
+// A view of one run of one kernel, valid until that run is done. A tensor that is read from host
+// memory borrows TensorFlow's buffer: see Owned. One on a GPU is copied, so elements may be read or
+// set there only if the build has DeviceMemory. A variant there is opaque.
 class KernelContext {
  public:
-  KernelContext(const KernelApi& api, const void* kernel, void* context)
-      : api_(api), kernel_(kernel), context_(context) {}
+  KernelContext(const KernelApi& api, const void* kernel, void* context, DeviceKind device)
+      : api_(api), kernel_(kernel), context_(context), is_on_host_(device == DeviceKind::kHost) {}
 
   // Identifies this run among all that are in progress. A later run may get the same token.
   [[nodiscard]] uint64_t token() const { return reinterpret_cast<uintptr_t>(context_); }
@@ -115,9 +121,17 @@ class KernelContext {
   };
   [[nodiscard]] std::span<const Output> OutputObjects() const;
 
+  [[nodiscard]] void* device() const;
+  // `is_declared_on_host` counts only where the tensor's allocator does not say.
+  [[nodiscard]] Tensor ReadFromGpu(const void* tensor, bool is_declared_on_host) const;
+  [[nodiscard]] Tensor ReadOutput(size_t index,
+                                  Tensor (*read_on_host)(const KernelApi&, const void*)) const;
+  [[nodiscard]] bool Fill(void* tensor, size_t index, const Tensor& value) const;
+
   const KernelApi& api_;
   const void* kernel_;
   void* context_;
+  bool is_on_host_;
 };
 
 // The name of the node that runs in this OpKernelContext. Empty if it cannot be found. It costs

@@ -32,7 +32,7 @@ thread_local bool is_failing = false;  // The functions call each other.
 // The two constant folders run kernels under these step ids, even those of a branch that is not
 // taken, and go on if one fails.
 bool IsFolding(void* context) {
-  const int64_t step = KernelContext(*failure_api, nullptr, context).step_id();
+  const int64_t step = KernelContext(*failure_api, nullptr, context, DeviceKind::kOther).step_id();
   return step == 0 || step == -1;
 }
 

@@ -1,12 +1,14 @@
 #include "abi/kernel_taps.h"
 
 #include <malloc.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <functional>
 #include <memory>
+#include <thread>
 #include <utility>
 
 #include "abi/dataset_taps.h"
@@ -91,6 +93,7 @@ struct TappedKernel {
   OrderedKernel* ordered;                   // Null unless its order matters.
   AsyncFront* front;                        // Null unless it defers.
   InvocationRole role;
+  DeviceKind device;
   void* const* original;
   std::array<void*, kWordsBeforeSlots> type_information;
   std::array<void*, kMostSlots> slots;
@@ -100,6 +103,10 @@ struct TappedKernel {
                                            offsetof(TappedKernel, slots));
   }
 };
+
+KernelContext ContextOf(void* kernel, void* context) {
+  return {taps->api, kernel, context, TappedKernel::Of(kernel)->device};
+}
 
 struct Begun {
   KernelRun* run = nullptr;  // Null if there is nothing to end.
@@ -119,7 +126,7 @@ Begun Begin(void* kernel, void* context) noexcept {
     return {};
   try {
     auto run = std::make_unique<KernelRun>(
-        KernelRun{KernelContext(taps->api, kernel, context), *tapped.identity, {}, tapped.role});
+        KernelRun{ContextOf(kernel, context), *tapped.identity, {}, tapped.role});
     const auto [frame, iteration] = run->context.loop_position();
     run->value.frame = frame;
     run->value.iteration = iteration;
@@ -151,18 +158,18 @@ DatasetWork EnterKernel(const KernelRun* run) noexcept {
 int64_t StartTime(void* kernel, void* context) noexcept {
   const auto* node = TappedKernel::Of(kernel)->node;
   if (node == nullptr || !observer->is_active()) return 0;
-  observer->Starts(*node, {taps->api, kernel, context});
+  observer->Starts(*node, ContextOf(kernel, context));
   return EpochNs();
 }
 
 void Observe(void* kernel, void* context, int64_t start_ns) noexcept {
   if (start_ns != 0)
-    observer->Ran(*TappedKernel::Of(kernel)->node, {taps->api, kernel, context}, start_ns);
+    observer->Ran(*TappedKernel::Of(kernel)->node, ContextOf(kernel, context), start_ns);
 }
 
 void* EnterTurn(void* kernel, void* context) noexcept {
   OrderedKernel* ordered = TappedKernel::Of(kernel)->ordered;
-  return ordered != nullptr ? ordered->Enter({taps->api, kernel, context}) : nullptr;
+  return ordered != nullptr ? ordered->Enter(ContextOf(kernel, context)) : nullptr;
 }
 
 void LeaveTurn(void* kernel, void* turn) noexcept {
@@ -193,7 +200,7 @@ void* FrontOf(void* kernel) { return TappedKernel::Of(kernel)->front; }
 void ComputeInTurn(AsyncFront* front, void* context, std::function<void()> done) {
   void* kernel = front->kernel;
   TappedKernel::Of(kernel)->ordered->Defer(
-      {taps->api, kernel, context}, [kernel, context] { Compute(kernel, context); }, done);
+      ContextOf(kernel, context), [kernel, context] { Compute(kernel, context); }, done);
 }
 
 AsyncFront* NewFront(void* kernel, const TappedKernel& tapped) {
@@ -217,10 +224,18 @@ void ComputeAsync(void* kernel, void* context, std::function<void()> done) {
   void* original = TappedKernel::Of(kernel)->original[taps->async_table.size() - 1];
   const DatasetWork outer_work = EnterKernel(begun.run);
   reinterpret_cast<void (*)(void*, void*, std::function<void()>)>(original)(
-      kernel, context, [kernel, context, start_ns, run = begun.run, done = std::move(done)] {
-        End(run);
-        Observe(kernel, context, start_ns);
-        done();
+      kernel, context,
+      [kernel, context, start_ns, run = begun.run, done = std::move(done),
+       caller = pthread_self()] {
+        const auto finish = [=] {
+          End(run);
+          Observe(kernel, context, start_ns);
+          done();
+        };
+        const bool may_copy_from_gpu = TappedKernel::Of(kernel)->device != DeviceKind::kHost &&
+                                       (run != nullptr || (start_ns != 0 && observes_everything));
+        // This may be the one thread that reports the GPU's events, which the copy would wait for.
+        may_copy_from_gpu&& pthread_self() != caller ? std::thread(finish).detach() : finish();
       });
   dataset_work = outer_work;
 }
@@ -241,14 +256,16 @@ bool IsAsynchronous(void* kernel) {
   return reinterpret_cast<void* (*)(void*)>(VirtualTable(kernel)[kAsAsyncSlot])(kernel) != nullptr;
 }
 
-void Wrap(void* kernel, std::unique_ptr<OutsideValue> identity, InvocationRole role,
-          std::shared_ptr<const KernelNode> node, std::unique_ptr<OrderedKernel> ordered) {
+void Wrap(void* kernel, DeviceKind device, std::unique_ptr<OutsideValue> identity,
+          InvocationRole role, std::shared_ptr<const KernelNode> node,
+          std::unique_ptr<OrderedKernel> ordered) {
   void* const* original = VirtualTable(kernel);
   auto* tapped = new TappedKernel{identity.release(),
                                   node ? new auto(std::move(node)) : nullptr,
                                   ordered.release(),
                                   nullptr,
                                   role,
+                                  device,
                                   original,
                                   {},
                                   {}};
@@ -278,6 +295,7 @@ OutsideKind KindOf(const NodeView& node) {
   if (FeedsDataset(node.op) &&
       (maker == Maker::kIndirectCall || node.name.find("/_") != std::string_view::npos))
     return OutsideKind::kNone;
+  if (IsCollective(node.op)) return OutsideKind::kCollective;
   if (!node.attrs.contains("seed2")) return OutsideKindOf(node.op);
   const auto is_set = [&](const char* name) {
     return IntegerField(node.Attr(name), field::kAttrInteger) != 0;
@@ -293,8 +311,9 @@ InvocationRole RoleInInvocation(const NodeView& node) {
   return CallsFunction(node.op) ? InvocationRole::kCaller : InvocationRole::kPlain;
 }
 
-// The kernels of any other device only build XLA programs, so they are not observed.
-enum class DeviceKind { kHost, kGpu, kOther };
+bool ShowsValues(DeviceKind device) {
+  return device == DeviceKind::kHost || (device == DeviceKind::kGpu && taps->api.device_memory);
+}
 
 std::shared_ptr<const KernelNode> NodeToObserve(const std::string& bytes, const NodeView& node,
                                                 DeviceKind device) {
@@ -309,7 +328,7 @@ std::shared_ptr<const KernelNode> NodeToObserve(const std::string& bytes, const 
       std::string(node.op),
       is_full ? std::string(node.device) : "/job:localhost/replica:0/task:0" + type + "0",
       {node.inputs.begin(), node.inputs.end()},
-      device == DeviceKind::kHost,
+      ShowsValues(device),
       observes_everything ? bytes : ""});
 }
 
@@ -327,18 +346,20 @@ void Consider(const void* status, DeviceKind device, const void* node_def,
                           std::string(BytesField(node.Attr("token"), field::kAttrString)),
                           maker == Maker::kDirectCall};
     if (IsDraws(OutsideKindOf(node.op)) && !taps->sees_dataset_seeds) identity.draws = kUnseenDraws;
+    if (identity.kind == OutsideKind::kCollective) identity.draws = bytes;
     const InvocationRole role = RoleInInvocation(node);
     // Draws are made on the host wherever the kernel runs.
     const bool is_tapped =
         (identity.kind != OutsideKind::kNone || role >= InvocationRole::kBoundary) &&
-        (device == DeviceKind::kHost || IsDraws(identity.kind));
+        (ShowsValues(device) || IsDraws(identity.kind));
     // A kernel on a GPU, like an asynchronous one, does its work after it has returned.
     auto ordered =
         orderer != nullptr && device != DeviceKind::kOther
             ? orderer->Follow(node, device != DeviceKind::kHost || IsAsynchronous(*kernel))
             : nullptr;
     if (auto observed = NodeToObserve(bytes, node, device); is_tapped || observed || ordered)
-      Wrap(*kernel, is_tapped ? std::make_unique<OutsideValue>(std::move(identity)) : nullptr, role,
+      Wrap(*kernel, device,
+           is_tapped ? std::make_unique<OutsideValue>(std::move(identity)) : nullptr, role,
            std::move(observed), std::move(ordered));
   } catch (const std::exception&) {
     // The kernel stays untapped, and a replay reports that its values are missing.

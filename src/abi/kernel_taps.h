@@ -79,8 +79,8 @@ struct KernelNode {
   std::string op;
   std::string device;
   std::vector<std::string> inputs;
-  bool on_host = true;
-  std::string definition;  // Its NodeDef, if the observer is to see everything.
+  bool shows_values = true;  // False on a GPU, in a build without DeviceMemory.
+  std::string definition;    // Its NodeDef, if the observer is to see everything.
 };
 
 // Sees every kernel, where a TapHandler sees a few. Called from any of TensorFlow's threads.

@@ -165,14 +165,29 @@ std::optional<AllocatorSlots> FindAllocatorSlots(const Library& library) {
   return std::nullopt;
 }
 
+void* AddressInTsl(const Library& library, const std::string& rest_of_symbol) {
+  void* address = library.Address("_ZN3tsl" + rest_of_symbol);
+  return address != nullptr ? address : library.Address("_ZN10tensorflow" + rest_of_symbol);
+}
+
 Query FindOneDnnQuery(const Library& library) {
   return library.Find<bool()>("_ZN10tensorflow12IsMKLEnabledEv");
 }
 
 Query FindDeterminismQuery(const Library& library) {
-  const Query query = library.Find<bool()>("_ZN3tsl21OpDeterminismRequiredEv");
-  return query != nullptr ? query
-                          : library.Find<bool()>("_ZN10tensorflow21OpDeterminismRequiredEv");
+  return reinterpret_cast<Query>(AddressInTsl(library, "21OpDeterminismRequiredEv"));
+}
+
+Query FindTf32Query(const Library& library) {
+  return reinterpret_cast<Query>(AddressInTsl(library, "33tensor_float_32_execution_enabledEv"));
+}
+
+Setter FindDeterminismSetter(const Library& library) {
+  return reinterpret_cast<Setter>(AddressInTsl(library, "19EnableOpDeterminismEb"));
+}
+
+Setter FindTf32Setter(const Library& library) {
+  return reinterpret_cast<Setter>(AddressInTsl(library, "32enable_tensor_float_32_executionEb"));
 }
 
 bool MatchesLayout(const Layout& layout, const void* session) {

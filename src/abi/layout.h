@@ -95,11 +95,18 @@ struct AllocatorSlots {
 };
 std::optional<AllocatorSlots> FindAllocatorSlots(const Library& library);
 
+// A function of the namespace tsl, which is part of tensorflow in old versions. Null if absent.
+void* AddressInTsl(const Library& library, const std::string& rest_of_symbol);
+
 // Asks TensorFlow whether a switch is in effect. Each finder returns null in versions that have no
 // such switch.
 using Query = bool (*)();
 Query FindOneDnnQuery(const Library& library);
 Query FindDeterminismQuery(const Library& library);
+Query FindTf32Query(const Library& library);
+using Setter = void (*)(bool);
+Setter FindDeterminismSetter(const Library& library);
+Setter FindTf32Setter(const Library& library);
 
 // Checks the layout against a live session: a few of its methods, if their symbols are exported,
 // must be in the expected slots.

@@ -134,7 +134,7 @@ Tensor TensorReader::ReadType(const void* tensor) const {
 
 // Tensor::tensor_data() would be simpler, but recent versions abort in it for strings.
 const char* TensorReader::ElementsOf(const void* tensor) {
-  const auto* buffer = FieldAt<const void*>(tensor, 24);
+  const void* buffer = BufferOf(tensor);
   return buffer != nullptr ? FieldAt<const char*>(buffer, 16) : nullptr;
 }
 

@@ -100,7 +100,8 @@ class TensorReader {
   // The tensor must be in host memory. The result borrows its numbers, and copies its strings. A
   // variant is opaque.
   [[nodiscard]] Tensor Read(const void* tensor) const;
-  // Null if it has no buffer.
+  // Both are null if it has no buffer.
+  static void* BufferOf(const void* tensor) { return FieldAt<void*>(tensor, 24); }
   static const char* ElementsOf(const void* tensor);
   // Returns an opaque tensor. It reads no element, so the tensor may be on any device.
   [[nodiscard]] Tensor ReadType(const void* tensor) const;

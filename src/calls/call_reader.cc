@@ -1,6 +1,7 @@
 #include "calls/call_reader.h"
 
 #include "core/proto_fields.h"
+#include "core/switch_names.h"
 #include "proto/graph.pb.h"
 
 namespace tfreplay {
@@ -82,6 +83,9 @@ void CallReader::Begin(CallBegin begin) {
   const auto session = sessions_.find(MakesSession(request.kind) ? call.begin.id : request.session);
   if (session == sessions_.end()) return;
   call.session = session->second;
+  const auto tf32 = request.switches.find(kTf32);
+  call.uses_tf32 = tf32 != request.switches.end() ? tf32->second : call.session->uses_tf32;
+  if (request.kind == CallKind::kConfigure) call.session->uses_tf32 = call.uses_tf32;
   SessionModel& model = call.session->model;
   if (RunsEagerly(request.kind)) {
     SessionModel::EagerCall eager = model.Describe(request);
@@ -100,6 +104,7 @@ void CallReader::Begin(CallBegin begin) {
 void CallReader::Learn(const Call& call) {
   if (!call.session || !call.end || call.failed()) return;
   const Request& request = call.begin.request;
+  call.session->has_gpu |= std::ranges::count(call.end->response.devices, "GPU", &Device::type) > 0;
   SessionModel& model = call.session->model;
   if (RunsEagerly(request.kind)) {
     model.AddOutputs(call.maker, call.end->response.outputs);

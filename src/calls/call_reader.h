@@ -20,6 +20,8 @@ class CallReader {
     SessionModel model;  // With all of its constants.
     ProcessBegin process;
     std::string config;
+    bool has_gpu = false;
+    bool uses_tf32 = true;                 // As an eager context was last configured.
     std::vector<std::string> debug_infos;  // The GraphDebugInfo of each of its graphs.
     std::map<HandleId, Tensor> kept;  // A call that takes one of these gets its value as the feed.
   };
@@ -30,6 +32,7 @@ class CallReader {
     std::shared_ptr<const tf::NodeDef> op;        // Null unless it is an Execute.
     std::shared_ptr<const tf::GraphDef> stretch;  // Null unless it is an EagerOps.
     HandleMaker maker;
+    bool uses_tf32 = true;
 
     // The call must have a session, and must outlive the result.
     [[nodiscard]] FlatGraph Flat(const OpTable& ops, CompiledCalls compiled) const;

@@ -54,7 +54,7 @@ std::vector<Flag> SetupFlags::Flags() {
            "$TFREPLAY_TF, else the python on PATH)"},
           {"--set", "K=V", &settings_,
            "Change a setting: onednn, grappler, grappler.PASS, xla (on|off),\nthreads, "
-           "inter_threads, gpus, env.NAME"},
+           "inter_threads, gpus, tf32, env.NAME"},
           {"--timeout", "SECONDS", &timeout_, "Stop TensorFlow if one call takes longer"},
           {"--verbose", "", &setup_.verbose,
            "Show TensorFlow's own log, and do not shorten the report"}};

@@ -33,7 +33,9 @@ void HandedOut::Add(const ValueTaken& taken) {
   // A graph's bytes and an event's time differ from run to run.
   const bool is_written = value.kind == OutsideKind::kWritten && !FeedsDataset(value.op) &&
                           !IsOneOf(value.op, {"WriteGraphSummary", "ImportEvent"});
-  if (is_written ? is_own || value.direct : is_own && value.kind == OutsideKind::kPython)
+  if (is_written ? is_own || value.direct
+                 : is_own && (value.kind == OutsideKind::kPython ||
+                              value.kind == OutsideKind::kCollective))
     waiting_[{taken.process, taken.call}].emplace_back(value).outputs.clear();
 }
 

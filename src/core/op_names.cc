@@ -68,7 +68,8 @@ bool DrivesPipeline(std::string_view op) {
 
 bool IsPipelineStage(std::string_view op) {
   if (op.find('_') != std::string_view::npos) return false;  // A function, named by its user.
-  return (op.find("Dataset") != std::string_view::npos && op != "ReduceDataset") ||
+  return (op.find("Dataset") != std::string_view::npos && op != "ReduceDataset" &&
+          !op.starts_with("RegisterDataset")) ||
          op == "OneShotIterator" || op.ends_with("SeedGenerator");
 }
 
@@ -78,6 +79,16 @@ bool MakesMutableTable(std::string_view op) {
 
 bool MakesFixedTable(std::string_view op) {
   return IsOneOf(op, {"HashTable", "AnonymousHashTable"});
+}
+
+bool IsCollective(std::string_view op) {
+  return IsOneOf(op, {"CollectiveReduce", "CollectiveGather", "CollectiveBcastSend",
+                      "CollectiveBcastRecv", "CollectiveAllToAll", "CollectiveReduceScatter"});
+}
+
+bool NeedsNetwork(std::string_view op) {
+  return IsOneOf(op, {"Rpc", "TryRpc", "RpcClient", "RpcCall", "RpcServer", "DistributedSave",
+                      "CheckPreemption"});
 }
 
 OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds) {
@@ -90,6 +101,7 @@ OutsideKind OutsideKindOf(std::string_view op, SeedAttrs seeds) {
   if (WritesSummary(op) || WritesDataset(op) || FeedsDataset(op) || op == kSavedElement ||
       WritesCheckpoint(op) || IsOneOf(op, {"Print", "WriteFile"}))
     return kWritten;
+  if (IsOneOf(op, {"RegisterDataset"})) return kService;
   if (IsOneOf(op, {"Timestamp", "NonDeterministicInts"})) return kReading;
   if (op != "Barrier" &&
       StartsWithOneOf(
@@ -146,7 +158,7 @@ std::optional<int> FirstHandedOutInput(std::string_view op) {
   if (WritesSummary(op)) return 1;
   if (WritesCheckpoint(op)) return op == "Save" ? 2 : 3;
   if (const OutsideKind kind = OutsideKindOf(op);
-      kind == OutsideKind::kPython || kind == OutsideKind::kWritten ||
+      kind == OutsideKind::kPython || kind == OutsideKind::kWritten || IsCollective(op) ||
       IsOneOf(op, {"Stage", "MapStage", "OrderedMapStage"}))
     return 0;
   if (StartsWithOneOf(op, {"QueueEnqueue", "BarrierInsertMany"}) ||

@@ -46,6 +46,14 @@ inline bool MakesDenseTable(std::string_view op) {
   return op.find("DenseHashTable") != std::string_view::npos;
 }
 
+// Whether the op exchanges a tensor with the other members of a group. They may be threads of this
+// process, so such an op takes values from outside only in a cluster.
+bool IsCollective(std::string_view op);
+// Whether the op is the stage of a pipeline that takes its elements from the tf.data service.
+inline bool ReadsDataService(std::string_view op) { return IsOneOf(op, {"DataServiceDataset"}); }
+// Whether the op talks to another process, and no recorded value stands in for the answer.
+bool NeedsNetwork(std::string_view op);
+
 // Whether a node has the attrs `seed` and `seed2`, and whether either is other than zero.
 enum class SeedAttrs { kAbsent, kZero, kSet };
 // What the op takes from outside its graph, or kNone.

@@ -27,7 +27,9 @@ struct RuntimeInfo {
   bool seccomp = false;         // Whether the kernel closes the network to it.
   // KernelList, of the kernels that came with TensorFlow. See Launch::lists_kernels.
   std::string kernel_list;
-  std::string library;  // The path of its TensorFlow, if it is a worker.
+  std::string library;        // The path of its TensorFlow, if it is a worker.
+  std::string device_plugin;  // The path of a loaded library that brings a device.
+  int32_t physical_gpus = 0;  // Also 0 if the build cannot tell.
 };
 
 // An attr of each node of a dataset's function that is to be run by itself.
@@ -48,6 +50,7 @@ struct Supply {
   bool is_invocation = false;
   bool gives_reductions = false;
   bool gives_loop_turns = false;
+  bool gives_collectives = false;
 
   [[nodiscard]] bool Gives(const OutsideValue& value) const {
     switch (value.kind) {
@@ -57,6 +60,8 @@ struct Supply {
         return gives_reductions;
       case OutsideKind::kLoopTurn:
         return gives_loop_turns;
+      case OutsideKind::kCollective:
+        return gives_collectives;
       case OutsideKind::kQueue:
         return gives_queues;
       case OutsideKind::kDraws:
@@ -178,6 +183,7 @@ struct FileNote {
     kMissing,
     kRead,
     kListed,
+    kOtherFileSystem,  // Such as ram:// or gs://, of which a recording holds nothing.
   };
   Kind kind = Kind::kRefusedProbe;
   std::string path;

@@ -26,7 +26,7 @@ struct TapKernel {
   CallId call = CallId::kNone;
   std::string definition;  // NodeDef.
   std::string device;
-  bool on_host = true;
+  bool shows_values = true;
   uint32_t outputs = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "core/assertion.h"
+#include "core/switch_names.h"
 #include "runtime/base_setup.h"
 
 namespace tfreplay {
@@ -135,6 +136,14 @@ SettingChanges CauseFinder::IntoPasses(SettingChanges changes) {
   return Removes(Joined(others, passes)) ? Joined(others, Fewest(others, passes)) : changes;
 }
 
+SettingChanges CauseFinder::IntoTf32(const SettingChanges& changes) {
+  SettingChanges narrower = changes;
+  const auto gpus = std::ranges::find(narrower, "gpus", &SettingChange::key);
+  if (gpus == narrower.end() || gpus->value != "0") return changes;
+  *gpus = {kTf32, "off", gpus->is_on_base};
+  return Removes(narrower) ? narrower : changes;
+}
+
 SettingChanges CauseFinder::Find(const Values& recorded) {
   SettingChanges differing = DifferingSettings(options_, recorded);
   // A variable that makes this setup unsteady would only do the same to the base.
@@ -154,6 +163,9 @@ SettingChanges CauseFinder::Find(const Values& recorded) {
       if (std::ranges::count(differing, key, &SettingChange::key) == 0)
         changes.push_back({key, value, is_on_base});
     }
+    if (Lookup(recorded, kTf32) == "on" &&
+        std::ranges::count(differing, kTf32, &SettingChange::key) == 0)
+      changes.push_back({kTf32, "off", is_on_base});
     if (Removes(changes)) return IntoPasses(Fewest({}, changes));
   }
   return {};

@@ -31,6 +31,8 @@ class CauseFinder {
   bool Removes(const SettingChanges& changes);
   // Returns no changes if no setting removes the difference. `recorded` are the source's settings.
   SettingChanges Find(const Settings::Values& recorded);
+  // Where leaving the GPU is the cause, turning TensorFloat-32 off may be enough.
+  SettingChanges IntoTf32(const SettingChanges& changes);
 
  private:
   const Outcome& OutcomeWith(const Setup& setup, std::map<Settings::Values, Outcome>& known);

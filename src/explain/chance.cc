@@ -2,6 +2,7 @@
 
 #include "calls/call_reader.h"
 #include "core/op_names.h"
+#include "core/switch_names.h"
 #include "explain/keras_seeds.h"
 #include "proto/graph.pb.h"
 
@@ -59,8 +60,8 @@ class ChanceFinder {
     while (const auto call = reader_.Next()) {
       if (Number(call->begin.id) > calls_.last) break;
       const Request& request = call->begin.request;
-      if (request.switches.contains("determinism"))
-        is_deterministic_ = request.switches.at("determinism");
+      if (request.switches.contains(kDeterminism))
+        is_deterministic_ = request.switches.at(kDeterminism);
       if (!call->session || !RunsGraph(request.kind)) continue;
       latest_ = call->begin.id;
       Follow(*call);

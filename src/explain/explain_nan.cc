@@ -124,7 +124,9 @@ class NanInquiry {
  private:
   bool Fail(const std::string& obstacle) {
     explanation_.result = Result::kNotLocated;
-    explanation_.obstacle = log_->used_gpu ? "tensors on a GPU cannot be watched" : obstacle;
+    explanation_.obstacle = log_->hid_values
+                                ? "tensors on a GPU can be watched only from TensorFlow 2.10 on"
+                                : obstacle;
     return true;
   }
 
@@ -299,6 +301,36 @@ class NanInquiry {
   std::unique_ptr<KernelLog> log_;
 };
 
+// The first call that sent the poison to a collective, or kNone.
+CallId FindSender(Recording& source, Poison poison) {
+  source.Rewind(TensorValues::kRead);
+  while (const std::optional<Event> event = source.Next()) {
+    const auto* taken = std::get_if<ValueTaken>(&*event);
+    if (taken != nullptr && taken->value.kind == OutsideKind::kCollective &&
+        std::ranges::any_of(taken->value.inputs,
+                            [&](const Tensor& sent) { return Holds(sent, poison); }))
+      return taken->call;
+  }
+  return CallId::kNone;
+}
+
+// The recording may hold the other workers too.
+Explanation FollowToSender(const SourceOpener& open, ExplainOptions options, Poison poison,
+                           Explanation received) {
+  const CallId sender = FindSender(*open(), poison);
+  if (sender != CallId::kNone && options.replay.calls.first != options.replay.calls.last &&
+      sender != received.call) {
+    options.replay.calls = {Number(sender), Number(sender)};
+    options.scratch /= "sender";
+    fs::create_directories(options.scratch);
+    if (Explanation sent = ExplainNan(open, options); sent.culprit) return sent;
+  }
+  received.notes.emplace_back(
+      "this worker sent no such value, so it came from another worker or from their sum; run "
+      "`tfreplay explain --nan` on the other workers' recordings");
+  return received;
+}
+
 }  // namespace
 
 Explanation ExplainNan(const SourceOpener& open, ExplainOptions options) {
@@ -312,7 +344,8 @@ Explanation ExplainNan(const SourceOpener& open, ExplainOptions options) {
     explanation.step = sighting.step;
     if (NanInquiry(open, options, sighting, explanation).Run()) {
       AddUserTerms(*open(), explanation);
-      return explanation;
+      if (!explanation.culprit || !IsCollective(explanation.culprit->op)) return explanation;
+      return FollowToSender(open, options, sighting.poison, std::move(explanation));
     }
     explanation.notes.push_back(
         fmt::format("in call {}, {} has infinities that the program put there itself",

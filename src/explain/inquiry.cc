@@ -4,6 +4,7 @@
 
 #include "compare/compare_setups.h"
 #include "compare/isolation.h"
+#include "core/switch_names.h"
 #include "explain/compiled_search.h"
 #include "explain/culprit.h"
 #include "explain/culprit_report.h"
@@ -147,7 +148,7 @@ class Inquiry {
   }
 
   [[nodiscard]] std::string WhyNotLocated() const {
-    if (used_gpu_) return "tensors on a GPU cannot be watched";
+    if (hid_values_) return "tensors on a GPU can be watched only from TensorFlow 2.10 on";
     if (EndDifferently(failure_.own, failure_.base))
       return "the call failed outside the graph's own ops";
     return "no op differs when it is run alone on the same inputs";
@@ -155,7 +156,7 @@ class Inquiry {
 
   // Returns whether a culprit was found, and has been given the base's value for the next search.
   bool Search(const CallGraph& call, Evidence::Fragments fragments = Evidence::Fragments::kPlain) {
-    used_gpu_ = logs_.own->used_gpu || logs_.base->used_gpu;
+    hid_values_ = logs_.own->hid_values || logs_.base->hid_values;
     const Side lead = ChooseLead(*logs_.own, *logs_.base);
     Evidence evidence(call, *logs_.own, *logs_.base, lead, fragments);
     Laboratory laboratory(call, options_, Laboratory::Sides::kBoth, options_.scratch, runs());
@@ -299,8 +300,9 @@ class Inquiry {
   }
 
   void FindCause(const CallGraph& call) {
-    const Settings::Values recorded =
+    Settings::Values recorded =
         Settings::Describe(call.call().config(), call.call().session->process.environment);
+    if (call.call().session->has_gpu) recorded[kTf32] = call.call().uses_tf32 ? "on" : "off";
     const CauseFinder::Variation variation{runs(), is_against_itself()};
     CauseFinder whole(repetition_.experiment, symptom_, options_, repetition_.again, variation);
     // Garbage and races depend on all that runs beside them.
@@ -310,13 +312,14 @@ class Inquiry {
                                        small->outcomes, variation)
                                .Find(recorded);
       if (explanation_.cause.empty()) return;
+      if (failure_.runs_graph) explanation_.cause = whole.IntoTf32(explanation_.cause);
       explanation_.cause_removes_all = !failure_.runs_graph || whole.Removes(explanation_.cause);
       return;
     }
     // A race that does not show again would seem to go away with any setting.
     explanation_.is_too_rare = !is_deterministic() && whole.Removes({});
     if (explanation_.is_too_rare || !failure_.runs_graph) return;
-    explanation_.cause = whole.Find(recorded);
+    explanation_.cause = whole.IntoTf32(whole.Find(recorded));
     explanation_.cause_removes_all = !explanation_.cause.empty();
   }
 
@@ -329,7 +332,7 @@ class Inquiry {
   Retrial repetition_;
   Both<std::unique_ptr<KernelLog>> logs_;
 
-  bool used_gpu_ = false;
+  bool hid_values_ = false;
   std::optional<SmallCase> whole_call_;
   // For finding all culprits.
   size_t rounds_ = 0;

@@ -72,7 +72,7 @@ class KernelLogger final : public ReplayProbe, private TapListener {
     const bool is_patched =
         patch != tapping_.patches.end() && std::get<0>(patch->first) == node.name();
     const tf::AttrValue* loop = FindAttr(node, "frame_name");
-    const bool has_values = kernel.on_host && !answer.ignores_kernel && loop == nullptr;
+    const bool has_values = kernel.shows_values && !answer.ignores_kernel && loop == nullptr;
     answer.modes[log_.kernels.size()].assign(kernel.outputs, !has_values  ? TapMode::kOff
                                                              : is_patched ? TapMode::kBreak
                                                                           : TapMode::kValue);
@@ -81,7 +81,7 @@ class KernelLogger final : public ReplayProbe, private TapListener {
     kept.set_name(node.name());
     kept.set_op(node.op());
     kept.mutable_input()->Swap(node.mutable_input());
-    log_.used_gpu |= !kernel.on_host;
+    log_.hid_values |= !kernel.shows_values;
     return answer;
   }
 

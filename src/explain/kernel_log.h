@@ -41,7 +41,7 @@ struct KernelLog {
   std::deque<tf::NodeDef> kernels;
   std::deque<KernelRun> runs;  // In order of ending. Unfinished runs come last.
   bool is_cut_short = false;   // It had too many runs to keep.
-  bool used_gpu = false;
+  bool hid_values = false;
   LoopFrames frames;
   std::map<std::pair<DType, Shape>, Tensor> types;
   std::string small_values;

@@ -1,6 +1,7 @@
 #include "explain/laboratory.h"
 
 #include "core/environment.h"
+#include "core/switch_names.h"
 #include "format/recording_writer.h"
 #include "proto/config.pb.h"
 #include "replay/local_request.h"
@@ -73,6 +74,7 @@ Experiment Laboratory::Write(std::span<const Fragment> fragments, const std::str
     std::string graph = fragment.graph.SerializeAsString();
     writer.Write(OpDefinitions{kProcess, unwritten_ops.TakeUsedBy(graph)});
     Request run = fragment.run;
+    if (!call_.call().uses_tf32) run.switches[kTf32] = false;
     run.session = add({.kind = CallKind::kNewSession, .config = config()}, done);
     add({.kind = CallKind::kCreate, .session = run.session, .graph = std::move(graph)}, done);
     for (int i = 0; i < runs; ++i)

@@ -41,6 +41,12 @@ struct Influence {
     kCores,
     kPipeline,
     kCompiledRandom,
+    // Ops that reach beyond their device or process. Roles describes these too.
+    kNetwork,
+    kCollective,
+    kCompiledCollective,
+    kService,
+    kRemoteCall,
     kUnordered,  // Two ops of the call use the same state in no fixed order.
   };
 

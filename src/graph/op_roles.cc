@@ -159,7 +159,8 @@ bool YieldsHandleText(std::string_view op) {
 void Roles::Include(const Roles& other) {
   for (auto node : {&Roles::unseeded, &Roles::clock, &Roles::sloppy, &Roles::counts_cores,
                     &Roles::pipeline, &Roles::random, &Roles::compiled_random, &Roles::python,
-                    &Roles::variable_use, &Roles::fixed_table}) {
+                    &Roles::variable_use, &Roles::fixed_table, &Roles::network, &Roles::collective,
+                    &Roles::compiled_collective, &Roles::service, &Roles::remote_call}) {
     if (this->*node == nullptr) this->*node = other.*node;
   }
   for (auto flag : {&Roles::takes_values, &Roles::builds_pipeline, &Roles::counts_random,
@@ -170,6 +171,11 @@ void Roles::Include(const Roles& other) {
   }
   saved.Include(other.saved);
   arithmetic.Include(other.arithmetic);
+}
+
+void Roles::Compile() {
+  compiled_random = random;
+  compiled_collective = collective;
 }
 
 const tf::OpDef* RoleFinder::DefinitionOf(const tf::NodeDef& node) const {
@@ -188,6 +194,10 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
               .python = OutsideKindOf(op) == OutsideKind::kPython ? &node : nullptr,
               .variable_use = UsesResourceVariable(op) ? &node : nullptr,
               .fixed_table = MakesFixedTable(op) ? &node : nullptr,
+              .network = NeedsNetwork(op) ? &node : nullptr,
+              .collective = IsCollective(op) ? &node : nullptr,
+              .service = ReadsDataService(op) ? &node : nullptr,
+              .remote_call = op == "RemoteCall" ? &node : nullptr,
               .arithmetic = ArithmeticOf(node),
               .takes_values = OutsideKindOf(op) != OutsideKind::kNone ||
                               FindAttr(node, kInvocationMark) != nullptr,
@@ -216,7 +226,7 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
   }
   Roles called;
   for (const tf::FunctionDef* callee : callees) called.Include(OfFunction(*callee, depth + 1));
-  if (MustCompile(node.attr())) called.compiled_random = called.random;
+  if (MustCompile(node.attr())) called.Compile();
   if (IsPipelineStage(op)) {
     for (const tf::NodeDef* culprit :
          {called.variable_use, called.clock, called.unseeded, called.python}) {
@@ -254,7 +264,7 @@ const Roles& RoleFinder::OfFunction(const tf::FunctionDef& function, int depth) 
     roles.Include(own);
   }
   roles.saved.all_are_unseen |= WritesAfterSaving(savers, writers, lookup);
-  if (MustCompile(function.attr())) roles.compiled_random = roles.random;
+  if (MustCompile(function.attr())) roles.Compile();
   return roles;
 }
 

@@ -35,6 +35,11 @@ struct Roles {
   const tf::NodeDef* python = nullptr;
   const tf::NodeDef* variable_use = nullptr;
   const tf::NodeDef* fixed_table = nullptr;  // It makes one.
+  const tf::NodeDef* network = nullptr;      // See NeedsNetwork.
+  const tf::NodeDef* collective = nullptr;
+  const tf::NodeDef* compiled_collective = nullptr;  // It has no kernel that a tap could reach.
+  const tf::NodeDef* service = nullptr;              // See ReadsDataService.
+  const tf::NodeDef* remote_call = nullptr;  // Its device is named by a string, as recorded.
 
   Arithmetic arithmetic;
   SavedTensors saved;
@@ -53,6 +58,7 @@ struct Roles {
   bool may_block = false;
 
   void Include(const Roles& other);
+  void Compile();  // For the body of a jit_compile function.
 };
 
 // Caches its answers for each function. The graph and the table must outlive it. Not thread-safe.

@@ -66,6 +66,8 @@ Request ReadRequest(const Host& host, const Arguments& from) {
     request.config = host.config.Serialise(static_cast<const char*>(from.session_options) +
                                            abi::kSessionTargetOffset + layout.string_size());
   }
+  if (RunsGraph(from.kind) && host.uses_tf32 != nullptr && !host.uses_tf32())
+    request.switches[kTf32] = false;
   if (from.graph != nullptr) request.graph = host.graph_def.Serialise(from.graph);
   if (from.run_options != nullptr)
     request.run_options = host.run_options.Serialise(from.run_options);

@@ -56,9 +56,10 @@ std::map<std::string, bool> TakeChangedSwitches(EagerContext& context) {
     if (query == nullptr) return;
     if (const bool on = query(arguments...); known != on) known = changed[name] = on;
   };
-  poll(abi::kOpsAsFunctions, context.ops_as_functions, host.runs_ops_as_functions, context.pointer);
-  poll(abi::kCompileOps, context.compiles_ops, host.compiles_ops, context.pointer);
-  poll(abi::kDeterminism, context.is_deterministic, host.is_deterministic);
+  poll(kOpsAsFunctions, context.ops_as_functions, host.runs_ops_as_functions, context.pointer);
+  poll(kCompileOps, context.compiles_ops, host.compiles_ops, context.pointer);
+  poll(kDeterminism, context.is_deterministic, host.is_deterministic);
+  poll(kTf32, context.uses_tf32, host.uses_tf32);
   return changed;
 }
 

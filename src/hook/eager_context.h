@@ -27,6 +27,7 @@ struct EagerContext {
   std::atomic<bool> may_be_asynchronous{false};
 
   // The switches, as last recorded.
+  std::atomic<bool> uses_tf32 = true;
   std::atomic<bool> ops_as_functions{false};
   std::atomic<bool> compiles_ops{false};
   std::atomic<bool> is_deterministic{false};

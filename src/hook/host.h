@@ -39,6 +39,7 @@ struct Host {
   std::optional<abi::Eager> eager = abi::Eager::Find(api, layout);
   // Each is null in versions that lack it.
   abi::Query is_deterministic = abi::FindDeterminismQuery(api.library);
+  abi::Query uses_tf32 = abi::FindTf32Query(api.library);
   bool (*runs_ops_as_functions)(abi::TfContext*) = api.library.Find<bool(abi::TfContext*)>(
       "_ZNK10tensorflow12EagerContext20RunEagerOpAsFunctionEv");
   void (*set_ops_as_functions)(abi::TfContext*, unsigned char, abi::TfStatus*) =

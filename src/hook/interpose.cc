@@ -70,4 +70,11 @@ TFREPLAY_INTERPOSE(void*, LoadLibrary, "TF_LoadLibrary",
   return library;
 }
 
+TFREPLAY_INTERPOSE(void*, LoadDevicePlugin, "TF_LoadPluggableDeviceLibrary",
+                   (const char* path, abi::TfStatus* status)) {
+  void* library = OriginalLoadDevicePlugin()(path, status);
+  if (library != nullptr) NoteLibrary(path, "");
+  return library;
+}
+
 }  // namespace tfreplay::hook

@@ -6,6 +6,7 @@
 #include "hook/host.h"
 #include "hook/python_place.h"
 #include "hook/termination.h"
+#include "hook/value_taps.h"
 
 namespace tfreplay::hook {
 
@@ -76,7 +77,14 @@ TFREPLAY_INTERPOSE(void, RemoveFunction, "TFE_ContextRemoveFunction",
 TFREPLAY_INTERPOSE(void, SetSoftPlacement, "TFE_ContextSetSoftDevicePlacement",
                    (TfContext * context, unsigned char on, TfStatus* status)) {
   OriginalSetSoftPlacement()(context, on, status);
-  CaptureSwitch(context, abi::kSoftPlacement, on != 0);
+  CaptureSwitch(context, kSoftPlacement, on != 0);
+}
+
+TFREPLAY_INTERPOSE(void, EnableCollectives, "TFE_EnableCollectiveOps",
+                   (TfContext * context, const void* server, size_t size, TfStatus* status)) {
+  OriginalEnableCollectives()(context, server, size, status);
+  RecordCollectives();
+  CaptureSwitch(context, kHasPeers, true);
 }
 
 TFREPLAY_INTERPOSE(void, SetExecutor, "TFE_ContextSetExecutorForThread",

@@ -13,6 +13,8 @@
 namespace tfreplay::hook {
 namespace {
 
+std::atomic<bool> records_collectives = false;
+
 void ReadResult(const abi::KernelContext& kernel, OutsideValue& value) {
   value.status = kernel.status();
   if (!value.status.ok() || value.kind == OutsideKind::kWritten) return;
@@ -80,6 +82,8 @@ class ValueRecorder final : public abi::TapHandler {
   // The inputs are copied before the kernel runs, since a Python function may change them in place.
   bool Before(abi::KernelRun& run) noexcept override {
     EndRenewal();
+    if (run.value.kind == OutsideKind::kCollective && !records_collectives)
+      run.value.kind = OutsideKind::kNone;
     if (run.value.op == "EagerPyFunc") EnterPyFunction();
     run.sample = SampleOf(run.context);
     const bool is_sampled = run.sample != 0;
@@ -129,6 +133,8 @@ class ValueRecorder final : public abi::TapHandler {
 };
 
 }  // namespace
+
+void RecordCollectives() noexcept { records_collectives = true; }
 
 Captures TapValues(const Host& host) {
   static constinit ValueRecorder recorder;

@@ -11,4 +11,7 @@ namespace tfreplay::hook {
 // later call covers the libraries that have been loaded since. Not thread-safe.
 Captures TapValues(const Host& host);
 
+// From now on, collectives reach other processes, and so their results are recorded.
+void RecordCollectives() noexcept;
+
 }  // namespace tfreplay::hook

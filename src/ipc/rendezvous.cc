@@ -55,11 +55,14 @@ std::optional<Listener::Caller> Listener::Accept() {
     SetPatience(peer.get(), kListenerPatience);
     std::string shown(kTokenSize, '\0');
     recv(peer.get(), shown.data(), shown.size(), MSG_WAITALL);
+    pid_t claimed = 0;
+    if (shown == secret_) recv(peer.get(), &claimed, sizeof(claimed), MSG_WAITALL);
     ucred credentials{};
     socklen_t size = sizeof(credentials);
     if (shown == secret_ &&
         getsockopt(peer.get(), SOL_SOCKET, SO_PEERCRED, &credentials, &size) == 0) {
-      return Caller{std::move(peer), credentials.pid};
+      // The kernel's answer holds across pid namespaces, but gVisor's is the asker's own pid.
+      return Caller{std::move(peer), credentials.pid != getpid() ? credentials.pid : claimed};
     }
   }
   return std::nullopt;
@@ -72,9 +75,11 @@ void HandOver(const Listener::Caller& caller, int descriptor) {
 Descriptor RequestRing(const std::string& address) {
   const Descriptor peer(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   SetPatience(peer.get(), kCallerPatience);
-  const std::string secret = address.substr(address.find(':') + 1);
+  const pid_t pid = getpid();
+  const std::string greeting = address.substr(address.find(':') + 1) +
+                               std::string(reinterpret_cast<const char*>(&pid), sizeof(pid));
   const bool has_asked = Attach(connect, peer.get(), NameIn(address)) &&
-                         send(peer.get(), secret.data(), secret.size(), MSG_NOSIGNAL) > 0;
+                         send(peer.get(), greeting.data(), greeting.size(), MSG_NOSIGNAL) > 0;
   if (!has_asked) return {};
   Descriptor ring = ReceiveDescriptor(peer.get());
   if (!ring) throw Error("the recorder does not answer");

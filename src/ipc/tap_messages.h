@@ -12,7 +12,7 @@ void Fields(Is<TensorSummary> auto& m, auto& visit) {
 }
 void Fields(Is<TapBegin> auto& m, auto& visit) { visit(m.call); }
 void Fields(Is<TapKernel> auto& m, auto& visit) {
-  visit(m.call, m.definition, m.device, m.on_host, m.outputs);
+  visit(m.call, m.definition, m.device, m.shows_values, m.outputs);
 }
 void Fields(Is<TapTensor> auto& m, auto& visit) {
   visit(m.call, m.kernel, m.slot, m.iteration, m.time_ns, m.is_initialised, m.summary, m.value,

@@ -34,6 +34,7 @@ struct Start {
   bool watches = false;           // Whether it has a kTapSocket.
   bool notes_xla_clusters = false;
   bool lists_kernels = false;
+  std::vector<std::string> plugins;  // Those that `import tensorflow` would load.
 };
 
 struct Ready {
@@ -46,16 +47,17 @@ void Fields(Is<Confinement> auto& m, auto& visit) {
 }
 void Fields(Is<Start> auto& m, auto& visit) {
   visit(m.library, m.python_library, m.confinement, m.op_libraries, m.takes_supplies,
-        m.observes_kernels, m.watches, m.notes_xla_clusters, m.lists_kernels);
+        m.observes_kernels, m.watches, m.notes_xla_clusters, m.lists_kernels, m.plugins);
 }
 void Fields(Is<RuntimeInfo> auto& m, auto& visit) {
   visit(m.version, m.op_list, m.place, m.known_layout, m.has_onednn_switch, m.has_eager,
-        m.takes_supplies, m.landlock, m.seccomp, m.kernel_list);
+        m.takes_supplies, m.landlock, m.seccomp, m.kernel_list, m.device_plugin, m.physical_gpus);
 }
 void Fields(Is<Ready> auto& m, auto& visit) { visit(m.error, m.info); }
 void Fields(Is<Supply> auto& m, auto& visit) {
   visit(m.values, m.gives_draws, m.gives_seeded_draws, m.gives_iterators, m.gives_queues,
-        m.is_unfinished, m.is_invocation, m.gives_reductions, m.gives_loop_turns);
+        m.is_unfinished, m.is_invocation, m.gives_reductions, m.gives_loop_turns,
+        m.gives_collectives);
 }
 void Fields(Is<SupplyUse::Taken> auto& m, auto& visit) { visit(m.value, m.inputs); }
 void Fields(Is<SupplyUse::Op> auto& m, auto& visit) { visit(m.node, m.op); }

@@ -174,15 +174,21 @@ tf::MetaGraphDef& ChooseMetaGraph(tf::SavedModel& model, const std::vector<std::
 
 }  // namespace
 
-std::optional<fs::path> FindSavedModel(const fs::path& folder) {
-  if (auto file = SavedModelIn(folder)) return file;
-  const std::set<fs::path> children = FoldersWithModels(folder);
+std::map<uint64_t, fs::path> NumberedVersionsIn(const fs::path& folder) {
   std::map<uint64_t, fs::path> versions;
-  for (const fs::path& child : children) {
+  for (const fs::path& child :
+       SavedModelIn(folder) ? std::set<fs::path>() : FoldersWithModels(folder)) {
     if (const auto version = ParseNumber<uint64_t>(child.filename().native()))
       versions[*version] = child;
   }
-  if (!versions.empty()) return SavedModelIn(versions.rbegin()->second);
+  return versions;
+}
+
+std::optional<fs::path> FindSavedModel(const fs::path& folder) {
+  if (auto file = SavedModelIn(folder)) return file;
+  if (const auto versions = NumberedVersionsIn(folder); !versions.empty())
+    return SavedModelIn(versions.rbegin()->second);
+  const std::set<fs::path> children = FoldersWithModels(folder);
   return children.size() == 1 ? SavedModelIn(*children.begin()) : std::nullopt;
 }
 

@@ -1,6 +1,7 @@
 // Loads a SavedModel, a MetaGraph or a GraphDef, binary or text.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,5 +25,8 @@ std::optional<fs::path> FindSavedModel(const fs::path& folder);
 // highest is taken. `tags` choose among a SavedModel's graphs; by default it is the only one, or
 // the one for serving. Nothing for a file that is no model; other faults throw Error.
 std::optional<ModelFile> LoadModelFile(const fs::path& path, const std::vector<std::string>& tags);
+
+// The SavedModels in a folder as TensorFlow Serving has it. Empty if the folder is one itself.
+std::map<uint64_t, fs::path> NumberedVersionsIn(const fs::path& folder);
 
 }  // namespace tfreplay

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "replay/collective_check.h"
 #include "replay/option_checks.h"
 #include "replay/probe.h"
 #include "replay/survey.h"
@@ -58,10 +59,31 @@ class BatchRunner {
       for (size_t i = 0; i < std::min(options_.jobs, items_.size()); ++i)
         threads.emplace_back([this] { Work(); });
     }
+    CheckCollectivesTogether();
     return std::move(items_);
   }
 
  private:
+  // The outcome goes to the first of the workers.
+  void CheckCollectivesTogether() {
+    std::vector<BatchItem*> workers;
+    for (BatchItem& item : items_) {
+      if (item.result && LacksCollectiveCheck(*item.result)) workers.push_back(&item);
+    }
+    if (workers.size() < 2) return;
+    std::vector<std::unique_ptr<Recording>> opened;
+    std::vector<Recording*> sources;
+    sources.reserve(workers.size());
+    for (const BatchItem* worker : workers)
+      sources.push_back(opened.emplace_back(Open(worker->source, options_)).get());
+    ReplayOptions options = options_.replay;
+    const fs::path& first = workers.front()->source;
+    options.on_unused_tolerance = [](const std::string&) {};
+    ApplyRulesBeside(
+        first, [&] { return OutputNamesOf(*Open(first, options_)); }, options);
+    CheckCollectives(sources, options, launcher_, workers.front()->result.value());
+  }
+
   void Work() {
     std::unique_lock lock(mutex_);
     while (next_ < items_.size() && !(options_.replay.fail_fast && has_failed_)) {

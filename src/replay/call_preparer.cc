@@ -4,9 +4,31 @@
 
 #include "base/process.h"
 #include "calls/whole_calls.h"
+#include "core/op_names.h"
+#include "core/switch_names.h"
 #include "replay/local_request.h"
+#include "runtime/gpus.h"
 
 namespace tfreplay {
+namespace {
+
+int LocalGpus(const ReplayedProcess& process) {
+  const RuntimeInfo& runtime = process.runtime->info();
+  return runtime.place.empty() ? runtime.physical_gpus : 0;
+}
+
+// TensorFlow would quietly use the CPU, and a pass would seem to vouch for the GPU.
+void RefuseUnusableGpu(const RuntimeInfo& runtime) {
+  const std::string sign = SignOfGpu(runtime);
+  if (sign.empty()) return;
+  throw Error(
+      fmt::format("the program ran on a GPU, and TensorFlow {} finds none here, in spite of {}; "
+                  "--verbose shows "
+                  "why, and --set gpus=0 (or --base-set gpus=0) runs on the CPU",
+                  runtime.version, sign));
+}
+
+}  // namespace
 
 std::shared_ptr<ReplayedSession> CallPreparer::Find(CallId session) const {
   const auto found = sessions_.find(session);
@@ -42,8 +64,9 @@ void CallPreparer::AddSession(const CallBegin& begin, const ReplayedProcess& pro
   const Supplied supplied{takes_values, takes_values && process.recorded.captures.draws,
                           takes_values && context_.survey.unrepeatable_queues.contains(begin.id),
                           cores != 0 && cores != UsableCores()};
-  const auto adapt_config = [&settings = context_.settings](const std::string& config) {
-    return settings.ApplyToConfig(LocalConfig(config));
+  const auto adapt_config = [&settings = context_.settings,
+                             gpus = LocalGpus(process)](const std::string& config) {
+    return FitToGpus(settings.ApplyToConfig(LocalConfig(config)), gpus);
   };
   auto session = std::make_shared<ReplayedSession>(
       ReplayedSession::Context{context_.available, context_.survey.recorded_ops, context_.findings,
@@ -104,6 +127,18 @@ FindingId CallPreparer::ObstacleTo(const RunningCall& call, const Request& reque
   if (const FindingId obstacle = session.ObstacleTo(*call.signature); obstacle != FindingId::kNone)
     return obstacle;
   if (refused != FindingId::kNone) return refused;
+  if (const Influence* op = session.OpThatNeedsNetwork(call.plan.effects());
+      op != nullptr && call.process->runtime->info().place.empty()) {
+    return findings.Add(
+        FindingCode::kNeedsNetwork,
+        fmt::format("runs {} ({}), which needs another process, and whose results the source does "
+                    "not hold",
+                    op->name, op->op),
+        IsCollective(op->op) ? "record the whole program with `tfreplay record`, and keep "
+                               "collectives out of jit_compile functions"
+                             : "leave these calls out with --calls",
+        op->op);
+  }
   if (const FindingId obstacle = ObstacleInFeeds(session, request); obstacle != FindingId::kNone)
     return obstacle;
   return call.plan.abandoned();
@@ -139,12 +174,15 @@ void CallPreparer::Adapt(Request& request, RunningCall& call) {
   request.places.clear();
   if (request.kind == CallKind::kAddFunction || RunsEagerly(request.kind))
     context_.settings.Uncompile(request.graph);
-  if (context_.settings.turns_xla_off() && request.switches.contains("compile_ops"))
-    request.switches["compile_ops"] = false;
+  if (call.session && request.switches.contains(kHasPeers)) call.session->has_peers = true;
+  const auto tf32 = request.switches.find(kTf32);
+  if (tf32 != request.switches.end()) setups.NoteRecordedTf32(tf32->second);
+  context_.settings.ApplyToSwitches(request);
   for (Tensor& feed : request.feeds) call.process->handles.Translate(feed);
   if (MakesSession(request.kind)) {
     const auto before = Settings::Describe(request.config, call.process->recorded.environment);
-    request.config = context_.settings.ApplyToConfig(request.config);
+    request.config =
+        FitToGpus(context_.settings.ApplyToConfig(request.config), LocalGpus(*call.process));
     setups.CompareSettings(before, Settings::Describe(request.config, call.process->settings));
   }
   if (!call.session) return;
@@ -170,6 +208,9 @@ void CallPreparer::Adapt(Request& request, RunningCall& call) {
 void CallPreparer::NoteReply(const RunningCall& call, const Response& response) {
   if (!MakesSession(call.kind) || !call.recorded || !response.status.ok()) return;
   context_.settings.CheckDevices(response.devices);
+  if (CountGpus(call.recorded->response.devices) > 0 && CountGpus(response.devices) == 0 &&
+      !response.devices.empty() && !context_.settings.chooses_gpus())
+    RefuseUnusableGpu(call.process->runtime->info());
   call.session->SetDevices(call.recorded->response.devices, response.devices);
   context_.setups.CompareDevices(call.recorded->response.devices, response.devices);
 }

@@ -166,7 +166,8 @@ FindingId CallReview::ObstacleToComparing(const RunningCall& call, const Runtime
     return findings_.Add(
         FindingCode::kMissingValue,
         fmt::format("runs {} ({}), for which the recording holds no result here", op->node, op->op),
-        "the replay may have taken another branch; if not, record with the op on the CPU",
+        "the replay may have taken another branch; if not, record with the op on the CPU, or on "
+        "TensorFlow 2.10 or later",
         "any op");
   }
   const Response& recorded = call.recorded->response;

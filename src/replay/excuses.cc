@@ -94,6 +94,12 @@ FindingId Excuses::CheckHash(const FileSeen& recorded, const FileNote& note) {
 }
 
 FindingId Excuses::FindingFor(const RunningCall& call, const FileNote& note, Progress progress) {
+  if (note.kind == NoteKind::kOtherFileSystem) {
+    return findings_.Add(
+        FindingCode::kFilesNotAllowed,
+        fmt::format("depends on {}, and only the files of a local disk are recorded", note.path),
+        "copy the file to a local disk, and record again", "other file system");
+  }
   const FileSeen* recorded = bundle_.Find(note.asked);
   if (recorded != nullptr && recorded->kind == FileSeen::Kind::kAbsent &&
       note.kind != NoteKind::kRead)

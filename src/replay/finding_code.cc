@@ -72,6 +72,7 @@ CodeFacts FactsOf(FindingCode code) {
     case FindingCode::kUnpairedVariable: return {"unpaired-variable"};
     case FindingCode::kUnmatchedModel: return {"unmatched-model"};
     case FindingCode::kTooFewInputs: return {"too-few-inputs"};
+    case FindingCode::kNeedsNetwork: return {"needs-network"};
   }
   // clang-format on
   FailAssertion("the code is a FindingCode", __func__);
@@ -83,7 +84,7 @@ std::string_view FindingCodeName(FindingCode code) { return FactsOf(code).name; 
 
 std::vector<FindingCode> UncheckedKinds() {
   std::vector<FindingCode> kinds;
-  for (int number = 0; number <= static_cast<int>(FindingCode::kTooFewInputs); ++number) {
+  for (int number = 0; number <= static_cast<int>(FindingCode::kNeedsNetwork); ++number) {
     const auto code = static_cast<FindingCode>(number);
     if (FactsOf(code).verdict == Verdict::kUnverifiable) kinds.push_back(code);
   }

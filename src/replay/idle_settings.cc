@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/switch_names.h"
+#include "runtime/gpus.h"
 
 namespace tfreplay {
 namespace {
@@ -38,6 +40,8 @@ Idleness WhyIdle(const std::string& key, bool is_on, const Activity& activity) {
     return {activity.float64.narrow_ops.empty()
                 ? "nothing was computed in float16, bfloat16, float32 or complex64"
                 : "TensorFlow can run none of the ops in float64"};
+  if (key == kTf32 && !activity.may_have_gpu)
+    return {"only a GPU has TensorFloat-32", "leave the setting out, or replay on a GPU"};
   if (!is_on) return {};
   if (key == "xla" && activity.hides_kernels)
     return {"as far as this build shows, XLA compiled nothing",
@@ -69,8 +73,7 @@ void ReportEachIdle(const Setup& setup, Findings& findings, const Evidence&... e
 void Activity::Note(const RuntimeInfo& runtime, const RuntimeReply& reply, bool is_judged) {
   ran_xla_cluster |= reply.ran_xla_cluster && is_judged;
   hides_kernels |= !runtime.known_layout;
-  may_have_gpu |= !runtime.place.empty() ||
-                  std::ranges::count(reply.response.devices, "GPU", &Device::type) > 0;
+  may_have_gpu |= !runtime.place.empty() || CountGpus(reply.response.devices) > 0;
   if (!is_judged) return;
   float64.has_widened |= reply.float64.has_widened;
   float64.narrow_ops.insert(reply.float64.narrow_ops.begin(), reply.float64.narrow_ops.end());

@@ -67,6 +67,15 @@ CallPlan::Input InputForNonState(const Influence& influence, const Supplied& sup
       return doubted(FindingCode::kDatasetTiming, Doubt::kPipeline, iterator,
                      "which a dataset runs at no fixed time",
                      "take the dataset's elements from an iterator, outside the function");
+    case Kind::kService:
+      return doubted(FindingCode::kNeedsNetwork, Doubt::kPipeline, iterator,
+                     "whose elements come from the tf.data service",
+                     "take the dataset's elements from an iterator, outside the function");
+    case Kind::kRemoteCall:
+      if (!supplied.has_other_devices) return {};
+      return doubted(FindingCode::kDatasetTiming, Doubt::kPipeline, iterator,
+                     "which fetches a dataset's elements from a device that is not here",
+                     "take the dataset's elements from an iterator, outside the function");
     case Kind::kCompiledRandom:
       return doubted(FindingCode::kXlaRandom, Doubt::kMissing, Stream::kNone,
                      "which XLA runs with a generator of its own",

@@ -12,7 +12,8 @@ struct Supplied {
   bool values = false;  // Python and the clock; iterators when they are distrusted.
   bool draws = false;   // Unseeded ops; seeded ones when they are distrusted.
   bool queues = false;
-  bool has_other_cores = false;  // This machine's core count is not the recorded one.
+  bool has_other_cores = false;    // This machine's core count is not the recorded one.
+  bool has_other_devices = false;  // The session lacks a device that its graphs name.
 };
 
 // Returns the stream for state of this kind, or kNone if recorded values cannot replace it.

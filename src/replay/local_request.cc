@@ -26,9 +26,6 @@ std::string LocalConfig(std::string bytes) {
   Edit<tf::ConfigProto>(bytes, [](tf::ConfigProto& config) {
     config.clear_cluster_def();
     config.clear_device_filters();
-    if (!config.has_gpu_options()) return;
-    config.mutable_gpu_options()->clear_visible_device_list();
-    config.mutable_gpu_options()->clear_experimental();
   });
   return bytes;
 }

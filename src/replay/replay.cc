@@ -10,6 +10,7 @@
 #include "calls/whole_calls.h"
 #include "core/assertion.h"
 #include "replay/call_preparer.h"
+#include "replay/collective_check.h"
 #include "replay/idle_settings.h"
 #include "replay/invocation_runner.h"
 #include "replay/option_checks.h"
@@ -20,7 +21,9 @@
 #include "replay/survey.h"
 #include "runtime/cluster_launcher.h"
 #include "runtime/float64_launcher.h"
+#include "runtime/gpus.h"
 #include "runtime/worker_launchers.h"
+#include "serving/prediction_log.h"
 
 namespace tfreplay {
 namespace {
@@ -57,9 +60,13 @@ bool ComesWithinCalls(const Event& event) {
 std::unique_ptr<Referee> RefereeFor(const Recording& source, const ReplayOptions& options,
                                     const ReplayProbe* probe) {
   if (!options.target.empty()) return nullptr;
-  if (probe == nullptr)
-    return std::make_unique<Referee>(source, options, Setup{options.setup.tensorflow},
-                                     StateFrom::kSnapshots, Referee::Witness::kUnderTest);
+  if (probe == nullptr) {
+    // But it keeps off a GPU that the user has turned off, which may not work.
+    Setup recorded{options.setup.tensorflow, options.setup.settings};
+    std::erase_if(recorded.settings, [](const auto& entry) { return entry.first != "gpus"; });
+    return std::make_unique<Referee>(source, options, std::move(recorded), StateFrom::kSnapshots,
+                                     Referee::Witness::kUnderTest);
+  }
   const Setup* base = probe->setup_for_referee();
   return base != nullptr ? std::make_unique<Referee>(source, options, *base, StateFrom::kQuestion,
                                                      Referee::Witness::kBase)
@@ -107,6 +114,15 @@ class Replayer {
     review_.Finish(survey_, IsCalledOff() ? CallReview::Extent::kStoppedOnPurpose
                                           : CallReview::Extent::kAllCalls);
     if (const auto note = scheduler_.activity().NoteOnNarrowOps()) result_.notes.push_back(*note);
+    setups_.CompareTf32(options_.setup.settings);
+    result_.gpu_change = setups_.gpu_change();
+    if (result_.gpu_change && result_.gpu_change->replayed == 0 && !settings_.chooses_gpus()) {
+      if (const std::vector<std::string> used = survey_.libraries.Paths(); !used.empty())
+        result_.notes.push_back(
+            "if the GPU came from a plugin that you trust, add --load-library; "
+            "the program loaded " +
+            JoinSome(used, 4));
+    }
     result_.setup_differences = setups_.Finish();
     if (probe_ == nullptr && !libraries_.second.empty() && options_.target.empty())
       ComparePackages(libraries_.first, survey_.packages, libraries_.second, result_);
@@ -169,6 +185,7 @@ class Replayer {
           "--load-library for the op libraries that the program used: " +
           JoinSome(used, 4);
     }
+    for (std::string& served : ServedModelsOf(source_)) result_.notes.push_back(std::move(served));
     result_.stateless_ops = survey_.stateless_ops;
     result_.total_calls = survey_.calls_in_range;
     result_.incompatibilities = survey_.incompatibilities;
@@ -192,6 +209,7 @@ class Replayer {
     settings_.ApplyTo(process.settings);
     std::erase_if(environment, [](const auto& entry) { return SteersTensorFlow(entry.first); });
     for (const auto& [name, value] : process.settings) environment[name] = value;
+    KeepOwnCudaFolder(environment);
 
     std::vector<fs::path> readable = source_.own_folders();
     readable.insert(readable.end(), options_.allow_read.begin(), options_.allow_read.end());
@@ -369,13 +387,20 @@ class Replayer {
     pending_ = {std::move(call), std::move(event.request)};
   }
 
+  // The answer is the service's, like the elements.
+  bool AsksServiceForSize(const RunningCall& call) {
+    if (call.maker.op != "DatasetCardinality") return false;
+    const FindingId doubt = call.plan.OfCall()[Doubt::kPipeline];
+    return doubt != FindingId::kNone && findings_.Of(doubt).code == FindingCode::kNeedsNetwork;
+  }
+
   void SubmitPending() {
     if (!pending_) return;
     auto [call, request] = std::move(*pending_);
     pending_.reset();
     if (call.kind == CallKind::kClose && call.session)
       call.session->stays_open |= scheduler_.HoldsCallsOf(*call.session);
-    if (WasRefusedOutright(request, call) || IsIdleContextCall(call) ||
+    if (WasRefusedOutright(request, call) || AsksServiceForSize(call) || IsIdleContextCall(call) ||
         (call.kind == CallKind::kClose && call.session && call.session->stays_open)) {
       scheduler_.Drain();
       return review_.Void(call);
@@ -436,7 +461,12 @@ ReplayResult Replay(Recording& source, const ReplayOptions& options, Launcher& l
   CheckOptions(options);
   Float64Launcher in_float64(launcher);
   if (RunsInFloat64(options.setup)) return Replayer(source, options, in_float64, probe).Run();
-  if (options.target.empty()) return Replayer(source, options, launcher, probe).Run();
+  if (options.target.empty()) {
+    ReplayResult result = Replayer(source, options, launcher, probe).Run();
+    if (probe == nullptr && LacksCollectiveCheck(result))
+      CheckCollectives({&source}, options, launcher, result);
+    return result;
+  }
   ClusterLauncher cluster(launcher, {options.target, options.target_uses_files});
   return Replayer(source, options, cluster, probe).Run();
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "graph/data_service.h"
 #include "proto/graph.pb.h"
 #include "replay/racing_fetches.h"
 
@@ -32,6 +33,24 @@ void ReplayedSession::SetDevices(const std::vector<Device>& recorded,
   if (is_eager_) devices_.AssumeRemoteJobs();
 }
 
+std::set<std::string> ReplayedSession::MoveDevices(tf::GraphDef& graph) {
+  std::set<std::string> moved = devices_.Apply(graph);
+  names_remote_jobs_ |= std::ranges::any_of(moved, NamesRemoteJob);
+  context_.supplied.has_other_devices |= !moved.empty();
+  return moved;
+}
+
+// Without peers, the members of a collective's group are this process's own threads or nodes.
+const Influence* ReplayedSession::OpThatNeedsNetwork(const Effects& effects) const {
+  const bool is_in_cluster = has_peers || names_remote_jobs_ || was_remote_;
+  const auto found = std::ranges::find_if(effects.influences, [&](const Influence& one) {
+    return one.kind == Kind::kNetwork ||
+           (is_in_cluster && (one.kind == Kind::kCompiledCollective ||
+                              (one.kind == Kind::kCollective && !gives_collectives())));
+  });
+  return found != effects.influences.end() ? &*found : nullptr;
+}
+
 bool ReplayedSession::AdaptConfigs(tf::GraphDef& graph) const {
   bool changed = false;
   ForEachNode(graph, [&](tf::NodeDef& node) {
@@ -46,14 +65,15 @@ bool ReplayedSession::AdaptConfigs(tf::GraphDef& graph) const {
 ReplayedSession::Adapted ReplayedSession::AddGraph(std::string& graph) {
   tf::GraphDef part;
   if (!part.ParseFromString(graph)) return {};
-  Adapted adapted{.moved_devices = devices_.Apply(part)};
-  was_remote_ |= !is_eager_ && std::ranges::any_of(adapted.moved_devices, NamesRemoteJob);
+  Adapted adapted{.moved_devices = MoveDevices(part)};
+  was_remote_ |= !is_eager_ && names_remote_jobs_;
   guessed_devices_ |= !knows_devices_ && !adapted.moved_devices.empty();
 
   // The model gets the unported graph, so it knows what a skipped call would have written.
   tf::GraphDef whole = part;
   const Porter::Result ported = porter_.Port(part);
-  if (AdaptConfigs(part) || ported.changed || !adapted.moved_devices.empty())
+  const bool had_service = LeaveOutDataService(part, context_.available.ops);
+  if (AdaptConfigs(part) || had_service || ported.changed || !adapted.moved_devices.empty())
     graph = part.SerializeAsString();
   model_.AddGraph(std::move(whole));
   std::erase_if(plans_, [](const auto& entry) { return !entry.second.effects().is_settled; });
@@ -74,13 +94,14 @@ const ReplayedSession::Adapted& ReplayedSession::AdaptOps(std::string& graph) {
   const auto [entry, is_new] = adapted_ops_.try_emplace(graph, graph, Adapted{});
   auto& [adapted_graph, adapted] = entry->second;
   if (tf::GraphDef ops; is_new && ops.ParseFromString(graph)) {
-    adapted.moved_devices = devices_.Apply(ops);
+    adapted.moved_devices = MoveDevices(ops);
     Porter::Result ported;
     for (tf::NodeDef& op : *ops.mutable_node()) {
       if (const auto obstacle = porter_.PortOp(op, ported))
         adapted.incompatibility = FindingFor(*obstacle);
     }
     AdaptConfigs(ops);
+    LeaveOutDataService(ops, context_.available.ops);
     adapted_graph = ops.SerializeAsString();
   }
   graph = adapted_graph;
@@ -121,6 +142,9 @@ CallPlan ReplayedSession::PlanFor(const Signature& signature) {
 }
 
 CallPlan ReplayedSession::PlanFor(Effects effects) {
+  effects.takes_values |=
+      gives_collectives() &&
+      std::ranges::count(effects.influences, Kind::kCollective, &Influence::kind) > 0;
   std::vector<CallPlan::Input> inputs;
   inputs.reserve(effects.influences.size());
   for (const Influence& influence : effects.influences) inputs.push_back(InputFor(influence));

@@ -51,6 +51,10 @@ class ReplayedSession {
   // Why calls with this signature cannot run, if they cannot.
   FindingId ObstacleTo(const Signature& signature);
 
+  // The influence of an op that would wait for another process, or null.
+  [[nodiscard]] const Influence* OpThatNeedsNetwork(const Effects& effects) const;
+  [[nodiscard]] bool gives_collectives() const { return has_peers && supplied().values; }
+
   CallPlan PlanFor(const Signature& signature);
   CallPlan PlanFor(Effects effects);
   // See FindRacingFetches. `effects` must be the signature's.
@@ -72,6 +76,7 @@ class ReplayedSession {
   // Why the session, or one of its callables or partial runs, does not exist as it did.
   FindingId broken = FindingId::kNone;
   std::map<CallId, FindingId> broken_handles;
+  bool has_peers = false;  // See kHasPeers.
   WorkspaceMap workspaces;
   std::vector<std::string> ordered_nodes;  // See Survey.
   // Set if the program closed the session while calls were open that the replay runs later.
@@ -84,11 +89,13 @@ class ReplayedSession {
   FindingId FindingFor(const Obstacle& obstacle);
   CallPlan::Input InputFor(const Influence& influence);
   const std::shared_ptr<State>& StateFor(const Influence& influence);
+  std::set<std::string> MoveDevices(tf::GraphDef& graph);
   bool AdaptConfigs(tf::GraphDef& graph) const;
 
   Context context_;
   bool is_eager_;
   bool was_remote_;
+  bool names_remote_jobs_ = false;
   bool knows_devices_ = false;
   bool guessed_devices_ = false;
   bool has_obstacles_ = false;

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "core/switch_names.h"
+#include "runtime/gpus.h"
 #include "runtime/machine.h"
 
 namespace tfreplay {
@@ -63,7 +65,14 @@ void SetupReport::CompareSettings(const Settings::Values& recorded, const Settin
 
 void SetupReport::CompareDevices(const std::vector<Device>& recorded,
                                  const std::vector<Device>& here) {
-  if (!recorded.empty()) Add("devices", DeviceCounts(recorded), DeviceCounts(here));
+  if (recorded.empty()) return;
+  Add("devices", DeviceCounts(recorded), DeviceCounts(here));
+  if (!here.empty() && !gpu_change_ && CountGpus(recorded) != CountGpus(here))
+    gpu_change_ = {CountGpus(recorded), CountGpus(here)};
+}
+
+void SetupReport::CompareTf32(const Settings::Values& chosen) {
+  if (chosen.contains(kTf32)) Add(kTf32, recorded_tf32_ ? "on" : "off", chosen.at(kTf32));
 }
 
 void SetupReport::CompareTargets(const std::string& recorded) {

@@ -23,6 +23,9 @@ class SetupReport {
   void CompareProcess(const ProcessBegin& recorded, const RuntimeInfo& runtime);
   void CompareSettings(const Settings::Values& recorded, const Settings::Values& here);
   void CompareDevices(const std::vector<Device>& recorded, const std::vector<Device>& here);
+  [[nodiscard]] const std::optional<GpuChange>& gpu_change() const { return gpu_change_; }
+  void NoteRecordedTf32(bool is_on) { recorded_tf32_ = is_on; }
+  void CompareTf32(const Settings::Values& chosen);
   void CompareTargets(const std::string& recorded);
   void NoteMovedDevices(const std::set<std::string>& devices) {
     moved_.insert(devices.begin(), devices.end());
@@ -37,6 +40,8 @@ class SetupReport {
   std::string place_;  // As in RuntimeInfo.
   std::vector<SetupDifference> differences_;
   std::set<std::string> moved_;
+  std::optional<GpuChange> gpu_change_;
+  bool recorded_tf32_ = true;
 };
 
 }  // namespace tfreplay

@@ -55,7 +55,8 @@ Supply ChooseSupply(RunningCall& call) {
           .gives_queues = supplied.queues,
           .is_unfinished = !call.recorded,
           .gives_reductions = gives_reductions,
-          .gives_loop_turns = elements_may_vary && !gives_reductions};
+          .gives_loop_turns = elements_may_vary && !gives_reductions,
+          .gives_collectives = call.session->gives_collectives()};
 }
 
 // An output that is bit for bit a value that stands in is taken to be that value. If it was

@@ -40,12 +40,14 @@ ReplayResult SumOf(const Batch& batch) {
       entry.message = item.source.native() + ": " + entry.message;
     AddCoverage(sum.coverage, coverage);
     if (!item.result) continue;
+    if (!sum.gpu_change) sum.gpu_change = item.result->gpu_change;
     sum.tensorflow_version = item.result->tensorflow_version;
     for (const auto& [kind, count] : item.result->substituted) sum.substituted[kind] += count;
     for (const auto& [verdict, count] : item.result->calls_by_verdict)
       sum.calls_by_verdict[verdict] += count;
     for (const auto count : {&ReplayResult::total_calls, &ReplayResult::compared_tensors,
-                             &ReplayResult::identical_tensors, &ReplayResult::close_tensors})
+                             &ReplayResult::identical_tensors, &ReplayResult::close_tensors,
+                             &ReplayResult::rerun_collectives})
       sum.*count += *item.result.*count;
   }
   return sum;
@@ -111,8 +113,8 @@ StyledText BatchText(const Batch& batch, Detail detail) {
   TextWriter out;
   const Verdict worst = WorstOf(batch).verdict();
   out.TonedLine({"", ToneOf(worst), VerdictName(worst),
-                 fmt::format(": {} ({}){}", Count(batch.size(), "source"), Join(parts, ", "),
-                             version.empty() ? "" : " on TensorFlow " + version)});
+                 fmt::format(": {} ({}){}{}", Count(batch.size(), "source"), Join(parts, ", "),
+                             version.empty() ? "" : " on TensorFlow " + version, GpuClause(sum))});
   out.Table(rows, "lrl", 2, tones);
   ReplayWriter(sum, kRecordingWording, detail, out).NotComputed();
   for (const BatchItem& item : batch) {
@@ -132,6 +134,8 @@ std::string ToJson(const Batch& batch) {
                    {"calls", sum["calls"]},
                    {"tensors", sum["tensors"]},
                    {"substituted", sum["substituted"]},
+                   {"rerun_collectives", sum["rerun_collectives"]},
+                   {"gpu_change", sum["gpu_change"]},
                    {"coverage", sum["coverage"]},
                    {"first_failure", FirstFailureOf(WorstOf(batch))},
                    {"sources", ListOf(batch, ItemJson)}});

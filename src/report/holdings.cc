@@ -35,9 +35,9 @@ std::string_view FileKindName(FileSeen::Kind kind) {
 }
 
 std::string_view OutsideKindName(OutsideKind kind) {
-  static constexpr std::array<std::string_view, 11> kNames = {
-      "unknown", "python",  "iterator",         "queue",     "reading",  "random",
-      "seeded",  "written", "dataset function", "reduction", "loop turn"};
+  static constexpr std::array<std::string_view, 13> kNames = {
+      "unknown", "python",           "iterator",  "queue",     "reading",    "random", "seeded",
+      "written", "dataset function", "reduction", "loop turn", "collective", "service"};
   const auto index = static_cast<size_t>(kind);
   return kNames[index < kNames.size() ? index : 0];
 }

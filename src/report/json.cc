@@ -117,7 +117,7 @@ std::string ToJson(const Inspection& inspection) {
       {"sessions", ListOf(summary.sessions, SessionJson)},
       {"signatures", ListOf(summary.signatures, SignatureJson)},
       {"variables", DataJson(summary.variables)},
-      {"outside_values", ByOutsideKind(summary.outside_values, OutsideKind::kLoopTurn, DataJson)},
+      {"outside_values", ByOutsideKind(summary.outside_values, OutsideKind::kService, DataJson)},
       {"files", ListOf(summary.files, FileJson)},
       {"libraries", summary.libraries},
       {"stateless_ops", summary.stateless_ops},

@@ -29,12 +29,13 @@ inline Json OrNull(const std::string& text) { return text.empty() ? Json() : Jso
 
 inline double Microseconds(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1000; }
 
-// An object with every kind up to `last` as a key.
+// An object with every kind up to `last` as a key, and the later ones that occur.
 template <typename Value, typename Convert>
 Json ByOutsideKind(std::map<OutsideKind, Value> values, OutsideKind last, const Convert& convert) {
   Json json = Json::object();
-  for (int i = 1; i <= static_cast<int>(last); ++i) {
+  for (int i = 1; i <= static_cast<int>(OutsideKind::kService); ++i) {
     const auto kind = static_cast<OutsideKind>(i);
+    if (kind > last && !values.contains(kind)) continue;
     std::string key(OutsideKindName(kind));
     std::ranges::replace(key, ' ', '_');
     json[key] = convert(values[kind]);

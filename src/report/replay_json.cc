@@ -88,6 +88,10 @@ Json ReplayJson(const ReplayResult& result) {
         {"uncompared", result.uncompared_variables}}},
       {"substituted", ByOutsideKind(result.substituted, OutsideKind::kSeededDraws,
                                     [](uint64_t count) { return count; })},
+      {"rerun_collectives", result.rerun_collectives},
+      {"gpu_change", result.gpu_change ? Json{{"recorded", result.gpu_change->recorded},
+                                              {"replayed", result.gpu_change->replayed}}
+                                       : Json()},
       {"stateless_ops", result.stateless_ops},
       {"coverage", CoverageJson(result.coverage)},
       {"first_failure", has_failure ? FindingJson(result.findings.front()) : Json()},

@@ -52,6 +52,13 @@ std::string FailureBesideCalls(const ReplayResult& result) {
 
 }  // namespace
 
+std::string GpuClause(const ReplayResult& result) {
+  if (!result.gpu_change) return "";
+  const auto text = [](int gpus) { return gpus == 0 ? "the CPU alone" : Count(gpus, "GPU"); };
+  return fmt::format(", on {} (recorded on {})", text(result.gpu_change->replayed),
+                     text(result.gpu_change->recorded));
+}
+
 std::string DifferenceLine(const Difference& difference, const Wording& wording) {
   const auto& worst = difference.worst;
   std::string position;
@@ -113,8 +120,9 @@ void ReplayWriter::Headline(std::string_view ending) const {
   const std::string version =
       result_.tensorflow_version.empty() ? "" : " on TensorFlow " + result_.tensorflow_version;
   out_.TonedLine({"", ToneOf(result_.verdict), VerdictName(result_.verdict),
-                  fmt::format(": {}{}{}{}{}", FailureBesideCalls(result_),
-                              Count(result_.total_calls, "call"), breakdown, version, ending)});
+                  fmt::format(": {}{}{}{}{}{}", FailureBesideCalls(result_),
+                              Count(result_.total_calls, "call"), breakdown, version,
+                              GpuClause(result_), ending)});
 }
 
 void ReplayWriter::NotComputed() const {
@@ -122,12 +130,18 @@ void ReplayWriter::NotComputed() const {
       {OutsideKind::kPython, "Python result"},
       {OutsideKind::kIterator, "dataset element"},
       {OutsideKind::kQueue, "queue op"},
+      {OutsideKind::kCollective, "collective result"},
+      {OutsideKind::kService, "tf.data service id"},
       {OutsideKind::kReading, "clock or entropy reading"}};
   std::vector<std::string> parts;
   for (const auto& [kind, count] : result_.substituted) {
     if (kNouns.contains(kind)) parts.push_back(Count(count, kNouns.at(kind)));
   }
   if (!parts.empty()) out_.Line("taken from the recording, not computed: " + Join(parts, ", "), 2);
+  if (result_.rerun_collectives > 0)
+    out_.Line(
+        Count(result_.rerun_collectives, "collective") + " run again, from what the workers sent",
+        2);
   WriteCoverage(result_.coverage, result_.findings, out_);
 }
 

@@ -48,12 +48,19 @@ std::optional<fs::path> LibraryIn(const fs::path& folder,
   return std::nullopt;
 }
 
+fs::path PluginsBeside(const fs::path& package) {
+  return package.filename() == "tensorflow" ? package.parent_path() / "tensorflow-plugins" : "";
+}
+
 Installation FromLibrary(const std::string& name, const fs::path& library) {
   std::error_code error;
   const fs::path real = fs::canonical(library, error);
   if (error)
     throw Error(fmt::format("cannot use {}: {}; {}", library.native(), error.message(), kWhatTfIs));
-  return {name, real, {}, real.parent_path()};
+  return {.name = name,
+          .library = real,
+          .root = real.parent_path(),
+          .plugins = PluginsBeside(real.parent_path())};
 }
 
 // What kProbe prints.
@@ -88,6 +95,7 @@ std::optional<Installation> FromPython(const std::string& name, const fs::path& 
   if (!library && !fs::exists(extension)) return std::nullopt;
   Installation installation = FromLibrary(name, library.value_or(extension));
   installation.root = answer->root();
+  installation.plugins = PluginsBeside(package);
   if (!library) installation.python_library = answer->python_library;
   if (!library && answer->python_library.empty()) {
     throw Error(fmt::format(
@@ -116,11 +124,6 @@ Installation FromFolder(const std::string& name) {
     if (const auto library = LibraryIn(place)) return FromLibrary(name, *library);
   }
   ThrowNoTensorFlow(name);
-}
-
-bool NamesLibrary(const std::string& name) {
-  const std::string file = fs::path(name).filename();
-  return file.ends_with(".so") || file.find(".so.") != std::string::npos;
 }
 
 Installation FromName(const std::string& name) {

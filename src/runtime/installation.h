@@ -18,7 +18,13 @@ struct Installation {
   fs::path python_library;  // Needed first where the C API is inside a Python extension.
   fs::path root;            // The folder from which the library may load others.
   Product product = Product::kTensorFlow;
+  fs::path plugins;  // The tensorflow-plugins folder that `import tensorflow` would load, if any.
 };
+
+inline bool NamesLibrary(const fs::path& path) {
+  const std::string file = path.filename();
+  return file.ends_with(".so") || file.find(".so.") != std::string::npos;
+}
 
 // An empty `tensorflow` means the default; see Setup. Throws Error.
 Installation FindInstallation(const std::string& tensorflow);

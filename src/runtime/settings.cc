@@ -6,9 +6,11 @@
 #include <vector>
 
 #include "base/text.h"
+#include "core/switch_names.h"
 #include "graph/op_table.h"
 #include "proto/config.pb.h"
 #include "proto/graph.pb.h"
+#include "runtime/gpus.h"
 #include "tfreplay/status.h"
 
 namespace tfreplay {
@@ -64,7 +66,7 @@ std::vector<Switch> GrapplerSwitches() {
 }
 
 std::vector<std::string> Keys() {
-  std::vector<std::string> keys = {"onednn", "xla", "threads", "inter_threads", "gpus"};
+  std::vector<std::string> keys = {"onednn", "xla", "threads", "inter_threads", "gpus", kTf32};
   for (const Switch& entry : GrapplerSwitches()) keys.push_back(entry.key);
   return keys;
 }
@@ -140,6 +142,15 @@ std::string Settings::ApplyToConfig(const std::string& config) const {
   return proto.SerializeAsString();
 }
 
+void Settings::ApplyToSwitches(Request& request) const {
+  if (turns_xla_off() && request.switches.contains(kCompileOps))
+    request.switches[kCompileOps] = false;
+  const bool takes_tf32 = request.switches.contains(kTf32) ||
+                          request.kind == CallKind::kNewContext ||
+                          (RunsGraph(request.kind) && !RunsEagerly(request.kind));
+  if (takes_tf32 && values_.contains(kTf32)) request.switches[kTf32] = values_.at(kTf32) == "on";
+}
+
 bool Settings::turns_xla_off() const {
   return values_.contains("xla") && values_.at("xla") == "off";
 }
@@ -180,7 +191,7 @@ void Settings::ApplyToGraph(std::string& graph) const {
 
 void Settings::CheckDevices(const std::vector<Device>& devices) const {
   const auto wanted = values_.find("gpus");
-  const auto found = std::ranges::count(devices, "GPU", &Device::type);
+  const auto found = CountGpus(devices);
   if (wanted != values_.end() && !devices.empty() &&
       found < ParseNumber<int>(wanted->second).value_or(0)) {
     throw Error(fmt::format(

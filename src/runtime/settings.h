@@ -28,6 +28,8 @@ class Settings {
   // Under `xla=off`, takes jit_compile from a serialised GraphDef's functions and nodes.
   void Uncompile(std::string& graph) const;
   [[nodiscard]] bool turns_xla_off() const;
+  void ApplyToSwitches(Request& request) const;
+  [[nodiscard]] bool chooses_gpus() const { return values_.contains("gpus"); }
 
   // Throws Error if a session has fewer GPUs than were asked for. TensorFlow would quietly use the
   // CPU, and a pass would seem to vouch for the GPU.

@@ -9,9 +9,24 @@
 
 #include "base/text.h"
 #include "calls/signatures.h"
+#include "runtime/gpus.h"
 
 namespace tfreplay {
 namespace {
+
+std::vector<std::string> PluginsOf(const Installation& installation, Environment environment) {
+  std::vector<std::string> plugins;
+  if (installation.product != Product::kTensorFlow) return plugins;
+  for (const fs::path& place :
+       {installation.plugins, fs::path(environment["TF_PLUGGABLE_DEVICE_LIBRARY_PATH"])}) {
+    if (std::error_code ignored; fs::is_regular_file(place, ignored))
+      plugins.push_back(fs::absolute(place));
+    for (const fs::path& file : Children(place)) {
+      if (NamesLibrary(file)) plugins.push_back(fs::absolute(file));
+    }
+  }
+  return plugins;
+}
 
 ipc::Start StartMessage(const Installation& installation, const Launch& launch) {
   ipc::Start start{installation.library, installation.python_library};
@@ -22,6 +37,7 @@ ipc::Start StartMessage(const Installation& installation, const Launch& launch) 
   start.notes_xla_clusters = launch.notes_xla_clusters;
   start.lists_kernels = launch.lists_kernels;
   start.watches = launch.taps != nullptr;
+  start.plugins = PluginsOf(installation, launch.environment);
   if (launch.scratch == nullptr) return start;
   ipc::Confinement& confinement = start.confinement.emplace();
   confinement.scratch = launch.scratch->path();
@@ -31,6 +47,7 @@ ipc::Start StartMessage(const Installation& installation, const Launch& launch) 
   for (const fs::path& path : launch.readable)
     confinement.readable.push_back(fs::weakly_canonical(fs::absolute(path)));
   confinement.installation = {installation.root};
+  for (const fs::path& folder : GpuToolkits()) confinement.installation.push_back(folder);
   if (const auto search = launch.environment.find("LD_LIBRARY_PATH");
       search != launch.environment.end()) {
     for (const std::string& folder : Split(search->second, ':')) {

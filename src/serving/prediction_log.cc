@@ -4,12 +4,14 @@
 
 #include <deque>
 
+#include "base/text.h"
 #include "format/tfrecord.h"
 #include "format/unpacking.h"
 #include "model/loading.h"
 #include "model/model_file.h"
 #include "proto/serving.pb.h"
 #include "serving/logged_call.h"
+#include "serving/served_version.h"
 
 namespace tfreplay {
 namespace {
@@ -28,33 +30,65 @@ std::optional<tf::PredictionLog> FirstEntry(const InputFile& file) {
   return has_request ? std::optional(std::move(entry)) : std::nullopt;
 }
 
-fs::path ModelNear(const fs::path& log) {
+// How many requests each version answered. Damage ends the count, and the stream reports it.
+std::map<ServedVersion, uint64_t> CountServed(const InputFile& file) {
+  std::map<ServedVersion, uint64_t> counts;
+  for (uint64_t offset = 0; offset < file.size();) {
+    const auto read = ReadTfRecord(file, offset);
+    const auto* record = std::get_if<std::string>(&read);
+    tf::PredictionLog entry;
+    if (record == nullptr || !entry.ParseFromString(*record)) break;
+    ++counts[ServedVersionOf(entry)];
+    offset += record->size() + kTfRecordOverhead;
+  }
+  return counts;
+}
+
+// A warm-up file belongs to the model that holds it, whatever it names. A log that lies in one
+// version's folder may have been written by another.
+fs::path FolderNear(const fs::path& log, const ServedVersion& served,
+                    const std::set<ServedVersion>& all) {
   fs::path folder = fs::absolute(log).lexically_normal().parent_path();
-  if (folder.filename() == "assets.extra") folder = folder.parent_path();
-  if (FindSavedModel(folder)) return folder;
+  if (folder.filename() == "assets.extra" && FindSavedModel(folder.parent_path()))
+    return folder.parent_path();
+  if (served.version && ParseNumber<uint64_t>(folder.filename().native()) && FindSavedModel(folder))
+    folder = folder.parent_path();
+  if (fs::path found = FolderOfVersion(folder, served, all); FindSavedModel(found)) return found;
   throw Error(log.string() +
               " holds TensorFlow Serving's requests, but there is not exactly one SavedModel "
               "beside it; name their model with --model DIR");
 }
 
+// One SavedModel, in a session of its own.
+struct LoadedModel {
+  fs::path folder;
+  std::map<std::string, ModelSignature> signatures;
+  std::vector<Request> start;
+  CallId session = CallId::kNone;
+};
+
 class PredictionLogStream final : public Recording {
  public:
-  PredictionLogStream(const fs::path& path, ModelFile model, ModelOptions options)
-      : path_(path),
-        model_path_(model.path),
-        options_(std::move(options)),
-        file_(OpenUnpacked(path)) {
-    FlattenRegressions(model.meta_graph);
-    signatures_ = SignaturesOf(model.meta_graph);
-    Loading loading = PlanLoading(model, "", Tables::kNeeded);
-    folders_ = std::move(loading.folders);
-    start_ = {
-        {.kind = CallKind::kNewSession, .config = ModelConfig()},
-        {.kind = CallKind::kCreate, .graph = model.meta_graph.graph_def().SerializeAsString()}};
-    start_.insert(start_.end(), loading.calls.begin(), loading.calls.end());
+  PredictionLogStream(const fs::path& path, ModelOptions options)
+      : path_(path), options_(std::move(options)), file_(OpenUnpacked(path)) {
+    std::map<ServedVersion, uint64_t> counts = CountServed(*file_);
+    if (counts.empty()) counts[{}] = 0;
+    std::set<ServedVersion> all;
+    for (const auto& [served, count] : counts) all.insert(served);
+    for (const auto& [served, count] : counts) {
+      const fs::path folder = options_.served_model.empty()
+                                  ? FolderNear(path, served, all)
+                                  : FolderOfVersion(options_.served_model, served, all);
+      const LoadedModel& model = *(by_version_[served] = &Load(folder));
+      if (served != ServedVersion{})
+        descriptions_.push_back(fmt::format("the log has {} for {}; here {} answers them",
+                                            Count(count, "request"), served.ToString(),
+                                            model.folder.native()));
+    }
     PredictionLogStream::Rewind(TensorValues::kRead);
   }
 
+  [[nodiscard]] const std::vector<std::string>& descriptions() const { return descriptions_; }
   [[nodiscard]] SourceKind kind() const override { return SourceKind::kPredictionLog; }
   [[nodiscard]] std::vector<fs::path> own_folders() const override { return folders_; }
   [[nodiscard]] std::unique_ptr<Recording> Reopen() const override {
@@ -67,7 +101,10 @@ class PredictionLogStream final : public Recording {
     take_ = TensorTaker(MostUnpackedBytes(file_->size()));
     events_ = {ProcessBegin{.process = kProcess, .working_directory = fs::current_path()}};
     // The server answered, so it had loaded the model.
-    for (const Request& request : start_) Add({request, {}});
+    for (auto& [folder, model] : models_) {
+      model.session = CallId{calls_ + 1};
+      for (const Request& request : model.start) Add({request, {}}, model.session);
+    }
   }
 
   std::optional<Event> Next() override {
@@ -81,9 +118,31 @@ class PredictionLogStream final : public Recording {
  private:
   static constexpr ProcessId kProcess{1};
 
-  void Add(LoggedCall call) {
+  LoadedModel& Load(const fs::path& folder) {
+    const auto [entry, is_new] = models_.try_emplace(FindSavedModel(folder).value_or(folder));
+    if (!is_new) return entry->second;
+    std::vector<std::string> tags = options_.tags;
+    if (const auto first = FirstEntry(*file_); first && tags.empty())
+      tags.assign(first->metadata().tags().begin(), first->metadata().tags().end());
+    auto model = LoadModelFile(folder, tags);
+    if (!model || model->kind != "SavedModel")
+      throw Error(folder.string() +
+                  " is not a SavedModel; name the one that served these requests");
+    FlattenRegressions(model->meta_graph);
+    const Loading loading = PlanLoading(*model, "", Tables::kNeeded);
+    folders_.insert(folders_.end(), loading.folders.begin(), loading.folders.end());
+    LoadedModel& loaded = entry->second = {
+        model->path.parent_path(),
+        SignaturesOf(model->meta_graph),
+        {{.kind = CallKind::kNewSession, .config = ModelConfig()},
+         {.kind = CallKind::kCreate, .graph = model->meta_graph.graph_def().SerializeAsString()}}};
+    loaded.start.insert(loaded.start.end(), loading.calls.begin(), loading.calls.end());
+    return loaded;
+  }
+
+  void Add(LoggedCall call, CallId session) {
     const CallId id{++calls_};
-    if (call.request.kind != CallKind::kNewSession) call.request.session = CallId{1};
+    if (call.request.kind != CallKind::kNewSession) call.request.session = session;
     events_.emplace_back(CallBegin{id, kProcess, 0, 0, std::move(call.request)});
     events_.emplace_back(CallEnd{id, 0, std::move(call.response)});
   }
@@ -104,24 +163,28 @@ class PredictionLogStream final : public Recording {
           Damage{Damage::Kind::kCorruption, offset_, "a record is not a valid PredictionLog"});
     offset_ += record->size() + kTfRecordOverhead;
     ++entries_;
+    const auto found = by_version_.find(ServedVersionOf(entry));
+    if (found == by_version_.end())
+      throw Error(path_.string() + " changed while it was read; replay a copy of it");
+    const LoadedModel& model = *found->second;
     try {
-      if (auto call = ReadLoggedCall(entry, signatures_, take_)) return Add(std::move(*call));
+      if (auto call = ReadLoggedCall(entry, model.signatures, take_))
+        return Add(std::move(*call), model.session);
     } catch (const Error& error) {
       throw Error(fmt::format("request {} of {} does not fit {}: {} (--model names another model)",
-                              entries_, path_.native(), model_path_.parent_path().native(),
-                              error.what()));
+                              entries_, path_.native(), model.folder.native(), error.what()));
     }
     events_.emplace_back(
         Gap{kProcess, "the log has streamed or unknown kinds of request, which cannot be run"});
   }
 
   fs::path path_;
-  fs::path model_path_;
   ModelOptions options_;
   std::unique_ptr<InputFile> file_;
-  std::map<std::string, ModelSignature> signatures_;
+  std::map<fs::path, LoadedModel> models_;
+  std::map<ServedVersion, const LoadedModel*> by_version_;
+  std::vector<std::string> descriptions_;
   std::vector<fs::path> folders_;
-  std::vector<Request> start_;
 
   std::deque<Event> events_;
   TensorTaker take_;
@@ -143,14 +206,12 @@ std::unique_ptr<Recording> OpenPredictionLog(const fs::path& path, const ModelOp
     throw Error(path.string() +
                 " holds requests with their own inputs; of a model's options, give only --model "
                 "and --tags");
-  const fs::path folder = options.served_model.empty() ? ModelNear(path) : options.served_model;
-  std::vector<std::string> tags = options.tags;
-  if (const auto first = FirstEntry(*OpenUnpacked(path)); first && tags.empty())
-    tags.assign(first->metadata().tags().begin(), first->metadata().tags().end());
-  auto model = LoadModelFile(folder, tags);
-  if (!model || model->kind != "SavedModel")
-    throw Error(folder.string() + " is not a SavedModel; name the one that served these requests");
-  return std::make_unique<PredictionLogStream>(path, std::move(*model), options);
+  return std::make_unique<PredictionLogStream>(path, options);
+}
+
+std::vector<std::string> ServedModelsOf(const Recording& source) {
+  const auto* log = dynamic_cast<const PredictionLogStream*>(&source);
+  return log != nullptr ? log->descriptions() : std::vector<std::string>();
 }
 
 }  // namespace tfreplay

@@ -14,4 +14,8 @@ bool IsPredictionLog(const fs::path& path);
 // Throws Error. So does the stream, at a request that does not fit the model.
 std::unique_ptr<Recording> OpenPredictionLog(const fs::path& path, const ModelOptions& options);
 
+// For each version that a log names, a sentence that says which folder its requests run on. Empty
+// for any other source.
+std::vector<std::string> ServedModelsOf(const Recording& source);
+
 }  // namespace tfreplay

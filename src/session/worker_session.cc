@@ -30,6 +30,7 @@ void WorkerSession::Prepare(RuntimeCall& call) {
   TFREPLAY_ASSERT((call.id == kSession) == (request.kind == CallKind::kNewSession));
   if (request.kind == CallKind::kNewSession || request.kind == CallKind::kReset) {
     request.config = settings_.ApplyToConfig(request.config);
+    settings_.ApplyToSwitches(request);
   } else {
     request.session = kSession;
     settings_.ApplyToGraph(request.graph);

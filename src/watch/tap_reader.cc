@@ -65,8 +65,8 @@ std::optional<TapAnswer> TapReader::Take(TapKernel& kernel) {
   RestoreFeedNames(made->node);
   const Origins::Origin origin = calls_.at(kernel.call).signature->origins->Explain(made->node);
   made->is_chosen = kernel.outputs > 0 && state_.selection.Chooses(made->node, origin);
-  if (made->is_chosen && !kernel.on_host) ++state_.result.gpu_kernels;
-  made->is_chosen &= kernel.on_host;
+  if (made->is_chosen && !kernel.shows_values) ++state_.result.gpu_kernels;
+  made->is_chosen &= kernel.shows_values;
 
   TapAnswer answer = NewAnswer();
   answer.modes[kernels_.size()] = ModesOf(*made);

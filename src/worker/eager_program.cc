@@ -104,7 +104,7 @@ std::shared_ptr<const abi::KernelNode> AsRunningNode(
                         kernel->op,
                         kernel->device,
                         {view.inputs.begin(), view.inputs.end()},
-                        kernel->on_host,
+                        kernel->shows_values,
                         std::string(BytesField(graph, abi::field::kGraphNode))});
   }
   return node.kernel;

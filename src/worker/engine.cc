@@ -11,14 +11,6 @@
 
 namespace tfreplay::worker {
 
-void Engine::LoadOps(const std::string& library) const {
-  const auto status = NewStatus(api_);
-  abi::Function<void*(const char*, abi::TfStatus*)>(api_.library, "TF_LoadLibrary")(library.c_str(),
-                                                                                    status.get());
-  if (api_.get_code(status.get()) != 0)
-    throw Error(std::string("--load-library: ") + api_.message(status.get()));
-}
-
 Engine::Live Engine::Find(CallId session) {
   const std::lock_guard lock(mutex_);
   const auto found = sessions_.find(session);
@@ -109,8 +101,10 @@ Response Engine::Run(const RuntimeCall& call, const Live& live,
       return NewSessionOrReset(call.id, request);
     if (request.kind == CallKind::kNewContext) return NewContext(call.id, request);
     if (live.context) return live.context->Execute(request, std::move(handles));
-    if (live.session) return live.session->Execute(call.id, request);
-    return {{Code::kFailedPrecondition, "The session does not exist"}};
+    if (!live.session) return {{Code::kFailedPrecondition, "The session does not exist"}};
+    const auto tf32 = request.switches.find(kTf32);
+    if (set_tf32_ != nullptr) set_tf32_(tf32 == request.switches.end() || tf32->second);
+    return live.session->Execute(call.id, request);
   } catch (const Error& error) {
     return {{Code::kInvalidArgument, error.what()}};
   } catch (const std::bad_alloc&) {
@@ -141,6 +135,7 @@ Response Engine::NewContext(CallId id, const Request& request) {
   response.devices = eager_->Devices(made);
   const std::lock_guard lock(mutex_);
   sessions_[id].context = std::make_shared<LiveContext>(api_, *eager_, made);
+  sessions_[id].context->SetSwitches(request.switches, status.get());
   return response;
 }
 

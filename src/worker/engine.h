@@ -28,8 +28,6 @@ class Engine final : private abi::KernelObserver {
   [[nodiscard]] const abi::Layout& layout() const { return layout_; }
   [[nodiscard]] bool has_eager() const { return eager_.has_value(); }
 
-  // Throws Error if it does not load.
-  void LoadOps(const std::string& library) const;
   // Lets recorded values replace kernels' results. Returns whether this TensorFlow supports that.
   bool TakeSupplies() {
     abi::OrderKernels(order_keeper_);
@@ -90,6 +88,7 @@ class Engine final : private abi::KernelObserver {
   const abi::CApi api_;
   const abi::Layout layout_;
   const std::optional<abi::Eager> eager_;
+  const abi::Setter set_tf32_ = abi::FindTf32Setter(api_.library);
   Supplier supplier_;
   OrderKeeper order_keeper_;
   abi::KernelTimer timer_;

@@ -1,6 +1,7 @@
 #include "worker/kernel_sandbox.h"
 
 #include <fcntl.h>
+#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -12,8 +13,10 @@
 #include <array>
 #include <cerrno>
 #include <cstddef>
+#include <filesystem>
 
 #include "base/descriptor.h"
+#include "core/gpu_files.h"
 
 namespace tfreplay::worker {
 namespace {
@@ -35,9 +38,7 @@ uint64_t AllRights(int64_t version) {
 }
 
 void Permit(int ruleset, const std::string& path, uint64_t rights) {
-  // The system call itself, since open() would go through the overlay.
-  const Descriptor opened(
-      static_cast<int>(syscall(SYS_openat, AT_FDCWD, path.c_str(), O_PATH | O_CLOEXEC)));
+  const Descriptor opened(open(path.c_str(), O_PATH | O_CLOEXEC));
   struct stat info {};
   if (!opened || fstat(opened.get(), &info) != 0) return;
   if (!S_ISDIR(info.st_mode)) rights &= kReadFile | kExecute | kWriteFile;
@@ -66,13 +67,11 @@ bool RestrictFiles(const ipc::Confinement& confinement) {
   for (const char* path : {"/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf"}) {
     if (confinement.has_network) Permit(ruleset.get(), path, kRead);
   }
-  for (const char* path : {"/dev/null", "/dev/nvidiactl", "/dev/nvidia-uvm",
-                           "/dev/nvidia-uvm-tools", "/dev/nvidia-caps"}) {
-    Permit(ruleset.get(), path, kRead | kWriteFile);
-  }
-  constexpr int kMostGpus = 64;
-  for (int gpu = 0; gpu < kMostGpus; ++gpu) {
-    Permit(ruleset.get(), "/dev/nvidia" + std::to_string(gpu), kRead | kWriteFile);
+  Permit(ruleset.get(), "/dev/null", kRead | kWriteFile);
+  std::error_code ignored;
+  for (const auto& device : std::filesystem::directory_iterator("/dev", ignored)) {
+    if (IsGpuDevice(device.path().native()))
+      Permit(ruleset.get(), device.path(), kRead | kWriteFile);
   }
   return syscall(kRestrictSelf, ruleset.get(), 0) == 0;
 }
@@ -80,8 +79,13 @@ bool RestrictFiles(const ipc::Confinement& confinement) {
 // Refuses connect() and every socket() but a local one, which GPU drivers make.
 bool RestrictNetwork() {
   constexpr uint32_t kLocalFamily = 1;
-  std::array<sock_filter, 7> filter = {{
+  // The calls of i386 and of x32 have other numbers, so all of those are refused.
+  constexpr uint32_t kFirstX32Call = 0x40000000;
+  std::array<sock_filter, 10> filter = {{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 0, 6),
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, kFirstX32Call, 4, 0),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_connect, 3, 0),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 3),
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args)),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/op_names.h"
 #include "core/proto_fields.h"
 #include "worker/memory_meter.h"
 
@@ -28,6 +29,8 @@ void LiveContext::Release(const std::vector<HandleId>& handles) {
 
 Response LiveContext::Execute(const Request& request, std::vector<abi::Eager::Handle> inputs) {
   const auto status = NewStatus(api_);
+  // The switch is the whole process's, and a Session's run may have set it.
+  if (set_tf32_ != nullptr) set_tf32_(uses_tf32_);
   switch (request.kind) {
     case CallKind::kExecute:
       return RunOp(request, std::move(inputs));
@@ -46,7 +49,7 @@ Response LiveContext::Execute(const Request& request, std::vector<abi::Eager::Ha
       eager_.api().clear_caches(context_.get());
       break;
     case CallKind::kConfigure:
-      for (const auto& [name, on] : request.switches) SetSwitch(name, on, status.get());
+      SetSwitches(request.switches, status.get());
       break;
     default:
       return {{Code::kUnimplemented, "an eager context has no call of this kind"}};
@@ -80,6 +83,8 @@ std::shared_ptr<const EagerProgram> LiveContext::ProgramFor(const Request& reque
 Response LiveContext::RunOp(const Request& request, std::vector<abi::Eager::Handle> inputs) {
   inputs = WithFeeds(request, std::move(inputs));
   const auto node = abi::NodeView::Of(BytesField(request.graph, abi::field::kGraphNode));
+  if (ReadsDataService(request.targets.empty() ? "" : request.targets.front()))
+    AddFunctions(request.graph, NewStatus(api_).get());
   abi::Eager::Result result = eager_.Execute(context_.get(), node, inputs, request.output_count);
   Response response{std::move(result.status)};
   for (size_t i = 0; i < result.outputs.size(); ++i) {
@@ -109,18 +114,21 @@ void LiveContext::AddFunctions(std::string_view graph, abi::TfStatus* status) {
 // A version that lacks a switch goes its own way, which is part of what a replay is to show.
 void LiveContext::SetSwitch(const std::string& name, bool on, abi::TfStatus* status) {
   static const std::map<std::string_view, const char*> kSetters = {
-      {abi::kOpsAsFunctions, "TFE_ContextSetRunEagerOpAsFunction"},
-      {abi::kCompileOps, "TFE_ContextSetJitCompileRewrite"},
-      {abi::kSoftPlacement, "TFE_ContextSetSoftDevicePlacement"}};
+      {kOpsAsFunctions, "TFE_ContextSetRunEagerOpAsFunction"},
+      {kCompileOps, "TFE_ContextSetJitCompileRewrite"},
+      {kSoftPlacement, "TFE_ContextSetSoftDevicePlacement"}};
   if (const auto setter = kSetters.find(name); setter != kSetters.end()) {
     if (auto* set = api_.library.Find<void(abi::TfContext*, bool, abi::TfStatus*)>(setter->second))
       set(context_.get(), on, status);
-  } else if (name == abi::kDeterminism) {
-    for (const char* symbol :
-         {"_ZN3tsl19EnableOpDeterminismEb", "_ZN10tensorflow19EnableOpDeterminismEb"}) {
-      if (auto* set = api_.library.Find<void(bool)>(symbol)) set(on);
-    }
+  } else if (name == kDeterminism) {
+    if (const abi::Setter set = abi::FindDeterminismSetter(api_.library)) set(on);
+  } else if (name == kTf32) {
+    uses_tf32_ = on;
   }
+}
+
+void LiveContext::SetSwitches(const std::map<std::string, bool>& switches, abi::TfStatus* status) {
+  for (const auto& [name, on] : switches) SetSwitch(name, on, status);
 }
 
 }  // namespace tfreplay::worker

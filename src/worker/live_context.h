@@ -2,6 +2,7 @@
 // have made. Thread-safe.
 #pragma once
 
+#include <atomic>
 #include <list>
 #include <mutex>
 #include <unordered_map>
@@ -24,6 +25,7 @@ class LiveContext {
   std::vector<abi::Eager::Handle> HandlesFor(const Request& request);
   Response Execute(const Request& request, std::vector<abi::Eager::Handle> inputs);
   void Release(const std::vector<HandleId>& handles);
+  void SetSwitches(const std::map<std::string, bool>& switches, abi::TfStatus* status);
 
  private:
   std::vector<abi::Eager::Handle> WithFeeds(const Request& request,
@@ -35,6 +37,8 @@ class LiveContext {
 
   const abi::CApi& api_;
   const abi::Eager& eager_;
+  const abi::Setter set_tf32_ = abi::FindTf32Setter(api_.library);
+  std::atomic<bool> uses_tf32_ = true;
   std::shared_ptr<abi::TfContext> context_;  // Before the handles, which must go first.
   std::mutex mutex_;
   std::unordered_map<HandleId, abi::Eager::Handle> handles_;

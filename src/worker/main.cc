@@ -16,8 +16,10 @@
 #include "ipc/socket_stream.h"
 #include "ipc/worker_messages.h"
 #include "worker/engine.h"
+#include "worker/file_systems.h"
 #include "worker/fork_server.h"
 #include "worker/kernel_sandbox.h"
+#include "worker/libraries.h"
 #include "worker/memory_meter.h"
 #include "worker/model_server.h"
 #include "worker/overlay.h"
@@ -153,13 +155,15 @@ int Main(Product product) {
     return 2;
   }
   if (start->confinement) setenv("TMPDIR", start->confinement->scratch.c_str(), 1);
+  // TensorFlow would reserve nearly all of a GPU, which other workers need too.
+  setenv("TF_FORCE_GPU_ALLOW_GROWTH", "true", 0);
   ExitWithClient();
   try {
     if (product != Product::kTensorFlow) ServeModels(product, *start, reader, writer);
     Engine engine(Load(*start));
     // Custom ops are left out: nothing tells what another type would mean to them.
     std::string kernels = start->lists_kernels ? AllKernels(engine.api()) : "";
-    for (const std::string& library : start->op_libraries) engine.LoadOps(library);
+    std::string device_plugin = LoadLibraries(engine.api(), *start);
     const bool has_taps = (start->takes_supplies || start->observes_kernels || start->watches ||
                            start->notes_xla_clusters) &&
                           engine.TakeSupplies();
@@ -175,13 +179,16 @@ int Main(Product product) {
                      .has_onednn_switch = HasOneDnnSwitch(engine.api().library),
                      .has_eager = engine.has_eager(),
                      .takes_supplies = start->takes_supplies && has_taps,
-                     .kernel_list = std::move(kernels)};
+                     .kernel_list = std::move(kernels),
+                     .device_plugin = std::move(device_plugin)};
     if (start->confinement) {
-      Overlay::Activate(*start->confinement);
       const KernelSandbox sandbox = EnterKernelSandbox(*start->confinement);
+      Overlay::Activate(*start->confinement);
+      WatchOtherFileSystems(engine.api().library, engine.layout());
       info.landlock = sandbox.landlock;
       info.seccomp = sandbox.seccomp;
     }
+    info.physical_gpus = CountPhysicalGpus(engine.api());
     writer.Send(ipc::Ready{.info = std::move(info)});
     Serve(engine, reader, writer);
   } catch (const std::exception& error) {

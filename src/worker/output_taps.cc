@@ -56,8 +56,8 @@ uint32_t OutputTaps::Note(const std::shared_ptr<const abi::KernelNode>& node, si
   const uint32_t id = entry->second;
   if (is_new) {
     kernels_.push_back({node, std::vector(outputs, TapMode::kOff)});
-    kernels_[id].is_ignored = Ask(TapKernel{call, node->definition, node->device, node->on_host,
-                                            static_cast<uint32_t>(outputs)})
+    kernels_[id].is_ignored = Ask(TapKernel{call, node->definition, node->device,
+                                            node->shows_values, static_cast<uint32_t>(outputs)})
                                   .ignores_kernel;
   }
   if (std::exchange(kernels_[id].last_call, call) != call) calls_[call].kernels.push_back(id);

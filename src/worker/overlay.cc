@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "base/descriptor.h"
+#include "core/gpu_files.h"
+#include "core/op_names.h"
 #include "core/scratch_trees.h"
 
 namespace tfreplay::worker {
@@ -17,8 +19,13 @@ namespace {
 std::atomic<Overlay*> active{nullptr};
 thread_local bool inside = false;
 
-bool IsUsableDevice(std::string_view path) {
-  return path == "/dev/null" || path.starts_with("/dev/nvidia");
+bool IsUsableDevice(std::string_view path) { return path == "/dev/null" || IsGpuDevice(path); }
+
+// XLA looks for its GPU tools and its bitcode beside TensorFlow, and first for their folders.
+bool IsCompilerPart(const fs::path& path) {
+  return path.extension() == ".bc" ||
+         IsOneOf(path.filename().native(), {"ptxas", "nvlink", "fatbinary", "nvvm", "libdevice",
+                                            "amdgcn", "bitcode", "ld.lld"});
 }
 
 bool Exists(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
@@ -67,11 +74,9 @@ std::optional<fs::path> Overlay::Allowed(const fs::path& absolute) const {
   std::error_code error;
   fs::path real = fs::weakly_canonical(absolute, error);  // A link counts as what it points at.
   const auto holds_it = [&](const std::string& folder) { return IsWithin(real.native(), folder); };
-  // XLA looks for its GPU tools and bitcode beside TensorFlow.
-  const bool is_compiler_part =
-      real.extension() == ".bc" || real.filename() == "ptxas" || real.filename() == "nvlink";
-  if (!error && (std::ranges::any_of(confinement_.readable, holds_it) ||
-                 (is_compiler_part && std::ranges::any_of(confinement_.installation, holds_it)))) {
+  if (!error &&
+      (std::ranges::any_of(confinement_.readable, holds_it) ||
+       (IsCompilerPart(real) && std::ranges::any_of(confinement_.installation, holds_it)))) {
     return real;
   }
   return std::nullopt;
@@ -85,7 +90,7 @@ void Overlay::Note(FileNote note) {
 
 void Overlay::NoteAllowed(const fs::path& absolute, const fs::path& real,
                           std::optional<FileNote::Kind> kind_if_there) {
-  if (DescribesMachine(real.native())) return;
+  if (DescribesMachine(real.native()) || IsCompilerPart(real)) return;
   struct stat info {};
   if (stat(real.c_str(), &info) != 0) {
     Note({FileNote::Kind::kMissing, real, 0, absolute});
@@ -101,7 +106,9 @@ void Overlay::Refuse(const fs::path& absolute, FileNote::Kind kind) {
   const fs::path real = fs::weakly_canonical(absolute, error);
   // TensorFlow looks at its own process, and for optional kernels beside the executable.
   const fs::path executable = fs::read_symlink("/proc/self/exe", error);
-  if (IsWithin(real.native(), "/proc") ||
+  // XLA tries several folders for its parts, and the recorded ones need not be on this machine.
+  if ((kind == FileNote::Kind::kRefusedProbe && IsCompilerPart(absolute)) ||
+      IsWithin(real.native(), "/proc") ||
       IsWithin(real.native(), executable.parent_path().native()))
     return;
   Note({kind, real.empty() ? absolute : real, 0, absolute});
@@ -116,7 +123,8 @@ std::optional<std::string> Overlay::ForReading(const char* path, Reading reading
   if (auto bundled = Recorded(kBundledTree, absolute)) return bundled;
 
   auto real = Allowed(absolute);
-  auto stand_in = opens ? std::nullopt : Recorded(kSeenTree, absolute);
+  // XLA would settle for an empty stand-in, and look no further.
+  auto stand_in = opens || IsCompilerPart(absolute) ? std::nullopt : Recorded(kSeenTree, absolute);
   if (stand_in && (!real || !Exists(*real))) return stand_in;
   if (real) {
     NoteAllowed(absolute, *real, opens ? std::optional(FileNote::Kind::kRead) : std::nullopt);
@@ -186,6 +194,11 @@ std::string Overlay::ForRemoving(const char* path) {
   }
   removed_.insert(absolute);
   return written;
+}
+
+void Overlay::NoteOtherFileSystem(std::string_view path) {
+  const Entry entry(*this);
+  Note({FileNote::Kind::kOtherFileSystem, std::string(path)});
 }
 
 void Overlay::ChangeDirectory(const std::string& path) {

@@ -33,6 +33,7 @@ class Overlay {
   std::string ForWriting(const char* path, Contents contents);
   std::string ForRemoving(const char* path);
 
+  void NoteOtherFileSystem(std::string_view path);
   void ChangeDirectory(const std::string& path);
   std::vector<FileNote> TakeNotes();
 

@@ -34,11 +34,14 @@ void RegisterPythonStandIns(const abi::CApi& api) {
     if (const auto kernels = Own(kernels_for(op, status.get()), api.delete_buffer);
         kernels && kernels->length > 0)
       continue;
-    add(op,
-        new_builder(
-            op, "CPU", nullptr,
-            [](void* /*kernel*/, void* context) { fail(context, failure.get()); }, nullptr),
-        status.get());
+    for (const char* device : {"CPU", "GPU"}) {
+      if (device == std::string_view("GPU") && op != std::string_view("EagerPyFunc")) continue;
+      add(op,
+          new_builder(
+              op, device, nullptr,
+              [](void* /*kernel*/, void* context) { fail(context, failure.get()); }, nullptr),
+          status.get());
+    }
   }
 }
 
@@ -185,7 +188,9 @@ const OutsideValue* Supplier::Take(const OutsideValue& wanted) {
 
 bool Supplier::Lack(abi::KernelRun& run) {
   const Supply& supply = stock_->supply;
-  if (supply.is_unfinished && run.value.kind != kPython) return true;
+  // The real kernel would wait for ever for the other workers, or for a service.
+  if (supply.is_unfinished && run.value.kind != kPython && run.value.kind < kCollective)
+    return true;
   // The program may have folded this op into a constant. Any other fails by itself.
   if (run.value.kind == kInvocation) return true;
   // The recorded step may have been aborted, by another such op, before it got here.

@@ -27,6 +27,7 @@ RECORDING = "run.tfreplay"
 # The default linker takes ten seconds over the newest wheel's libraries, and gold under two.
 QUICK_LINKER = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []
 QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3"}
+UNSHARE = ["unshare", "--map-root-user", "--net"]
 RUNNING_OPS = {"replay", "compare", "explain", "bench", "trace", "watch", "run"}
 
 NEWEST = "wheel-newest"
@@ -138,6 +139,15 @@ class Workspace:
         )
         self.started.append(process)
         return process
+
+    def private_network(self):
+        """The words that run a command in a new network, which has only a loopback."""
+        if subprocess.run([*UNSHARE, "true"], capture_output=True, check=False).returncode != 0:
+            pytest.skip("this user may not make a network namespace")
+        script = "ip link set lo up && echo ready && exec cat"
+        holder = self.start(*UNSHARE[1:], "sh", "-c", script, program=UNSHARE[0])
+        assert holder.stdout.readline() == "ready\n"
+        return ["nsenter", "--target", holder.pid, "--user", "--net", "--preserve-credentials"]
 
     def listen(self, *flags):
         """A running `tfreplay listen`, and its URL."""
@@ -276,7 +286,11 @@ def made_once(key, make):
             shutil.rmtree(folder, ignore_errors=True)  # What a failed attempt has left.
             folder.mkdir()
             workspace = Workspace(folder)
-            make(workspace)
+            try:
+                make(workspace)
+            finally:
+                for process in workspace.started:
+                    process.kill()
             workspace.assert_tidy()
             finished.touch()
     return folder

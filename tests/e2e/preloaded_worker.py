@@ -23,7 +23,7 @@ UNREAD = {SERVER, "TMPDIR", "PYTEST_CURRENT_TEST", "TFREPLAY_TF", "TFREPLAY_LIBE
 WORKER_SOCKET = 3
 DESCRIPTORS = (1, 2, WORKER_SOCKET, 4, 5)
 # What follows the libraries in an ipc::Start: for a fork server, and for a confined worker.
-REST_OF_START = struct.pack("=?Q?????", False, 0, False, False, False, False, False)
+REST_OF_START = struct.pack("=?Q?????Q", False, 0, False, False, False, False, False, 0)
 IS_CONFINED = b"\1"
 
 

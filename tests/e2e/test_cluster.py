@@ -3,28 +3,15 @@
 A preloaded Python would stay outside it, so whatever starts a server must be a fresh one.
 """
 
-import subprocess
-
 import pytest
 from harness import NEWEST, PROGRAMS, TFREPLAY, matrix, python
 
-UNSHARE = ["unshare", "--map-root-user", "--net"]
 TARGET = "grpc://localhost:3223"
-
-
-def private_network(work):
-    """The words that run a command in a new network, which has only a loopback."""
-    if subprocess.run([*UNSHARE, "true"], capture_output=True, check=False).returncode != 0:
-        pytest.skip("this user may not make a network namespace")
-    script = "ip link set lo up && echo ready && exec cat"
-    holder = work.start(*UNSHARE[1:], "sh", "-c", script, program=UNSHARE[0])
-    assert holder.stdout.readline() == "ready\n"
-    return ["nsenter", "--target", holder.pid, "--user", "--net", "--preserve-credentials"]
 
 
 @pytest.mark.parametrize("tf", matrix(NEWEST, "conda-1.14"))
 def test_a_cluster_replays_on_this_machine(work, tf):
-    inside = private_network(work)
+    inside = work.private_network()
     program = [python(tf), PROGRAMS / "cluster.py"]
     expected = work.execute(
         *inside, *program, env={"TF_REPLAY_LOG_FILE": work / "stock.log"}
@@ -38,7 +25,7 @@ def test_a_cluster_replays_on_this_machine(work, tf):
 
 
 def test_target_replays_on_two_task_processes(work):
-    inside = private_network(work)
+    inside = work.private_network()
     tasks = {
         job: work.start(*inside[1:], python(), PROGRAMS / "cluster_task.py", job, program=inside[0])
         for job in ("ps", "worker")

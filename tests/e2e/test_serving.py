@@ -52,3 +52,18 @@ def test_a_log_converts_to_a_recording(logs):
 def test_a_gzipped_log_reads_like_a_plain_one(logs):
     report = logs.replay("identical", source="served/requests.log.gz")
     assert report["tensors"]["compared"] == OUTPUTS
+
+
+def test_each_request_runs_on_the_version_that_answered_it(logs):
+    (note,) = logs.replay("identical", "--model", "models/a", source="first.log")["notes"]
+    assert "version 1 of a" in note and "models/a/1" in note
+    assert logs.replay("identical", source="models/a/002/rollout.log")["tensors"]["compared"] == 8
+    logs.replay("identical", source="models/both.log")
+    assert "version 1 of b" in logs.tfreplay("inspect", "models/both.log").stdout
+
+
+def test_another_version_runs_only_if_it_is_named(logs):
+    (note,) = logs.replay("diverged", "--model", "models/a/002", source="first.log")["notes"]
+    assert "version 1 of a" in note and "models/a/002" in note
+    assert "version 7 of a" in logs.refused("replay", "gone.log", "--model", "models")
+    assert "for a and for b" in logs.refused("replay", "models/both.log", "--model", "served")

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import NEWEST, PROGRAMS, TFREPLAY, matrix, python
+from harness import NEWEST, PROGRAMS, TFREPLAY, UNSHARE, matrix, python
 
 GRAPPLER_OFF = ("--set", "grappler=off")
 WRONG_WITHOUT_GRAPPLER = [
@@ -20,7 +20,6 @@ WRONG_WITHOUT_GRAPPLER = [
     "stateful_draw",
     "word2vec",
 ]
-UNSHARE = ["unshare", "--map-root-user", "--net"]
 
 
 def assert_only_the_state_differs(work, count=1):

@@ -1,6 +1,7 @@
 """Saves a model in two versions, and logs requests to the first with Serving's own messages."""
 
 import os
+import shutil
 
 import numpy as np
 import tensorflow as tf2
@@ -92,3 +93,20 @@ write("served/requests.log.gz", logs, "GZIP")
 write("misfit.log", [predict([1], key="inn")])
 os.mkdir("served/assets.extra")
 write("served/assets.extra/tf_serving_warmup_requests", [predict([1, 2], answered=False)])
+
+
+def answered_by(model, version, factor):
+    log = predict([1, 2])
+    log.predict_log.request.model_spec.name = log.predict_log.response.model_spec.name = model
+    log.predict_log.response.model_spec.version.value = version
+    scaled = tf.make_tensor_proto(np.float32([factor, 2 * factor]))
+    log.predict_log.response.outputs["scaled"].CopyFrom(scaled)
+    return log
+
+
+for source, folder in (("served", "a/1"), ("retrained", "a/002"), ("retrained", "b/1")):
+    shutil.copytree(source, f"models/{folder}", ignore=shutil.ignore_patterns("*.log*", "*.extra"))
+write("first.log", [answered_by("a", 1, 2)])
+write("models/a/002/rollout.log", [answered_by("a", 1, 2), answered_by("a", 2, 3)] * 2)
+write("models/both.log", [answered_by("a", 1, 2), answered_by("b", 1, 3)])
+write("gone.log", [answered_by("a", 7, 2)])
