@@ -9,6 +9,9 @@
 namespace tfreplay::abi {
 namespace {
 
+constexpr const char* kBufferTable = "_ZTVN10tensorflow12TensorBufferE";
+constexpr size_t kRootToMemoryType = 4;  // From the slot of root_buffer to that of GetMemoryType.
+
 size_t RequiredSlot(const Library& library, const char* table,
                     std::initializer_list<const char*> names_of_method) {
   const std::span<void* const> slots = ExportedTable(library, table);
@@ -31,7 +34,7 @@ Signature* MethodAt(const void* object, size_t slot) {
 // RenamedDevice overrides both methods with code of its own, which no linker merges with another's.
 DeviceMemory::DeviceMemory(const CApi& api)
     : api_(api),
-      memory_type_slot_(RequiredSlot(api.library, "_ZTVN10tensorflow12TensorBufferE",
+      memory_type_slot_(RequiredSlot(api.library, kBufferTable,
                                      {"_ZNK10tensorflow12TensorBuffer13GetMemoryTypeEv"})),
       accelerator_info_slot_(
           RequiredSlot(api.library, "_ZTVN10tensorflow13RenamedDeviceE",
@@ -40,7 +43,14 @@ DeviceMemory::DeviceMemory(const CApi& api)
                                     {"_ZN10tensorflow13RenamedDevice19MakeTensorFromProtoERKNS_"
                                      "11TensorProtoEN3tsl19AllocatorAttributesEPNS_6TensorE",
                                      "_ZN10tensorflow13RenamedDevice19MakeTensorFromProtoERKNS_"
-                                     "11TensorProtoENS_19AllocatorAttributesEPNS_6TensorE"})) {}
+                                     "11TensorProtoENS_19AllocatorAttributesEPNS_6TensorE"})) {
+  // root_buffer is the middle one of three pure methods, which share one address.
+  const std::span<void* const> table = ExportedTable(api.library, kBufferTable);
+  const size_t root = memory_type_slot_ - kRootToMemoryType;
+  if (memory_type_slot_ <= kRootToMemoryType || table[root - 1] != table[root] ||
+      table[root + 1] != table[root])
+    throw Error("this TensorFlow's TensorBuffer has other methods");
+}
 
 std::optional<DeviceMemory> DeviceMemory::Find(const CApi& api) {
   try {
@@ -59,12 +69,11 @@ bool DeviceMemory::DeclaresOutputOnHost(void* context, int index) const {
 }
 
 std::optional<bool> DeviceMemory::IsOnHost(const void* tensor) const {
-  constexpr size_t kRootBufferSlot = 3;
   constexpr int kUnknownMemory = 0, kDeviceMemory = 1;
   void* buffer = TensorReader::BufferOf(tensor);
   if (buffer == nullptr) return true;
   // A slice's buffer leaves the answer to the one that it is part of.
-  void* root = MethodAt<void*(void*)>(buffer, kRootBufferSlot)(buffer);
+  void* root = MethodAt<void*(void*)>(buffer, memory_type_slot_ - kRootToMemoryType)(buffer);
   const int type = MethodAt<int(void*)>(root, memory_type_slot_)(root);
   return type == kUnknownMemory ? std::nullopt : std::optional(type != kDeviceMemory);
 }

@@ -270,10 +270,13 @@ std::vector<Tensor> KernelContext::OutputTypes() const {
 }
 
 Tensor KernelContext::OutputAt(size_t index) const {
+  return IsHandle(OutputDType(index)) ? api_.tensors.ReadType(OutputObjects()[index].tensor)
+                                      : ReadOutput(index, ReadEncoded);
+}
+
+DType KernelContext::OutputDType(size_t index) const {
   const void* tensor = OutputObjects()[index].tensor;
-  if (tensor == nullptr) return {};
-  Tensor type = api_.tensors.ReadType(tensor);
-  return IsHandle(type.dtype()) ? type : ReadOutput(index, ReadEncoded);
+  return tensor != nullptr ? api_.tensors.ReadType(tensor).dtype() : DType::kInvalid;
 }
 
 bool KernelContext::ReplaceOutput(size_t index, const Tensor& value) const {

@@ -91,6 +91,7 @@ class KernelContext {
   // `index` must be below output_count(). An unset output has the dtype kInvalid, and a resource or
   // a variant is opaque.
   [[nodiscard]] Tensor OutputAt(size_t index) const;
+  [[nodiscard]] DType OutputDType(size_t index) const;
   // Gives the output a new buffer, so tensors that shared the old one keep their value. The output
   // must be set. Returns false for a reference, and for a value that TensorFlow refuses.
   [[nodiscard]] bool ReplaceOutput(size_t index, const Tensor& value) const;

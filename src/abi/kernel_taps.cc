@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstring>
 #include <functional>
 #include <memory>
@@ -70,6 +71,7 @@ Taps* taps = nullptr;
 KernelObserver* observer = nullptr;
 bool observes_everything = false;
 KernelOrderer* orderer = nullptr;
+std::atomic<bool> taps_gpu = false;
 
 thread_local Maker maker = Maker::kOtherThread;
 thread_local KernelRun* drawing = nullptr;
@@ -232,10 +234,11 @@ void ComputeAsync(void* kernel, void* context, std::function<void()> done) {
           Observe(kernel, context, start_ns);
           done();
         };
-        const bool may_copy_from_gpu = TappedKernel::Of(kernel)->device != DeviceKind::kHost &&
-                                       (run != nullptr || (start_ns != 0 && observes_everything));
-        // This may be the one thread that reports the GPU's events, which the copy would wait for.
-        may_copy_from_gpu&& pthread_self() != caller ? std::thread(finish).detach() : finish();
+        // This may be the one thread that reports a GPU's events. A copy from the GPU waits for it,
+        // so it must neither make such a copy, nor wait for a lock of a tap that does.
+        const bool may_block =
+            taps_gpu && (run != nullptr || (start_ns != 0 && observes_everything));
+        may_block&& pthread_self() != caller ? std::thread(finish).detach() : finish();
       });
   dataset_work = outer_work;
 }
@@ -259,6 +262,7 @@ bool IsAsynchronous(void* kernel) {
 void Wrap(void* kernel, DeviceKind device, std::unique_ptr<OutsideValue> identity,
           InvocationRole role, std::shared_ptr<const KernelNode> node,
           std::unique_ptr<OrderedKernel> ordered) {
+  if (device == DeviceKind::kGpu) taps_gpu = true;
   void* const* original = VirtualTable(kernel);
   auto* tapped = new TappedKernel{identity.release(),
                                   node ? new auto(std::move(node)) : nullptr,

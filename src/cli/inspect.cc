@@ -10,6 +10,7 @@
 #include "model/model_file.h"
 #include "report/charts.h"
 #include "report/json.h"
+#include "serving/prediction_log.h"
 #include "source/source.h"
 #include "tensor/npy_folder.h"
 
@@ -122,6 +123,7 @@ class InspectCommand : public Command {
       if (call.end) Export(folder, call.signature->fetches, call.end->response.outputs);
     };
     const bool wants_calls = list_ || reporter_.wants_page() || !outdir_.empty();
+    inspection.served_models = ServedModelsOf(source);
     inspection.summary =
         Summarise(source, range, verify_ ? Reading::kEverything : Reading::kByIndex,
                   wants_calls ? visit : nullptr);

@@ -50,7 +50,7 @@ class WatchCommand : public Command {
         "Run the calls, and show the tensors inside them",
         "Without --to or --values, it only summarises each tensor.\n"
         "Exits 1 if a URL failed or a call newly failed, and 3 if no call could be run,\n"
-        "all chosen nodes ran on a GPU, or damage ended the replay early.\n\n"
+        "no chosen node could be read, or damage ended the replay early.\n\n"
         "Examples:\n  tfreplay watch run.tfreplay --calls 412 --dtype float32\n"
         "  tfreplay watch run.tfreplay --node '^dense/' --values\n"
         "  tfreplay watch saved_model/ --to grpc://localhost:6064 --gated",

@@ -73,7 +73,8 @@ void CallGraph::Learn(int index) {
   facts.is_self_contained =
       OnlySeemsStateful(own.definition->op()) ||
       (!takes_other_state && (facts.is_self_contained || takes_variable || own.is_compiled) &&
-       OutsideKindOf(own.definition->op()) == OutsideKind::kNone);
+       OutsideKindOf(own.definition->op()) == OutsideKind::kNone &&
+       !IsCollective(own.definition->op()));
 }
 
 bool CallGraph::IsConstant(int index, std::vector<bool>& is_known, int depth) {

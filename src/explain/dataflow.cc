@@ -85,7 +85,8 @@ const Step& Dataflow::Expanded(int index) {
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     if (variables[i].empty()) {
       step.inputs.emplace_back(Resolve(node.inputs[i], step.moment, step.guards));
-    } else if (ReplacesValue(node.definition->op())) {
+    } else if (ReplacesValue(node.definition->op()) || IsCollective(node.definition->op())) {
+      // The value plays no part. A collective takes a variable only to keep its place in line.
       step.inputs.emplace_back();
     } else {
       step.inputs.emplace_back(

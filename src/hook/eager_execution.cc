@@ -71,9 +71,8 @@ bool JoinsStretch(const EagerOp& op, bool is_asynchronous) {
   if (!std::ranges::all_of(op.inputs, is_plain)) return false;
   if (needs == Needs::kNothing) return true;
   // A replay can tell a race only between calls that overlap. Draws are matched with their op by
-  // its thread, and a custom device runs its ops on other threads.
-  return !AnyCallIsOpen() && !(needs == Needs::kDraws && is_asynchronous) &&
-         op.form->device.find("CUSTOM") == std::string::npos;
+  // its thread.
+  return !AnyCallIsOpen() && !(needs == Needs::kDraws && is_asynchronous);
 }
 
 // A snapshot stands between two calls.
@@ -191,6 +190,10 @@ OwnedExecution Begin(abi::TfOp* tf_op, int output_count, abi::TfStatus* status, 
   execution->began_in = generation;
   EagerOp& op = execution->op;
   op.form = context->forms.Of(tf_op, status);
+  if (op.form->device.find("CUSTOM") != std::string::npos) {
+    throw Error(
+        "the program ran ops on a custom device, such as DTensor's, which cannot be recorded");
+  }
   op.context = std::move(context);
   op.output_count = output_count;
   op.place = place;

@@ -1,5 +1,8 @@
 #include "hook/value_taps.h"
 
+#include <mutex>
+#include <set>
+
 #include "abi/kernel_taps.h"
 #include "core/digest.h"
 #include "core/op_names.h"
@@ -8,12 +11,37 @@
 #include "hook/eager_capture.h"
 #include "hook/earlier_state.h"
 #include "hook/open_calls.h"
+#include "hook/per_process.h"
 #include "hook/race_log.h"
 
 namespace tfreplay::hook {
 namespace {
 
 std::atomic<bool> records_collectives = false;
+
+// A collective's kernel calls itself again once it has met its peers.
+struct RunningCollectives {
+  std::mutex mutex;
+  std::set<uint64_t> tokens;
+};
+
+// Returns whether this run is to be recorded.
+bool StartCollective(const abi::KernelContext& kernel) noexcept {
+  bool is_new = false;
+  if (!records_collectives) return false;
+  Guarded([&] {
+    RunningCollectives& running = PerProcess<RunningCollectives>();
+    const std::lock_guard lock(running.mutex);
+    is_new = running.tokens.insert(kernel.token()).second;
+  });
+  return is_new;
+}
+
+void EndCollective(const abi::KernelContext& kernel) noexcept {
+  RunningCollectives& running = PerProcess<RunningCollectives>();
+  const std::lock_guard lock(running.mutex);
+  running.tokens.erase(kernel.token());
+}
 
 void ReadResult(const abi::KernelContext& kernel, OutsideValue& value) {
   value.status = kernel.status();
@@ -82,7 +110,7 @@ class ValueRecorder final : public abi::TapHandler {
   // The inputs are copied before the kernel runs, since a Python function may change them in place.
   bool Before(abi::KernelRun& run) noexcept override {
     EndRenewal();
-    if (run.value.kind == OutsideKind::kCollective && !records_collectives)
+    if (run.value.kind == OutsideKind::kCollective && !StartCollective(run.context))
       run.value.kind = OutsideKind::kNone;
     if (run.value.op == "EagerPyFunc") EnterPyFunction();
     run.sample = SampleOf(run.context);
@@ -98,6 +126,7 @@ class ValueRecorder final : public abi::TapHandler {
 
   void After(abi::KernelRun& run) noexcept override {
     if (run.value.op == "EagerPyFunc") LeavePyFunction(run.context);
+    if (run.value.kind == OutsideKind::kCollective) EndCollective(run.context);
     // The elements' digest is needed only if some of them were left out.
     if (run.value.op == kSaveDataset && room_for_elements_.exchange(0) > 0) run.value.draws.clear();
     Guarded([&] {

@@ -115,14 +115,7 @@ class Replayer {
                                           : CallReview::Extent::kAllCalls);
     if (const auto note = scheduler_.activity().NoteOnNarrowOps()) result_.notes.push_back(*note);
     setups_.CompareTf32(options_.setup.settings);
-    result_.gpu_change = setups_.gpu_change();
-    if (result_.gpu_change && result_.gpu_change->replayed == 0 && !settings_.chooses_gpus()) {
-      if (const std::vector<std::string> used = survey_.libraries.Paths(); !used.empty())
-        result_.notes.push_back(
-            "if the GPU came from a plugin that you trust, add --load-library; "
-            "the program loaded " +
-            JoinSome(used, 4));
-    }
+    ReportGpuChange();
     result_.setup_differences = setups_.Finish();
     if (probe_ == nullptr && !libraries_.second.empty() && options_.target.empty())
       ComparePackages(libraries_.first, survey_.packages, libraries_.second, result_);
@@ -144,6 +137,22 @@ class Replayer {
 
   [[nodiscard]] bool is_against_base() const {
     return probe_ != nullptr && probe_->reference() != Reference::kRecording;
+  }
+
+  void ReportGpuChange() {
+    result_.gpu_change = setups_.gpu_change();
+    if (!result_.gpu_change || result_.gpu_change->replayed > 0) return;
+    if (const std::vector<std::string> used = survey_.libraries.Paths();
+        !used.empty() && !settings_.chooses_gpus()) {
+      result_.notes.push_back(
+          "if the GPU came from a plugin that you trust, add --load-library; the program loaded " +
+          JoinSome(used, 4));
+    }
+    if (result_.verdict == Verdict::kDiverged && setups_.recorded_tf32() && !is_against_base()) {
+      result_.notes.emplace_back(
+          "recent GPUs multiply float32 with TensorFloat-32, which keeps three digits; on a GPU, "
+          "`tfreplay explain --base-set gpus=0` tells whether that is the cause");
+    }
   }
 
   void RunInvocations(InvocationRunner::Moment moment) {
@@ -390,6 +399,7 @@ class Replayer {
   // The answer is the service's, like the elements.
   bool AsksServiceForSize(const RunningCall& call) {
     if (call.maker.op != "DatasetCardinality") return false;
+    scheduler_.Drain();  // A dataset gets its doubts when the call that made it is judged.
     const FindingId doubt = call.plan.OfCall()[Doubt::kPipeline];
     return doubt != FindingId::kNone && findings_.Of(doubt).code == FindingCode::kNeedsNetwork;
   }

@@ -25,6 +25,7 @@ class SetupReport {
   void CompareDevices(const std::vector<Device>& recorded, const std::vector<Device>& here);
   [[nodiscard]] const std::optional<GpuChange>& gpu_change() const { return gpu_change_; }
   void NoteRecordedTf32(bool is_on) { recorded_tf32_ = is_on; }
+  [[nodiscard]] bool recorded_tf32() const { return recorded_tf32_; }
   void CompareTf32(const Settings::Values& chosen);
   void CompareTargets(const std::string& recorded);
   void NoteMovedDevices(const std::set<std::string>& devices) {

@@ -59,6 +59,25 @@ Supply ChooseSupply(RunningCall& call) {
           .gives_collectives = call.session->gives_collectives()};
 }
 
+// A pipeline that fetches from another device has an iterator of its own there, which runs ahead
+// of the call's, and under the same name. It does not run where the call's elements stand in.
+void DropInnerIterators(RunningCall& call) {
+  const auto is_element = [](const RunningCall::Value& entry) {
+    return entry.value.kind == OutsideKind::kIterator;
+  };
+  const auto is_own = [&](const RunningCall::Value& entry) {
+    return is_element(entry) && entry.is_own;
+  };
+  if (std::ranges::none_of(call.values, is_own)) return;
+  std::erase_if(call.values, [&](const RunningCall::Value& entry) {
+    return is_element(entry) && !entry.is_own;
+  });
+  // An eager op runs one kernel, which ends after those that it has waited for.
+  auto earlier = DrivesPipeline(call.maker.op) ? std::ranges::count_if(call.values, is_own) - 1 : 0;
+  std::erase_if(call.values,
+                [&](const RunningCall::Value& entry) { return is_own(entry) && earlier-- > 0; });
+}
+
 // An output that is bit for bit a value that stands in is taken to be that value. If it was
 // computed after all, it is still judged, and only goes uncounted.
 std::vector<bool> FindEchoes(const RunningCall& call) {
@@ -80,6 +99,7 @@ std::optional<Supply> TakeSupply(RunningCall& call) {
   Supply supply = ChooseSupply(call);
   std::erase_if(call.values,
                 [&](const RunningCall::Value& entry) { return !supply.Gives(entry.value); });
+  if (call.kind == CallKind::kExecute) DropInnerIterators(call);
   call.echoes = FindEchoes(call);
   for (auto& [value, is_own, base_inputs] : call.values) {
     // An op that was cancelled because another had failed may run first in the replay. It gets the

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/op_names.h"
 #include "tensor/elements.h"
 
 namespace tfreplay {
@@ -72,6 +73,7 @@ TrainingCurve TrainingCurves::Series::WithEnds() const {
 }
 
 void TrainingCurves::Add(const FetchedOutput& output) {
+  if (IsCollective(output.eager_op)) return;  // One name stands for all that the workers exchange.
   // Keras gives its functions for training and for validation one name, but the second updates only
   // the metrics. A stretch of eager code may hold any part of a step.
   const std::pair key(output.eager_op.empty() ? output.family : output.name,

@@ -148,6 +148,7 @@ void WriteSummary(const Inspection& inspection, TextWriter& out) {
   rows.push_back({"time", span});
   rows.push_back({"tensors", fmt::format("{} fed, {} fetched", ByteText(summary.fed_bytes),
                                          ByteText(summary.fetched_bytes))});
+  for (const std::string& served : inspection.served_models) rows.push_back({"model", served});
   AddHoldings(summary, rows);
   if (const auto& end = summary.program_end)
     rows.push_back({"program", "ended with " + ExitStatus{end->exit_code, end->signal}.ToString()});

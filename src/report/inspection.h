@@ -51,7 +51,8 @@ struct Inspection {
   Summary summary;
   std::optional<std::vector<ListedCall>> calls;
   std::optional<ModelDescription> model;
-  bool lists_files = false;  // All of them, and nothing else.
+  bool lists_files = false;                // All of them, and nothing else.
+  std::vector<std::string> served_models;  // See ServedModelsOf.
 };
 
 std::string InspectionText(const Inspection& inspection);

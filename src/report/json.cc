@@ -120,6 +120,7 @@ std::string ToJson(const Inspection& inspection) {
       {"outside_values", ByOutsideKind(summary.outside_values, OutsideKind::kService, DataJson)},
       {"files", ListOf(summary.files, FileJson)},
       {"libraries", summary.libraries},
+      {"served_models", inspection.served_models},
       {"stateless_ops", summary.stateless_ops},
       {"leaves_out_calls", summary.leaves_out_calls},
   };

@@ -99,13 +99,13 @@ void OutputTaps::Ran(const std::shared_ptr<const abi::KernelNode>& node,
 
 void OutputTaps::Show(TapTensor tensor, TapMode mode, const abi::KernelContext& context,
                       std::unique_lock<std::mutex>& lock) {
-  const Tensor value = context.OutputAt(tensor.slot);
-  const DType dtype = value.dtype();
+  const DType dtype = context.OutputDType(tensor.slot);
   // What a kernel that failed has allocated holds anything.
   if (dtype == DType::kInvalid || IsHandle(dtype) ||
       (!dtypes_.empty() && std::ranges::count(dtypes_, dtype) == 0) || !context.status().ok())
     return;
   lock.unlock();
+  const Tensor value = context.OutputAt(tensor.slot);
   if (const auto [frame, iteration] = context.loop_position(); frame != 0)
     tensor.iteration = iteration;
   tensor.is_initialised = value.has_value();

@@ -39,10 +39,11 @@ def test_the_filter_refuses_the_system_calls_of_other_architectures(work):
         }"""
     (work / "ask.c").write_text(source.replace("op_api.h", str(ROOT / "tests/programs/op_api.h")))
     library = work.op_library(work / "ask.c", "ask.so")
-    script = "import sys, tensorflow as tf; tf.function(tf.load_op_library(sys.argv[1]).ask)()"
-    recording = work.record(
-        "-c", "import tensorflow as tf; tf.constant(1) + 1; " + script, library, status=(0, 139)
-    )
+    script = """if True:
+        import sys, tensorflow as tf
+        print(tf.constant(1) + 1)
+        tf.load_op_library(sys.argv[1]).ask()"""
+    recording = work.record("-c", script, library, status=(0, 139))
     if recording.returncode != 0:
         pytest.skip("this kernel takes no i386 system calls")
     assert "answers -13" not in recording.stderr

@@ -4,6 +4,7 @@ import json
 import sysconfig
 from pathlib import Path
 
+import numpy as np
 import pytest
 from harness import (
     NEWEST,
@@ -38,7 +39,7 @@ def on_gpu(*case):
 
 
 @pytest.mark.parametrize(
-    "case", ["python_callback", "prefetch", "prefetch_to_cpu", "mirrored", "training"]
+    "case", ["python_callback", "prefetch", "copied", "prefetch_to_cpu", "mirrored", "training"]
 )
 def test_a_sound_program_passes_on_the_gpu_and_on_the_cpu(work, case):
     source, *flags = on_gpu(case)
@@ -86,19 +87,15 @@ def test_a_nan_is_traced_on_the_gpu(work):
     assert work.json("explain", *on_gpu("nan"), "--nan", status=1)["culprit"]["op"] == "Log"
 
 
-def test_watch_shows_and_replaces_tensors(work):
-    import numpy as np
-
+def test_watch_shows_tensors(work):
     x = np.random.default_rng(0).normal(size=(8, 4)).astype(np.float32)
-    words = ["watch", *on_gpu("nan"), "--nodes", "Tanh"]
-    lines = work.tfreplay(*words, "--json").stdout.splitlines()
-    first, last = json.loads(lines[0]), json.loads(lines[-1])
-    assert "GPU" in first["device"] and last["gpu_nodes"] == 0
-    assert first["max"] == pytest.approx(np.tanh(x).max())
+    report = work.json("watch", *on_gpu("nan"), "--op", "Tanh")
+    (tensor,) = report["nodes"]
+    assert report["gpu_nodes"] == 0 and tensor["max"] == pytest.approx(np.tanh(x).max())
 
 
 def test_bench_and_trace_run_on_the_gpu(work):
-    report = work.json("bench", *on_gpu("training"), "--base-set", "gpus=0", "--rounds", 1)
+    report = work.json("bench", *on_gpu("training"), "--base-set", "gpus=0", "--rounds", 6)
     assert report["median_us"] > 0 and report["base"]["median_us"] > 0
     work.tfreplay("trace", *on_gpu("function"), "-o", "trace.json")
     assert "GPU:0" in (work / "trace.json").read_text()

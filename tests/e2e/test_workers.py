@@ -72,18 +72,15 @@ def test_what_was_sent_and_what_was_delivered_are_both_checked(work):
 def test_collectives_within_one_process_still_run(work):
     script = """if True:
         import tensorflow as tf
-        (cpu,) = tf.config.list_physical_devices("CPU")
-        tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-        @tf.function
-        def total(x):
+        config = tf.compat.v1.ConfigProto(device_count={"CPU": 2})
+        with tf.Graph().as_default(), tf.compat.v1.Session(config=config) as session:
             parts = []
             for number in range(2):
                 with tf.device(f"CPU:{number}"):
                     parts.append(tf.raw_ops.CollectiveReduceV2(
-                        input=x + number, group_size=2, group_key=1, instance_key=1,
+                        input=tf.ones(2) + number, group_size=2, group_key=1, instance_key=1,
                         ordering_token=[], merge_op="Add", final_op="Id"))
-            return parts
-        print(total(tf.ones(2)))"""
+            print(session.run(parts))"""
     work.record("-c", script)
     assert "collective" not in work.replay("identical")["substituted"]
 
@@ -126,14 +123,14 @@ def test_a_file_in_ram(work, writer, verdict):
     script = """if True:
         import sys, tensorflow as tf
         if sys.argv[1] == "op":
-            tf.io.write_file("ram://a.txt", "hello")
+            tf.io.write_file("ram://notes/a.txt", "hello")
         else:
-            with tf.io.gfile.GFile("ram://a.txt", "w") as file:
+            with tf.io.gfile.GFile("ram://notes/a.txt", "w") as file:
                 file.write("hello")
-        print(tf.io.read_file("ram://a.txt"))"""
+        print(tf.io.read_file("ram://notes/a.txt"))"""
     work.record("-c", script, writer)
     failure = work.replay(verdict)["first_failure"]
-    assert failure is None or "ram://a.txt" in failure["message"]
+    assert failure is None or "ram://notes/a.txt" in failure["message"]
 
 
 def test_dtensor_is_not_harmed_and_is_named_as_unchecked(work):

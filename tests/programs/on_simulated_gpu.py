@@ -41,6 +41,7 @@ def without_tf32():
 def training():
     import keras
 
+    tf.config.experimental.enable_tensor_float_32_execution(False)
     keras.utils.set_random_seed(0)
     network = keras.Sequential([keras.layers.Dense(6, "tanh"), keras.layers.Dense(1)])
     network.compile("sgd", "mse", jit_compile=False)
@@ -77,6 +78,15 @@ def prefetch(device="/GPU:0"):
     print(following(iter(rows)).numpy())
 
 
+def copied():
+    rows = unrepeatable_rows().apply(tf.data.experimental.copy_to_device("/GPU:0"))
+    with tf.device("/GPU:0"):
+        iterator = iter(rows)
+    print(next(iterator))
+    following = tf.function(lambda: next(iterator)[0] * 2.0)
+    print(following().numpy(), following().numpy())
+
+
 def prefetch_to_cpu():
     (cpu,) = tf.config.list_physical_devices("CPU")
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
@@ -92,12 +102,15 @@ def mirrored():
 
 
 def limited():
-    (gpu,) = tf.config.list_physical_devices("GPU")
-    tf.config.set_logical_device_configuration(gpu, [tf.config.LogicalDeviceConfiguration(64)])
-    try:
-        (tf.zeros((5000, 1)) + tf.zeros((1, 5000))).numpy()
-    except tf.errors.ResourceExhaustedError:
-        print("over the limit")
+    config = tf.compat.v1.ConfigProto()
+    for options in (config.gpu_options, config.pluggable_device_options):
+        options.per_process_gpu_memory_fraction = 0.01
+    with tf.Graph().as_default(), tf.compat.v1.Session(config=config) as running:
+        fed = tf.compat.v1.placeholder(tf.float32, (4000, 1))
+        try:
+            running.run(fed + tf.transpose(fed), {fed: np.ones(fed.shape)})
+        except tf.errors.ResourceExhaustedError:
+            print(running.run(fed * fed, {fed: np.ones(fed.shape)}))
 
 
 globals()[sys.argv[1]]()

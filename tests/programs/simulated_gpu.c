@@ -226,7 +226,10 @@ static Floats Input(Context* context, int index, TF_Status* status) {
 static Floats Output(Context* context, const int64_t* shape, int rank, TF_Status* status) {
   size_t bytes = sizeof(float);
   for (int axis = 0; axis < rank; ++axis) bytes *= shape[axis];
-  return Describe(TF_AllocateOutput(context, 0, TF_FLOAT, shape, rank, bytes, status));
+  TF_Tensor* tensor = TF_AllocateOutput(context, 0, TF_FLOAT, shape, rank, bytes, status);
+  if (tensor != NULL) return Describe(tensor);
+  TF_OpKernelContext_Failure(context, status);
+  return (Floats){0};
 }
 
 static void Finish(const char* op, Floats first, Floats second, Floats result, TF_Status* status) {

@@ -23,7 +23,7 @@ def fit(spoils=False):
     rows = np.random.default_rng(index).normal(size=(32, 4)).astype(np.float32)
     rows[:, 0] = np.abs(rows[:, 0])
     if spoils and index == 1:
-        rows[20, 0] = -1
+        rows[6, 0] = -1
     options = tf.data.Options()
     options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.OFF
     data = tf.data.Dataset.from_tensor_slices((rows, rows[:, 1:2])).batch(8).with_options(options)
@@ -44,7 +44,7 @@ def exchanges():
     def step(x):
         def on_replica(x):
             replica = tf.distribute.get_replica_context()
-            return replica.all_reduce("mean", tf.tanh(x)), replica.all_gather(x, 0)
+            return replica.all_reduce("mean", tf.tanh(x)), replica.all_gather(tf.identity(x), 0)
 
         return strategy.run(on_replica, (x,))
 

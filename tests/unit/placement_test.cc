@@ -2,7 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include "core/proto_fields.h"
+#include "proto/config.pb.h"
 #include "proto/graph.pb.h"
+#include "runtime/gpus.h"
 
 namespace tfreplay {
 namespace {
@@ -37,6 +40,24 @@ TEST(DeviceMap, GpusStayGpusWhereThereIsOne) {
 
 TEST(DeviceMap, ADeviceThatTheProgramLackedStaysLacking) {
   EXPECT_EQ(Mapped(DeviceMap(Devices({"CPU:0"}), Devices({"CPU:0"})), "/gpu:0"), "/gpu:0");
+}
+
+TEST(FitToGpus, KeepsLogicalDevicesOnlyWhereThereAreEnoughGpus) {
+  std::string splits;
+  for (const char* limits : {"first", "second"}) AppendBytesField(splits, 1, limits);
+  tf::ConfigProto recorded;
+  recorded.mutable_gpu_options()->set_visible_device_list("3,5");
+  recorded.mutable_gpu_options()->set_experimental(splits);
+  const auto fitted = [&](int gpus) {
+    tf::ConfigProto config;
+    EXPECT_TRUE(config.ParseFromString(FitToGpus(recorded.SerializeAsString(), gpus)));
+    return std::pair(config.gpu_options().visible_device_list(),
+                     config.gpu_options().experimental());
+  };
+  EXPECT_EQ(fitted(4), std::pair(std::string("0,1"), splits));
+  EXPECT_EQ(fitted(1), std::pair(std::string(), std::string()));
+  (*recorded.mutable_device_count())["GPU"] = 0;
+  EXPECT_EQ(fitted(4), std::pair(std::string(), std::string()));
 }
 
 }  // namespace
