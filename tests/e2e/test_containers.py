@@ -35,7 +35,8 @@ def test_the_filter_refuses_the_system_calls_of_other_architectures(work):
           void* op = TF_NewOpDefinitionBuilder("Ask");
           TF_OpDefinitionBuilderSetIsStateful(op, 1);
           TF_RegisterOpDefinition(op, TF_NewStatus());
-          TF_RegisterKernelBuilder("Ask", TF_NewKernelBuilder("Ask", "CPU", 0, Ask, 0), TF_NewStatus());
+          void* kernel = TF_NewKernelBuilder("Ask", "CPU", 0, Ask, 0);
+          TF_RegisterKernelBuilder("Ask", kernel, TF_NewStatus());
         }"""
     (work / "ask.c").write_text(source.replace("op_api.h", str(ROOT / "tests/programs/op_api.h")))
     library = work.op_library(work / "ask.c", "ask.so")

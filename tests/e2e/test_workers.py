@@ -138,7 +138,8 @@ def test_dtensor_is_not_harmed_and_is_named_as_unchecked(work):
         import tensorflow as tf
         from tensorflow.experimental import dtensor
         (cpu,) = tf.config.list_physical_devices("CPU")
-        tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+        halves = [tf.config.LogicalDeviceConfiguration()] * 2
+        tf.config.set_logical_device_configuration(cpu, halves)
         layout = dtensor.Layout(["x"], dtensor.create_mesh([("x", 2)]))
         x = dtensor.call_with_layout(tf.ones, layout, shape=[4])
         weights = dtensor.DVariable(x * 3)
