@@ -7,6 +7,7 @@
 #include <span>
 #include "abi/probing.h"
 #include "core/proto_fields.h"
+#include "core/tap_events.h"
 
 namespace tfreplay::abi {
 namespace {
@@ -176,6 +177,11 @@ ptrdiff_t KernelContext::container_offset() const {
   return 0;
 }
 
+const DeviceMemory& KernelContext::gpu_memory() const {
+  if (!api_.device_memory) throw Error(kCannotReadGpu);
+  return *api_.device_memory;
+}
+
 void* KernelContext::device() const {
   const ptrdiff_t container = container_offset();
   return container != 0
@@ -185,7 +191,7 @@ void* KernelContext::device() const {
 
 Tensor KernelContext::ReadFromGpu(const void* tensor, bool is_declared_on_host) const {
   if (tensor == nullptr) return {};
-  const DeviceMemory& memory = api_.device_memory.value();
+  const DeviceMemory& memory = gpu_memory();
   Tensor type = api_.tensors.ReadType(tensor);
   // Strings, handles and the variants' own boxes are always on the host.
   if (DTypeSize(type.dtype()) == 0 || type.element_count() == 0 ||
@@ -198,26 +204,23 @@ Tensor KernelContext::ReadOutput(size_t index,
                                  Tensor (*read_on_host)(const KernelApi&, const void*)) const {
   const void* tensor = OutputObjects()[index].tensor;
   if (is_on_host_) return read_on_host(api_, tensor);
-  return ReadFromGpu(
-      tensor, api_.device_memory.value().DeclaresOutputOnHost(context_, static_cast<int>(index)));
+  return ReadFromGpu(tensor, gpu_memory().DeclaresOutputOnHost(context_, static_cast<int>(index)));
 }
 
 bool KernelContext::Fill(void* tensor, size_t index, const Tensor& value) const {
-  if (is_on_host_ ||
-      api_.device_memory.value().DeclaresOutputOnHost(context_, static_cast<int>(index)))
+  if (is_on_host_ || gpu_memory().DeclaresOutputOnHost(context_, static_cast<int>(index)))
     return ReplaceTensor(api_, tensor, value);
   const Message proto(api_.library, "TensorProto", ProtoOf(value));
-  return device() != nullptr && api_.device_memory.value().CopyIn(device(), proto.get(), tensor);
+  return device() != nullptr && gpu_memory().CopyIn(device(), proto.get(), tensor);
 }
 
 std::vector<Tensor> KernelContext::InputsFrom(int first) const {
   std::vector<Tensor> inputs;
   for (int i = first; i < api_.input_count(context_); ++i) {
     const void* input = api_.input(context_, i);
-    inputs.push_back(
-        is_on_host_
-            ? api_.tensors.Read(input)
-            : ReadFromGpu(input, api_.device_memory.value().DeclaresInputOnHost(context_, i)));
+    inputs.push_back(is_on_host_
+                         ? api_.tensors.Read(input)
+                         : ReadFromGpu(input, gpu_memory().DeclaresInputOnHost(context_, i)));
   }
   return inputs;
 }

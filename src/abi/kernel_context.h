@@ -52,8 +52,8 @@ struct KernelApi {
 enum class DeviceKind { kHost, kGpu, kOther };
 
 // A view of one run of one kernel, valid until that run is done. A tensor that is read from host
-// memory borrows TensorFlow's buffer: see Owned. One on a GPU is copied, so elements may be read or
-// set there only if the build has DeviceMemory. A variant there is opaque.
+// memory borrows TensorFlow's buffer: see Owned. One on a GPU is copied, and that throws Error if
+// the build has no DeviceMemory. A variant there is opaque.
 class KernelContext {
  public:
   KernelContext(const KernelApi& api, const void* kernel, void* context, DeviceKind device)
@@ -122,6 +122,7 @@ class KernelContext {
   };
   [[nodiscard]] std::span<const Output> OutputObjects() const;
 
+  [[nodiscard]] const DeviceMemory& gpu_memory() const;
   [[nodiscard]] void* device() const;
   // `is_declared_on_host` counts only where the tensor's allocator does not say.
   [[nodiscard]] Tensor ReadFromGpu(const void* tensor, bool is_declared_on_host) const;

@@ -133,6 +133,7 @@ Begun Begin(void* kernel, void* context) noexcept {
     run->value.frame = frame;
     run->value.iteration = iteration;
     if (!taps->handler.Before(*run)) return {.is_replaced = true};
+    if (run->value.kind == OutsideKind::kNone && tapped.role < InvocationRole::kBoundary) return {};
     if (const Form form = FormOfWrites(run->value); form != Form::kNone) taps->written.Start(form);
     return {run.release()};
   } catch (const std::bad_alloc&) {
@@ -214,6 +215,15 @@ AsyncFront* NewFront(void* kernel, const TappedKernel& tapped) {
   return front;
 }
 
+bool StartThread(const std::function<void()>& work) noexcept {
+  try {
+    std::thread(work).detach();
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
 // std::function is laid out alike in every libstdc++.
 void ComputeAsync(void* kernel, void* context, std::function<void()> done) {
   LeaveTurn(kernel, EnterTurn(kernel, context));
@@ -238,7 +248,7 @@ void ComputeAsync(void* kernel, void* context, std::function<void()> done) {
         // so it must neither make such a copy, nor wait for a lock of a tap that does.
         const bool may_block =
             taps_gpu && (run != nullptr || (start_ns != 0 && observes_everything));
-        may_block&& pthread_self() != caller ? std::thread(finish).detach() : finish();
+        if (!may_block || pthread_self() == caller || !StartThread(finish)) finish();
       });
   dataset_work = outer_work;
 }
@@ -262,7 +272,7 @@ bool IsAsynchronous(void* kernel) {
 void Wrap(void* kernel, DeviceKind device, std::unique_ptr<OutsideValue> identity,
           InvocationRole role, std::shared_ptr<const KernelNode> node,
           std::unique_ptr<OrderedKernel> ordered) {
-  if (device == DeviceKind::kGpu) taps_gpu = true;
+  if (device == DeviceKind::kGpu && taps->api.device_memory) taps_gpu = true;
   void* const* original = VirtualTable(kernel);
   auto* tapped = new TappedKernel{identity.release(),
                                   node ? new auto(std::move(node)) : nullptr,
@@ -352,10 +362,12 @@ void Consider(const void* status, DeviceKind device, const void* node_def,
     if (IsDraws(OutsideKindOf(node.op)) && !taps->sees_dataset_seeds) identity.draws = kUnseenDraws;
     if (identity.kind == OutsideKind::kCollective) identity.draws = bytes;
     const InvocationRole role = RoleInInvocation(node);
-    // Draws are made on the host wherever the kernel runs.
+    // Draws are made on the host wherever the kernel runs. A collective whose values cannot be read
+    // must still be kept from waiting for its peers.
     const bool is_tapped =
         (identity.kind != OutsideKind::kNone || role >= InvocationRole::kBoundary) &&
-        (ShowsValues(device) || IsDraws(identity.kind));
+        (ShowsValues(device) || IsDraws(identity.kind) ||
+         (device == DeviceKind::kGpu && identity.kind == OutsideKind::kCollective));
     // A kernel on a GPU, like an asynchronous one, does its work after it has returned.
     auto ordered =
         orderer != nullptr && device != DeviceKind::kOther

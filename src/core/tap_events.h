@@ -13,6 +13,8 @@
 
 namespace tfreplay {
 
+constexpr const char* kCannotReadGpu = "tensors on a GPU can be read only from TensorFlow 2.10 on";
+
 // What is sent for one output. With kBreak the kernel waits for the answer, which may replace it.
 enum class TapMode : uint8_t { kOff, kSummary, kValue, kBreak };
 

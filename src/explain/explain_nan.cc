@@ -2,6 +2,7 @@
 
 #include "compare/isolation.h"
 #include "core/op_names.h"
+#include "core/tap_events.h"
 #include "explain/culprit.h"
 #include "explain/culprit_report.h"
 #include "explain/data_origin.h"
@@ -124,9 +125,7 @@ class NanInquiry {
  private:
   bool Fail(const std::string& obstacle) {
     explanation_.result = Result::kNotLocated;
-    explanation_.obstacle = log_->hid_values
-                                ? "tensors on a GPU can be watched only from TensorFlow 2.10 on"
-                                : obstacle;
+    explanation_.obstacle = log_->hid_values ? kCannotReadGpu : obstacle;
     return true;
   }
 
@@ -318,15 +317,15 @@ CallId FindSender(Recording& source, Poison poison) {
 Explanation FollowToSender(const SourceOpener& open, ExplainOptions options, Poison poison,
                            Explanation received) {
   const CallId sender = FindSender(*open(), poison);
-  if (sender != CallId::kNone && options.replay.calls.first != options.replay.calls.last &&
-      sender != received.call) {
+  if (sender == received.call) return received;
+  if (sender != CallId::kNone && options.replay.calls.first != options.replay.calls.last) {
     options.replay.calls = {Number(sender), Number(sender)};
     options.scratch /= "sender";
     fs::create_directories(options.scratch);
     if (Explanation sent = ExplainNan(open, options); sent.culprit) return sent;
   }
   received.notes.emplace_back(
-      "this worker sent no such value, so it came from another worker or from their sum; run "
+      "this call sent no such value, so it came from another worker or from their sum; run "
       "`tfreplay explain --nan` on the other workers' recordings");
   return received;
 }

@@ -5,6 +5,7 @@
 #include "compare/compare_setups.h"
 #include "compare/isolation.h"
 #include "core/switch_names.h"
+#include "core/tap_events.h"
 #include "explain/compiled_search.h"
 #include "explain/culprit.h"
 #include "explain/culprit_report.h"
@@ -148,7 +149,7 @@ class Inquiry {
   }
 
   [[nodiscard]] std::string WhyNotLocated() const {
-    if (hid_values_) return "tensors on a GPU can be watched only from TensorFlow 2.10 on";
+    if (hid_values_) return kCannotReadGpu;
     if (EndDifferently(failure_.own, failure_.base))
       return "the call failed outside the graph's own ops";
     return "no op differs when it is run alone on the same inputs";

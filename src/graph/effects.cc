@@ -329,7 +329,7 @@ std::vector<Influence> Effects::Include(const Roles& roles) {
         std::pair(roles.pipeline, Kind::kPipeline),
         std::pair(roles.compiled_random, Kind::kCompiledRandom),
         std::pair(roles.network, Kind::kNetwork), std::pair(roles.collective, Kind::kCollective),
-        std::pair(roles.compiled_collective, Kind::kCompiledCollective),
+        std::pair(roles.untapped_collective, Kind::kUntappedCollective),
         std::pair(roles.service, Kind::kService),
         std::pair(roles.remote_call, Kind::kRemoteCall)}) {
     if (culprit != nullptr) found.push_back({kind, culprit->name(), culprit->op()});

@@ -44,7 +44,7 @@ struct Influence {
     // Ops that reach beyond their device or process. Roles describes these too.
     kNetwork,
     kCollective,
-    kCompiledCollective,
+    kUntappedCollective,
     kService,
     kRemoteCall,
     kUnordered,  // Two ops of the call use the same state in no fixed order.

@@ -160,7 +160,7 @@ void Roles::Include(const Roles& other) {
   for (auto node : {&Roles::unseeded, &Roles::clock, &Roles::sloppy, &Roles::counts_cores,
                     &Roles::pipeline, &Roles::random, &Roles::compiled_random, &Roles::python,
                     &Roles::variable_use, &Roles::fixed_table, &Roles::network, &Roles::collective,
-                    &Roles::compiled_collective, &Roles::service, &Roles::remote_call}) {
+                    &Roles::untapped_collective, &Roles::service, &Roles::remote_call}) {
     if (this->*node == nullptr) this->*node = other.*node;
   }
   for (auto flag : {&Roles::takes_values, &Roles::builds_pipeline, &Roles::counts_random,
@@ -175,7 +175,7 @@ void Roles::Include(const Roles& other) {
 
 void Roles::Compile() {
   compiled_random = random;
-  compiled_collective = collective;
+  if (collective != nullptr) untapped_collective = collective;
 }
 
 const tf::OpDef* RoleFinder::DefinitionOf(const tf::NodeDef& node) const {
@@ -196,6 +196,7 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
               .fixed_table = MakesFixedTable(op) ? &node : nullptr,
               .network = NeedsNetwork(op) ? &node : nullptr,
               .collective = IsCollective(op) ? &node : nullptr,
+              .untapped_collective = op == "CollectiveInitializeCommunicator" ? &node : nullptr,
               .service = ReadsDataService(op) ? &node : nullptr,
               .remote_call = op == "RemoteCall" ? &node : nullptr,
               .arithmetic = ArithmeticOf(node),

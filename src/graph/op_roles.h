@@ -37,7 +37,7 @@ struct Roles {
   const tf::NodeDef* fixed_table = nullptr;  // It makes one.
   const tf::NodeDef* network = nullptr;      // See NeedsNetwork.
   const tf::NodeDef* collective = nullptr;
-  const tf::NodeDef* compiled_collective = nullptr;  // It has no kernel that a tap could reach.
+  const tf::NodeDef* untapped_collective = nullptr;  // Compiled, or only meeting its peers.
   const tf::NodeDef* service = nullptr;              // See ReadsDataService.
   const tf::NodeDef* remote_call = nullptr;  // Its device is named by a string, as recorded.
 

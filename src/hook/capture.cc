@@ -66,7 +66,7 @@ Request ReadRequest(const Host& host, const Arguments& from) {
     request.config = host.config.Serialise(static_cast<const char*>(from.session_options) +
                                            abi::kSessionTargetOffset + layout.string_size());
   }
-  if (RunsGraph(from.kind) && host.uses_tf32 != nullptr && !host.uses_tf32())
+  if (CarriesTf32(from.kind) && host.uses_tf32 != nullptr && !host.uses_tf32())
     request.switches[kTf32] = false;
   if (from.graph != nullptr) request.graph = host.graph_def.Serialise(from.graph);
   if (from.run_options != nullptr)

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "replay/collective_check.h"
+#include "replay/coverage.h"
 #include "replay/option_checks.h"
 #include "replay/probe.h"
 #include "replay/survey.h"
@@ -68,9 +69,25 @@ class BatchRunner {
   void CheckCollectivesTogether() {
     std::vector<BatchItem*> workers;
     for (BatchItem& item : items_) {
-      if (item.result && LacksCollectiveCheck(*item.result)) workers.push_back(&item);
+      if (item.result && TookCollectives(*item.result)) workers.push_back(&item);
     }
     if (workers.size() < 2) return;
+    ReplayResult& first = workers.front()->result.value();
+    try {
+      CheckCollectivesOf(workers, first);
+      if (first.rerun_collectives == 0)
+        first.notes.emplace_back(
+            "these recordings are not all the workers of one run, so their collectives were not "
+            "run again");
+    } catch (const std::exception& error) {
+      AddUnchecked(first.coverage,
+                   {FindingCode::kCallNotRun, 1, false,
+                    std::string("the collectives could not be run again: ") + error.what()});
+      SettleVerdict(options_.replay.accept, first);
+    }
+  }
+
+  void CheckCollectivesOf(const std::vector<BatchItem*>& workers, ReplayResult& result) {
     std::vector<std::unique_ptr<Recording>> opened;
     std::vector<Recording*> sources;
     sources.reserve(workers.size());
@@ -81,7 +98,7 @@ class BatchRunner {
     options.on_unused_tolerance = [](const std::string&) {};
     ApplyRulesBeside(
         first, [&] { return OutputNamesOf(*Open(first, options_)); }, options);
-    CheckCollectives(sources, options, launcher_, workers.front()->result.value());
+    CheckCollectives(sources, options, launcher_, result);
   }
 
   void Work() {

@@ -6,10 +6,6 @@
 
 namespace tfreplay {
 
-bool LacksCollectiveCheck(const ReplayResult& result) {
-  return result.substituted.contains(OutsideKind::kCollective) && result.rerun_collectives == 0;
-}
-
 void CheckCollectives(const std::vector<Recording*>& sources, const ReplayOptions& options,
                       Launcher& launcher, ReplayResult& result) {
   const std::unique_ptr<Recording> stream = CollectivesOf(sources);
@@ -33,6 +29,8 @@ void CheckCollectives(const std::vector<Recording*>& sources, const ReplayOption
   for (Finding& finding : rerun.findings) {
     finding.message = "a collective, run again from what the workers sent: " + finding.message;
     finding.call = CallId::kNone;
+    if (finding.verdict == Verdict::kDiverged)
+      finding.remedy = "if the workers got different values, the fault was in the recorded run";
     for (Difference& difference : finding.differences) difference.call = CallId::kNone;
     const bool is_failure = finding.verdict >= Verdict::kDiverged;
     result.findings.insert(

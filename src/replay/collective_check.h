@@ -6,8 +6,9 @@
 
 namespace tfreplay {
 
-// Whether the replay took collectives from its recording, and none of them has been run again.
-bool LacksCollectiveCheck(const ReplayResult& result);
+inline bool TookCollectives(const ReplayResult& result) {
+  return result.substituted.contains(OutsideKind::kCollective);
+}
 
 // Runs each collective of which the sources hold all members, and adds the outcome to `result`.
 void CheckCollectives(const std::vector<Recording*>& sources, const ReplayOptions& options,

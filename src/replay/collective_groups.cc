@@ -1,6 +1,5 @@
 #include "replay/collective_groups.h"
 
-#include "base/text.h"
 #include "core/op_names.h"
 #include "tensor/elements.h"
 
@@ -21,24 +20,55 @@ int64_t ParameterOf(const CollectiveMember& member, const tf::OpDef& op, const c
 
 }  // namespace
 
-CollectiveGroups::CollectiveGroups(std::vector<Recording*> sources) {
-  bool has_whole_group = false;
-  for (Recording* source : sources) {
-    source->Rewind(TensorValues::kSkip);
-    while (std::optional<Event> event = source->Next()) {
-      if (const auto* used = std::get_if<OpDefinitions>(&*event)) ops_.Add(used->op_list);
-      if (const auto* process = std::get_if<ProcessBegin>(&*event);
-          process != nullptr && process_.tensorflow_version.empty())
-        process_ = *process;
-      if (const auto member = MemberIn(*event)) {
-        std::set<std::string>& devices = devices_[member->group_key];
-        devices.insert(member->node.device());
-        has_whole_group |= std::ssize(devices) >= member->group_size;
-      }
-    }
-    source->Rewind(TensorValues::kRead);
+CollectiveGroups::CollectiveGroups(const std::vector<Recording*>& sources) {
+  for (Recording* source : sources) unfinished_.push_back(Survey(*source));
+  std::ranges::stable_sort(unfinished_, {}, &Worker::first_ns);
+  int job = 0;
+  for (int64_t end_ns = 0; Worker & worker : unfinished_) {
+    worker.job = worker.first_ns > end_ns ? ++job : job;
+    end_ns = std::max(end_ns, worker.last_ns);
   }
-  if (has_whole_group) unfinished_.assign(sources.begin(), sources.end());
+  KeepWholeGroups();
+}
+
+CollectiveGroups::Worker CollectiveGroups::Survey(Recording& source) {
+  Worker worker{&source};
+  source.Rewind(TensorValues::kSkip);
+  while (std::optional<Event> event = source.Next()) {
+    if (const auto* used = std::get_if<OpDefinitions>(&*event)) ops_.Add(used->op_list);
+    if (const auto* process = std::get_if<ProcessBegin>(&*event);
+        process != nullptr && process_.tensorflow_version.empty())
+      process_ = *process;
+    if (const auto* end = std::get_if<CallEnd>(&*event)) {
+      worker.first_ns = std::min(worker.first_ns, end->time_ns);
+      worker.last_ns = end->time_ns;
+    }
+    if (const auto member = MemberIn(*event)) {
+      Group& group = worker.groups[member->group_key];
+      group.size = member->group_size;
+      group.devices.insert(member->node.device());
+    }
+  }
+  source.Rewind(TensorValues::kRead);
+  return worker;
+}
+
+void CollectiveGroups::KeepWholeGroups() {
+  std::map<std::pair<int, int64_t>, Group> joined;
+  for (Worker& worker : unfinished_) {
+    if (unfinished_.size() > 1)
+      std::erase_if(worker.groups, [](const auto& entry) { return entry.second.is_whole(); });
+    for (auto& [key, group] : worker.groups) {
+      joined[{worker.job, key}].size = group.size;
+      joined[{worker.job, key}].devices.merge(group.devices);
+    }
+  }
+  for (Worker& worker : unfinished_) {
+    std::erase_if(worker.groups, [&](const auto& entry) {
+      return !joined[{worker.job, entry.first}].is_whole();
+    });
+  }
+  std::erase_if(unfinished_, [](const Worker& worker) { return worker.groups.empty(); });
 }
 
 std::optional<CollectiveMember> CollectiveGroups::MemberIn(Event& event) const {
@@ -48,6 +78,8 @@ std::optional<CollectiveMember> CollectiveGroups::MemberIn(Event& event) const {
   if (!member.value.status.ok() || member.value.outputs.size() != 1 ||
       !member.node.ParseFromString(member.value.draws) || !IsCollective(member.node.op()))
     return std::nullopt;
+  // Only NCCL has this one.
+  if (IsOneOf(member.node.op(), {"CollectiveReduceScatter"})) return std::nullopt;
   const tf::OpDef* op = ops_.Find(member.node.op());
   if (op == nullptr) return std::nullopt;
   member.group_size = ParameterOf(member, *op, "group_size");
@@ -56,65 +88,38 @@ std::optional<CollectiveMember> CollectiveGroups::MemberIn(Event& event) const {
   return member.group_size > 0 ? std::optional(std::move(member)) : std::nullopt;
 }
 
-std::optional<CollectiveMember> CollectiveGroups::NextMemberOf(Recording& source) const {
-  while (std::optional<Event> event = source.Next()) {
-    auto member = MemberIn(*event);
-    if (member && devices_.contains(member->group_key) &&
-        std::ssize(devices_.at(member->group_key)) >= member->group_size)
-      return member;
-  }
-  return std::nullopt;
+void CollectiveGroups::Add(int job, CollectiveMember member) {
+  constexpr size_t kMostOpen = 4096;  // Far more than one step has.
+  const auto [entry, is_new] = open_.try_emplace({job, member.group_key, member.instance_key});
+  entry->second.Add(std::move(member), ready_);
+  if (is_new) arrivals_.push_back(entry->first);
+  if (arrivals_.size() > kMostOpen) CloseOldest();
 }
 
-std::vector<CollectiveMember> CollectiveGroups::Add(CollectiveMember member) {
-  // More members than one step has. An older one has lost its peers, as to a crash.
-  constexpr size_t kMostWaiting = 4096;
-  const bool shares_result =
-      !IsOneOf(member.node.op(), {"CollectiveAllToAll", "CollectiveReduceScatter"});
-  const RunKey key{
-      member.group_key, member.instance_key,
-      shares_result ? std::hash<std::string_view>()(member.value.outputs[0].bytes()) : 0};
-  Rank rank;
-  for (const std::string& part : Split(member.node.device(), '/')) {
-    const size_t colon = part.rfind(':');
-    const auto number = ParseNumber<uint64_t>(part.substr(colon + 1));
-    rank.emplace_back(number ? part.substr(0, colon) : part, number.value_or(0));
-  }
-  const int64_t size = member.group_size;
-  auto& by_rank = waiting_[key];
-  by_rank[rank].push_back(std::move(member));
-  std::vector<CollectiveMember> members;
-  if (std::ssize(by_rank) != size) {
-    if (std::ranges::count(arrivals_, key) == 0) arrivals_.push_back(key);
-    if (arrivals_.size() > kMostWaiting) {
-      waiting_.erase(arrivals_.front());
-      arrivals_.pop_front();
+void CollectiveGroups::CloseOldest() {
+  open_.extract(arrivals_.front()).mapped().Close(ready_);
+  arrivals_.pop_front();
+}
+
+// The workers take turns, so that no one's members pile up.
+CollectiveRun CollectiveGroups::Next() {
+  while (ready_.empty() && !unfinished_.empty()) {
+    Worker& worker = unfinished_.front();
+    std::optional<Event> event = worker.source->Next();
+    auto member = event ? MemberIn(*event) : std::nullopt;
+    if (member && worker.groups.contains(member->group_key)) {
+      Add(worker.job, std::move(*member));
+      unfinished_.push_back(std::move(worker));
+    } else if (event) {
+      continue;
     }
-    return members;
-  }
-  for (auto& [ignored, queue] : by_rank) {
-    members.push_back(std::move(queue.front()));
-    queue.pop_front();
-  }
-  std::erase_if(by_rank, [](const auto& entry) { return entry.second.empty(); });
-  if (by_rank.empty()) {
-    waiting_.erase(key);
-    std::erase(arrivals_, key);
-  }
-  return members;
-}
-
-// The sources take turns, so that no worker's members pile up.
-std::vector<CollectiveMember> CollectiveGroups::Next() {
-  while (!unfinished_.empty()) {
-    Recording* source = unfinished_.front();
     unfinished_.pop_front();
-    std::optional<CollectiveMember> member = NextMemberOf(*source);
-    if (!member) continue;
-    unfinished_.push_back(source);
-    if (auto members = Add(std::move(*member)); !members.empty()) return members;
   }
-  return {};
+  while (ready_.empty() && !arrivals_.empty()) CloseOldest();
+  if (ready_.empty()) return {};
+  CollectiveRun run = std::move(ready_.front());
+  ready_.pop_front();
+  return run;
 }
 
 }  // namespace tfreplay

@@ -8,50 +8,52 @@
 #include <vector>
 
 #include "graph/op_table.h"
-#include "proto/graph.pb.h"
-#include "tfreplay/recording.h"
+#include "replay/collective_queues.h"
 
 namespace tfreplay {
-
-// One device's part in one run of a collective.
-struct CollectiveMember {
-  tf::NodeDef node;
-  OutsideValue value;
-  int64_t group_size = 0;
-  int64_t group_key = 0;
-  int64_t instance_key = 0;
-};
 
 // The sources must outlive it. Not thread-safe.
 class CollectiveGroups {
  public:
-  // Makes a quick pass over each source, and then rewinds it.
-  explicit CollectiveGroups(std::vector<Recording*> sources);
+  // Makes a quick pass over each source, and then rewinds it. Of several sources, each has had its
+  // own replay, so a group that one of them holds whole is left out.
+  explicit CollectiveGroups(const std::vector<Recording*>& sources);
 
-  // All the members of the next run, in the order of their ranks. Empty at the end.
-  std::vector<CollectiveMember> Next();
+  // Empty at the end.
+  CollectiveRun Next();
 
   [[nodiscard]] const OpTable& ops() const { return ops_; }
   // The first that the sources have.
   [[nodiscard]] const ProcessBegin& process() const { return process_; }
 
  private:
-  // Sorts as TensorFlow ranks devices: by job, and then by the numbers.
-  using Rank = std::vector<std::pair<std::string, uint64_t>>;
-  // The keys, and a hash of a result that all members share. A function uses the same keys in every
-  // step, and so does another run of the program.
-  using RunKey = std::tuple<int64_t, int64_t, size_t>;
+  struct Group {
+    int64_t size = 0;
+    std::set<std::string> devices;
 
+    [[nodiscard]] bool is_whole() const { return std::ssize(devices) >= size; }
+  };
+  struct Worker {
+    Recording* source = nullptr;
+    int64_t first_ns = INT64_MAX;
+    int64_t last_ns = 0;
+    std::map<int64_t, Group> groups;  // By key. In the end, only those that are to be run.
+    int job = 0;                      // Workers that ran at the same time have the same.
+  };
+  using Instance = std::tuple<int, int64_t, int64_t>;  // The job, and the two keys.
+
+  Worker Survey(Recording& source);
+  void KeepWholeGroups();
   [[nodiscard]] std::optional<CollectiveMember> MemberIn(Event& event) const;
-  std::optional<CollectiveMember> NextMemberOf(Recording& source) const;
-  std::vector<CollectiveMember> Add(CollectiveMember member);
+  void Add(int job, CollectiveMember member);
+  void CloseOldest();
 
-  std::deque<Recording*> unfinished_;
+  std::deque<Worker> unfinished_;
   OpTable ops_;
   ProcessBegin process_;
-  std::map<int64_t, std::set<std::string>> devices_;  // By the group's key.
-  std::map<RunKey, std::map<Rank, std::deque<CollectiveMember>>> waiting_;
-  std::deque<RunKey> arrivals_;
+  std::map<Instance, CollectiveQueues> open_;
+  std::deque<Instance> arrivals_;
+  std::deque<CollectiveRun> ready_;
 };
 
 }  // namespace tfreplay

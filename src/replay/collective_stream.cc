@@ -152,7 +152,7 @@ class CollectiveStream final : public Recording {
   }
 
   void ReadExchange() {
-    std::vector<CollectiveMember> members = state_->groups.Next();
+    CollectiveRun members = state_->groups.Next();
     state_->has_ended = members.empty();
     if (members.empty()) return void(state_->events.emplace_back(ProgramEnd{}));
     if (state_->calls == 0) {

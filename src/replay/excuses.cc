@@ -95,6 +95,9 @@ FindingId Excuses::CheckHash(const FileSeen& recorded, const FileNote& note) {
 
 FindingId Excuses::FindingFor(const RunningCall& call, const FileNote& note, Progress progress) {
   if (note.kind == NoteKind::kOtherFileSystem) {
+    // The replay has then written the file itself. Only a listing may lack what Python wrote.
+    if (progress == Progress::kSucceeded && !call.plan.effects().streams_files)
+      return FindingId::kNone;
     return findings_.Add(
         FindingCode::kFilesNotAllowed,
         fmt::format("depends on {}, and only the files of a local disk are recorded", note.path),

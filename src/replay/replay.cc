@@ -171,11 +171,8 @@ class Replayer {
       excuses_.HoldAgainstBase();
     }
     CheckOutputNames(options_, survey_.output_names);
-    const bool ended_well = survey_.program_end && survey_.program_end->exit_code == 0 &&
-                            survey_.program_end->signal == 0;
-    ending_ = ended_well || !survey_.program_end ? Scheduler::Ending::kOrderly
-                                                 : Scheduler::Ending::kAbrupt;
-    if (const auto& end = survey_.program_end; end && !ended_well)
+    ending_ = survey_.ended_badly() ? Scheduler::Ending::kAbrupt : Scheduler::Ending::kOrderly;
+    if (const auto& end = survey_.program_end; end && end->failed())
       result_.notes.push_back("the recorded program ended with " +
                               ExitStatus{end->exit_code, end->signal}.ToString() +
                               ", so it may not have made all its calls");
@@ -473,7 +470,7 @@ ReplayResult Replay(Recording& source, const ReplayOptions& options, Launcher& l
   if (RunsInFloat64(options.setup)) return Replayer(source, options, in_float64, probe).Run();
   if (options.target.empty()) {
     ReplayResult result = Replayer(source, options, launcher, probe).Run();
-    if (probe == nullptr && LacksCollectiveCheck(result))
+    if (probe == nullptr && TookCollectives(result))
       CheckCollectives({&source}, options, launcher, result);
     return result;
   }

@@ -45,7 +45,7 @@ const Influence* ReplayedSession::OpThatNeedsNetwork(const Effects& effects) con
   const bool is_in_cluster = has_peers || names_remote_jobs_ || was_remote_;
   const auto found = std::ranges::find_if(effects.influences, [&](const Influence& one) {
     return one.kind == Kind::kNetwork ||
-           (is_in_cluster && (one.kind == Kind::kCompiledCollective ||
+           (is_in_cluster && (one.kind == Kind::kUntappedCollective ||
                               (one.kind == Kind::kCollective && !gives_collectives())));
   });
   return found != effects.influences.end() ? &*found : nullptr;

@@ -55,9 +55,9 @@ class ReplayWriter {
 };
 
 // The verdict, then each finding, then how the setups differ.
+StyledText ReplayText(const ReplayResult& result, Detail detail);
+
 // For a headline: ", on the CPU alone (recorded on 1 GPU)", or nothing.
 std::string GpuClause(const ReplayResult& result);
-
-StyledText ReplayText(const ReplayResult& result, Detail detail);
 
 }  // namespace tfreplay

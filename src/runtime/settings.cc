@@ -146,8 +146,7 @@ void Settings::ApplyToSwitches(Request& request) const {
   if (turns_xla_off() && request.switches.contains(kCompileOps))
     request.switches[kCompileOps] = false;
   const bool takes_tf32 = request.switches.contains(kTf32) ||
-                          request.kind == CallKind::kNewContext ||
-                          (RunsGraph(request.kind) && !RunsEagerly(request.kind));
+                          request.kind == CallKind::kNewContext || CarriesTf32(request.kind);
   if (takes_tf32 && values_.contains(kTf32)) request.switches[kTf32] = values_.at(kTf32) == "on";
 }
 

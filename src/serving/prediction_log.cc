@@ -30,9 +30,11 @@ std::optional<tf::PredictionLog> FirstEntry(const InputFile& file) {
   return has_request ? std::optional(std::move(entry)) : std::nullopt;
 }
 
+using ServedCounts = std::map<ServedVersion, uint64_t>;
+
 // How many requests each version answered. Damage ends the count, and the stream reports it.
-std::map<ServedVersion, uint64_t> CountServed(const InputFile& file) {
-  std::map<ServedVersion, uint64_t> counts;
+ServedCounts CountServed(const InputFile& file) {
+  ServedCounts counts;
   for (uint64_t offset = 0; offset < file.size();) {
     const auto read = ReadTfRecord(file, offset);
     const auto* record = std::get_if<std::string>(&read);
@@ -69,13 +71,16 @@ struct LoadedModel {
 
 class PredictionLogStream final : public Recording {
  public:
-  PredictionLogStream(const fs::path& path, ModelOptions options)
-      : path_(path), options_(std::move(options)), file_(OpenUnpacked(path)) {
-    std::map<ServedVersion, uint64_t> counts = CountServed(*file_);
-    if (counts.empty()) counts[{}] = 0;
+  // `counts` saves a pass over the file, if they are known.
+  PredictionLogStream(const fs::path& path, ModelOptions options, ServedCounts counts = {})
+      : path_(path),
+        options_(std::move(options)),
+        file_(OpenUnpacked(path)),
+        counts_(counts.empty() ? CountServed(*file_) : std::move(counts)) {
+    if (counts_.empty()) counts_[{}] = 0;
     std::set<ServedVersion> all;
-    for (const auto& [served, count] : counts) all.insert(served);
-    for (const auto& [served, count] : counts) {
+    for (const auto& [served, count] : counts_) all.insert(served);
+    for (const auto& [served, count] : counts_) {
       const fs::path folder = options_.served_model.empty()
                                   ? FolderNear(path, served, all)
                                   : FolderOfVersion(options_.served_model, served, all);
@@ -92,7 +97,7 @@ class PredictionLogStream final : public Recording {
   [[nodiscard]] SourceKind kind() const override { return SourceKind::kPredictionLog; }
   [[nodiscard]] std::vector<fs::path> own_folders() const override { return folders_; }
   [[nodiscard]] std::unique_ptr<Recording> Reopen() const override {
-    return OpenPredictionLog(path_, options_);
+    return std::make_unique<PredictionLogStream>(path_, options_, counts_);
   }
 
   void Rewind(TensorValues /*values*/) override {
@@ -181,6 +186,7 @@ class PredictionLogStream final : public Recording {
   fs::path path_;
   ModelOptions options_;
   std::unique_ptr<InputFile> file_;
+  ServedCounts counts_;
   std::map<fs::path, LoadedModel> models_;
   std::map<ServedVersion, const LoadedModel*> by_version_;
   std::vector<std::string> descriptions_;

@@ -28,9 +28,9 @@ void WorkerSession::Prepare(RuntimeCall& call) {
   Request& request = call.request;
   call.id = CallId{++last_id_};
   TFREPLAY_ASSERT((call.id == kSession) == (request.kind == CallKind::kNewSession));
+  settings_.ApplyToSwitches(request);
   if (request.kind == CallKind::kNewSession || request.kind == CallKind::kReset) {
     request.config = settings_.ApplyToConfig(request.config);
-    settings_.ApplyToSwitches(request);
   } else {
     request.session = kSession;
     settings_.ApplyToGraph(request.graph);

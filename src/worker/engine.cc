@@ -103,7 +103,8 @@ Response Engine::Run(const RuntimeCall& call, const Live& live,
     if (live.context) return live.context->Execute(request, std::move(handles));
     if (!live.session) return {{Code::kFailedPrecondition, "The session does not exist"}};
     const auto tf32 = request.switches.find(kTf32);
-    if (set_tf32_ != nullptr) set_tf32_(tf32 == request.switches.end() || tf32->second);
+    if (set_tf32_ != nullptr && CarriesTf32(request.kind))
+      set_tf32_(tf32 == request.switches.end() || tf32->second);
     return live.session->Execute(call.id, request);
   } catch (const Error& error) {
     return {{Code::kInvalidArgument, error.what()}};

@@ -69,9 +69,11 @@ bool RestrictFiles(const ipc::Confinement& confinement) {
   }
   Permit(ruleset.get(), "/dev/null", kRead | kWriteFile);
   std::error_code ignored;
-  for (const auto& device : std::filesystem::directory_iterator("/dev", ignored)) {
-    if (IsGpuDevice(device.path().native()))
-      Permit(ruleset.get(), device.path(), kRead | kWriteFile);
+  for (const char* folder : {"/dev", "/dev/dri"}) {
+    for (const auto& device : std::filesystem::directory_iterator(folder, ignored)) {
+      if (IsGpuDevice(device.path().native()))
+        Permit(ruleset.get(), device.path(), kRead | kWriteFile);
+    }
   }
   return syscall(kRestrictSelf, ruleset.get(), 0) == 0;
 }

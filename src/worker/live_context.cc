@@ -30,7 +30,7 @@ void LiveContext::Release(const std::vector<HandleId>& handles) {
 Response LiveContext::Execute(const Request& request, std::vector<abi::Eager::Handle> inputs) {
   const auto status = NewStatus(api_);
   // The switch is the whole process's, and a Session's run may have set it.
-  if (set_tf32_ != nullptr) set_tf32_(uses_tf32_);
+  if (set_tf32_ != nullptr && RunsEagerly(request.kind)) set_tf32_(uses_tf32_);
   switch (request.kind) {
     case CallKind::kExecute:
       return RunOp(request, std::move(inputs));

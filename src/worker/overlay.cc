@@ -21,11 +21,10 @@ thread_local bool inside = false;
 
 bool IsUsableDevice(std::string_view path) { return path == "/dev/null" || IsGpuDevice(path); }
 
-// XLA looks for its GPU tools and its bitcode beside TensorFlow, and first for their folders.
-bool IsCompilerPart(const fs::path& path) {
-  return path.extension() == ".bc" ||
-         IsOneOf(path.filename().native(), {"ptxas", "nvlink", "fatbinary", "nvvm", "libdevice",
-                                            "amdgcn", "bitcode", "ld.lld"});
+// XLA looks for such a folder in several places, and then for its bitcode in the first that is
+// there.
+bool IsCompilerFolder(const fs::path& path) {
+  return path.native().ends_with("/nvvm/libdevice") || path.native().ends_with("/amdgcn/bitcode");
 }
 
 bool Exists(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
@@ -68,6 +67,14 @@ std::optional<fs::path> Overlay::Recorded(const char* tree, const fs::path& abso
   return !removed_.contains(absolute) && Exists(recorded) ? std::optional(recorded) : std::nullopt;
 }
 
+bool Overlay::IsInstalledCompilerPart(const fs::path& real) const {
+  return (IsCompilerFolder(real) || real.extension() == ".bc" ||
+          IsOneOf(real.filename().native(), {"ptxas", "nvlink", "fatbinary", "ld.lld"})) &&
+         std::ranges::any_of(confinement_.installation, [&](const std::string& folder) {
+           return IsWithin(real.native(), folder);
+         });
+}
+
 std::optional<fs::path> Overlay::Allowed(const fs::path& absolute) const {
   if (removed_.contains(absolute)) return std::nullopt;
   if (DescribesMachine(absolute.native())) return absolute;
@@ -75,8 +82,7 @@ std::optional<fs::path> Overlay::Allowed(const fs::path& absolute) const {
   fs::path real = fs::weakly_canonical(absolute, error);  // A link counts as what it points at.
   const auto holds_it = [&](const std::string& folder) { return IsWithin(real.native(), folder); };
   if (!error &&
-      (std::ranges::any_of(confinement_.readable, holds_it) ||
-       (IsCompilerPart(real) && std::ranges::any_of(confinement_.installation, holds_it)))) {
+      (std::ranges::any_of(confinement_.readable, holds_it) || IsInstalledCompilerPart(real))) {
     return real;
   }
   return std::nullopt;
@@ -90,7 +96,7 @@ void Overlay::Note(FileNote note) {
 
 void Overlay::NoteAllowed(const fs::path& absolute, const fs::path& real,
                           std::optional<FileNote::Kind> kind_if_there) {
-  if (DescribesMachine(real.native()) || IsCompilerPart(real)) return;
+  if (DescribesMachine(real.native()) || IsInstalledCompilerPart(real)) return;
   struct stat info {};
   if (stat(real.c_str(), &info) != 0) {
     Note({FileNote::Kind::kMissing, real, 0, absolute});
@@ -107,7 +113,7 @@ void Overlay::Refuse(const fs::path& absolute, FileNote::Kind kind) {
   // TensorFlow looks at its own process, and for optional kernels beside the executable.
   const fs::path executable = fs::read_symlink("/proc/self/exe", error);
   // XLA tries several folders for its parts, and the recorded ones need not be on this machine.
-  if ((kind == FileNote::Kind::kRefusedProbe && IsCompilerPart(absolute)) ||
+  if ((kind == FileNote::Kind::kRefusedProbe && IsCompilerFolder(absolute)) ||
       IsWithin(real.native(), "/proc") ||
       IsWithin(real.native(), executable.parent_path().native()))
     return;
@@ -124,7 +130,8 @@ std::optional<std::string> Overlay::ForReading(const char* path, Reading reading
 
   auto real = Allowed(absolute);
   // XLA would settle for an empty stand-in, and look no further.
-  auto stand_in = opens || IsCompilerPart(absolute) ? std::nullopt : Recorded(kSeenTree, absolute);
+  auto stand_in =
+      opens || IsCompilerFolder(absolute) ? std::nullopt : Recorded(kSeenTree, absolute);
   if (stand_in && (!real || !Exists(*real))) return stand_in;
   if (real) {
     NoteAllowed(absolute, *real, opens ? std::optional(FileNote::Kind::kRead) : std::nullopt);

@@ -41,6 +41,7 @@ class Overlay {
   class Entry;
 
   explicit Overlay(const ipc::Confinement& confinement);
+  [[nodiscard]] bool IsInstalledCompilerPart(const fs::path& real) const;
   [[nodiscard]] fs::path Absolute(const char* path) const;
   [[nodiscard]] fs::path Written(const fs::path& absolute) const;
   // What the recording holds for the path, in one of its trees.

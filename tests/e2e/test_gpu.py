@@ -72,6 +72,19 @@ def test_tf32_is_recorded_and_can_be_set(work, case):
     work.tfreplay("compare", source, *flags, "--base-set", "gpus=0", "--rtol", 1e-5)
 
 
+def test_tf32_reaches_a_model_that_is_run(work):
+    script = """if True:
+        import numpy as np, tensorflow as tf
+        square = tf.function(lambda x: x @ x).get_concrete_function(tf.TensorSpec([1, 1]))
+        tf.saved_model.save(tf.Module(), "model", square)
+        np.save("x.npy", np.float32([[1 + 2**-11]]))"""
+    work.run("-c", script)
+    words = ["run", "model", "--input", "x=x.npy", "--load-library", plugin(), "--outdir"]
+    for switch, expected in (("on", 1), ("off", (1 + 2**-11) ** 2)):
+        work.tfreplay(*words, switch, "--set", f"tf32={switch}")
+        assert np.load(next((work / switch).glob("*.npy"))) == np.float32(expected)
+
+
 def test_tf32_is_found_as_the_cause(work):
     words = [*on_gpu("function"), "--base-set", "gpus=0", "--rtol", 1e-5]
     found = work.json("explain", *words, status=1)

@@ -4,6 +4,8 @@ TensorFlow's servers listen on every interface, so each program that starts one 
 its own. The replays run outside it.
 """
 
+import json
+
 import pytest
 from harness import PROGRAMS, RECORDING, TFREPLAY, made_once, python
 
@@ -28,10 +30,10 @@ def recorded_apart(case):
     return [folder / f"{index}.tfreplay" for index in range(2)]
 
 
-def record_together(work, case):
+def record_together(work, case, **env):
     script = '"$@" 0 $0 & "$@" 1 $0 && wait $!'
     command = ["sh", "-c", script, case, python(), PROGRAMS / "workers.py"]
-    work.execute(*work.private_network(), TFREPLAY, "record", "--strict", "--", *command)
+    work.execute(*work.private_network(), TFREPLAY, "record", "--strict", "--", *command, env=env)
 
 
 def test_each_worker_of_a_fit_replays_alone_and_together_they_check_the_collectives(work):
@@ -67,6 +69,18 @@ def test_what_was_sent_and_what_was_delivered_are_both_checked(work):
     flags = ["--base-set", "precision=float64", "--rtol", 0, "--atol", 0]
     failure = work.json("compare", RECORDING, *flags, status=1)["first_failure"]
     assert "CollectiveReduce" in failure["differences"][0]["tensor"]
+
+
+def test_workers_that_received_different_results_diverge(work):
+    sound, other_run = recorded_apart("exchanges"), recorded_apart("fit")
+    together = work.json("replay", *sound, *other_run)
+    assert together["rerun_collectives"] * 2 == together["substituted"]["collective"]
+    mixed = work.json("replay", sound[0], other_run[1])
+    assert mixed["rerun_collectives"] == 0 and "not all the workers" in json.dumps(mixed)
+
+    wrong_kernel = work.op_library("wrong_collective.c", "wrong.so")
+    record_together(work, "exchanges", WRONG_KERNEL=wrong_kernel)
+    assert "a collective, run again" in work.replay("diverged")["first_failure"]["message"]
 
 
 def test_collectives_within_one_process_still_run(work):

@@ -14,6 +14,8 @@ os.environ["TF_CONFIG"] = json.dumps(
 
 import tensorflow as tf  # noqa: E402
 
+if "WRONG_KERNEL" in os.environ:
+    tf.load_library(os.environ["WRONG_KERNEL"])
 strategy = tf.distribute.MultiWorkerMirroredStrategy()
 
 
