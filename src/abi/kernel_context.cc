@@ -305,6 +305,8 @@ std::optional<std::vector<Tensor>> KernelContext::OptionalContents() const {
   const char* variant = TensorReader::ElementsOf(objects[0].tensor);
   const auto* contents = FieldAt<const char*>(variant, 8);
   const auto counts = FieldAt<uintptr_t>(variant, 16);
+  // On the host, an empty one is read in TensorFlow's own encoding.
+  if (!is_on_host_ && contents == nullptr && counts == 0) return std::vector<Tensor>();
   if (counts == 0 || reinterpret_cast<uintptr_t>(contents) != counts + 16) return std::nullopt;
   std::vector<Tensor> tensors;
   for (const char* tensor : FieldAt<RawVector>(contents, 0).Elements(kTensorSize))

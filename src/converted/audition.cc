@@ -37,17 +37,15 @@ double RelativeError(const Tensor& expected, const Tensor& actual) {
   return error < kGrossError ? error : kGrossError;
 }
 
-Audition::Audition(const CallForm& form, const Linker& linker, const ConvertedFile& file)
-    : form_(form),
-      graph_(file.graph()),
-      product_(file.product()),
-      named_outputs_(linker.NamedOutputs(form)) {
+Audition::Audition(const CallForm& form, const Linker& linker, const ModelGraph& graph)
+    : form_(form), graph_(graph), named_outputs_(linker.NamedOutputs(form)) {
   for (Links& inputs : linker.InputChoices(form)) {
     for (size_t i = 0; i < inputs.size() && !choices_.empty(); ++i) {
       if (inputs[i].ours != choices_.front().inputs[i].ours) open_inputs_.insert(i);
     }
     choices_.push_back({std::move(inputs)});
   }
+  first_choices_ = choices_.size();
 }
 
 std::vector<CallId> Audition::CallsToTry(bool has_rivals) const {
@@ -164,22 +162,6 @@ double Audition::MeanError(const Choice& choice) const {
   return sum / static_cast<double>(choice.errors.size() * outputs.size());
 }
 
-// A model may treat two inputs alike, and then no order of them is a swap.
-const Audition::Choice& Audition::BestChoice() const {
-  constexpr double kAlike = 2, kRounding = 1e-6;
-  return *std::ranges::min_element(choices_, {}, [&](const Choice& one) {
-    const double error = MeanError(one);
-    return HasUsualOrder(MarkedInputs(one), graph_.inputs, product_) ? error
-                                                                     : kAlike * error + kRounding;
-  });
-}
-
-Links Audition::MarkedInputs(const Choice& choice) const {
-  Links inputs = choice.inputs;
-  for (const size_t input : open_inputs_) inputs[input].basis = LinkBasis::kValue;
-  return inputs;
-}
-
 Casting Audition::Result() const {
   if (choices_.empty()) {
     return {.obstacle = fmt::format(
@@ -187,9 +169,10 @@ Casting Audition::Result() const {
                 ListText(graph_.inputs,
                          [&](const ModelPort& port) { return PortText(graph_, port); }))};
   }
-  const Choice& best = BestChoice();
+  const Choice& best =
+      *std::ranges::min_element(choices_, {}, [&](const Choice& one) { return MeanError(one); });
   Casting casting{
-      MarkedInputs(best), OutputsFor(best), true, INFINITY, best.has_failed && best.errors.empty(),
+      best.inputs,  OutputsFor(best), true, INFINITY, best.has_failed && best.errors.empty(),
       best.obstacle};
   // Nothing shows which belong together, but `explain` needs outputs to walk back from.
   for (size_t i = 0;
@@ -198,6 +181,12 @@ Casting Audition::Result() const {
                              [&](const Link& link) { return link.ours == i || link.theirs == i; }))
       casting.outputs.push_back({i, i});
   }
+  for (const size_t input : open_inputs_) casting.inputs[input].basis = LinkBasis::kValue;
+  constexpr double kAlike = 2, kRounding = 1e-6;
+  casting.takes_any_order =
+      choices_.size() == first_choices_ && std::ranges::all_of(choices_, [&](const Choice& one) {
+        return MeanError(one) <= kAlike * MeanError(best) + kRounding;
+      });
   for (const Errors& errors : casting.outputs.empty() ? std::vector<Errors>() : best.errors) {
     double worst = 0;
     for (const Link& link : casting.outputs)

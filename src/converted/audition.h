@@ -17,15 +17,16 @@ struct Casting {
   Links inputs;
   Links outputs;
   bool takes_inputs = false;
-  double error = INFINITY;  // Of the call that agrees best, in its worst output.
-  bool has_failed = false;  // The runtime failed on every call.
-  std::string obstacle;     // Why the error is infinite.
+  double error = INFINITY;       // Of the call that agrees best, in its worst output.
+  bool has_failed = false;       // The runtime failed on every call.
+  std::string obstacle;          // Why the error is infinite.
+  bool takes_any_order = false;  // Every way to feed it agrees as well as any other.
 };
 
 // The references must outlive it.
 class Audition {
  public:
-  Audition(const CallForm& form, const Linker& linker, const ConvertedFile& file);
+  Audition(const CallForm& form, const Linker& linker, const ModelGraph& graph);
 
   // A few, from all parts of the source. None if the model cannot take the inputs.
   [[nodiscard]] std::vector<CallId> CallsToTry(bool has_rivals) const;
@@ -46,14 +47,12 @@ class Audition {
                                 const Prediction& prediction) const;
   [[nodiscard]] Links OutputsFor(const Choice& choice) const;
   [[nodiscard]] double MeanError(const Choice& choice) const;
-  [[nodiscard]] const Choice& BestChoice() const;
-  [[nodiscard]] Links MarkedInputs(const Choice& choice) const;
 
   const CallForm& form_;
   const ModelGraph& graph_;
-  const Product product_;
   const Links named_outputs_;
   std::vector<Choice> choices_;
+  size_t first_choices_ = 0;      // Before any was dropped.
   std::set<size_t> open_inputs_;  // Of the graph: those that several of the call's could feed.
 };
 

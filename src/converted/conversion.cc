@@ -52,7 +52,7 @@ void Conversion::Cast() {
   std::set<CallId> fitting;
   for (const CallForm& form : calls_.forms) {
     const std::vector<CallId> calls =
-        auditions.emplace_back(form, linker, *file_).CallsToTry(calls_.forms.size() > 1);
+        auditions.emplace_back(form, linker, graph()).CallsToTry(calls_.forms.size() > 1);
     for (const CallId call : calls) tried.insert({call, auditions.size() - 1});
     if (!calls.empty()) fitting.insert(form.calls.begin(), form.calls.end());
   }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "calls/whole_calls.h"
+#include "core/op_names.h"
 
 namespace tfreplay {
 namespace {
@@ -30,29 +31,65 @@ void AddPorts(const Conversion& conversion, size_t form, std::vector<PortPair>& 
   }
 }
 
+// In the order of TensorFlow's ports.
+Links JoinedByValue(Links links) {
+  std::erase_if(links, [](const Link& link) { return link.basis != LinkBasis::kValue; });
+  std::ranges::sort(links, {}, &Link::ours);
+  return links;
+}
+
+bool AreNumberedInOrder(const Links& links, const std::vector<ModelPort>& ports, OpNames stems) {
+  const auto key = [&](const Link& link) { return ports[link.theirs].key; };
+  return std::ranges::all_of(links,
+                             [&](const Link& link) { return StartsWithOneOf(key(link), stems); }) &&
+         std::ranges::is_sorted(
+             links, {}, [&](const Link& link) { return std::pair(key(link).size(), key(link)); });
+}
+
+// A function flattens a list in its order and a dict by its keys, and converters keep one of those
+// for the outputs.
+bool HasUsualOutputs(const Conversion& conversion, const Links& links) {
+  const std::vector<ModelPort>& ports = conversion.graph().outputs;
+  return (conversion.file().product() == Product::kOnnxRuntime &&
+          std::ranges::is_sorted(links, {}, &Link::theirs)) ||
+         std::ranges::is_sorted(links, {},
+                                [&](const Link& link) { return ports[link.theirs].key; }) ||
+         AreNumberedInOrder(links, ports, {"output_", "Identity"});
+}
+
+std::string MapFlags(const Links& links, const std::vector<CallPort>& ours,
+                     const std::vector<ModelPort>& theirs) {
+  std::string flags;
+  for (const Link& link : links)
+    flags += " --map " + ShellQuoted(ours[link.ours].label() + "=" + theirs[link.theirs].key);
+  return flags;
+}
+
 // Values would pair two inputs or outputs that the conversion has swapped, and so hide that.
-void ReportUnusualOrder(const Conversion& conversion, size_t form, Findings& findings) {
+// Converters sort inputs by names that a recording lacks, so only numbers for names vouch for
+// those.
+void ReportPossibleSwaps(const Conversion& conversion, size_t form, Findings& findings) {
   const CallForm& own = conversion.calls().forms[form];
   if (own.kind != CallKind::kExecute) return;
   const ModelGraph& graph = conversion.graph();
   const Casting& casting = conversion.castings()[form];
-  for (const bool is_input : {true, false}) {
-    const Links& links = is_input ? casting.inputs : casting.outputs;
-    const std::vector<ModelPort>& theirs = is_input ? graph.inputs : graph.outputs;
-    if (HasUsualOrder(links, theirs, conversion.file().product())) continue;
-    std::string flags;
-    for (const Link& link : links) {
-      if (link.basis != LinkBasis::kValue) continue;
-      flags += " --map " + ShellQuoted((is_input ? own.inputs : own.outputs)[link.ours].label() +
-                                       "=" + theirs[link.theirs].key);
-    }
+  const Links inputs = JoinedByValue(casting.inputs), outputs = JoinedByValue(casting.outputs);
+  if (inputs.size() > 1 && !casting.takes_any_order &&
+      !AreNumberedInOrder(inputs, graph.inputs,
+                          {"args_", "input_layer", "inputs", "keras_tensor"})) {
     findings.BlameFile(findings.Add(
-        is_input ? FindingCode::kUnpairedCall : FindingCode::kUnpairedOutput,
-        fmt::format("the file agrees best with its {} in another order than TensorFlow's, so they "
-                    "may be swapped",
-                    is_input ? "inputs" : "outputs"),
-        "say which belong together; if the order is meant, add" + flags));
+        FindingCode::kUnpairedCall,
+        "the recording does not name the model's inputs, and several have one shape, so it cannot "
+        "show whether the file has them swapped",
+        "if these are the inputs in the order of your program's, add" +
+            MapFlags(inputs, own.inputs, graph.inputs)));
   }
+  if (HasUsualOutputs(conversion, outputs)) return;
+  findings.BlameFile(
+      findings.Add(FindingCode::kUnpairedOutput,
+                   "the file agrees best with its outputs in another order than "
+                   "TensorFlow's, so they may be swapped",
+                   "if that order is meant, add" + MapFlags(outputs, own.outputs, graph.outputs)));
 }
 
 // The calls that were made may then be no more than a warm-up.
@@ -119,7 +156,7 @@ void ReportWhatIsLeftOut(Conversion& conversion, Findings& findings, ReplayResul
   bool is_any_in_doubt = false;
   for (size_t i = 0; const CallForm& form : calls.forms) {
     const Standing& standing = conversion.standings()[i];
-    if (standing.kind == Standing::Kind::kStandsFor) ReportUnusualOrder(conversion, i, findings);
+    if (standing.kind == Standing::Kind::kStandsFor) ReportPossibleSwaps(conversion, i, findings);
     ++i;
     if (standing.kind != Standing::Kind::kInDoubt) continue;
     is_any_in_doubt = true;

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "core/dtype.h"
-#include "core/op_names.h"
 #include "graph/tensor_name.h"
 #include "tensor/layout.h"
 
@@ -58,21 +57,6 @@ std::optional<Shape> ShapeToFeed(const Shape& shape, const ModelValue& input,
     if (wanted[axis] >= 0 && wanted[axis] != fed[axis]) return std::nullopt;
   }
   return fed;
-}
-
-// A function flattens a list in its order and a dict by its keys, and converters keep one of those.
-// LiteRT's own order is that of a hash table.
-bool HasUsualOrder(Links links, const std::vector<ModelPort>& ports, Product product) {
-  std::erase_if(links, [](const Link& link) { return link.basis != LinkBasis::kValue; });
-  std::ranges::sort(links, {}, &Link::ours);
-  const auto key = [&](const Link& link) { return ports[link.theirs].key; };
-  const auto numbered = [&](const Link& link) { return std::pair(key(link).size(), key(link)); };
-  const bool are_numbered = std::ranges::all_of(links, [&](const Link& link) {
-    return StartsWithOneOf(key(link), {"output_", "Identity", "input", "args_", "keras_tensor"});
-  });
-  return (product == Product::kOnnxRuntime && std::ranges::is_sorted(links, {}, &Link::theirs)) ||
-         std::ranges::is_sorted(links, {}, key) ||
-         (are_numbered && std::ranges::is_sorted(links, {}, numbered));
 }
 
 std::string PortText(const ModelGraph& graph, const ModelPort& port) {

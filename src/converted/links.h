@@ -50,9 +50,6 @@ class Linker {
 std::optional<Shape> ShapeToFeed(const Shape& shape, const ModelValue& input,
                                  bool is_channels_first);
 
-// Whether the links that rest on values are in an order that a converter would give them.
-bool HasUsualOrder(Links links, const std::vector<ModelPort>& ports, Product product);
-
 // "x: float32[?,3]".
 std::string PortText(const ModelGraph& graph, const ModelPort& port);
 

@@ -300,14 +300,20 @@ class NanInquiry {
   std::unique_ptr<KernelLog> log_;
 };
 
-// The first call that sent the poison to a collective, or kNone.
-CallId FindSender(Recording& source, Poison poison) {
+// The first call that sent the poison to a collective, in another process than `receiver`'s. kNone
+// if there is none.
+CallId FindSender(Recording& source, Poison poison, CallId receiver) {
+  ProcessId own = ProcessId::kNone;
   source.Rewind(TensorValues::kRead);
   while (const std::optional<Event> event = source.Next()) {
+    if (const auto* begin = std::get_if<CallBegin>(&*event);
+        begin != nullptr && begin->id == receiver)
+      own = begin->process;
     const auto* taken = std::get_if<ValueTaken>(&*event);
     if (taken != nullptr && taken->value.kind == OutsideKind::kCollective &&
-        std::ranges::any_of(taken->value.inputs,
-                            [&](const Tensor& sent) { return Holds(sent, poison); }))
+        taken->process != own && std::ranges::any_of(taken->value.inputs, [&](const Tensor& sent) {
+          return Holds(sent, poison);
+        }))
       return taken->call;
   }
   return CallId::kNone;
@@ -316,8 +322,7 @@ CallId FindSender(Recording& source, Poison poison) {
 // The recording may hold the other workers too.
 Explanation FollowToSender(const SourceOpener& open, ExplainOptions options, Poison poison,
                            Explanation received) {
-  const CallId sender = FindSender(*open(), poison);
-  if (sender == received.call) return received;
+  const CallId sender = FindSender(*open(), poison, received.call);
   if (sender != CallId::kNone && options.replay.calls.first != options.replay.calls.last) {
     options.replay.calls = {Number(sender), Number(sender)};
     options.scratch /= "sender";
@@ -325,7 +330,8 @@ Explanation FollowToSender(const SourceOpener& open, ExplainOptions options, Poi
     if (Explanation sent = ExplainNan(open, options); sent.culprit) return sent;
   }
   received.notes.emplace_back(
-      "this call sent no such value, so it came from another worker or from their sum; run "
+      "that op got no such value from this worker, so it came from another worker or from their "
+      "sum; run "
       "`tfreplay explain --nan` on the other workers' recordings");
   return received;
 }

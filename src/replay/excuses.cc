@@ -101,7 +101,7 @@ FindingId Excuses::FindingFor(const RunningCall& call, const FileNote& note, Pro
     return findings_.Add(
         FindingCode::kFilesNotAllowed,
         fmt::format("depends on {}, and only the files of a local disk are recorded", note.path),
-        "copy the file to a local disk, and record again", "other file system");
+        "copy the file to a local disk, and record again");
   }
   const FileSeen* recorded = bundle_.Find(note.asked);
   if (recorded != nullptr && recorded->kind == FileSeen::Kind::kAbsent &&

@@ -99,4 +99,17 @@ void ReportIdleSettings(const Setup& setup, const Activity& activity, Findings& 
   ReportEachIdle(setup, findings, activity);
 }
 
+void ReportIdleBase(const Setup& setup, const Setup& base, const Activity& activity,
+                    Findings& findings) {
+  const auto gpus = base.settings.find("gpus");
+  if (gpus == base.settings.end() || gpus->second != "0" || setup.settings.contains("gpus") ||
+      activity.may_have_gpu)
+    return;
+  findings.BlameFile(findings.Add(FindingCode::kIdleSetting,
+                                  "gpus=0 on the base had no effect: this setup has no GPU either",
+                                  "use a TensorFlow that finds the GPU (`tfreplay doctor` lists "
+                                  "its devices), or leave the setting out",
+                                  "gpus"));
+}
+
 }  // namespace tfreplay

@@ -27,4 +27,8 @@ void ReportIdleSettings(const Setup& setup, const Survey& survey, const RuntimeI
 // Adds those that prove idle only once the calls have run.
 void ReportIdleSettings(const Setup& setup, const Activity& activity, Findings& findings);
 
+// A GPU that was to be held against the CPU may not have been there.
+void ReportIdleBase(const Setup& setup, const Setup& base, const Activity& activity,
+                    Findings& findings);
+
 }  // namespace tfreplay

@@ -111,6 +111,9 @@ class Replayer {
       for (auto& [id, process] : processes_) scheduler_.FinishProcess(process, ending_);
     }
     if (!review_.has_failed()) ReportIdleSettings(options_.setup, scheduler_.activity(), findings_);
+    if (const Setup* base = probe_ != nullptr ? probe_->setup_for_referee() : nullptr;
+        base != nullptr && !review_.has_failed())
+      ReportIdleBase(options_.setup, *base, scheduler_.activity(), findings_);
     review_.Finish(survey_, IsCalledOff() ? CallReview::Extent::kStoppedOnPurpose
                                           : CallReview::Extent::kAllCalls);
     if (const auto note = scheduler_.activity().NoteOnNarrowOps()) result_.notes.push_back(*note);

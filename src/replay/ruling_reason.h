@@ -9,8 +9,7 @@ namespace tfreplay {
 constexpr const char* kReasonOfPrecedent =
     "rounding: it is about as large as what was shown to be rounding in this tensor before";
 
-constexpr const char* kReasonOfDrift =
-    "not shown to be rounding: the steps since the last snapshot took the two too far apart";
+constexpr const char* kReasonOfDrift = "not shown to be rounding: the two are too far apart";
 
 // `base` names the side that was expected. `ulps` is how far the last controls were moved.
 std::string ReasonFor(const Ruling& ruling, std::string_view base, int ulps,

@@ -117,6 +117,14 @@ StyledText BatchText(const Batch& batch, Detail detail) {
                              version.empty() ? "" : " on TensorFlow " + version, GpuClause(sum))});
   out.Table(rows, "lrl", 2, tones);
   ReplayWriter(sum, kRecordingWording, detail, out).NotComputed();
+  // Any other source is shown whole below.
+  std::set<std::string> notes;
+  for (const BatchItem& item : batch) {
+    if (!item.result || item.verdict() > Verdict::kClose || detail == Detail::kFull) continue;
+    for (const std::string& note : item.result->notes) {
+      if (notes.insert(note).second) out.Labelled("note", item.source.native() + ": " + note);
+    }
+  }
   for (const BatchItem& item : batch) {
     const bool was_reached = item.result || !item.error.empty();
     if (!was_reached || (item.verdict() <= Verdict::kClose && detail != Detail::kFull)) continue;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "compare/compare_setups.h"
+#include "core/op_names.h"
 #include "report/coverage_report.h"
 #include "report/explain_report.h"
 #include "report/origin_text.h"
@@ -97,7 +98,8 @@ void WriteNan(const Explanation& found, const Culprit& culprit, const NanTrace& 
     const bool has_index = trace.data && !trace.data->index_in_call.empty();
     out.Line(fmt::format(
         "call {}: the {} {} {}{}", Number(found.call), trace.made,
-        is_given ? "comes in with" : "is made by", CulpritText(found, culprit),
+        is_given || IsCollective(culprit.op) ? "comes in with" : "is made by",
+        CulpritText(found, culprit),
         has_index ? fmt::format(", at [{}]", fmt::join(trace.data->index_in_call, ", ")) : ""));
     WritePlace(found, culprit, out);
     WriteInputs(culprit, detail, out);
@@ -254,8 +256,8 @@ void WriteNoCulprit(const Explanation& found, Detail detail, TextWriter& out) {
     out.TonedLine({"", Tone::kGood, "nothing to explain",
                    found.is_about_nans
                        ? ": no output or variable has a NaN or a stray infinity"
-                       : fmt::format(": {} on both setups ({})", VerdictName(replay.verdict),
-                                     Count(replay.total_calls, "call"))});
+                       : fmt::format(": {} on both setups ({}){}", VerdictName(replay.verdict),
+                                     Count(replay.total_calls, "call"), GpuClause(replay))});
     return WriteCoverage(replay.coverage, {}, out);
   }
   out.TonedLine({found.call == CallId::kNone ? "" : fmt::format("call {} ", Number(found.call)),

@@ -188,7 +188,8 @@ def test_the_table_separates_own_noise_from_inherited(work):
 @pytest.mark.parametrize(("way", "calls"), [("predict", 3), ("function", 3), ("eager", 3)])
 @pytest.mark.parametrize("file", ["model.onnx", "model.tflite"])
 def test_a_recording_is_checked_with_its_last_weights(work, way, calls, file):
-    report = work.json("replay", traffic(way), "--converted", served(file))
+    names = ["--map", "input_0=left", "--map", "input_1=right"] * (way == "predict")
+    report = work.json("replay", traffic(way), "--converted", served(file), *names)
     assert (report["calls"]["total"], report["tensors"]["compared"]) == (calls, 2 * calls)
     reasons = {one["reason"] for one in report["converted"]["passed_over"]}
     assert {"it trains", "its weights changed afterwards"} <= reasons
@@ -255,7 +256,8 @@ def test_swapped_inputs_of_predict_are_no_pass(work):
     onnx.save(model, work / "swapped.onnx")
     words = ["replay", traffic("predict"), "--converted", "swapped.onnx"]
     finding = work.json(*words, status=3)["first_failure"]
-    assert "inputs in another order" in finding["message"]
+    assert "swapped" in finding["message"]
+    work.tfreplay(*words[:-1], served("model.tflite"), status=3)
     work.tfreplay(*words, *shlex.split(finding["remedy"].partition(", add ")[2]))
     work.tfreplay(*words, "--map", "input_0=left", "--map", "input_1=right", status=1)
 

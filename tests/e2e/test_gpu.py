@@ -79,9 +79,10 @@ def test_tf32_reaches_a_model_that_is_run(work):
         tf.saved_model.save(tf.Module(), "model", square)
         np.save("x.npy", np.float32([[1 + 2**-11]]))"""
     work.run("-c", script)
-    words = ["run", "model", "--input", "x=x.npy", "--load-library", plugin(), "--outdir"]
+    words = ["run", "model", "--input", "x=x.npy", "--outdir"]
+    installed = {"TF_PLUGGABLE_DEVICE_LIBRARY_PATH": plugin()}
     for switch, expected in (("on", 1), ("off", (1 + 2**-11) ** 2)):
-        work.tfreplay(*words, switch, "--set", f"tf32={switch}")
+        work.tfreplay(*words, switch, "--set", f"tf32={switch}", env=installed)
         assert np.load(next((work / switch).glob("*.npy"))) == np.float32(expected)
 
 
@@ -118,6 +119,12 @@ def test_a_fall_back_to_the_cpu_is_in_the_headline(work):
     result = work.tfreplay("replay", recorded("python_callback"))
     assert "on the CPU alone (recorded on 1 GPU)" in result.stdout.splitlines()[0]
     assert str(plugin()) in result.stdout
+
+
+def test_the_cpu_is_not_held_against_itself(work):
+    report = work.json("compare", recorded("python_callback"), "--base-set", "gpus=0", status=3)
+    assert report["first_failure"]["code"] == "idle-setting"
+    work.tfreplay("explain", recorded("python_callback"), "--base-set", "gpus=0", status=3)
 
 
 def test_a_gpu_that_cannot_be_used_is_an_error(work):

@@ -54,7 +54,10 @@ def test_a_nan_is_traced_to_its_worker_and_op(work):
     assert culprit["op"] == "Sqrt" and "root" in culprit["node"]
     found = work.json("explain", clean, "--nan", status=1)
     assert found["culprit"]["op"].startswith("CollectiveReduce")
-    assert "another worker" in found["notes"][-1]
+    assert "another worker" in found["notes"][-1] and found["step"] == 2
+
+    record_together(work, "nan")
+    assert work.json("explain", RECORDING, "--nan", status=1)["culprit"]["op"] == "Sqrt"
 
 
 def test_what_was_sent_and_what_was_delivered_are_both_checked(work):

@@ -97,8 +97,9 @@ def mirrored():
     strategy = tf.distribute.MirroredStrategy(["GPU:0"])
     iterator = iter(strategy.experimental_distribute_dataset(unrepeatable_rows().batch(1)))
     step = tf.function(lambda rows: strategy.run(lambda row, _: row * row, args=next(rows)))
-    for _ in range(3):
-        print(step(iterator).numpy())
+    print(step(iterator).numpy())
+    for row, _ in iterator:  # To its end.
+        print((row * row).numpy())
 
 
 def limited():
