@@ -9,12 +9,13 @@
 namespace tfreplay::worker {
 namespace {
 
-void LoadWith(const abi::CApi& api, const char* loader, const std::string& path) {
+void LoadWith(const abi::CApi& api, const char* loader, const std::string& path,
+              const char* origin) {
   const auto status = NewStatus(api);
   abi::Function<void*(const char*, abi::TfStatus*)>(api.library, loader)(path.c_str(),
                                                                          status.get());
   if (api.get_code(status.get()) != 0)
-    throw Error("cannot load " + path + ": " + api.message(status.get()));
+    throw Error(std::string(origin) + " " + path + ": " + api.message(status.get()));
 }
 
 bool BringsDevice(const std::string& loaded) {
@@ -36,15 +37,16 @@ std::string LoadLibraries(const abi::CApi& api, const ipc::Start& start) {
   std::string device_plugin;
   std::set<std::filesystem::path> loaded;
   for (const auto* paths : {&start.plugins, &start.op_libraries}) {
+    const char* origin = paths == &start.plugins ? "its plugin" : "--load-library";
     for (const std::string& path : *paths) {
       if (!loaded.insert(std::filesystem::weakly_canonical(path)).second) continue;
       const void* factory = GpuFactory(api);
-      LoadWith(api, "TF_LoadLibrary", path);
+      LoadWith(api, "TF_LoadLibrary", path, origin);
       // A library may register its device as it loads, and TensorFlow aborts at a second time.
       const bool has_registered = GpuFactory(api) != factory;
       if (BringsDevice(path)) device_plugin = path;
       if (!has_registered && (paths == &start.plugins || BringsDevice(path)))
-        LoadWith(api, "TF_LoadPluggableDeviceLibrary", path);
+        LoadWith(api, "TF_LoadPluggableDeviceLibrary", path, origin);
     }
   }
   return device_plugin;
