@@ -69,13 +69,21 @@ def unrepeatable_rows():
     return tf.data.Dataset.from_generator(rows, output_signature=specs)
 
 
+def finish(iterator):
+    """TensorFlow can deadlock if such an iterator is dropped while its generator needs the GIL."""
+    for _ in iterator:
+        pass
+
+
 def prefetch(device="/GPU:0"):
     square = tf.function(lambda row, number: (row * row, number))
     rows = unrepeatable_rows().apply(tf.data.experimental.prefetch_to_device(device))
     for row, number in rows:
         print(square(row, number))
     following = tf.function(lambda iterator: iterator.get_next_as_optional().get_value()[0] * 2.0)
-    print(following(iter(rows)).numpy())
+    iterator = iter(rows)
+    print(following(iterator).numpy())
+    finish(iterator)
 
 
 def copied():
@@ -85,6 +93,7 @@ def copied():
     print(next(iterator))
     following = tf.function(lambda: next(iterator)[0] * 2.0)
     print(following().numpy(), following().numpy())
+    finish(iterator)
 
 
 def prefetch_to_cpu():
