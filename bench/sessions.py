@@ -56,13 +56,14 @@ def workload(mode: str, load: Load, *prefix: str) -> float:
     return float(subprocess.check_output(command, stderr=subprocess.DEVNULL)) * 1e6
 
 
-def scalar_row() -> Row:
+def scalar_rows() -> Iterator[Row]:
     """The programs take turns within a second: the machine's moods are larger than the cost."""
     added = []
+    sampled = [TFREPLAY, "record", "--sample", "1e-6", "--force", "-o", f"{OURS}.sample", "--"]
     for _ in range(SETS):
         programs = [
             start_taking_turns(command_for("bursts", SCALAR, *prefix))
-            for prefix in ([], RECORD, WITH_STOCK_LOG)
+            for prefix in ([], RECORD, WITH_STOCK_LOG, sampled)
         ]
         times = np.array([[take_turn(one) for one in programs] for _ in range(BURSTS + 1)])[1:]
         for program in programs:
@@ -70,8 +71,9 @@ def scalar_row() -> Row:
         if any(program.returncode != 0 for program in programs):
             raise RuntimeError("a measured command failed")
         added.append(np.median(times[:, 1:] - times[:, :1], axis=0) * 1e6)
-    ours, stock = np.median(added, axis=0)
-    return Row(f"Time added to a {SCALAR.name}; stock logger", ours, stock, "µs", 0.2)
+    ours, stock, left_out = np.median(added, axis=0)
+    yield Row(f"Time added to a {SCALAR.name}; stock logger", ours, stock, "µs", 0.2)
+    yield Row("Time added to a call that `--sample` leaves out; the limit", left_out, 0.2, "µs", 1)
 
 
 def added_costs(load: Load) -> tuple[list[float], list[float]]:
@@ -100,7 +102,7 @@ def memcpy_microseconds(floats: int) -> float:
 
 
 def recording_rows() -> Iterator[Row]:
-    yield scalar_row()
+    yield from scalar_rows()
     for load, target in ((MEDIUM, None), (LARGE, 0.1), (FLOOD, 0.1)):
         (ours, stock), (our_cpu, stock_cpu) = added_costs(load)
         yield Row(f"Time added to a {load.name}; stock logger", ours, stock, "µs", target)

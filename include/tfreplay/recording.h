@@ -51,6 +51,10 @@ struct ProcessEnd {
   ProcessId process = ProcessId::kNone;
   uint64_t stateless_ops = 0;        // Eager ops that touched no state, and were left out.
   uint64_t dataset_invocations = 0;  // Sampled or not.
+  // With `record --sample`: the calls that were not in the sample, and those that found the buffer
+  // full. None of them changed any state.
+  uint64_t unsampled_calls = 0;
+  uint64_t dropped_calls = 0;
 };
 
 struct DirectoryChanged {

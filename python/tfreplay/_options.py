@@ -173,6 +173,8 @@ class RecordOptions(BlockOptions, total=False):
     accept: Names
     calls: Calls
     last: int
+    sample: float
+    buffer: int | str
     trace: FilePath
     trace_every: int
     wait: float

@@ -55,6 +55,7 @@ void Summariser::AddOther(const Event& event) {
   if (const auto* end = std::get_if<ProgramEnd>(&event)) summary_.program_end = *end;
   if (const auto* end = std::get_if<ProcessEnd>(&event))
     summary_.stateless_ops += end->stateless_ops;
+  summary_.sample.Note(event);
   if (const auto* library = std::get_if<LibraryLoaded>(&event))
     summary_.libraries.insert(library->path);
   summary_.leaves_out_calls |= std::holds_alternative<CallsLeftOut>(event);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "calls/growth.h"
+#include "calls/sample_counts.h"
 #include "calls/whole_calls.h"
 
 namespace tfreplay {
@@ -67,6 +68,7 @@ struct Summary : CallTotals {
   Data variables;
   std::map<std::string, FileSeen> files;  // By path: the event that reveals most about each.
   std::set<std::string> libraries;
+  SampleCounts sample;
   uint64_t stateless_ops = 0;
   bool leaves_out_calls = false;
 

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <csignal>
 
 #include "base/text.h"
@@ -59,6 +61,10 @@ bool TellResult(const RecordResult& result, const fs::path& output) {
   std::string details;
   if (result.calls < result.program_calls)
     details += fmt::format("\n  the program made {} in all", Count(result.program_calls, "call"));
+  if (const std::string left_out = result.sample.ToString(); !left_out.empty())
+    details += "\n  left out " + left_out;
+  if (result.sample.dropped > 0)
+    Warn("the disk did not keep up with the sample; lower --sample, or raise --buffer");
   if (!result.bundled_files.empty())
     details += fmt::format("\n  bundled {} (`tfreplay inspect --files` lists them)",
                            Count(result.bundled_files.size(), "file"));
@@ -121,6 +127,11 @@ class RecordCommand : public Command {
               "Start paused. Each such signal to tfreplay starts or stops recording"},
              {"--last", "N", &last_,
               "Keep only the latest N calls, and the state that they start from"},
+             {"--sample", "FRACTION", &sample_,
+              "Keep only this share of the calls that change no state, and\ndrop one if the buffer "
+              "is full"},
+             {"--buffer", "SIZE", &buffer_,
+              "The buffer between each process and the disk (default: 64MiB)"},
              {"--max-bytes", "SIZE", &max_bytes_,
               "Stop recording before the file is larger, such as 2GB"},
              {"--trace", "PATH", &trace_,
@@ -149,6 +160,7 @@ class RecordCommand : public Command {
         .tell = Tell,
         .warn = Warn};
     ReadLimits(options);
+    ReadSampling(options);
     std::set<FindingCode> accept = accept_.kinds();
     if (options.capture.variables_every == 0) accept.insert(FindingCode::kUncomparedState);
     ReadTracing(options);
@@ -176,6 +188,25 @@ class RecordCommand : public Command {
     options.trace = trace_;
     options.capture.trace_every =
         trace_every_.empty() ? 1 : ParseCount("--trace-every", trace_every_, 1);
+  }
+
+  void ReadSampling(RecordOptions& options) const {
+    constexpr uint64_t kSmallestBuffer = 1'000'000, kLargestBuffer = uint64_t{4} << 30;
+    if (!buffer_.empty()) {
+      const uint64_t bytes = ParseBytes("--buffer", buffer_);
+      if (bytes < kSmallestBuffer || bytes > kLargestBuffer)
+        throw Error("--buffer " + buffer_ + " is not valid; give a size from 1MB to 4GiB");
+      options.capture.buffer_bytes = std::bit_ceil(bytes);
+    }
+    if (sample_.empty()) return;
+    const auto share = ParseNumber<double>(sample_);
+    if (!share || !(*share > 0 && *share <= 1))
+      throw Error("--sample " + sample_ +
+                  " is not valid; give a number above 0 and up to 1, such as 0.01");
+    if (options.calls != CallRange{} || all_ops_)
+      throw Error("--sample does not go with --calls or --all-ops; give only one");
+    // The hook takes 1 for no sampling, under which no call is ever dropped.
+    options.capture.sample = std::min(*share, std::nextafter(1.0, 0.0));
   }
 
   void CheckNotInCommand(const std::string& path) const {
@@ -217,6 +248,8 @@ class RecordCommand : public Command {
   std::string bundle_bytes_;
   std::string signal_;
   std::string last_;
+  std::string sample_;
+  std::string buffer_;
   std::string max_bytes_;
   bool all_ops_ = false;
   bool is_quiet_ = false;

@@ -170,9 +170,10 @@ std::optional<Event> DecodeRecord(std::string_view bytes, BlobReader& blobs) {
     case stored::Record::kCallEnd:
       return Decode(*record.mutable_call_end(), blobs);
     case stored::Record::kProcessEnd:
-      return ProcessEnd{ProcessId{record.process_end().process()},
-                        record.process_end().stateless_ops(),
-                        record.process_end().dataset_invocations()};
+      return ProcessEnd{
+          ProcessId{record.process_end().process()}, record.process_end().stateless_ops(),
+          record.process_end().dataset_invocations(), record.process_end().unsampled_calls(),
+          record.process_end().dropped_calls()};
     case stored::Record::kValueTaken:
       return Decode(*record.mutable_value_taken(), blobs);
     case stored::Record::kDatasetInvocation:

@@ -94,6 +94,9 @@ class Encoder {
     record_.mutable_process_end()->set_process(static_cast<uint32_t>(event.process));
     record_.mutable_process_end()->set_stateless_ops(event.stateless_ops);
     record_.mutable_process_end()->set_dataset_invocations(event.dataset_invocations);
+    if (event.unsampled_calls + event.dropped_calls == 0) return;
+    record_.mutable_process_end()->set_unsampled_calls(event.unsampled_calls);
+    record_.mutable_process_end()->set_dropped_calls(event.dropped_calls);
   }
 
   void operator()(const ValueTaken& event) const {

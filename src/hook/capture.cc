@@ -15,6 +15,7 @@
 #include "hook/eager_capture.h"
 #include "hook/host.h"
 #include "hook/race_log.h"
+#include "hook/sampling.h"
 #include "hook/session_reader.h"
 #include "hook/session_variables.h"
 #include "hook/termination.h"
@@ -126,6 +127,26 @@ ipc::Ended ReadResult(const Host& host, const Arguments& from, const void* statu
   return ended;
 }
 
+bool IsOpenToSampling(const Arguments& call) {
+  if (!IsSampling() || (call.kind != CallKind::kRun && call.kind != CallKind::kRunCallable))
+    return false;
+  const Host& host = *FindHost();
+  constexpr uint64_t kOddFactor = 0x100000001B3;
+  uint64_t key = call.callable != nullptr ? *call.callable : 0;
+  for (const abi::RawVector* names : {call.fetch_names, call.targets}) {
+    if (names == nullptr) continue;
+    for (const char* name : names->Elements(host.layout.string_size()))
+      key = key * kOddFactor + std::hash<std::string_view>()(ReadString(host.layout, name));
+  }
+  return MayLeaveOut(call.session, key, call.callable, [&] { return ReadRequest(host, call); });
+}
+
+void Sample(const Arguments& call, SessionTicket& ticket) {
+  if (!IsOpenToSampling(call)) return;
+  if (IsInSample()) ticket.reserved_bytes = ReserveRoom(ReadRequest(*FindHost(), call).feeds);
+  if (ticket.reserved_bytes == 0) ticket.call = EnterLeftOutCall(&call);
+}
+
 void SendEnd(const SessionTicket& ticket, const Arguments& arguments, const void* status) {
   std::string order = arguments.session != nullptr ? EndRaceLog(ticket.call.sequence) : "";
   ipc::Ended ended = ReadResult(*FindHost(), arguments, status);
@@ -134,7 +155,9 @@ void SendEnd(const SessionTicket& ticket, const Arguments& arguments, const void
       abi::TakeRivalErrors(ended.response.status, ticket.call.earlier_failures);
   ended.sequence = ticket.call.sequence;
   const Code outcome = ended.response.status.code;
-  Send(std::move(ended));
+  const ipc::HookMessage message = std::move(ended);
+  Send(message);
+  ReleaseRoom(ticket.reserved_bytes, std::get<ipc::Ended>(message).response.outputs);
   SettleWrites();
   AfterSessionCall(arguments.session, arguments.kind, ticket.write, outcome);
 }
@@ -148,6 +171,8 @@ SessionTicket CaptureBegin(const Arguments& arguments) noexcept {
   // CaptureEnd does not follow the making of an eager context.
   ticket.has_entered = arguments.kind != CallKind::kNewContext;
   if (ticket.has_entered) EnterTensorFlow();
+  Guarded([&] { Sample(arguments, ticket); });
+  if (ticket.call.sequence == kLeftOutSequence) return ticket;
   // The collector holds later calls back for as long as a stretch of eager code is unsettled.
   FlushEagerOps();
   Guarded([&] {
@@ -168,7 +193,8 @@ void CaptureEnd(const SessionTicket& ticket, const Arguments& arguments,
   current_call = ticket.outer_call;
   if (ticket.call.sequence != 0) {
     LeaveCall(ticket.call);
-    Guarded([&] { SendEnd(ticket, arguments, status); });
+    if (ticket.call.sequence != kLeftOutSequence)
+      Guarded([&] { SendEnd(ticket, arguments, status); });
   }
   if (ticket.has_entered) LeaveTensorFlow();
 }

@@ -44,6 +44,7 @@ struct SessionTicket {
   const void* outer_call = nullptr;
   SessionGraph::Write write = SessionGraph::Write::kNone;
   bool has_entered = false;
+  uint64_t reserved_bytes = 0;  // See ReserveRoom.
 };
 
 // `arguments` must be on the caller's stack, since its address tells which kernels work for this

@@ -176,6 +176,11 @@ uint64_t SentBytes() noexcept {
   return ring != nullptr ? ring->sent_bytes() : 0;
 }
 
+uint64_t RoomInBuffer() noexcept {
+  const ipc::RingWriter* ring = state.ring;
+  return ring != nullptr ? ring->room() : 0;
+}
+
 void ReportMissed(const char* reason) noexcept {
   try {
     Send(ipc::Missed{reason});

@@ -25,6 +25,9 @@ void Send(const ipc::HookMessage& message) noexcept;
 // The size of all messages so far.
 uint64_t SentBytes() noexcept;
 
+// How many bytes could be sent now without waiting. It takes no lock.
+uint64_t RoomInBuffer() noexcept;
+
 // Puts a gap in the recording.
 void ReportMissed(const char* reason) noexcept;
 

@@ -6,6 +6,7 @@
 #include "hook/eager_handles.h"
 #include "hook/eager_stretch.h"
 #include "hook/per_process.h"
+#include "hook/sampling.h"
 
 namespace tfreplay::hook {
 namespace {
@@ -129,6 +130,7 @@ void LeavePyFunction(const abi::KernelContext& kernel) noexcept {
 }
 
 void CaptureHandleRead(abi::TfHandle* handle) noexcept {
+  EndRunOfEagerOps();
   WithStretchesSoon(handle, [handle](Stretches& stretches) { stretches.NoteLeaving(handle); });
 }
 

@@ -13,6 +13,7 @@
 #include "hook/eager_handles.h"
 #include "hook/eager_stretch.h"
 #include "hook/per_process.h"
+#include "hook/sampling.h"
 
 namespace tfreplay::hook {
 
@@ -27,6 +28,7 @@ struct Execution {
   int64_t start_ns = 0;
   Ticket ticket;
   HandleId first_output = HandleId::kNone;
+  uint64_t reserved_bytes = 0;  // See ReserveRoom.
 };
 
 namespace {
@@ -155,7 +157,9 @@ void EndOwnCall(Stretches& stretches, const Execution& execution, Status status,
         !table.empty() && outputs.size() == 1 && output.dtype() == DType::kResource;
     context.variables.Add(id, outputs[i], is_table ? abi::NodeView::Of(table) : op.form->node());
   }
-  Send(std::move(ended));
+  const ipc::HookMessage message = std::move(ended);
+  Send(message);
+  ReleaseRoom(execution.reserved_bytes, std::get<ipc::Ended>(message).response.outputs);
   SettleWrites();
   if (!op.form->traits.writes_resources) return;
   const auto lock = stretches.lock.Take();
@@ -164,6 +168,26 @@ void EndOwnCall(Stretches& stretches, const Execution& execution, Status status,
   if (!context.variables.is_check_due()) return;
   stretches.End();
   context.variables.CheckDue();
+}
+
+enum class Sampled { kKept, kOpLeftOut, kCallLeftOut };
+
+Sampled SampleExecution(Execution& execution) {
+  const EagerOp& op = execution.op;
+  const EagerFunctions::Traits& traits = op.form->traits;
+  const bool only_computes = (traits.needs == Needs::kNothing &&
+                              std::ranges::none_of(op.inputs, IsHandle, &EagerOp::Input::dtype)) ||
+                             (traits.needs == Needs::kVariables && !traits.writes_resources);
+  if (only_computes) return IsEagerOpInSample() ? Sampled::kKept : Sampled::kOpLeftOut;
+  if (traits.needs == Needs::kOther) EndRunOfEagerOps();
+  if (!traits.may_be_left_out) return Sampled::kKept;
+  if (!IsInSample()) return Sampled::kCallLeftOut;
+  std::vector<Tensor> feeds;
+  for (const EagerOp::Input& input : op.inputs) {
+    if (!IsHandle(input.dtype)) feeds.push_back(FindHost()->eager->Read(input.pointer));
+  }
+  execution.reserved_bytes = ReserveRoom(feeds);
+  return execution.reserved_bytes > 0 ? Sampled::kKept : Sampled::kCallLeftOut;
 }
 
 OwnedExecution Begin(abi::TfOp* tf_op, int output_count, abi::TfStatus* status, const void* frame) {
@@ -198,6 +222,12 @@ OwnedExecution Begin(abi::TfOp* tf_op, int output_count, abi::TfStatus* status, 
   op.output_count = output_count;
   op.place = place;
   ReadInputs(tf_op, status, op);
+  if (const Sampled sampled = IsSampling() ? SampleExecution(*execution) : Sampled::kKept;
+      sampled != Sampled::kKept) {
+    if (sampled == Sampled::kOpLeftOut) return nullptr;
+    execution->ticket = EnterLeftOutCall(frame);
+    return execution;
+  }
 
   Stretches& stretches = PerProcess<Stretches>();
   execution->lock = stretches.lock.Take();
@@ -250,6 +280,10 @@ Execution* BeginExecution(abi::TfOp* op, int output_count, abi::TfStatus* status
 
 void EndExecution(Execution* execution, abi::TfHandle** outputs, int output_count,
                   const abi::TfStatus* tf_status) noexcept {
+  if (execution->ticket.sequence == kLeftOutSequence) {
+    LeaveCall(execution->ticket);
+    return Recycle()(execution);
+  }
   EndRenewal();
   Status status;
   Guarded([&] {

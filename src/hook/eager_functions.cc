@@ -8,6 +8,8 @@
 #include "hook/host.h"
 #include "hook/open_calls.h"
 #include "hook/python_place.h"
+#include "hook/sampling.h"
+#include "hook/stateless_ops.h"
 
 namespace tfreplay::hook {
 namespace {
@@ -130,7 +132,7 @@ EagerFunctions::Traits EagerFunctions::Gather(const std::string& name, Table& fo
   const auto buffer = Own(host.api.new_buffer(), host.api.delete_buffer);
   host.eager->api().get_function(context_, name.c_str(), buffer.get(), NewStatus(host.api).get());
   const std::string_view function(static_cast<const char*>(buffer->data), buffer->length);
-  traits = {.needs = Needs::kOther};
+  traits = {.needs = Needs::kOther, .changes_state = !IsSampling()};
   for (const std::string_view node : RepeatedField(function, abi::field::kFunctionNode)) {
     const abi::NodeView view = abi::NodeView::Of(node);
     traits.is_seeded |= HasSeed(view);
@@ -140,9 +142,19 @@ EagerFunctions::Traits EagerFunctions::Gather(const std::string& name, Table& fo
       traits.writes_resources |= inner.writes_resources;
       traits.takes_values |= inner.takes_values;
       traits.is_seeded |= inner.is_seeded;
+      if (!traits.changes_state) {
+        const bool is_function =
+            host.eager->api().has_function(context_, std::string(callee).c_str()) != 0;
+        traits.changes_state =
+            is_function ? inner.changes_state : callee != view.op || !LeavesStateAlone(view);
+      }
       if (traits.table_maker.empty()) traits.table_maker = inner.table_maker;
     }
   }
+  const std::string_view signature = BytesField(function, abi::field::kFunctionSignature);
+  traits.may_be_left_out = !traits.changes_state &&
+                           !HasArgument(signature, kOutputArgument, DType::kResource) &&
+                           !HasArgument(signature, kOutputArgument, DType::kVariant);
   AppendBytesField(library, abi::field::kLibraryFunction, function);
   return traits;
 }

@@ -25,6 +25,10 @@ class EagerFunctions {
     bool writes_resources = false;
     bool takes_values = false;  // Some kernel of it needs a tap. See OutsideValue.
     bool is_seeded = false;     // It is a function, and some node of it HasSeed.
+    // It is a function that changes no state and returns no handle. Only while sampling is it
+    // known.
+    bool may_be_left_out = false;
+    bool changes_state = true;
     // For a function, the NodeDef that makes a fixed table in it. A loaded SavedModel makes its
     // tables so.
     std::string table_maker;

@@ -32,30 +32,38 @@ bool HasResourceAttr(const abi::NodeView& node) {
 
 class HandleOps {
  public:
-  bool Contains(std::string_view op) {
+  // An op that is not known counts as both.
+  struct Marks {
+    bool takes_handle = true;
+    bool is_stateful = true;
+  };
+
+  Marks Of(std::string_view op) {
     const std::lock_guard lock(mutex_);
     // A library of ops may have been loaded since.
-    if (!takes_handle_.contains(op)) Learn();
-    return takes_handle_.try_emplace(std::string(op), true).first->second;
+    if (!marks_.contains(op)) Learn();
+    return marks_.try_emplace(std::string(op)).first->second;
   }
 
  private:
   void Learn() {
-    constexpr uint32_t kOps = 1;
+    constexpr uint32_t kOps = 1, kStateful = 17;
     const std::string list = abi::AllOps(FindHost()->api);
     for (const std::string_view op : RepeatedField(list, kOps))
-      takes_handle_[std::string(BytesField(op, abi::field::kName))] = DeclaresHandleInput(op);
+      marks_[std::string(BytesField(op, abi::field::kName))] = {DeclaresHandleInput(op), IntegerField(op, kStateful) != 0};
   }
 
   std::mutex mutex_;
-  std::map<std::string, bool, std::less<>> takes_handle_;
+  std::map<std::string, Marks, std::less<>> marks_;
 };
 
 }  // namespace
 
 bool TakesHandle(const abi::NodeView& node) {
   if (node.inputs.empty()) return false;
-  return PerProcess<HandleOps>().Contains(node.op) || HasResourceAttr(node);
+  return PerProcess<HandleOps>().Of(node.op).takes_handle || HasResourceAttr(node);
 }
+
+bool IsMarkedStateful(std::string_view op) { return PerProcess<HandleOps>().Of(op).is_stateful; }
 
 }  // namespace tfreplay::hook

@@ -9,4 +9,7 @@ namespace tfreplay::hook {
 // Thread-safe.
 bool TakesHandle(const abi::NodeView& node);
 
+// What its OpDef says. True for an op that is not known.
+bool IsMarkedStateful(std::string_view op);
+
 }  // namespace tfreplay::hook

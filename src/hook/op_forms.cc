@@ -13,8 +13,12 @@ std::shared_ptr<const OpForm> OpForms::Copy(abi::TfOp* op, abi::TfStatus* status
                                       {static_cast<const char*>(attrs->data), attrs->length}});
   form->traits = functions_.Use(form->name);
   if (form->traits.needs != EagerFunctions::Needs::kOther) return form;
-  for (const std::string_view callee : form->node().CalleeNames())
-    form->traits.writes_resources |= functions_.Use(callee).writes_resources;
+  for (const std::string_view callee : form->node().CalleeNames()) {
+    const EagerFunctions::Traits called = functions_.Use(callee);
+    form->traits.writes_resources |= called.writes_resources;
+    if (form->name.ends_with("PartitionedCall"))
+      form->traits.may_be_left_out |= called.may_be_left_out;
+  }
   return form;
 }
 

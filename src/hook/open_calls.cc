@@ -101,6 +101,12 @@ Ticket EnterStretchOp(const void* frame) {
   return ticket;
 }
 
+Ticket EnterLeftOutCall(const void* frame) {
+  Ticket ticket{.sequence = kLeftOutSequence};
+  Enter(ticket, true, frame);
+  return ticket;
+}
+
 void LeaveCall(const Ticket& ticket) noexcept {
   if (ticket.tracing == Tracing::kByKernels) SendKernelTimes(ticket.sequence);
   --depth;

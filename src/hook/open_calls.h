@@ -31,6 +31,9 @@ struct Ticket {
 Ticket BeginCall(const void* session, std::string handle, Request&& request, const void* frame);
 // Counts a random op of the open stretch as a running call, so that its draws are recorded.
 Ticket EnterStretchOp(const void* frame);
+// Counts a call that is left out as running, so that what its kernels take goes to no other call.
+constexpr uint64_t kLeftOutSequence = UINT64_MAX - 2;
+Ticket EnterLeftOutCall(const void* frame);
 // Call it on the ticket's thread, once TensorFlow has returned. The caller then sends the call's
 // end.
 void LeaveCall(const Ticket& ticket) noexcept;

@@ -8,6 +8,8 @@
 #include "core/proto_fields.h"
 #include "core/state_ops.h"
 #include "hook/handle_ops.h"
+#include "hook/sampling.h"
+#include "hook/stateless_ops.h"
 
 namespace tfreplay::hook {
 namespace {
@@ -70,6 +72,7 @@ void SessionGraph::AddFunctions(std::string_view library) {
       const abi::NodeView& node = nodes.emplace_back(abi::NodeView::Of(bytes));
       std::set<std::string> callees = CalleesOf(node);
       function->writes |= callees.empty() && WritesThroughHandle(node);
+      function->changes_state |= ChangesStateItself(node);
       function->callees.merge(callees);
     }
     function->only_restores = function->writes && function->callees.empty() && OnlyRestores(nodes);
@@ -85,11 +88,15 @@ std::set<std::string> SessionGraph::CalleesOf(const abi::NodeView& node) const {
   return callees;
 }
 
-bool SessionGraph::AnyWrites(std::set<std::string> functions) const {
+bool SessionGraph::ChangesStateItself(const abi::NodeView& node) const {
+  return !IsSampling() || (!functions_.contains(node.op) && !hook::LeavesStateAlone(node));
+}
+
+bool SessionGraph::AnyHas(bool Function::*trait, std::set<std::string> functions) const {
   for (std::vector<std::string> open(functions.begin(), functions.end()); !open.empty();) {
     const Function& function = functions_.at(open.back());
     open.pop_back();
-    if (function.writes) return true;
+    if (function.*trait) return true;
     for (const std::string& callee : function.callees) {
       if (functions.insert(callee).second) open.push_back(callee);
     }
@@ -101,7 +108,7 @@ SessionGraph::Role SessionGraph::RoleOf(const abi::NodeView& node) const {
   if (std::set<std::string> callees = CalleesOf(node); !callees.empty()) {
     if (node.op.ends_with("PartitionedCall") && functions_.at(*callees.begin()).only_restores)
       return Role::kCallsRestore;
-    return AnyWrites(std::move(callees)) ? Role::kCallsWriter : Role::kForwards;
+    return AnyHas(&Function::writes, std::move(callees)) ? Role::kCallsWriter : Role::kForwards;
   }
   if (OnlyForwards(node.op))
     return node.op.starts_with("Ref") ? Role::kForwardsReference : Role::kForwards;
@@ -128,6 +135,8 @@ void SessionGraph::AddNode(const abi::NodeView& node) {
   Node added{.role = role,
              .passing = PassingOf(node.op, role),
              .calls_function = !CalleesOf(node).empty(),
+             .leaves_state_alone =
+                 !ChangesStateItself(node) && !AnyHas(&Function::changes_state, CalleesOf(node)),
              .takes_only_shape =
                  IsOneOf(node.op, {"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"}),
              .may_resize = node.op == "Assign" && node.attrs.contains("validate_shape") &&
@@ -187,6 +196,16 @@ SessionGraph::Write SessionGraph::NoteRun(const std::vector<std::string>& fetche
   const Write write = MarkWritten(Pruned(std::move(wanted)));
   signature->second = write != Write::kNone;
   return write;
+}
+
+bool SessionGraph::LeavesStateAlone(const std::vector<std::string>& fetches,
+                                    const std::vector<std::string>& targets) {
+  std::vector<Id> wanted;
+  for (const auto* names : {&fetches, &targets}) {
+    for (const std::string& name : *names) wanted.push_back(IdOf(name));
+  }
+  return std::ranges::all_of(Pruned(std::move(wanted)),
+                             [&](Id id) { return nodes_[id].leaves_state_alone; });
 }
 
 // Feeds are ignored, which can only add nodes.

@@ -30,6 +30,10 @@ class SessionGraph {
   // Notes that a call runs these tensors and nodes, and returns the most that it may write.
   Write NoteRun(const std::vector<std::string>& fetches, const std::vector<std::string>& targets);
 
+  // Whether a call that runs these changes no state of any kind. Only while sampling is it known.
+  bool LeavesStateAlone(const std::vector<std::string>& fetches,
+                        const std::vector<std::string>& targets);
+
   // Null if a call that runs these has none.
   std::shared_ptr<Races> RacesOf(const std::vector<std::string>& feeds,
                                  const std::vector<std::string>& fetches,
@@ -84,6 +88,7 @@ class SessionGraph {
     Role role = Role::kOther;
     Passing passing = Passing::kNothing;
     bool calls_function = false;
+    bool leaves_state_alone = false;
     bool takes_only_shape = false;
     bool may_resize = false;  // It is an assignment that need not keep the variable's shape.
   };
@@ -97,7 +102,9 @@ class SessionGraph {
     bool is_written = false;
   };
   struct Function {
-    bool writes = false;  // Its own nodes, without its callees.
+    // These two are about its own nodes, without its callees.
+    bool writes = false;
+    bool changes_state = false;
     bool only_restores = false;
     std::set<std::string> callees;
   };
@@ -109,7 +116,9 @@ class SessionGraph {
   void AddNode(const abi::NodeView& node);
   void AddHolder(Id id, const abi::NodeView& node);
   [[nodiscard]] std::set<std::string> CalleesOf(const abi::NodeView& node) const;
-  [[nodiscard]] bool AnyWrites(std::set<std::string> functions) const;
+  // Whether any of the functions, or of those that they call, has the trait.
+  [[nodiscard]] bool AnyHas(bool Function::*trait, std::set<std::string> functions) const;
+  [[nodiscard]] bool ChangesStateItself(const abi::NodeView& node) const;
   [[nodiscard]] Role RoleOf(const abi::NodeView& node) const;
 
   [[nodiscard]] std::vector<Id> Pruned(std::vector<Id> open) const;

@@ -28,6 +28,7 @@ struct Followed {
   SessionPlace place = SessionPlace::kLocal;
   SessionGraph graph;
   std::map<int64_t, Callable> callables;
+  std::unordered_map<uint64_t, bool> may_leave_out;
   // Of a session that only loads its variables, only the unread ones are read.
   bool updates = false;
   bool needs_last_check = false;
@@ -206,6 +207,22 @@ void FollowSession(const void* session, SessionPlace place) {
 
 void NoteCallable(const void* session, int64_t callable, std::string_view options) {
   With(session, [&](Followed& followed) { followed.callables[callable] = CallableOf(options); });
+}
+
+bool MayLeaveOut(const void* session, uint64_t key, const int64_t* callable,
+                 const std::function<Request()>& request) {
+  return With(session, [&](Followed& followed) {
+    const auto [entry, is_new] = followed.may_leave_out.try_emplace(key);
+    if (!is_new) return entry->second;
+    if (callable == nullptr) {
+      const Request run = request();
+      return entry->second = followed.graph.LeavesStateAlone(run.fetch_names, run.targets);
+    }
+    const auto made = followed.callables.find(*callable);
+    return entry->second =
+               made != followed.callables.end() &&
+               followed.graph.LeavesStateAlone(made->second.fetches, made->second.targets);
+  });
 }
 
 std::shared_ptr<Races> RacesOfCall(const void* session, const Request& request,

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "hook/session_graph.h"
 #include "tfreplay/call.h"
@@ -16,6 +17,11 @@ enum class SessionPlace { kLocal, kCluster };
 // Starts following a session. The other functions ignore a session that is not followed.
 void FollowSession(const void* session, SessionPlace place);
 void NoteCallable(const void* session, int64_t callable, std::string_view options);
+
+// Whether such a Run or RunCallable changes no state. `key` stands for its fetches and targets, or
+// for its callable. `request` is called only the first time.
+bool MayLeaveOut(const void* session, uint64_t key, const int64_t* callable,
+                 const std::function<Request()>& request);
 
 // Takes the snapshots that must come before this call, and returns what the call may write.
 // `callable` is null unless the call takes one.

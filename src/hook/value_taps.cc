@@ -88,13 +88,15 @@ void AddRunToSample(const abi::KernelRun& run) {
 void SendRun(abi::KernelRun& run) {
   OutsideValue& value = run.value;
   if (value.kind == OutsideKind::kNone || !AnyCallIsOpen()) return;
+  const uint64_t call = CallOf(run.context);
+  if (call == kLeftOutSequence) return;
   if (!IsDraws(value.kind)) {
     ReadResult(run.context, value);
   } else if (!Orders().options.draws) {
     return;
   }
   if (!FirstHandedOutInput(value.op)) value.inputs.clear();
-  Send(ipc::Took{CallOf(run.context), std::move(value)});
+  Send(ipc::Took{call, std::move(value)});
 }
 
 class ValueRecorder final : public abi::TapHandler {
@@ -148,7 +150,7 @@ class ValueRecorder final : public abi::TapHandler {
   }
 
   void SeedsXla(OutsideValue& value) noexcept override {
-    if (AnyCallIsOpen() && Orders().options.draws)
+    if (AnyCallIsOpen() && Orders().options.draws && CallOfThisThread() != kLeftOutSequence)
       Guarded([&] { Send(ipc::Took{CallOfThisThread(), value}); });
   }
 

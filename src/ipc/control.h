@@ -21,6 +21,8 @@ struct CaptureOptions {
   uint64_t variables_every = kSparse;
   uint64_t snapshot_every = 0;  // The same for snapshots to restore from, counting all calls.
   uint64_t trace_every = 0;     // One in so many calls of each signature is traced; 0 is none.
+  double sample = 1;            // The share to keep of the calls that change no state.
+  uint64_t buffer_bytes = uint64_t{64} << 20;  // For each process. A power of two.
 };
 
 struct Control {
@@ -39,6 +41,10 @@ struct Control {
   // The collector adds to this with each request that it makes as time goes by. The open stretch of
   // eager code then ends before its next op.
   std::atomic<uint64_t> stretch_breaks;
+
+  // The calls that are not in the sample, and those for which the ring had no room.
+  alignas(64) std::atomic<uint64_t> unsampled_calls;
+  std::atomic<uint64_t> dropped_calls;
 
   // 1 while an op of the open stretch is running. It tells whether a process died in one.
   alignas(64) std::atomic<int32_t> running_ops;

@@ -27,7 +27,6 @@ struct RingHeader {
 
 namespace {
 
-constexpr size_t kLargestCapacity = size_t{64} << 20;
 constexpr size_t kCacheLine = 64;
 constexpr size_t kPrefetchedBytes = 512;
 constexpr Seconds kStallLimit{10};
@@ -49,11 +48,10 @@ size_t HeaderSize() {
 
 }  // namespace
 
-Descriptor RingMemory::Create(const char* name) {
+Descriptor RingMemory::Create(const char* name, size_t capacity) {
   // The limit on file sizes applies to shared memory too.
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(RLIMIT_FSIZE, &limit);
-  size_t capacity = kLargestCapacity;
   while (capacity > HeaderSize() && HeaderSize() + capacity > limit.rlim_cur) capacity /= 2;
 
   Descriptor memory(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
@@ -105,6 +103,12 @@ RingWriter::RingWriter(int descriptor, std::function<bool()> keep_waiting)
 
 void RingWriter::CountLost() { ++memory_.header().lost; }
 
+uint64_t RingWriter::room() const {
+  const uint64_t consumed = memory_.header().consumed;
+  return memory_.capacity() -
+         std::min<uint64_t>(memory_.header().published - consumed, memory_.capacity());
+}
+
 void RingWriter::Leave() {
   control().has_left = true;
   memory_.Unshare();
@@ -113,6 +117,8 @@ void RingWriter::Leave() {
 // While the reader keeps up, only the start of the ring is used. The rest then takes no memory, and
 // the part in use stays in the cache.
 void RingWriter::WrapEarly() {
+  // The skipped part counts as used until the reader has passed it, and a sample would lose calls.
+  if (control().options.sample < 1) return;
   constexpr size_t kLeastInUse = size_t{4} << 20;
   const size_t in_use = std::max(kLeastInUse, 8 * largest_payload_);
   const size_t offset = frame_start_ & (memory_.capacity() - 1);

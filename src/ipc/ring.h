@@ -21,8 +21,9 @@ struct RingHeader;
 // Owns one process's mapping of a ring.
 class RingMemory {
  public:
-  // A new, empty ring, as large as this process's limits allow.
-  static Descriptor Create(const char* name = "tfreplay-ring");
+  // A new, empty ring, which is smaller than `capacity` only if this process's limits demand it.
+  static Descriptor Create(const char* name = "tfreplay-ring",
+                           size_t capacity = CaptureOptions{}.buffer_bytes);
 
   // Does not keep `descriptor`. A forked child does not inherit the mapping.
   explicit RingMemory(int descriptor);
@@ -58,6 +59,8 @@ class RingWriter : private Sink {
     FinishMessage();
   }
   void CountLost();
+  // The bytes that could be sent without waiting. Any thread may ask.
+  [[nodiscard]] uint64_t room() const;
   // Tells the reader that no more will come. Only control() may be used afterwards.
   void Leave();
   [[nodiscard]] uint64_t sent_bytes() const { return sent_bytes_; }

@@ -78,7 +78,7 @@ void Collector::AcceptProcesses() {
   while (const auto caller = listener_.Accept()) {
     census_.NoteConnected(caller->pid);
     try {
-      const Descriptor ring = ipc::RingMemory::Create();
+      const Descriptor ring = ipc::RingMemory::Create("tfreplay-ring", capture_.buffer_bytes);
       AddStream(caller->pid, ring.get());
       HandOver(*caller, ring.get());
     } catch (const Error& error) {

@@ -63,6 +63,7 @@ void Output::Add(const Event& event) {
   if (const auto* begin = std::get_if<CallBegin>(&event)) result_.program_calls = Number(begin->id);
   if (const auto* end = std::get_if<ProcessEnd>(&event))
     result_.stateless_ops += end->stateless_ops;
+  result_.sample.Note(event);
   if (!is_full_) Try([&] { trimmer_ ? trimmer_->Write(event) : Write(event); });
 }
 

@@ -301,7 +301,10 @@ void ProcessStream::Finish() {
     ReportGap(fmt::format("process {} used TensorFlow, but none of its calls reached the recorder",
                           pid_));
   } else {
-    shared_.emit(ProcessEnd{.process = id_, .dataset_invocations = control().dataset_invocations});
+    shared_.emit(ProcessEnd{.process = id_,
+                            .dataset_invocations = control().dataset_invocations,
+                            .unsampled_calls = control().unsampled_calls,
+                            .dropped_calls = control().dropped_calls});
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include <optional>
 #include "base/process.h"
+#include "calls/sample_counts.h"
 #include "ipc/control.h"
 #include "tfreplay/call.h"
 
@@ -39,6 +40,7 @@ struct RecordResult {
   uint64_t calls = 0;  // In the file.
   uint64_t runs = 0;   // Calls that run ops.
   uint64_t stateless_ops = 0;
+  SampleCounts sample;
   uint64_t unfinished_calls = 0;
   uint64_t processes = 0;
   uint64_t file_bytes = 0;

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "calls/sample_counts.h"
 #include "tfreplay/recording.h"
 
 namespace tfreplay {
@@ -13,6 +14,7 @@ struct SourceOutline {
   uint64_t last_call = 0;
   uint64_t stateless_ops = 0;  // Eager ops that the recording leaves out.
   std::optional<ProgramEnd> program_end;
+  SampleCounts sample;
 
   void Identify(const Recording& source) {
     kind = source.kind();
@@ -20,6 +22,7 @@ struct SourceOutline {
   }
 
   void Note(const Event& event) {
+    sample.Note(event);
     if (const auto* end = std::get_if<ProgramEnd>(&event)) program_end = *end;
     if (const auto* end = std::get_if<ProcessEnd>(&event)) stateless_ops += end->stateless_ops;
   }

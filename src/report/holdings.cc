@@ -53,6 +53,8 @@ void AddHoldings(const Summary& summary, Rows& rows) {
   if (!parts.empty()) rows.push_back({"outside values", Join(parts, ", ")});
   if (summary.stateless_ops > 0)
     rows.push_back({"left out", Count(summary.stateless_ops, "stateless eager op")});
+  if (const std::string left_out = summary.sample.ToString(); !left_out.empty())
+    rows.push_back({"left out", left_out});
   if (summary.leaves_out_calls)
     rows.push_back({"left out", "earlier calls; a snapshot and recorded values replace them"});
   for (const std::string& library : summary.libraries)

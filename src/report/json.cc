@@ -122,6 +122,8 @@ std::string ToJson(const Inspection& inspection) {
       {"libraries", summary.libraries},
       {"served_models", inspection.served_models},
       {"stateless_ops", summary.stateless_ops},
+      {"unsampled_calls", summary.sample.unsampled},
+      {"dropped_calls", summary.sample.dropped},
       {"leaves_out_calls", summary.leaves_out_calls},
   };
   json.update(GrowthJson(summary.growth));

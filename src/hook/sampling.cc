@@ -1,0 +1,77 @@
+#include "hook/sampling.h"
+
+#include <atomic>
+
+#include "hook/per_process.h"
+
+namespace tfreplay::hook {
+namespace {
+
+struct Sampler {
+  std::atomic<uint64_t> position;
+  std::atomic<uint64_t> reserved_bytes;
+  std::atomic<uint64_t> output_bytes;  // The largest of late.
+};
+
+struct RunOfOps {
+  int ops_left = 0;
+  bool is_kept = false;
+};
+thread_local RunOfOps run_of_ops;
+
+uint64_t BytesToSend(std::span<const Tensor> tensors) {
+  uint64_t bytes = 0;
+  for (const Tensor& tensor : tensors) bytes += tensor.bytes().size();
+  return bytes;
+}
+
+}  // namespace
+
+// Steps of the golden ratio around a circle hit an arc evenly, and fall in with no period of the
+// program's.
+bool IsInSample() noexcept {
+  constexpr uint64_t kGoldenStep = 0x9E3779B97F4A7C15;
+  constexpr double kCircle = 0x1p64;
+  ipc::Control& orders = Orders();
+  const uint64_t position =
+      PerProcess<Sampler>().position.fetch_add(kGoldenStep, std::memory_order_relaxed);
+  if (static_cast<double>(position) < orders.options.sample * kCircle) return true;
+  orders.unsampled_calls.fetch_add(1, std::memory_order_relaxed);
+  return false;
+}
+
+uint64_t ReserveRoom(std::span<const Tensor> feeds) noexcept {
+  // For the call's names and values from outside, and for the small messages that are never
+  // dropped.
+  constexpr uint64_t kMargin = 128 << 10;
+  Sampler& sampler = PerProcess<Sampler>();
+  const uint64_t outputs = sampler.output_bytes;
+  const uint64_t bytes = BytesToSend(feeds) + outputs + outputs / 4 + 1024;
+  if (sampler.reserved_bytes.fetch_add(bytes) + bytes + kMargin <= RoomInBuffer()) return bytes;
+  sampler.reserved_bytes -= bytes;
+  // Or else one huge result would end the sampling for good.
+  sampler.output_bytes = outputs - outputs / 1024;
+  ++Orders().dropped_calls;
+  return 0;
+}
+
+void ReleaseRoom(uint64_t reserved, std::span<const Tensor> outputs) noexcept {
+  if (reserved == 0) return;
+  Sampler& sampler = PerProcess<Sampler>();
+  const uint64_t earlier = sampler.output_bytes;
+  sampler.output_bytes = std::max(BytesToSend(outputs), earlier - earlier / 16);
+  sampler.reserved_bytes -= reserved;
+}
+
+bool IsEagerOpInSample() noexcept {
+  constexpr int kLongestRun = 4096;
+  if (run_of_ops.ops_left-- > 0) return run_of_ops.is_kept;
+  const uint64_t reserved = IsInSample() ? ReserveRoom({}) : 0;
+  PerProcess<Sampler>().reserved_bytes -= reserved;
+  run_of_ops = {kLongestRun, reserved > 0};
+  return run_of_ops.is_kept;
+}
+
+void EndRunOfEagerOps() noexcept { run_of_ops.ops_left = 0; }
+
+}  // namespace tfreplay::hook
