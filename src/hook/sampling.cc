@@ -7,7 +7,7 @@
 namespace tfreplay::hook {
 namespace {
 
-struct Sampler {
+struct CallSampler {
   std::atomic<uint64_t> position;
   std::atomic<uint64_t> reserved_bytes;
   std::atomic<uint64_t> output_bytes;  // The largest of late.
@@ -34,7 +34,7 @@ bool IsInSample() noexcept {
   constexpr double kCircle = 0x1p64;
   ipc::Control& orders = Orders();
   const uint64_t position =
-      PerProcess<Sampler>().position.fetch_add(kGoldenStep, std::memory_order_relaxed);
+      PerProcess<CallSampler>().position.fetch_add(kGoldenStep, std::memory_order_relaxed);
   if (static_cast<double>(position) < orders.options.sample * kCircle) return true;
   orders.unsampled_calls.fetch_add(1, std::memory_order_relaxed);
   return false;
@@ -44,7 +44,7 @@ uint64_t ReserveRoom(std::span<const Tensor> feeds) noexcept {
   // For the call's names and values from outside, and for the small messages that are never
   // dropped.
   constexpr uint64_t kMargin = 128 << 10;
-  Sampler& sampler = PerProcess<Sampler>();
+  CallSampler& sampler = PerProcess<CallSampler>();
   const uint64_t outputs = sampler.output_bytes;
   const uint64_t bytes = BytesToSend(feeds) + outputs + outputs / 4 + 1024;
   if (sampler.reserved_bytes.fetch_add(bytes) + bytes + kMargin <= RoomInBuffer()) return bytes;
@@ -57,7 +57,7 @@ uint64_t ReserveRoom(std::span<const Tensor> feeds) noexcept {
 
 void ReleaseRoom(uint64_t reserved, std::span<const Tensor> outputs) noexcept {
   if (reserved == 0) return;
-  Sampler& sampler = PerProcess<Sampler>();
+  CallSampler& sampler = PerProcess<CallSampler>();
   const uint64_t earlier = sampler.output_bytes;
   sampler.output_bytes = std::max(BytesToSend(outputs), earlier - earlier / 16);
   sampler.reserved_bytes -= reserved;
@@ -67,7 +67,7 @@ bool IsEagerOpInSample() noexcept {
   constexpr int kLongestRun = 4096;
   if (run_of_ops.ops_left-- > 0) return run_of_ops.is_kept;
   const uint64_t reserved = IsInSample() ? ReserveRoom({}) : 0;
-  PerProcess<Sampler>().reserved_bytes -= reserved;
+  PerProcess<CallSampler>().reserved_bytes -= reserved;
   run_of_ops = {kLongestRun, reserved > 0};
   return run_of_ops.is_kept;
 }
