@@ -3,7 +3,7 @@ CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 BENCH_PARTS ?=
 
-.PHONY: build wheel demo test test-sample test-all test-install matrix models bench fuzz races kills lint format clean
+.PHONY: build wheel demo test test-sample test-all test-install matrix models libraries bench fuzz races kills lint format clean
 
 build:
 	@tools/install-packages build
@@ -44,6 +44,10 @@ matrix: build
 # Public models and sample programs, from $TFREPLAY_SHARED or ../shared.
 models: build
 	@"$$(tools/environment wheel-newest)/bin/python" -m pytest -m "shared and not matrix" $(PYTEST_FLAGS)
+
+# The tests that other libraries ship, recorded and replayed.
+libraries: build
+	@python3 tools/library_tests.py
 
 bench: build
 	@cmake --build build --target tensor_kernels

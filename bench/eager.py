@@ -113,7 +113,6 @@ def memory_rows(what: str, short: dict[str, float], long: dict[str, float]) -> I
 
 
 def rows() -> Iterator[Row]:
-    yield step_row("Keras training", "fit", 1.02)
     yield step_row("`GradientTape`", "tape", 1.15)
     yield tape_file_row()
     yield scalar_row()

@@ -55,14 +55,25 @@ def rows() -> Iterator[Row]:
     replay = [TFREPLAY, "replay", tiny, "--tf", sys.executable]
     explaining, replaying = interleaved(lambda: explain(tiny)[0], lambda: seconds(replay))
     yield Row("`explain` on 100 nodes; a replay of them", explaining, replaying, "s", 5)
-    elapsed, megabytes, _ = explain(record("resnet"))
-    yield Row("`explain` on a ResNet-50 call; the limit", elapsed, 60, "s", 1)
-    yield Row("Memory to explain it, in all processes; the limit", megabytes, 4000, "MB", 1)
     large, small = record("10000"), record("1000")
     many, few = interleaved(lambda: explain(large)[0], lambda: explain(small)[0])
     yield Row("`explain` on 10,000 nodes; on 1,000", many, few, "s", 12)
     yield from compiled_rows()
     yield from loop_rows()
+
+
+def resnet_rows() -> Iterator[Row]:
+    file, peaks = record("resnet"), []
+
+    def explaining() -> float:
+        elapsed, megabytes, _ = explain(file)
+        peaks.append(megabytes)
+        return elapsed
+
+    replay = [TFREPLAY, "replay", file, "--tf", sys.executable]
+    times = interleaved(explaining, lambda: seconds(replay))
+    yield Row("`explain` on a ResNet-50 call; its replay", times[0], times[1], "s", 5)
+    yield Row("Memory to explain it, in all processes; the limit", max(peaks), 4000, "MB", 1)
 
 
 def compiled_rows() -> Iterator[Row]:

@@ -13,7 +13,9 @@ import eager
 import explaining
 import false_alarms
 import files
+import growth
 import pages
+import production
 import rounding
 import scale
 import sessions
@@ -21,8 +23,9 @@ import tensors
 import traces
 import watching
 
-MODULES = sessions, eager, tensors, files, scale, traces, pages, watching, explaining, false_alarms
-PARTS = {module.__name__: module.rows for module in (*MODULES, datasets, rounding, conversions)}
+MODULES = [production, sessions, eager, tensors, files, scale, growth, traces, pages, watching]
+MODULES += [explaining, false_alarms, datasets, rounding, conversions]
+PARTS = {module.__name__: module.rows for module in MODULES}
 
 if __name__ == "__main__":
     print("| Work; peer | tfreplay | Peer | Ratio | Target |\n|---|--:|--:|--:|---|", flush=True)

@@ -35,14 +35,9 @@ class Load:
     pause: float = 0  # Seconds between calls.
 
 
-SCALAR = Load("scalar call", 1, 10_000)
-MEDIUM = Load("200 kB call", 50_000, 2_000)
 LARGE = Load("19 MB call", 4_750_000, 100, 0.05)
 FLOOD = Load("19 MB call with no pause", LARGE.floats, 60)
 PRODUCT = Load("chain of matrix products", 128 * 128, 1_000)
-
-
-SETS, BURSTS = 7, 20
 
 
 def command_for(mode: str, load: Load, *prefix: str) -> list[str]:
@@ -54,26 +49,6 @@ def workload(mode: str, load: Load, *prefix: str) -> float:
     """Microseconds per call, as the program itself sees them."""
     command = command_for(mode, load, *prefix)
     return float(subprocess.check_output(command, stderr=subprocess.DEVNULL)) * 1e6
-
-
-def scalar_rows() -> Iterator[Row]:
-    """The programs take turns within a second: the machine's moods are larger than the cost."""
-    added = []
-    sampled = [TFREPLAY, "record", "--sample", "1e-6", "--force", "-o", f"{OURS}.sample", "--"]
-    for _ in range(SETS):
-        programs = [
-            start_taking_turns(command_for("bursts", SCALAR, *prefix))
-            for prefix in ([], RECORD, WITH_STOCK_LOG, sampled)
-        ]
-        times = np.array([[take_turn(one) for one in programs] for _ in range(BURSTS + 1)])[1:]
-        for program in programs:
-            program.communicate()
-        if any(program.returncode != 0 for program in programs):
-            raise RuntimeError("a measured command failed")
-        added.append(np.median(times[:, 1:] - times[:, :1], axis=0) * 1e6)
-    ours, stock, left_out = np.median(added, axis=0)
-    yield Row(f"Time added to a {SCALAR.name}; stock logger", ours, stock, "µs", 0.2)
-    yield Row("Time added to a call that `--sample` leaves out; the limit", left_out, 0.2, "µs", 1)
 
 
 def added_costs(load: Load) -> tuple[list[float], list[float]]:
@@ -102,10 +77,9 @@ def memcpy_microseconds(floats: int) -> float:
 
 
 def recording_rows() -> Iterator[Row]:
-    yield from scalar_rows()
-    for load, target in ((MEDIUM, None), (LARGE, 0.1), (FLOOD, 0.1)):
+    for load in (LARGE, FLOOD):
         (ours, stock), (our_cpu, stock_cpu) = added_costs(load)
-        yield Row(f"Time added to a {load.name}; stock logger", ours, stock, "µs", target)
+        yield Row(f"Time added to a {load.name}; stock logger", ours, stock, "µs", 0.1)
         if load is LARGE:
             yield Row(
                 f"Time added to a {load.name}; memcpy",
@@ -140,7 +114,7 @@ def replay_microseconds(load: Load, inside: list[float]) -> float:
 
 
 def replay_rows() -> Iterator[Row]:
-    scalar = replace(SCALAR, calls=50_000)
+    scalar = Load("scalar call", 1, 50_000)
     workload("run", scalar, *RECORD)
     ours, loop = interleaved(
         lambda: replay_microseconds(scalar, []), lambda: workload("run", scalar)

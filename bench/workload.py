@@ -1,16 +1,19 @@
 """The program that the benchmark records. It prints the mean seconds per call.
 
-Usage: workload.py callable|bursts|run|product|slice FLOATS CALLS PAUSE
+Usage: workload.py callable|bursts|run|files|product|slice FLOATS CALLS PAUSE
 
 `callable` runs on the calling thread: handing a call to another takes longer, and varies more, than
 all that a recorder adds. `bursts` does the same once for each line of its input. `run` is a plain
-Session.run loop. `product` is `run` on a chain of matrix products, and `slice` on a graph for which
+Session.run loop, and `files` one that reads each feed from a file.
+`product` is `run` on a chain of matrix products, and `slice` on a graph for which
 TensorFlow needs no memory of its own.
 """
 
 import math
 import sys
+import tempfile
 import time
+from pathlib import Path
 from collections.abc import Callable
 from typing import Any
 
@@ -33,6 +36,14 @@ def seconds_per_call(call: Callable[[Any], Any], feed: Any, calls: int, pause: f
         if pause:
             time.sleep(pause)
     return total / calls
+
+
+def seconds_from_files(call: Callable[[Any], Any], feed: Any, calls: int) -> float:
+    with tempfile.TemporaryDirectory(dir=".") as folder:
+        for index in range(WARM_UP_CALLS + calls):
+            np.save(f"{folder}/{index}.npy", feed + index)
+        paths = Path(folder).iterdir()
+        return seconds_per_call(lambda _: call(np.load(next(paths))), feed, calls, 0)
 
 
 def result_of(mode: str, x: Any, floats: int) -> Any:
@@ -60,6 +71,8 @@ def main(mode: str, floats: int, calls: int, pause: float) -> None:
             call = session._make_callable_from_options(options)
             for _ in sys.stdin if mode == "bursts" else range(1):
                 print(seconds_per_call(call, feed, calls, pause), flush=True)
+        elif mode == "files":
+            print(seconds_from_files(lambda value: session.run(y, {x: value}), feed, calls))
         else:
             print(seconds_per_call(lambda value: session.run(y, {x: value}), feed, calls, pause))
 

@@ -47,8 +47,9 @@ class OutputFile {
 
   virtual ~OutputFile() = default;
   virtual void Append(std::string_view bytes) = 0;
-  // Makes all that was appended readable.
+  // Makes all that was appended readable. An uncached file only begins to, and needs AwaitFlushed.
   virtual void Flush() {}
+  virtual void AwaitFlushed() {}
 };
 
 // A file that appears under its name only once it is whole, so a failure leaves an earlier file

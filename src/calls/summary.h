@@ -88,6 +88,8 @@ class IndexedSource {
   // StoredSummary must have succeeded first. Until it is rewound, the source then gives only the
   // calls in `range`, those that make callables and partial runs, and any damage that it meets.
   virtual void Seek(const CallRange& range) = 0;
+  // Needs no index. Until it is rewound, the source leaves out both ends of these calls unread.
+  virtual void PassOver(std::function<bool(CallId)> is_needless) = 0;
 };
 
 // How much the call made its session's graph, or its context's functions, grow.

@@ -23,6 +23,7 @@ class BlockWriter : public BlobWriter {
   void Store(std::string_view bytes, uint8_t shuffle_width, stored::Blob& blob) override;
   void AddRecord(const std::string& record);
   void Flush();
+  void AwaitFlushed() { file_->AwaitFlushed(); }
 
   // Must come last, after a Flush. The index is left out if it would pass the limit.
   void AppendIndex(std::string_view index);

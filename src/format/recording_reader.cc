@@ -1,11 +1,21 @@
 #include "format/recording_reader.h"
 
 #include "calls/signatures.h"
-#include "core/assertion.h"
 #include "core/proto_fields.h"
 #include "proto/records.pb.h"
 
 namespace tfreplay {
+namespace {
+
+// The call that begins or ends with this record. Decoding the record would load its values too.
+CallId CallOfRecord(std::string_view record) {
+  const std::string_view begin = BytesField(record, stored::Record::kCallBeginFieldNumber);
+  const std::string_view end = BytesField(record, stored::Record::kCallEndFieldNumber);
+  return CallId{std::max(IntegerField(begin, stored::CallBegin::kIdFieldNumber),
+                         IntegerField(end, stored::CallEnd::kIdFieldNumber))};
+}
+
+}  // namespace
 
 bool RecordingReader::Recognises(std::string_view start) {
   if (start.starts_with(kDumpMagic))
@@ -22,6 +32,7 @@ void RecordingReader::Rewind(TensorValues values) {
   Restart(values);
   ready_.clear();
   sought_.reset();
+  is_needless_ = nullptr;
 }
 
 std::optional<Summary> RecordingReader::StoredSummary() {
@@ -56,16 +67,12 @@ bool RecordingReader::EnterNextSpan() {
   return false;
 }
 
-// Reads only the call's id and kind, since decoding the record would load its values too.
 bool RecordingReader::IsSought(std::string_view record) const {
-  TFREPLAY_ASSERT(sought_.has_value());
-  using Begin = stored::CallBegin;
+  const CallId id = sought_ || is_needless_ ? CallOfRecord(record) : CallId::kNone;
+  if (!sought_) return id == CallId::kNone || !is_needless_(id);
   const std::string_view begin = BytesField(record, stored::Record::kCallBeginFieldNumber);
-  const std::string_view end = BytesField(record, stored::Record::kCallEndFieldNumber);
-  const uint64_t id = std::max(IntegerField(begin, Begin::kIdFieldNumber),
-                               IntegerField(end, stored::CallEnd::kIdFieldNumber));
-  return (id != 0 && sought_->Contains(CallId{id})) ||
-         MakesHandle(static_cast<CallKind>(IntegerField(begin, Begin::kKindFieldNumber)));
+  const auto kind = static_cast<CallKind>(IntegerField(begin, stored::CallBegin::kKindFieldNumber));
+  return (id != CallId::kNone && sought_->Contains(id)) || MakesHandle(kind);
 }
 
 std::optional<Event> RecordingReader::Next() {
@@ -78,7 +85,7 @@ std::optional<Event> RecordingReader::Next() {
 }
 
 std::optional<bool> RecordingReader::TakeRecord(std::string_view bytes) {
-  auto event = !sought_ || IsSought(bytes) ? DecodeRecord(bytes, *this) : std::nullopt;
+  auto event = IsSought(bytes) ? DecodeRecord(bytes, *this) : std::nullopt;
   if (!event) return std::nullopt;
   return std::holds_alternative<ProgramEnd>(ready_.emplace_back(std::move(*event))) || sought_;
 }

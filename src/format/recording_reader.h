@@ -30,6 +30,9 @@ class RecordingReader : public Recording, public IndexedSource, private BlockRea
 
   std::optional<Summary> StoredSummary() override;
   void Seek(const CallRange& range) override;
+  void PassOver(std::function<bool(CallId)> is_needless) override {
+    is_needless_ = std::move(is_needless);
+  }
 
  private:
   std::optional<bool> TakeRecord(std::string_view bytes) override;
@@ -41,6 +44,7 @@ class RecordingReader : public Recording, public IndexedSource, private BlockRea
   std::deque<Event> ready_;
   std::vector<RecordingIndex::Span> spans_;
   std::optional<CallRange> sought_;
+  std::function<bool(CallId)> is_needless_;
   size_t next_span_ = 0;
 };
 

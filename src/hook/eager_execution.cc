@@ -10,6 +10,7 @@
 #include "hook/attachment.h"
 #include "hook/bundler.h"
 #include "hook/connection.h"
+#include "hook/eager_capture.h"
 #include "hook/eager_handles.h"
 #include "hook/eager_stretch.h"
 #include "hook/per_process.h"
@@ -180,6 +181,7 @@ Sampled SampleExecution(Execution& execution) {
                              (traits.needs == Needs::kVariables && !traits.writes_resources);
   if (only_computes) return IsEagerOpInSample() ? Sampled::kKept : Sampled::kOpLeftOut;
   if (traits.needs == Needs::kOther) EndRunOfEagerOps();
+  if (traits.needs == Needs::kVariables && op.form->name != "AssignVariableOp") NoteEagerUpdate();
   if (!traits.may_be_left_out) return Sampled::kKept;
   if (!IsInSample()) return Sampled::kCallLeftOut;
   std::vector<Tensor> feeds;
@@ -224,6 +226,8 @@ OwnedExecution Begin(abi::TfOp* tf_op, int output_count, abi::TfStatus* status, 
   ReadInputs(tf_op, status, op);
   if (const Sampled sampled = IsSampling() ? SampleExecution(*execution) : Sampled::kKept;
       sampled != Sampled::kKept) {
+    // Or else the last stretch before a pause would stay open for as long as that lasts.
+    if (Orders().is_paused) FlushEagerOps();
     if (sampled == Sampled::kOpLeftOut) return nullptr;
     execution->ticket = EnterLeftOutCall(frame);
     return execution;

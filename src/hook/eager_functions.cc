@@ -132,7 +132,7 @@ EagerFunctions::Traits EagerFunctions::Gather(const std::string& name, Table& fo
   const auto buffer = Own(host.api.new_buffer(), host.api.delete_buffer);
   host.eager->api().get_function(context_, name.c_str(), buffer.get(), NewStatus(host.api).get());
   const std::string_view function(static_cast<const char*>(buffer->data), buffer->length);
-  traits = {.needs = Needs::kOther, .changes_state = !IsSampling()};
+  traits = {.needs = Needs::kOther, .changes_state = !MaySample()};
   for (const std::string_view node : RepeatedField(function, abi::field::kFunctionNode)) {
     const abi::NodeView view = abi::NodeView::Of(node);
     traits.is_seeded |= HasSeed(view);

@@ -137,7 +137,11 @@ void RecordWrite(const void* context, const abi::NodeView& op, HandleId written,
                               .feed_handles = std::move(handles)});
 }
 
-uint64_t TakeSequence() noexcept { return ++PerProcess<Calls>().last_sequence; }
+uint64_t TakeSequence() noexcept {
+  if (auto& skipped = Orders().paused_calls; skipped > 0)
+    Send(ipc::CallsSkipped{skipped.exchange(0)});
+  return ++PerProcess<Calls>().last_sequence;
+}
 
 uint64_t NextSequence() noexcept { return PerProcess<Calls>().last_sequence + 1; }
 

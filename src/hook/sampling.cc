@@ -18,6 +18,8 @@ struct RunOfOps {
   bool is_kept = false;
 };
 thread_local RunOfOps run_of_ops;
+// Training has to send its updates. The ops that compute them are smaller than their results.
+thread_local int ops_of_training_left = 0;
 
 uint64_t BytesToSend(std::span<const Tensor> tensors) {
   uint64_t bytes = 0;
@@ -33,6 +35,11 @@ bool IsInSample() noexcept {
   constexpr uint64_t kGoldenStep = 0x9E3779B97F4A7C15;
   constexpr double kCircle = 0x1p64;
   ipc::Control& orders = Orders();
+  if (orders.is_paused) {
+    orders.paused_calls.fetch_add(1, std::memory_order_relaxed);
+    return false;
+  }
+  if (orders.options.sample == 1) return true;
   const uint64_t position =
       PerProcess<CallSampler>().position.fetch_add(kGoldenStep, std::memory_order_relaxed);
   if (static_cast<double>(position) < orders.options.sample * kCircle) return true;
@@ -47,7 +54,9 @@ uint64_t ReserveRoom(std::span<const Tensor> feeds) noexcept {
   CallSampler& sampler = PerProcess<CallSampler>();
   const uint64_t outputs = sampler.output_bytes;
   const uint64_t bytes = BytesToSend(feeds) + outputs + outputs / 4 + 1024;
-  if (sampler.reserved_bytes.fetch_add(bytes) + bytes + kMargin <= RoomInBuffer()) return bytes;
+  if (sampler.reserved_bytes.fetch_add(bytes) + bytes + kMargin <= RoomInBuffer() ||
+      Orders().options.sample == 1)
+    return bytes;
   sampler.reserved_bytes -= bytes;
   // Or else one huge result would end the sampling for good.
   sampler.output_bytes = outputs - outputs / 1024;
@@ -65,11 +74,17 @@ void ReleaseRoom(uint64_t reserved, std::span<const Tensor> outputs) noexcept {
 
 bool IsEagerOpInSample() noexcept {
   constexpr int kLongestRun = 4096;
+  if (Orders().is_paused) return ops_of_training_left > 0 && ops_of_training_left-- > 0;
   if (run_of_ops.ops_left-- > 0) return run_of_ops.is_kept;
   const uint64_t reserved = IsInSample() ? ReserveRoom({}) : 0;
   PerProcess<CallSampler>().reserved_bytes -= reserved;
   run_of_ops = {kLongestRun, reserved > 0};
   return run_of_ops.is_kept;
+}
+
+void NoteEagerUpdate() noexcept {
+  constexpr int kLongestStep = 1 << 16;
+  ops_of_training_left = kLongestStep;
 }
 
 void EndRunOfEagerOps() noexcept { run_of_ops.ops_left = 0; }

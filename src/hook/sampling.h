@@ -1,5 +1,5 @@
-// Chooses the calls that `record --sample` keeps, of those that change no state. Everything here is
-// thread-safe.
+// Chooses which to keep of the calls that change no state: a share of them with `record --sample`,
+// and none while `record --signal` is paused. Everything here is thread-safe.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,14 @@
 
 namespace tfreplay::hook {
 
-inline bool IsSampling() noexcept { return Orders().options.sample < 1; }
+// Whether calls may ever be left out, and whether they may now.
+inline bool MaySample() noexcept {
+  return Orders().options.sample < 1 || Orders().options.may_pause;
+}
+inline bool IsSampling() noexcept {
+  const ipc::Control& orders = Orders();
+  return orders.options.sample < 1 || orders.is_paused;
+}
 
 // Call it once for each such call, and count on no system call or lock. It counts the others.
 bool IsInSample() noexcept;
@@ -24,5 +31,7 @@ void ReleaseRoom(uint64_t reserved, std::span<const Tensor> outputs) noexcept;
 // another kind. These two are about the calling thread's run.
 bool IsEagerOpInSample() noexcept;
 void EndRunOfEagerOps() noexcept;
+// An op of this thread updates a variable.
+void NoteEagerUpdate() noexcept;
 
 }  // namespace tfreplay::hook

@@ -89,7 +89,7 @@ std::set<std::string> SessionGraph::CalleesOf(const abi::NodeView& node) const {
 }
 
 bool SessionGraph::ChangesStateItself(const abi::NodeView& node) const {
-  return !IsSampling() || (!functions_.contains(node.op) && !hook::LeavesStateAlone(node));
+  return !MaySample() || (!functions_.contains(node.op) && !hook::LeavesStateAlone(node));
 }
 
 bool SessionGraph::AnyHas(bool Function::*trait, std::set<std::string> functions) const {

@@ -22,6 +22,7 @@ struct CaptureOptions {
   uint64_t snapshot_every = 0;  // The same for snapshots to restore from, counting all calls.
   uint64_t trace_every = 0;     // One in so many calls of each signature is traced; 0 is none.
   double sample = 1;            // The share to keep of the calls that change no state.
+  bool may_pause = false;       // See Control::is_paused.
   uint64_t buffer_bytes = uint64_t{64} << 20;  // For each process. A power of two.
 };
 
@@ -42,9 +43,14 @@ struct Control {
   // eager code then ends before its next op.
   std::atomic<uint64_t> stretch_breaks;
 
+  // While this is set, the collector would drop the calls that change no state, so the hook may
+  // leave them out.
+  std::atomic<bool> is_paused;
+
   // The calls that are not in the sample, and those for which the ring had no room.
   alignas(64) std::atomic<uint64_t> unsampled_calls;
   std::atomic<uint64_t> dropped_calls;
+  std::atomic<uint64_t> paused_calls;  // Those that no CallsSkipped has counted yet.
 
   // 1 while an op of the open stretch is running. It tells whether a process died in one.
   alignas(64) std::atomic<int32_t> running_ops;

@@ -101,9 +101,14 @@ struct JoinedLate {
   uint64_t session = 0;
 };
 
+// Calls were left out during a pause. Later ones keep the numbers that they have in the whole run.
+struct CallsSkipped {
+  uint64_t count = 0;
+};
+
 using HookMessage = std::variant<Hello, Began, Ended, Deleted, Missed, Took, Released, StateRead,
                                  Saw, FileContent, Loaded, Traced, DatasetInvocation, StretchPart,
-                                 StretchEnded, Imported, JoinedLate>;
+                                 StretchEnded, Imported, JoinedLate, CallsSkipped>;
 
 void Fields(Is<Hello> auto& m, auto& visit) {
   visit(m.executable, m.working_directory, m.tensorflow_version, m.environment, m.op_list, m.cores,
@@ -119,6 +124,7 @@ void Fields(Is<Ended> auto& m, auto& visit) {
 void Fields(Is<Traced> auto& m, auto& visit) { visit(m.sequence, m.run_metadata); }
 void Fields(Is<Deleted> auto& m, auto& visit) { visit(m.session); }
 void Fields(Is<JoinedLate> auto& m, auto& visit) { visit(m.session); }
+void Fields(Is<CallsSkipped> auto& m, auto& visit) { visit(m.count); }
 void Fields(Is<Missed> auto& m, auto& visit) { visit(m.reason); }
 void Fields(Is<Took> auto& m, auto& visit) { visit(m.sequence, m.value); }
 void Fields(Is<DatasetInvocation> auto& m, auto& visit) {

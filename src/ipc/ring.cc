@@ -99,7 +99,12 @@ char* RingMemory::At(uint64_t position) const {
 }
 
 RingWriter::RingWriter(int descriptor, std::function<bool()> keep_waiting)
-    : memory_(descriptor), keep_waiting_(std::move(keep_waiting)) {}
+    : memory_(descriptor), keep_waiting_(std::move(keep_waiting)) {
+  // Faulting the pages in later would take longer than the copies for which they were asked.
+  constexpr int kPopulateForWriting = 23;  // MADV_POPULATE_WRITE, which older headers lack.
+  if (memory_.capacity() > CaptureOptions{}.buffer_bytes)
+    madvise(memory_.At(0), memory_.capacity(), kPopulateForWriting);
+}
 
 void RingWriter::CountLost() { ++memory_.header().lost; }
 
@@ -117,8 +122,9 @@ void RingWriter::Leave() {
 // While the reader keeps up, only the start of the ring is used. The rest then takes no memory, and
 // the part in use stays in the cache.
 void RingWriter::WrapEarly() {
-  // The skipped part counts as used until the reader has passed it, and a sample would lose calls.
-  if (control().options.sample < 1) return;
+  // The skipped part counts as used until the reader has passed it. A sample would then lose calls,
+  // and a buffer that the user has enlarged would not hold what it is for.
+  if (control().options.sample < 1 || memory_.capacity() > CaptureOptions{}.buffer_bytes) return;
   constexpr size_t kLeastInUse = size_t{4} << 20;
   const size_t in_use = std::max(kLeastInUse, 8 * largest_payload_);
   const size_t offset = frame_start_ & (memory_.capacity() - 1);

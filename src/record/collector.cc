@@ -47,6 +47,11 @@ void Collector::RequestSnapshots() {
   for (ProcessStream& stream : streams_) stream.RequestSnapshot();
 }
 
+void Collector::SetPaused(bool is_paused) {
+  is_paused_ = is_paused && capture_.may_pause;
+  for (const ProcessStream& stream : streams_) stream.control().is_paused = is_paused_;
+}
+
 void Collector::EmitHashes(FileHasher::Wait wait) {
   for (const FileContent& hash : shared_.hasher.TakeFinished(wait)) shared_.emit(hash);
 }
@@ -107,6 +112,7 @@ void Collector::AddStream(pid_t pid, int ring) {
   Retire([&](const ProcessStream& stream) { return stream.pid() == pid; });
   ipc::Control& control = streams_.emplace_back(pid, ring, shared_).control();
   control.options = capture_;
+  control.is_paused = is_paused_;
   // These are exact if no other process makes calls meanwhile.
   if (window_.first > shared_.calls + 1) control.snapshot_from[0] = window_.first - shared_.calls;
   if (window_.last != UINT64_MAX && window_.last > shared_.calls)

@@ -29,6 +29,9 @@ class Collector {
 
   // Asks every session for a snapshot to restore from, before its next call.
   void RequestSnapshots();
+  // Only with CaptureOptions::may_pause, and such a collector starts paused.
+  void SetPaused(bool is_paused);
+  [[nodiscard]] uint64_t calls() const { return shared_.calls; }
   // On the clock of the events.
   [[nodiscard]] int64_t NowNs() const { return shared_.epoch_offset_ns + MonotonicNs(); }
 
@@ -56,6 +59,7 @@ class Collector {
   void EmitHashes(FileHasher::Wait wait);
 
   ipc::CaptureOptions capture_;
+  bool is_paused_ = capture_.may_pause;
   CallRange window_;
   ipc::Listener listener_;
   Census census_{listener_.address()};

@@ -60,7 +60,6 @@ void Output::Toggle(int64_t time_ns) {
 }
 
 void Output::Add(const Event& event) {
-  if (const auto* begin = std::get_if<CallBegin>(&event)) result_.program_calls = Number(begin->id);
   if (const auto* end = std::get_if<ProcessEnd>(&event))
     result_.stateless_ops += end->stateless_ops;
   result_.sample.Note(event);
@@ -133,6 +132,7 @@ void Output::Finish(const ProgramEnd& end) {
     if (writer_) {
       writer_->SetLimit(options_.max_bytes);
       writer_->AddIndex();
+      writer_->AwaitFlushed();
       result_.file_bytes = writer_->size();
     }
     if (!flight_) return;

@@ -24,6 +24,7 @@ class Output : private EventSink {
 
   // Starts or stops a recording that is driven by a signal.
   void Toggle(int64_t time_ns);
+  [[nodiscard]] bool is_on() const { return is_on_; }
 
  private:
   [[nodiscard]] Keep Decide(const CallBegin& call) const;

@@ -226,6 +226,10 @@ void ProcessStream::Translate(ipc::JoinedLate& joined, int64_t /*time_ns*/) {
   shared_.emit(CallsLeftOut{id_, names_.Session(std::to_string(joined.session))});
 }
 
+void ProcessStream::Translate(ipc::CallsSkipped& skipped, int64_t /*time_ns*/) {
+  shared_.calls += skipped.count;
+}
+
 void ProcessStream::Translate(ipc::Missed& missed, int64_t /*time_ns*/) {
   ReportGap(missed.reason);
 }
@@ -297,6 +301,7 @@ void ProcessStream::ReportGap(const std::string& reason) {
 void ProcessStream::Finish() {
   NoteLosses(ring_.lost());
   EndStretches();
+  shared_.calls += control().paused_calls;
   if (id_ == ProcessId::kNone) {
     ReportGap(fmt::format("process {} used TensorFlow, but none of its calls reached the recorder",
                           pid_));

@@ -78,6 +78,7 @@ class ProcessStream {
   void Translate(ipc::Ended& ended, int64_t time_ns);
   void Translate(ipc::Deleted& deleted, int64_t time_ns);
   void Translate(ipc::JoinedLate& joined, int64_t time_ns);
+  void Translate(ipc::CallsSkipped& skipped, int64_t time_ns);
   void Translate(ipc::Missed& missed, int64_t time_ns);
   void Translate(ipc::Took& took, int64_t time_ns);
   void Translate(DatasetInvocation& invocation, int64_t time_ns);

@@ -112,6 +112,9 @@ RecordResult RecordProgram(const RecordOptions& options) {
   Output output(options, result);
   ipc::CaptureOptions capture = options.capture;
   capture.snapshot_every = options.last_calls;
+  // A window of calls and a timeline need every call to be seen.
+  capture.may_pause =
+      options.toggle_signal != 0 && options.calls == CallRange{} && options.trace.empty();
   std::optional<LiveTrace> trace;
   if (!options.trace.empty()) trace.emplace(options.trace, options.overwrite, options.warn);
   Collector collector(
@@ -127,8 +130,10 @@ RecordResult RecordProgram(const RecordOptions& options) {
   collector.Prepare(spawn.environment);
 
   Family family(options.toggle_signal, [&] {
-    collector.Poll();  // What came before the signal belongs before it.
+    collector.Poll();            // What came before the signal belongs before it.
+    collector.SetPaused(false);  // The hook must leave out no call that the output would keep.
     output.Toggle(collector.NowNs());
+    collector.SetPaused(!output.is_on());
     collector.RequestSnapshots();
   });
   family.Start(spawn, options.wait_for_children);
@@ -142,6 +147,7 @@ RecordResult RecordProgram(const RecordOptions& options) {
     output.FlushIfDue();
   }
   collector.Finish();
+  result.program_calls = collector.calls();
   if (trace) result.traced_calls = trace->Finish();
   result.program = family.status();
   result.left_children = family.has_children();

@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 #include "calls/call_range.h"
+#include "calls/needless_calls.h"
+#include "calls/summary.h"
 #include "calls/whole_calls.h"
 #include "core/assertion.h"
 #include "replay/call_preparer.h"
@@ -91,9 +93,10 @@ class Replayer {
 
   ReplayResult Run() {
     Prepare();
-    source_.Rewind(TensorValues::kRead);
+    Rewind();
     std::optional<Event> event;
     while (!stopped_ && !IsCalledOff() && (event = source_.Next())) {
+      if (needless_.Covers(*event)) continue;
       if (!ComesWithinCalls(*event)) SubmitPending();
       // After the last call that is judged, only its snapshot matters.
       stopped_ = last_call_ >= options_.calls.last && !pending_ &&
@@ -140,6 +143,16 @@ class Replayer {
 
   [[nodiscard]] bool is_against_base() const {
     return probe_ != nullptr && probe_->reference() != Reference::kRecording;
+  }
+
+  void Rewind() {
+    // A probe may want the earlier calls, and a custom kernel may keep state that no graph shows.
+    if (options_.calls.first > 1 && probe_ == nullptr && survey_.libraries.Paths().empty())
+      needless_ = NeedlessCalls(source_, options_.calls.first);
+    source_.Rewind(TensorValues::kRead);
+    if (auto* indexed = dynamic_cast<IndexedSource*>(&source_);
+        options_.calls.first > 1 && indexed != nullptr)
+      indexed->PassOver([needless = needless_](CallId id) { return needless.Contains(id); });
   }
 
   void ReportGpuChange() {
@@ -439,6 +452,7 @@ class Replayer {
   FileBundle files_;
   std::optional<AvailableOps> available_;
   Survey survey_;
+  NeedlessCalls needless_;
   std::pair<fs::path, fs::path> libraries_;  // The recorded TensorFlow's, and this one's.
   SetupReport setups_;
   ReplayResult result_;

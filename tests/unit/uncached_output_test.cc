@@ -22,6 +22,8 @@ TEST(UncachedOutputTest, EachFlushLeavesExactlyWhatWasAppended) {
     expected += part;
     if (random() % 3 != 0) continue;
     file->Flush();
+    if (random() % 2 != 0) continue;
+    file->AwaitFlushed();
     ASSERT_TRUE(ReadFile(path) == expected) << "after part " << i;
   }
   EXPECT_GT(expected.size(), 10'000'000);

@@ -1,0 +1,48 @@
+"""The benchmark's rows for eager code, datasets, the referee, `check` and converted models, each at
+ten times the usual size."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from measuring import HERE, OURS, RECORD, TFREPLAY, Row, peak_megabytes
+
+# For each job: what it counts, how many are usual, and the flags of its replay.
+JOBS = {
+    "ops": ("eager ops", 50_000, []),
+    "datasets": ("datasets with a random function each", 30, []),
+    "rounded": ("calls that need the referee", 30, ["--set", "onednn=off"]),
+    "steps": ("training steps under `check`", 100, []),
+    "requests": ("calls held against a LiteRT file", 1000, ["--converted", "model.tflite"]),
+}
+
+
+def cost(job: str, size: int) -> tuple[float, float]:
+    """Seconds to record and judge, and the most memory that `tfreplay` takes for either."""
+    program = [sys.executable, str(HERE / "growth_workload.py"), job, str(size)]
+    tensorflow = ["--tf", sys.executable, "--json"]
+    commands = [
+        ["env", "TF_ENABLE_ONEDNN_OPTS=1", *RECORD, *program],
+        [TFREPLAY, "replay", str(OURS), *tensorflow, *JOBS[job][2]],
+    ]
+    if job == "steps":
+        commands = [[TFREPLAY, "check", "--base-tf", sys.executable, *tensorflow, "--", *program]]
+    start, peaks, report = time.perf_counter(), [], Path("report.json")
+    for command in commands:
+        with report.open("w") as output:
+            process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
+            peaks.append(peak_megabytes(process)["tfreplay"])
+    took = time.perf_counter() - start
+    if job == "rounded" and json.loads(report.read_text())["rounding"]["values"] < size // 2:
+        raise RuntimeError("the referee had too little to do")
+    return took, max(peaks)
+
+
+def rows() -> Iterator[Row]:
+    for job, (name, usual, _) in JOBS.items():
+        large, small = cost(job, 10 * usual), cost(job, usual)
+        yield Row(f"{10 * usual:,} {name}; {usual:,}", large[0], small[0], "s", 10)
+        yield Row("Memory of `tfreplay` for that", large[1], small[1], "MB", 10)
