@@ -36,7 +36,9 @@ def rounded(count: int) -> None:
 
 
 def steps(count: int) -> None:
-    model = keras.Sequential([keras.Input([16]), keras.layers.Dense(8, "tanh"), keras.layers.Dense(1)])
+    model = keras.Sequential(
+        [keras.Input([16]), keras.layers.Dense(8, "tanh"), keras.layers.Dense(1)]
+    )
     model.compile("sgd", "mse")
     inputs = random.standard_normal((8 * count, 16), np.float32)
     model.fit(inputs, inputs.sum(1), batch_size=8, verbose=0)

@@ -121,7 +121,9 @@ def last_call_row() -> Row:
         megabytes(RECORD, OURS, "floats", calls)
         OURS.rename(name)
         # Two calls make the Session, and one closes it.
-        replays.append([TFREPLAY, "replay", name, "--tf", sys.executable, "--calls", f"{calls + 2}"])
+        replays.append(
+            [TFREPLAY, "replay", name, "--tf", sys.executable, "--calls", f"{calls + 2}"]
+        )
     large, small = interleaved(*(partial(seconds, replay) for replay in replays))
     Path("large").unlink()
     return Row("`replay --calls` on the last call of 5 GB; of 50 MB", large, small, "s", 3)

@@ -22,8 +22,6 @@ from measuring import (
     interleaved,
     peak_megabytes,
     start_replay,
-    start_taking_turns,
-    take_turn,
 )
 
 

@@ -24,6 +24,7 @@ class RecordingWriter : public EventSink, private BlockWriter {
   // the limit.
   void AddIndex(uint64_t smallest = kSmallestIndexed);
 
+  using BlockWriter::AwaitFlushed;
   using BlockWriter::LimitReached;
   using BlockWriter::SetLimit;
   using BlockWriter::size;
