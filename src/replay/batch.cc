@@ -20,12 +20,16 @@ std::unique_ptr<Recording> Open(const fs::path& source, const BatchOptions& opti
   return OpenSource(source, IsPredictionLog(source) ? options.model : ModelOptions{});
 }
 
+std::set<std::string> OutputNamesIn(const fs::path& source, const BatchOptions& options) {
+  return OutputNamesOf(*Open(source, options));
+}
+
 std::set<std::string> OutputNamesOfAll(const std::vector<fs::path>& sources,
                                        const BatchOptions& options) {
   std::set<std::string> outputs;
   for (const fs::path& source : sources) {
     try {
-      outputs.merge(OutputNamesOf(*Open(source, options)));
+      outputs.merge(OutputNamesIn(source, options));
     } catch (const std::exception&) {
       continue;  // Its replay will report the error.
     }
@@ -39,7 +43,7 @@ void CheckOutputNamesOfAll(const std::vector<fs::path>& sources, const BatchOpti
   for (const fs::path& source : sources) {
     if (UnusedTolerances(options.replay, outputs).empty()) return;
     try {
-      outputs.merge(OutputNamesOf(*Open(source, options)));
+      outputs.merge(OutputNamesIn(source, options));
     } catch (const std::exception&) {
       return;  // This source may have the name. Its replay will report the error.
     }
@@ -65,6 +69,15 @@ class BatchRunner {
   }
 
  private:
+  // Adds the rules that are stored beside the item's source, and notes them in the item.
+  ReplayOptions OptionsFor(BatchItem& item) const {
+    ReplayOptions options = options_.replay;
+    options.on_unused_tolerance = [](const std::string&) {};  // Another source fetches it.
+    item.rules = ApplyRulesBeside(
+        item.source, [&] { return OutputNamesIn(item.source, options_); }, options);
+    return options;
+  }
+
   // The outcome goes to the first of the workers.
   void CheckCollectivesTogether() {
     std::vector<BatchItem*> workers;
@@ -93,12 +106,7 @@ class BatchRunner {
     sources.reserve(workers.size());
     for (const BatchItem* worker : workers)
       sources.push_back(opened.emplace_back(Open(worker->source, options_)).get());
-    ReplayOptions options = options_.replay;
-    const fs::path& first = workers.front()->source;
-    options.on_unused_tolerance = [](const std::string&) {};
-    ApplyRulesBeside(
-        first, [&] { return OutputNamesOf(*Open(first, options_)); }, options);
-    CheckCollectives(sources, options, launcher_, result);
+    CheckCollectives(sources, OptionsFor(*workers.front()), launcher_, result);
   }
 
   void Work() {
@@ -115,12 +123,9 @@ class BatchRunner {
   }
 
   void ReplayOne(BatchItem& item) {
-    ReplayOptions options = options_.replay;
-    options.on_unused_tolerance = [](const std::string&) {};  // Another source fetches it.
     const Clock::time_point start = Clock::now();
     try {
-      item.rules = ApplyRulesBeside(
-          item.source, [&] { return OutputNamesOf(*Open(item.source, options_)); }, options);
+      const ReplayOptions options = OptionsFor(item);
       item.result = Replay(*Open(item.source, options_), options, launcher_, nullptr);
     } catch (const std::exception& error) {
       item.error = error.what();
