@@ -1,18 +1,20 @@
 #include "replay/collective_check.h"
 
+#include "replay/collective_groups.h"
 #include "replay/collective_stream.h"
 #include "replay/coverage.h"
 #include "replay/probe.h"
 
 namespace tfreplay {
+namespace {
 
-void CheckCollectives(const std::vector<Recording*>& sources, const ReplayOptions& options,
-                      Launcher& launcher, ReplayResult& result) {
-  const std::unique_ptr<Recording> stream = CollectivesOf(sources);
-  // Those of a part of the calls cannot be told from the others.
-  if (options.calls.first > 1 || options.calls.last != CallRange{}.last ||
-      std::holds_alternative<ProgramEnd>(stream->Next().value_or(ProgramEnd{})))
-    return;
+uint64_t CountCollectiveRuns(const std::vector<Recording*>& sources) {
+  uint64_t runs = 0;
+  for (CollectiveGroups groups(sources); !groups.Next().empty();) ++runs;
+  return runs;
+}
+
+ReplayOptions OptionsForCollectives(const ReplayOptions& options) {
   ReplayOptions own{.setup = options.setup,
                     .tolerance = options.tolerance,
                     .timeout_seconds = options.timeout_seconds,
@@ -20,12 +22,11 @@ void CheckCollectives(const std::vector<Recording*>& sources, const ReplayOption
   // No other setting reaches a graph of one op on the CPU, and each would count as idle.
   std::erase_if(own.setup.settings,
                 [](const auto& entry) { return !entry.first.starts_with("env."); });
-  ReplayResult rerun = Replay(*stream, own, launcher, nullptr);
-  stream->Rewind(TensorValues::kSkip);
-  while (const std::optional<Event> event = stream->Next()) {
-    const auto* begin = std::get_if<CallBegin>(&*event);
-    result.rerun_collectives += begin != nullptr && begin->request.kind == CallKind::kRun ? 1 : 0;
-  }
+  return own;
+}
+
+// The rerun's call numbers mean nothing in the program, so its findings lose them.
+void AddCollectiveResults(ReplayResult rerun, ReplayResult& result) {
   for (Finding& finding : rerun.findings) {
     finding.message = "a collective, run again from what the workers sent: " + finding.message;
     finding.call = CallId::kNone;
@@ -46,6 +47,19 @@ void CheckCollectives(const std::vector<Recording*>& sources, const ReplayOption
   result.close_tensors += rerun.close_tensors;
   result.rounded_values += rerun.rounded_values;
   if (!result.least_close) result.least_close = std::move(rerun.least_close);
+}
+
+}  // namespace
+
+void CheckCollectives(const std::vector<Recording*>& sources, const ReplayOptions& options,
+                      Launcher& launcher, ReplayResult& result) {
+  // Nothing tells which runs belong to the calls that --calls chooses.
+  if (options.calls.first > 1 || options.calls.last != CallRange{}.last) return;
+  const uint64_t runs = CountCollectiveRuns(sources);
+  if (runs == 0) return;
+  AddCollectiveResults(
+      Replay(*CollectivesOf(sources), OptionsForCollectives(options), launcher, nullptr), result);
+  result.rerun_collectives += runs;
   SettleVerdict(options.accept, result);
 }
 
