@@ -17,6 +17,11 @@ int LocalGpus(const ReplayedProcess& process) {
   return runtime.place.empty() ? runtime.physical_gpus : 0;
 }
 
+// Fits a serialised ConfigProto to the setup and to this machine.
+std::string AdaptConfig(const std::string& config, const Settings& settings, int gpus) {
+  return FitToGpus(settings.ApplyToConfig(LocalConfig(config)), gpus);
+}
+
 // TensorFlow would quietly use the CPU, and a pass would seem to vouch for the GPU.
 void RefuseUnusableGpu(const RuntimeInfo& runtime) {
   const std::string sign = SignOfGpu(runtime);
@@ -66,7 +71,7 @@ void CallPreparer::AddSession(const CallBegin& begin, const ReplayedProcess& pro
                           cores != 0 && cores != UsableCores()};
   const auto adapt_config = [&settings = context_.settings,
                              gpus = LocalGpus(process)](const std::string& config) {
-    return FitToGpus(settings.ApplyToConfig(LocalConfig(config)), gpus);
+    return AdaptConfig(config, settings, gpus);
   };
   auto session = std::make_shared<ReplayedSession>(
       ReplayedSession::Context{context_.available, context_.survey.recorded_ops, context_.findings,
@@ -181,8 +186,7 @@ void CallPreparer::Adapt(Request& request, RunningCall& call) {
   for (Tensor& feed : request.feeds) call.process->handles.Translate(feed);
   if (MakesSession(request.kind)) {
     const auto before = Settings::Describe(request.config, call.process->recorded.environment);
-    request.config =
-        FitToGpus(context_.settings.ApplyToConfig(request.config), LocalGpus(*call.process));
+    request.config = AdaptConfig(request.config, context_.settings, LocalGpus(*call.process));
     setups.CompareSettings(before, Settings::Describe(request.config, call.process->settings));
   }
   if (!call.session) return;
