@@ -46,7 +46,7 @@ void VariableReadings::MovePast(const CallReader::Call& call) {
   if (current_.empty()) return;
   for (const std::string& name : shared_names_) current_.erase(name);
   const auto changes_reading = [&](const Effects::Write& write) {
-    return call.effects.influences[write.state].kind <= Influence::Kind::kMutableTable;
+    return IsVariableOrTable(call.effects.influences[write.state].kind);
   };
   if (std::ranges::none_of(call.effects.writes, changes_reading)) return;
   const Request& request = call.begin.request;

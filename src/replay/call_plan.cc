@@ -52,11 +52,11 @@ void CallPlan::Input::AddTo(Doubts& all) const {
 
 bool CallPlan::writes_variables() const {
   return std::ranges::any_of(body_->written,
-                             [](const State* state) { return state->kind <= Kind::kMutableTable; });
+                             [](const State* state) { return IsVariableOrTable(state->kind); });
 }
 
 bool CallPlan::reaches_variables() const {
-  const auto is_variable = [](const auto& state) { return state->kind <= Kind::kMutableTable; };
+  const auto is_variable = [](const auto& state) { return IsVariableOrTable(state->kind); };
   return std::ranges::any_of(body_->used, [&](const State* state) {
     return is_variable(state) || std::ranges::any_of(state->reads, is_variable);
   });
@@ -180,7 +180,7 @@ void CallPlan::NoteInexact(size_t output) const {
 
 std::optional<size_t> CallPlan::InfluenceBehind(size_t output) const {
   for (const int influence : InfluencesOf(output)) {
-    if (effects().influences[influence].kind <= Kind::kMutableTable) return influence;
+    if (IsVariableOrTable(effects().influences[influence].kind)) return influence;
   }
   return std::nullopt;
 }

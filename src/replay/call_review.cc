@@ -58,7 +58,7 @@ void DoubtWhatDatasetWrites(const RunningCall& call, Findings& findings) {
   if (!effects.builds_pipeline || !only_sets_up) return;
   for (const Effects::Write& write : effects.writes) {
     const Influence& written = effects.influences[write.state];
-    if (written.kind > Influence::Kind::kMutableTable || write.replaces) continue;
+    if (!IsVariableOrTable(written.kind) || write.replaces) continue;
     call.plan.StateOf(write.state)->written_by_dataset = DependenceOn(
         FindingCode::kDatasetTiming, written, "which a dataset's function changes at no fixed time",
         "use it only in the dataset, or only outside it", findings);

@@ -47,6 +47,11 @@ class Doubts {
   std::array<FindingId, static_cast<size_t>(Doubt::kDrift) + 1> findings_{};
 };
 
+// These are the kinds of state that a snapshot can hold.
+inline bool IsVariableOrTable(Influence::Kind kind) {
+  return kind <= Influence::Kind::kMutableTable;
+}
+
 // What is known about one variable, queue, table or the like.
 struct State {
   Influence::Kind kind = Influence::Kind::kOtherState;

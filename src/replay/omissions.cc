@@ -48,7 +48,7 @@ void Omissions::NoteRun(const EndedRun& run, std::string_view op) {
   if (run.code != Code::kOk) return;
   bool has_result = run.has_outputs;
   for (const Effects::Write& write : run.effects.writes) {
-    if (run.effects.influences[write.state].kind > Influence::Kind::kMutableTable) continue;
+    if (!IsVariableOrTable(run.effects.influences[write.state].kind)) continue;
     // An initial value is no result, though an initializer has computed it.
     has_result |= write.builds_on_itself();
     has_graph_assignment_ |= run.is_graph();

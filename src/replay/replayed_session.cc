@@ -13,8 +13,6 @@ namespace {
 
 using Kind = Influence::Kind;
 
-bool ComesFromSnapshots(Kind kind) { return kind <= Kind::kMutableTable; }
-
 }  // namespace
 
 ReplayedSession::ReplayedSession(Context context, const Request& maker)
@@ -202,7 +200,7 @@ void ReplayedSession::NoteLeftOut(const CallsLeftOut& left_out) {
   lacks_writes_ |= left_out.wrote_variables;
   for (const auto& [name, state] : states_) {
     const bool is_written =
-        is_eager_ ? ComesFromSnapshots(state->kind) : state->kind <= Kind::kOtherVariable;
+        is_eager_ ? IsVariableOrTable(state->kind) : state->kind <= Kind::kOtherVariable;
     if (left_out.wrote_variables && is_written) state->doubts.Add(Doubt::kMissing, left_out_);
   }
 }

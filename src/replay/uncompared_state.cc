@@ -11,10 +11,6 @@
 namespace tfreplay {
 namespace {
 
-bool IsVariableOrTable(const Influence& influence) {
-  return influence.kind <= Influence::Kind::kMutableTable;
-}
-
 bool MayBeHiddenState(const Influence& influence) {
   return influence.kind == Influence::Kind::kOtherState && !MakesFixedTable(influence.op) &&
          !IsOneOf(influence.op, {"SummaryWriter", "Mutex"}) &&
@@ -49,8 +45,8 @@ void UncomparedState::NoteRun(const EndedRun& run) {
   const std::vector<Influence>& influences = run.effects.influences;
   if (run.has_outputs && !pending_.empty()) {
     for (size_t i = 0; i < influences.size(); ++i) {
-      const auto used =
-          IsVariableOrTable(influences[i]) ? pending_.find(run.state_of(i).get()) : pending_.end();
+      const auto used = IsVariableOrTable(influences[i].kind) ? pending_.find(run.state_of(i).get())
+                                                              : pending_.end();
       if (used != pending_.end()) used->second.is_used = true;
     }
   }
@@ -64,7 +60,7 @@ void UncomparedState::NoteRun(const EndedRun& run) {
 
 void UncomparedState::NoteSaved(const EndedRun& run) {
   for (size_t i = 0; i < run.effects.influences.size(); ++i) {
-    if (!IsVariableOrTable(run.effects.influences[i])) continue;
+    if (!IsVariableOrTable(run.effects.influences[i].kind)) continue;
     if (const auto saved = pending_.find(run.state_of(i).get()); saved != pending_.end())
       saved->second.is_saved = true;
   }
@@ -119,7 +115,7 @@ void UncomparedState::NoteHiddenState(const EndedRun& run) {
 
 void UncomparedState::NoteWrite(const EndedRun& run, const Effects::Write& write) {
   const Influence& influence = run.effects.influences[write.state];
-  if (!IsVariableOrTable(influence)) return;
+  if (!IsVariableOrTable(influence.kind)) return;
   // What a dataset's function does to a variable is checked with that function's invocations.
   if (run.effects.builds_pipeline && influence.is_variable() && !run.is_graph()) return;
   std::shared_ptr<State> state = run.state_of(write.state);
