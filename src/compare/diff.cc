@@ -13,6 +13,7 @@
 #include "proto/graph.pb.h"
 #include "replay/difference.h"
 #include "replay/option_checks.h"
+#include "replay/outcome.h"
 #include "replay/packages.h"
 #include "replay/setup_report.h"
 #include "replay/tolerances.h"

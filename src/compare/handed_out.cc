@@ -76,10 +76,6 @@ bool AlignRuns(std::vector<OutsideValue>& first, std::vector<OutsideValue>& seco
   });
 }
 
-std::string NameOfInput(const OutsideValue& value, size_t input) {
-  return "input " + std::to_string(input) + " of " + value.node;
-}
-
 bool IsHandedOutResult(const OutsideValue& value, size_t input) {
   if (WritesCheckpoint(value.op) && !value.inputs[input].has_value()) return false;
   return !IsHandle(value.inputs[input].dtype()) && !WritesDataset(value.op) &&

@@ -25,7 +25,6 @@ class HandedOut {
 // run has none.
 bool AlignRuns(std::vector<OutsideValue>& first, std::vector<OutsideValue>& second);
 
-std::string NameOfInput(const OutsideValue& value, size_t input);
 // Whether the input is a result. A file's name is not, as each run may have a folder of its own.
 bool IsHandedOutResult(const OutsideValue& value, size_t input);
 

@@ -6,6 +6,7 @@
 #include "core/op_names.h"
 #include "graph/tensor_name.h"
 #include "replay/excuses.h"
+#include "replay/outcome.h"
 #include "tensor/summary_numbers.h"
 #include "tensor/table_entries.h"
 

@@ -31,6 +31,9 @@ class CallPlan {
     [[nodiscard]] bool IsPartOf(Stream whole) const;
   };
 
+  // In the place of an output's index, it stands for a value that may come from all of the call.
+  static constexpr size_t kWholeCall = SIZE_MAX;
+
   CallPlan();
   // `inputs` must have one entry for each of the effects' influences, in the same order.
   CallPlan(Effects effects, std::vector<Input> inputs);

@@ -113,8 +113,7 @@ void CallReview::ReviewHandedOut(const RunningCall& call, const RunningCall::Val
                                 : value.kind == OutsideKind::kWritten && !value.direct &&
                                       !entry.is_own && datasets_.has_functions() &&
                                       !IsOwnStage(call, value);
-  const std::vector<Tensor>& expected =
-      entry.base_inputs.empty() ? value.inputs : entry.base_inputs;
+  const std::vector<Tensor>& expected = entry.expected_inputs();
   const bool has_digest =
       FeedsDataset(value.op) && !value.draws.empty() && entry.base_inputs.empty();
   const bool digest_matches = has_digest && value.draws == DigestOfLargeInputs(actual);
@@ -130,13 +129,14 @@ void CallReview::ReviewHandedOut(const RunningCall& call, const RunningCall::Val
       continue;
     const ValueExcuses excuses = ExcusesFor(call, call.plan.OfCall());
     const Compared values{
-        fmt::format("input {} of {}", i, value.node),
+        NameOfInput(value, i),
         expected[i],
         actual[i],
         value.op == "WriteRawProtoSummary" ? Compared::Role::kSummary : RoleIn(call),
         excuses,
         [&] { return GroundsFor(call, excuses, InputOf(call, entry, i))(); }};
-    if (JudgeResult(judged, values) == Agreement::kClose) call.plan.NoteInexact(SIZE_MAX);
+    if (JudgeResult(judged, values) == Agreement::kClose)
+      call.plan.NoteInexact(CallPlan::kWholeCall);
   }
 }
 
@@ -145,8 +145,7 @@ void CallReview::ReviewHandedOut(const RunningCall& call, const RunningCall::Val
 void CallReview::ReviewCheckpoint(const RunningCall& call, const RunningCall::Value& entry,
                                   const std::vector<Tensor>& actual, JudgedCall& judged) {
   const OutsideValue& value = entry.value;
-  const std::vector<Tensor>& expected =
-      entry.base_inputs.empty() ? value.inputs : entry.base_inputs;
+  const std::vector<Tensor>& expected = entry.expected_inputs();
   const ValueExcuses excuses = ExcusesFor(call, call.plan.OfCall());
   const bool is_in_doubt =
       excuses.mismatch != FindingId::kNone || excuses.match != FindingId::kNone;
@@ -160,13 +159,12 @@ void CallReview::ReviewCheckpoint(const RunningCall& call, const RunningCall::Va
     if (IsHandle(expected[i].dtype()) || !expected[i].has_value() || !actual[i].has_value() ||
         (is_copy && (is_in_doubt || AreBitForBit(expected[i], actual[i]))))
       continue;
-    const Compared values{fmt::format("input {} of {}", i, value.node),
-                          expected[i],
-                          actual[i],
-                          Compared::Role::kOutput,
-                          excuses,
-                          [&] { return GroundsFor(call, excuses, InputOf(call, entry, i))(); }};
-    if (judge_.JudgeValue(judged, values) == Agreement::kClose) call.plan.NoteInexact(SIZE_MAX);
+    const Compared values{
+        NameOfInput(value, i), expected[i], actual[i], Compared::Role::kOutput, excuses, [&] {
+          return GroundsFor(call, excuses, InputOf(call, entry, i))();
+        }};
+    if (judge_.JudgeValue(judged, values) == Agreement::kClose)
+      call.plan.NoteInexact(CallPlan::kWholeCall);
   }
   if (!has_other_digest) return;
   judge_.Blame(

@@ -38,15 +38,18 @@ void AddHandedOut(const RunningCall& call, const SupplyUse& use, Outcome& outcom
     if (found == taken.end()) continue;
     for (int i = 0; const Tensor& input : found->second->empty() ? value.inputs : *found->second) {
       if (!IsHandle(input.dtype()))
-        outcome.values.push_back({ValueKind::kHandedOut,
-                                  fmt::format("input {} of {}", i, value.node), input, value.node,
-                                  i, occurrence});
+        outcome.values.push_back(
+            {ValueKind::kHandedOut, NameOfInput(value, i), input, value.node, i, occurrence});
       ++i;
     }
   }
 }
 
 }  // namespace
+
+std::string NameOfInput(const OutsideValue& value, size_t input) {
+  return fmt::format("input {} of {}", input, value.node);
+}
 
 const NamedValue* Outcome::Find(const NamedValue& like, size_t hint) const {
   if (hint < values.size() && values[hint].IsSameAs(like)) return &values[hint];

@@ -26,6 +26,9 @@ struct NamedValue {
   }
 };
 
+// The name of a value that an op was handed, as findings and tolerances know it.
+std::string NameOfInput(const OutsideValue& value, size_t input);
+
 struct Outcome {
   std::optional<Finding> unanswered;  // Why it did not run, or did not come back.
   std::optional<Finding> doubt;       // Why its answer cannot be taken as it is.

@@ -31,7 +31,8 @@ bool IsRaced(const RunningCall& call, const NamedValue& value) {
     return effects.influences[influence].kind == Influence::Kind::kUnordered;
   };
   if (value.kind != NamedValue::Kind::kVariable) {
-    const size_t output = value.kind == NamedValue::Kind::kOutput ? value.index : SIZE_MAX;
+    const size_t output =
+        value.kind == NamedValue::Kind::kOutput ? value.index : CallPlan::kWholeCall;
     return call.plan.OfOutput(output)[Doubt::kRace] != FindingId::kNone;
   }
   return std::ranges::any_of(effects.writes, [&](const Effects::Write& write) {

@@ -45,6 +45,10 @@ struct RunningCall {
     OutsideValue value;
     bool is_own = false;              // It is known to be this call's, and not some other thread's.
     std::vector<Tensor> base_inputs;  // If not empty, these replace the recorded inputs.
+
+    [[nodiscard]] const std::vector<Tensor>& expected_inputs() const {
+      return base_inputs.empty() ? value.inputs : base_inputs;
+    }
   };
   std::vector<Value> values;
   // For each recorded output, whether it only repeats a recorded value that stands in.
