@@ -7,6 +7,7 @@
 #include "compare/call_pairs.h"
 #include "compare/diffed_file.h"
 #include "compare/pair_review.h"
+#include "compare/weight_names.h"
 #include "graph/tensor_name.h"
 #include "pairing/causes.h"
 #include "pairing/working_nodes.h"
@@ -14,7 +15,6 @@
 #include "replay/difference.h"
 #include "replay/option_checks.h"
 #include "replay/outcome.h"
-#include "replay/packages.h"
 #include "replay/setup_report.h"
 #include "replay/tolerances.h"
 #include "runtime/settings.h"
@@ -34,17 +34,6 @@ std::map<std::string, std::string> SetupOf(const Call& call) {
   return values;
 }
 
-// The float variables that have no name yet.
-std::map<std::string, std::vector<size_t>> UnnamedByLabel(
-    const Outline& run, const std::map<size_t, std::string>& names) {
-  std::map<std::string, std::vector<size_t>> groups;
-  for (size_t i = 0; i < run.variables.size(); ++i) {
-    if (run.variables[i].is_float && !names.contains(i))
-      groups[run.variables[i].label].push_back(i);
-  }
-  return groups;
-}
-
 class Differ {
  public:
   Differ(Recording& first, Recording& second, const ReplayOptions& options)
@@ -54,7 +43,8 @@ class Differ {
         first_(first, runs_.first),
         second_(second, runs_.second),
         review_(options, result_.replay) {
-    if (pairs_.is_by_meaning) NameWeights();
+    if (pairs_.is_by_meaning)
+      std::tie(first_.weight_names, second_.weight_names) = NameWeights(runs_);
   }
 
   [[nodiscard]] const RunPairs& runs() const { return runs_; }
@@ -74,27 +64,8 @@ class Differ {
   }
 
  private:
-  void NameWeights() {
-    std::map<size_t, std::string>& ours = first_.weight_names.emplace();
-    std::map<size_t, std::string>& theirs = second_.weight_names.emplace();
-    std::map<std::string, int> uses;
-    for (const CallPair& pair : runs_.calls) {
-      for (const auto& [i, j] : pair.weights->pairs) {
-        const size_t variable = (*runs_.First(pair).weights)[i].variable;
-        const std::string& label = runs_.first.variables[variable].label;
-        if (!ours.contains(variable))
-          ours[variable] = ++uses[label] == 1 ? label : fmt::format("{} ({})", label, uses[label]);
-        theirs.try_emplace((*runs_.Second(pair).weights)[j].variable, ours[variable]);
-      }
-    }
-    // Each Keras keeps its counters, metrics and slots in its own way.
-    if (KerasVersionIn(runs_.first.packages) != KerasVersionIn(runs_.second.packages)) return;
-    auto own_rest = UnnamedByLabel(runs_.second, theirs);
-    for (const auto& [label, group] : UnnamedByLabel(runs_.first, ours)) {
-      for (size_t i = 0; i < group.size() && own_rest[label].size() == group.size(); ++i)
-        theirs[own_rest[label][i]] = ours[group[i]] =
-            ++uses[label] == 1 ? label : fmt::format("{} ({})", label, uses[label]);
-    }
+  void NoteOutputName(const std::string& name) {
+    output_names_.insert(TensorName::Parse(name).ToString());
   }
 
   [[nodiscard]] bool IsPassedOver(const DiffedFile& file) const {
@@ -142,8 +113,7 @@ class Differ {
     const std::optional<Call>& a = first_.call;
     const std::optional<Call>& b = second_.call;
     if (a) {
-      for (const std::string& name : a->signature->fetches)
-        output_names_.insert(TensorName::Parse(name).ToString());
+      for (const std::string& name : a->signature->fetches) NoteOutputName(name);
     }
     const bool counts = options_.calls.Contains(a ? a->begin.id : CallId{pairs_.last_call});
     if (counts && step == Step::kBoth && a && b) {
@@ -164,7 +134,7 @@ class Differ {
     if (takes_second) second_.Advance(chosen);
     if (!counts) return ForgetReadings();
     for (const ValuePair& variable : first_.variables.TakePairs(second_.variables)) {
-      output_names_.insert(TensorName::Parse(variable.name).ToString());
+      NoteOutputName(variable.name);
       review_.ReviewVariable(variable);
     }
   }
@@ -229,8 +199,7 @@ class Differ {
     // Which ops of a failed call ran is a matter of timing.
     if (!a.end || !b.end || a.failed() || b.failed()) return;
     for (const OutsideValue& value : first_.written) {
-      for (size_t i = 0; i < value.inputs.size(); ++i)
-        output_names_.insert(TensorName::Parse(NameOfInput(value, i)).ToString());
+      for (size_t i = 0; i < value.inputs.size(); ++i) NoteOutputName(NameOfInput(value, i));
     }
     review_.ReviewHandedOut(std::move(first_.written), std::move(second_.written));
   }
@@ -325,8 +294,8 @@ class Differ {
   std::set<std::tuple<CallId, const Signature*, CallId, const Signature*>> seen_;
   std::set<std::pair<std::string, std::string>> changed_;
   std::set<std::string> output_names_;
-  std::string
-      row_mixer_;  // The first op that sees a whole batch, in calls that were cut otherwise.
+  // The first op that mixes a batch's rows, in calls whose batches have other sizes in each run.
+  std::string row_mixer_;
 };
 
 // Two versions of Keras write one model in many other ways. That is worth listing only where the

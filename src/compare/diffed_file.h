@@ -4,6 +4,7 @@
 #include "compare/handed_out.h"
 #include "compare/row_queue.h"
 #include "compare/variable_readings.h"
+#include "compare/weight_names.h"
 #include "pairing/outline.h"
 
 namespace tfreplay {
@@ -32,9 +33,9 @@ struct DiffedFile {
   uint64_t failed_other_calls = 0;
   std::map<std::string, FindingCode> losses;
   std::string ending;  // The program's. A stock log does not tell it.
-  // Set if the calls are paired by meaning: the name that each weight has in both files, by its
-  // place in the outline. Slots, counters and metrics are then passed over.
-  std::optional<std::map<size_t, std::string>> weight_names;
+  // Set if the calls are paired by meaning. Unnamed slots, counters and metrics are then passed
+  // over.
+  std::optional<WeightNames> weight_names;
 
  private:
   void Note(const Event& event);
