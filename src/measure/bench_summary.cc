@@ -6,9 +6,7 @@
 
 #include "core/assertion.h"
 #include "measure/cost_graph.h"
-#include "replay/coverage.h"
-#include "replay/idle_settings.h"
-#include "replay/tolerances.h"
+#include "measure/model_verdict.h"
 #include "trace/memory_use.h"
 
 namespace tfreplay {
@@ -74,61 +72,6 @@ std::optional<RatioEstimate> RatioOf(const SetupSamples& own, const SetupSamples
     if (own_ns > 0 && base_ns > 0) ratios.push_back(own_ns / base_ns);
   }
   return ratios.empty() ? std::nullopt : std::optional(EstimateRatio(ratios));
-}
-
-// A model has no recorded results, so its outputs are compared with the reference setup's. An
-// output that varies between the reference's own passes is unverifiable.
-void JudgeModel(const SetupSamples& own, const SetupSamples& base, const ReplayOptions& judging,
-                PassResult& pass_result) {
-  const NamedTensors& expected = base.rounds.front().pass_result.first_outputs;
-  pass_result.verdict = Verdict::kIdentical;
-  if (expected.empty())
-    AddUnchecked(pass_result.coverage, {FindingCode::kNothingToCompare, 1, false,
-                                        "nothing is fetched", "name an output with --fetch"});
-  for (size_t i = 0; i < expected.size(); ++i) {
-    const auto agreement_of = [&](const PassSamples& pass) {
-      return Compare(pass.pass_result.first_outputs.at(i).second, expected[i].second,
-                     ToleranceFor(judging, expected[i].first, expected[i].second.dtype()))
-          .agreement;
-    };
-    const Agreement agreement = agreement_of(own.rounds.front());
-    if (agreement_of(base.traced) > Agreement::kClose) {
-      AddUnchecked(
-          pass_result.coverage,
-          {FindingCode::kNotRepeatable, 1, false,
-           expected[i].first + " differs from run to run on one setup, or cannot be compared",
-           "seed the model's random ops, or choose other outputs with --fetch"});
-      continue;
-    }
-    Verdict verdict = agreement == Agreement::kIdentical ? Verdict::kIdentical : Verdict::kClose;
-    if (agreement > Agreement::kClose) verdict = Verdict::kDiverged;
-    if (verdict <= pass_result.verdict) continue;
-    pass_result.verdict = verdict;
-    if (verdict == Verdict::kDiverged)
-      pass_result.finding = expected[i].first + " differs beyond tolerance between the setups";
-  }
-}
-
-// No replay keeps a model's ledger, so its trace must show what ran.
-void NoteIdleSettings(SetupTimes& times) {
-  const auto is_cluster = [](const OpCost& cost) { return RunsXlaCluster(cost.op); };
-  Findings findings;
-  ReportIdleSettings(times.setup,
-                     {.ran_xla_cluster = std::ranges::any_of(times.ops, is_cluster),
-                      .may_have_gpu = !times.gpu_peak_bytes.empty(),
-                      .float64 = {.has_widened = times.pass_result.was_widened}},
-                     findings);
-  findings.AddTo(times.pass_result.coverage);
-}
-
-void SettleModel(const ReplayOptions& judging, PassResult& pass_result) {
-  ReplayResult ledger;
-  ledger.coverage = std::move(pass_result.coverage);
-  SettleVerdict(judging.accept, ledger);
-  pass_result.coverage = std::move(ledger.coverage);
-  if (!pass_result.verdict || ledger.verdict <= *pass_result.verdict) return;
-  pass_result.verdict = ledger.verdict;
-  pass_result.finding = ledger.findings.front().message;
 }
 
 // The other calls of a Session share its graph. Eager calls share nothing.
@@ -249,9 +192,8 @@ BenchResult Summarise(const Subject& subject, const BenchOptions& options,
       times.cost_graph = CostGraphOf(groups, samples[side].traced, result.main);
     if (subject.is_model()) {
       if (side != options.reference)
-        JudgeModel(samples[side], base, options.judging, times.pass_result);
-      NoteIdleSettings(times);
-      SettleModel(options.judging, times.pass_result);
+        CompareModelOutputs(samples[side], base, options.judging, times.pass_result);
+      SettleModel(options.judging, times);
     }
     if (side == options.reference) continue;
     times.ratio = RatioOf(samples[side], base, counted);
