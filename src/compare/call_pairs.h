@@ -9,7 +9,7 @@ namespace tfreplay {
 
 // Lists the calls that run graphs, in the order in which they ended.
 struct CallPairs {
-  // The rows of the last two are compared with those of calls that have other batch sizes.
+  // kRowsOf... is an inference call whose partners have other batch sizes. It goes to a RowQueue.
   enum class Step { kBoth, kFirstOnly, kSecondOnly, kRowsOfFirst, kRowsOfSecond };
 
   std::vector<Step> steps;

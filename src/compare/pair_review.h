@@ -17,7 +17,8 @@ struct ValuePair {
   Start start;       // Of a variable.
 };
 
-// By name if the names are the same on both sides, and otherwise by place. Handles are left out.
+// By name if any name is on both sides, and otherwise by place. A value with no counterpart is left
+// out.
 std::vector<ValuePair> PairValues(const std::vector<std::string>& first_names,
                                   const std::vector<Tensor>& first,
                                   const std::vector<std::string>& second_names,
@@ -85,7 +86,7 @@ class PairReview {
   FindingId state_excuse_ = FindingId::kNone;  // For whatever reads variables from now on.
   DType state_half_ = DType::kInvalid;
   bool has_changed_graph_ = false;
-  bool was_inexact_ = false;  // A training step was, within tolerance.
+  bool was_inexact_ = false;  // Some training step was close, but not identical.
 };
 
 }  // namespace tfreplay

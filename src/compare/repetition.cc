@@ -51,18 +51,18 @@ std::vector<const NamedValue*> Symptom::FailingValues(const Outcome& own,
 
 Retrial Repeat(const SourceOpener& open, const Failure& failure, const Symptom& symptom,
                const CompareOptions& options, const fs::path& file) {
-  Retrial repetition;
+  Retrial retrial;
   // With few earlier calls, a different result may only mean that some state is missing.
   for (const EarlierCalls earlier : {EarlierCalls::kFew, EarlierCalls::kAll}) {
     options.progress(fmt::format("running call {} again on both sides", Number(failure.call.id)));
-    repetition.experiment = IsolateCall(*open(), failure.call, earlier, file);
-    auto [own, base] = RunOnBoth(repetition.experiment, options);
-    repetition.agrees_with_itself = {!symptom.ShowsIn(own.front(), failure.own),
-                                     !symptom.ShowsIn(base.front(), failure.base)};
-    repetition.again = {std::move(own.front()), std::move(base.front())};
-    if (repetition.agrees_with_itself.own && repetition.agrees_with_itself.base) break;
+    retrial.experiment = IsolateCall(*open(), failure.call, earlier, file);
+    auto [own, base] = RunOnBoth(retrial.experiment, options);
+    retrial.agrees_with_itself = {!symptom.ShowsIn(own.front(), failure.own),
+                                  !symptom.ShowsIn(base.front(), failure.base)};
+    retrial.again = {std::move(own.front()), std::move(base.front())};
+    if (retrial.agrees_with_itself.own && retrial.agrees_with_itself.base) break;
   }
-  return repetition;
+  return retrial;
 }
 
 }  // namespace tfreplay

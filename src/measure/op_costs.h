@@ -47,7 +47,7 @@ struct GroupCost {
 
 struct CostChange {
   std::string name;
-  std::string op;  // Empty if the name is one.
+  std::string op;  // Empty if `name` is itself an op type.
   double base_ns = 0;
   double own_ns = 0;
   std::string owner;

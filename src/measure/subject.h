@@ -63,8 +63,7 @@ struct PassResult {
   std::string cost_graph;
   bool was_widened = false;
   // For a recording.
-  bool has_losses =
-      false;  // It has a gap or damage, or is unfinished, before its last chosen call.
+  bool has_losses = false;  // A gap, damage or a torn end comes before its last chosen call.
   bool stopped_at_damage = false;
   const char* product = "TensorFlow";  // Whose version `tensorflow_version` is.
 

@@ -43,6 +43,7 @@ bool LacksState(const DatasetInvocation& invocation, const Status& status) {
   const auto mentions = [&](const char* words) {
     return status.message.find(words) != std::string::npos;
   };
+  // "esource" matches both "Resource" and "resource".
   return (takes(DType::kResource) && (is_missing || mentions("esource"))) ||
          (takes(DType::kVariant) &&
           (mentions("must be a Dataset") || mentions("doesn't hold a RaggedTensorVariant")));

@@ -95,7 +95,7 @@ class CallReview {
   Omissions omissions_;
   DatasetLedger datasets_;
   bool is_partial_ = options_.calls != CallRange{};
-  bool has_failed_call_ = false;  // Of the program's own.
+  bool has_failed_call_ = false;  // One of the program's own calls has failed.
 };
 
 }  // namespace tfreplay

@@ -6,7 +6,8 @@
 namespace tfreplay {
 namespace {
 
-// The first versions of the ops have attrs, and the later ones inputs. 0 if it has neither.
+// The first versions of the collective ops take a parameter as an attr, and the later ones as an
+// input. Returns 0 if the op has neither.
 int64_t ParameterOf(const CollectiveMember& member, const tf::OpDef& op, const char* name) {
   if (const tf::AttrValue* attr = FindAttr(member.node, name)) return attr->i();
   const size_t input =

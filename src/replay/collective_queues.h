@@ -21,8 +21,8 @@ struct CollectiveMember {
 using CollectiveRun = std::vector<CollectiveMember>;  // In the order of the ranks.
 
 // A function has the same keys in every step, and the workers' recordings may start at different
-// steps. So members belong together if they received the same result. Those between two such runs
-// belong together by their order, and then show a collective that went wrong.
+// steps. So members belong together if they received the same result. Members that agree with no
+// peer are lined up by their order, so that a collective that went wrong is still run again.
 class CollectiveQueues {
  public:
   // Both append the runs that they complete.

@@ -37,7 +37,7 @@ class FileOmissions {
 };
 
 // Returns a result whose ledger has what any replay of the recording would lack: gaps, unfinished
-// calls and the Omissions. Its verdict is kIdentical if there is none, or all is accepted.
+// calls and the Omissions. Its verdict is kIdentical if the ledger is empty, or all accepted.
 ReplayResult AuditRecording(Recording& source, const std::set<FindingCode>& accept);
 
 }  // namespace tfreplay

@@ -26,7 +26,7 @@ bool IsOwnStage(const RunningCall& call, const OutsideValue& value) {
          std::ranges::count_if(call.values, is_same_node) == 1;
 }
 
-// As OutcomeOf names it.
+// Identifies a handed-out value as OutcomeOf does, so that the referee can find it in a rerun.
 NamedValue InputOf(const RunningCall& call, const RunningCall::Value& entry, size_t input) {
   const auto earlier = std::count_if(
       call.values.data(), &entry,
@@ -140,8 +140,8 @@ void CallReview::ReviewHandedOut(const RunningCall& call, const RunningCall::Val
   }
 }
 
-// Snapshots answer for a tensor that is only a copy of a variable. So that is judged only as far as
-// it is sure to give a clear answer.
+// Snapshots already check a tensor that is only a copy of a variable. So a copy is judged here only
+// if it differs, and nothing puts it in doubt.
 void CallReview::ReviewCheckpoint(const RunningCall& call, const RunningCall::Value& entry,
                                   const std::vector<Tensor>& actual, JudgedCall& judged) {
   const OutsideValue& value = entry.value;

@@ -9,8 +9,6 @@
 
 namespace tfreplay {
 
-// Iterator handles, tensor handles and resources differ on each run. This swaps a recorded one
-// that the program feeds back for the one that the replay got.
 class HandleMap {
  public:
   void Learn(const Tensor& recorded, const Tensor& replayed);

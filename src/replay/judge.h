@@ -94,8 +94,9 @@ class Judge {
   void ConcludeSnapshot(const JudgedCall& snapshot, Verdict* earlier);
 
   [[nodiscard]] bool has_failed() const { return has_failed_; }
-  // Sets the result's findings, its ledger and its verdict.
+  // The source leaves calls out, so later findings name no step.
   void NoteLeftOut() { steps_.LoseCount(); }
+  // Sets the result's findings, its ledger and its verdict.
   void Finish();
 
  private:
@@ -115,7 +116,7 @@ class Judge {
   ReplayResult& result_;
   ImpactWatch impact_;
   StepCounter steps_;
-  bool is_in_step_ = false;  // The latest call was one.
+  bool is_in_step_ = false;  // The latest call was a training step.
   FindingId drift_ = FindingId::kNone;
   double least_closeness_ = -1;
   int maps_left_ = 12;  // A page has use for no more, and each takes a slow pass over the tensor.

@@ -5,9 +5,10 @@
 
 namespace tfreplay {
 
-// Drops the Session's target, the cluster, the choice of GPUs, and debug watches with their URLs.
+// Drops the Session's target, the cluster, the devices of a callable's feeds and fetches, and debug
+// watches with their URLs.
 void MakeLocal(Request& request);
-// The same for a serialised ConfigProto.
+// Drops the cluster and the device filters from a serialised ConfigProto.
 std::string LocalConfig(std::string bytes);
 
 }  // namespace tfreplay

@@ -90,8 +90,8 @@ void Omissions::Report(const SourceOutline& source, const CallRange& calls, Repl
   result.uncompared_variables =
       std::max(result.uncompared_variables, state_.Report(source, calls, where, coverage));
   if (source.stateless_ops == 0) return;
-  // Format 1 left those ops out by design. Beside a function or a graph they are mostly glue, and
-  // such recordings have always passed.
+  // Format 1 left those ops out by design. Beside a function or a graph they are mostly glue, so
+  // the entry starts out as accepted.
   const bool is_glue = source.format_version == 1 && (has_graph_result_ || has_graph_assignment_);
   AddUnchecked(coverage, {FindingCode::kUnrecordedEagerOps, source.stateless_ops, is_glue,
                           where + "the recording leaves out " +

@@ -14,7 +14,7 @@
 
 namespace tfreplay {
 
-// One thread may use it.
+// Only one thread may call it.
 class Rerun final : private ReplayProbe {
  public:
   // The launcher must outlive it.

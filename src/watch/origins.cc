@@ -35,7 +35,7 @@ void Origins::Add(const tf::NodeDef& node) {
 }
 
 Origins::Nodes::iterator Origins::Find(std::string_view kernel) {
-  // It also adds this to a node that has the name of one of the function's outputs.
+  // Inlining also adds this to a node that has the name of one of the function's outputs.
   constexpr std::string_view kClash = "_0";
   while (true) {
     auto found = nodes_.find(kernel);

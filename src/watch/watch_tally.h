@@ -13,7 +13,6 @@
 
 namespace tfreplay {
 
-// Gathers each tensor's values over all calls and iterations.
 class WatchTally {
  public:
   struct Row {
