@@ -4,12 +4,10 @@
 
 #include <cmath>
 
-#include "base/text.h"
 #include "core/dtype.h"
 #include "pairing/alignment.h"
-#include "pairing/op_classes.h"
-#include "pairing/working_nodes.h"
-#include "proto/graph.pb.h"
+#include "pairing/dataset_changes.h"
+#include "pairing/run_inputs.h"
 #include "replay/difference.h"
 #include "tensor/elements.h"
 
@@ -52,82 +50,6 @@ void FindWeightChanges(const RunPairs& runs, Causes& causes) {
     }
   }
   for (const Role role : in_doubt) causes.have_same_weights.erase(role);
-}
-
-struct FlatFunction {
-  std::string label;
-  std::unique_ptr<Graph> graph = std::make_unique<Graph>();
-  FlatGraph flat;
-  bool draws = false;
-};
-
-// Each Keras writes the functions that slice arrays into batches in its own way.
-bool SlicesArraysForKeras(const std::string& label) {
-  return std::ranges::any_of(
-      std::array{"_permutation_", "_slice_batch_indices_", "_grab_batch_"},
-      [&](const char* name) { return label.find(name) != std::string::npos; });
-}
-
-// Those that leave their elements as they are, and Keras's own, are left out.
-std::vector<FlatFunction> ComputingFunctions(const Outline& run, std::vector<AlignmentKey>& keys) {
-  std::vector<FlatFunction> functions;
-  std::set<size_t> seen;
-  for (const DatasetFunction& function : run.dataset_functions) {
-    FlatFunction own{function.label};
-    tf::GraphDef parsed;
-    if (!parsed.ParseFromString(function.graph)) continue;
-    own.graph->Add(std::move(parsed), Graph::LargeConstants::kKeep);
-    own.flat = Flatten(*own.graph, run.ops, function.signature, CompiledCalls::kSpelledOut);
-    own.draws = std::ranges::any_of(own.flat.nodes, [](const FlatGraph::Node& node) {
-      return node.kind == FlatGraph::Kind::kOp && DrawsNumbers(node.definition->op());
-    });
-    size_t ops = 0;
-    for (const int node : WorkingNodes(own.flat)) {
-      const std::string& op = own.flat.nodes[node].definition->op();
-      if (!SlicesArraysForKeras(function.label) && op != "ParseTensor" && !IsPipelineStage(op))
-        ops = MixHashes(ops, std::hash<std::string>()(op));
-    }
-    const size_t name = std::hash<std::string>()(
-        function.label.substr(0, function.label.find_last_not_of("0123456789")));
-    if (ops == 0 || !seen.insert(MixHashes(ops, std::hash<std::string>()(function.label))).second)
-      continue;
-    keys.push_back({MixHashes(name, ops), name});
-    functions.push_back(std::move(own));
-  }
-  return functions;
-}
-
-void FindDatasetChanges(const RunPairs& runs, Causes& causes) {
-  std::vector<AlignmentKey> first_keys;
-  std::vector<AlignmentKey> second_keys;
-  const std::vector<FlatFunction> first = ComputingFunctions(runs.first, first_keys);
-  const std::vector<FlatFunction> second = ComputingFunctions(runs.second, second_keys);
-  // Threads invoke a pipeline's functions in no fixed order, so equal ones are paired first.
-  std::vector<bool> is_taken(second.size());
-  std::vector<std::optional<size_t>> partners(first.size());
-  for (const auto part : {&AlignmentKey::exact, &AlignmentKey::rough}) {
-    for (size_t i = 0; i < first.size(); ++i) {
-      for (size_t j = 0; j < second.size() && !partners[i]; ++j) {
-        if (!is_taken[j] && first_keys[i].*part == second_keys[j].*part)
-          is_taken[partners[i].emplace(j)] = true;
-      }
-    }
-  }
-  causes.dataset_functions_draw = std::ranges::any_of(first, &FlatFunction::draws) ||
-                                  std::ranges::any_of(second, &FlatFunction::draws);
-  std::vector<GraphChange>& changes = causes.dataset_changes;
-  for (size_t i = 0; i < first.size(); ++i) {
-    const std::optional<size_t>& j = partners[i];
-    if (!j) changes.push_back({first[i].label, "node", "a dataset's function", ""});
-    if (!j) continue;
-    std::ranges::move(
-        FindGraphChanges({first[i].flat, runs.first.ops}, {second[*j].flat, runs.second.ops},
-                         MatchNodes::kByStructure),
-        std::back_inserter(changes));
-  }
-  for (size_t j = 0; j < second.size(); ++j) {
-    if (!is_taken[j]) changes.push_back({second[j].label, "node", "", "a dataset's function"});
-  }
 }
 
 class InputTally {
@@ -238,35 +160,12 @@ bool IsFar(const InputChange& change) {
   return change.moments.first.IsFarFrom(change.moments.second);
 }
 
-std::string WeightText(const WeightChange& change) {
-  switch (change.how) {
-    case WeightChange::How::kOtherSeed:
-      return "the initial weights differ: the initialiser has another seed for ";
-    case WeightChange::How::kOtherInitialiser:
-      return "the initial weights differ: other ops draw them for ";
-    case WeightChange::How::kOtherValue:
-      return "the weights differ: the program gives other values to ";
-    default:
-      return fmt::format(
-          "the weights differ: these are {} in the first run, and {} in the second: ",
-          OriginText(change.origins.first), OriginText(change.origins.second));
-  }
-}
-
 }  // namespace
 
-std::vector<Tensor> RunInputs::Of(const Sketch& call) {
-  while (const auto next = reader_.Next()) {
-    if (!RunsGraph(next->begin.request.kind)) continue;
-    const std::vector<OutsideValue> taken = taken_.TakeFor(next->begin.id);
-    if (next->begin.id == call.id) return InputsOf(next->begin.request, taken, *call.flow);
-  }
-  return {};
-}
-
 Causes FindCauses(const RunPairs& runs, Recording& first, Recording& second) {
-  Causes causes;
-  FindDatasetChanges(runs, causes);
+  DatasetChanges datasets = FindDatasetChanges(runs.first, runs.second);
+  Causes causes{.dataset_changes = std::move(datasets.changes),
+                .dataset_functions_draw = datasets.functions_draw};
   FindWeightChanges(runs, causes);
   FindInputChanges(runs, first, second, causes);
   return causes;
@@ -307,49 +206,6 @@ bool VariesToo(const InputChange& change, const Causes& others) {
     return other.role == change.role && other.difference.tensor == name &&
            other.how != InputChange::How::kOtherOrder && (!IsFar(change) || IsFar(other));
   });
-}
-
-std::string_view OriginText(Origin origin) {
-  return origin == Origin::kDrawn     ? "drawn at random"
-         : origin == Origin::kTrained ? "trained"
-                                      : "given or loaded";
-}
-
-std::string_view RoleName(Role role) {
-  constexpr std::array<std::string_view, 6> kNames = {"bookkeeping", "writing",    "computation",
-                                                      "inference",   "evaluation", "training"};
-  return kNames.at(static_cast<size_t>(role));
-}
-
-std::vector<std::string> Describe(const Causes& causes) {
-  std::vector<std::pair<std::string, std::vector<std::string>>> groups;
-  for (const WeightChange& change : causes.weights) {
-    const std::string text = WeightText(change);
-    const auto same =
-        std::ranges::find_if(groups, [&](const auto& group) { return group.first == text; });
-    (same != groups.end() ? *same : groups.emplace_back(text, std::vector<std::string>()))
-        .second.push_back(change.variable);
-  }
-  std::vector<std::string> sentences;
-  sentences.reserve(groups.size() + causes.inputs.size());
-  for (const auto& [text, variables] : groups) sentences.push_back(text + JoinSome(variables, 3));
-  std::set<std::pair<Role, InputChange::How>> told;
-  for (const InputChange& change : causes.inputs) {
-    const InputChange::How how = change.how;
-    const Role role = change.role;
-    if (!told.emplace(role, how).second) continue;
-    const bool is_order = how == InputChange::How::kOtherOrder;
-    const char* weights = !causes.have_same_weights.contains(role) ? ""
-                          : is_order                               ? "the same weights and "
-                                                                   : "the same weights, but ";
-    const char* what = is_order ? "the same rows, in another order or in other batches"
-                       : how == InputChange::How::kByChance
-                           ? "other inputs, which are left to chance"
-                           : "other inputs";
-    sentences.push_back(fmt::format("{} gets {}{}, from call {} on", RoleName(role), weights, what,
-                                    Number(change.difference.call)));
-  }
-  return sentences;
 }
 
 }  // namespace tfreplay

@@ -57,7 +57,7 @@ struct Causes {
   std::vector<InputChange> inputs;    // One for each role, origin and input that differs.
   // The calls of the first run in which each input, by its name, is the same in both runs.
   std::map<std::string, std::set<CallId>> same_inputs;
-  // The node of each is named after its function, as "Dataset_map_lambda_9/resize".
+  // These two are as in DatasetChanges.
   std::vector<GraphChange> dataset_changes;
   bool dataset_functions_draw = false;
   // The roles whose calls are known to start from the same weights.
@@ -76,19 +76,5 @@ std::string_view RoleName(Role role);
 std::string_view OriginText(Origin origin);
 // A sentence for each change, with weights that changed alike in one.
 std::vector<std::string> Describe(const Causes& causes);
-
-// Gives the inputs of one run's calls, which must be asked for in order. Not thread-safe.
-class RunInputs {
- public:
-  // The source must outlive it.
-  explicit RunInputs(Recording& source)
-      : reader_(source, TensorValues::kRead, [this](const Event& event) { taken_.Note(event); }) {}
-
-  std::vector<Tensor> Of(const Sketch& call);
-
- private:
-  TakenInputs taken_;
-  CallReader reader_;
-};
 
 }  // namespace tfreplay

@@ -2,7 +2,7 @@
 
 #include "explain/pinned_stream.h"
 #include "graph/tensor_name.h"
-#include "pairing/causes.h"
+#include "pairing/run_inputs.h"
 #include "pairing/same_draws.h"
 #include "proto/graph.pb.h"
 #include "tensor/elements.h"
