@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "core/dtype.h"
+#include "pairing/op_classes.h"
 
 namespace tfreplay {
 
@@ -71,7 +72,6 @@ std::set<int> SharedValues::TwinsOfAll(const std::vector<int>& values) const {
 }
 
 bool SharedValues::Works(const ModelNode& node) const {
-  constexpr int64_t kLongestShape = 8;
   const auto is_size = [&](int value) {
     const Tensor& tensor = model_.RawAt(value);
     return !model_.IsData(value) && !IsFloating(tensor.dtype()) &&

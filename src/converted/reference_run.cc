@@ -111,7 +111,6 @@ void ReferenceRun::List() {
 
 // The inputs of its step must be listed already.
 void ReferenceRun::Add(ValueId id) {
-  constexpr int64_t kLongestShape = 8;
   if (!places_.try_emplace(id, static_cast<int>(values_.size())).second) return;
   ReferenceValue& value = values_.emplace_back(ReferenceValue{id});
   const Step& step = evidence_->flow().At(id.step);

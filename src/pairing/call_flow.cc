@@ -154,7 +154,6 @@ class FlowFinder {
   }
 
   [[nodiscard]] Made MadeByFeed(int node, const Tensor& feed) const {
-    constexpr int64_t kLongestShape = 8;
     if (IsHandle(feed.dtype())) return {};
     const Origin origin = sources_.feeds[flat_.nodes[node].number];
     const int64_t count = feed.element_count();
@@ -267,7 +266,6 @@ class FlowFinder {
   }
 
   void FindResults() {
-    constexpr int64_t kLongestShape = 8;
     const std::vector<Tensor>& outputs = call_.end->response.outputs;
     for (int i = 0; i < std::ssize(flat_.outputs); ++i) {
       const int node = flat_.Follow(flat_.outputs[i]).node;

@@ -10,8 +10,8 @@
 
 namespace tfreplay {
 
-// Where a value comes from. Of several, the last counts. From kDrawn on, two runs of one program
-// need not have the same value.
+// Where a value comes from. A value with several sources gets the greatest of their origins. From
+// kDrawn on, two runs of one program need not have the same value.
 enum class Origin : uint8_t { kGiven, kPipeline, kDrawn, kTrained };
 
 // What is known of the value in a variable. Each hash is 0 if it is not known.

@@ -164,9 +164,9 @@ std::vector<size_t> RowHashes(const std::vector<Tensor>& tensors) {
   return rows;
 }
 
-size_t HashOfRows(const std::vector<Tensor>& tensors) {
+size_t HashInAnyOrder(const std::vector<size_t>& rows) {
   size_t sum = 0;
-  for (const size_t row : RowHashes(tensors)) sum += row * (row | 1);
+  for (const size_t row : rows) sum += row * (row | 1);
   return sum;
 }
 

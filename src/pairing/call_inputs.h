@@ -30,11 +30,11 @@ IndexPairs PairInputs(const std::vector<Tensor>& first, const std::vector<Tensor
 // The tensor in the other's type, and in its shape if that has as many elements.
 Tensor FittedTo(const Tensor& other, const Tensor& tensor);
 
-// The same for any order of the rows, and for any type of number that holds them. A row is made of
-// one row of each tensor that has as many as the first.
-size_t HashOfRows(const std::vector<Tensor>& tensors);
-// The hash of each row, across the tensors.
+// Returns a hash for each row, which does not depend on the type of number that holds it. A row is
+// made of one row of each tensor that has as many as the first.
 std::vector<size_t> RowHashes(const std::vector<Tensor>& tensors);
+// Combines rows' hashes into one that ignores their order. Those of several batches can be added.
+size_t HashInAnyOrder(const std::vector<size_t>& rows);
 
 // Rows `from` up to `to` of a tensor that has a value and a first dimension.
 Tensor RowsOf(const Tensor& tensor, int64_t from, int64_t to);

@@ -87,7 +87,7 @@ class InputTally {
   }
 
   std::vector<Origin> origins;  // Of each change.
-  std::set<Role> not_of_rows;   // More than the rows of batches has differed.
+  std::set<Role> not_of_rows;   // Roles with a differing input that is not a batch of rows.
 
  private:
   Causes& causes_;
@@ -106,10 +106,9 @@ std::map<Role, Rows> RowsByRole(const Outline& run, Recording& source) {
   for (const Sketch& call : run.calls) {
     if (!call.computes()) continue;
     Rows& all = rows[call.role()];
-    for (const size_t row : RowHashes(inputs.Of(call))) {
-      all.in_any_order += row * (row | 1);
-      all.in_order = MixHashes(all.in_order, row);
-    }
+    const std::vector<size_t> hashes = RowHashes(inputs.Of(call));
+    all.in_any_order += HashInAnyOrder(hashes);
+    for (const size_t row : hashes) all.in_order = MixHashes(all.in_order, row);
   }
   return rows;
 }
@@ -172,7 +171,7 @@ Causes FindCauses(const RunPairs& runs, Recording& first, Recording& second) {
 }
 
 void Moments::Add(const Tensor& tensor) {
-  if (DTypeSize(tensor.dtype()) == 0 || PartsPerElement(tensor.dtype()) > 1) return;
+  if (!IsRealNumber(tensor.dtype())) return;
   rows += tensor.shape().empty() ? 1 : tensor.shape().front();
   for (const double number : Cast(tensor, DType::kFloat64).Values<double>()) {
     if (!std::isfinite(number)) continue;

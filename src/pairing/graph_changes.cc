@@ -142,9 +142,7 @@ struct Structure {
   [[nodiscard]] const Node* ConstantAt(const Node& node, size_t input) const {
     const int source =
         input < node.inputs.size() ? SourceOfInput(graph, node.inputs[input]) : FlatGraph::kNone;
-    const bool is_constant = source != FlatGraph::kNone && IsOp(graph.nodes[source]) &&
-                             graph.nodes[source].definition->op() == "Const";
-    return is_constant ? &graph.nodes[source] : nullptr;
+    return IsConstantNode(graph, source) ? &graph.nodes[source] : nullptr;
   }
   [[nodiscard]] const Node& At(size_t place) const { return graph.nodes[nodes[place]]; }
 

@@ -9,6 +9,9 @@
 
 namespace tfreplay {
 
+// A tensor of up to this many integers is taken for a shape or a list of axes, and not for data.
+constexpr int64_t kLongestShape = 8;
+
 // The op makes no new numbers: it reads, stores, selects, rearranges or converts them.
 bool OnlyMoves(std::string_view op);
 // Its result tells nothing of its inputs' elements.

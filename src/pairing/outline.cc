@@ -127,7 +127,7 @@ class Outliner {
       const bool is_given = origins[i++] < Origin::kDrawn;
       outline_.datasets_draw |= !is_given;
       if (is_given && feed.has_value() && feed.element_count() > 1)
-        outline_.dataset_sources.insert(HashOfRows({feed}));
+        outline_.dataset_sources.insert(HashInAnyOrder(RowHashes({feed})));
     }
   }
 
@@ -208,7 +208,7 @@ class Outliner {
                                                         .is_stretch = call.stretch != nullptr,
                                                         .has_failed = call.failed()});
     const std::vector<OutsideValue> taken = inputs_.TakeFor(call.begin.id);
-    // That error only ends an epoch.
+    // OutOfRange only ends an epoch, so such a call counts as bookkeeping.
     if (!call.session || !call.end || call.end->response.status.code == Code::kOutOfRange) return;
     NoteNewVariables(call);
     // Keras 3 adapts a layer in NumPy. What it has learnt counts as given, and shows in later
@@ -264,8 +264,8 @@ class Outliner {
   std::map<CallId, size_t> seen_nodes_;
   std::map<std::tuple<CallId, const Signature*, size_t>, std::shared_ptr<const CallFlow>> flows_;
   std::map<Role, std::shared_ptr<const Weights>> latest_weights_;
-  std::unordered_map<size_t, Origin>
-      origins_;  // Of the values that calls returned, by their hashes.
+  // Of the values that calls returned, by their hashes.
+  std::unordered_map<size_t, Origin> origins_;
   std::map<std::pair<CallId, HandleId>, Sketch*> optionals_;
   std::set<std::pair<ProcessId, uint64_t>> functions_;
   std::set<uint64_t> own_files_;  // Those that the program's calls wrote.

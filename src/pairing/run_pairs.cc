@@ -74,7 +74,17 @@ class WeightPairer {
   WeightPairs result_;
 };
 
-// Returns the keys of the calls that are no bookkeeping, and adds their places to `places`.
+// It ignores scalars, and the order of the weights.
+size_t HashOfShapes(const Outline& run, const Weights& weights) {
+  size_t sum = 0;
+  for (const Weight& weight : weights) {
+    const Shape& shape = run.variables[weight.variable].shape;
+    if (!shape.empty()) sum += std::hash<std::string>()(ShapeText(shape));
+  }
+  return sum;
+}
+
+// Returns the keys of the calls that are not bookkeeping, and adds their places to `places`.
 std::vector<AlignmentKey> KeysByMeaning(const Outline& run, std::vector<size_t>& places) {
   std::vector<AlignmentKey> keys;
   std::map<const Weights*, size_t> shapes;
@@ -82,10 +92,7 @@ std::vector<AlignmentKey> KeysByMeaning(const Outline& run, std::vector<size_t>&
     const Sketch& call = run.calls[place];
     if (call.role() == Role::kBookkeeping) continue;
     const auto [entry, is_new] = shapes.try_emplace(call.weights.get());
-    for (const Weight& weight : std::span(*call.weights).first(is_new ? call.weights->size() : 0)) {
-      const Shape& shape = run.variables[weight.variable].shape;
-      if (!shape.empty()) entry->second += std::hash<std::string>()(ShapeText(shape));
-    }
+    if (is_new) entry->second = HashOfShapes(run, *call.weights);
     const auto role = static_cast<size_t>(call.role());
     const size_t rough =
         call.role() == Role::kEvaluation ? static_cast<size_t>(Role::kInference) : role;

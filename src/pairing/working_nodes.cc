@@ -18,11 +18,6 @@ bool PassesValueOn(const tf::NodeDef& node) {
   return node.op() == "Cast" && from != nullptr && to != nullptr && from->type() == to->type();
 }
 
-bool IsConstantNode(const FlatGraph& graph, int node) {
-  return node != FlatGraph::kNone && graph.nodes[node].kind == FlatGraph::Kind::kOp &&
-         graph.nodes[node].definition->op() == "Const";
-}
-
 bool ReducesRows(const FlatGraph& graph, const FlatGraph::Node& node) {
   const tf::NodeDef& definition = *node.definition;
   if (const tf::AttrValue* trains = FindAttr(definition, "is_training")) return trains->b();
@@ -61,6 +56,11 @@ std::vector<bool> FindFed(const FlatGraph& graph, const std::vector<int>& order,
 }
 
 }  // namespace
+
+bool IsConstantNode(const FlatGraph& graph, int node) {
+  return node != FlatGraph::kNone && graph.nodes[node].kind == FlatGraph::Kind::kOp &&
+         graph.nodes[node].definition->op() == "Const";
+}
 
 int SourceOfInput(const FlatGraph& graph, FlatGraph::Edge input) {
   int node = graph.Follow(input).node;

@@ -12,6 +12,8 @@ std::vector<int> WorkingNodes(const FlatGraph& graph);
 
 // The node behind an input, past those that only forward, read or convert it. kNone if it has none.
 int SourceOfInput(const FlatGraph& graph, FlatGraph::Edge input);
+// Whether it is a Const op. `node` may be kNone.
+bool IsConstantNode(const FlatGraph& graph, int node);
 
 // The first op that makes one row's result depend on the other rows of its batch, or null.
 const FlatGraph::Node* FirstToMixRows(const FlatGraph& graph);
