@@ -145,8 +145,11 @@ class LiteRtFile final : public ConvertedFile {
       NoteHandle(op, variables);
       if (OpOf(op) != "ASSIGN_VARIABLE" || inputs.empty()) continue;
       // A handle that a loop's body is given may be any variable's.
-      variables.contains(inputs[0]) ? void(assigned_.insert(variables[inputs[0]]))
-                                    : void(may_assign_any_ = true);
+      if (variables.contains(inputs[0])) {
+        assigned_.insert(variables[inputs[0]]);
+      } else {
+        may_assign_any_ = true;
+      }
     }
   }
 
