@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "tensor/numbers.h"
 
 namespace tfreplay {
 namespace {
@@ -17,25 +16,6 @@ std::string ListText(const Items& items, const Describe& describe) {
 }
 
 }  // namespace
-
-double RelativeError(const Tensor& expected, const Tensor& actual) {
-  if (expected.shape() != actual.shape() || expected.holds_strings() != actual.holds_strings() ||
-      !expected.has_value() || !actual.has_value() ||
-      PartsPerElement(expected.dtype()) != PartsPerElement(actual.dtype()))
-    return INFINITY;
-  if (DTypeSize(expected.dtype()) == 0 || DTypeSize(actual.dtype()) == 0)
-    return expected.bytes() == actual.bytes() ? 0 : 1;
-  const Numbers wanted(expected), got(actual);
-  double signal = 0, noise = 0;
-  for (int64_t i = 0; i < wanted.size(); ++i) {
-    if (std::isfinite(wanted[i])) signal += wanted[i] * wanted[i];
-    if (wanted[i] != got[i] && !(std::isnan(wanted[i]) && std::isnan(got[i])))
-      noise += std::pow(wanted[i] - got[i], 2);
-  }
-  if (noise == 0) return 0;
-  const double error = std::sqrt(noise / (signal > 0 ? signal : 1));
-  return error < kGrossError ? error : kGrossError;
-}
 
 Audition::Audition(const CallForm& form, const Linker& linker, const ModelGraph& graph)
     : form_(form), graph_(graph), named_outputs_(linker.NamedOutputs(form)) {

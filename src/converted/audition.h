@@ -5,14 +5,12 @@
 #include <cmath>
 
 #include "converted/predictor.h"
+#include "converted/tensor_error.h"
 
 namespace tfreplay {
 
-// The root mean square of the difference, over that of `expected`. It is infinite if the shapes
-// differ, and kGrossError at most otherwise, as for a NaN with no match.
-constexpr double kGrossError = 1e6;
-double RelativeError(const Tensor& expected, const Tensor& actual);
-
+// How the file is to be fed for one form of call, which outputs go together, and how well they
+// agree.
 struct Casting {
   Links inputs;
   Links outputs;

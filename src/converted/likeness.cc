@@ -45,32 +45,6 @@ std::vector<AxisOrder> OrdersBetween(const Shape& from, const Shape& to) {
 
 }  // namespace
 
-double LargestError(const Tensor& expected, const Tensor& actual) {
-  if (!HoldsRealValues(expected) || !HoldsRealValues(actual) ||
-      expected.element_count() != actual.element_count())
-    return INFINITY;
-  // An attention mask's huge numbers would hide every error beside them.
-  constexpr double kHuge = 1e4;
-  const Numbers wanted(expected), got(actual);
-  double squares = 0, count = 0;
-  for (int64_t i = 0; i < wanted.size(); ++i) {
-    if (!std::isfinite(wanted[i]) || (std::abs(wanted[i]) >= kHuge && wanted[i] == got[i]))
-      continue;
-    squares += wanted[i] * wanted[i];
-    ++count;
-  }
-  const double scale = count > 0 ? std::sqrt(squares / count) : 0;
-  const bool is_exact = !IsFloating(expected.dtype()) || !IsFloating(actual.dtype());
-  double largest = 0;
-  for (int64_t i = 0; i < wanted.size(); ++i) {
-    if (wanted[i] == got[i] || (std::isnan(wanted[i]) && std::isnan(got[i]))) continue;
-    const double error = std::abs(wanted[i] - got[i]) / (std::abs(wanted[i]) + scale);
-    if (is_exact || !std::isfinite(error)) return INFINITY;
-    largest = std::max(largest, error);
-  }
-  return largest;
-}
-
 bool IsPlain(const Tensor& tensor) {
   constexpr size_t kFewestNumbers = 4;
   if (!IsFloating(tensor.dtype())) return true;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "converted/reference_run.h"
-#include "tensor/elements.h"
+#include "converted/tensor_error.h"
 #include "tensor/layout.h"
 
 namespace tfreplay {
@@ -13,10 +13,6 @@ struct Counterpart {
   AxisOrder order;  // From TensorFlow's layout.
   double error = 0;
 };
-
-// The largest error of an element, relative to its own size plus the tensor's scale. It is infinite
-// for other counts, and where integers, NaNs or infinities differ.
-double LargestError(const Tensor& expected, const Tensor& actual);
 
 // It keeps a sample of each value that it has loaded. Not thread-safe.
 class Likeness {
@@ -42,10 +38,6 @@ class Likeness {
   std::map<int64_t, std::vector<int>> by_count_;
   std::map<std::tuple<uint64_t, Shape, DType, AxisOrder>, Tensor> samples_;
 };
-
-inline bool HoldsRealValues(const Tensor& tensor) {
-  return tensor.has_value() && IsRealNumber(tensor.dtype());
-}
 
 // Whether it has so few different numbers that it may equal another tensor by chance.
 bool IsPlain(const Tensor& tensor);

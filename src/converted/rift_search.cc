@@ -3,7 +3,7 @@
 namespace tfreplay {
 namespace {
 
-constexpr size_t kLongStretch = 128;
+constexpr size_t kLargestRegion = 128;
 
 class RiftFinder {
  public:
@@ -30,15 +30,15 @@ class RiftFinder {
  private:
   // The lone values behind `last` that have been computed, or whose node is stuck. Those with the
   // least before them come first.
-  std::vector<std::pair<int, LoneStretch>> Suspects(int last) {
-    std::vector<std::pair<int, LoneStretch>> suspects;
+  std::vector<std::pair<int, LoneRegion>> Suspects(int last) {
+    std::vector<std::pair<int, LoneRegion>> suspects;
     for (const int node :
          shared_.IsShared(last) ? std::vector<int>() : shared_.InModel(last, SIZE_MAX).members) {
       for (const int value : graph_.nodes[node].outputs) {
         if (shared_.IsShared(value) ||
             (!HoldsRealValues(model_.RawAt(value)) && node != model_.stuck_node()))
           continue;
-        if (LoneStretch lone = shared_.InModel(value, kLongStretch); !lone.is_cut_short)
+        if (LoneRegion lone = shared_.InModel(value, kLargestRegion); !lone.is_cut_short)
           suspects.emplace_back(value, std::move(lone));
       }
     }
@@ -49,7 +49,7 @@ class RiftFinder {
   int WorkBefore(int place) {
     const auto [entry, is_new] = work_.try_emplace(place);
     if (is_new && !shared_.HasTwin(place))
-      entry->second = shared_.InReference(place, kLongStretch).work;
+      entry->second = shared_.InReference(place, kLargestRegion).work;
     return entry->second;
   }
 
@@ -83,7 +83,7 @@ class RiftFinder {
   }
 
   // The few nearest in value and the few nearest in the graph, with the earliest first.
-  std::vector<Counterpart> CounterpartsOf(int value, const LoneStretch& lone) {
+  std::vector<Counterpart> CounterpartsOf(int value, const LoneRegion& lone) {
     constexpr size_t kFew = 3;
     const std::set<int> before = shared_.TwinsOfAll(lone.bounds);
     std::vector<Counterpart> ranked = likeness_.Ranked(model_.RealAt(value));
@@ -158,7 +158,7 @@ class RiftFinder {
     return mended;
   }
 
-  std::optional<Counterpart> BestCounterpart(int value, const LoneStretch& lone) {
+  std::optional<Counterpart> BestCounterpart(int value, const LoneRegion& lone) {
     // A short run is quick, and does not reach the next node that is stuck.
     constexpr size_t kShortReach = 4, kLongReach = 48;
     // A wrong mask or count may mend much of the model too, so those are all tried, and in full.
@@ -263,8 +263,8 @@ class RiftFinder {
 
   Rift RiftAt(int value, const Counterpart& counterpart) {
     Rift rift{value, counterpart, ReplacementFor(value, counterpart),
-              shared_.InModel(value, kLongStretch),
-              shared_.InReference(counterpart.place, kLongStretch)};
+              shared_.InModel(value, kLargestRegion),
+              shared_.InReference(counterpart.place, kLargestRegion)};
     rift.error = LargestError(rift.replacement, model_.RealAt(value));
     // The result is one of TensorFlow's earlier values.
     if (shared_.IsShared(value)) {
@@ -276,7 +276,7 @@ class RiftFinder {
       rift.only_amplifies = OnlyAmplifies(rift);
       if (!rift.only_amplifies) rift.left_out = FindLeftOut(rift);
       if (rift.left_out != -1) {
-        rift.in_reference = shared_.InReference(rift.left_out, kLongStretch);
+        rift.in_reference = shared_.InReference(rift.left_out, kLargestRegion);
         for (const int bound : rift.in_model.bounds) {
           if (const int producer = graph_.values[bound].producer; producer != -1)
             rift.in_model.members.insert(rift.in_model.members.begin(), producer);

@@ -5,7 +5,7 @@
 // of TensorFlow's. The earliest such pair that differs is the rift.
 #pragma once
 
-#include "converted/agreement.h"
+#include "converted/shared_values.h"
 
 namespace tfreplay {
 
@@ -13,8 +13,8 @@ struct Rift {
   int value = 0;  // The converted model's.
   Counterpart counterpart;
   Tensor replacement;  // TensorFlow's, as the model would hold it.
-  LoneStretch in_model;
-  LoneStretch in_reference;
+  LoneRegion in_model;
+  LoneRegion in_reference;
   int left_out = -1;  // One of TensorFlow's values that the model should have used, and lacks.
   // Run alone on TensorFlow's own inputs it agrees, so it only enlarges their rounding errors.
   bool only_amplifies = false;

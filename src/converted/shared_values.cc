@@ -1,4 +1,4 @@
-#include "converted/agreement.h"
+#include "converted/shared_values.h"
 
 #include <deque>
 
@@ -80,9 +80,9 @@ bool SharedValues::Works(const ModelNode& node) const {
   return node.role != ModelNode::Role::kMoves && !std::ranges::all_of(node.outputs, is_size);
 }
 
-LoneStretch SharedValues::InModel(int value, size_t most) const {
+LoneRegion SharedValues::InModel(int value, size_t most) const {
   const ModelGraph& graph = model_.graph();
-  LoneStretch lone;
+  LoneRegion lone;
   std::set<int> nodes, bounds;
   for (std::deque<int> waiting = {value}; !waiting.empty(); waiting.pop_front()) {
     const int node = graph.values[waiting.front()].producer;
@@ -99,8 +99,8 @@ LoneStretch SharedValues::InModel(int value, size_t most) const {
   return lone;
 }
 
-LoneStretch SharedValues::InReference(int place, size_t most) const {
-  LoneStretch lone;
+LoneRegion SharedValues::InReference(int place, size_t most) const {
+  LoneRegion lone;
   std::set<int> members, bounds;
   for (std::deque<int> waiting = {place}; !waiting.empty(); waiting.pop_front()) {
     if (members.contains(waiting.front()) || (lone.is_cut_short = members.size() >= most)) continue;

@@ -7,7 +7,7 @@
 namespace tfreplay {
 
 // The part of one graph between a value and the nearest earlier ones that both graphs have.
-struct LoneStretch {
+struct LoneRegion {
   std::vector<int> members;  // The converted model's nodes or TensorFlow's values, in order.
   std::vector<int> bounds;   // Those earlier values.
   int work = 0;              // How many members compute something.
@@ -26,8 +26,8 @@ class SharedValues {
   [[nodiscard]] bool HasTwin(int place) const { return has_twin_[place]; }
 
   // Each counts the value itself as lone, and gives up after `most` members.
-  [[nodiscard]] LoneStretch InModel(int value, size_t most) const;
-  [[nodiscard]] LoneStretch InReference(int place, size_t most) const;
+  [[nodiscard]] LoneRegion InModel(int value, size_t most) const;
+  [[nodiscard]] LoneRegion InReference(int place, size_t most) const;
 
   // How far a value may be from its twin, given the errors of the values that it comes from.
   [[nodiscard]] double AllowedAfter(const std::vector<int>& bounds) const;
