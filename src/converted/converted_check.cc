@@ -8,7 +8,6 @@
 #include "core/dtype.h"
 #include "replay/coverage.h"
 #include "replay/referee.h"
-#include "replay/tolerances.h"
 
 namespace tfreplay {
 namespace {
@@ -127,9 +126,8 @@ class ConversionChecker {
   void JudgeOutput(JudgedCall& call, const CallForm& form, const Link& link, const Tensor& expected,
                    const Tensor& actual) {
     const CallPort& port = form.outputs[link.ours];
-    const ToleranceChoice chosen = ChosenTolerance(options_, port.tensor, expected.dtype());
     const bool is_statistical =
-        graph_.PrecisionAt(link.theirs) != Precision::kFull && !chosen.rtol && !chosen.atol &&
+        IsJudgedByNoise(graph_.PrecisionAt(link.theirs), options_, port.tensor, expected.dtype()) &&
         expected.has_value() && actual.has_value() && expected.dtype() == actual.dtype() &&
         expected.shape() == actual.shape() && PartsPerElement(expected.dtype()) == 1;
     if (!is_statistical) {

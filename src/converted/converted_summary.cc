@@ -92,7 +92,7 @@ void ReportPossibleSwaps(const Conversion& conversion, size_t form, Findings& fi
                    "if that order is meant, add" + MapFlags(outputs, own.outputs, graph.outputs)));
 }
 
-// The calls that were made may then be no more than a warm-up.
+// If the program hung or failed, the calls that it did make may be no more than a warm-up.
 void ReportCutShort(const ModelCalls& calls, Findings& findings) {
   if (!calls.unfinished.empty()) {
     findings.BlameFile(findings.Add(FindingCode::kUnfinishedCall,

@@ -7,7 +7,7 @@
 
 namespace tfreplay {
 
-// All but what only running the calls can tell.
+// Leaves out `fixed_batch` and `fidelities`, which only running the calls can tell.
 ConvertedSummary SummaryOf(Conversion& conversion);
 
 // Adds the findings about whole forms and about the source, and the notes.

@@ -300,9 +300,11 @@ ConvertedExplanation ExplainConversion(Conversion& conversion, const ExplainOpti
             fmt::format("watching every op of call {} on TensorFlow", Number(call.id)));
         ConversionInquiry(conversion, call, sighting, options, found).Run();
       } catch (const Error& error) {
-        has_failed ? void(explanation.obstacle = error.what())
-                   : explanation.notes.push_back(std::string("there is no table of layers: ") +
-                                                 error.what());
+        if (has_failed) {
+          explanation.obstacle = error.what();
+        } else {
+          explanation.notes.push_back(std::string("there is no table of layers: ") + error.what());
+        }
       }
       return false;
     });

@@ -2,7 +2,6 @@
 
 #include "converted/likeness.h"
 #include "replay/first_test.h"
-#include "replay/tolerances.h"
 
 namespace tfreplay {
 
@@ -85,8 +84,7 @@ bool FaultyRows::ShowsIn(size_t link, const Tensor& output) const {
   const Precision precision = conversion_.graph().PrecisionAt(casting_.outputs[link].theirs);
   const std::string& name = form_.outputs[casting_.outputs[link].ours].tensor;
   const ReplayOptions& options = conversion_.compare().replay;
-  const ToleranceChoice chosen = ChosenTolerance(options, name, expected.dtype());
-  if (precision != Precision::kFull && !chosen.rtol && !chosen.atol && HoldsRealValues(expected)) {
+  if (IsJudgedByNoise(precision, options, name, expected.dtype()) && HoldsRealValues(expected)) {
     constexpr double kClearlyBetter = 3;
     return (prediction_.status.ok() && kClearlyBetter * error > errors_[link]) ||
            NoiseRatioOf(expected, actual).lowest() < LeastSnrFor(precision, conversion_.options());

@@ -1,5 +1,5 @@
-// Chooses what to search in: a few rows of the call that show the fault, and the settings of the
-// runtime under which it shows.
+// Chooses a few rows of a call that show the fault, so that the search need not tap the whole
+// batch, and tells whether a later run on those rows still shows it.
 #pragma once
 
 #include "converted/converted_result.h"
@@ -16,10 +16,7 @@ class FaultyRows {
   [[nodiscard]] RowSpan rows() const { return rows_; }
   // One for each of the graph's inputs.
   [[nodiscard]] const std::vector<Tensor>& inputs() const { return inputs_; }
-  // What the model gives for them with the user's settings, and nothing tapped.
-  [[nodiscard]] const Prediction& prediction() const { return prediction_; }
-
-  // Whether the fault shows in this value for one of the casting's outputs, which may have none.
+  // `link` is a place among the casting's outputs. An `output` with no value shows the fault.
   [[nodiscard]] bool ShowsIn(size_t link, const Tensor& output) const;
   [[nodiscard]] bool ShowsIn(const Prediction& prediction) const;
   [[nodiscard]] Tensor Expected(size_t link) const;
@@ -35,7 +32,7 @@ class FaultyRows {
   const Casting& casting_;
   RowSpan rows_;
   std::vector<Tensor> inputs_;
-  Prediction prediction_;
+  Prediction prediction_;       // For those rows, with the user's settings and nothing tapped.
   std::vector<double> errors_;  // Of that prediction, for each output.
 };
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "core/dtype.h"
 #include "replay/score_kind.h"
+#include "replay/tolerances.h"
 #include "tensor/numbers.h"
 
 namespace tfreplay {
@@ -27,6 +28,12 @@ bool HoldsProbabilitiesOfOneClass(const Tensor& tensor) {
 }
 
 }  // namespace
+
+bool IsJudgedByNoise(Precision precision, const ReplayOptions& options, const std::string& output,
+                     DType dtype) {
+  const ToleranceChoice chosen = ChosenTolerance(options, output, dtype);
+  return precision != Precision::kFull && !chosen.rtol && !chosen.atol;
+}
 
 double LeastSnrFor(Precision precision, const ConvertedOptions& options) {
   constexpr double kQuantized = 15, kHalf = 35;

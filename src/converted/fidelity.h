@@ -9,6 +9,10 @@
 
 namespace tfreplay {
 
+// Whether the output's noise decides, and not a tolerance: it is in reduced precision, and the user
+// has set no tolerance for it.
+bool IsJudgedByNoise(Precision precision, const ReplayOptions& options, const std::string& output,
+                     DType dtype);
 double LeastSnrFor(Precision precision, const ConvertedOptions& options);
 
 struct Fidelity {

@@ -37,14 +37,16 @@ KeysByTensor SignatureKeysOf(const Recording& source) {
   return keys;
 }
 
+using TakenBatches = std::vector<std::pair<std::string, Tensor>>;
+
 // A call that takes several elements from one iterator has them all as one batch.
-std::vector<std::pair<std::string, Tensor>> TakenTensors(const std::vector<OutsideValue>& taken) {
+TakenBatches BatchesOf(const std::vector<OutsideValue>& taken) {
   std::map<std::pair<std::string, size_t>, std::vector<Tensor>> parts;
   for (const OutsideValue& value : taken) {
     for (size_t i = 0; i < value.outputs.size(); ++i)
       parts[{value.node, i}].push_back(value.outputs[i]);
   }
-  std::vector<std::pair<std::string, Tensor>> tensors;
+  TakenBatches tensors;
   for (const auto& [source, list] : parts) {
     Tensor& whole =
         tensors.emplace_back(source.first + ":" + std::to_string(source.second), list.front())
@@ -59,12 +61,11 @@ std::vector<std::pair<std::string, Tensor>> TakenTensors(const std::vector<Outsi
 }
 
 std::vector<Tensor> InputsFor(const std::vector<CallPort>& ports, const Request& request,
-                              const std::vector<OutsideValue>& taken) {
-  const auto tensors = TakenTensors(taken);
+                              const TakenBatches& batches) {
   std::vector<Tensor> inputs;
   inputs.reserve(ports.size());
   for (size_t next = 0; const CallPort& port : ports)
-    inputs.push_back(port.index >= 0 ? request.feeds.at(port.index) : tensors.at(next++).second);
+    inputs.push_back(port.index >= 0 ? request.feeds.at(port.index) : batches.at(next++).second);
   return inputs;
 }
 
@@ -141,22 +142,23 @@ class CallFinder {
       return;
     }
     if (sketch == nullptr || sketch->computes()) found_.fatal_call.reset();
+    const TakenBatches batches = BatchesOf(taken);
     if (!call.stretch || sketch == nullptr) {
-      return Add(call, sketch, taken,
+      return Add(call, sketch, batches,
                  {AllOf(request.feeds.size()), AllOf(call.signature->fetches.size())});
     }
     for (const CallPart& part : SeparateParts(call.Flat(*ops_, CompiledCalls::kWhole),
                                               {sketch->flow->data_feeds, sketch->flow->results}))
-      Add(call, sketch, taken, part);
+      Add(call, sketch, batches, part);
   }
 
-  void Add(const Call& call, const Sketch* sketch, const std::vector<OutsideValue>& taken,
+  void Add(const Call& call, const Sketch* sketch, const TakenBatches& batches,
            const CallPart& part) {
     const Request& request = call.begin.request;
-    CallForm form{.inputs = InputPortsOf(call, part.feeds, taken),
+    CallForm form{.inputs = InputPortsOf(call, part.feeds, batches),
                   .outputs = OutputPortsOf(call, part.fetches)};
     if (form.inputs.empty() || form.outputs.empty()) return;
-    std::vector<Tensor> types = InputsFor(form.inputs, request, taken);
+    std::vector<Tensor> types = InputsFor(form.inputs, request, batches);
     size_t variables = 0;
     if (sketch != nullptr) {
       form.weights = MarkOf(*sketch->weights, variables);
@@ -267,9 +269,9 @@ class CallFinder {
   }
 
   [[nodiscard]] std::vector<CallPort> InputPortsOf(const Call& call, const std::vector<int>& feeds,
-                                                   const std::vector<OutsideValue>& taken) const {
+                                                   const TakenBatches& batches) const {
     std::vector<CallPort> ports;
-    for (const auto& [name, tensor] : TakenTensors(taken)) ports.push_back({name});
+    for (const auto& [name, tensor] : batches) ports.push_back({name});
     const Request& request = call.begin.request;
     const auto functions = call.op ? Callees(call.session->model.graph(), *call.op)
                                    : std::vector<const tf::FunctionDef*>();
@@ -327,8 +329,9 @@ void ReadModelCalls(Recording& source, const ModelCalls& calls, std::set<CallKey
     const std::vector<OutsideValue> taken = inputs.TakeFor(id);
     for (auto next = wanted.lower_bound({id}); call->end && next != wanted.end() && next->id == id;
          next = wanted.erase(next)) {
-      ModelCall read{*next, InputsFor(calls.forms[next->form].inputs, call->begin.request, taken),
-                     call->end->response, call->end->time_ns - call->begin.time_ns};
+      ModelCall read{
+          *next, InputsFor(calls.forms[next->form].inputs, call->begin.request, BatchesOf(taken)),
+          call->end->response, call->end->time_ns - call->begin.time_ns};
       if (!visit(read)) return;
     }
   }

@@ -151,7 +151,7 @@ RuntimeReply ModelRuntime::Ask(RuntimeCall call) {
 
 RuntimeReply ModelRuntime::LoadModel(const RunnableModel& model, const ModelSettings& settings,
                                      const fs::path& optimized_copy) {
-  // ONNX Runtime's numbers for them.
+  // ONNX Runtime's numbers for the levels of ModelSettings.
   constexpr std::array kOptimizations = {0, 1, 2, 99};
   if (worker_->death()) Start();
   return Ask({.model = ModelLoad{.path = fs::absolute(model.path),

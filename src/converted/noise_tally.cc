@@ -140,8 +140,9 @@ void NoiseTally::Weigh(int axis, const Channels& channels, NoiseRatio& ratio) co
     worst = sums.largest;
     std::ranges::sort(members);
     if (members.size() == channels.size()) members.clear();
-    std::tie(worst.decibels, worst.axis, worst.channels, worst.elements) =
-        std::tie(decibels, axis, members, sums.count);
+    worst.decibels = decibels;
+    worst.axis = axis;
+    worst.channels = std::move(members);
     worst.signal = std::sqrt(power);
   };
   const std::vector<bool> is_small = SmallByNature(channels);

@@ -16,8 +16,7 @@ struct NoiseRatio {
     double decibels = INFINITY;
     int axis = -1;
     std::vector<int64_t> channels;  // Empty for the whole tensor.
-    int64_t elements = 0;
-    double signal = 0;  // Its root mean square.
+    double signal = 0;              // Its root mean square.
 
     // Its largest error.
     CallId call = CallId::kNone;

@@ -134,8 +134,7 @@ void ReferenceRun::Add(ValueId id) {
     shape.front() = shape.front() / taken_rows_.total * taken_rows_.count;
   const bool is_shown =
       step.kind != Step::Kind::kOp || op == "Const" || evidence_->IsShown(id, Side::kBase);
-  if (is_shown && DTypeSize(shown.dtype()) > 0 && PartsPerElement(shown.dtype()) == 1)
-    value.type = Tensor::Opaque(shown.dtype(), shape);
+  if (is_shown && IsRealNumber(shown.dtype())) value.type = Tensor::Opaque(shown.dtype(), shape);
   const bool is_size =
       !value.is_data && !IsFloating(shown.dtype()) && shown.element_count() <= kLongestShape;
   value.works = step.kind == Step::Kind::kOp && !value.is_fixed && !is_size &&

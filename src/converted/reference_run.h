@@ -33,7 +33,7 @@ struct ReferenceValue {
 // Large values stay in a file. Not thread-safe.
 class ReferenceRun {
  public:
-  // Only those rows are listed. Throws Error if TensorFlow does not run the call in that way.
+  // The values cover only `rows`. Throws Error if TensorFlow does not run the call in that way.
   ReferenceRun(const Conversion& conversion, const ModelCall& call, RowSpan rows,
                const ExplainOptions& options);
 

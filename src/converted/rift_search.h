@@ -20,7 +20,7 @@ struct Rift {
   bool only_amplifies = false;
   double error = INFINITY;  // As LargestError gives it.
 
-  // Otherwise an innocent op could be named.
+  // Only a narrow rift gets a culprit. In a wider one, an innocent op could be named.
   [[nodiscard]] bool is_narrow() const {
     constexpr int kMostOps = 3;
     return std::min(in_model.work, in_reference.work) <= kMostOps;

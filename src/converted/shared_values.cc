@@ -90,8 +90,12 @@ LoneRegion SharedValues::InModel(int value, size_t most) const {
     nodes.insert(node);
     lone.work += Works(graph.nodes[node]) ? 1 : 0;
     for (const int input : graph.nodes[node].inputs) {
-      if (!graph.values[input].is_constant)
-        IsShared(input) ? void(bounds.insert(input)) : waiting.push_back(input);
+      if (graph.values[input].is_constant) continue;
+      if (IsShared(input)) {
+        bounds.insert(input);
+      } else {
+        waiting.push_back(input);
+      }
     }
   }
   lone.members.assign(nodes.begin(), nodes.end());
@@ -107,8 +111,12 @@ LoneRegion SharedValues::InReference(int place, size_t most) const {
     const ReferenceValue& value = reference_.At(*members.insert(waiting.front()).first);
     lone.work += value.works ? 1 : 0;
     for (const int input : value.inputs) {
-      if (!reference_.At(input).is_fixed)
-        has_twin_[input] ? void(bounds.insert(input)) : waiting.push_back(input);
+      if (reference_.At(input).is_fixed) continue;
+      if (has_twin_[input]) {
+        bounds.insert(input);
+      } else {
+        waiting.push_back(input);
+      }
     }
   }
   lone.members.assign(members.begin(), members.end());
