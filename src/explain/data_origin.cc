@@ -171,7 +171,8 @@ void LookAtFiles(Recording& source, OriginSearch& search) {
   }
 }
 
-// The serialised graphs of the call's pipeline, which hold the names of its functions.
+// Returns the serialised graphs of the call's pipeline, joined. They are not parsed: a function
+// counts as part of the pipeline if its name occurs anywhere in those bytes.
 std::string GraphsBehind(Recording& source, CallId call) {
   std::set<CallId> calls = {call};
   for (const UpstreamCall& one : UpstreamOf(source, call)) calls.insert(one.id);
@@ -253,7 +254,7 @@ DataOrigin FindDataOrigin(Recording& source, CallId call, const Tensor& taken, P
 std::optional<DatasetInvocation> FindPoisoner(Recording& source, CallId call, Poison poison) {
   const std::string graphs = GraphsBehind(source, call);
   const auto is_poisoned = [&](const std::vector<Tensor>& tensors) {
-    return std::ranges::any_of(tensors, [&](const Tensor& one) { return Holds(one, poison); });
+    return AnyHolds(tensors, poison);
   };
   source.Rewind(TensorValues::kRead);
   while (auto event = source.Next()) {

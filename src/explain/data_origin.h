@@ -4,11 +4,11 @@
 #pragma once
 
 #include "explain/explanation.h"
-#include "explain/nan_scan.h"
+#include "explain/poison.h"
 
 namespace tfreplay {
 
-// Empty for a scalar, and if it has none.
+// Returns the index of the first poisoned element. Empty for a scalar, and if there is none.
 std::vector<int64_t> FirstPoisoned(const Tensor& tensor, Poison poison);
 
 // `taken` entered the call, and holds the poison. Without a match, only `index_in_call` is set.

@@ -8,7 +8,9 @@
 #include "explain/data_origin.h"
 #include "explain/explain.h"
 #include "explain/nan_path.h"
+#include "explain/nan_scan.h"
 #include "explain/neighbourhood.h"
+#include "explain/stored_values.h"
 #include "explain/symptoms.h"
 #include "explain/upstream.h"
 #include "explain/user_terms.h"
@@ -311,9 +313,7 @@ CallId FindSender(Recording& source, Poison poison, CallId receiver) {
       own = begin->process;
     const auto* taken = std::get_if<ValueTaken>(&*event);
     if (taken != nullptr && taken->value.kind == OutsideKind::kCollective &&
-        taken->process != own && std::ranges::any_of(taken->value.inputs, [&](const Tensor& sent) {
-          return Holds(sent, poison);
-        }))
+        taken->process != own && AnyHolds(taken->value.inputs, poison))
       return taken->call;
   }
   return CallId::kNone;

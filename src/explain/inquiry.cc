@@ -9,6 +9,7 @@
 #include "explain/compiled_search.h"
 #include "explain/culprit.h"
 #include "explain/culprit_report.h"
+#include "explain/stored_values.h"
 #include "explain/symptoms.h"
 #include "explain/upstream.h"
 

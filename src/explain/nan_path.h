@@ -1,7 +1,7 @@
 // Follows a NaN or an infinity, the poison, back through one call to the op that made it.
 #pragma once
 
-#include "explain/nan_scan.h"
+#include "explain/poison.h"
 #include "explain/suspect.h"
 
 namespace tfreplay {

@@ -38,8 +38,11 @@ size_t PlacesOfInfinities(const Tensor& tensor) {
   return std::hash<std::string>()(signs);
 }
 
-bool AnyHoldsNan(const std::vector<Tensor>& tensors) {
-  return std::ranges::any_of(tensors, [](const Tensor& one) { return Holds(one, Poison::kNan); });
+bool AnyHoldsNan(const std::vector<Tensor>& tensors) { return AnyHolds(tensors, Poison::kNan); }
+
+bool HasNan(const Outcome& outcome) {
+  return std::ranges::any_of(outcome.values,
+                             [](const NamedValue& one) { return Holds(one.value, Poison::kNan); });
 }
 
 // Recorded elements may stand in for a dataset, and so hide what its function makes on this setup.
@@ -48,12 +51,11 @@ std::optional<Unchecked> NanMadeBy(const DatasetInvocation& invocation, const st
                                    const Outcome& outcome) {
   const auto gave_nan = [](const OutsideValue& run) { return AnyHoldsNan(run.outputs); };
   const auto took_nan = [](const OutsideValue& run) { return AnyHoldsNan(run.inputs); };
-  const auto is_nan = [](const NamedValue& one) { return Holds(one.value, Poison::kNan); };
   const bool was_given = AnyHoldsNan(invocation.arguments) || AnyHoldsNan(invocation.captured) ||
                          std::ranges::any_of(invocation.values, gave_nan);
   const bool had_nan =
       AnyHoldsNan(invocation.results) || std::ranges::any_of(invocation.values, took_nan);
-  const bool has_nan = std::ranges::any_of(outcome.values, is_nan);
+  const bool has_nan = HasNan(outcome);
   if (was_given ? had_nan || !has_nan : !had_nan && !has_nan) return std::nullopt;
   return Unchecked{FindingCode::kUncheckedDatasetFunction, 1, false,
                    fmt::format("the dataset function {} makes a NaN", label),
@@ -87,8 +89,7 @@ class Scanner final : public ReplayProbe {
     for (Sighting& sighting : std::span(scan_.sightings).subspan(earlier)) sighting.step = step;
     if (call.invocation != nullptr && !scan_.hidden_poisoner &&
         !AnyHoldsNan(call.invocation->results) && NanMadeBy(*call.invocation, "", outcome) &&
-        std::ranges::any_of(outcome.values,
-                            [](const NamedValue& one) { return Holds(one.value, Poison::kNan); }))
+        HasNan(outcome))
       scan_.hidden_poisoner = *call.invocation;
     has_looked_ |= !outcome.values.empty();
     if (has_nan_) return;
@@ -203,20 +204,6 @@ Coverage UnseenWork(const Scanner& scanner, const ReplayResult& replay, SourceKi
 }
 
 }  // namespace
-
-bool IsPoison(long double number, Poison poison) {
-  return poison == Poison::kNan ? std::isnan(number) : std::isinf(number);
-}
-
-bool Holds(const Tensor& tensor, Poison poison) {
-  if (!IsFloating(tensor.dtype())) return false;
-  const TensorSummary summary = SummaryOf(tensor);
-  return (poison == Poison::kNan ? summary.nans : summary.infinities()) > 0;
-}
-
-bool LooksLikeMask(const Tensor& tensor) {
-  return tensor.element_count() > 1 && SummaryOf(tensor).positive_infinities == 0;
-}
 
 NanScan ScanForNans(Recording& source, const CompareOptions& options) {
   NanScan scan;

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "compare/lockstep.h"
+#include "explain/poison.h"
 
 namespace tfreplay {
-
-enum class Poison { kNan, kInfinity };
 
 struct Sighting {
   CallInState call;
@@ -24,10 +23,5 @@ struct NanScan {
 };
 
 NanScan ScanForNans(Recording& source, const CompareOptions& options);
-
-bool IsPoison(long double number, Poison poison);
-bool Holds(const Tensor& tensor, Poison poison);
-// Whether its only infinities are negative ones among other numbers, as in masked logits.
-bool LooksLikeMask(const Tensor& tensor);
 
 }  // namespace tfreplay
