@@ -38,7 +38,7 @@ ReferenceRun::ReferenceRun(const Conversion& conversion, const ModelCall& call, 
     std::tie(experiment, fed_rows_, taken_rows_) = std::tuple(whole_, RowSpan{}, rows);
     log_ = RunTapped(whole_, options, setup_, options.scratch / "values");
   }
-  if (log_->outcome.unanswered || !log_->outcome.response.status.ok())
+  if (HasFailed(log_->outcome))
     throw Error("with every op watched, the call " + log_->outcome.Ending() + " on TensorFlow");
   if (log_->is_cut_short) throw Error("the call runs too many ops to watch them all");
   if (!Repeats(fed_rows_))

@@ -11,9 +11,7 @@ bool CompiledSearch::IsInside(ValueId id) const {
 }
 
 bool CompiledSearch::IsInput(ValueId id) {
-  const bool can_run =
-      IsInside(id) &&
-      evidence_.flow().call().facts(evidence_.flow().At(id.step).node).is_self_contained;
+  const bool can_run = IsInside(id) && evidence_.flow().FactsOf(id.step).is_self_contained;
   // A constant outside the function is an argument to it, which XLA does not fold.
   return (!can_run || given_.contains(id)) && evidence_.IsShown(id, Side::kBase);
 }
@@ -49,7 +47,7 @@ Region CompiledSearch::Beginning(const Region& whole, size_t steps) {
   std::ranges::copy_if(whole.inputs, std::back_inserter(part.inputs),
                        [&](ValueId id) { return taken.contains(id); });
   for (auto step = part.steps.rbegin(); step != part.steps.rend(); ++step) {
-    const CallGraph::Facts& facts = flow.call().facts(flow.At(*step).node);
+    const CallGraph::Facts& facts = flow.FactsOf(*step);
     for (auto id = live.lower_bound({*step, INT32_MIN}); id != live.end() && id->step == *step;
          ++id) {
       const bool is_list = id->slot >= 0 && id->slot < std::ssize(facts.outputs) &&
@@ -66,10 +64,7 @@ Region CompiledSearch::Beginning(const Region& whole, size_t steps) {
 
 std::optional<size_t> CompiledSearch::DifferingResult(const Both<Outcome>& alone) const {
   // XLA words its errors in its own way, so only a failure on one side counts.
-  const auto has_failed = [](const Outcome& one) {
-    return one.unanswered || !one.response.status.ok();
-  };
-  if (is_about_failure_ && has_failed(alone.own) != has_failed(alone.base)) return 0;
+  if (is_about_failure_ && HasFailed(alone.own) != HasFailed(alone.base)) return 0;
   const std::vector<Tensor>& own = alone.own.response.outputs;
   const std::vector<Tensor>& base = alone.base.response.outputs;
   for (size_t i = 0; i < std::min(own.size(), base.size()); ++i) {

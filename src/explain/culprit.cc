@@ -29,7 +29,7 @@ std::vector<std::string> VariablesOf(const Region& region, Dataflow& flow) {
   }
   std::set<std::string> labels;
   for (const int step : steps) {
-    for (const std::string& name : flow.call().facts(flow.At(step).node).variables) {
+    for (const std::string& name : flow.FactsOf(step).variables) {
       if (const Variable* variable = flow.call().FindVariable(name);
           variable != nullptr && !variable->state.label.empty())
         labels.insert(variable->label());

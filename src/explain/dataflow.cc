@@ -220,9 +220,11 @@ Moment Dataflow::LastPassOf(Edge guard, Moment moment) {
   const Runs& runs = runs_.Of(guard.node);
   if (moment.frame != 0) {
     const auto [entry, is_new] = last_inner_passes_.try_emplace(guard.node);
-    for (const KernelRun* run : std::span(runs).first(is_new ? runs.size() : 0)) {
-      if (const auto around = runs_.log().frames.Around(run->frame))
-        entry->second[{around->frame, around->iteration}] = run;
+    if (is_new) {
+      for (const KernelRun* run : runs) {
+        if (const auto around = runs_.log().frames.Around(run->frame))
+          entry->second[{around->frame, around->iteration}] = run;
+      }
     }
     if (const auto last = entry->second.find({moment.frame, moment.iteration});
         last != entry->second.end())
@@ -266,8 +268,9 @@ const KernelRun* Dataflow::RunAt(int node, Moment moment) {
   if (moment.frame != 0) {
     const auto [entry, is_new] = runs_by_pass_.try_emplace(node);
     auto& by_pass = entry->second;
-    for (const KernelRun* run : std::span(runs).first(is_new ? runs.size() : 0))
-      by_pass[{run->frame, run->iteration}] = run;
+    if (is_new) {
+      for (const KernelRun* run : runs) by_pass[{run->frame, run->iteration}] = run;
+    }
     const auto found = by_pass.find({moment.frame, moment.iteration});
     if (found != by_pass.end() && !runs_.IsShared(node)) return found->second;
     // It belongs to this loop, and this pass left it out.

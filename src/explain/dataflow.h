@@ -58,6 +58,11 @@ class Dataflow {
 
   [[nodiscard]] const CallGraph& call() const { return call_; }
   [[nodiscard]] const Step& At(int step) const { return steps_[step]; }
+  // These two are only for a step of kind kOp.
+  [[nodiscard]] const FlatGraph::Node& NodeOf(int step) const { return call_.node(At(step).node); }
+  [[nodiscard]] const CallGraph::Facts& FactsOf(int step) const {
+    return call_.facts(At(step).node);
+  }
   [[nodiscard]] int size() const { return static_cast<int>(steps_.size()); }  // So far.
   // Returns the step with its inputs and guards filled in, which may create more steps.
   const Step& Expanded(int step);

@@ -98,9 +98,8 @@ const TappedValue* Evidence::Tapped(ValueId id, Side side) {
   if (run == nullptr || IsFlow(OpOf(id.step)) || IsWorkspaceOutput(OpOf(id.step), id.slot) ||
       distrusted_.contains(id))
     return nullptr;
-  return IsFoldedSum(*run) && !flow_.call().facts(flow_.At(id.step).node).is_constant
-             ? nullptr
-             : run->OutputAt(id.slot);
+  return IsFoldedSum(*run) && !flow_.FactsOf(id.step).is_constant ? nullptr
+                                                                  : run->OutputAt(id.slot);
 }
 
 bool Evidence::WasRewritten(int step) {

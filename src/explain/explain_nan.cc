@@ -77,8 +77,7 @@ class NanInquiry {
   bool Run() {
     if (!Tap())
       return Fail("the value did not appear again when the call was run with every op watched");
-    if (log_->is_cut_short)
-      return Fail("the call runs too many ops to trace; record a smaller call");
+    if (log_->is_cut_short) return Fail(kTooManyOpsToTrace);
     const CallGraph call(experiment_, sighting_.call, log_->op_list,
                          CompiledCallsOn({options_.replay.setup}));
     Evidence evidence(call, *log_, *log_, Side::kOwn);
@@ -98,7 +97,7 @@ class NanInquiry {
       const auto is_compiled = [&](ValueId id) {
         const std::vector<int> steps = TappedRegionOf(evidence, id).steps;
         return std::ranges::any_of(
-            steps, [&](int step) { return call.node(evidence.flow().At(step).node).is_compiled; });
+            steps, [&](int step) { return evidence.flow().NodeOf(step).is_compiled; });
       };
       // A compiled function may have dropped the poison of its input, and made its own.
       if (std::ranges::any_of(path, is_compiled)) {
@@ -204,7 +203,7 @@ class NanInquiry {
       return first != stored.end() ? *first : ValueId{};
     }
     if (!sighting_.value) {
-      const std::vector<int> steps = FatalSteps(evidence, Side::kOwn);
+      const std::vector<int> steps = FatalSteps(evidence);
       return {steps.empty() ? 0 : steps.front()};
     }
     const Tensor& tapped = log_->outcome.Find(*sighting_.value)->value;

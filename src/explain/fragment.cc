@@ -89,7 +89,7 @@ class Builder {
   // Each use gets a variable of its own, which is filled before it and read after it.
   std::string AddVariable(int step, int input, const Source& before,
                           std::vector<std::string>& controls) {
-    const CallGraph::Facts& facts = call_.facts(flow_.At(step).node);
+    const CallGraph::Facts& facts = flow_.FactsOf(step);
     const Variable* known = call_.FindVariable(facts.variables[input]);
     const VariableNode variable{Unique(known != nullptr ? known->label() : "variable"),
                                 known != nullptr ? known->state.dtype : before.dtype,

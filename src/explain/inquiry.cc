@@ -23,8 +23,7 @@ bool HasDied(const Failure& failure) { return failure.own.unanswered || failure.
 // The jit_compile call among the region's steps, or the call's first if there is no region.
 const FlatGraph::Node* CompiledCallIn(const std::optional<Location>& location, Dataflow& flow) {
   for (const int step : location ? location->culprit.region.steps : std::vector<int>()) {
-    if (const FlatGraph::Node& node = flow.call().node(flow.At(step).node); node.is_compiled)
-      return &node;
+    if (const FlatGraph::Node& node = flow.NodeOf(step); node.is_compiled) return &node;
   }
   const auto& nodes = flow.call().flat().nodes;
   const auto first = std::ranges::find_if(nodes, &FlatGraph::Node::is_compiled);
@@ -145,7 +144,7 @@ class Inquiry {
       explanation_.obstacle =
           "the difference did not appear again when the call was run with every op watched";
     } else if (logs_.own->is_cut_short || logs_.base->is_cut_short) {
-      explanation_.obstacle = "the call runs too many ops to trace; record a smaller call";
+      explanation_.obstacle = kTooManyOpsToTrace;
     }
   }
 
@@ -162,7 +161,7 @@ class Inquiry {
     const Side lead = ChooseLead(*logs_.own, *logs_.base);
     Evidence evidence(call, *logs_.own, *logs_.base, lead, fragments);
     Laboratory laboratory(call, options_, Laboratory::Sides::kBoth, options_.scratch, runs());
-    const Symptoms symptoms = FindSymptoms(evidence, lead, symptom_, settled_);
+    const Symptoms symptoms = FindSymptoms(evidence, symptom_, settled_);
     if (rounds_ > 0 && symptoms.values.empty()) {
       explanation_.has_all_culprits = !settled_.empty() && !has_hidden_culprits_ &&
                                       !EndDifferently(logs_.own->outcome, logs_.base->outcome);

@@ -50,6 +50,15 @@ struct KernelLog {
   [[nodiscard]] Tensor Load(const TappedValue& value) const;
 };
 
+// What the user is told if a log is cut short.
+constexpr const char* kTooManyOpsToTrace =
+    "the call runs too many ops to trace; record a smaller call";
+
+// Whether the call gave an error, or no answer at all.
+inline bool HasFailed(const Outcome& outcome) {
+  return outcome.unanswered || !outcome.response.status.ok();
+}
+
 // Values that replace kernels' outputs, by the kernel's name, the frame, the iteration, how often
 // it has run there, and the slot.
 using Patches = std::map<std::tuple<std::string, uint64_t, int64_t, int, uint32_t>, Tensor>;

@@ -137,7 +137,7 @@ ValueId Locator::NarrowAmplifier(ValueId amplifier) {
   std::vector<ValueId> values;
   std::vector<Fragment> fragments;
   for (const ValueId value : region.interior) {
-    if (evidence_.flow().call().facts(evidence_.flow().At(value.step).node).is_constant) continue;
+    if (evidence_.flow().FactsOf(value.step).is_constant) continue;
     values.push_back(value);
     for (const Side side : {Side::kOwn, Side::kBase})
       fragments.push_back(BuildFragment(evidence_, TappedRegionOf(evidence_, value), side));

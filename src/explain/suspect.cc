@@ -14,7 +14,7 @@ std::vector<Suspect> SmallerThan(const Region& region, Evidence& evidence) {
   Dataflow& flow = evidence.flow();
   std::vector<ValueId> cuts;
   for (const ValueId value : region.interior) {
-    const CallGraph::Facts& facts = flow.call().facts(flow.At(value.step).node);
+    const CallGraph::Facts& facts = flow.FactsOf(value.step);
     const bool is_value = value.slot < 0 || (value.slot < std::ssize(facts.outputs) &&
                                              !IsHandle(facts.outputs[value.slot].dtype));
     if (is_value && evidence.OpOf(value.step) != "Const") cuts.push_back(value);
@@ -24,7 +24,7 @@ std::vector<Suspect> SmallerThan(const Region& region, Evidence& evidence) {
   std::vector<Suspect> smaller;
   for (size_t i = 0; i < cuts.size(); ++i) {
     const ValueId cut = cuts[i];
-    if (!flow.call().facts(flow.At(cut.step).node).is_constant &&
+    if (!flow.FactsOf(cut.step).is_constant &&
         (evidence.IsShown(cut, Side::kBase) || evidence.IsShown(cut, Side::kOwn)))
       more_inputs.insert(cut);
     if ((i + 1) * kCutsAtOnce / (cuts.size() + 1) == i * kCutsAtOnce / (cuts.size() + 1)) continue;
@@ -85,7 +85,7 @@ std::vector<Tensor> ResultsWith(const Region& region,
 std::vector<int> WorkingSteps(const Region& region, Dataflow& flow) {
   std::vector<int> steps;
   for (const int step : region.steps) {
-    const std::string& op = flow.call().node(flow.At(step).node).definition->op();
+    const std::string& op = flow.NodeOf(step).definition->op();
     if (step == region.result.step || (op != "Const" && op != "ReadVariableOp" && op != "Identity"))
       steps.push_back(step);
   }

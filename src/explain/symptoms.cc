@@ -3,10 +3,6 @@
 namespace tfreplay {
 namespace {
 
-bool HasFailed(const KernelLog& log) {
-  return log.outcome.unanswered || !log.outcome.response.status.ok();
-}
-
 // An op that could not even be made is named in the error alone.
 std::optional<int> NodeNamedIn(const std::string& message, const FlatGraph& graph) {
   constexpr std::string_view kStart = "{{node ";
@@ -27,12 +23,13 @@ std::optional<int> NodeNamedIn(const std::string& message, const FlatGraph& grap
 }  // namespace
 
 Side ChooseLead(const KernelLog& own, const KernelLog& base) {
-  if (HasFailed(own) || HasFailed(base)) return HasFailed(own) ? Side::kOwn : Side::kBase;
+  if (HasFailed(own.outcome) || HasFailed(base.outcome))
+    return HasFailed(own.outcome) ? Side::kOwn : Side::kBase;
   return std::ranges::any_of(base.kernels, RunsCluster) ? Side::kOwn : Side::kBase;
 }
 
-std::vector<int> FatalSteps(Evidence& evidence, Side side) {
-  const NodeRuns& runs = evidence.runs(side);
+std::vector<int> FatalSteps(Evidence& evidence) {
+  const NodeRuns& runs = evidence.runs(evidence.lead());
   const Outcome& outcome = runs.log().outcome;
   const FlatGraph& graph = evidence.flow().call().flat();
   std::vector<int> steps;
@@ -50,13 +47,13 @@ std::vector<int> FatalSteps(Evidence& evidence, Side side) {
   return steps;
 }
 
-Symptoms FindSymptoms(Evidence& evidence, Side lead, const Symptom& symptom,
+Symptoms FindSymptoms(Evidence& evidence, const Symptom& symptom,
                       const std::set<std::string>& settled) {
   const Outcome& own = evidence.runs(Side::kOwn).log().outcome;
   const Outcome& base = evidence.runs(Side::kBase).log().outcome;
   Symptoms symptoms;
   if (EndDifferently(own, base)) {
-    for (const int step : FatalSteps(evidence, lead)) {
+    for (const int step : FatalSteps(evidence)) {
       symptoms.values.push_back({step});
       symptoms.endings.insert(step);
     }
@@ -80,7 +77,7 @@ std::vector<ValueId> SymptomsInPlainRun(Evidence& evidence, const Symptom& sympt
   constexpr size_t kMostResults = 32;
   const KernelLog& log = evidence.runs(Side::kBase).log();
   std::vector<ValueId> values;
-  for (const int step : HasFailed(log) ? FatalSteps(evidence, Side::kBase) : std::vector<int>())
+  for (const int step : HasFailed(log.outcome) ? FatalSteps(evidence) : std::vector<int>())
     values.push_back({step});
   std::vector<const NamedValue*> results = symptom.FailingValues(failure.own, failure.base);
   if (EndDifferently(failure.own, failure.base)) {

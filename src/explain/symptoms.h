@@ -6,11 +6,11 @@
 
 namespace tfreplay {
 
-// Returns the steps at which the call failed, crashed or hung. `side` must be the evidence's lead.
-std::vector<int> FatalSteps(Evidence& evidence, Side side);
+// Returns the steps at which the call failed, crashed or hung on the evidence's lead side.
+std::vector<int> FatalSteps(Evidence& evidence);
 
 // The results whose names are `settled` are left out.
-Symptoms FindSymptoms(Evidence& evidence, Side lead, const Symptom& symptom,
+Symptoms FindSymptoms(Evidence& evidence, const Symptom& symptom,
                       const std::set<std::string>& settled);
 
 // Finds the same results in a third run, which is the evidence's only one.

@@ -21,8 +21,7 @@ namespace {
 constexpr double kSameShare = 1e-5;
 
 std::optional<Tensor> AsFloats(const Tensor& tensor) {
-  const bool is_real =
-      tensor.has_value() && DTypeSize(tensor.dtype()) > 0 && PartsPerElement(tensor.dtype()) == 1;
+  const bool is_real = tensor.has_value() && IsRealNumber(tensor.dtype());
   return is_real ? std::optional(Cast(tensor, DType::kFloat32)) : std::nullopt;
 }
 
@@ -66,9 +65,7 @@ class WatchedCall {
     }
   }
 
-  [[nodiscard]] bool has_run() const {
-    return !log_->outcome.unanswered && log_->outcome.response.status.ok() && !log_->is_cut_short;
-  }
+  [[nodiscard]] bool has_run() const { return !HasFailed(log_->outcome) && !log_->is_cut_short; }
   [[nodiscard]] Evidence& evidence() { return evidence_; }
   [[nodiscard]] const CallGraph& graph() const { return graph_; }
 
@@ -220,8 +217,7 @@ std::optional<Culprit> FirstLoneOp(WatchedCall& call, const Outline& run,
   Culprit culprit = DescribeCulprit(call.evidence(), region, region);
   culprit.covers = {culprit.node};
   culprit.kernels = {};
-  culprit.scope =
-      LayerOf(call.graph().node(call.evidence().flow().At(first->second.step).node).path, run);
+  culprit.scope = LayerOf(call.evidence().flow().NodeOf(first->second.step).path, run);
   // Eager ops have no scopes, but their variables have names.
   if (culprit.scope.empty() && !culprit.variables.empty())
     culprit.scope = LayerOf(culprit.variables.front(), {});
