@@ -58,7 +58,7 @@ SettingChanges DifferingSettings(const CompareOptions& options, const Values& re
   base.insert(recorded.begin(), recorded.end());
   Values keys = own;
   keys.insert(base.begin(), base.end());
-  keys.erase("precision");  // It asks the question, and so is no answer to it.
+  keys.erase("precision");  // The user asked about float64, so that is no cause to report.
   SettingChanges changes;
   for (const auto& [key, value] : keys) {
     if (Lookup(own, key) != Lookup(base, key))

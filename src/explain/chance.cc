@@ -153,7 +153,7 @@ class ChanceFinder {
     return entry->second;
   }
 
-  // The first such seed answers for all: they come from one generator.
+  // Keras draws every seed from Python's one generator, so only the first seed is tested.
   Sources KerasSeedsOf(const CallReader::Call& call) {
     for (const Tensor& feed : call.begin.request.feeds) {
       const std::optional<uint32_t> seed = call.stretch ? KerasSeedIn(feed) : std::nullopt;

@@ -6,7 +6,8 @@
 
 namespace tfreplay {
 
-// In the order of their first effects. One whose values were all overwritten unused is left out.
+// Returns the sources in the order of their first effects. It leaves out a source whose values were
+// all overwritten before any result used them.
 std::vector<Chance> FindChances(Recording& source, const CallRange& calls);
 
 }  // namespace tfreplay

@@ -18,7 +18,7 @@ std::vector<std::string> NamesIn(const Region& region, Evidence& evidence) {
   return names;
 }
 
-// Those that the region's ops use, or whose values they take directly.
+// Returns the variables that the region's ops use, or whose values they take directly.
 std::vector<std::string> VariablesOf(const Region& region, Dataflow& flow) {
   std::vector<int> steps = region.steps;
   for (const ValueId input : region.inputs) {

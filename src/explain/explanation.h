@@ -178,7 +178,7 @@ struct Explanation {
   uint64_t repeats = 0;
   uint64_t repeated_calls = 0;
   bool is_in_dataset_function = false;  // Then the call itself does not run the culprit.
-  bool is_too_rare = false;             // For the search for its cause to have seen it again.
+  bool is_too_rare = false;             // The race did not show again, so no cause was sought.
   std::vector<Chance> chances;
   std::optional<Loss> loss;
 };

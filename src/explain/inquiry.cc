@@ -306,7 +306,8 @@ class Inquiry {
     if (call.call().session->has_gpu) recorded[kTf32] = call.call().uses_tf32 ? "on" : "off";
     const CauseFinder::Variation variation{runs(), is_against_itself()};
     CauseFinder whole(repetition_.experiment, symptom_, options_, repetition_.again, variation);
-    // Garbage and races depend on all that runs beside them.
+    // Uninitialised memory and races depend on all that runs beside them, so only a repeatable
+    // difference is searched in the small case.
     if (const std::optional<SmallCase>& small = explanation_.small_case;
         small && is_deterministic()) {
       explanation_.cause = CauseFinder({small->file, {small->call}}, any_difference_, options_,

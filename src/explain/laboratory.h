@@ -18,7 +18,7 @@ class Laboratory {
              int runs = 1)
       : call_(call), options_(options), sides_(sides), folder_(std::move(folder)), runs_(runs) {}
 
-  // By Run, on each side.
+  // How many fragments Run has been given. RunOn does not count.
   [[nodiscard]] uint64_t fragments_run() const { return fragments_run_; }
 
   // Runs the fragments on both sides at once, and returns one pair of outcomes for each. With

@@ -1,5 +1,6 @@
 // Adds to an explanation what its user knows the ops by: their layers, and the lines that made
-// them.
+// them. For a training step it also finds the loss. The lines and the loss each cost a pass over
+// the source.
 #pragma once
 
 #include "explain/explanation.h"

@@ -26,8 +26,8 @@ uint64_t ComputingCalls(const Outline& run) {
   return std::ranges::count_if(run.calls, &Sketch::computes);
 }
 
-// The first call of a graph also optimises it. Neighbouring calls share the machine's mood, so they
-// are summed in groups.
+// The first call of a graph also optimises it. Neighbouring calls meet the same load on the
+// machine, and so are not independent samples. They are summed in groups.
 std::optional<RatioEstimate> TimeRatioOf(const RunPairs& runs) {
   constexpr size_t kMostGroups = 24;
   std::set<std::pair<size_t, Role>> seen_first;
@@ -197,8 +197,11 @@ class Checker {
     ReviewWeights(causes);
     for (InputChange& change : causes.inputs) {
       if (result_.cause != Cause::kNone) break;
-      change.how == InputChange::How::kOtherValues ? ReviewInputs(causes, change)
-                                                   : ReviewOrder(change);
+      if (change.how == InputChange::How::kOtherValues) {
+        ReviewInputs(causes, change);
+      } else {
+        ReviewOrder(change);
+      }
     }
     if (result_.cause != Cause::kNone) return;
     ReviewLoneCalls();

@@ -38,7 +38,8 @@ class StateLock {
                                                             const Both<Turn>& turns) const;
 
   const RunPairs& runs_;
-  std::map<std::string, std::string> slots_;  // From the new run's states. Empty if it has none.
+  std::map<std::string, std::string>
+      slots_;  // The old run's slot for each of the new run's, or "".
   std::set<std::string> taken_slots_;
   std::vector<OtherWeight> other_weights_;  // The first time for each name.
   std::set<std::string> other_names_;

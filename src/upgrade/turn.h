@@ -14,6 +14,8 @@ struct Turn {
   // These return null if the call does not use the variable.
   [[nodiscard]] const Variable* Before(const std::string& state) const;
   [[nodiscard]] const Variable* After(const std::string& state) const;
+
+  // `opening` is the outcome of the later call that opens this one's Optional.
   void TakeOutputsOf(Outcome opening);
 };
 
