@@ -169,11 +169,9 @@ class BenchCommand : public Command {
  private:
   int Deliver(const BenchReport& report, const std::string& next) {
     const ExitCode exit = BenchExitCode(report);
-    return reporter_.Deliver(
-        {source_, exit, exit == kFailed ? "failed" : "undecided",
-         BenchText(report,
-                   setup_.ForTensorFlowAlone().setup().verbose ? Detail::kFull : Detail::kBrief),
-         [&] { return ToJson(report); }, [&] { return ChartsOf(report.result); }, next});
+    return reporter_.Deliver({source_, exit, exit == kFailed ? "failed" : "undecided",
+                              BenchText(report, setup_.detail()), [&] { return ToJson(report); },
+                              [&] { return ChartsOf(report.result); }, next});
   }
 
   int RunConverted() {

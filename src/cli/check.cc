@@ -97,12 +97,10 @@ class CheckCommand : public Command {
     const CheckResult result = Check(open.base, open.own, options);
     progress.Clear();
     const Verdict verdict = result.replay.verdict;
-    return reporter_.Deliver(
-        {command_.empty() ? Join(files, " and ") : Join(command_, " "), ExitCodeOf(verdict),
-         std::string(VerdictName(verdict)),
-         CheckText(result, options.replay.setup.verbose ? Detail::kFull : Detail::kBrief),
-         [&] { return ToJson(result); }, [&] { return ChartsOf(result.replay); },
-         Next(result, files)});
+    return reporter_.Deliver({command_.empty() ? Join(files, " and ") : Join(command_, " "),
+                              ExitCodeOf(verdict), std::string(VerdictName(verdict)),
+                              CheckText(result, setup_.detail()), [&] { return ToJson(result); },
+                              [&] { return ChartsOf(result.replay); }, Next(result, files)});
   }
 
  private:
@@ -121,6 +119,7 @@ class CheckCommand : public Command {
   }
 
   std::vector<std::string> RecordBoth(const fs::path& scratch, const CheckOptions& options) {
+    // A bad --tf throws here, before the old run has cost any time.
     BinOf(installations_.Find(options.replay.setup.tensorflow), "--tf");
     const fs::path folder = keep_.empty() ? scratch : fs::path(keep_);
     if (std::error_code error; !fs::create_directories(folder, error) && error)

@@ -3,6 +3,7 @@
 #include "cli/progress.h"
 #include "cli/reporter.h"
 #include "cli/subject.h"
+#include "cli/terminal.h"
 #include "cli/verdicts.h"
 #include "report/charts.h"
 #include "report/compare_report.h"
@@ -27,7 +28,7 @@ class CompareCommand : public Command {
         .With({{"--free-running", "", &is_free_running_,
                 "Let each setup keep its own variables, and show how they drift"}})
         .With(judging_.Flags("Check only these calls; earlier ones still run"))
-        .With({{"--fail-fast", "", &fail_fast_, "Stop at the first failure"}})
+        .With({FailFastFlag(&fail_fast_)})
         .With(converted_.Flags())
         .With(reporter_.Flags())
         .With(model_.Flags());
@@ -58,10 +59,9 @@ class CompareCommand : public Command {
     progress.Clear();
 
     const Verdict verdict = result.replay.verdict;
-    return reporter_.Deliver(
-        {source_, ExitCodeOf(verdict), std::string(VerdictName(verdict)),
-         CompareText(result, options.base.verbose ? Detail::kFull : Detail::kBrief),
-         [&] { return ToJson(result); }, [&] { return ChartsOf(result.replay); }, Next(verdict)});
+    return reporter_.Deliver({source_, ExitCodeOf(verdict), std::string(VerdictName(verdict)),
+                              CompareText(result, setup_.detail()), [&] { return ToJson(result); },
+                              [&] { return ChartsOf(result.replay); }, Next(verdict)});
   }
 
  private:

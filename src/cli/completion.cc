@@ -51,8 +51,10 @@ std::string BashScript(const Commands& commands) {
 
 std::string FishQuoted(const std::string& text) {
   std::string quoted = "'";
-  for (const char c : text.substr(0, text.find('\n')))
-    (c == '\'' || c == '\\' ? quoted += '\\' : quoted) += c;
+  for (const char c : text.substr(0, text.find('\n'))) {
+    if (c == '\'' || c == '\\') quoted += '\\';
+    quoted += c;
+  }
   return quoted + "'";
 }
 

@@ -94,8 +94,8 @@ int ConvertedFlags::Check(const ConversionFlags& flags, Results results, bool fa
           : (verdict <= Verdict::kClose ? "bench" : "explain") + same;
   return flags.reporter.Deliver(
       {flags.source, ExitCodeOf(verdict), std::string(VerdictName(verdict)),
-       ConvertedText(result, conversion->compare().base.verbose ? Detail::kFull : Detail::kBrief),
-       [&] { return ToJson(result); }, [&] { return ChartsOf(result.replay); }, next});
+       ConvertedText(result, flags.setup.detail()), [&] { return ToJson(result); },
+       [&] { return ChartsOf(result.replay); }, next});
 }
 
 std::string ConvertedFlags::Words(const ConversionFlags& flags, const std::string& source) {

@@ -1,5 +1,5 @@
-// The flags that put a converted model in TensorFlow's place, and what the commands share that take
-// them.
+// Declares --converted and its companion flags, and runs the part of it that `replay`, `compare`,
+// `explain` and `bench` share.
 #pragma once
 
 #include "cli/progress.h"

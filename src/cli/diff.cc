@@ -27,7 +27,7 @@ class DiffCommand : public Command {
         .With(tolerances_.Flags())
         .With({accept_.Describe(),
                calls_.Describe("Check only these calls of the first file"),
-               {"--fail-fast", "", &fail_fast_, "Stop at the first failure"},
+               FailFastFlag(&fail_fast_),
                {"--verbose", "", &verbose_, "Do not shorten the report"}})
         .With(reporter_.Flags());
   }

@@ -90,10 +90,9 @@ class ExplainCommand : public Command {
 
     if (!script_.empty() && report.script_file.empty())
       Warn("no script was written, because no ops reproduce the problem when run alone");
-    return reporter_.Deliver(
-        {source_, StatusOf(found), found.culprit ? "found" : "not-located",
-         ExplainText(report, setup_.setup().verbose ? Detail::kFull : Detail::kBrief),
-         [&] { return ToJson(report); }, [&] { return ChartsOf(found); }, Next(report)});
+    return reporter_.Deliver({source_, StatusOf(found), found.culprit ? "found" : "not-located",
+                              ExplainText(report, setup_.detail()), [&] { return ToJson(report); },
+                              [&] { return ChartsOf(found); }, Next(report)});
   }
 
  private:
@@ -120,11 +119,9 @@ class ExplainCommand : public Command {
     if (!found.cause.empty())
       next = "replay" + converted_.Words(conversion_flags(), source_) + " --set " +
              CauseText(found.cause);
-    return reporter_.Deliver(
-        {source_, StatusOf(found), found.culprit ? "found" : "not-located",
-         ExplainText(report,
-                     setup_.ForTensorFlowAlone().setup().verbose ? Detail::kFull : Detail::kBrief),
-         [&] { return ToJson(report); }, [&] { return ChartsOf(found); }, next});
+    return reporter_.Deliver({source_, StatusOf(found), found.culprit ? "found" : "not-located",
+                              ExplainText(report, setup_.detail()), [&] { return ToJson(report); },
+                              [&] { return ChartsOf(found); }, next});
   }
 
   // A setting that the cause changes is given once, with its new value.

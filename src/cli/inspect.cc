@@ -83,8 +83,11 @@ class InspectCommand : public Command {
  private:
   int ReportDump(TensorDump& dump) {
     if (files_) throw Error(source_ + " is a dump, which names no files; drop --files");
-    std::tie(query_.runs, query_.lists, query_.verifies, query_.outdir, query_.overwrite) =
-        std::tuple(calls_.range(), list_, verify_, outdir_, reporter_.overwrite());
+    query_.runs = calls_.range();
+    query_.lists = list_;
+    query_.verifies = verify_;
+    query_.outdir = outdir_;
+    query_.overwrite = reporter_.overwrite();
     const DumpReport found = InspectDump(source_, dump, query_);
     return reporter_.Deliver({source_, verify_ && !found.losses.empty() ? kUndecided : kPassed, "",
                               DumpText(found), [&] { return ToJson(found); },
@@ -95,7 +98,8 @@ class InspectCommand : public Command {
                                 return chart.ToJson();
                               }});
   }
-  // Null for a model of which only a description was asked for, and whose calls take a choice.
+  // Returns null if only a model's description is wanted, and its calls cannot be planned without
+  // more flags, as when it has several signatures.
   std::unique_ptr<Recording> Open(Inspection& inspection) const {
     const ModelOptions options = model_.options();
     if (HoldsCalls(source_)) return OpenSource(source_, options);

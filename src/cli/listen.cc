@@ -17,7 +17,7 @@
 namespace tfreplay::cli {
 namespace {
 
-// Before any thread starts. The result is readable once we are told to stop.
+// Call this before any thread starts. The result becomes readable when a signal tells us to stop.
 Descriptor TakeOverSignals() {
   sigset_t signals;
   sigemptyset(&signals);

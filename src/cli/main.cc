@@ -11,8 +11,8 @@
 namespace tfreplay::cli {
 namespace {
 
-// The Python package asks for this, so that a killed caller leaves no replay running. Returns
-// whether it has.
+// Ends this process when the reader of standard output goes away. The Python package asks for that,
+// so that a killed caller leaves no replay running. Returns whether it was asked for.
 bool EndWithReader() {
   constexpr const char* kVariable = "TFREPLAY_END_WITH_READER";
   if (std::getenv(kVariable) == nullptr) return false;
@@ -57,10 +57,10 @@ int main(int argc, char** argv) {
   using namespace tfreplay::cli;
   // Telling files apart by content makes parses fail, and protobuf would log each.
   const google::protobuf::LogSilencer silencer;
-  // A limit on file sizes is then an error that can be told. A program that we start is not
-  // affected.
+  // With a handler, a write past the limit on file sizes fails and does not kill us. A program that
+  // we start would inherit SIG_IGN, but does not inherit a handler.
   if (std::signal(SIGXFSZ, [](int /*number*/) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
-  std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, no worker's end could be told.
+  std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, waitpid would give no exit status.
   const bool serves_python = EndWithReader();
   const int status = ParseAndRun({argv + 1, argv + argc});
   // A Python that ignores SIGCHLD, or reaps children elsewhere, is told that every child exited 0.

@@ -76,13 +76,16 @@ void Declare(const Flag& flag, CLI::App& app) {
       flag.destination);
 }
 
+Error UsageError(const std::string& problem, const Description& command) {
+  return Error(problem + "; see `tfreplay " + command.name + " --help`");
+}
+
 [[noreturn]] void RejectWord(const std::string& word, const Description& command) {
   std::vector<std::string> names;
   for (const Flag& flag : command.flags) {
     if (!flag.is_positional() && !flag.help.empty()) names.push_back(Split(flag.names, ',').back());
   }
-  if (!word.starts_with('-'))
-    throw Error("unexpected argument " + word + "; see `tfreplay " + command.name + " --help`");
+  if (!word.starts_with('-')) throw UsageError("unexpected argument " + word, command);
   const std::string name = word.substr(0, word.find('='));
   throw Error(command.name + " has no option " + name + Suggestion(name, names));
 }
@@ -92,7 +95,39 @@ void Declare(const Flag& flag, CLI::App& app) {
 void CheckValue(const std::string& value, const Flag& flag, const Description& command,
                 const std::set<std::string>& words) {
   if (value.empty() || (!flag.is_positional() && value.starts_with("--") && words.contains(value)))
-    throw Error(flag.names + " is missing or empty; see `tfreplay " + command.name + " --help`");
+    throw UsageError(flag.names + " is missing or empty", command);
+}
+
+void CheckValues(const CLI::App& app, const Description& command,
+                 const std::set<std::string>& typed) {
+  for (const Flag& flag : command.flags) {
+    const auto* const* value = std::get_if<std::string*>(&flag.destination);
+    const bool is_needed = flag.is_positional() || app.count(Split(flag.names, ',').back()) > 0;
+    const auto* const* values = std::get_if<std::vector<std::string>*>(&flag.destination);
+    if (value != nullptr && is_needed) CheckValue(**value, flag, command, typed);
+    if (values == nullptr) continue;
+    for (const std::string& one : **values) CheckValue(one, flag, command, typed);
+  }
+}
+
+// The words that no flag took go to the repeated positional, or else to the program's command line.
+void TakeRemainingWords(const CLI::App& app, const Description& command) {
+  std::vector<std::string> rest = app.remaining();
+  if (std::vector<std::string>* list = ListAtEndOf(command)) {
+    const auto plain = std::ranges::find(rest, "--");
+    const auto unknown =
+        std::find_if(rest.begin(), plain, [](const auto& word) { return word.starts_with('-'); });
+    if (unknown != plain) RejectWord(*unknown, command);
+    std::erase(rest, "--");
+    if ((rest.empty() && !command.flags.front().names.starts_with('[')) ||
+        std::ranges::count(rest, "") > 0)
+      throw UsageError(command.flags.front().names + " is missing or empty", command);
+    *list = std::exchange(rest, {});
+  }
+  if (command.command_line == nullptr) std::erase(rest, "--");
+  if (!rest.empty() && (!app.get_prefix_command() || rest.front().starts_with('-')))
+    RejectWord(rest.front(), command);
+  if (!rest.empty()) *command.command_line = rest;
 }
 
 // Returns false if help was asked for.
@@ -114,33 +149,10 @@ bool ParseFlags(const Description& command, std::vector<std::string> words) {
   } catch (const CLI::CallForHelp&) {
     return false;
   } catch (const CLI::ParseError& error) {
-    throw Error(std::string(error.what()) + "; see `tfreplay " + command.name + " --help`");
+    throw UsageError(error.what(), command);
   }
-  std::vector<std::string> rest = app.remaining();
-  if (std::vector<std::string>* list = ListAtEndOf(command)) {
-    const auto plain = std::ranges::find(rest, "--");
-    const auto unknown =
-        std::find_if(rest.begin(), plain, [](const auto& word) { return word.starts_with('-'); });
-    if (unknown != plain) RejectWord(*unknown, command);
-    std::erase(rest, "--");
-    if ((rest.empty() && !command.flags.front().names.starts_with('[')) ||
-        std::ranges::count(rest, "") > 0)
-      throw Error(command.flags.front().names + " is missing or empty; see `tfreplay " +
-                  command.name + " --help`");
-    *list = std::exchange(rest, {});
-  }
-  if (command.command_line == nullptr) std::erase(rest, "--");
-  if (!rest.empty() && (!app.get_prefix_command() || rest.front().starts_with('-')))
-    RejectWord(rest.front(), command);
-  if (!rest.empty()) *command.command_line = rest;
-  for (const Flag& flag : command.flags) {
-    const auto* const* value = std::get_if<std::string*>(&flag.destination);
-    const bool is_needed = flag.is_positional() || app.count(Split(flag.names, ',').back()) > 0;
-    const auto* const* values = std::get_if<std::vector<std::string>*>(&flag.destination);
-    if (value != nullptr && is_needed) CheckValue(**value, flag, command, typed);
-    if (values == nullptr) continue;
-    for (const std::string& one : **values) CheckValue(one, flag, command, typed);
-  }
+  TakeRemainingWords(app, command);
+  CheckValues(app, command, typed);
   return true;
 }
 

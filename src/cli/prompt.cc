@@ -19,6 +19,8 @@
 namespace tfreplay::cli {
 namespace {
 
+// The first kCommandsAtStop of them need a client that has stopped.
+constexpr size_t kCommandsAtStop = 5;
 const std::vector<std::string> kCommands = {"print",    "summary", "set",    "step",
                                             "continue", "nan",     "enable", "disable",
                                             "break",    "keys",    "quit",   "help"};
@@ -39,7 +41,7 @@ std::pair<std::string, std::string> SplitCommand(const std::string& line) {
 }
 
 bool NeedsStop(const std::string& command) {
-  return std::ranges::count(std::span(kCommands).first(5), command) > 0;
+  return std::ranges::count(std::span(kCommands).first(kCommandsAtStop), command) > 0;
 }
 
 Tensor Filled(const Tensor& like, const std::string& text) {

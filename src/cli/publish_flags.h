@@ -8,7 +8,6 @@
 
 namespace tfreplay::cli {
 
-// Where `watch` and `listen` send tensors.
 class PublishFlags {
  public:
   std::vector<Flag> Flags() {

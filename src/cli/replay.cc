@@ -63,7 +63,7 @@ class ReplayCommand : public Command {
           "folder of them"}}}
         .With(setup_.Flags())
         .With(judging_.Flags("Check only these calls; earlier ones still run"))
-        .With({{"--fail-fast", "", &fail_fast_, "Stop at the first failure"},
+        .With({FailFastFlag(&fail_fast_),
                {"-j,--jobs", "N", &jobs_, "Replay N sources at a time (default: 1)"},
                {"--target", "URL", &target_,
                 "Run the Sessions on the TensorFlow cluster at grpc://HOST:PORT"},
@@ -88,13 +88,16 @@ class ReplayCommand : public Command {
     options.target_uses_files = target_uses_files_;
     options.wants_charts = reporter_.wants_page();
     const size_t jobs = jobs_.empty() ? 1 : std::min(ParseCount("--jobs", jobs_, 1), kMostJobs);
-    if (sources_.size() == 1 &&
-        (model_.options().chooses_calls() || !IsFolderOfSources(sources_.front())))
-      return ReplayOne(options);
+    if (!HasSeveralSources()) return ReplayOne(options);
     return ReplayMany({options, model_.options(), jobs});
   }
 
  private:
+  [[nodiscard]] bool HasSeveralSources() const {
+    return sources_.size() > 1 ||
+           (!model_.options().chooses_calls() && IsFolderOfSources(sources_.front()));
+  }
+
   std::vector<Flag> BaseFlagsForConverted() {
     std::vector<Flag> flags = base_.Flags();
     flags.front().help =
@@ -105,16 +108,10 @@ class ReplayCommand : public Command {
   int ReplayConverted() {
     const std::string& source = sources_.front();
     reporter_.CheckPaths({source, converted_.file()});
-    ConvertedFlags::Refuse(
-        {{"--target", !target_.empty() || target_uses_files_},
-         {"several sources", sources_.size() > 1 || (!model_.options().chooses_calls() &&
-                                                     IsFolderOfSources(source))}});
+    ConvertedFlags::Refuse({{"--target", !target_.empty() || target_uses_files_},
+                            {"several sources", HasSeveralSources()}});
     return converted_.Check({source, setup_, base_, judging_, model_, reporter_},
                             ConvertedFlags::Results::kRecorded, fail_fast_);
-  }
-
-  [[nodiscard]] Detail detail() const {
-    return setup_.setup().verbose ? Detail::kFull : Detail::kBrief;
   }
 
   int ReplayOne(ReplayOptions options) {
@@ -131,7 +128,7 @@ class ReplayCommand : public Command {
     progress.Clear();
     return reporter_.Deliver({source, ExitCodeOf(result.verdict),
                               std::string(VerdictName(result.verdict)),
-                              ReplayText(result, detail()), [&] { return ToJson(result); },
+                              ReplayText(result, setup_.detail()), [&] { return ToJson(result); },
                               [&] { return ChartsOf(result); }, Next(source, result)});
   }
 
@@ -149,16 +146,20 @@ class ReplayCommand : public Command {
     progress.Clear();
 
     const BatchItem& worst = WorstOf(batch);
-    Report report{
-        Join(sources_, " "),        ExitCodeOf(worst.verdict()),   StateName(worst),
-        BatchText(batch, detail()), [&] { return ToJson(batch); }, [&] { return ChartsOf(batch); }};
+    Report report{Join(sources_, " "),
+                  ExitCodeOf(worst.verdict()),
+                  StateName(worst),
+                  BatchText(batch, setup_.detail()),
+                  [&] { return ToJson(batch); },
+                  [&] { return ChartsOf(batch); }};
     if (worst.result && report.exit != kPassed) report.next = Next(worst.source, *worst.result);
     for (const BatchItem& item : batch) {
       reporter_.NoteRules(item.rules);
-      StyledText text = ItemText(item, detail());
+      StyledText text = ItemText(item, setup_.detail());
       if (item.rules) text.AppendStyled(RulesText({*item.rules}));
       report.cases.push_back({item.source, TestResultOf(ExitCodeOfItem(item)), StateName(item),
                               text.plain(), item.seconds});
+      // An unreadable source makes the exit status 2, unless another source has failed.
       if (item.error.empty() || report.exit == kFailed) continue;
       if (std::exchange(report.exit, kBadUsage) != kBadUsage) TellError(item.error);
     }

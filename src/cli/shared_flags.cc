@@ -250,6 +250,10 @@ std::string WordsOf(const std::vector<Flag>& flags) {
   return words;
 }
 
+Flag FailFastFlag(bool* fail_fast) {
+  return {"--fail-fast", "", fail_fast, "Stop at the first failure"};
+}
+
 Flag JsonFlag(bool* json) { return {"--json", "", json, "Print one JSON object"}; }
 
 Flag SourceFlag(std::string* path) {

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/flag_values.h"
 #include "model/plan.h"
+#include "report/replay_text.h"
 #include "source/source.h"
 #include "tfreplay/replay.h"
 #include "tfreplay/setup.h"
@@ -21,8 +22,10 @@ class SetupFlags {
   [[nodiscard]] const std::vector<std::string>& tensorflows() const { return tensorflows_; }
   [[nodiscard]] Setup setup() const;
   [[nodiscard]] std::optional<double> timeout_seconds() const;
+  [[nodiscard]] Detail detail() const { return setup_.verbose ? Detail::kFull : Detail::kBrief; }
 
-  // For a command whose --set is a converted model's runtime's.
+  // With --converted, --set is for the converted model's runtime, and `setup` would refuse its
+  // keys. These three give the flags without checking the settings against TensorFlow's.
   [[nodiscard]] const std::string& tensorflow() const {
     return tensorflows_.empty() ? setup_.tensorflow : tensorflows_.front();
   }
@@ -115,7 +118,8 @@ class JudgingFlags {
   void AddPackageOps(const SourceOpener& open, const ReplayOptions& options,
                      const std::vector<Setup*>& setups) const;
   [[nodiscard]] ReplayOptions options(const SetupFlags& setup) const;
-  // As they were typed, but for --calls.
+  // The flags as they were typed, for the next command: all except --calls, or only those that
+  // grant access.
   std::string Words();
   std::string AccessWords();
 
@@ -143,6 +147,7 @@ class ForceFlag {
 // Those of the flags that were given, as words for a shell, each after a space.
 std::string WordsOf(const std::vector<Flag>& flags);
 
+Flag FailFastFlag(bool* fail_fast);
 Flag JsonFlag(bool* json);
 Flag SourceFlag(std::string* path);
 

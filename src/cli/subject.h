@@ -15,8 +15,8 @@ std::unique_ptr<Subject> OpenSubject(const fs::path& path, const ModelOptions& m
 // Throws Error for an unreadable source. It tells once about the inputs that it makes up.
 SourceOpener OpenerOf(const fs::path& path, const ModelOptions& model);
 
-// Completes the options that the flags gave: tells their patterns from their names, and adds the
-// rules of the tfreplay.toml beside the source, which `reporter` will show.
+// Completes the options that the flags gave. It decides which of the tolerances' names are
+// patterns, and adds the rules of the tfreplay.toml beside the source, which `reporter` will show.
 void FitToSource(const fs::path& path, const ModelOptions& model, Reporter& reporter,
                  ReplayOptions& options);
 

@@ -42,6 +42,10 @@ void Tell(std::string_view text) { TellLabelled("", Tone::kPlain, "", text); }
 
 void Warn(const std::string& text) { TellLabelled("", Tone::kUndecided, "warning", ": " + text); }
 
+void WarnOfEach(const std::vector<std::string>& texts) {
+  for (const std::string& text : texts) Warn(text);
+}
+
 void TellError(const std::string& text) { TellLabelled("", Tone::kBad, "error", ": " + text); }
 
 void TellNext(const std::string& words, const std::string& text) {

@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "report/styled_text.h"
 
@@ -17,6 +18,7 @@ void PrintText(const StyledText& text);
 // Each writes "tfreplay: " and a message to standard error, and makes the message printable.
 void Tell(std::string_view text);
 void Warn(const std::string& text);
+void WarnOfEach(const std::vector<std::string>& texts);
 void TellError(const std::string& text);
 // `words` is what to type after "tfreplay". It goes under `text`, if there is any.
 void TellNext(const std::string& words, const std::string& text = "");

@@ -14,6 +14,7 @@
 #include "cli/terminal.h"
 #include "report/charts.h"
 #include "report/frames.h"
+#include "report/json_parts.h"
 #include "report/watch_report.h"
 #include "report/watched_tensor.h"
 #include "source/source.h"
@@ -107,16 +108,15 @@ class WatchCommand : public Command {
       throw Error("--dtype " + Join(dtypes_, ", ") +
                   " matches no tensor of these nodes; drop it to see their types");
 
-    Report report{
-        source_,
-        WatchExitCode(result),
-        "",
-        WatchText(result, tally, options.replay.setup.verbose ? Detail::kFull : Detail::kBrief),
-        [&] {
-          const std::string document = ToJson(result, tally);
-          return list_ && json ? WithField(document, "list", "[" + list + "]") : document;
-        },
-        [&] { return chart.ToJson(); }};
+    Report report{source_,
+                  WatchExitCode(result),
+                  "",
+                  WatchText(result, tally, setup_.detail()),
+                  [&] {
+                    const std::string document = ToJson(result, tally);
+                    return list_ && json ? WithField(document, "list", "[" + list + "]") : document;
+                  },
+                  [&] { return chart.ToJson(); }};
     if (tally.first_bad() && result.disk_bytes == 0)
       report.next = "explain " + ShellQuoted(source_) + " --nan" + WordsOf(setup_.Flags()) +
                     WordsOf(access_.Flags()) + WordsOf(model_.Flags());

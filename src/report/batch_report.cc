@@ -117,7 +117,7 @@ StyledText BatchText(const Batch& batch, Detail detail) {
                              version.empty() ? "" : " on TensorFlow " + version, GpuClause(sum))});
   out.Table(rows, "lrl", 2, tones);
   ReplayWriter(sum, kRecordingWording, detail, out).NotComputed();
-  // Any other source is shown whole below.
+  // Only the notes of sources that passed are needed here. The others are shown whole below.
   std::set<std::string> notes;
   for (const BatchItem& item : batch) {
     if (!item.result || item.verdict() > Verdict::kClose || detail == Detail::kFull) continue;

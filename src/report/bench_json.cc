@@ -1,16 +1,12 @@
 #include "report/bench_report.h"
 #include "report/coverage_report.h"
+#include "report/growth_report.h"
 #include "report/json_parts.h"
 
 namespace tfreplay {
 namespace {
 
 double RoundedMicroseconds(double nanoseconds) { return std::round(nanoseconds) / 1000; }
-
-template <typename Value>
-Json Optional(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
 
 Json RatioJson(const std::optional<RatioEstimate>& ratio) {
   if (!ratio)
@@ -28,7 +24,7 @@ Json TimesJson(const SignatureTimes& times) {
           {"p90_us", RoundedMicroseconds(times.p90_ns)},
           {"p99_us", RoundedMicroseconds(times.p99_ns)},
           {"first_call_us", RoundedMicroseconds(times.first_ns)},
-          {"warmup_us", times.warmup_ns ? Json(RoundedMicroseconds(*times.warmup_ns)) : Json()},
+          {"warmup_us", OrNull(times.warmup_ns, RoundedMicroseconds)},
           {"runs", times.runs},
           {"calls_per_second", times.calls_per_second},
           {"concurrency", times.threads}};
@@ -41,7 +37,7 @@ Json SignatureTimesJson(const SignatureTimes& times) {
                {"repeated", times.is_repeated},
                {"counted", times.is_counted},
                {"total_us", RoundedMicroseconds(times.total_ns)},
-               {"peak_bytes", Optional(times.peak_bytes)}});
+               {"peak_bytes", OrNull(times.peak_bytes)}});
   json.update(RatioJson(times.ratio));
   return json;
 }
@@ -51,19 +47,20 @@ Json SetupTimesJson(const SetupTimes& times, size_t main) {
   Json json = {{"tensorflow", OrNull(pass_result.tensorflow_version)},
                {"settings", times.setup.settings},
                {"failed", pass_result.has_failed()},
-               {"results", pass_result.verdict ? Json(VerdictName(*pass_result.verdict)) : Json()},
+               {"results", OrNull(pass_result.verdict, VerdictName)},
                {"finding", OrNull(pass_result.finding)},
                {"coverage", CoverageJson(pass_result.coverage)}};
   if (pass_result.is_converted()) {
     json["converted"] = {{"runtime", pass_result.product}, {"version", json["tensorflow"]}};
     json["tensorflow"] = nullptr;
   }
+  // A setup that was not timed has the same fields, as nulls.
   const Json blank = TimesJson({});
   for (const auto& field : blank.items()) json[field.key()] = nullptr;
   if (!times.signatures.empty()) json.update(TimesJson(times.signatures[main]));
   json.update(
       {{"total_us", times.signatures.empty() ? Json() : Json(RoundedMicroseconds(times.total_ns))},
-       {"peak_bytes", Optional(times.peak_bytes)},
+       {"peak_bytes", OrNull(times.peak_bytes)},
        {"gpu_peak_bytes", times.gpu_peak_bytes},
        {"unmeasured_calls", times.unmeasured_calls}});
   json.update(RatioJson(times.ratio));
@@ -116,7 +113,7 @@ std::string ToJson(const BenchReport& report) {
   Json json = setup_json(own);
   json.update({{"rounds", result.rounds},
                {"gate", GateJson(report)},
-               {"tracing_cost", Optional(own.tracing_cost)},
+               {"tracing_cost", OrNull(own.tracing_cost)},
                {"ops", ListOf(own.ops, OpCostJson)},
                {"op_types", ListOf(CostsByType(own.ops), GroupJson)},
                {"scopes", ListOf(CostsByScope(own.ops), GroupJson)},

@@ -28,7 +28,10 @@ std::string Rate(double per_second) {
 }
 
 std::string InOwner(const std::string& owner) {
-  return owner.empty() ? "" : "  in " + owner.substr(owner.starts_with("Execute ") ? 8 : 0);
+  constexpr std::string_view kEagerCall = "Execute ";
+  return owner.empty()
+             ? ""
+             : "  in " + owner.substr(owner.starts_with(kEagerCall) ? kEagerCall.size() : 0);
 }
 
 std::string RatioText(const std::optional<RatioEstimate>& ratio) {
@@ -89,7 +92,7 @@ class BenchWriter {
     rows.resize(rows.size() - hidden);
     out_.Line();
     out_.Table(rows, alignments);
-    if (hidden > 0) out_.Line(fmt::format("and {} more; --verbose or --json shows all", hidden));
+    if (hidden > 0) out_.Omitted(fmt::format("{} more", hidden));
   }
 
   void WriteComparison() {

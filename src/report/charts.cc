@@ -21,10 +21,12 @@ std::string Column(const Items& items, const Text& text) {
   return json + "]";
 }
 
+// JavaScript parses 1e999 as Infinity, for which JSON has no word.
 std::string Rounded(double value) {
   return std::isfinite(value) ? fmt::format("{:.4g}", value) : "1e999";
 }
 
+// Numbers each name when it is first met, so that a chart holds it only once.
 uint32_t NumberOf(const std::string& name, std::map<std::string, uint32_t>& numbers) {
   return numbers.try_emplace(name, numbers.size()).first->second;
 }
@@ -72,7 +74,7 @@ std::string NeighbourJson(const Neighbour& one) {
   constexpr std::array kStates = {"unseen", "identical", "close", "differs", "finite", "poisoned"};
   return Dump({{"node", one.node},
                {"op", one.op},
-               {"iteration", one.iteration ? Json(*one.iteration) : Json()},
+               {"iteration", OrNull(one.iteration)},
                {"state", kStates[static_cast<size_t>(one.state)]},
                {"level", one.level},
                {"inputs", one.inputs}});

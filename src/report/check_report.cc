@@ -155,7 +155,7 @@ std::string ToJson(const CheckResult& result) {
       {"culprit_run",
        result.parting ? Json(result.parting->is_in_old_graph ? "old" : "new") : Json()},
       {"still_runs", result.still_runs},
-      {"kernels", result.kernels ? Json(VerdictName(*result.kernels)) : Json()},
+      {"kernels", OrNull(result.kernels, VerdictName)},
       {"old", RunJson(result.runs.base)},
       {"new", RunJson(result.runs.own)},
       {"left_to_chance", result.left_to_chance},

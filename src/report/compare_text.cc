@@ -38,11 +38,9 @@ void WriteSection(const std::string& title, const std::vector<Item>& items, Deta
   if (items.empty()) return;
   out.Line();
   out.Line(title);
-  const size_t shown =
-      detail == Detail::kFull ? items.size() : std::min(kChangesShown, items.size());
+  const size_t shown = CountShown(items.size(), kChangesShown, detail);
   for (size_t i = 0; i < shown; ++i) write(items[i]);
-  if (shown < items.size())
-    out.Line(fmt::format("and {} more; --verbose or --json shows all", items.size() - shown), 2);
+  if (shown < items.size()) out.Omitted(fmt::format("{} more", items.size() - shown), 2);
 }
 
 }  // namespace

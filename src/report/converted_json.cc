@@ -5,10 +5,6 @@
 namespace tfreplay {
 namespace {
 
-Json DecibelJson(std::optional<double> decibels) {
-  return decibels ? NumberJson(*decibels) : Json();
-}
-
 Json PortPairJson(const PortPair& port) {
   constexpr std::array kBases = {"map", "signature", "name", "shape", "value"};
   return {{"kind", port.is_input ? "input" : "output"},
@@ -65,9 +61,9 @@ Json LayerJson(const LayerNoise& row) {
           {"op", row.layer.op},
           {"covers", row.layer.covers},
           {"converted_nodes", ConvertedPartJson(row.layer.converted.value())["nodes"]},
-          {"own_snr", DecibelJson(row.own)},
+          {"own_snr", OrNull(row.own, NumberJson)},
           {"snr", NumberJson(row.total)},
-          {"output_snr", DecibelJson(row.effect)},
+          {"output_snr", OrNull(row.effect, NumberJson)},
           {"saturation", saturation}};
 }
 

@@ -83,17 +83,13 @@ void WritePassedOver(const ConvertedSummary& summary, Detail detail, TextWriter&
   if (summary.passed_over.empty()) return;
   out.Line();
   out.Line("calls that the file does not stand for");
-  const size_t shown = detail == Detail::kFull
-                           ? summary.passed_over.size()
-                           : std::min(2 * kConvertedNamesShown, summary.passed_over.size());
+  const size_t shown = CountShown(summary.passed_over.size(), 2 * kConvertedNamesShown, detail);
   for (const PassedOver& one : std::span(summary.passed_over).first(shown))
     out.Line(fmt::format("{}, from call {}, {}: {}", Count(one.calls, "call"),
                          Number(one.first_call), one.description, one.reason),
              2);
   if (shown < summary.passed_over.size())
-    out.Line(fmt::format("and {} more; --verbose or --json shows all",
-                         summary.passed_over.size() - shown),
-             2);
+    out.Omitted(fmt::format("{} more", summary.passed_over.size() - shown), 2);
 }
 
 // With no call checked, there is nothing that a user should be invited to accept.
@@ -187,9 +183,7 @@ void WriteLayers(const ConvertedExplanation& found, Detail detail, TextWriter& o
                        Number(found.measured_call)));
   out.Table(rows, "rrrrll", 2);
   if (shown.size() < found.layers.size())
-    out.Line("and " + Count(found.layers.size() - shown.size(), "quieter layer") +
-                 "; --verbose or --json shows all",
-             2);
+    out.Omitted(Count(found.layers.size() - shown.size(), "quieter layer"), 2);
   if (found.keep_in_float.empty()) return;
   out.Line();
   out.Line("keep in float");
@@ -219,7 +213,7 @@ StyledText ConvertedText(const ConvertedResult& result, Detail detail) {
   const ConvertedSummary& summary = result.summary;
   ReplayResult replay = ToShow(result.replay);
   const std::string version = std::exchange(replay.tensorflow_version, "");
-  // The table of ratios says it better.
+  // The table of signal-to-noise ratios takes the place of the least close value.
   if (!summary.fidelities.empty()) replay.least_close.reset();
   TextWriter out;
   const ReplayWriter writer(replay, kConvertedWording, detail, out);

@@ -1,4 +1,4 @@
-// Renders what `doctor` found out about one TensorFlow, as text.
+// Renders what `doctor` found out about one TensorFlow, ONNX Runtime or LiteRT, as text.
 #pragma once
 
 #include <string>

@@ -7,11 +7,6 @@
 namespace tfreplay {
 namespace {
 
-template <typename T, typename Convert>
-Json Maybe(const std::optional<T>& value, const Convert& convert) {
-  return value ? Json(convert(*value)) : Json();
-}
-
 template <typename T>
 Json BothJson(const Both<T>& both) {
   return {{"setup", both.own}, {"base", both.base}};
@@ -20,7 +15,7 @@ Json BothJson(const Both<T>& both) {
 Json OpJson(const NamedOp& op) {
   return {{"node", op.node},
           {"op", op.op},
-          {"iteration", Maybe(op.iteration, std::identity())},
+          {"iteration", OrNull(op.iteration)},
           {"outer_iterations", op.outer_iterations}};
 }
 
@@ -37,16 +32,14 @@ Json InputJson(const CulpritInput& input) {
           {"zeros", summary.zeros}};
 }
 
-Json CallOrNull(CallId call) { return call == CallId::kNone ? Json() : Json(Number(call)); }
-
 Json DataOriginJson(const DataOrigin& data) {
   return {{"call", CallOrNull(data.call)},
           {"holder", OrNull(data.holder)},
           {"index", data.holder.empty() ? Json() : Json(data.index)},
           {"source", OrNull(data.source_line)},
           {"file", OrNull(data.file)},
-          {"line", Maybe(data.line, std::identity())},
-          {"record", Maybe(data.record, std::identity())},
+          {"line", OrNull(data.line)},
+          {"record", OrNull(data.record)},
           {"candidates", data.candidates},
           {"index_in_call", data.index_in_call}};
 }
@@ -66,8 +59,8 @@ Json NanJson(const NanTrace& trace) {
   return {{"made", trace.made},
           {"first_seen", trace.first_seen},
           {"path", ListOf(trace.path, OpJson)},
-          {"infinity_origin", Maybe(trace.infinity_origin, OpJson)},
-          {"data", Maybe(trace.data, DataOriginJson)}};
+          {"infinity_origin", OrNull(trace.infinity_origin, OpJson)},
+          {"data", OrNull(trace.data, DataOriginJson)}};
 }
 
 Json ChangeJson(const SettingChange& change) {
@@ -101,14 +94,14 @@ Json CulpritJson(const Culprit& culprit, CallId call) {
            {"feed", culprit.is_feed},
            {"confirmed", culprit.is_confirmed},
            {"inputs", ListOf(culprit.inputs, InputJson)},
-           {"difference", Maybe(culprit.difference, DifferenceJson)},
-           {"endings", Maybe(culprit.endings, BothJson<std::string>)},
+           {"difference", OrNull(culprit.difference, DifferenceJson)},
+           {"endings", OrNull(culprit.endings, BothJson<std::string>)},
            {"float64_error",
-            Maybe(culprit.float64_error,
-                  [](const Both<double>& errors) {
-                    return BothJson<Json>({NumberJson(errors.own), NumberJson(errors.base)});
-                  })},
-           {"amplifier", Maybe(culprit.amplifier, OpJson)},
+            OrNull(culprit.float64_error,
+                   [](const Both<double>& errors) {
+                     return BothJson<Json>({NumberJson(errors.own), NumberJson(errors.base)});
+                   })},
+           {"amplifier", OrNull(culprit.amplifier, OpJson)},
            {"scope", OrNull(culprit.scope)},
            {"variables", culprit.variables},
            {"compiled", culprit.is_compiled},
@@ -132,14 +125,14 @@ Json ExplainJson(const ExplainReport& report) {
   return {
       {"result", kResults[static_cast<size_t>(found.result)]},
       {"culprit",
-       Maybe(found.culprit, [&](const Culprit& one) { return CulpritJson(one, found.call); })},
+       OrNull(found.culprit, [&](const Culprit& one) { return CulpritJson(one, found.call); })},
       {"cause", OrNull(CauseText(found.cause))},
       {"cause_changes", ListOf(found.cause, ChangeJson)},
       {"cause_removes_all", found.cause.empty() ? Json() : Json(found.cause_removes_all)},
-      {"nan", Maybe(found.nan, NanJson)},
+      {"nan", OrNull(found.nan, NanJson)},
       {"call", CallOrNull(found.call)},
       {"step", found.step == 0 ? Json() : Json(found.step)},
-      {"loss", Maybe(found.loss, [](const Loss& loss) { return loss.tensor; })},
+      {"loss", OrNull(found.loss, [](const Loss& loss) { return loss.tensor; })},
       {"noticed_in", CallOrNull(found.noticed_in)},
       {"culprits",
        ListOf(found.culprits, [&](const Culprit& one) { return CulpritJson(one, found.call); })},
@@ -157,8 +150,8 @@ Json ExplainJson(const ExplainReport& report) {
       {"first_differing_version", names_version ? search["tensorflow"] : Json()},
       {"agreeing_versions", found.agreeing_versions},
       {"repeatability_test", found.is_repeatability_test},
-      {"agrees_with_itself", Maybe(found.agrees_with_itself, BothJson<bool>)},
-      {"taps_changed_nothing", Maybe(found.taps_changed_nothing, std::identity())},
+      {"agrees_with_itself", OrNull(found.agrees_with_itself, BothJson<bool>)},
+      {"taps_changed_nothing", OrNull(found.taps_changed_nothing)},
       {"setup_differences", search["setup_differences"]},
       {"small_recording", small},
       {"script", OrNull(report.script_file)},

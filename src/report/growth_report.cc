@@ -31,16 +31,32 @@ ChangeWords WordsFor(Retracing::Change change) {
           "make the tf.function and the model once, outside the loop"};
 }
 
-}  // namespace
-
-std::string_view ChangeName(Retracing::Change change) { return WordsFor(change).name; }
-
 std::string ReasonFor(const Retracing& retracing) {
   return std::string(WordsFor(retracing.change).reason) + retracing.example;
 }
 
-std::string RemedyFor(const Retracing& retracing) {
-  return std::string(WordsFor(retracing.change).remedy);
+Json RetracingJson(const Retracing& one) {
+  const ChangeWords words = WordsFor(one.change);
+  return {{"function", one.function},
+          {"traces", one.traces},
+          {"change", words.name},
+          {"reason", ReasonFor(one)},
+          {"remedy", words.remedy},
+          {"cost_us", Microseconds(one.cost_ns)},
+          {"source", OrNull(one.source_line)}};
+}
+
+Json MemoryPointJson(const MemoryPoint& point) {
+  return {{"call", Number(point.call)}, {"bytes", point.bytes}};
+}
+
+}  // namespace
+
+Json GrowthJson(const Growth& growth) {
+  return {{"retracing", ListOf(growth.retracings, RetracingJson)},
+          {"memory",
+           {{"points", ListOf(growth.memory, MemoryPointJson)},
+            {"leak_bytes_per_call", OrNull(growth.LeakPerCall())}}}};
 }
 
 void WriteGrowth(const Growth& growth, TextWriter& out) {
@@ -50,7 +66,7 @@ void WriteGrowth(const Growth& growth, TextWriter& out) {
                                           one.function, one.traces, DurationText(one.cost_ns)));
     if (!one.source_line.empty()) out.Line("called at " + one.source_line, 2);
     out.Line(ReasonFor(one), 2);
-    out.Labelled("remedy", RemedyFor(one), 2);
+    out.Labelled("remedy", std::string(WordsFor(one.change).remedy), 2);
   }
   if (growth.memory.size() < 2) return;
   const auto text = [](const MemoryPoint& point) {

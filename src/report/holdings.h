@@ -14,7 +14,8 @@ std::string_view OutsideKindName(OutsideKind kind);
 
 void AddHoldings(const Summary& summary, std::vector<TextWriter::Row>& rows);
 
-// kAll also shows those that TensorFlow only looked at, and the names in folders.
+// kChief shows the first few bundled, hashed and listed paths. kAll also shows those that
+// TensorFlow only looked at, and the names in folders.
 enum class Paths { kChief, kAll };
 void WriteFiles(const Summary& summary, Paths paths, TextWriter& out);
 

@@ -11,7 +11,7 @@ namespace tfreplay {
 namespace {
 
 constexpr size_t kScoresShown = 3;
-constexpr size_t kRowsShown = 5;
+constexpr size_t kChangedRowsShown = 5;
 
 std::string ClassText(int64_t index, double margin) {
   return index == ChangedRow::kNoClass ? "NaN" : fmt::format("{} by {:.3g}", index, margin);
@@ -30,7 +30,7 @@ void WriteScores(const ScoreChanges& scores, const Wording& wording, Detail deta
                                         fmt::format("{}: class, margin", wording.reference_column),
                                         fmt::format("{}: class, margin", wording.own_column)}};
   for (const ChangedRow& row : scores.examples) {
-    if (detail == Detail::kBrief && rows.size() > kRowsShown) break;
+    if (detail == Detail::kBrief && rows.size() > kChangedRowsShown) break;
     rows.push_back({std::to_string(Number(row.call)), ShapeText(row.index),
                     row.is_top_class ? "top class" : "top five",
                     ClassText(row.recorded_class, row.recorded_margin),
@@ -65,11 +65,9 @@ void WriteImpact(const ModelImpact& impact, const Wording& wording, Detail detai
   out.Line();
   out.Line("what it means for the model");
   if (loss_differs) WriteLoss(impact.curves.front(), wording, out);
-  const size_t shown = detail == Detail::kFull ? differing : std::min(differing, kScoresShown);
+  const size_t shown = CountShown(differing, kScoresShown, detail);
   for (size_t i = 0; i < shown; ++i) WriteScores(impact.scores[i], wording, detail, out);
-  if (shown < differing)
-    out.Line("and " + Count(differing - shown, "more output") + "; --verbose or --json shows all",
-             2);
+  if (shown < differing) out.Omitted(Count(differing - shown, "more output"), 2);
 }
 
 }  // namespace tfreplay

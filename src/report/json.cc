@@ -1,5 +1,6 @@
 #include "report/json.h"
 
+#include "report/growth_report.h"
 #include "report/holdings.h"
 #include "report/json_parts.h"
 #include "runtime/settings.h"
@@ -53,7 +54,7 @@ Json SlotJson(const TensorSlot& slot) {
   return {{"name", slot.key},
           {"tensor", slot.tensor},
           {"dtype", slot.dtype == DType::kInvalid ? Json() : Json(DTypeName(slot.dtype))},
-          {"shape", slot.shape ? Json(*slot.shape) : Json()}};
+          {"shape", OrNull(slot.shape)}};
 }
 
 Json ModelJson(const ModelDescription& model) {

@@ -1,9 +1,11 @@
 #include "report/json_parts.h"
 
+#include <fmt/core.h>
+
 #include <cmath>
 
 #include "calls/signatures.h"
-#include "report/growth_report.h"
+#include "core/assertion.h"
 #include "tensor/elements.h"
 
 namespace tfreplay {
@@ -57,27 +59,16 @@ std::string Document(const Json& fields) {
   return Dump(document, 2) + "\n";
 }
 
+std::string WithField(std::string document, std::string_view name, std::string_view json) {
+  TFREPLAY_ASSERT(document.ends_with("\n}\n"));
+  document.resize(document.rfind("\n}"));
+  return document.append(fmt::format(",\n  \"{}\": ", name)).append(json).append("\n}\n");
+}
+
 Json NumberJson(double value) {
   if (std::isfinite(value)) return value;
   if (std::isnan(value)) return "nan";
   return value > 0 ? "inf" : "-inf";
-}
-
-Json GrowthJson(const Growth& growth) {
-  const auto retracing = [](const Retracing& one) {
-    return Json{{"function", one.function},         {"traces", one.traces},
-                {"change", ChangeName(one.change)}, {"reason", ReasonFor(one)},
-                {"remedy", RemedyFor(one)},         {"cost_us", Microseconds(one.cost_ns)},
-                {"source", OrNull(one.source_line)}};
-  };
-  const auto point = [](const MemoryPoint& one) {
-    return Json{{"call", Number(one.call)}, {"bytes", one.bytes}};
-  };
-  const std::optional<double> leak = growth.LeakPerCall();
-  return {{"retracing", ListOf(growth.retracings, retracing)},
-          {"memory",
-           {{"points", ListOf(growth.memory, point)},
-            {"leak_bytes_per_call", leak ? Json(*leak) : Json()}}}};
 }
 
 Json DevicesJson(const std::vector<Device>& devices) {
@@ -96,8 +87,7 @@ Json CallJson(const ListedCall& call) {
           {"thread", call.thread},
           {"session", Number(MakesSession(call.kind) ? call.id : call.session)},
           {"begin_us", call.begin_ns / 1000},
-          {"duration_us",
-           call.duration_ns ? Json(static_cast<double>(*call.duration_ns) / 1000) : Json()},
+          {"duration_us", OrNull(call.duration_ns, Microseconds)},
           {"status", call.status},
           {"message", call.message},
           {"added_nodes", call.added_nodes},

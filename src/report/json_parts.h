@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "report/holdings.h"
 #include "report/inspection.h"
@@ -15,6 +17,8 @@ using Json = nlohmann::ordered_json;
 std::string Dump(const Json& json, int indent = -1);
 // `fields`, after "schema": 1.
 std::string Document(const Json& fields);
+// Adds a last field, whose value is JSON text, to a document.
+std::string WithField(std::string document, std::string_view name, std::string_view json);
 
 // JSON has no infinities or NaNs, so they become the strings "inf", "-inf" and "nan".
 Json NumberJson(double value);
@@ -25,7 +29,13 @@ Json ListOf(const Items& items, const Convert& convert) {
   return list;
 }
 
+// Each gives null for an empty text, an empty optional or CallId::kNone.
 inline Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+template <typename Value, typename Convert = std::identity>
+Json OrNull(const std::optional<Value>& value, const Convert& convert = {}) {
+  return value ? Json(convert(*value)) : Json();
+}
+inline Json CallOrNull(CallId call) { return call == CallId::kNone ? Json() : Json(Number(call)); }
 
 inline double Microseconds(int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1000; }
 
@@ -43,8 +53,6 @@ Json ByOutsideKind(std::map<OutsideKind, Value> values, OutsideKind last, const 
   return json;
 }
 
-// The fields "retracing" and "memory".
-Json GrowthJson(const Growth& growth);
 Json DevicesJson(const std::vector<Device>& devices);
 Json CallJson(const ListedCall& call);
 

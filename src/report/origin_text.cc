@@ -88,8 +88,7 @@ void WriteChances(const std::vector<Chance>& chances, size_t most, TextWriter& o
     if (!one.source_line.empty()) out.Line("written at " + one.source_line, 6);
     out.Labelled("remedy", std::string(RemedyFor(one.kind)), 6);
   }
-  if (chances.size() > most)
-    out.Line(fmt::format("and {} more; --verbose or --json shows all", chances.size() - most), 4);
+  if (chances.size() > most) out.Omitted(fmt::format("{} more", chances.size() - most), 4);
 }
 
 }  // namespace tfreplay

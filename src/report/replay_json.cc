@@ -7,11 +7,9 @@
 namespace tfreplay {
 namespace {
 
-Json NumberOrNull(std::optional<double> number) { return number ? NumberJson(*number) : Json(); }
-
 Json FindingJson(const Finding& finding) {
   return {
-      {"call", finding.call == CallId::kNone ? Json() : Json(Number(finding.call))},
+      {"call", CallOrNull(finding.call)},
       {"step", finding.step == 0 ? Json() : Json(finding.step)},
       {"verdict", VerdictName(finding.verdict)},
       {"code", FindingCodeName(finding.code)},
@@ -34,9 +32,9 @@ Json RulingJson(const Ruling& ruling) {
   return {{"rounding", ruling.is_rounding},
           {"reason", ruling.reason},
           {"difference", NumberJson(ruling.difference)},
-          {"recorded_error", NumberOrNull(ruling.recorded_error)},
-          {"replayed_error", NumberOrNull(ruling.replayed_error)},
-          {"control_noise", NumberOrNull(ruling.control_noise)}};
+          {"recorded_error", OrNull(ruling.recorded_error, NumberJson)},
+          {"replayed_error", OrNull(ruling.replayed_error, NumberJson)},
+          {"control_noise", OrNull(ruling.control_noise, NumberJson)}};
 }
 
 }  // namespace
@@ -59,11 +57,11 @@ Json DifferenceJson(const Difference& difference) {
           {"elements_beyond_tolerance", difference.elements_beyond_tolerance},
           {"rtol", difference.rtol},
           {"atol", difference.atol},
-          {"largest_ulps", difference.largest_ulps ? Json(*difference.largest_ulps) : Json()},
+          {"largest_ulps", OrNull(difference.largest_ulps)},
           {"worst", worst},
-          {"allowed_error", NumberOrNull(difference.allowed_error)},
-          {"update", NumberOrNull(difference.update)},
-          {"ruling", difference.ruling ? RulingJson(*difference.ruling) : Json()}};
+          {"allowed_error", OrNull(difference.allowed_error, NumberJson)},
+          {"update", OrNull(difference.update, NumberJson)},
+          {"ruling", OrNull(difference.ruling, RulingJson)}};
 }
 
 Json ReplayJson(const ReplayResult& result) {
@@ -96,7 +94,7 @@ Json ReplayJson(const ReplayResult& result) {
       {"coverage", CoverageJson(result.coverage)},
       {"first_failure", has_failure ? FindingJson(result.findings.front()) : Json()},
       {"findings", ListOf(result.findings, FindingJson)},
-      {"least_close", result.least_close ? DifferenceJson(*result.least_close) : Json()},
+      {"least_close", OrNull(result.least_close, DifferenceJson)},
       {"rounding",
        {{"values", result.rounded_values}, {"tensors", ListOf(result.rounding, DifferenceJson)}}},
       {"incompatibilities", result.incompatibilities},

@@ -92,9 +92,7 @@ void ReplayWriter::WriteFinding(const Finding& finding) const {
                       (has_call ? finding.call_description : finding.message) +
                       (finding.step > 0 ? fmt::format(", in step {}", finding.step) : "")});
   if (has_call && finding.verdict != Verdict::kDiverged) out_.Paragraph(finding.message, 2);
-  const size_t shown = detail_ == Detail::kFull
-                           ? finding.differences.size()
-                           : std::min(kTensorsShown, finding.differences.size());
+  const size_t shown = CountShown(finding.differences.size(), kTensorsShown, detail_);
   for (size_t i = 0; i < shown; ++i)
     WriteDifference(finding.differences[i], finding.call, wording_, out_);
   if (shown < finding.differences.size())
@@ -186,13 +184,11 @@ void ReplayWriter::Totals() const {
 }
 
 void ReplayWriter::Findings() const {
-  const size_t shown = detail_ == Detail::kFull ? result_.findings.size()
-                                                : std::min(kFindingsShown, result_.findings.size());
+  const size_t shown = CountShown(result_.findings.size(), kFindingsShown, detail_);
   for (size_t i = 0; i < shown; ++i) WriteFinding(result_.findings[i]);
   if (shown < result_.findings.size()) {
     out_.Line();
-    out_.Line("and " + Count(result_.findings.size() - shown, "more finding") +
-              "; --verbose or --json shows all");
+    out_.Omitted(Count(result_.findings.size() - shown, "more finding"));
   }
   WriteList("incompatibilities", result_.incompatibilities);
   WriteList("the end of TensorFlow's log", result_.tensorflow_log);

@@ -2,6 +2,7 @@
 // own word for the expected results.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "report/text_writer.h"
@@ -10,6 +11,11 @@
 namespace tfreplay {
 
 enum class Detail { kBrief, kFull };
+
+// How many of a list's `count` items a report shows.
+inline size_t CountShown(size_t count, size_t most_if_brief, Detail detail) {
+  return detail == Detail::kFull ? count : std::min(count, most_if_brief);
+}
 
 // The words with which a report refers to the expected results.
 struct Wording {

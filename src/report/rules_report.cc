@@ -26,8 +26,7 @@ std::string RulesAsFlags(const StoredRules& rules) {
 }
 
 Json ChoiceJson(const ToleranceChoice& choice) {
-  return {{"rtol", choice.rtol ? Json(*choice.rtol) : Json()},
-          {"atol", choice.atol ? Json(*choice.atol) : Json()}};
+  return {{"rtol", OrNull(choice.rtol)}, {"atol", OrNull(choice.atol)}};
 }
 
 Json RulesJson(const StoredRules& rules) {

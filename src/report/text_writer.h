@@ -28,6 +28,10 @@ class TextWriter {
   void Labelled(std::string_view label, const std::string& text, size_t indent = 0) {
     TonedLine({"", Tone::kLabel, label, ": " + text}, indent);
   }
+  // Ends a list that was shortened. `rest` is what it leaves out, such as "3 more findings".
+  void Omitted(const std::string& rest, size_t indent = 0) {
+    Line("and " + rest + "; --verbose or --json shows all", indent);
+  }
   // For a message of ours that has several lines.
   void Paragraph(std::string_view text, size_t indent);
   // `alignments` has 'l' or 'r' for each column. `tones` is empty, or has one for each row's first

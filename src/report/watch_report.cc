@@ -47,8 +47,7 @@ void WriteRows(const WatchTally& tally, Detail detail, TextWriter& out) {
 }
 
 void WriteStandIns(const std::vector<StandIn>& stand_ins, Detail detail, TextWriter& out) {
-  const size_t shown =
-      detail == Detail::kFull ? stand_ins.size() : std::min<size_t>(stand_ins.size(), 10);
+  const size_t shown = CountShown(stand_ins.size(), 10, detail);
   if (shown > 0) out.Line();
   for (const auto& [node, kernel] : std::span(stand_ins).first(shown))
     out.Line(fmt::format("{} ({}) was fused away or removed; {} ({}) was watched instead",
@@ -58,7 +57,7 @@ void WriteStandIns(const std::vector<StandIn>& stand_ins, Detail detail, TextWri
 
 Json RowJson(const WatchTally::Row& row) {
   const TensorSummary& s = row.summary;
-  // JSON's null is what a NaN becomes.
+  // A `min`, `max` or `mean` that is NaN is written as null.
   return {{"node", row.key.node},
           {"slot", row.key.slot},
           {"op", row.op},

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include "base/text.h"
-#include "core/assertion.h"
 #include "report/json_parts.h"
 
 namespace tfreplay {
@@ -71,12 +70,6 @@ std::string WatchedTensorJson(std::string_view run_field, uint64_t run, const De
              R"(,"summary":{{"min":{},"max":{},"mean":{},"nan":{},"positive_inf":{},"negative_inf":{},"zero":{},"hash":"{:016x}"}}}})",
              OrNullText(s->min), OrNullText(s->max), OrNullText(s->mean), s->nans,
              s->positive_infinities, s->negative_infinities, s->zeros, s->hash);
-}
-
-std::string WithField(std::string document, std::string_view name, std::string_view json) {
-  TFREPLAY_ASSERT(document.ends_with("\n}\n"));
-  document.resize(document.rfind("\n}"));
-  return document.append(fmt::format(",\n  \"{}\": ", name)).append(json).append("\n}\n");
 }
 
 }  // namespace tfreplay

@@ -16,7 +16,4 @@ std::string WatchedTensorText(const DebugTensor& tensor);
 // A JSON object, as text: a list of them may be long. `run_field` is "call" or "run".
 std::string WatchedTensorJson(std::string_view run_field, uint64_t run, const DebugTensor& tensor);
 
-// Adds a last field, whose value is JSON text, to a document.
-std::string WithField(std::string document, std::string_view name, std::string_view json);
-
 }  // namespace tfreplay
