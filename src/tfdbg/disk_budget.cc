@@ -1,3 +1,5 @@
+#include "tfdbg/disk_budget.h"
+
 #include <fmt/core.h>
 #include <algorithm>
 #include <mutex>

@@ -4,6 +4,7 @@
 #include <utility>
 #include "graph/tensor_name.h"
 #include "proto/graph.pb.h"
+#include "tfdbg/dump_names.h"
 
 namespace tfreplay {
 
@@ -15,12 +16,12 @@ std::unique_ptr<TensorDump> TensorDump::Open(const fs::path& path) {
 std::optional<Neighbours> NeighboursOf(const std::string& node,
                                        const std::vector<tf::GraphDef>& graphs) {
   const auto is_added = [](std::string_view name) {
-    return name.starts_with("__dbg_") || name.starts_with("__copy_");
+    return name.starts_with(kDebugNodePrefix) || name.starts_with(kCopyNodePrefix);
   };
   std::map<std::string_view, std::string_view> copied;
   for (const tf::GraphDef& graph : graphs) {
     for (const tf::NodeDef& copy : graph.node()) {
-      if (copy.name().starts_with("__copy_") && copy.input_size() > 0)
+      if (copy.name().starts_with(kCopyNodePrefix) && copy.input_size() > 0)
         copied[copy.name()] = copy.input(0);
     }
   }
@@ -30,7 +31,7 @@ std::optional<Neighbours> NeighboursOf(const std::string& node,
   for (const tf::GraphDef& graph : graphs) {
     for (const tf::NodeDef& each : graph.node()) {
       const bool is_it = each.name() == node && !std::exchange(is_found, true);
-      if (is_it) std::tie(neighbours.op, neighbours.device) = std::tie(each.op(), each.device());
+      if (is_it) neighbours.op = each.op();
       bool consumes = false;
       for (std::string_view input : each.input()) {
         if (const auto original = copied.find(TensorName::Parse(input).node);

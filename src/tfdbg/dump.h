@@ -50,7 +50,6 @@ std::unique_ptr<TensorDump> OpenDumpFile(const fs::path& path);
 
 struct Neighbours {
   std::string op;
-  std::string device;
   std::vector<std::string> inputs;
   std::vector<std::string> consumers;
 };

@@ -69,7 +69,7 @@ class DumpFile final : public TensorDump, private BlockReader {
       index_.runs[record.run()] = ParseCoreMetadata(record.begin().core_metadata());
     if (record.has_graph()) graphs_[record.run()][record.graph().device()] = record.graph().graph();
     if (record.has_tensor()) {
-      index_.runs[record.run()];
+      index_.runs.try_emplace(record.run());  // In case its first record was lost.
       index_.entries.push_back({record.run(), Described(record.tensor()), values_.size()});
       const stored::Tensor& tensor = record.tensor().tensor();
       values_.push_back(tensor.has_value() ? std::optional(tensor.value()) : std::nullopt);

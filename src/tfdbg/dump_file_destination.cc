@@ -4,6 +4,7 @@
 #include <atomic>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <utility>
 #include "format/block_writer.h"
 #include "proto/dump.pb.h"

@@ -55,11 +55,7 @@ class DumpFolder final : public TensorDump {
     // Our roots are named by their numbers. Those of TensorFlow's wrapper are counted in order.
     std::map<uint64_t, fs::path> numbered;
     for (const fs::path& root : roots) {
-      const std::string name = root.filename();
-      if (const auto number = name.starts_with(kRunPrefix)
-                                  ? ParseNumber<uint64_t>(name.substr(kRunPrefix.size()))
-                                  : std::nullopt)
-        numbered[*number] = root;
+      if (const auto number = RunOfFolder(root.filename().native())) numbered[*number] = root;
     }
     if (numbered.size() < roots.size()) {
       numbered.clear();
@@ -87,7 +83,7 @@ class DumpFolder final : public TensorDump {
  private:
   void AddRun(uint64_t run, const fs::path& root) {
     const auto first = static_cast<ptrdiff_t>(index_.entries.size());
-    index_.runs[run];
+    index_.runs.try_emplace(run);  // It is listed even if its core metadata is lost.
     for (const fs::path& child : Children(root)) {
       NotingLosses([&] {
         if (HasPrefix(child, kCoreMetadataPrefix))

@@ -52,6 +52,11 @@ bool IsStandInName(std::string_view node) {
   return node.find(kStandInMark) != std::string_view::npos;
 }
 
+std::optional<uint64_t> RunOfFolder(std::string_view folder) {
+  if (!folder.starts_with(kRunPrefix)) return std::nullopt;
+  return ParseNumber<uint64_t>(folder.substr(kRunPrefix.size()));
+}
+
 std::string FolderOfDevice(std::string_view device) {
   std::string name(device);
   std::ranges::replace(name, '/', ',');

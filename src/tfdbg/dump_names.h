@@ -15,6 +15,9 @@ constexpr std::string_view kGraphPrefix = "_tfdbg_graph_";
 constexpr std::string_view kRunPrefix = "run_";
 // An empty file, in the root of a run that the disk budget cut short.
 constexpr std::string_view kIncompleteMark = "_tfdbg_incomplete";
+// TensorFlow's debugger adds nodes with such names to a graph, for the tensors that it watches.
+constexpr std::string_view kDebugNodePrefix = "__dbg_";
+constexpr std::string_view kCopyNodePrefix = "__copy_";
 // If a node has a stand-in name in a dump's graph, this attr holds its real name.
 constexpr const char* kRealNameAttr = "_tfreplay_name";
 
@@ -22,6 +25,9 @@ constexpr const char* kRealNameAttr = "_tfreplay_name";
 // stand-in name that includes its hash.
 std::string SafeNodeName(std::string_view node);
 bool IsStandInName(std::string_view node);
+
+// "run_12" gives 12. Any other name gives nothing.
+std::optional<uint64_t> RunOfFolder(std::string_view folder);
 
 std::string FolderOfDevice(std::string_view device);
 // `folder` must start with kDevicePrefix.

@@ -28,11 +28,11 @@ std::string WithSafeNames(const std::string& graph_def) {
   if (!graph.ParseFromString(graph_def)) return graph_def;
   for (tf::NodeDef& node : *graph.mutable_node()) {
     if (std::string safe = SafeNodeName(node.name());
-        safe != node.name() && !node.name().starts_with("__dbg_"))
+        safe != node.name() && !node.name().starts_with(kDebugNodePrefix))
       (*node.mutable_attr())[kRealNameAttr].set_s(std::exchange(*node.mutable_name(), safe));
     for (std::string& input : *node.mutable_input()) {
       const std::string_view source = TensorName::Parse(input).node;
-      if (!source.starts_with("__dbg_"))
+      if (!source.starts_with(kDebugNodePrefix))
         input.replace(source.data() - input.data(), source.size(), SafeNodeName(source));
     }
   }
@@ -46,8 +46,7 @@ std::vector<fs::path> DumpsIn(const fs::path& root, bool includes_runs = true) {
   for (const auto& entry : fs::directory_iterator(root, ignored)) {
     const std::string name = entry.path().filename();
     if (name.starts_with(kDumpPrefix)) found.push_back(entry.path());
-    if (includes_runs && name.starts_with(kRunPrefix) &&
-        ParseNumber<uint64_t>(name.substr(kRunPrefix.size())))
+    if (includes_runs && RunOfFolder(name))
       std::ranges::move(
           entry.is_symlink() ? std::vector{entry.path()} : DumpsIn(entry.path(), false),
           std::back_inserter(found));

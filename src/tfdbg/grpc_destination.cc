@@ -58,7 +58,7 @@ class Watchdog {
 };
 
 struct GateTable {
-  GateState least;
+  GateState least;  // No watch goes below this: a client that is not gated sends every tensor.
   std::map<WatchKey, GateState> states;
 
   [[nodiscard]] GateState Of(const WatchKey& key) const {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <utility>
 #include "tensor/tensor_proto.h"
+#include "tfdbg/dump_names.h"
 
 namespace tfreplay {
 namespace {
@@ -17,15 +18,15 @@ void AddChange(const WatchKey& key, GateState state, tf::EventReply& reply) {
 
 // A debug node is named "__dbg_NODE:SLOT_INDEX_OP".
 std::vector<WatchKey> WatchesIn(const tf::GraphDef& graph) {
-  constexpr std::string_view kPrefix = "__dbg_";
   std::vector<WatchKey> keys;
   for (const tf::NodeDef& node : graph.node()) {
     const std::string& name = node.name();
     const size_t colon = name.rfind(':');
-    if (!name.starts_with(kPrefix) || colon == std::string::npos) continue;
+    if (!name.starts_with(kDebugNodePrefix) || colon == std::string::npos) continue;
     const std::vector<std::string> parts = Split(name.substr(colon + 1), '_');
     if (const auto slot = parts.size() == 3 ? ParseNumber<int32_t>(parts[0]) : std::nullopt)
-      keys.push_back({name.substr(kPrefix.size(), colon - kPrefix.size()), *slot, parts[2]});
+      keys.push_back(
+          {name.substr(kDebugNodePrefix.size(), colon - kDebugNodePrefix.size()), *slot, parts[2]});
   }
   return keys;
 }

@@ -21,6 +21,7 @@ class Problems {
     constexpr size_t kMostKept = 1000;
     const std::lock_guard lock(mutex_);
     if (std::ranges::count(told_, text) > 0) return;
+    // When the list is full, the newest takes the last place, so that a repeat of it stays quiet.
     if (told_.size() == kMostKept) told_.pop_back();
     told_.push_back(text);
     if (warn_) warn_(text);

@@ -9,6 +9,7 @@ TensorSummary WatchedSummary(const WatchKey& key, const Tensor& value) {
   if (key.debug_op == "DebugNanCount" && value.dtype() == DType::kInt64 &&
       value.bytes().size() == sizeof(int64_t))
     return {.nans = value.Values<int64_t>()[0]};
+  // The places of the figures in DebugNumericSummary's output.
   enum Part {
     kNans = 2,
     kNegativeInfinities,

@@ -24,12 +24,12 @@ void AppendPart(std::string& out, std::integral auto number) {
 }
 
 void AppendPart(std::string& out, Quoted quoted) {
-  bool is_odd = false;
+  bool needs_escapes = false;
   for (const unsigned char c : quoted.text)
-    is_odd |= (c < ' ') | (c > '~') | (c == '"') | (c == '\\');
+    needs_escapes |= (c < ' ') | (c > '~') | (c == '"') | (c == '\\');
   out += '"';
-  if (!is_odd) out += quoted.text;
-  for (const char c : is_odd ? Printable(quoted.text) : "") {
+  if (!needs_escapes) out += quoted.text;
+  for (const char c : needs_escapes ? Printable(quoted.text) : "") {
     if (c == '"' || c == '\\') out += '\\';
     out += c;
   }

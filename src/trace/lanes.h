@@ -10,11 +10,11 @@
 
 namespace tfreplay {
 
-// Puts spans on rows, so that no two on one row touch. Each takes O(log rows).
 class Lanes {
  public:
   // The lowest free row. Spans that come in the order of their starts need the fewest rows.
   uint32_t Take(int64_t start, int64_t end) {
+    // A row that was free at a later start may still be busy at this one.
     if (start < std::exchange(last_start_, start)) {
       for (; !free_.empty(); free_.pop()) busy_.emplace(ends_[free_.top()], free_.top());
     }

@@ -2,10 +2,9 @@
 #pragma once
 
 #include <deque>
-#include <memory_resource>
-
 #include <functional>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,7 +31,7 @@ struct OpRun {
   uint16_t start_extra_ns = 0;  // Orders the ops that start within one microsecond.
 
   [[nodiscard]] int64_t end_us() const { return start_us + duration_us; }
-  // For a transfer between devices, that is the node whose output it carries.
+  // Parses `inputs`. A transfer between devices has one: the node whose output it carries.
   [[nodiscard]] std::vector<TensorName> Inputs() const;
   // Its time is that of other ops: it calls a function, or waits for another device.
   [[nodiscard]] bool OnlyWaits() const;

@@ -1,9 +1,8 @@
 // Reads and sets the trace level in serialised RunOptions and CallableOptions.
 #pragma once
 
-#include <string>
-
 #include <algorithm>
+#include <string>
 #include <vector>
 #include "tfreplay/call.h"
 
