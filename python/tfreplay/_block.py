@@ -17,7 +17,7 @@ from tfreplay_launcher import program
 
 from tfreplay import _options
 from tfreplay._options import FilePath, flags_of, path_word
-from tfreplay._program import Error, cannot_start
+from tfreplay._program import Error, cannot_start, check_overwrite
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -73,7 +73,7 @@ def _start_recorder(words: list[str], log: IO[bytes]) -> subprocess.Popen[bytes]
 
 
 def _finish(recorder: subprocess.Popen[bytes], status: int, log: IO[bytes]) -> list[str]:
-    """Returns the lines that the recorder has told."""
+    """Ends the stand-in with `status`, and returns the lines of the recorder's standard error."""
     recorder.communicate(b"%d\n" % status)
     log.seek(0)
     return log.read().decode(errors="replace").splitlines()
@@ -86,8 +86,7 @@ def recording(path: FilePath, **options: Unpack[_options.BlockOptions]) -> Itera
     It gives the file's path. The file is whole after the block. It raises Error only on entry.
     """
     output = os.path.abspath(path)
-    if os.path.lexists(output) and not options.get("force"):
-        raise Error(f"{os.fspath(path)} exists; choose another name, or pass force=True")
+    check_overwrite(path, options.get("force"))
     if not os.access(os.path.dirname(output), os.W_OK):
         raise Error(f"{os.fspath(path)} cannot be written; name a file in a folder of your own")
     words = ["-o", path_word(output), *flags_of(options, _options.BlockOptions, Path())]

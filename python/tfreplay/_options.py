@@ -104,7 +104,7 @@ class CheckOptions(TypedDict, total=False):
     force: bool
 
 
-class ModelRunOptions(ModelOptions, total=False):
+class _RunAndTraceOptions(ModelOptions, total=False):
     tf: FilePath
     settings: Settings
     timeout: float
@@ -113,12 +113,12 @@ class ModelRunOptions(ModelOptions, total=False):
     force: bool
 
 
-class RunModelOptions(ModelRunOptions, total=False):
+class RunModelOptions(_RunAndTraceOptions, total=False):
     output: FilePath
     metadata: FilePath
 
 
-class TraceOptions(ModelRunOptions, total=False):
+class TraceOptions(_RunAndTraceOptions, total=False):
     calls: Calls
     load_library: Paths
     each: bool

@@ -28,9 +28,14 @@ def cannot_start(error: OSError) -> Error:
     return Error(f"cannot start {program()}: {error.strerror}; install tfreplay again")
 
 
+def check_overwrite(path: str | os.PathLike[str], force: bool | None) -> None:
+    if os.path.lexists(os.path.abspath(path)) and not force:
+        raise Error(f"{os.fspath(path)} exists; choose another name, or pass force=True")
+
+
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[str]:
-    """A shell that waits for the end of its input removes it, should Python be killed."""
+    """A temporary folder. If Python is killed, a shell sees its input end, and removes it."""
     folder = os.path.join(tempfile.gettempdir(), f"tfreplay-python-{uuid.uuid4().hex}")
     with subprocess.Popen(
         ["/bin/sh", "-c", 'read -r _; exec rm -rf -- "$0"', folder],

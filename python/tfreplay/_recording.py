@@ -18,7 +18,14 @@ from tfreplay import _options
 from tfreplay._commands import run_command
 from tfreplay._frames import read_frame
 from tfreplay._options import Calls, FilePath, flags_of, path_word
-from tfreplay._program import Error, cannot_start, output_of, running, scratch_folder
+from tfreplay._program import (
+    Error,
+    cannot_start,
+    check_overwrite,
+    output_of,
+    running,
+    scratch_folder,
+)
 from tfreplay._results import Result, notebook_frame
 
 if TYPE_CHECKING:
@@ -52,9 +59,8 @@ def _call_of(frame: dict[str, Any]) -> Call:
     tensors = iter(frame.pop("tensors"))
     feeds = {feed["name"]: next(tensors) for feed in frame["feeds"]}
     outputs = {output["name"]: next(tensors) for output in frame["outputs"]}
-    described = [frame[key] for key in ("call", "kind", "status", "message", "duration_us")]
-    number, kind, status, message, duration_us = described
-    return Call(number, kind, status, message, duration_us, frame["targets"], feeds, outputs, frame)
+    described = {key: frame[key] for key in ("kind", "status", "message", "duration_us", "targets")}
+    return Call(number=frame["call"], feeds=feeds, outputs=outputs, json=frame, **described)
 
 
 class Recording:
@@ -161,8 +167,7 @@ def record(
     if isinstance(command, (str, bytes)):
         raise TypeError('give the command as a list of words, such as ["python", "app.py"]')
     path = os.path.abspath(output)
-    if os.path.lexists(path) and not options.get("force"):
-        raise Error(f"{os.fspath(output)} exists; choose another name, or pass force=True")
+    check_overwrite(output, options.get("force"))
     if options.get("trace"):
         options["trace"] = os.path.abspath(options["trace"])
     before = _identity(path)

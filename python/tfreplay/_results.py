@@ -41,6 +41,7 @@ class _Field:
 
 
 def _field(*path: str) -> Any:
+    """Returns Any, so that type checkers believe each attribute's own annotation."""
     return _Field(*path)
 
 

@@ -32,8 +32,8 @@ class Timelines:
         self._start()
 
     def _start(self) -> None:
-        self._owner = os.getpid()
-        self._is_in_step = False
+        self._owner = os.getpid()  # A forked child starts a writer of its own.
+        self._is_in_step = False  # Whether every answer of the writer has been read.
         pipe = subprocess.PIPE
         try:
             # In a session of its own, it outlives a Ctrl-C that the program handles.
