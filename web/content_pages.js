@@ -1,4 +1,4 @@
-// The pages of watch and inspect.
+// The pages of watch and inspect. The page of bench uses growthSections too.
 
 function magnitudeSection(magnitudes, unit) {
   if (!magnitudes?.call.length) return null;

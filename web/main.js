@@ -1,10 +1,8 @@
 // Puts the answer first, then the command's own sections.
 
 const PAGES = {
-  replay: replayPage, compare: comparePage, explain: explainPage, bench: benchPage,
-  watch: watchPage, inspect: inspectPage,
-  diff: ({ report }) => ({ leadsWithText: true, sections: verdictSections(report, {}, ["First", "Second"]) }),
-  check: ({ report, charts }) => ({ leadsWithText: true, sections: verdictSections(report, charts, ["Old", "New"]) }),
+  replay: replayPage, compare: comparePage, diff: diffPage, check: checkPage, explain: explainPage,
+  bench: benchPage, watch: watchPage, inspect: inspectPage,
 };
 
 function themeButton() {

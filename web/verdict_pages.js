@@ -1,4 +1,4 @@
-// The pages of replay, compare and explain.
+// The pages of replay, compare, diff, check and explain.
 
 // In the order of enum Verdict.
 const VERDICTS = ["identical", "close", "drifted", "unverifiable", "diverged", "error-changed",
@@ -132,11 +132,13 @@ function batchPage({ report, charts }) {
   };
 }
 
-const replayPage = (page) => (page.report.sources ? batchPage(page)
-  : { leadsWithText: true, sections: verdictSections(page.report, page.charts, ["Recorded", "Replayed"]) });
+// `sides` names the expected results, and then those that were judged.
+const verdictPage = ({ report, charts }, sides) => ({ leadsWithText: true, sections: verdictSections(report, charts, sides) });
 
-const comparePage = ({ report, charts }) =>
-  ({ leadsWithText: true, sections: verdictSections(report, charts, ["Base", "This setup"]) });
+const replayPage = (page) => (page.report.sources ? batchPage(page) : verdictPage(page, ["Recorded", "Replayed"]));
+const comparePage = (page) => verdictPage(page, ["Base", "This setup"]);
+const diffPage = (page) => verdictPage(page, ["First", "Second"]);
+const checkPage = (page) => verdictPage(page, ["Old", "New"]);
 
 const explainPage = ({ report, charts }) => ({
   leadsWithText: true,
