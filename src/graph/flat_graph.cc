@@ -314,8 +314,7 @@ class Flattener {
   }
 
   [[nodiscard]] int SlotOf(const tf::NodeDef& node, const std::string& argument) const {
-    const tf::FunctionDef* function = graph_.FindFunction(node.op());
-    const tf::OpDef* op = function != nullptr ? &function->signature() : ops_.Find(node.op());
+    const tf::OpDef* op = FindDefinition(graph_, ops_, node);
     return op != nullptr ? std::max(0, FirstSlotOf(node, *op, argument)) : 0;
   }
 

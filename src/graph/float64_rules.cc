@@ -100,8 +100,7 @@ DType Widened(DType dtype) {
 void WidenTypes(tf::AttrValue& value) { ChangeTypes(value, Widened); }
 
 const tf::OpDef* Float64Rules::DefinitionOf(const tf::NodeDef& node) const {
-  const tf::FunctionDef* function = functions_.FindFunction(node.op());
-  return function != nullptr ? &function->signature() : ops_.Find(node.op());
+  return FindDefinition(functions_, ops_, node);
 }
 
 NodeTypes Float64Rules::TypesOf(const tf::NodeDef& node) const {

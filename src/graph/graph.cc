@@ -119,6 +119,11 @@ Subgraph Prune(const Graph& graph, const Signature& signature) {
   return Pruner(graph, signature).Take();
 }
 
+const tf::OpDef* FindDefinition(const Graph& graph, const OpTable& ops, const tf::NodeDef& node) {
+  const tf::FunctionDef* function = graph.FindFunction(node.op());
+  return function != nullptr ? &function->signature() : ops.Find(node.op());
+}
+
 std::vector<std::string_view> CalleeNames(const tf::NodeDef& node) {
   std::vector<std::string_view> names = {node.op()};
   for (const auto& [name, value] : node.attr()) {

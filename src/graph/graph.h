@@ -14,6 +14,8 @@
 
 namespace tfreplay {
 
+class OpTable;
+
 // Pointers to its nodes and functions stay valid as it grows.
 class Graph {
  public:
@@ -59,6 +61,9 @@ struct Subgraph {
 };
 
 Subgraph Prune(const Graph& graph, const Signature& signature);
+
+// The signature of the function that the node names, or else its op's definition. Null if unknown.
+const tf::OpDef* FindDefinition(const Graph& graph, const OpTable& ops, const tf::NodeDef& node);
 
 // The names that may be functions: the node's op, and the functions in its attrs.
 std::vector<std::string_view> CalleeNames(const tf::NodeDef& node);

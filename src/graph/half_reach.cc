@@ -4,15 +4,16 @@
 #include <set>
 
 #include "graph/op_roles.h"
+#include "graph/tensor_name.h"
 #include "proto/graph.pb.h"
 
 namespace tfreplay {
 namespace {
 
-// Serves both a graph's "node:0" and a function's "node:output:0".
-std::string_view ProducerOf(std::string_view input) {
+// Takes a control input too.
+std::string_view NodeBehind(std::string_view input) {
   if (input.starts_with('^')) input.remove_prefix(1);
-  return input.substr(0, input.find(':'));
+  return ProducerName(input);
 }
 
 class HalfReach {
@@ -22,7 +23,7 @@ class HalfReach {
   void Add(const tf::NodeDef& node) {
     if (roles_.Of(node).arithmetic.half != DType::kInvalid) pending_.push_back(node.name());
     for (const std::string& input : node.input())
-      readers_[ProducerOf(input)].push_back(node.name());
+      readers_[NodeBehind(input)].push_back(node.name());
   }
 
   std::vector<int> ClearAmong(const std::vector<std::string>& outputs) {
@@ -35,7 +36,7 @@ class HalfReach {
     }
     std::vector<int> clear;
     for (int i = 0; i < std::ssize(outputs); ++i) {
-      if (!reached.contains(ProducerOf(outputs[i]))) clear.push_back(i);
+      if (!reached.contains(NodeBehind(outputs[i]))) clear.push_back(i);
     }
     return clear;
   }

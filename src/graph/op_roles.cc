@@ -9,6 +9,7 @@
 #include "core/runtime_values.h"
 #include "graph/call_depth.h"
 #include "graph/saved_sources.h"
+#include "graph/tensor_name.h"
 #include "proto/graph.pb.h"
 
 namespace tfreplay {
@@ -42,21 +43,19 @@ bool MayBlock(std::string_view op) {
 }
 
 // The value of the named input. Null if it is absent or computed.
-template <typename Lookup>
 const tf::AttrValue* ConstantInput(const tf::NodeDef& node, const tf::OpDef& op,
-                                   std::string_view name, const Lookup& lookup) {
+                                   std::string_view name, const NodeLookup& lookup) {
   const int from_end = PlaceFromEnd(op, name);
   const auto data_inputs = std::ranges::count_if(
       node.input(), [](const std::string& input) { return !input.starts_with('^'); });
   if (from_end == 0 || from_end > data_inputs) return nullptr;
   const std::string_view input = node.input(static_cast<int>(data_inputs - from_end));
-  const tf::NodeDef* source = lookup(input.substr(0, input.find(':')));
+  const tf::NodeDef* source = lookup(ProducerName(input));
   return source != nullptr && source->op() == "Const" ? FindAttr(*source, "value") : nullptr;
 }
 
 // An interleave with no cycle_length of its own takes the number of cores.
-template <typename Lookup>
-bool MayCountCores(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& lookup) {
+bool MayCountCores(const tf::NodeDef& node, const tf::OpDef& op, const NodeLookup& lookup) {
   if (PlaceFromEnd(op, "cycle_length") == 0) return false;
   const tf::AttrValue* length = ConstantInput(node, op, "cycle_length", lookup);
   return length == nullptr || length->tensor().int64_val().empty() ||
@@ -64,9 +63,8 @@ bool MayCountCores(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& l
 }
 
 // Whether the named input is a constant zero, or false. Nothing if it is absent or computed.
-template <typename Lookup>
 std::optional<bool> InputIsZero(const tf::NodeDef& node, const tf::OpDef& op, std::string_view name,
-                                const Lookup& lookup) {
+                                const NodeLookup& lookup) {
   const tf::AttrValue* value = ConstantInput(node, op, name, lookup);
   if (value == nullptr) return std::nullopt;
   const auto all_zero = [](const auto& values) {
@@ -76,8 +74,7 @@ std::optional<bool> InputIsZero(const tf::NodeDef& node, const tf::OpDef& op, st
          all_zero(value->tensor().tensor_content());
 }
 
-template <typename Lookup>
-bool IsSloppy(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& lookup) {
+bool IsSloppy(const tf::NodeDef& node, const tf::OpDef& op, const NodeLookup& lookup) {
   // These ops return entries in hash order, number things in the order of arrival, or shuffle with
   // no seed.
   if (IsOneOf(node.op(), {"LookupTableExport", "AddSparseToTensorsMap", "AddManySparseToTensorsMap",
@@ -104,8 +101,7 @@ bool RunsFunctionInParallel(std::string_view op) {
 enum class Seeding { kNotRandom, kSeeded, kUnseeded };
 
 // TensorFlow draws a seed of its own when both of an op's seeds are zero.
-template <typename Lookup>
-Seeding SeedingOf(const tf::NodeDef& node, const tf::OpDef& op, const Lookup& lookup) {
+Seeding SeedingOf(const tf::NodeDef& node, const tf::OpDef& op, const NodeLookup& lookup) {
   if (IsOneOf(node.op(), {"NonDeterministicInts", "NegTrain"})) return Seeding::kUnseeded;
   if (FindAttrDef(op, "seed2") != nullptr) {
     return HasSeed(node) ? Seeding::kSeeded : Seeding::kUnseeded;
@@ -179,8 +175,7 @@ void Roles::Compile() {
 }
 
 const tf::OpDef* RoleFinder::DefinitionOf(const tf::NodeDef& node) const {
-  const tf::FunctionDef* function = graph_.FindFunction(node.op());
-  return function != nullptr ? &function->signature() : ops_.Find(node.op());
+  return FindDefinition(graph_, ops_, node);
 }
 
 Roles RoleFinder::Of(const tf::NodeDef& node) {
@@ -188,7 +183,7 @@ Roles RoleFinder::Of(const tf::NodeDef& node) {
       node, [&](std::string_view name) { return graph_.FindNode(name); }, 0);
 }
 
-Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
+Roles RoleFinder::Of(const tf::NodeDef& node, const NodeLookup& lookup, int depth) {
   const std::string& op = node.op();
   Roles roles{.clock = op == "Timestamp" ? &node : nullptr,
               .python = OutsideKindOf(op) == OutsideKind::kPython ? &node : nullptr,
@@ -209,7 +204,8 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
               .writes_files = WritesFiles(node),
               .may_block = MayBlock(op)};
   const auto callees = Callees(graph_, node);
-  if (const tf::OpDef* definition = DefinitionOf(node)) {
+  const tf::OpDef* definition = DefinitionOf(node);
+  if (definition != nullptr) {
     const Seeding seeding = SeedingOf(node, *definition, lookup);
     if (seeding == Seeding::kUnseeded) roles.unseeded = &node;
     roles.counts_random = seeding == Seeding::kSeeded;
@@ -235,8 +231,7 @@ Roles RoleFinder::Of(const tf::NodeDef& node, const Lookup& lookup, int depth) {
     }
   }
   roles.Include(called);
-  if (const tf::OpDef* definition = DefinitionOf(node);
-      definition != nullptr && (WritesCheckpoint(op) || called.saves_argument)) {
+  if (definition != nullptr && (WritesCheckpoint(op) || called.saves_argument)) {
     const SavedSources sources = FindSavedSources(node, *definition, lookup);
     roles.saved.Include(sources.tensors);
     roles.saves_argument = sources.has_argument;
@@ -256,7 +251,7 @@ const Roles& RoleFinder::OfFunction(const tf::FunctionDef& function, int depth) 
 
   std::unordered_map<std::string_view, const tf::NodeDef*> nodes;
   for (const tf::NodeDef& node : function.node_def()) nodes[node.name()] = &node;
-  const Lookup lookup = [&](std::string_view name) { return nodes[name]; };
+  const NodeLookup lookup = [&](std::string_view name) { return nodes[name]; };
   std::set<const tf::NodeDef*> savers, writers;
   for (const tf::NodeDef& node : function.node_def()) {
     const Roles own = Of(node, lookup, depth);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -13,6 +12,7 @@
 #include "graph/arithmetic.h"
 #include "graph/graph.h"
 #include "graph/op_table.h"
+#include "graph/saved_sources.h"
 #include "graph/saved_tensors.h"
 
 namespace tfreplay {
@@ -82,9 +82,7 @@ class RoleFinder {
   void Forget();
 
  private:
-  using Lookup = std::function<const tf::NodeDef*(std::string_view)>;
-
-  Roles Of(const tf::NodeDef& node, const Lookup& lookup, int depth);
+  Roles Of(const tf::NodeDef& node, const NodeLookup& lookup, int depth);
   const Roles& OfFunction(const tf::FunctionDef& function, int depth);
 
   bool Writes(const tf::NodeDef& node, int input, int depth);

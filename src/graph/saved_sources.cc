@@ -4,6 +4,7 @@
 
 #include "core/op_names.h"
 #include "graph/op_table.h"
+#include "graph/tensor_name.h"
 #include "proto/graph.pb.h"
 
 namespace tfreplay {
@@ -13,7 +14,7 @@ namespace {
 const tf::NodeDef* SourceOfInput(std::string_view input, const NodeLookup& lookup) {
   constexpr int kMostIdentities = 16;
   for (int steps = 0;; ++steps) {
-    const tf::NodeDef* node = lookup(input.substr(0, input.find(':')));
+    const tf::NodeDef* node = lookup(ProducerName(input));
     if (node == nullptr || node->op() != "Identity" || node->input().empty() ||
         steps == kMostIdentities)
       return node;

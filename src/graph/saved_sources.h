@@ -11,7 +11,7 @@
 
 namespace tfreplay {
 
-// Returns null for a function's argument.
+// Finds a node of one graph or function. Returns null for any other name, such as an argument's.
 using NodeLookup = std::function<const tf::NodeDef*(std::string_view name)>;
 
 struct SavedSources {

@@ -25,4 +25,9 @@ struct TensorName {
 // "Mean_2" becomes "Mean".
 std::string_view WithoutSerial(std::string_view node);
 
+// The node of a data input. Unlike TensorName, it also takes a function's "node:output:0".
+inline std::string_view ProducerName(std::string_view input) {
+  return input.substr(0, input.find(':'));
+}
+
 }  // namespace tfreplay

@@ -1,4 +1,4 @@
-// The part of RoleFinder that follows resources through functions.
+// The part of RoleFinder that tells which of a function's resources it writes, and with what.
 #include <algorithm>
 
 #include "core/op_names.h"
@@ -46,7 +46,7 @@ class Origins {
       open.pop_back();
       if (const auto argument = arguments_.find(name); argument != arguments_.end())
         found.insert(argument->second);
-      const auto node = nodes_.find(name.substr(0, name.find(':')));
+      const auto node = nodes_.find(ProducerName(name));
       if (node != nodes_.end() && visited.insert(name).second)
         AddSources(*node->second, name, open);
     }
@@ -95,8 +95,7 @@ bool RoleFinder::Writes(const tf::NodeDef& node, int input, int depth) {
 bool RoleFinder::OnlyRestores(const tf::NodeDef& node) {
   const auto callees = Callees(graph_, node);
   if (!node.op().ends_with("PartitionedCall") || callees.size() != 1) return false;
-  const auto& body = (*callees.begin())->node_def();
-  const auto node_of = [](std::string_view tensor) { return tensor.substr(0, tensor.find(':')); };
+  const auto& body = callees.front()->node_def();
   std::set<std::string_view> restores;
   for (const tf::NodeDef& inner : body) {
     if (inner.op() == "RestoreV2") restores.insert(inner.name());
@@ -105,12 +104,12 @@ bool RoleFinder::OnlyRestores(const tf::NodeDef& node) {
   std::set<std::string_view> restored = restores;
   for (const tf::NodeDef& inner : body) {
     if (inner.op() == "Identity" && inner.input_size() > 0 &&
-        restores.contains(node_of(inner.input(0))))
+        restores.contains(ProducerName(inner.input(0))))
       restored.insert(inner.name());
   }
   return std::ranges::all_of(body, [&](const tf::NodeDef& inner) {
     return !Of(inner).changes_handles || (ReplacesValue(inner.op()) && inner.input_size() >= 2 &&
-                                          restored.contains(node_of(inner.input(1))));
+                                          restored.contains(ProducerName(inner.input(1))));
   });
 }
 
