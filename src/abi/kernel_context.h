@@ -7,46 +7,11 @@
 
 #include <span>
 #include <string>
-#include "abi/c_api.h"
-#include "abi/device_memory.h"
-#include "abi/layout.h"
+#include "abi/kernel_api.h"
 #include "abi/objects.h"
+#include "abi/tensor_encoding.h"
 
 namespace tfreplay::abi {
-
-// The functions and offsets that KernelContext needs. Make it as `KernelApi{api, layout}`, which
-// throws Error if this build lacks a function. Both arguments must outlive it.
-struct KernelApi {
-  const CApi& api;
-  const Layout& layout;
-  const Library& library = api.library;
-
-  TensorReader tensors{api, layout};
-  MessageClass node_def{library, "NodeDef"};
-  MessageClass tensor_proto{library, "TensorProto"};
-  Function<int(void*)> input_count{library, "TF_NumInputs"};
-  Function<int(void*)> output_count{library, "TF_NumOutputs"};
-  Function<const void*(void*, int)> input{library, layout.kernels.input_symbol};
-  Function<void(void*, int, const void*)> set_output{
-      library, "_ZN10tensorflow15OpKernelContext10set_outputEiRKNS_6TensorE"};
-  Function<void(TfStatus*, Code, const char*)> set_status{library, "TF_SetStatus"};
-  Function<void(void*)> make_tensor{library, "_ZN10tensorflow6TensorC1Ev"};
-  Function<void(void*)> destroy_tensor{library, "_ZN10tensorflow6TensorD1Ev"};
-  Function<bool(void*, const void*)> from_proto{
-      library, "_ZN10tensorflow6Tensor9FromProtoERKNS_11TensorProtoE"};
-  Function<void(const void*, const void*)> to_proto{
-      library, "_ZNK10tensorflow6Tensor20AsProtoTensorContentEPNS_11TensorProtoE"};
-  int64_t (*iteration)(void*) = library.Find<int64_t(void*)>("TF_GetIterId");
-  uint64_t (*frame)(void*) = library.Find<uint64_t(void*)>("TF_GetFrameId");
-  std::optional<DeviceMemory> device_memory = DeviceMemory::Find(api);
-
-  // These offsets within an OpKernelContext differ between versions, so they are measured.
-  ptrdiff_t parameters_offset = MeasureParametersOffset();
-  ptrdiff_t outputs_offset = MeasureOutputsOffset();
-
-  [[nodiscard]] ptrdiff_t MeasureParametersOffset() const;
-  [[nodiscard]] ptrdiff_t MeasureOutputsOffset() const;
-};
 
 // The kernels of any other device only build XLA programs.
 enum class DeviceKind { kHost, kGpu, kOther };
@@ -139,21 +104,5 @@ class KernelContext {
 // The name of the node that runs in this OpKernelContext. Empty if it cannot be found. It costs
 // dozens of system calls.
 std::string NodeNameIn(const KernelApi& api, const void* context);
-
-// An Optional in TensorFlow's encoding. It is empty if there are no contents.
-Tensor EncodeOptional(const std::vector<Tensor>& contents);
-
-// Reads a tensorflow::Tensor so that TensorFlow can make it again. A variant comes in TensorFlow's
-// own encoding. A dataset has none, so an empty Optional stands for it.
-Tensor ReadToFeed(const KernelApi& api, const void* tensor);
-
-// Gives a tensorflow::Tensor a new buffer. Returns false if TensorFlow refuses the value.
-bool ReplaceTensor(const KernelApi& api, void* tensor, const Tensor& value);
-
-// A serialised TensorShapeProto.
-std::string EncodeShape(const Shape& shape);
-
-// Copies the tensors that borrow their bytes, so that they outlive the kernel.
-std::vector<Tensor> Owned(std::vector<Tensor> tensors);
 
 }  // namespace tfreplay::abi
