@@ -179,7 +179,7 @@ Tensor Keep(const void* tensor) {
   };
   auto shared = std::make_shared<Shared>();
   invocation_taps->share_tensor(shared->object.data(), read.dtype(), tensor,
-                                FieldAt<void*>(tensor, kTensorSize - sizeof(void*)));
+                                TensorReader::BufferOf(tensor));
   return {read.dtype(), read.shape(), {read.bytes(), std::move(shared)}};
 }
 

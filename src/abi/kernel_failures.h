@@ -25,8 +25,9 @@ void TapKernelFailures(const KernelApi& api, ImportTable& imports);
 // How many failures have been noted so far. Thread-safe.
 uint64_t FailureCount() noexcept;
 
-// Returns Response::rival_errors for a call that has just ended so, and that began at this
-// FailureCount. They may include the failures of a call that overlaps. Thread-safe.
+// Returns Response::rival_errors for a call that has just ended with `reported`, and that began
+// when FailureCount was `earlier_failures`. They may include the failures of a call that overlaps.
+// Thread-safe.
 std::vector<std::string> TakeRivalErrors(const Status& reported, uint64_t earlier_failures);
 
 }  // namespace tfreplay::abi

@@ -38,8 +38,7 @@ constexpr const char* kOldNewNumber = "_ZN10tensorflow6random5New64Ev";
 constexpr const char* kXlaSeed = "_ZN10tensorflow16GetXLARandomSeedEv";
 constexpr const char* kInstantiate =
     "_ZN10tensorflow4data16CapturedFunction11InstantiateEPNS0_15IteratorContextEPSt10unique_"
-    "ptrINS0_"
-    "28InstantiatedCapturedFunctionESt14default_deleteIS5_EE";
+    "ptrINS0_28InstantiatedCapturedFunctionESt14default_deleteIS5_EE";
 constexpr const char* kWriteElement =
     "_ZN10tensorflow4data13snapshot_util11AsyncWriter5WriteERKSt6vectorINS_6TensorESaIS4_EE";
 constexpr const char* kWriteRecord =
@@ -346,8 +345,9 @@ std::shared_ptr<const KernelNode> NodeToObserve(const std::string& bytes, const 
       observes_everything ? bytes : ""});
 }
 
-void Consider(const void* status, DeviceKind device, const void* node_def,
-              void* const* kernel) noexcept {
+// Taps a kernel that has just been made, if the handler, the observer or the orderer needs it.
+void TapIfNeeded(const void* status, DeviceKind device, const void* node_def,
+                 void* const* kernel) noexcept {
   constexpr size_t kLargestNode = size_t{64} << 10;  // Only constants are larger.
   const KernelApi& api = taps->api;
   if (api.api.get_code(static_cast<const TfStatus*>(status)) != 0 ||
@@ -395,7 +395,7 @@ void* CreateFromNode(void* status, void* type, void* device, void* allocator, vo
   const DeviceKind kind = KindOfDevice(type);
   reinterpret_cast<decltype(CreateFromNode)*>(taps->create)(status, type, device, allocator,
                                                             functions, node, version, kernel);
-  Consider(status, kind, node, kernel);
+  TapIfNeeded(status, kind, node, kernel);
   return status;
 }
 
@@ -406,7 +406,7 @@ void* CreateFromProperties(void* status, void* type, void* device, void* allocat
   const DeviceKind kind = KindOfDevice(type);
   reinterpret_cast<decltype(CreateFromProperties)*>(taps->create)(
       status, type, device, allocator, functions, resources, properties, version, kernel);
-  Consider(status, kind, *properties + sizeof(void*), kernel);
+  TapIfNeeded(status, kind, *properties + sizeof(void*), kernel);
   return status;
 }
 
@@ -475,6 +475,7 @@ void* WriteRecord(void* status, void* self, std::string_view record) {
   return reinterpret_cast<decltype(WriteRecord)*>(taps->write_record)(status, self, record);
 }
 
+// Looks TensorFlow's own function up, once, into `original`. Returns null if this build lacks it.
 template <typename Function>
 void* Replace(void*& original, const char* symbol, Function* replacement) {
   if (original == nullptr) original = taps->api.library.Address(symbol);

@@ -63,8 +63,9 @@ class TapHandler {
   virtual void After(KernelRun& run) noexcept = 0;
   // An XLA program is about to run with the seed in `value.draws`. The handler may change the seed.
   virtual void SeedsXla(OutsideValue& value) noexcept = 0;
-  // TensorFlow is about to write a dataset's element to a file. It is in `value.inputs`.
+  // Whether SavesElement is to be called.
   [[nodiscard]] virtual bool wants_saved_element() const noexcept = 0;
+  // TensorFlow is about to write a dataset's element to a file. It is in `value.inputs`.
   virtual void SavesElement(OutsideValue& value) noexcept = 0;
   // TensorFlow drew a random number outside any random kernel, such as a step's id.
   virtual void Drew(uint64_t /*number*/) noexcept {}
@@ -118,9 +119,10 @@ const KernelApi& TappedApi();
 // One table serves these taps and those of dataset_taps.h, since filling it is slow.
 ImportTable& TappedImports();
 
+enum class Maker { kOtherThread, kDirectCall, kIndirectCall };
+
 // Sets OutsideValue::direct for the kernels that this thread makes from now on. Returns the
 // previous setting.
-enum class Maker { kOtherThread, kDirectCall, kIndirectCall };
 Maker MakeKernelsAs(Maker who) noexcept;
 
 // Does the slow part of installing the taps ahead of time, and changes nothing in TensorFlow.

@@ -114,7 +114,6 @@ int Layout::SlotOf(Method method) const {
 }
 
 std::span<void* const> ExportedTable(const Library& library, const char* symbol) {
-  constexpr size_t kHeaderWords = 2;
   void* table = library.Address(symbol);
   Dl_info info{};
   void* entry = nullptr;
@@ -122,7 +121,7 @@ std::span<void* const> ExportedTable(const Library& library, const char* symbol)
     return {};
   return std::span(static_cast<void**>(table),
                    static_cast<ElfW(Sym)*>(entry)->st_size / sizeof(void*))
-      .subspan(kHeaderWords);
+      .subspan(kTableHeaderWords);
 }
 
 Layout DetectLayout(const CApi& api) {

@@ -1,5 +1,6 @@
-// Describes the C++ layouts that differ between TensorFlow builds, below the C API. Symbols whose
-// names differ are not listed here: the code that needs one tries each of its names.
+// Describes the C++ layouts that differ between TensorFlow builds, below the C API. It also finds
+// TensorFlow's process-wide switches. For any other symbol whose name differs, the code that needs
+// it tries each of its names.
 #pragma once
 
 #include <array>
@@ -82,6 +83,9 @@ constexpr const char* kTrustLayoutVariable = "TFREPLAY_TRUST_LAYOUT";
 // For a build that we do not know, the result is not known(), and only its fields about strings are
 // valid.
 Layout DetectLayout(const CApi& api);
+
+// The words before a virtual table's first slot: the offset to the object's top, and its RTTI.
+constexpr size_t kTableHeaderWords = 2;
 
 // The slots of the virtual table that has this symbol. Empty if there is none.
 std::span<void* const> ExportedTable(const Library& library, const char* symbol);

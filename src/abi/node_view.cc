@@ -8,6 +8,13 @@ namespace {
 constexpr uint32_t kNodeName = 1, kNodeOp = 2, kNodeInput = 3, kNodeDevice = 4, kNodeAttr = 5;
 constexpr uint32_t kKey = 1, kValue = 2;
 
+std::string MapEntry(std::string_view key, std::string_view value) {
+  std::string entry;
+  AppendBytesField(entry, kKey, key);
+  AppendBytesField(entry, kValue, value);
+  return entry;
+}
+
 }  // namespace
 
 Attrs AttrsIn(std::string_view message, uint32_t number) {
@@ -23,10 +30,7 @@ std::string TypeAttrList(const std::map<std::string_view, DType>& types) {
   for (const auto& [name, dtype] : types) {
     std::string value;
     AppendIntegerField(value, field::kAttrType, static_cast<uint64_t>(dtype));
-    std::string entry;
-    AppendBytesField(entry, kKey, name);
-    AppendBytesField(entry, kValue, value);
-    AppendBytesField(list, field::kNamedAttr, entry);
+    AppendBytesField(list, field::kNamedAttr, MapEntry(name, value));
   }
   return list;
 }
@@ -59,12 +63,7 @@ std::string NodeView::AsGraph() const {
   AppendBytesField(node, kNodeOp, op);
   for (const std::string_view input : inputs) AppendBytesField(node, kNodeInput, input);
   if (!device.empty()) AppendBytesField(node, kNodeDevice, device);
-  for (const auto& [key, value] : attrs) {
-    std::string entry;
-    AppendBytesField(entry, kKey, key);
-    AppendBytesField(entry, kValue, value);
-    AppendBytesField(node, kNodeAttr, entry);
-  }
+  for (const auto& [key, value] : attrs) AppendBytesField(node, kNodeAttr, MapEntry(key, value));
   std::string graph;
   AppendBytesField(graph, field::kGraphNode, node);
   return graph;

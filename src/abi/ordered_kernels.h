@@ -1,6 +1,6 @@
 // Lets the hook see, and the worker decide, in which order some kernels run. See KernelOrder.
 //
-// Any of TensorFlow's threads may call it, several at once.
+// Any of TensorFlow's threads may call these classes, several at once.
 #pragma once
 
 #include <functional>

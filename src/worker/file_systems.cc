@@ -48,18 +48,18 @@ void* LookUpString(void* status, void* env, const void* path, void** file_system
 }  // namespace
 
 void WatchOtherFileSystems(const abi::Library& library, const abi::Layout& layout) {
-  constexpr size_t kHeaderWords = 2, kMostSlots = 48;
-  static std::array<void*, kHeaderWords + kMostSlots> table;
+  constexpr size_t kMostSlots = 48;
+  static std::array<void*, abi::kTableHeaderWords + kMostSlots> table;
   auto* default_env = reinterpret_cast<void* (*)()>(abi::AddressInTsl(library, "3Env7DefaultEv"));
   if (default_env == nullptr || !layout.known()) return;
   void* env = default_env();
-  std::copy_n(abi::VirtualTable(env) - kHeaderWords, table.size(), table.begin());
+  std::copy_n(abi::VirtualTable(env) - abi::kTableHeaderWords, table.size(), table.begin());
   layout_of_paths = &layout;
-  original_lookup = std::exchange(table[kHeaderWords + kFileSystemSlot],
+  original_lookup = std::exchange(table[abi::kTableHeaderWords + kFileSystemSlot],
                                   abi::AddressInTsl(library, kTakingView) != nullptr
                                       ? reinterpret_cast<void*>(&LookUpView)
                                       : reinterpret_cast<void*>(&LookUpString));
-  *static_cast<void**>(env) = &table[kHeaderWords];
+  *static_cast<void**>(env) = &table[abi::kTableHeaderWords];
 }
 
 }  // namespace tfreplay::worker

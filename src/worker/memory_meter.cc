@@ -16,7 +16,7 @@ constexpr size_t kMostWrapped = 16;
 struct Meter {
   void* allocator = nullptr;
   void* const* original = nullptr;
-  std::array<void*, 2 + kMostSlots> table{};  // RTTI, then the slots.
+  std::array<void*, abi::kTableHeaderWords + kMostSlots> table{};
 
   std::mutex mutex;
   std::unordered_map<void*, size_t> sizes;
@@ -59,7 +59,8 @@ void WrapSlots(const abi::AllocatorSlots& slots, std::index_sequence<kSlots...> 
   const std::array allocators = {reinterpret_cast<void*>(&Allocate<kSlots>)...};
   const std::array deallocators = {reinterpret_cast<void*>(&Deallocate<kSlots>)...};
   for (size_t slot = slots.allocate; slot < slots.end; ++slot)
-    meter.table[2 + slot] = slot < slots.deallocate ? allocators[slot] : deallocators[slot];
+    meter.table[abi::kTableHeaderWords + slot] =
+        slot < slots.deallocate ? allocators[slot] : deallocators[slot];
 }
 
 // Returns whether this build's allocator can be wrapped.
@@ -73,7 +74,7 @@ bool Prepare(const abi::Library& library) {
   if (state == nullptr || allocator == nullptr || !slots || slots->end > kMostWrapped) return false;
   meter.allocator = allocator(state(), kAnyNumaNode);
   meter.original = abi::VirtualTable(meter.allocator);
-  std::copy_n(meter.original - 2, meter.table.size(), meter.table.begin());
+  std::copy_n(meter.original - abi::kTableHeaderWords, meter.table.size(), meter.table.begin());
   WrapSlots(*slots, std::make_index_sequence<kMostWrapped>());
   return true;
 }
@@ -87,7 +88,7 @@ void Apply(const abi::Library& library, MeterMemory::Action action) {
   if (action != kClearPeak) {
     meter.is_running = action == kStart;
     std::atomic_ref(*static_cast<void* const**>(meter.allocator)) =
-        action == kStart ? &meter.table[2] : meter.original;
+        action == kStart ? &meter.table[abi::kTableHeaderWords] : meter.original;
   }
   if (action == kStop) {
     meter.sizes.clear();
