@@ -28,13 +28,14 @@ class Engine final : private abi::KernelObserver {
   [[nodiscard]] const abi::Layout& layout() const { return layout_; }
   [[nodiscard]] bool has_eager() const { return eager_.has_value(); }
 
-  // Lets recorded values replace kernels' results. Returns whether this TensorFlow supports that.
-  bool TakeSupplies() {
+  // Taps the kernels, which supplies, kernel orders, traces and watching all need. Returns whether
+  // this TensorFlow supports that.
+  bool InstallTaps() {
     abi::OrderKernels(order_keeper_);
     return supplier_.Install(api_, layout_);
   }
 
-  // Lets calls ask for their kernels' times, or be watched, if TakeSupplies has succeeded.
+  // Lets calls ask for their kernels' times, or be watched, if InstallTaps has succeeded.
   void ObserveKernels() {
     times_kernels_ = true;
     abi::ObserveKernels(*this);

@@ -33,6 +33,12 @@ const void* GpuFactory(const abi::CApi& api) {
 
 }  // namespace
 
+abi::Library OpenLibrary(const std::string& path, int scope) {
+  void* handle = dlopen(path.c_str(), RTLD_NOW | scope);
+  if (handle == nullptr) throw Error(dlerror());
+  return abi::Library(handle);
+}
+
 std::string LoadLibraries(const abi::CApi& api, const ipc::Start& start) {
   std::string device_plugin;
   std::set<std::filesystem::path> loaded;

@@ -1,10 +1,14 @@
-// Loads libraries of ops and device plugins into the worker's TensorFlow, and counts its GPUs.
+// Loads the worker's runtime, and TensorFlow's libraries of ops and device plugins. Counts its
+// GPUs.
 #pragma once
 
 #include "abi/c_api.h"
 #include "ipc/worker_messages.h"
 
 namespace tfreplay::worker {
+
+// `scope` is RTLD_LOCAL or RTLD_GLOBAL. Throws Error.
+abi::Library OpenLibrary(const std::string& path, int scope);
 
 // Loads each file once. Returns the path of one that brought a device, or nothing. Throws Error.
 std::string LoadLibraries(const abi::CApi& api, const ipc::Start& start);

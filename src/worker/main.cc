@@ -4,71 +4,27 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <condition_variable>
 #include <cstdio>
-#include <deque>
-#include <functional>
-#include <mutex>
 #include <thread>
 
-#include "base/overloaded.h"
 #include "ipc/fork_messages.h"
 #include "ipc/socket_stream.h"
 #include "ipc/worker_messages.h"
+#include "worker/call_server.h"
 #include "worker/engine.h"
 #include "worker/file_systems.h"
 #include "worker/fork_server.h"
 #include "worker/kernel_sandbox.h"
 #include "worker/libraries.h"
-#include "worker/memory_meter.h"
 #include "worker/model_server.h"
 #include "worker/overlay.h"
 
 namespace tfreplay::worker {
 namespace {
 
-// Gives each task a thread at once, since any of them may block on another.
-class GrowingPool {
- public:
-  void Start(std::function<void()> task) {
-    const std::lock_guard lock(mutex_);
-    tasks_.push_back(std::move(task));
-    if (tasks_.size() > idle_) {
-      std::thread([this] { Serve(); }).detach();
-    } else {
-      wake_.notify_one();
-    }
-  }
-
- private:
-  void Serve() {
-    while (true) Take()();
-  }
-
-  std::function<void()> Take() {
-    std::unique_lock lock(mutex_);
-    ++idle_;
-    wake_.wait(lock, [&] { return !tasks_.empty(); });
-    --idle_;
-    auto task = std::move(tasks_.front());
-    tasks_.pop_front();
-    return task;
-  }
-
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  std::deque<std::function<void()>> tasks_;
-  size_t idle_ = 0;
-};
-
 abi::CApi Load(const ipc::Start& start) {
-  const auto load = [](const std::string& path, int scope) {
-    void* handle = dlopen(path.c_str(), RTLD_NOW | scope);
-    if (handle == nullptr) throw Error(dlerror());
-    return handle;
-  };
-  if (!start.python_library.empty()) load(start.python_library, RTLD_GLOBAL);
-  return {abi::Library(load(start.library, RTLD_LOCAL))};
+  if (!start.python_library.empty()) OpenLibrary(start.python_library, RTLD_GLOBAL);
+  return {OpenLibrary(start.library, RTLD_LOCAL)};
 }
 
 // Also does, once for all of a fork server's workers, what each would otherwise do at its start:
@@ -106,46 +62,6 @@ void ExitWithClient() {
   }).detach();
 }
 
-[[noreturn]] void Serve(Engine& engine, ipc::SocketReader& reader, ipc::SocketWriter& writer) {
-  std::mutex writer_mutex;
-  const auto answer = [&](const std::function<RuntimeReply()>& call) {
-    RuntimeReply reply = call();
-    const std::lock_guard lock(writer_mutex);
-    if (Overlay* overlay = Overlay::Active()) reply.file_notes = overlay->TakeNotes();
-    writer.Send(reply);
-  };
-  // A call may retry a refused file for ever, and the client must learn why it is stuck.
-  if (Overlay* overlay = Overlay::Active()) {
-    std::thread([&, overlay] {
-      while (true) {
-        std::this_thread::sleep_for(std::chrono::seconds(1));
-        const std::lock_guard lock(writer_mutex);
-        if (const RuntimeReply notes{.file_notes = overlay->TakeNotes()}; !notes.file_notes.empty())
-          writer.Send(notes);
-      }
-    }).detach();
-  }
-  GrowingPool pool;
-  const Overloaded handle{
-      [&](RuntimeCall& call) {
-        const bool in_order = call.in_order;
-        auto bound = engine.Bind(std::move(call));
-        if (in_order) return answer(bound);
-        pool.Start([&answer, bound = std::move(bound)] { answer(bound); });
-      },
-      [&](ReleaseHandles& release) { engine.Release(release); },
-      [&](MeterMemory& order) { memory_meter::Apply(engine.api().library, order.action); },
-      [&](ChangeDirectory& change) {
-        if (Overlay* overlay = Overlay::Active()) overlay->ChangeDirectory(change.path);
-      },
-      [&](DeleteSession& deletion) {
-        // A session's destructor waits for its kernels, which may never end.
-        pool.Start([session = engine.Forget(deletion.session)] {});
-      }};
-  while (auto command = reader.Receive<RuntimeCommand>()) std::visit(handle, *command);
-  _exit(0);  // TensorFlow's static destructors may hang or crash, and save nothing.
-}
-
 int Main(Product product) {
   ipc::SocketReader reader(ipc::kWorkerSocket);
   ipc::SocketWriter writer(ipc::kWorkerSocket);
@@ -166,7 +82,7 @@ int Main(Product product) {
     std::string device_plugin = LoadLibraries(engine.api(), *start);
     const bool has_taps = (start->takes_supplies || start->observes_kernels || start->watches ||
                            start->notes_xla_clusters) &&
-                          engine.TakeSupplies();
+                          engine.InstallTaps();
     if (start->watches && !has_taps)
       throw Error(
           "this build's kernels cannot be watched (`tfreplay doctor` says which can be recorded)");
@@ -190,7 +106,7 @@ int Main(Product product) {
     }
     info.physical_gpus = CountPhysicalGpus(engine.api());
     writer.Send(ipc::Ready{.info = std::move(info)});
-    Serve(engine, reader, writer);
+    ServeCalls(engine, reader, writer);
   } catch (const std::exception& error) {
     writer.Send(ipc::Ready{.error = error.what()});
     _exit(1);

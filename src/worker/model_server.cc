@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "worker/burst.h"
 #include "worker/kernel_sandbox.h"
+#include "worker/libraries.h"
 #include "worker/model_runner.h"
 
 namespace tfreplay::worker {
@@ -38,14 +39,12 @@ RuntimeReply AnswerOnce(ModelRunner& runner, const RuntimeCall& call) {
 
 void ServeModels(Product product, const ipc::Start& start, ipc::SocketReader& reader,
                  ipc::SocketWriter& writer) {
-  void* handle = dlopen(start.library.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) throw Error(dlerror());
+  const abi::Library library = OpenLibrary(start.library, RTLD_LOCAL);
   // Before the runtime starts any thread. It needs no overlay, as a model names no files of its
   // own.
   const KernelSandbox sandbox =
       start.confinement ? EnterKernelSandbox(*start.confinement) : KernelSandbox{};
-  const auto runner =
-      (product == Product::kLiteRt ? MakeLiteRtRunner : MakeOnnxRunner)(abi::Library(handle));
+  const auto runner = (product == Product::kLiteRt ? MakeLiteRtRunner : MakeOnnxRunner)(library);
   writer.Send(ipc::Ready{.info = {.version = runner->version(),
                                   .landlock = sandbox.landlock,
                                   .seccomp = sandbox.seccomp}});
