@@ -1,10 +1,10 @@
 #include "model/interface.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "core/assertion.h"
+#include "core/op_names.h"
 #include "graph/op_table.h"
 #include "graph/tensor_name.h"
 #include "proto/model.pb.h"
@@ -44,22 +44,20 @@ std::vector<TensorSlot> Slots(const google::protobuf::Map<std::string, tf::Tenso
 }
 
 bool LooksLikeResult(const tf::NodeDef& node) {
-  static constexpr auto kMachinery = std::to_array<std::string_view>(
-      {"Assign", "Apply", "Const", "Placeholder", "Var", "IsVariable", "ControlTrigger"});
-  const auto is_machinery = [&](std::string_view prefix) { return node.op().starts_with(prefix); };
-  return !HasNoOutputs(node.op()) && std::ranges::none_of(kMachinery, is_machinery) &&
-         !node.name().starts_with("save") && !node.name().starts_with("gradients");
+  const bool is_machinery = StartsWithOneOf(node.op(), {"Assign", "Apply", "Const", "Placeholder",
+                                                        "Var", "IsVariable", "ControlTrigger"});
+  return !HasNoOutputs(node.op()) && !is_machinery && !node.name().starts_with("save") &&
+         !node.name().starts_with("gradients");
 }
 
 }  // namespace
 
 bool HasNoOutputs(const std::string& op) {
-  static constexpr auto kPrefixes = std::to_array<std::string_view>(
-      {"NoOp", "Assert", "Save", "MergeV2Checkpoints", "WriteFile", "PrintV2", "ResourceApply",
-       "ResourceScatter", "ResourceSparseApply", "InitializeTable", "LookupTableImport",
-       "LookupTableInsert", "MakeIterator", "QueueEnqueue", "QueueClose"});
   return (op.starts_with("Assign") && op.ends_with("VariableOp")) ||
-         std::ranges::any_of(kPrefixes, [&](auto prefix) { return op.starts_with(prefix); });
+         StartsWithOneOf(op, {"NoOp", "Assert", "Save", "MergeV2Checkpoints", "WriteFile",
+                              "PrintV2", "ResourceApply", "ResourceScatter", "ResourceSparseApply",
+                              "InitializeTable", "LookupTableImport", "LookupTableInsert",
+                              "MakeIterator", "QueueEnqueue", "QueueClose"});
 }
 
 TensorSlot SlotOf(const tf::NodeDef& node, int output) {

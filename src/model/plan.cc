@@ -99,8 +99,7 @@ class Planner {
   }
 
   [[nodiscard]] Tables NeededTables() const {
-    const Subgraph needed =
-        Prune(graph_, {plan_.main.feed_names, plan_.main.fetch_names, plan_.main.targets, {}});
+    const Subgraph needed = Prune(graph_, MainSignature());
     const auto is_table = [](const Subgraph::Node& node) {
       return node.definition->op().find("Table") != std::string::npos;
     };
@@ -108,14 +107,16 @@ class Planner {
   }
 
   void PlanQueueRunners(const ModelFile& model) {
-    plan_.queue_runners =
-        NeededQueueRunners(model.meta_graph, graph_,
-                           {plan_.main.feed_names, plan_.main.fetch_names, plan_.main.targets, {}});
+    plan_.queue_runners = NeededQueueRunners(model.meta_graph, graph_, MainSignature());
   }
 
   ModelPlan Take() { return std::move(plan_); }
 
  private:
+  [[nodiscard]] Signature MainSignature() const {
+    return {plan_.main.feed_names, plan_.main.fetch_names, plan_.main.targets, {}};
+  }
+
   // By signature key first, then by tensor.
   [[nodiscard]] TensorSlot Find(const std::string& name,
                                 const std::vector<TensorSlot>& slots) const {
@@ -142,13 +143,13 @@ class Planner {
     Signature cut{{}, plan_.main.fetch_names, plan_.main.targets, {}};
     for (const auto& [name, value] : given.by_tensor) cut.feeds.push_back(name);
     std::vector<TensorSlot> missing;
-    const auto needs_placeholders = [&](const TensorSlot& slot) {
+    const auto uses_no_given_input = [&](const TensorSlot& slot) {
       Signature upstream{cut.feeds, {slot.tensor}, {}, {}};
       const Subgraph part = Prune(graph_, upstream);
       return std::ranges::none_of(part.feed_is_used, std::identity());
     };
     std::vector<TensorSlot> open;
-    std::ranges::copy_if(signature_.inputs, std::back_inserter(open), needs_placeholders);
+    std::ranges::copy_if(signature_.inputs, std::back_inserter(open), uses_no_given_input);
     for (const TensorSlot& slot : open) cut.feeds.push_back(slot.tensor);
 
     const Subgraph needed = Prune(graph_, cut);
@@ -168,47 +169,6 @@ class Planner {
   Graph graph_;
   ModelSignature signature_;
   ModelPlan plan_;
-};
-
-class PlanStream : public Recording {
- public:
-  explicit PlanStream(const ModelPlan& plan) : folders_(plan.folders) {
-    events_.emplace_back(
-        ProcessBegin{.process = kProcess, .working_directory = fs::current_path()});
-    Add({.kind = CallKind::kNewSession, .config = plan.config});
-    Add({.kind = CallKind::kCreate, .graph = plan.graph});
-    for (const Request& request : plan.loading) Add(request);
-    Add(plan.main);
-    events_.emplace_back(ProgramEnd{});
-  }
-
-  PlanStream(std::vector<fs::path> folders, std::vector<Event> events)
-      : folders_(std::move(folders)), events_(std::move(events)) {}
-
-  [[nodiscard]] SourceKind kind() const override { return SourceKind::kModel; }
-  [[nodiscard]] std::vector<fs::path> own_folders() const override { return folders_; }
-  [[nodiscard]] std::unique_ptr<Recording> Reopen() const override {
-    return std::make_unique<PlanStream>(folders_, events_);
-  }
-  std::optional<Event> Next() override {
-    return next_ < events_.size() ? std::optional(events_[next_++]) : std::nullopt;
-  }
-  void Rewind(TensorValues /*values*/) override { next_ = 0; }
-
- private:
-  static constexpr ProcessId kProcess{1};
-
-  void Add(Request request) {
-    const CallId id{++calls_};
-    if (request.kind != CallKind::kNewSession) request.session = CallId{1};
-    events_.emplace_back(CallBegin{id, kProcess, 0, 0, std::move(request)});
-    events_.emplace_back(CallEnd{id, 0, {.known = Known::kNothing}});
-  }
-
-  std::vector<fs::path> folders_;
-  std::vector<Event> events_;
-  uint64_t calls_ = 0;
-  size_t next_ = 0;
 };
 
 }  // namespace
@@ -242,10 +202,6 @@ std::string ModelRemedy(const Status& status) {
   return status.code == Code::kNotFound
              ? "if a file outside the model's folder is needed, add --allow-read DIR"
              : "";
-}
-
-std::unique_ptr<Recording> StreamOf(const ModelPlan& plan) {
-  return std::make_unique<PlanStream>(plan);
 }
 
 }  // namespace tfreplay

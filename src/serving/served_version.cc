@@ -62,8 +62,7 @@ fs::path FolderOfVersion(const fs::path& folder, const ServedVersion& served,
     return found->second;
   throw Error(fmt::format(
       "the log has requests that {} answered, and {} lacks that version; put it back, or run them "
-      "on "
-      "another, as with --model {}",
+      "on another, as with --model {}",
       served.ToString(), base.native(), ShellQuoted(versions.rbegin()->second.native())));
 }
 

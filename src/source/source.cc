@@ -40,8 +40,8 @@ ModelFile OpenModel(const fs::path& path, const ModelOptions& options) {
     throw Error(path.string() + " holds recorded calls, not a model; use `tfreplay replay`");
   throw Error(path.string() +
               " is not a recording, a TF_REPLAY_LOG_FILE log, a SavedModel, a MetaGraph or a "
-              "GraphDef, or it is "
-              "damaged; check the path, or make a recording with `tfreplay record`");
+              "GraphDef, or it is damaged; check the path, or make a recording with "
+              "`tfreplay record`");
 }
 
 std::unique_ptr<Recording> OpenSource(const fs::path& path, const ModelOptions& options) {
