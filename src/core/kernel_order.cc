@@ -18,6 +18,7 @@ std::string KernelOrder::Encode() const {
   for (const Turn& turn : turns) {
     std::string fields, after;
     AppendBytesField(fields, kTurnNode, turn.node);
+    // A pass is the iteration plus one, so that 0 stands for an unknown one.
     AppendIntegerField(fields, kTurnPass, static_cast<uint64_t>(turn.iteration) + 1);
     for (const uint64_t earlier : turn.after) AppendVarint(after, earlier);
     AppendBytesField(fields, kTurnAfter, after);

@@ -35,9 +35,9 @@ struct RuntimeInfo {
 // An attr of each node of a dataset's function that is to be run by itself.
 constexpr const char* kInvocationMark = "_tfreplay_invocation";
 
-// The recorded values that one call may take from outside its graph. Python's results, readings
-// and the draws of unseeded ops are always given; the rest on request. Calls with supplies must
-// not overlap.
+// The recorded values that one call may take from outside its graph. A kind of value that has a
+// `gives_` flag is given only on request; the rest, such as Python's results and readings, always.
+// Calls with supplies must not overlap.
 struct Supply {
   std::vector<OutsideValue> values;
   bool gives_draws = false;

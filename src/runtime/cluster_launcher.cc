@@ -79,8 +79,8 @@ class ClusterRuntime final : public ForwardingRuntime {
   void Aim(Request& new_session) const {
     tf::ConfigProto isolated;
     isolated.set_isolate_session_state(true);
-    new_session.config +=
-        isolated.SerializeAsString();  // Of two values of a field, the later wins.
+    // Of two values of a field, the later wins.
+    new_session.config += isolated.SerializeAsString();
     new_session.target = access_.address;
   }
 

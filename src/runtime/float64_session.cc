@@ -156,8 +156,8 @@ WidenedCall Float64Session::WidenEager(Request& request) {
     if (Widened(feed.dtype()) == Widened(call.feed_types[i]))
       feed = WithType(feed, call.feed_types[i]);
   }
-  std::string functions =
-      std::exchange(call.widened.functions, {});  // Only the first call adds them.
+  // Only the first call adds the functions.
+  std::string functions = std::exchange(call.widened.functions, {});
   return {call.widened.output_types, call.widened.use, std::move(functions)};
 }
 

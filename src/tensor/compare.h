@@ -28,8 +28,8 @@ struct Comparison {
   Agreement agreement = Agreement::kIdentical;
   int64_t beyond_tolerance = 0;  // Elements.
   // The row-major index of the element that is furthest out for its tolerance, or -1. The errors
-  // below are that element's. They are infinite for other words, and where a NaN or an infinity has
-  // no match.
+  // below are that element's. They are infinite for strings that differ in more than their floats,
+  // and where a NaN or an infinity has no match.
   int64_t worst = -1;
   double absolute_error = 0;
   double relative_error = 0;

@@ -7,8 +7,8 @@ namespace tfreplay {
 
 struct Nudge {
   int ulps = 0;  // Its negative makes exactly the opposite moves.
-  DType precision =
-      DType::kInvalid;  // The units are this type's, if it is coarser than the tensor's.
+  // The units are this type's, if it is coarser than the tensor's.
+  DType precision = DType::kInvalid;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the generated body.
   auto operator<=>(const Nudge&) const = default;

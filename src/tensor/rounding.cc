@@ -93,11 +93,10 @@ double Dispute::SlopeOf(const Vector& vector) const {
 }
 
 void Dispute::AddNoise(const Vector& noise, double weight) {
-  const bool are_integers = yardstick_.fixed().rtol == 0;
   for (int64_t i = 0; i < actual_.size(); ++i) {
     const double size = weight * std::abs(noise(i));
     if (std::isfinite(size) && size > 0)
-      noise_[i] = std::max(noise_[i], are_integers ? 1 : Bounded(size / units_[i]));
+      noise_[i] = std::max(noise_[i], are_integers() ? 1 : Bounded(size / units_[i]));
   }
   noise_slope_ = std::max(noise_slope_, weight * std::abs(SlopeOf(noise)));
 }
@@ -130,7 +129,7 @@ void Dispute::AddOwnTruth(const Numbers& truth) {
 }
 
 void Dispute::AddErrors(const Numbers& truth, double trust, double usual) {
-  if (yardstick_.fixed().rtol == 0) return;
+  if (are_integers()) return;
   const double credit = std::min(1.0, 8 * trust);
   MarkDrowned([&](int64_t i) { return credit * (yardstick_.expected()[i] - truth[i]); });
   const double most =
@@ -158,18 +157,17 @@ bool Dispute::ShowsSameJump(const Vector& response, const Numbers& centre) const
 
 double Dispute::AddControls(const Numbers& centre, const Numbers& up, const Numbers& down,
                             Reach reach) {
-  const bool are_integers = yardstick_.fixed().rtol == 0;
   const Vector response = [&](int64_t i) {
     const double rise = up[i] - centre[i];
     const double fall = down[i] - centre[i];
-    return (are_integers ? std::abs(rise) + std::abs(fall) : rise + fall) / 2;
+    return (are_integers() ? std::abs(rise) + std::abs(fall) : rise + fall) / 2;
   };
   double sum = 0;
   for (int64_t i = 0; i < centre.size(); ++i) {
     if (const double noise = response(i); std::isfinite(noise)) sum += noise * noise;
   }
   const double size = Root(sum, centre.size());
-  if (reach == Reach::kAll || are_integers) {
+  if (reach == Reach::kAll || are_integers()) {
     AddNoise(response, 1);
     MarkDrowned(response);
     near_noise_ = std::max(near_noise_, size);
@@ -199,7 +197,7 @@ bool Dispute::IsUnexplainedScaling() const {
 // that could be grave. Half precision leaves less room. A few numbers are a poor sample of their
 // noise.
 double Dispute::Margin() const {
-  if (yardstick_.fixed().rtol == 0) return 3;
+  if (are_integers()) return 3;
   const bool is_slight = is_mild() && relative_difference_ <= 10 * yardstick_.fixed().rtol;
   const double margin = ResolutionOf(computed_in_).is_half() ? 4 : is_slight ? 64 : 16;
   return margin * (1 + 2 / static_cast<double>(actual_.size()));
@@ -245,8 +243,7 @@ Dispute::Objection Dispute::FindObjection() const {
   const double typical = Root(SumOfSquares(noise_), actual_.size());
   // Controls that move a pixel by one do not explain its moving by a hundred.
   constexpr double kMarginOfIntegers = 16;
-  if (yardstick_.fixed().rtol == 0 && difference_ > kMarginOfIntegers * near_noise_)
-    return Objection::kSize;
+  if (are_integers() && difference_ > kMarginOfIntegers * near_noise_) return Objection::kSize;
   // Where all is noise, single numbers say nothing. An optimiser also keeps that noise's square.
   if (difference_ <= margin * margin * near_noise_ && IsAllNoise())
     return HasRuinedSlice(margin, typical, Drowned::kExcused) ? Objection::kSlice

@@ -1,6 +1,6 @@
 // Weighs a difference between two tensors against evidence of how much their computation rounds.
-// Everything is measured in a Yardstick's units, so that small channels count as much
-// as large ones. docs/rounding.md gives the rules.
+// Everything is measured in a Yardstick's units, so that small channels count as much as large
+// ones. docs/rounding.md gives the rules.
 #pragma once
 
 #include <cmath>
@@ -67,6 +67,8 @@ class Dispute {
   // Each is a number for each index, in the tensor's own units.
   using Vector = std::function<double(int64_t index)>;
 
+  // Or of any other type that has no tolerance.
+  [[nodiscard]] bool are_integers() const { return yardstick_.fixed().rtol == 0; }
   void AddNoise(const Vector& noise, double weight);
   // `usual` is an error, in the tensor's own units, that is gross for no number.
   void AddErrors(const Numbers& truth, double trust, double usual);

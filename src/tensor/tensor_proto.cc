@@ -8,7 +8,7 @@ namespace tfreplay {
 namespace {
 
 // Takes the bytes that repeating the last value will need out of `room`, or throws Error.
-void CheckCount(const Tensor& type, size_t given, size_t element_size, uint64_t& room) {
+void TakeRoomToFill(const Tensor& type, size_t given, size_t element_size, uint64_t& room) {
   const auto count = static_cast<size_t>(type.element_count());
   if (given >= count) return;  // TensorFlow passes over values that are too many.
   if (count - given > room / element_size) {
@@ -25,7 +25,7 @@ Tensor FromList(const Tensor& type, const Values& values, uint64_t& room, size_t
   const size_t stride = sizeof(*values.data()) * per_element;
   TFREPLAY_ASSERT(size > 0 && size <= stride);
   const size_t given = values.size() / per_element;
-  CheckCount(type, given, size, room);
+  TakeRoomToFill(type, given, size, room);
   const auto count = static_cast<size_t>(type.element_count());
   const auto* from = reinterpret_cast<const char*>(values.data());
   char* to = nullptr;
@@ -46,7 +46,7 @@ Tensor FromStringList(const Tensor& type,
                       uint64_t& room) {
   std::vector<std::string_view> elements(values.begin(), values.end());
   const std::string_view last = elements.empty() ? "" : elements.back();
-  CheckCount(type, elements.size(), sizeof(std::string_view) + last.size(), room);
+  TakeRoomToFill(type, elements.size(), sizeof(std::string_view) + last.size(), room);
   elements.resize(type.element_count(), last);
   return Tensor::FromStrings(type.shape(), elements, type.dtype());
 }
