@@ -118,20 +118,23 @@ class Outcomes:
 
 
 def _replay_there(
-    source: str, content: bytes | None, options: ReplayOptions, _token: str
+    source: str, content: dict[str, bytes] | None, options: ReplayOptions, _token: str
 ) -> ReplayResult:
     """`_token` is new each time, since Dask would answer an equal task from memory."""
     if content is None:
         return replay(source, **options)
     with scratch_folder() as folder:
-        copy = Path(folder, os.path.basename(source))
-        copy.write_bytes(content)
-        return replay(copy, **options)
+        for name, data in content.items():
+            Path(folder, name).write_bytes(data)
+        return replay(Path(folder, os.path.basename(source)), **options)
 
 
-def _content_of(source: str) -> bytes:
+def _content_of(source: str) -> dict[str, bytes]:
+    """The source and the rules beside it, by their names."""
+    rules = Path(source).parent / "tfreplay.toml"
+    files = [Path(source), rules] if os.path.lexists(rules) else [Path(source)]
     try:
-        return Path(source).read_bytes()
+        return {file.name: file.read_bytes() for file in files}
     except OSError as error:
         raise Error(f"cannot send {source}: {error.strerror}; send_files takes files") from None
 

@@ -348,7 +348,8 @@ std::shared_ptr<const KernelNode> NodeToObserve(const std::string& bytes, const 
 // Taps a kernel that has just been made, if the handler, the observer or the orderer needs it.
 void TapIfNeeded(const void* status, DeviceKind device, const void* node_def,
                  void* const* kernel) noexcept {
-  constexpr size_t kLargestNode = size_t{64} << 10;  // Only constants are larger.
+  // A sampler lists its vocabulary, and only constants are larger than that.
+  constexpr size_t kLargestNode = size_t{16} << 20;
   const KernelApi& api = taps->api;
   if (api.api.get_code(static_cast<const TfStatus*>(status)) != 0 ||
       (!observes_everything && api.node_def.SizeOf(node_def) > kLargestNode))

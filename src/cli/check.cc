@@ -142,6 +142,10 @@ class CheckCommand : public Command {
                                    fs::absolute(file), "--"},
                        .descriptors = {{STDOUT_FILENO, STDERR_FILENO}}};
     spawn.command.insert(spawn.command.end(), command_.begin(), command_.end());
+    // A variable such as TF_USE_LEGACY_KERAS decides which graphs Python builds.
+    for (const auto& [key, value] : setup.settings) {
+      if (key.starts_with("env.")) spawn.environment[key.substr(key.find('.') + 1)] = value;
+    }
     spawn.environment["PATH"] =
         BinOf(installation, flag).native() + ":" + spawn.environment["PATH"];
     std::error_code ignored;

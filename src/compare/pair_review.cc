@@ -140,7 +140,7 @@ void PairReview::ReviewOutputs(const Call& first, const Call& second,
                                const std::optional<Outputs>& outputs) {
   const auto comparable = [](const Call& call) {
     const std::vector<Tensor>& all = call.end->response.outputs;
-    return ExportsTable(call.begin.request.kind, *call.signature) ? SortedByKey(all) : all;
+    return call.effects.exports_table || ExportsTable(call.begin.request.kind, *call.signature) ? SortedByKey(all) : all;
   };
   const std::vector<Tensor> a = comparable(first);
   const std::vector<Tensor> b = comparable(second);
@@ -197,7 +197,8 @@ void PairReview::ReviewHandedOut(std::vector<OutsideValue> first,
 }
 
 void PairReview::ReviewVariable(const ValuePair& variable) {
-  if (excuse_ == FindingId::kNone) excuse_ = state_excuse_;
+  // The excuse of a call that wrote no variable is none for a snapshot that follows it.
+  if (excuse_ == FindingId::kNone || !trains_) excuse_ = state_excuse_;
   trains_ = true;
   ReviewValue(variable, Compared::Role::kVariable, state_half_);
 }

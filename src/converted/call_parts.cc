@@ -11,7 +11,11 @@ std::vector<CallPart> SeparateParts(const FlatGraph& graph, const CallPart& whol
   // Nodes that depend on the feeds are joined with such inputs of theirs, as in a union-find.
   std::vector<int> leaders(graph.nodes.size(), FlatGraph::kNone);
   const auto leader_of = [&](int node) {
-    while (node != FlatGraph::kNone && leaders[node] != node) node = leaders[node];
+    while (node != FlatGraph::kNone && leaders[node] != node) {
+      const int next = leaders[node];
+      if (next != FlatGraph::kNone) leaders[node] = leaders[next];
+      node = next;
+    }
     return node;
   };
   std::map<int, int> feeds;

@@ -8,6 +8,7 @@
 #include "replay/impact_watch.h"
 #include "replay/step_counter.h"
 #include "tensor/elements.h"
+#include "core/varint.h"
 #include "tensor/tensor_proto.h"
 
 namespace tfreplay {
@@ -171,6 +172,13 @@ void LookAtFiles(Recording& source, OriginSearch& search) {
   }
 }
 
+// A serialised name follows its length, so "f_1" is not found in "f_12".
+bool NamesFunction(const std::string& graphs, const std::string& name) {
+  std::string field;
+  AppendVarint(field, name.size());
+  return graphs.find(field + name) != std::string::npos;
+}
+
 // Returns the serialised graphs of the call's pipeline, joined. They are not parsed: a function
 // counts as part of the pipeline if its name occurs anywhere in those bytes.
 std::string GraphsBehind(Recording& source, CallId call) {
@@ -191,7 +199,7 @@ std::string GraphsBehind(Recording& source, CallId call) {
   }
   std::string called;
   for (const auto& [name, graph] : functions) {
-    if (graphs.find(name) != std::string::npos) called += graph;
+    if (NamesFunction(graphs, name)) called += graph;
   }
   return graphs + called;
 }
@@ -260,7 +268,7 @@ std::optional<DatasetInvocation> FindPoisoner(Recording& source, CallId call, Po
   while (auto event = source.Next()) {
     auto* run = std::get_if<DatasetInvocation>(&*event);
     if (run != nullptr && is_poisoned(run->results) &&
-        graphs.find(run->name) != std::string::npos && !is_poisoned(run->arguments) &&
+        NamesFunction(graphs, run->name) && !is_poisoned(run->arguments) &&
         !is_poisoned(run->captured) &&
         std::ranges::none_of(run->values, is_poisoned, &OutsideValue::outputs))
       return std::move(*run);

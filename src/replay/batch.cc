@@ -84,11 +84,12 @@ class BatchRunner {
     for (BatchItem& item : items_) {
       if (item.result && TookCollectives(*item.result)) workers.push_back(&item);
     }
-    if (workers.size() < 2) return;
+    if (workers.size() < 2 || options_.replay.calls != CallRange{}) return;
     ReplayResult& first = workers.front()->result.value();
     try {
+      const uint64_t own_runs = first.rerun_collectives;
       CheckCollectivesOf(workers, first);
-      if (first.rerun_collectives == 0)
+      if (first.rerun_collectives == own_runs)
         first.notes.emplace_back(
             "these recordings are not all the workers of one run, so their collectives were not "
             "run again");

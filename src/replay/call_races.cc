@@ -26,16 +26,16 @@ void DismissRaces(const std::string& order, CallPlan& plan) {
 
 }  // namespace
 
-bool MayHaveOrder(const RunningCall& call) {
+bool MayMeetOrder(const RunningCall& call) {
   const Effects& effects = call.plan.effects();
   // To hold back a call that uses a real queue could block the calls around it.
-  return call.session && !call.session->ordered_nodes.empty() && call.plan.writes_variables() &&
+  return call.session && !call.session->ordered_nodes.empty() && call.plan.reaches_variables() &&
          (call.recorded || !effects.may_block || call.session->supplied().queues);
 }
 
 void PrepareForRaces(const RunningCall& call, RuntimeCall& command) {
   if (call.session && MakesSession(call.kind)) command.ordered_nodes = call.session->ordered_nodes;
-  if (call.recorded && MayHaveOrder(call))
+  if (call.recorded && call.plan.writes_variables() && MayMeetOrder(call))
     command.kernel_order = call.recorded->response.kernel_order;
   if (command.kernel_order.empty()) command.racing_fetches = RacingFetchesIn(call);
 }

@@ -6,8 +6,9 @@
 
 namespace tfreplay {
 
-// Whether the call's end may bring an order for its kernels, which it must then be run with.
-bool MayHaveOrder(const RunningCall& call);
+// Whether the call may have a KernelOrder, which comes only with its end, or may run a node that
+// is in another call's. The runtime tells kernels apart by name alone, so such calls run one at a time.
+bool MayMeetOrder(const RunningCall& call);
 
 void PrepareForRaces(const RunningCall& call, RuntimeCall& command);
 

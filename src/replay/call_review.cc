@@ -66,6 +66,16 @@ void DoubtWhatDatasetWrites(const RunningCall& call, Findings& findings) {
   }
 }
 
+// An op that fails cancels a dequeue beside it. The recorded cancellation then comes at once in a
+// replay, and may be reported in place of its cause.
+bool RepeatsRecordedCancellation(const RunningCall& call, const Status& replayed) {
+  return !call.recorded->response.status.ok() && replayed.code == Code::kCancelled &&
+         std::ranges::any_of(call.values, [&](const RunningCall::Value& taken) {
+           const Status& given = taken.value.status;
+           return given.code == replayed.code && replayed.message.find(given.message) != std::string::npos;
+         });
+}
+
 }  // namespace
 
 CallReview::CallReview(const ReplayOptions& options, Findings& findings, Excuses& excuses,
@@ -179,7 +189,7 @@ FindingId CallReview::ObstacleToComparing(const RunningCall& call, const Runtime
                          "has no recorded result to compare with; here it " + StatusText(status),
                          "record the model first, with `tfreplay run MODEL -o FILE`");
   }
-  if (EndAlike(recorded, reply.response)) return FindingId::kNone;
+  if (EndAlike(recorded, reply.response) || RepeatsRecordedCancellation(call, status)) return FindingId::kNone;
   if (call.invocation != nullptr && LacksState(*call.invocation, status)) {
     return findings_.Add(FindingCode::kUncheckedDatasetFunction,
                          "uses state that was not recorded with it, and so " + StatusText(status));

@@ -8,17 +8,11 @@
 namespace tfreplay {
 namespace {
 
-uint64_t CountCollectiveRuns(const std::vector<Recording*>& sources) {
-  uint64_t runs = 0;
-  for (CollectiveGroups groups(sources); !groups.Next().empty();) ++runs;
-  return runs;
-}
-
 ReplayOptions OptionsForCollectives(const ReplayOptions& options) {
   ReplayOptions own{.setup = options.setup,
                     .tolerance = options.tolerance,
                     .timeout_seconds = options.timeout_seconds,
-                    .load_libraries = options.load_libraries};
+                    .load_libraries = options.load_libraries, .stored_tolerances = options.stored_tolerances};
   // No other setting reaches a graph of one op on the CPU, and each would count as idle.
   std::erase_if(own.setup.settings,
                 [](const auto& entry) { return !entry.first.starts_with("env."); });
@@ -55,9 +49,18 @@ void CheckCollectives(const std::vector<Recording*>& sources, const ReplayOption
                       Launcher& launcher, ReplayResult& result) {
   // Nothing tells which runs belong to the calls that --calls chooses.
   if (options.calls.first > 1 || options.calls.last != CallRange{}.last) return;
-  const uint64_t runs = CountCollectiveRuns(sources);
-  if (runs == 0) return;
-  AddCollectiveResults(
+  uint64_t runs = 0;
+  CollectiveGroups groups(sources);
+  while (!groups.Next().empty()) ++runs;
+  if (groups.unmatched() > 0) {
+    AddUnchecked(result.coverage,
+                 {FindingCode::kCallNotRun, groups.unmatched(), false,
+                  "the workers never got the same result from a collective, and recorded different numbers of its runs",
+                  "record the same steps on every worker"});
+  }
+  if (runs == 0 && groups.unmatched() == 0) return;
+  if (runs > 0)
+    AddCollectiveResults(
       Replay(*CollectivesOf(sources), OptionsForCollectives(options), launcher, nullptr), result);
   result.rerun_collectives += runs;
   SettleVerdict(options.accept, result);

@@ -98,7 +98,7 @@ void CollectiveGroups::Add(int job, CollectiveMember member) {
 }
 
 void CollectiveGroups::CloseOldest() {
-  open_.extract(arrivals_.front()).mapped().Close(ready_);
+  if (!open_.extract(arrivals_.front()).mapped().Close(ready_)) ++unmatched_;
   arrivals_.pop_front();
 }
 

@@ -22,6 +22,8 @@ class CollectiveGroups {
   // Empty at the end.
   CollectiveRun Next();
 
+  // How many collective ops Next has left out so far, as their members could not be lined up.
+  [[nodiscard]] uint64_t unmatched() const { return unmatched_; }
   [[nodiscard]] const OpTable& ops() const { return ops_; }
   // The first that the sources have.
   [[nodiscard]] const ProcessBegin& process() const { return process_; }
@@ -54,6 +56,7 @@ class CollectiveGroups {
   std::map<Instance, CollectiveQueues> open_;
   std::deque<Instance> arrivals_;
   std::deque<CollectiveRun> ready_;
+  uint64_t unmatched_ = 0;
 };
 
 }  // namespace tfreplay

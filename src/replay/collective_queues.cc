@@ -55,12 +55,13 @@ void CollectiveQueues::Add(CollectiveMember member, std::deque<CollectiveRun>& r
   is_aligned_ = true;
 }
 
-void CollectiveQueues::Close(std::deque<CollectiveRun>& runs) {
-  if (std::ssize(queues_) != group_size_) return;
+bool CollectiveQueues::Close(std::deque<CollectiveRun>& runs) {
+  if (std::ssize(queues_) != group_size_) return true;
   const auto [fewest, most] = std::ranges::minmax_element(
       queues_, {}, [](const auto& entry) { return entry.second.size(); });
-  if (!is_aligned_ && fewest->second.size() != most->second.size()) return;
+  if (!is_aligned_ && fewest->second.size() != most->second.size()) return false;
   while (!fewest->second.empty()) runs.push_back(TakeFronts());
+  return true;
 }
 
 }  // namespace tfreplay

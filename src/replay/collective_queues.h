@@ -27,7 +27,8 @@ class CollectiveQueues {
  public:
   // Both append the runs that they complete.
   void Add(CollectiveMember member, std::deque<CollectiveRun>& runs);
-  void Close(std::deque<CollectiveRun>& runs);
+  // Returns false if the members could be lined up in neither way.
+  [[nodiscard]] bool Close(std::deque<CollectiveRun>& runs);
 
  private:
   // Sorts as TensorFlow ranks devices: by job, and then by the numbers.

@@ -64,7 +64,8 @@ std::unique_ptr<Referee> RefereeFor(const Recording& source, const ReplayOptions
   if (!options.target.empty()) return nullptr;
   if (probe == nullptr) {
     // But it keeps off a GPU that the user has turned off, which may not work.
-    Setup recorded{options.setup.tensorflow, options.setup.settings};
+    Setup recorded = options.setup;
+    recorded.verbose = false;
     std::erase_if(recorded.settings, [](const auto& entry) { return entry.first != "gpus"; });
     return std::make_unique<Referee>(source, options, std::move(recorded), StateFrom::kSnapshots,
                                      Referee::Witness::kUnderTest);

@@ -42,7 +42,7 @@ bool CanRunAhead(const RunningCall& call) {
 }
 
 bool MustBeHeld(const RunningCall& call) {
-  return call.obstacle != FindingId::kNone || call.takes_supply() || MayHaveOrder(call) ||
+  return call.obstacle != FindingId::kNone || call.takes_supply() || MayMeetOrder(call) ||
          (call.plan.effects().uses_files && call.process->recorded.captures.files &&
           !call.plan.effects().may_block);
 }

@@ -49,6 +49,15 @@ std::optional<Numeral> NumeralAt(std::string_view text) {
   return numeral;
 }
 
+// The length of an address, a version or a date such as "192.168.1.1" at the start, or else 0.
+size_t DottedNameAt(std::string_view text) {
+  size_t end = EndOfDigits(text, 0);
+  int dots = 0;
+  for (; end > 0 && text.substr(end).starts_with('.') && EndOfDigits(text, end + 1) > end + 1; ++dots)
+    end = EndOfDigits(text, end + 1);
+  return dots > 1 ? end : 0;
+}
+
 // "0.5" and "0.6" may each be a float's whole value, so short numbers get no such allowance.
 double LastDigit(const Numeral& a, const Numeral& b) {
   constexpr int kFewestDecimals = 3;
@@ -97,6 +106,13 @@ std::optional<std::vector<PrintedNumbers>> PairNumbers(std::string_view actual,
                                                        std::string_view expected) {
   std::vector<PrintedNumbers> pairs;
   while (!actual.empty() && !expected.empty()) {
+    const size_t sign = expected.starts_with('-') ? 1 : 0;
+    if (const size_t name = DottedNameAt(expected.substr(sign)); name > 0) {
+      if (!actual.starts_with(expected.substr(0, sign + name))) return std::nullopt;
+      actual.remove_prefix(sign + name);
+      expected.remove_prefix(sign + name);
+      continue;
+    }
     const auto ours = NumeralAt(actual);
     const auto theirs = ours ? NumeralAt(expected) : std::nullopt;
     if (!ours || !theirs) {

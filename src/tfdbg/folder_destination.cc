@@ -119,12 +119,20 @@ class FolderRun final : public RunSink {
 
   // Returns the path, to which a clash adds a number.
   fs::path Write(const fs::path& wanted, const tf::Event& event) {
+    try {
+      return WriteWhole(wanted, event);
+    } catch (const std::exception&) {
+      MarkIncomplete();
+      throw;
+    }
+  }
+
+  fs::path WriteWhole(const fs::path& wanted, const tf::Event& event) {
     std::string bytes;
     if (!event.SerializeToString(&bytes))
       throw PublishError(Code::kOutOfRange,
                          wanted.string() + " would be over the 2 GiB that an Event holds",
                          PublishError::Scope::kTensor);
-    if (!budget_.HasRoomFor(bytes.size())) MarkIncomplete();
     budget_.Take(bytes.size());
     fs::path path = wanted;
     const auto create = [&] {

@@ -79,8 +79,11 @@ std::optional<Ruling> PairReferee::Rule(const PairedValue& value) {
       std::isfinite(size) && size <= kReach * std::max(known.common, known.by_name[value.name]))
     return Ruling{true, "It is no larger than a difference that float64 has shown to be rounding."};
 
+  if (!wide_ && static_cast<double>(known.turns) < kReach * static_cast<double>(known.failed_at))
+    return std::nullopt;
   if (!wide_) RunInFloat64();
   const std::vector<PairedValue>& all = wide_.value();
+  if (all.empty()) known.failed_at = known.turns;
   const auto wide = std::ranges::find(all, value.name, &PairedValue::name);
   if (wide == all.end()) return std::nullopt;
   known.heard_at = known.turns;

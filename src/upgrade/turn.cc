@@ -50,18 +50,24 @@ void AddResults(const Both<const Sketch*>& calls, const Both<Turn>& turns, Paire
                                            {own.size(), calls.own->is_stretch});
 }
 
-// A training step's larger state is the optimiser's, which shows in the weights that it moves.
+constexpr const char* kAverages = "the optimiser's average of a weight";
+
+// A training step's larger state is the optimiser's, which shows in the weights that it moves. But
+// the averages of `use_ema` move none until training ends.
 std::map<std::string, std::vector<const Variable*>> TotalsByName(const Outline& run,
                                                                  const Sketch& call,
                                                                  const Turn& turn) {
   std::map<std::string, std::vector<const Variable*>> totals;
   for (const CallFlow::Use& use : call.flow->uses) {
     const Variable* total = use.is_state ? FindState(turn.outcome.written, use.variable) : nullptr;
-    if (total == nullptr || !total->value.has_value() || !IsFloating(total->value.dtype()) ||
-        (call.role() == Role::kTraining && !total->value.shape().empty()))
-      continue;
+    if (total == nullptr || !total->value.has_value() || !IsFloating(total->value.dtype())) continue;
     const auto known = std::ranges::find(run.variables, use.variable, &OutlinedVariable::state);
-    if (known != run.variables.end()) totals[known->label].push_back(total);
+    if (known == run.variables.end()) continue;
+    if (call.role() != Role::kTraining || total->value.shape().empty()) {
+      totals[known->label].push_back(total);
+    } else if (known->label.starts_with("average/") || known->label.ends_with("_average")) {
+      totals[kAverages].push_back(total);
+    }
   }
   for (auto& [name, group] : totals) std::ranges::stable_sort(group, {}, &Variable::handle);
   return totals;
@@ -71,7 +77,9 @@ std::map<std::string, std::vector<const Variable*>> TotalsByName(const Outline& 
 void AddTotals(const RunPairs& runs, const CallPair& pair, const Both<Turn>& turns,
                PairedValues& paired) {
   auto own = TotalsByName(runs.second, runs.Second(pair), turns.own);
-  for (const auto& [name, base] : TotalsByName(runs.first, runs.First(pair), turns.base)) {
+  auto of_base = TotalsByName(runs.first, runs.First(pair), turns.base);
+  paired.has_lone_results |= own[kAverages].size() != of_base[kAverages].size();
+  for (const auto& [name, base] : of_base) {
     const auto named = [&label = name](const Variable* total) {
       return NamedValue{NamedValue::Kind::kVariable, label, total->value, total->state.name};
     };

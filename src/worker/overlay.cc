@@ -89,8 +89,9 @@ std::optional<fs::path> Overlay::Allowed(const fs::path& absolute) const {
 }
 
 void Overlay::Note(FileNote note) {
-  constexpr size_t kMostNotes = 256;
-  if (notes_.size() < kMostNotes && std::ranges::count(notes_, note) == 0)
+  // Of each kind, so that many files that were read do not hide one that was refused.
+  constexpr ptrdiff_t kMostNotes = 256;
+  if (std::ranges::count(notes_, note.kind, &FileNote::kind) < kMostNotes && std::ranges::count(notes_, note) == 0)
     notes_.push_back(std::move(note));
 }
 

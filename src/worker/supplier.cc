@@ -241,11 +241,13 @@ void Supplier::NoteWrite(abi::KernelRun& run) {
   if (recorded != nullptr && WritesDataset(run.value.op) &&
       (run.value.op != kSaveDataset || !recorded->draws.empty()))
     run.given_draws = recorded->draws;
-  // Most checkpoints need no recorded value, so one must not hide another op's write.
+  if (recorded == nullptr && run.value.direct && !FeedsDataset(run.value.op)) NoteUnrecordedWrite(run.value);
+}
+
+// Most checkpoints need no recorded value, so one must not hide another op's write.
+void Supplier::NoteUnrecordedWrite(const OutsideValue& write) {
   auto& noted = stock_->use.unrecorded_write;
-  if (recorded == nullptr && run.value.direct && !FeedsDataset(run.value.op) &&
-      (!noted || WritesCheckpoint(noted->op)))
-    noted = {run.value.node, run.value.op};
+  if (!noted || WritesCheckpoint(noted->op)) noted = {write.node, write.op};
 }
 
 // The pipeline before the loop still runs, and only what it yields is replaced.
@@ -326,9 +328,7 @@ void Supplier::After(abi::KernelRun& run) noexcept {
   if (run.value.op == kSaveDataset) is_saving_ = false;
   if (!stock_ || !run.given_draws) return;
   if (WritesDataset(run.value.op)) {
-    if (!stock_->use.unrecorded_write &&
-        (run.value.draws.empty() || *run.given_draws != run.value.draws))
-      stock_->use.unrecorded_write = {run.value.node, run.value.op};
+    if (run.value.draws.empty() || *run.given_draws != run.value.draws) NoteUnrecordedWrite(run.value);
     return;
   }
   if (*run.given_draws != run.value.draws || run.value.draws == abi::kUnseenDraws)

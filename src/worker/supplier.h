@@ -75,6 +75,7 @@ class Supplier final : public abi::TapHandler, public abi::InvocationHandler {
   bool Replace(abi::KernelRun& run);
   bool Lack(abi::KernelRun& run);
   void NoteWrite(abi::KernelRun& run);
+  void NoteUnrecordedWrite(const OutsideValue& write);
   void NoteGuess(const OutsideValue& value);
 
   std::mutex mutex_;

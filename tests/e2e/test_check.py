@@ -52,6 +52,14 @@ def test_another_momentum_is_no_correction_of_the_variance(work):
     assert check(work, "cnn", "cnn averaging", 1)["origin"] == "graph"
 
 
+def test_averages_of_the_weights_are_compared(work):
+    """They move no weight until `fit` ends."""
+    old = run_of("own", "mlp", "averaged")
+    work.json("check", old, run_of("own", "mlp", "averaged", "in-order"))
+    report = work.json("check", old, run_of("own", "mlp", "averaged", "decay"), status=1)
+    assert "average of a weight" in report["first_failure"]["tensor"]
+
+
 @pytest.mark.matrix
 @pytest.mark.parametrize("model", MODELS)
 def test_from_tensorflow_2_15(work, model):

@@ -258,6 +258,13 @@ def test_dask_finishes_without_a_lost_worker(work, session_calls, log_softmax):
     wait_until_swept(work)
 
 
+def test_the_rules_beside_a_source_are_sent_with_it(work, log_softmax):
+    source = shutil.copy(log_softmax, work.folder)
+    (work / "tfreplay.toml").write_text("rtol = 0\natol = 0\n")
+    (outcome,) = tfreplay.replay_many(source, send_files=True)
+    assert [one["rtol"] for one in outcome.result.settings_files] == [0]
+
+
 def test_setups_from_a_generator_are_all_replayed(log_softmax):
     setups = ({"settings": {"grappler": on}} for on in (True, False))
     assert [one.ok for one in tfreplay.replay_many(log_softmax, setups)] == [True, False]

@@ -83,6 +83,8 @@ if "given-weights" in changes:
 x = changed(x, x * 2, "other-inputs")
 loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
 optimizer = keras.optimizers.Adam(changed(1e-3, 2e-3, "rate"), beta_1=changed(0.9, 0.5, "momentum"))
+if "averaged" in changes:
+    optimizer = keras.optimizers.SGD(0.1, use_ema=True, ema_momentum=changed(0.99, 0.9, "decay"))
 # Keras 3's Adam squares the gradient of each use of an id, and Keras 2's their sum.
 if sys.argv[2] == "embeddings" and "as-usual" not in changes:
     optimizer = keras.optimizers.SGD(0.1)

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "support.h"
+#include "replay/first_test.h"
 #include "tensor/nudge.h"
 
 namespace tfreplay {
@@ -31,6 +32,17 @@ Agreement AtScale(const Tensor& actual, const Tensor& expected, Yardstick::Purpo
                   const Start& start = {}) {
   Yardstick yardstick(expected, expected.dtype(), purpose, start);
   return Compare(actual, expected, yardstick).agreement;
+}
+
+TEST(FirstTest, TheLowBitsOfALargeIdAreNoRounding) {
+  const auto agreement = [](int64_t id) {
+    const Tensor expected = Tensor::FromValues(DType::kInt64, {2}, std::vector<int64_t>{7, id});
+    const Tensor actual = Tensor::FromValues(DType::kInt64, {2}, std::vector<int64_t>{7, id + 1});
+    const auto lenient = [](const Tensor&, const Tensor&, Yardstick&) { return Ruling{true, ""}; };
+    return Assessment({}, "ids", expected, actual, [&] { return Grounds{.appeal = lenient}; }).agreement();
+  };
+  EXPECT_EQ(agreement(3), Agreement::kClose);
+  EXPECT_EQ(agreement(int64_t{1} << 60), Agreement::kValuesDiffer);
 }
 
 class Rounding : public testing::TestWithParam<int> {

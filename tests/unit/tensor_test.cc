@@ -83,11 +83,12 @@ TEST(Compare, FloatsInTextHaveATolerance) {
   EXPECT_EQ(agreement("loss [0.999999881 -1e-09]", "loss [1 0]"), Agreement::kClose);
   EXPECT_EQ(agreement("-0.000000 -nan", "0.000000 nan"), Agreement::kClose);
   EXPECT_EQ(agreement("0.125", "0.126"), Agreement::kClose);
+  EXPECT_EQ(agreement("10.0.0.1: 0.125.", "10.0.0.1: 0.126."), Agreement::kClose);
   EXPECT_EQ(agreement("0.125", "0.126", {}), Agreement::kValuesDiffer);
   for (const auto& [actual, expected] :
        {std::pair("0.5", "0.6"), std::pair("0.125", "0.127"), std::pair("1000000", "1000001"),
         std::pair("1.5", "1.50"), std::pair("a 1.5", "b 1.5"), std::pair("nan", "2"),
-        std::pair("1.5", "1.5 2"), std::pair("1e+999", "1e+998")})
+        std::pair("1.5", "1.5 2"), std::pair("1e+999", "1e+998"), std::pair("192.168.1.1", "192.169.1.1"), std::pair("v-10.0.200.100", "v-10.0.200.101")})
     EXPECT_EQ(agreement(actual, expected), Agreement::kValuesDiffer) << actual;
 }
 
