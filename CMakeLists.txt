@@ -30,6 +30,8 @@ endif()
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Or else GCC inlines no ordinary function into position-independent code.
+  add_compile_options(-fno-semantic-interposition)
   # GCC 12 raises both falsely inside std::string and std::optional.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
   # It takes a source file that a unit includes for a header.

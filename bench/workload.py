@@ -22,14 +22,14 @@ import tensorflow.compat.v1 as tf
 from tensorflow.core.protobuf import config_pb2
 
 WARM_UP_CALLS = 5
-FLOATS_PER_CHANGE = 100_000
+FLOATS_PER_CHANGE = 100
 PRODUCTS = 40
 
 
 def seconds_per_call(call: Callable[[Any], Any], feed: Any, calls: int, pause: float) -> float:
     total = 0.0
     for index in range(-WARM_UP_CALLS, calls):
-        feed.reshape(-1)[::FLOATS_PER_CHANGE] += 1  # Leaves the recorder no piece to share.
+        feed.reshape(-1)[::FLOATS_PER_CHANGE] += 1  # Leaves the recorder no chunk to share.
         start = time.perf_counter()
         call(feed)
         total += time.perf_counter() - start if index >= 0 else 0

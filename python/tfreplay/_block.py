@@ -116,4 +116,6 @@ def recording(path: FilePath, **options: Unpack[_options.BlockOptions]) -> Itera
                     if line.startswith(_WARNING):
                         warnings.warn(line[len(_WARNING) :], stacklevel=3)
                 if recorder.returncode != status:
-                    warnings.warn(f"the recorder failed, so {output} may be incomplete", stacklevel=3)
+                    warnings.warn(
+                        f"the recorder failed, so {output} may be incomplete", stacklevel=3
+                    )

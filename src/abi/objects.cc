@@ -125,11 +125,19 @@ TensorReader::TensorReader(const CApi& api, const Layout& layout)
       layout_(layout),
       dim_size_(api.library, "_ZNK10tensorflow15TensorShapeBaseINS_11TensorShapeEE8dim_sizeEi") {}
 
-Tensor TensorReader::ReadType(const void* tensor) const {
-  // A Tensor starts with its shape, whose spare bytes hold the dtype and the rank.
+// A Tensor starts with its shape, whose spare bytes hold the dtype and the rank.
+DType TensorReader::DTypeOf(const void* tensor) {
+  return static_cast<DType>(FieldAt<uint8_t>(tensor, 13));
+}
+
+Shape TensorReader::ShapeOf(const void* tensor) const {
   Shape shape(FieldAt<uint8_t>(tensor, 14));
   for (int i = 0; int64_t & size : shape) size = dim_size_(tensor, i++);
-  return Tensor::Opaque(static_cast<DType>(FieldAt<uint8_t>(tensor, 13)), std::move(shape));
+  return shape;
+}
+
+Tensor TensorReader::ReadType(const void* tensor) const {
+  return Tensor::Opaque(DTypeOf(tensor), ShapeOf(tensor));
 }
 
 // Tensor::tensor_data() would be simpler, but recent versions abort in it for strings.
@@ -139,27 +147,27 @@ const char* TensorReader::ElementsOf(const void* tensor) {
 }
 
 Tensor TensorReader::Read(const void* tensor) const {
-  Tensor type = ReadType(tensor);
+  const DType dtype = DTypeOf(tensor);
+  Shape shape = ShapeOf(tensor);
   const char* data = ElementsOf(tensor);
-  const auto count = static_cast<size_t>(type.element_count());
-  if (count == 0 || data == nullptr) return type;
+  const auto count = static_cast<size_t>(ElementCount(shape));
+  if (count == 0 || data == nullptr) return Tensor::Opaque(dtype, std::move(shape));
 
-  if (const size_t width = DTypeSize(type.dtype()); width > 0) {
-    return {type.dtype(), type.shape(), {{data, count * width}, nullptr}};
-  }
-  if (type.dtype() == DType::kString) {
+  if (const size_t width = DTypeSize(dtype); width > 0)
+    return {dtype, std::move(shape), {{data, count * width}, nullptr}};
+  if (dtype == DType::kString) {
     std::vector<std::string_view> elements(count);
     for (size_t i = 0; i < count; ++i) {
       elements[i] = layout_.has_tstring ? ReadTString(data + i * kTStringSize)
                                         : ReadString(layout_, data + i * layout_.string_size());
     }
-    return Tensor::FromStrings(type.shape(), elements);
+    return Tensor::FromStrings(std::move(shape), elements);
   }
-  if (type.dtype() == DType::kResource && count == 1) {
+  if (dtype == DType::kResource && count == 1) {
     const std::string handle = ReadResource(api_, layout_, data);
-    return Tensor::FromStrings(type.shape(), {{handle}}, DType::kResource);
+    return Tensor::FromStrings(std::move(shape), {{handle}}, DType::kResource);
   }
-  return type;
+  return Tensor::Opaque(dtype, std::move(shape));
 }
 
 }  // namespace tfreplay::abi

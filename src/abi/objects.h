@@ -107,6 +107,9 @@ class TensorReader {
   [[nodiscard]] Tensor ReadType(const void* tensor) const;
 
  private:
+  static DType DTypeOf(const void* tensor);
+  [[nodiscard]] Shape ShapeOf(const void* tensor) const;
+
   const CApi& api_;
   const Layout& layout_;
   Function<int64_t(const void*, int)> dim_size_;

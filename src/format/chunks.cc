@@ -44,7 +44,9 @@ std::vector<Chunk> ChunkIndex::Cut(std::string_view part) {
   while (!part.empty()) {
     const std::string_view bytes = part.substr(0, FirstChunkSize(part));
     part.remove_prefix(bytes.size());
-    Chunk& chunk = chunks.emplace_back(Chunk{bytes, ContentHash::Of(bytes)});
+    places_.Prefetch(chunks.emplace_back(Chunk{bytes, ContentHash::Of(bytes)}).hash);
+  }
+  for (Chunk& chunk : chunks) {
     if (const PlaceInPiece* place = places_.Find(chunk.hash)) chunk.place = *place;
   }
   ForgetCostlyPlaces(chunks);

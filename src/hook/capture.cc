@@ -48,6 +48,7 @@ bool UsesDeviceMemory(std::string_view options) {
 std::vector<Tensor> ReadTensors(const Host& host, CallKind kind, const abi::RawVector& objects) {
   const bool opaque = kind == CallKind::kRunCallable && callables_use_device_memory;
   std::vector<Tensor> tensors;
+  tensors.reserve((objects.last - objects.first) / abi::kTensorSize);
   for (const char* object : objects.Elements(abi::kTensorSize)) {
     tensors.push_back(opaque ? host.tensors.ReadType(object) : host.tensors.Read(object));
   }
@@ -150,14 +151,14 @@ void Sample(const Arguments& call, SessionTicket& ticket) {
 void SendEnd(const SessionTicket& ticket, const Arguments& arguments, const void* status) {
   std::string order = arguments.session != nullptr ? EndRaceLog(ticket.call.sequence) : "";
   ipc::Ended ended = ReadResult(*FindHost(), arguments, status);
-  if (RunsGraph(arguments.kind)) ended.response.kernel_order = std::move(order);
-  ended.response.rival_errors =
-      abi::TakeRivalErrors(ended.response.status, ticket.call.earlier_failures);
+  if (!order.empty() && RunsGraph(arguments.kind)) ended.response.kernel_order = std::move(order);
+  if (!ended.response.status.ok())
+    ended.response.rival_errors =
+        abi::TakeRivalErrors(ended.response.status, ticket.call.earlier_failures);
   ended.sequence = ticket.call.sequence;
   const Code outcome = ended.response.status.code;
-  const ipc::HookMessage message = std::move(ended);
-  Send(message);
-  ReleaseRoom(ticket.reserved_bytes, std::get<ipc::Ended>(message).response.outputs);
+  Send(ended);
+  ReleaseRoom(ticket.reserved_bytes, ended.response.outputs);
   SettleWrites();
   AfterSessionCall(arguments.session, arguments.kind, ticket.write, outcome);
 }

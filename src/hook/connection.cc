@@ -135,6 +135,11 @@ ipc::RingWriter* Ring() noexcept {
   return state.ring;
 }
 
+void SendOnRing(const auto& message) noexcept {
+  const std::lock_guard lock(state.mutex);
+  if (ipc::RingWriter* ring = Ring()) ring->Send(message);
+}
+
 }  // namespace
 
 bool IsConnected() noexcept { return state.ring != nullptr; }
@@ -165,9 +170,14 @@ void Disconnect() noexcept {
   if (ipc::RingWriter* ring = state.ring.exchange(nullptr)) ring->Leave();
 }
 
-void Send(const ipc::HookMessage& message) noexcept {
-  const std::lock_guard lock(state.mutex);
-  if (ipc::RingWriter* ring = Ring()) ring->Send(message);
+void Send(const ipc::HookMessage& message) noexcept { SendOnRing(message); }
+
+void Send(const ipc::Began& message) noexcept {
+  SendOnRing(ipc::AsVariant<ipc::HookMessage, ipc::Began>{message});
+}
+
+void Send(const ipc::Ended& message) noexcept {
+  SendOnRing(ipc::AsVariant<ipc::HookMessage, ipc::Ended>{message});
 }
 
 uint64_t SentBytes() noexcept {

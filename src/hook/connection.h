@@ -22,6 +22,9 @@ bool ConnectForBlock(const char* collector) noexcept;
 void Disconnect() noexcept;
 
 void Send(const ipc::HookMessage& message) noexcept;
+// Every call sends these two, and to make a HookMessage of one would cost as much as to send it.
+void Send(const ipc::Began& message) noexcept;
+void Send(const ipc::Ended& message) noexcept;
 // The size of all messages so far.
 uint64_t SentBytes() noexcept;
 

@@ -98,6 +98,7 @@ void CaptureExecutor(abi::TfContext* pointer, abi::TfExecutor* executor) noexcep
 }
 
 void FlushEagerOps() noexcept {
+  if (!RecordsEagerCode() || !PerProcess<Stretches>().needs_flush()) return;
   WithStretches([](Stretches& stretches) { stretches.Flush(); });
 }
 

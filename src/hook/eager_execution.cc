@@ -158,9 +158,8 @@ void EndOwnCall(Stretches& stretches, const Execution& execution, Status status,
         !table.empty() && outputs.size() == 1 && output.dtype() == DType::kResource;
     context.variables.Add(id, outputs[i], is_table ? abi::NodeView::Of(table) : op.form->node());
   }
-  const ipc::HookMessage message = std::move(ended);
-  Send(message);
-  ReleaseRoom(execution.reserved_bytes, std::get<ipc::Ended>(message).response.outputs);
+  Send(ended);
+  ReleaseRoom(execution.reserved_bytes, ended.response.outputs);
   SettleWrites();
   if (!op.form->traits.writes_resources) return;
   const auto lock = stretches.lock.Take();

@@ -66,6 +66,7 @@ bool Stretches::EndsBefore(const EagerOp& op, const StretchEnds::Next& next) con
 }
 
 void Stretches::Open(const std::shared_ptr<EagerContext>& context) {
+  needs_flush_ = true;
   context_ = context;
   breaks_ = Orders().stretch_breaks;
   results_.Open(++number_);
@@ -247,6 +248,7 @@ void Stretches::Flush() {
     return true;
   });
   kept_.SendReleases();
+  needs_flush_ = false;
 }
 
 void Stretches::NoteLeaving(abi::TfHandle* handle) {

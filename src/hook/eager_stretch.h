@@ -27,6 +27,8 @@ class Stretches {
   StretchLock lock;
 
   [[nodiscard]] bool is_open() const { return context_ != nullptr; }
+  // False if Flush would do nothing. This alone needs no lock.
+  [[nodiscard]] bool needs_flush() const { return needs_flush_; }
   [[nodiscard]] bool Uses(HandleId handle) const { return fed_handles_.contains(handle); }
 
   // Opens a stretch if none is open. Either Finish or Withdraw must follow, once the op has run.
@@ -71,6 +73,7 @@ class Stretches {
   abi::TfStatus* ignored_ = FindHost()->api.new_status();
   ipc::HookMessage op_message_{ipc::StretchPart(ipc::StretchOp{})};  // Used again for each op.
   KeptTensors kept_;
+  std::atomic<bool> needs_flush_ = false;
 
   // Of the open stretch.
   uint64_t number_ = 0;

@@ -63,7 +63,8 @@ void Enter(Ticket& ticket, bool is_direct, const void* frame) {
   ++calls.open;
   ticket.began_in = generation;
   ticket.slot = TakeSlot(calls, ticket.sequence);
-  if (ticket.slot != nullptr) ticket.slot->frame = reinterpret_cast<uintptr_t>(frame);
+  if (ticket.slot != nullptr)
+    ticket.slot->frame.store(reinterpret_cast<uintptr_t>(frame), std::memory_order_release);
   ticket.outer = std::exchange(current, ticket.slot);
   ticket.outer_maker =
       abi::MakeKernelsAs(is_direct ? abi::Maker::kDirectCall : abi::Maker::kIndirectCall);
@@ -113,9 +114,9 @@ void LeaveCall(const Ticket& ticket) noexcept {
   abi::MakeKernelsAs(ticket.outer_maker);
   current = ticket.outer;
   if (ticket.slot != nullptr) {
-    ticket.slot->frame = 0;
+    ticket.slot->frame.store(0, std::memory_order_relaxed);
     for (auto& id : ticket.slot->step_ids) id.store(0, std::memory_order_relaxed);
-    ticket.slot->sequence = 0;
+    ticket.slot->sequence.store(0, std::memory_order_release);
   }
   if (ticket.began_in == generation) --PerProcess<Calls>().open;
 }

@@ -13,7 +13,7 @@ extern uint64_t generation;
 // may have locked the parent's. No T is ever destroyed, since calls may come while the process is
 // exiting. Thread-safe, though T must guard its own members.
 template <typename T>
-T& PerProcess() {
+inline T& PerProcess() {
   struct Instance {
     uint64_t made_at = generation;
     T value{};
@@ -21,10 +21,13 @@ T& PerProcess() {
   static constinit std::atomic<Instance*> current{nullptr};
   Instance* instance = current;
   if (instance != nullptr && instance->made_at == generation) return instance->value;
-  auto* made = new Instance;
-  if (current.compare_exchange_strong(instance, made)) return made->value;
-  delete made;
-  return instance->value;
+  return [](Instance * stale) __attribute__((noinline, cold)) {
+    auto* made = new Instance;
+    if (current.compare_exchange_strong(stale, made)) return made;
+    delete made;
+    return stale;
+  }
+  (instance)->value;
 }
 
 }  // namespace tfreplay::hook

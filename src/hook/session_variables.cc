@@ -248,7 +248,7 @@ Write BeforeSessionCall(const void* session, const Request& request, const int64
   if (request.kind == CallKind::kFinalize) CheckBeforeFinalizing(session);
   // A Reset may clear the variables of every session.
   if (request.kind == CallKind::kReset) ReadUpdatedVariablesOfSessions();
-  ServeSnapshotRequest(session);
+  if (SnapshotRequests::AnyWasMade()) ServeSnapshotRequest(session);
   return With(session, [&](Followed& followed) {
     const Write write = NoteRequest(followed, request, callable);
     followed.writes_begun += write != Write::kNone ? 1 : 0;

@@ -30,6 +30,12 @@ void CheckSchedule::Checked(uint64_t bytes) {
   last_bytes_ = bytes;
 }
 
+bool SnapshotRequests::AnyWasMade() {
+  const ipc::Control& orders = Orders();
+  return orders.options.snapshot_every > 0 || orders.snapshot_from[0] > 0 ||
+         orders.snapshot_from[1] > 0;
+}
+
 bool SnapshotRequests::Take() {
   const uint64_t before = served_;
   for (const uint64_t from : Orders().snapshot_from) {

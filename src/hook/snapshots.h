@@ -35,6 +35,7 @@ class SnapshotRequests {
  public:
   // True once for each request.
   bool Take();
+  static bool AnyWasMade();
 
  private:
   uint64_t served_ = 0;

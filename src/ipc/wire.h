@@ -67,6 +67,20 @@ void Fields(Is<Response> auto& m, auto& visit) {
   visit(m.status, m.outputs, m.run_metadata, m.devices, m.rival_errors, m.kernel_order);
 }
 
+// Is encoded as a Variant that holds `value` would be, without moving the value into one.
+template <typename Variant, typename T>
+struct AsVariant {
+  const T& value;
+};
+template <typename... All, typename T>
+void Fields(const AsVariant<std::variant<All...>, T>& m, auto& visit) {
+  static_assert((std::same_as<All, T> || ...));
+  size_t index = 0;
+  constexpr std::array kMatches = {std::same_as<All, T>...};
+  while (!kMatches[index]) ++index;
+  visit(index, m.value);
+}
+
 // Buffers small fields, since a call to the sink costs more than copying them.
 class Encoder {
  public:

@@ -1,6 +1,7 @@
-"""`record --sample`, which keeps a share of a server's calls."""
+"""Calls that change no state: `--sample`, `--signal` and `replay --calls` leave them out."""
 
 import signal
+import time
 
 import pytest
 from harness import PROGRAMS, RECORDING, python
@@ -17,6 +18,39 @@ def test_a_sample_keeps_its_share_and_every_update(work, way):
     report = work.replay("identical")
     assert report["tensors"]["compared"] >= 0.1 * REQUESTS and report["variables"]["compared"] > 0
     assert f"leaves out {summary['unsampled_calls']} calls" in report["notes"][-1]
+
+
+@pytest.mark.parametrize("way", ["session", "function", "eager"])
+def test_a_pause_leaves_calls_out_and_keeps_their_numbers(work, way):
+    """While the recorder stands still, a paused program must not fill the buffer."""
+    program = [python(), PROGRAMS / "server.py", way, 100, 25_000, "twice"]
+    recorder = work.start("record", "--signal", "USR1", "--buffer", "2MiB", "--", *program)
+    assert recorder.stdout.readline() == "ready\n"
+    recorder.send_signal(signal.SIGSTOP)
+    print(file=recorder.stdin, flush=True)
+    assert recorder.stdout.readline() == "done\n"
+    recorder.send_signal(signal.SIGCONT)
+    recorder.send_signal(signal.SIGUSR1)
+    while "recording started" not in recorder.stderr.readline():
+        pass
+    time.sleep(0.1)
+    recorder.communicate("\n\n")
+    assert recorder.returncode == 0
+    assert work.replay("identical")["tensors"]["compared"] == 100
+    assert way == "eager" or work.calls()[-1]["call"] > 200
+
+
+@pytest.mark.parametrize("way", ["session", "callable", "function", "eager"])
+def test_a_replay_of_late_calls_reads_only_the_earlier_updates(work, way):
+    """The feeds of the first requests are damaged, which no replay of the last ones may notice."""
+    work.record("server.py", way, 80, 25_000, "at-once")
+    fetching = [call["call"] for call in work.calls() if call["fetches"]]
+    late = f"{fetching[-12]}-"
+    content = bytearray((work / RECORDING).read_bytes())
+    content[len(content) // 8] ^= 1
+    (work / RECORDING).write_bytes(content)
+    assert work.replay("identical", "--calls", late)["tensors"]["compared"] >= 12
+    work.replay("unverifiable")
 
 
 def test_a_seeded_op_is_state(work):

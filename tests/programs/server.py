@@ -1,4 +1,8 @@
-"""Answers requests, and now and then changes its weights. Usage: server.py WAY REQUESTS [WIDTH]"""
+"""Answers requests, and now and then changes its weights.
+
+Usage: server.py WAY REQUESTS [WIDTH [twice|at-once]]. With a width it waits for a line before and
+after its requests, unless it is to answer at once.
+"""
 
 import sys
 import threading
@@ -60,12 +64,13 @@ def serve(count):
 
 
 answer(np.ones(width, np.float32))
-if width > 4:
+if width > 4 and "at-once" not in sys.argv:
     print("ready", flush=True)
     sys.stdin.readline()
-    serve(requests)
-    print("done", flush=True)
-    sys.stdin.readline()
+    for _ in range(2 if "twice" in sys.argv else 1):
+        serve(requests)
+        print("done", flush=True)
+        sys.stdin.readline()
     sys.exit()
 for _ in range(4):
     threads = [threading.Thread(target=serve, args=(requests // 8,)) for _ in range(2)]
