@@ -1,4 +1,6 @@
 // The writing half of record_codec.h.
+#include <array>
+
 #include "core/dtype.h"
 #include "format/record_codec.h"
 #include "format/stored_devices.h"
@@ -240,7 +242,10 @@ class Encoder {
 }  // namespace
 
 std::string EncodeRecord(const Event& event, BlobWriter& blobs) {
-  stored::Record record;
+  // A small call's messages then take nothing from the heap.
+  alignas(8) std::array<char, 4096> memory;
+  google::protobuf::Arena arena(memory.data(), memory.size());
+  stored::Record& record = *google::protobuf::Arena::CreateMessage<stored::Record>(&arena);
   std::visit(Encoder(record, blobs), event);
   return record.SerializeAsString();
 }

@@ -1,8 +1,10 @@
 #include "hook/session_variables.h"
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "core/proto_fields.h"
@@ -47,6 +49,9 @@ struct Sessions {
   // Keeps a session from being deleted while the snapshot at exit reads it.
   std::recursive_mutex ending;
 };
+
+// A new session may have the address of a deleted one.
+std::atomic<uint64_t> sessions_made;
 
 // Calls `action` under the lock. If the session is not followed, returns a blank result.
 template <typename Action>
@@ -203,6 +208,7 @@ void FollowSession(const void* session, SessionPlace place) {
   Sessions& sessions = PerProcess<Sessions>();
   const std::lock_guard lock(sessions.mutex);
   sessions.followed[session] = {place};
+  ++sessions_made;
 }
 
 void NoteCallable(const void* session, int64_t callable, std::string_view options) {
@@ -211,18 +217,25 @@ void NoteCallable(const void* session, int64_t callable, std::string_view option
 
 bool MayLeaveOut(const void* session, uint64_t key, const int64_t* callable,
                  const std::function<Request()>& request) {
-  return With(session, [&](Followed& followed) {
+  // A server repeats one call, which then takes no lock.
+  thread_local std::tuple<const void*, uint64_t, uint64_t> latest;
+  const std::tuple asked{session, key, sessions_made.load(std::memory_order_relaxed)};
+  if (asked == latest) return true;
+  const bool may = With(session, [&](Followed& followed) {
     const auto [entry, is_new] = followed.may_leave_out.try_emplace(key);
     if (!is_new) return entry->second;
     if (callable == nullptr) {
       const Request run = request();
-      return entry->second = followed.graph.LeavesStateAlone(run.fetch_names, run.targets);
+      entry->second = followed.graph.LeavesStateAlone(run.fetch_names, run.targets);
+    } else if (const auto made = followed.callables.find(*callable);
+               made != followed.callables.end()) {
+      entry->second = followed.graph.LeavesStateAlone(made->second.fetches, made->second.targets);
     }
-    const auto made = followed.callables.find(*callable);
-    return entry->second =
-               made != followed.callables.end() &&
-               followed.graph.LeavesStateAlone(made->second.fetches, made->second.targets);
+    // The first call makes kernels that later ones share, and a finalized session needs it.
+    return false;
   });
+  if (may) latest = asked;
+  return may;
 }
 
 std::shared_ptr<Races> RacesOfCall(const void* session, const Request& request,

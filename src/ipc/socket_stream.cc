@@ -47,7 +47,7 @@ void SocketWriter::Transmit(std::string_view bytes) {
 
 SocketReader::SocketReader(int socket) : socket_(socket), buffer_(kBufferSize) {}
 
-void SocketReader::Get(char* out, size_t count) {
+void SocketReader::GetBeyondUnread(char* out, size_t count) {
   while (count > 0) {
     size_t got = 0;
     if (unread_.empty() && count >= buffer_.size()) {

@@ -59,13 +59,12 @@ class SocketReader : private Source {
   }
 
  private:
-  void Get(char* out, size_t count) override;
+  void GetBeyondUnread(char* out, size_t count) override;
   Bytes Take(size_t count) override;
   size_t ReadSome(char* out, size_t most) const;
 
   int socket_;
   std::vector<char> buffer_;
-  std::string_view unread_;
 };
 
 }  // namespace tfreplay::ipc

@@ -1,17 +1,11 @@
 #include "ipc/wire.h"
 
-#include <cstring>
-
 namespace tfreplay::ipc {
 
-void MemorySource::Get(char* out, size_t count) {
-  std::memcpy(out, Take(count).view.data(), count);
-}
-
 Bytes MemorySource::Take(size_t count) {
-  if (count > rest_.size()) throw Error("a message ends too early");
-  const std::string_view bytes = rest_.substr(0, count);
-  rest_.remove_prefix(count);
+  if (count > unread_.size()) throw Error("a message ends too early");
+  const std::string_view bytes = unread_.substr(0, count);
+  unread_.remove_prefix(count);
   return {bytes, nullptr};
 }
 

@@ -4,6 +4,7 @@
 // To be sent, a struct needs a `Fields(message, visit)` overload that lists its members.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstring>
@@ -30,19 +31,27 @@ class Sink {
 class Source {
  public:
   virtual ~Source() = default;
-  virtual void Get(char* out, size_t count) = 0;
+  void Get(char* out, size_t count) {
+    if (count > unread_.size()) return GetBeyondUnread(out, count);
+    std::copy_n(unread_.data(), count, out);
+    unread_.remove_prefix(count);
+  }
   virtual Bytes Take(size_t count) = 0;
+
+ protected:
+  virtual void GetBeyondUnread(char* out, size_t count) = 0;
+
+  std::string_view unread_;  // The bytes that are at hand.
 };
 
 // Decoded tensors borrow from `bytes`.
 class MemorySource : public Source {
  public:
-  explicit MemorySource(std::string_view bytes) : rest_(bytes) {}
-  void Get(char* out, size_t count) override;
+  explicit MemorySource(std::string_view bytes) { unread_ = bytes; }
   Bytes Take(size_t count) override;
 
  private:
-  std::string_view rest_;
+  void GetBeyondUnread(char* /*out*/, size_t count) override { Take(count); }
 };
 
 template <typename T>
