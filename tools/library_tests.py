@@ -24,7 +24,8 @@ FOLDERS = [
     "tf_slim",
     "tensorflow_graphics/math",
     "tensorflow_graphics/image",
-    "neural_structured_learning",
+    "tensorflow_graphics/geometry",
+    "tensorflow_lattice",
 ]
 # A file that takes longer unrecorded is left out, so that the whole run takes under an hour.
 LONGEST_SECONDS = 40

@@ -29,15 +29,15 @@ bool LeavesNothingBehind(const CallReader::Call& call) {
 
 NeedlessCalls::NeedlessCalls(Recording& source, uint64_t first_wanted) {
   // The first call of a signature does leave something: a finalized Session runs no other, and some
-  // kernels keep what they saw first.
+  // kernels of a graph keep what they saw first.
   std::set<std::pair<CallId, const Signature*>> seen;
   CallReader reader(source, TensorValues::kSkip);
   while (const auto call = reader.Next()) {
     const uint64_t id = Number(call->begin.id);
     if (id >= first_wanted) break;
-    if (call->failed() || seen.emplace(call->begin.request.session, call->signature).second ||
-        !LeavesNothingBehind(*call))
-      continue;
+    const bool is_first =
+        !call->stretch && seen.emplace(call->begin.request.session, call->signature).second;
+    if (call->failed() || is_first || !LeavesNothingBehind(*call)) continue;
     // Calls come as they end, so with threads a run may belong before the last.
     const auto next = std::ranges::upper_bound(runs_, id, {}, &CallRange::first);
     if (next != runs_.begin() && std::prev(next)->last + 1 == id) {

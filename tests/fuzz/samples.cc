@@ -1,6 +1,8 @@
 #include "samples.h"
 
 #include "../unit/support.h"
+#include "core/kernel_order.h"
+#include "core/source_places.h"
 #include "core/varint.h"
 #include "format/recording_writer.h"
 #include "format/stock_log_writer.h"
@@ -51,6 +53,40 @@ std::vector<Event> Events(const Tensor& feed) {
   return events;
 }
 
+std::vector<Event> EagerEvents(const Tensor& feed) {
+  const CallId context{6};
+  PlaceList places;
+  places.Add("y", "app.py", 3);
+  const std::string graph = SampleGraphs().front();
+  const KernelOrder order{{"v"}, {{"read"}, {"write", 2, 1, {0}}}, {"other"}};
+  return {
+      CallBegin{
+          context, kProcess, 1, 0, {.kind = CallKind::kNewContext, .switches = {{"a", true}}}},
+      CallEnd{context, 1, {.devices = {{"/device:GPU:0", "GPU"}}}},
+      CallBegin{CallId{7},
+                kProcess,
+                1,
+                2,
+                {.kind = CallKind::kEagerOps,
+                 .session = context,
+                 .graph = graph,
+                 .feed_names = {"x"},
+                 .fetch_names = {"y:0"},
+                 .feeds = {feed},
+                 .feed_handles = {HandleId::kNone},
+                 .places = places.bytes()}},
+      ValueTaken{
+          kProcess, CallId{7}, {.node = "n", .inputs = {feed}, .draws = "draws", .frame = 1}},
+      CallEnd{CallId{7},
+              3,
+              {.outputs = {feed}, .rival_errors = {"other"}, .kernel_order = order.Encode()}},
+      CallsLeftOut{kProcess, context, true},
+      LibraryLoaded{kProcess, "/ops.so"},
+      PackageLoaded{kProcess, "keras", "3"},
+      ProcessEnd{
+          .process = kProcess, .dataset_invocations = 1, .unsampled_calls = 2, .dropped_calls = 3}};
+}
+
 std::vector<Event> EventsOfEveryKind(const Tensor& feed) {
   std::vector<Event> events = Events(feed);
   events.insert(
@@ -69,7 +105,9 @@ std::vector<Event> EventsOfEveryKind(const Tensor& feed) {
        DatasetInvocation{.process = kProcess, .name = "f", .arguments = {feed}, .values = {{}}},
        Snapshot{kProcess, CallId{1}, Snapshot::Use::kCompare, false, {{"v", HandleId{1}, {feed}}}},
        HandlesReleased{kProcess, CallId{1}, {HandleId{1}}}, FileContent{1, {"content"}},
-       FileSeen{1, "/a", FileSeen::Kind::kBundled, 7}, Gap{kProcess, "lost"}, ProgramEnd{}});
+       FileSeen{1, "/a", FileSeen::Kind::kBundled, 7}, Gap{kProcess, "lost"}});
+  std::ranges::move(EagerEvents(feed), std::back_inserter(events));
+  events.emplace_back(ProgramEnd{});
   return events;
 }
 

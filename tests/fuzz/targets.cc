@@ -4,8 +4,12 @@
 
 #include "../unit/support.h"
 #include "calls/call_reader.h"
+#include "calls/cut.h"
+#include "calls/needless_calls.h"
+#include "core/kernel_order.h"
 #include "core/varint.h"
 #include "format/recording_reader.h"
+#include "format/recording_writer.h"
 #include "format/stock_log_reader.h"
 #include "format/tfrecord.h"
 #include "interchange/converted_file.h"
@@ -37,10 +41,15 @@ void ReadCalls(std::string_view file) {
   Reader source(std::make_unique<MemoryInput>(std::string(file)));
   Summarise(source, {}, Reading::kEverything, [](const WholeCall& call) {
     for (const Tensor& feed : call.begin.request.feeds) Use(feed);
+    if (call.end) KernelOrder::Decode(call.end->response.kernel_order);
   });
+  const NeedlessCalls needless(source, 8);
   for (CallReader calls(source, TensorValues::kSkip); calls.Next();) {
   }
   Summarise(source, {1, 3}, Reading::kByIndex, nullptr);
+  std::string cut;
+  RecordingWriter writer(std::make_unique<MemoryOutput>(cut));
+  CopyCalls(source, {.first = 4}, writer);
 }
 
 // Checksums would stop nearly every change, so these two put sound ones around the bytes.
