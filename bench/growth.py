@@ -12,11 +12,11 @@ from measuring import HERE, OURS, RECORD, TFREPLAY, Row, peak_megabytes
 
 # For each job: what it counts, how many are usual, and the flags of its replay.
 JOBS = {
-    "ops": ("eager ops", 50_000, []),
-    "datasets": ("datasets with a random function each", 30, []),
-    "rounded": ("calls that need the referee", 30, ["--set", "onednn=off"]),
-    "steps": ("training steps under `check`", 100, []),
-    "requests": ("calls held against a LiteRT file", 1000, ["--converted", "model.tflite"]),
+    "ops": ("eager ops", 200_000, []),
+    "datasets": ("datasets with a random function each", 100, []),
+    "rounded": ("calls that need the referee", 500, ["--set", "onednn=off"]),
+    "steps": ("training steps under `check`", 300, []),
+    "requests": ("calls held against a LiteRT file", 5000, ["--converted", "model.tflite"]),
 }
 
 
@@ -44,5 +44,7 @@ def cost(job: str, size: int) -> tuple[float, float]:
 def rows() -> Iterator[Row]:
     for job, (name, usual, _) in JOBS.items():
         large, small = cost(job, 10 * usual), cost(job, usual)
-        yield Row(f"{10 * usual:,} {name}; {usual:,}", large[0], small[0], "s", 10)
+        start_up = cost(job, 4)[0]
+        what = f"{10 * usual:,} {name}; {usual:,}"
+        yield Row(what, large[0] - start_up, small[0] - start_up, "s", 10)
         yield Row("Memory of `tfreplay` for that", large[1], small[1], "MB", 10)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -83,13 +84,13 @@ def busy_disk() -> Iterator[None]:
         while not is_done.is_set():
             seconds(["dd", "if=/dev/zero", "of=busy", "bs=4M", "count=64", "oflag=direct"])
 
-    writer = threading.Thread(target=write)
-    writer.start()
-    try:
-        yield
-    finally:
-        is_done.set()
-        writer.join()
+    with ThreadPoolExecutor() as threads:
+        writing = threads.submit(write)
+        try:
+            yield
+        finally:
+            is_done.set()
+        writing.result()
 
 
 def busy_row() -> Row:
@@ -132,7 +133,7 @@ def last_call_row() -> Row:
 def snapshot_rows() -> Iterator[Row]:
     command = [sys.executable, str(HERE / "snapshot_workload.py"), str(SNAPSHOT_FLOATS)]
     for buffer in ("64MB", "2GB"):
-        record = recording_with("--buffer", buffer, "--variables-every", "2")
+        record = recording_with("--buffer", buffer, "--strict", "--variables-every", "2")
         times = subprocess.check_output([*record, *command], stderr=subprocess.DEVNULL).split()
         steps = [float(time) * 1e3 for time in times]
         pause = median(steps[1::2]) - median(steps[2::2])

@@ -29,6 +29,7 @@ FOLDERS = [
 ]
 # A file that takes longer unrecorded is left out, so that the whole run takes under an hour.
 LONGEST_SECONDS = 40
+FEWEST_FILES = 100
 PATIENCE_SECONDS = 10 * LONGEST_SECONDS
 
 
@@ -99,7 +100,8 @@ def try_file(module: str, setup: Setup) -> tuple[str, str]:
     if ending(recorded) != expected:
         return "failed", f"recorded, it ends with {ending(recorded)}, not {expected}"
     inspected = run([TFREPLAY, "inspect", "run.tfreplay", "--json"], folder, PATIENCE_SECONDS)
-    if not json.loads(inspected.stdout)["signatures"]:
+    summary = json.loads(inspected.stdout)
+    if not summary["signatures"] and not summary["losses"]:
         return "left out", "it runs no op"
     faults = [
         replay_fault(folder, setup.own, ["identical"]),
@@ -129,7 +131,8 @@ def main() -> int:
             print(f"{outcome}: {module}{': ' if reason else ''}{reason}", flush=True)
             outcomes[outcome] += 1
     print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()))
-    return 0 if outcomes["passed"] and not outcomes["failed"] else 1
+    enough = 1 if flags.pattern else FEWEST_FILES
+    return 0 if outcomes["passed"] >= enough and not outcomes["failed"] else 1
 
 
 if __name__ == "__main__":

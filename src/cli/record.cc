@@ -64,7 +64,14 @@ bool TellResult(const RecordResult& result, const fs::path& output) {
   if (const std::string left_out = result.sample.ToString(); !left_out.empty())
     details += "\n  left out " + left_out;
   if (result.sample.dropped > 0)
-    Warn("the disk did not keep up with the sample; lower --sample, or raise --buffer");
+    Warn(
+        "some calls found no room in the buffer; raise --buffer to hold several of them, and lower "
+        "--sample if the disk is slow");
+  constexpr uint64_t kFewestToTell = 20;
+  if (result.sample.unsampled >= kFewestToTell && result.runs > 2 * result.sample.unsampled)
+    details +=
+        "\n  a sample keeps all calls that change state or use datasets, as Keras's predict() "
+        "does; model(x) and predict_on_batch() do not";
   if (!result.bundled_files.empty())
     details += fmt::format("\n  bundled {} (`tfreplay inspect --files` lists them)",
                            Count(result.bundled_files.size(), "file"));

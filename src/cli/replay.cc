@@ -62,7 +62,7 @@ class ReplayCommand : public Command {
           "A recording, a TF_REPLAY_LOG_FILE log, a PredictionLog or a model;\nor several, or a "
           "folder of them"}}}
         .With(setup_.Flags())
-        .With(judging_.Flags("Check only these calls; earlier ones still run"))
+        .With(judging_.Flags("Check only these calls; earlier ones run if they change state"))
         .With({FailFastFlag(&fail_fast_),
                {"-j,--jobs", "N", &jobs_, "Replay N sources at a time (default: 1)"},
                {"--target", "URL", &target_,

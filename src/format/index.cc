@@ -142,6 +142,8 @@ std::string EncodeIndex(const RecordingIndex& index, BlobWriter& blobs) {
   Put(0, summary.variables, *to.mutable_variables());
   Put(summary.libraries, *to.mutable_libraries());
   to.set_stateless_ops(summary.stateless_ops);
+  to.set_unsampled_calls(summary.sample.unsampled);
+  to.set_dropped_calls(summary.sample.dropped);
   to.set_leaves_out_calls(summary.leaves_out_calls);
   for (const Summary::Session& session : summary.sessions) Put(session, *to.add_sessions());
   return to.SerializeAsString();
@@ -169,6 +171,7 @@ RecordingIndex DecodeIndex(const std::string& bytes, BlobReader& blobs) {
   summary.variables = {from.variables().count(), from.variables().bytes()};
   summary.libraries = {from.libraries().begin(), from.libraries().end()};
   summary.stateless_ops = from.stateless_ops();
+  summary.sample = {from.unsampled_calls(), from.dropped_calls()};
   summary.leaves_out_calls = from.leaves_out_calls();
   for (const auto& session : from.sessions()) summary.sessions.push_back(Take(session));
   return index;

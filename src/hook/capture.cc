@@ -133,12 +133,16 @@ bool IsOpenToSampling(const Arguments& call) {
     return false;
   const Host& host = *FindHost();
   constexpr uint64_t kOddFactor = 0x100000001B3;
-  uint64_t key = call.callable != nullptr ? *call.callable : 0;
-  for (const abi::RawVector* names : {call.fetch_names, call.targets}) {
-    if (names == nullptr) continue;
-    for (const char* name : names->Elements(host.layout.string_size()))
+  uint64_t key = call.callable != nullptr ? *call.callable : UINT64_MAX;
+  const auto add = [&](const abi::RawVector* names, size_t element_size) {
+    if (names == nullptr) return;
+    for (const char* name : names->Elements(element_size))
       key = key * kOddFactor + std::hash<std::string_view>()(ReadString(host.layout, name));
-  }
+    key *= kOddFactor;
+  };
+  add(call.named_feeds, host.layout.string_size() + abi::kTensorSize);
+  add(call.fetch_names, host.layout.string_size());
+  add(call.targets, host.layout.string_size());
   return MayLeaveOut(call.session, key, call.callable, [&] { return ReadRequest(host, call); });
 }
 

@@ -64,14 +64,17 @@ void ReadInputs(abi::TfOp* op, abi::TfStatus* status, EagerOp& into) {
   }
 }
 
+bool TakesOnlyPlainInputs(const EagerOp& op) {
+  return std::ranges::all_of(op.inputs, [&](const EagerOp::Input& input) {
+    return !IsHandle(input.dtype) || (op.form->traits.needs == Needs::kVariables &&
+                                      op.context->variables.IsPlain(input.handle));
+  });
+}
+
 bool JoinsStretch(const EagerOp& op, bool is_asynchronous) {
   const Needs needs = op.form->traits.needs;
   if (needs == Needs::kOther || Orders().options.all_ops) return false;
-  const auto is_plain = [&](const EagerOp::Input& input) {
-    return !IsHandle(input.dtype) ||
-           (needs == Needs::kVariables && op.context->variables.IsPlain(input.handle));
-  };
-  if (!std::ranges::all_of(op.inputs, is_plain)) return false;
+  if (!TakesOnlyPlainInputs(op)) return false;
   if (needs == Needs::kNothing) return true;
   // A replay can tell a race only between calls that overlap. Draws are matched with their op by
   // its thread.
@@ -175,13 +178,18 @@ enum class Sampled { kKept, kOpLeftOut, kCallLeftOut };
 Sampled SampleExecution(Execution& execution) {
   const EagerOp& op = execution.op;
   const EagerFunctions::Traits& traits = op.form->traits;
-  const bool only_computes = (traits.needs == Needs::kNothing &&
-                              std::ranges::none_of(op.inputs, IsHandle, &EagerOp::Input::dtype)) ||
-                             (traits.needs == Needs::kVariables && !traits.writes_resources);
-  if (only_computes) return IsEagerOpInSample() ? Sampled::kKept : Sampled::kOpLeftOut;
+  // A function that is seldom called must not go unchecked.
+  const bool is_first = IsFirstOfItsName(op.form->name);
+  const bool only_reads = traits.needs == Needs::kNothing ||
+                          (traits.needs == Needs::kVariables && !traits.writes_resources);
+  if (only_reads && TakesOnlyPlainInputs(op)) {
+    const Novelty novelty = is_first ? Novelty::kFirstOfItsKind : Novelty::kSeenBefore;
+    return IsEagerOpInSample(novelty) ? Sampled::kKept : Sampled::kOpLeftOut;
+  }
   if (traits.needs == Needs::kOther) EndRunOfEagerOps();
-  if (traits.needs == Needs::kVariables && op.form->name != "AssignVariableOp") NoteEagerUpdate();
-  if (!traits.may_be_left_out) return Sampled::kKept;
+  if (traits.needs == Needs::kVariables && !only_reads && op.form->name != "AssignVariableOp")
+    NoteEagerUpdate();
+  if (!traits.may_be_left_out || is_first || only_reads) return Sampled::kKept;
   if (!IsInSample()) return Sampled::kCallLeftOut;
   std::vector<Tensor> feeds;
   for (const EagerOp::Input& input : op.inputs) {

@@ -1,6 +1,8 @@
 #include "hook/sampling.h"
 
 #include <atomic>
+#include <mutex>
+#include <unordered_set>
 
 #include "hook/per_process.h"
 
@@ -11,6 +13,10 @@ struct CallSampler {
   std::atomic<uint64_t> position;
   std::atomic<uint64_t> reserved_bytes;
   std::atomic<uint64_t> output_bytes;  // The largest of late.
+  std::atomic<uint64_t> seen_requests;
+  std::atomic<int> calls_to_send;
+  std::mutex mutex;
+  std::unordered_set<size_t> hashed_names;
 };
 
 struct RunOfOps {
@@ -20,6 +26,17 @@ struct RunOfOps {
 thread_local RunOfOps run_of_ops;
 // Training has to send its updates. The ops that compute them are smaller than their results.
 thread_local int ops_of_training_left = 0;
+
+// The collector asks for a snapshot when a pause begins, and only a call that is sent takes one.
+bool MayOweSnapshot(const ipc::Control& orders) {
+  constexpr int kCallsForAllSessions = 16;
+  CallSampler& sampler = PerProcess<CallSampler>();
+  if (const uint64_t requests = orders.stretch_breaks; requests != sampler.seen_requests) {
+    sampler.seen_requests = requests;
+    sampler.calls_to_send = kCallsForAllSessions;
+  }
+  return sampler.calls_to_send > 0 && sampler.calls_to_send-- > 0;
+}
 
 uint64_t BytesToSend(std::span<const Tensor> tensors) {
   uint64_t bytes = 0;
@@ -36,6 +53,7 @@ bool IsInSample() noexcept {
   constexpr double kCircle = 0x1p64;
   ipc::Control& orders = Orders();
   if (orders.is_paused) {
+    if (MayOweSnapshot(orders)) return true;
     orders.paused_calls.fetch_add(1, std::memory_order_relaxed);
     return false;
   }
@@ -45,6 +63,12 @@ bool IsInSample() noexcept {
   if (static_cast<double>(position) < orders.options.sample * kCircle) return true;
   orders.unsampled_calls.fetch_add(1, std::memory_order_relaxed);
   return false;
+}
+
+bool IsFirstOfItsName(std::string_view name) {
+  CallSampler& sampler = PerProcess<CallSampler>();
+  const std::lock_guard lock(sampler.mutex);
+  return sampler.hashed_names.insert(std::hash<std::string_view>()(name)).second;
 }
 
 uint64_t ReserveRoom(std::span<const Tensor> feeds) noexcept {
@@ -72,9 +96,11 @@ void ReleaseRoom(uint64_t reserved, std::span<const Tensor> outputs) noexcept {
   sampler.reserved_bytes -= reserved;
 }
 
-bool IsEagerOpInSample() noexcept {
+bool IsEagerOpInSample(Novelty novelty) noexcept {
   constexpr int kLongestRun = 4096;
-  if (Orders().is_paused) return ops_of_training_left > 0 && ops_of_training_left-- > 0;
+  if (Orders().is_paused)
+    return MayOweSnapshot(Orders()) || (ops_of_training_left > 0 && ops_of_training_left-- > 0);
+  if (novelty == Novelty::kFirstOfItsKind) run_of_ops = {kLongestRun, true};
   if (run_of_ops.ops_left-- > 0) return run_of_ops.is_kept;
   const uint64_t reserved = IsInSample() ? ReserveRoom({}) : 0;
   PerProcess<CallSampler>().reserved_bytes -= reserved;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "hook/connection.h"
 
@@ -21,6 +22,9 @@ inline bool IsSampling() noexcept {
 // Call it once for each such call, and count on no system call or lock. It counts the others.
 bool IsInSample() noexcept;
 
+// True once for each name of an op or a function.
+bool IsFirstOfItsName(std::string_view name);
+
 // Sets room aside in the buffer for a call of the sample, so that sending it need not wait. Returns
 // the bytes to give back to ReleaseRoom, or 0 if the call must be dropped, which this counts.
 uint64_t ReserveRoom(std::span<const Tensor> feeds) noexcept;
@@ -29,7 +33,8 @@ void ReleaseRoom(uint64_t reserved, std::span<const Tensor> outputs) noexcept;
 
 // Eager ops are chosen in runs, each of which ends when Python reads a tensor or makes a call of
 // another kind. These two are about the calling thread's run.
-bool IsEagerOpInSample() noexcept;
+enum class Novelty { kSeenBefore, kFirstOfItsKind };
+bool IsEagerOpInSample(Novelty novelty) noexcept;
 void EndRunOfEagerOps() noexcept;
 // An op of this thread updates a variable.
 void NoteEagerUpdate() noexcept;

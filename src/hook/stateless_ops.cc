@@ -1,6 +1,5 @@
 #include "hook/stateless_ops.h"
 
-
 #include "core/op_names.h"
 #include "core/state_ops.h"
 #include "hook/eager_functions.h"
@@ -27,6 +26,9 @@ bool LeavesStateAlone(const abi::NodeView& node) {
   if (IsHarmless(node.op)) return true;
   // The recorder would still bundle the files, and so wait for the disk.
   if (ReadsFiles(node.op) || IsPipelineStage(node.op) || TakesHandle(node)) return false;
+  // These count the classes that they have seen.
+  if (IsOneOf(node.op, {"LearnedUnigramCandidateSampler", "ThreadUnsafeUnigramCandidateSampler"}))
+    return false;
   if (node.attrs.contains("seed2"))
     return !HasSeed(node) && OutsideKindOf(node.op, SeedAttrs::kZero) == OutsideKind::kDraws;
   return OutsideKindOf(node.op) == OutsideKind::kNone && !IsMarkedStateful(node.op);

@@ -56,7 +56,6 @@ Keep Output::Decide(const CallBegin& call) const {
 void Output::Toggle(int64_t time_ns) {
   toggled_ns_.push_back(time_ns);
   is_on_ = !is_on_;
-  options_.tell(is_on_ ? "recording started" : "recording paused");
 }
 
 void Output::Add(const Event& event) {

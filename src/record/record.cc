@@ -135,6 +135,7 @@ RecordResult RecordProgram(const RecordOptions& options) {
     output.Toggle(collector.NowNs());
     collector.SetPaused(!output.is_on());
     collector.RequestSnapshots();
+    options.tell(output.is_on() ? "recording started" : "recording paused");
   });
   family.Start(spawn, options.wait_for_children);
   // With SCHED_BATCH, our waking does not preempt one of the program's threads, for which its other
@@ -147,7 +148,7 @@ RecordResult RecordProgram(const RecordOptions& options) {
     output.FlushIfDue();
   }
   collector.Finish();
-  result.program_calls = collector.calls();
+  result.program_calls = collector.calls() + result.sample.unsampled + result.sample.dropped;
   if (trace) result.traced_calls = trace->Finish();
   result.program = family.status();
   result.left_children = family.has_children();

@@ -72,7 +72,8 @@ bool RepeatsRecordedCancellation(const RunningCall& call, const Status& replayed
   return !call.recorded->response.status.ok() && replayed.code == Code::kCancelled &&
          std::ranges::any_of(call.values, [&](const RunningCall::Value& taken) {
            const Status& given = taken.value.status;
-           return given.code == replayed.code && replayed.message.find(given.message) != std::string::npos;
+           return given.code == replayed.code &&
+                  replayed.message.find(given.message) != std::string::npos;
          });
 }
 
@@ -189,7 +190,13 @@ FindingId CallReview::ObstacleToComparing(const RunningCall& call, const Runtime
                          "has no recorded result to compare with; here it " + StatusText(status),
                          "record the model first, with `tfreplay run MODEL -o FILE`");
   }
-  if (EndAlike(recorded, reply.response) || RepeatsRecordedCancellation(call, status)) return FindingId::kNone;
+  if (EndAlike(recorded, reply.response)) return FindingId::kNone;
+  if (RepeatsRecordedCancellation(call, status)) {
+    return findings_.Add(FindingCode::kErrorMayVary,
+                         "failed in the program and so cancelled a queue op, whose recorded "
+                         "cancellation came first in the replay",
+                         "replay again");
+  }
   if (call.invocation != nullptr && LacksState(*call.invocation, status)) {
     return findings_.Add(FindingCode::kUncheckedDatasetFunction,
                          "uses state that was not recorded with it, and so " + StatusText(status));

@@ -79,6 +79,8 @@ bool Omissions::FailedTooEarly(const SourceOutline& source, const CallRange& cal
 void Omissions::Report(const SourceOutline& source, const CallRange& calls, ReplayResult& result,
                        const std::string& where) const {
   Coverage& coverage = result.coverage;
+  if (const std::string left_out = source.sample.ToString(); !left_out.empty())
+    result.notes.push_back(where + "the recording is a sample, and leaves out " + left_out);
   if (FailedTooEarly(source, calls, result)) {
     const ExitStatus end{source.program_end->exit_code, source.program_end->signal};
     AddUnchecked(coverage,

@@ -209,8 +209,6 @@ class Replayer {
           JoinSome(used, 4);
     }
     for (std::string& served : ServedModelsOf(source_)) result_.notes.push_back(std::move(served));
-    if (const std::string left_out = survey_.sample.ToString(); !left_out.empty())
-      result_.notes.push_back("the recording is a sample, and leaves out " + left_out);
     result_.stateless_ops = survey_.stateless_ops;
     result_.total_calls = survey_.calls_in_range;
     result_.incompatibilities = survey_.incompatibilities;

@@ -1,8 +1,8 @@
 """Calls that change no state: `--sample`, `--signal` and `replay --calls` leave them out."""
 
 import signal
-import time
 
+import numpy as np
 import pytest
 from harness import PROGRAMS, RECORDING, python
 
@@ -33,7 +33,6 @@ def test_a_pause_leaves_calls_out_and_keeps_their_numbers(work, way):
     recorder.send_signal(signal.SIGUSR1)
     while "recording started" not in recorder.stderr.readline():
         pass
-    time.sleep(0.1)
     recorder.communicate("\n\n")
     assert recorder.returncode == 0
     assert work.replay("identical")["tensors"]["compared"] == 100
@@ -51,6 +50,21 @@ def test_a_replay_of_late_calls_reads_only_the_earlier_updates(work, way):
     (work / RECORDING).write_bytes(content)
     assert work.replay("identical", "--calls", late)["tensors"]["compared"] >= 12
     work.replay("unverifiable")
+
+
+@pytest.mark.parametrize("make", ["tf.function", ""])
+def test_a_rare_endpoint_is_in_the_sample(work, make):
+    source = (
+        "import tensorflow as tf\n"
+        f"usual, rare = {make}(lambda x: tf.sin(x)), {make}(lambda x: tf.cos(x) + 41)\n"
+        "for index in range(30):\n"
+        "    (rare if index == 17 else usual)(tf.constant(0.0)).numpy()"
+    )
+    work.tfreplay("record", "--sample", 0.001, "--", work.preloaded(), "-c", source)
+    assert work.json("inspect", RECORDING)["unsampled_calls"] >= 27
+    work.tfreplay("inspect", RECORDING, "--outdir", "values")
+    assert any(np.array_equal(np.load(file), 42) for file in (work / "values").rglob("*.npy"))
+    assert "is a sample" in work.json("diff", RECORDING, RECORDING)["notes"][0]
 
 
 def test_a_seeded_op_is_state(work):

@@ -1,7 +1,7 @@
 """Answers requests, and now and then changes its weights.
 
 Usage: server.py WAY REQUESTS [WIDTH [twice|at-once]]. With a width it waits for a line before and
-after its requests, unless it is to answer at once.
+after its requests, unless it is to answer at once, which it does on one thread.
 """
 
 import sys
@@ -73,7 +73,8 @@ if width > 4 and "at-once" not in sys.argv:
         sys.stdin.readline()
     sys.exit()
 for _ in range(4):
-    threads = [threading.Thread(target=serve, args=(requests // 8,)) for _ in range(2)]
+    count = 1 if "at-once" in sys.argv else 2
+    threads = [threading.Thread(target=serve, args=(requests // 4 // count,)) for _ in range(count)]
     for thread in threads:
         thread.start()
     for thread in threads:

@@ -56,6 +56,7 @@ std::string IndexedFile(uint64_t calls) {
                 {.status = {id % 7 == 0 ? Code::kUnknown : Code::kOk}, .outputs = {value}}});
     writer.Flush();
   }
+  writer.Write(ProcessEnd{.unsampled_calls = 7, .dropped_calls = 2});
   writer.Write(ProgramEnd{3});
   writer.AddIndex(0);
   return file;
