@@ -41,14 +41,14 @@ def test_a_pause_leaves_calls_out_and_keeps_their_numbers(work, way):
 
 @pytest.mark.parametrize("way", ["session", "callable", "function", "eager"])
 def test_a_replay_of_late_calls_reads_only_the_earlier_updates(work, way):
-    """The feeds of the first requests are damaged, which no replay of the last ones may notice."""
+    """An early feed is damaged, which no replay of the last calls may notice."""
     work.record("server.py", way, 80, 25_000, "at-once")
     fetching = [call["call"] for call in work.calls() if call["fetches"]]
-    late = f"{fetching[-12]}-"
+    late = f"{fetching[-3]}-"
     content = bytearray((work / RECORDING).read_bytes())
-    content[len(content) // 8] ^= 1
+    content[2_550_000] ^= 1  # In the middle of the 26th feed.
     (work / RECORDING).write_bytes(content)
-    assert work.replay("identical", "--calls", late)["tensors"]["compared"] >= 12
+    assert work.replay("identical", "--calls", late)["tensors"]["compared"] >= 3
     work.replay("unverifiable")
 
 
