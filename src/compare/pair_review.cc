@@ -140,7 +140,9 @@ void PairReview::ReviewOutputs(const Call& first, const Call& second,
                                const std::optional<Outputs>& outputs) {
   const auto comparable = [](const Call& call) {
     const std::vector<Tensor>& all = call.end->response.outputs;
-    return call.effects.exports_table || ExportsTable(call.begin.request.kind, *call.signature) ? SortedByKey(all) : all;
+    return call.effects.exports_table || ExportsTable(call.begin.request.kind, *call.signature)
+               ? SortedByKey(all)
+               : all;
   };
   const std::vector<Tensor> a = comparable(first);
   const std::vector<Tensor> b = comparable(second);

@@ -3,12 +3,12 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "core/varint.h"
 #include "explain/upstream.h"
 #include "format/tfrecord.h"
 #include "replay/impact_watch.h"
 #include "replay/step_counter.h"
 #include "tensor/elements.h"
-#include "core/varint.h"
 #include "tensor/tensor_proto.h"
 
 namespace tfreplay {
@@ -267,9 +267,8 @@ std::optional<DatasetInvocation> FindPoisoner(Recording& source, CallId call, Po
   source.Rewind(TensorValues::kRead);
   while (auto event = source.Next()) {
     auto* run = std::get_if<DatasetInvocation>(&*event);
-    if (run != nullptr && is_poisoned(run->results) &&
-        NamesFunction(graphs, run->name) && !is_poisoned(run->arguments) &&
-        !is_poisoned(run->captured) &&
+    if (run != nullptr && is_poisoned(run->results) && NamesFunction(graphs, run->name) &&
+        !is_poisoned(run->arguments) && !is_poisoned(run->captured) &&
         std::ranges::none_of(run->values, is_poisoned, &OutsideValue::outputs))
       return std::move(*run);
   }

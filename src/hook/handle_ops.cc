@@ -50,7 +50,8 @@ class HandleOps {
     constexpr uint32_t kOps = 1, kStateful = 17;
     const std::string list = abi::AllOps(FindHost()->api);
     for (const std::string_view op : RepeatedField(list, kOps))
-      marks_[std::string(BytesField(op, abi::field::kName))] = {DeclaresHandleInput(op), IntegerField(op, kStateful) != 0};
+      marks_[std::string(BytesField(op, abi::field::kName))] = {DeclaresHandleInput(op),
+                                                                IntegerField(op, kStateful) != 0};
   }
 
   std::mutex mutex_;

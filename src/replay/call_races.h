@@ -7,7 +7,8 @@
 namespace tfreplay {
 
 // Whether the call may have a KernelOrder, which comes only with its end, or may run a node that
-// is in another call's. The runtime tells kernels apart by name alone, so such calls run one at a time.
+// is in another call's. The runtime tells kernels apart by name alone, so such calls run one at a
+// time.
 bool MayMeetOrder(const RunningCall& call);
 
 void PrepareForRaces(const RunningCall& call, RuntimeCall& command);

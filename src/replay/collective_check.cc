@@ -12,7 +12,8 @@ ReplayOptions OptionsForCollectives(const ReplayOptions& options) {
   ReplayOptions own{.setup = options.setup,
                     .tolerance = options.tolerance,
                     .timeout_seconds = options.timeout_seconds,
-                    .load_libraries = options.load_libraries, .stored_tolerances = options.stored_tolerances};
+                    .load_libraries = options.load_libraries,
+                    .stored_tolerances = options.stored_tolerances};
   // No other setting reaches a graph of one op on the CPU, and each would count as idle.
   std::erase_if(own.setup.settings,
                 [](const auto& entry) { return !entry.first.starts_with("env."); });
@@ -53,15 +54,15 @@ void CheckCollectives(const std::vector<Recording*>& sources, const ReplayOption
   CollectiveGroups groups(sources);
   while (!groups.Next().empty()) ++runs;
   if (groups.unmatched() > 0) {
-    AddUnchecked(result.coverage,
-                 {FindingCode::kCallNotRun, groups.unmatched(), false,
-                  "the workers never got the same result from a collective, and recorded different numbers of its runs",
-                  "record the same steps on every worker"});
+    AddUnchecked(result.coverage, {FindingCode::kCallNotRun, groups.unmatched(), false,
+                                   "the workers never got the same result from a collective, and "
+                                   "recorded different numbers of its runs",
+                                   "record the same steps on every worker"});
   }
   if (runs == 0 && groups.unmatched() == 0) return;
   if (runs > 0)
     AddCollectiveResults(
-      Replay(*CollectivesOf(sources), OptionsForCollectives(options), launcher, nullptr), result);
+        Replay(*CollectivesOf(sources), OptionsForCollectives(options), launcher, nullptr), result);
   result.rerun_collectives += runs;
   SettleVerdict(options.accept, result);
 }

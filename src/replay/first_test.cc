@@ -20,7 +20,8 @@ bool DifferAsDoubles(const Tensor& a, const Tensor& b) {
   const size_t width = DTypeSize(a.dtype());
   const Numbers first(a), second(b);
   for (int64_t i = 0; i < first.size(); ++i) {
-    if (first[i] == second[i] && a.bytes().substr(i * width, width) != b.bytes().substr(i * width, width))
+    if (first[i] == second[i] &&
+        a.bytes().substr(i * width, width) != b.bytes().substr(i * width, width))
       return false;
   }
   return true;
@@ -63,7 +64,8 @@ void Assessment::Weigh(const Grounds& grounds) {
       tolerance_ = DefaultTolerance(grounds.half);
     comparison_ = Compare(actual_, expected_, tolerance_);
     // A class or a count can hang on a near tie.
-    if (grounds.appeal && DTypeSize(dtype) > 0 && !IsFloating(dtype) && (DTypeSize(dtype) < sizeof(double) || DifferAsDoubles(expected_, actual_))) {
+    if (grounds.appeal && DTypeSize(dtype) > 0 && !IsFloating(dtype) &&
+        (DTypeSize(dtype) < sizeof(double) || DifferAsDoubles(expected_, actual_))) {
       Yardstick exact(expected_, dtype, Purpose::kSuspicion);
       ruling_ = grounds.appeal(expected_, actual_, exact);
     }

@@ -53,7 +53,8 @@ std::optional<Numeral> NumeralAt(std::string_view text) {
 size_t DottedNameAt(std::string_view text) {
   size_t end = EndOfDigits(text, 0);
   int dots = 0;
-  for (; end > 0 && text.substr(end).starts_with('.') && EndOfDigits(text, end + 1) > end + 1; ++dots)
+  for (; end > 0 && text.substr(end).starts_with('.') && EndOfDigits(text, end + 1) > end + 1;
+       ++dots)
     end = EndOfDigits(text, end + 1);
   return dots > 1 ? end : 0;
 }

@@ -25,10 +25,10 @@ class PairReferee {
   // What float64 has shown to be rounding in the calls of one role. Each size is that of the
   // difference, over that of the result or the update.
   struct Precedents {
-    uint64_t turns = 0;     // How many pairs have been opened.
-    uint64_t heard_at = 0;  // `turns` at the latest ruling in float64.
+    uint64_t turns = 0;      // How many pairs have been opened.
+    uint64_t heard_at = 0;   // `turns` at the latest ruling in float64.
     uint64_t failed_at = 0;  // The same for the latest pair that could not run in float64.
-    double common = 0;      // The size that holds for every tensor.
+    double common = 0;       // The size that holds for every tensor.
     std::map<std::string, double> by_name;
   };
 

@@ -60,7 +60,8 @@ std::map<std::string, std::vector<const Variable*>> TotalsByName(const Outline& 
   std::map<std::string, std::vector<const Variable*>> totals;
   for (const CallFlow::Use& use : call.flow->uses) {
     const Variable* total = use.is_state ? FindState(turn.outcome.written, use.variable) : nullptr;
-    if (total == nullptr || !total->value.has_value() || !IsFloating(total->value.dtype())) continue;
+    if (total == nullptr || !total->value.has_value() || !IsFloating(total->value.dtype()))
+      continue;
     const auto known = std::ranges::find(run.variables, use.variable, &OutlinedVariable::state);
     if (known == run.variables.end()) continue;
     if (call.role() != Role::kTraining || total->value.shape().empty()) {

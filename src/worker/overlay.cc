@@ -91,7 +91,8 @@ std::optional<fs::path> Overlay::Allowed(const fs::path& absolute) const {
 void Overlay::Note(FileNote note) {
   // Of each kind, so that many files that were read do not hide one that was refused.
   constexpr ptrdiff_t kMostNotes = 256;
-  if (std::ranges::count(notes_, note.kind, &FileNote::kind) < kMostNotes && std::ranges::count(notes_, note) == 0)
+  if (std::ranges::count(notes_, note.kind, &FileNote::kind) < kMostNotes &&
+      std::ranges::count(notes_, note) == 0)
     notes_.push_back(std::move(note));
 }
 

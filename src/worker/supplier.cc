@@ -241,7 +241,8 @@ void Supplier::NoteWrite(abi::KernelRun& run) {
   if (recorded != nullptr && WritesDataset(run.value.op) &&
       (run.value.op != kSaveDataset || !recorded->draws.empty()))
     run.given_draws = recorded->draws;
-  if (recorded == nullptr && run.value.direct && !FeedsDataset(run.value.op)) NoteUnrecordedWrite(run.value);
+  if (recorded == nullptr && run.value.direct && !FeedsDataset(run.value.op))
+    NoteUnrecordedWrite(run.value);
 }
 
 // Most checkpoints need no recorded value, so one must not hide another op's write.
@@ -328,7 +329,8 @@ void Supplier::After(abi::KernelRun& run) noexcept {
   if (run.value.op == kSaveDataset) is_saving_ = false;
   if (!stock_ || !run.given_draws) return;
   if (WritesDataset(run.value.op)) {
-    if (run.value.draws.empty() || *run.given_draws != run.value.draws) NoteUnrecordedWrite(run.value);
+    if (run.value.draws.empty() || *run.given_draws != run.value.draws)
+      NoteUnrecordedWrite(run.value);
     return;
   }
   if (*run.given_draws != run.value.draws || run.value.draws == abi::kUnseenDraws)

@@ -4,8 +4,8 @@
 
 #include <random>
 
-#include "support.h"
 #include "replay/first_test.h"
+#include "support.h"
 #include "tensor/nudge.h"
 
 namespace tfreplay {
@@ -39,7 +39,8 @@ TEST(FirstTest, TheLowBitsOfALargeIdAreNoRounding) {
     const Tensor expected = Tensor::FromValues(DType::kInt64, {2}, std::vector<int64_t>{7, id});
     const Tensor actual = Tensor::FromValues(DType::kInt64, {2}, std::vector<int64_t>{7, id + 1});
     const auto lenient = [](const Tensor&, const Tensor&, Yardstick&) { return Ruling{true, ""}; };
-    return Assessment({}, "ids", expected, actual, [&] { return Grounds{.appeal = lenient}; }).agreement();
+    return Assessment({}, "ids", expected, actual, [&] { return Grounds{.appeal = lenient}; })
+        .agreement();
   };
   EXPECT_EQ(agreement(3), Agreement::kClose);
   EXPECT_EQ(agreement(int64_t{1} << 60), Agreement::kValuesDiffer);

@@ -88,7 +88,8 @@ TEST(Compare, FloatsInTextHaveATolerance) {
   for (const auto& [actual, expected] :
        {std::pair("0.5", "0.6"), std::pair("0.125", "0.127"), std::pair("1000000", "1000001"),
         std::pair("1.5", "1.50"), std::pair("a 1.5", "b 1.5"), std::pair("nan", "2"),
-        std::pair("1.5", "1.5 2"), std::pair("1e+999", "1e+998"), std::pair("192.168.1.1", "192.169.1.1"), std::pair("v-10.0.200.100", "v-10.0.200.101")})
+        std::pair("1.5", "1.5 2"), std::pair("1e+999", "1e+998"),
+        std::pair("192.168.1.1", "192.169.1.1"), std::pair("v-10.0.200.100", "v-10.0.200.101")})
     EXPECT_EQ(agreement(actual, expected), Agreement::kValuesDiffer) << actual;
 }
 
