@@ -57,7 +57,7 @@ void CaptureNewContext(const Ticket& ticket, abi::TfContext* context,
     ipc::Ended ended{
         ticket.sequence, reinterpret_cast<uintptr_t>(context), "", {ReadStatus(host.api, status)}};
     if (context != nullptr) ended.response.devices = host.eager->Devices(context);
-    Send(std::move(ended));
+    Send(ended);
     if (context != nullptr) AddContext(context);
   });
 }
