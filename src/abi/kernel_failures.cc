@@ -107,8 +107,9 @@ std::vector<std::string> TakeRivalErrors(const Status& reported, uint64_t earlie
   };
   for (std::atomic<Failure*>& slot : latest_failures) {
     const std::unique_ptr<Failure> failure(slot.exchange(nullptr));
-    if (!failure || failure->number < earlier_failures || failure->status.code != reported.code)
-      continue;
+    if (!failure || failure->number < earlier_failures) continue;
+    // A cancellation may be the consequence of an error with any code.
+    if (failure->status.code != reported.code && reported.code != Code::kCancelled) continue;
     std::string& message = failure->status.message;
     const std::string node = failure->node.empty() ? "" : "{{node " + failure->node + "}}";
     if (is_reported(message) && is_reported(node)) continue;

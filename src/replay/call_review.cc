@@ -7,6 +7,7 @@
 #include "core/op_names.h"
 #include "replay/coverage.h"
 #include "replay/influence_doubts.h"
+#include "replay/same_error.h"
 #include "replay/supply.h"
 #include "replay/tolerances.h"
 #include "tensor/summary_numbers.h"
@@ -192,10 +193,14 @@ FindingId CallReview::ObstacleToComparing(const RunningCall& call, const Runtime
   }
   if (EndAlike(recorded, reply.response)) return FindingId::kNone;
   if (RepeatsRecordedCancellation(call, status)) {
+    const auto is_the_cause = [&](const std::string& rival) {
+      return AreSameError(recorded, {{recorded.status.code, rival}});
+    };
+    if (std::ranges::any_of(reply.response.rival_errors, is_the_cause)) return FindingId::kNone;
     return findings_.Add(FindingCode::kErrorMayVary,
                          "failed in the program and so cancelled a queue op, whose recorded "
                          "cancellation came first in the replay",
-                         "replay again");
+                         "");
   }
   if (call.invocation != nullptr && LacksState(*call.invocation, status)) {
     return findings_.Add(FindingCode::kUncheckedDatasetFunction,

@@ -65,7 +65,6 @@ std::unique_ptr<Referee> RefereeFor(const Recording& source, const ReplayOptions
   if (probe == nullptr) {
     // But it keeps off a GPU that the user has turned off, which may not work.
     Setup recorded = options.setup;
-    recorded.verbose = false;
     std::erase_if(recorded.settings, [](const auto& entry) { return entry.first != "gpus"; });
     return std::make_unique<Referee>(source, options, std::move(recorded), StateFrom::kSnapshots,
                                      Referee::Witness::kUnderTest);

@@ -320,3 +320,9 @@ def test_xla_and_thread_settings_reach_tensorflow(work):
     }
     unknown_flag = work.replay("crashed", "--set", "env.TF_XLA_FLAGS=--no_such_flag")
     assert "no_such_flag" in unknown_flag["first_failure"]["message"]
+
+
+def test_a_recorded_cancellation_does_not_hide_its_cause(work):
+    work.record("cancelled_dequeue.py")
+    assert [call["status"] for call in work.calls()].count("OutOfRange") == 5
+    assert work.replay("identical")["substituted"]
