@@ -89,7 +89,7 @@ def try_file(module: str, setup: Setup) -> tuple[str, str]:
     if not kept.exists():
         kept.write_text(json.dumps(ending(run(command, folder, LONGEST_SECONDS))))
     expected = json.loads(kept.read_text())
-    if not any(line.startswith("Ran") for line in expected):
+    if expected[0] == "exit 124" or not any(line.startswith("Ran") for line in expected):
         return "left out", f"unrecorded, it does not finish its tests ({expected[0]})"
     recorded = run(
         [TFREPLAY, "record", "--force", "-o", "run.tfreplay", "--", *command],
