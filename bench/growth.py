@@ -1,7 +1,6 @@
-"""The benchmark's rows for eager code, datasets, the referee, `check` and converted models, each at
+"""The benchmark's rows for eager code, datasets, `check` and converted models, each at
 ten times the usual size."""
 
-import json
 import subprocess
 import sys
 import time
@@ -14,7 +13,6 @@ from measuring import HERE, OURS, RECORD, TFREPLAY, Row, peak_megabytes
 JOBS = {
     "ops": ("eager ops", 200_000, []),
     "datasets": ("datasets with a random function each", 100, []),
-    "rounded": ("calls that need the referee", 500, ["--set", "onednn=off"]),
     "steps": ("training steps under `check`", 300, []),
     "requests": ("calls held against a LiteRT file", 5000, ["--converted", "model.tflite"]),
 }
@@ -25,7 +23,7 @@ def cost(job: str, size: int) -> tuple[float, float]:
     program = [sys.executable, str(HERE / "growth_workload.py"), job, str(size)]
     tensorflow = ["--tf", sys.executable, "--json"]
     commands = [
-        ["env", "TF_ENABLE_ONEDNN_OPTS=1", *RECORD, *program],
+        [*RECORD, *program],
         [TFREPLAY, "replay", str(OURS), *tensorflow, *JOBS[job][2]],
     ]
     if job == "steps":
@@ -36,8 +34,6 @@ def cost(job: str, size: int) -> tuple[float, float]:
             process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
             peaks.append(peak_megabytes(process)["tfreplay"])
     took = time.perf_counter() - start
-    if job == "rounded" and json.loads(report.read_text())["rounding"]["values"] < size // 2:
-        raise RuntimeError("the referee had too little to do")
     return took, max(peaks)
 
 

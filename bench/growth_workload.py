@@ -1,6 +1,6 @@
 """An eager job that is large in one way.
 
-Usage: growth_workload.py ops|datasets|rounded|steps|requests N
+Usage: growth_workload.py ops|datasets|steps|requests N
 """
 
 import sys
@@ -28,13 +28,6 @@ def datasets(count: int) -> None:
         list(numbers.map(lambda x, scale=scale: x * scale + tf.random.uniform([])).batch(50))
 
 
-def rounded(count: int) -> None:
-    """Two large products cancel, so the order of their sums shows."""
-    cancel = tf.function(lambda x: (x + 1e3) @ weights - (x * 0 + 1e3) @ weights)
-    for _ in range(count):
-        cancel(random.standard_normal((64, 512), np.float32)).numpy()
-
-
 def steps(count: int) -> None:
     model = keras.Sequential(
         [keras.Input([16]), keras.layers.Dense(8, "tanh"), keras.layers.Dense(1)]
@@ -54,5 +47,5 @@ def requests(count: int) -> None:
 
 
 if __name__ == "__main__":
-    jobs: list[Callable[[int], None]] = [ops, datasets, rounded, steps, requests]
+    jobs: list[Callable[[int], None]] = [ops, datasets, steps, requests]
     {job.__name__: job for job in jobs}[sys.argv[1]](int(sys.argv[2]))
