@@ -56,6 +56,9 @@ def at_random_moments(work, command, strike, undisturbed=0):
     chance = random.Random(1)
     statuses = set()
     for _ in range(EACH):
+        # An earlier recording would stay if the program died before its first call.
+        if command[0] == "record":
+            (work / "run.tfreplay").unlink(missing_ok=True)
         with work.start(*command) as process:
             time.sleep(whole * chance.random() ** 0.5)  # The calls come late.
             strike(process)
