@@ -129,9 +129,12 @@ class Differ {
       second_.variables.Clear();
     if (!takes_first && b && WritesVariables(*b) && !IsPassedOver(second_))
       first_.variables.Clear();
-    const Chosen chosen = counts ? Chosen::kYes : Chosen::kNo;
-    if (takes_first) first_.Advance(chosen);
-    if (takes_second) second_.Advance(chosen);
+    const auto advance = [&](DiffedFile& file) {
+      const bool is_passed_over = file.call && IsPassedOver(file);
+      file.Advance(!counts ? Chosen::kNo : is_passed_over ? Chosen::kPassedOver : Chosen::kYes);
+    };
+    if (takes_first) advance(first_);
+    if (takes_second) advance(second_);
     if (!counts) return ForgetReadings();
     for (const ValuePair& variable : first_.variables.TakePairs(second_.variables)) {
       NoteOutputName(variable.name);

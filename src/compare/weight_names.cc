@@ -7,13 +7,18 @@
 namespace tfreplay {
 namespace {
 
-// The float variables that have no name yet.
+// Each Keras keeps its counters, metrics and slots in its own way.
+enum class Keras { kSame, kOther };
+
+// The variables that have no name yet, and that may have a counterpart.
 std::map<std::string, std::vector<size_t>> UnnamedByLabel(const Outline& run,
-                                                          const WeightNames& names) {
+                                                          const WeightNames& names, Keras keras) {
   std::map<std::string, std::vector<size_t>> groups;
   for (size_t i = 0; i < run.variables.size(); ++i) {
-    if (run.variables[i].is_float && !names.contains(i))
-      groups[run.variables[i].label].push_back(i);
+    const OutlinedVariable& one = run.variables[i];
+    if (!names.contains(i) &&
+        (keras == Keras::kSame ? one.is_float || one.is_sum : one.is_only_result))
+      groups[one.label].push_back(i);
   }
   return groups;
 }
@@ -34,14 +39,16 @@ std::pair<WeightNames, WeightNames> NameWeights(const RunPairs& runs) {
       theirs.try_emplace((*runs.Second(pair).weights)[j].variable, ours[variable]);
     }
   }
-  // Each Keras keeps its counters, metrics and slots in its own way.
-  if (KerasVersionIn(runs.first.packages) != KerasVersionIn(runs.second.packages))
-    return {ours, theirs};
-  auto their_rest = UnnamedByLabel(runs.second, theirs);
-  for (const auto& [label, group] : UnnamedByLabel(runs.first, ours)) {
-    if (their_rest[label].size() != group.size()) continue;
-    for (size_t i = 0; i < group.size(); ++i)
-      theirs[their_rest[label][i]] = ours[group[i]] = new_name(label);
+  const Keras keras = KerasVersionIn(runs.first.packages) == KerasVersionIn(runs.second.packages)
+                          ? Keras::kSame
+                          : Keras::kOther;
+  auto their_rest = UnnamedByLabel(runs.second, theirs, keras);
+  for (const auto& [label, group] : UnnamedByLabel(runs.first, ours, keras)) {
+    const bool has_partners = their_rest[label].size() == group.size();
+    for (size_t i = 0; i < group.size(); ++i) {
+      if (has_partners || runs.first.variables[group[i]].is_sum) ours[group[i]] = new_name(label);
+      if (has_partners) theirs[their_rest[label][i]] = ours[group[i]];
+    }
   }
   return {ours, theirs};
 }

@@ -10,7 +10,8 @@
 
 namespace tfreplay {
 
-// By each variable's place in its run's outline. A variable with no counterpart has no entry.
+// By each variable's place in its run's outline. A variable with no counterpart has no entry,
+// unless it is one of the first run's sums, which must count as not compared.
 using WeightNames = std::map<size_t, std::string>;
 
 // Returns the first run's names, and the second's. Both come from the first run's labels.

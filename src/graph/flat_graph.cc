@@ -99,6 +99,7 @@ class Flattener {
   Edge Add(FlatGraph::Node node) {
     path_bytes_ += node.path.size();
     recursive_nodes_ += reentries_ > 0 ? 1 : 0;
+    node.caller = caller_;
     flat_.nodes.push_back(std::move(node));
     return {Size() - 1};
   }
@@ -208,12 +209,13 @@ class Flattener {
     const std::string_view op = OpAt({node});
     // An old-style variable's read shows the value that it had then.
     const bool reads_variable = IsOneOf(OpAt(At(flat.inputs, 0)), {"Variable"}) && op == "Identity";
+    caller_ = node;
     if (op == "Merge" || op == "LoopCond") {
       flat.kind = NodeKind::kChoice;
     } else if (OnlyForwards(op) && !reads_variable) {
       flat.kind = NodeKind::kForward;
     } else if (!HasRoom()) {
-      return;
+      // It stays one node.
     } else if (op == "While" || op == "StatelessWhile") {
       OpenLoop(node, prefix);
     } else if (IsOneOf(op, {"If", "StatelessIf", "Case", "StatelessCase"})) {
@@ -225,6 +227,7 @@ class Flattener {
                          (MustCompile(definition.attr()) || MustCompile(callee->attr()));
       if (!flat.is_compiled) Forward(node, Inline(*callee, flat.inputs, prefix));
     }
+    caller_ = flat.caller;
   }
 
   void OpenLoop(int node, const std::string& prefix) {
@@ -322,6 +325,7 @@ class Flattener {
   const OpTable& ops_;
   CompiledCalls compiled_;
   FlatGraph flat_;
+  int caller_ = FlatGraph::kNone;
   std::vector<const tf::FunctionDef*> inlining_;  // From the outermost.
   int reentries_ = 0;                             // How many of those are recursive calls.
   size_t recursive_nodes_ = 0;
@@ -335,6 +339,12 @@ FlatGraph::Edge FlatGraph::Follow(Edge edge) const {
   for (size_t steps = 0; edge.node != kNone && nodes[edge.node].kind == NodeKind::kForward; ++steps)
     edge = steps < nodes.size() ? At(nodes[edge.node].inputs, edge.slot) : Edge{};
   return edge;
+}
+
+std::vector<int> FlatGraph::PlaceOf(int node) const {
+  std::vector<int> place;
+  for (; node != kNone; node = nodes[node].caller) place.insert(place.begin(), node);
+  return place;
 }
 
 FlatGraph Flatten(const Graph& graph, const OpTable& ops, const Signature& signature,

@@ -42,10 +42,14 @@ struct FlatGraph {
     Edge guard;  // For a loop, its LoopCond.
     int number = 0;
     bool is_compiled = false;  // A call that XLA runs as a whole.
+    int caller = kNone;        // The call, loop or branch that it was inlined for.
   };
 
   // Follows an edge through kForward nodes, to the node that produces the value.
   [[nodiscard]] Edge Follow(Edge edge) const;
+
+  // The node's callers, from the outermost, and then itself. These sort as the program made them.
+  [[nodiscard]] std::vector<int> PlaceOf(int node) const;
 
   std::deque<Node> nodes;
   std::vector<Edge> outputs;

@@ -335,6 +335,7 @@ class FlowFinder {
   void Conclude() {
     bool computes = !flow_.results.empty();
     bool only_writes = false;
+    std::set<std::vector<int>> draws;
     for (const int node : order_) {
       const std::string_view op = OpOf(node);
       const bool counts = reach_[node].result || Updates(node);
@@ -355,7 +356,10 @@ class FlowFinder {
       if (reach_[node].first_value && !counts)
         flow_.initial_draws.insert(flat_.nodes[node].definition->name());
       if (counts && !HasStandIn(op)) flow_.unmatched_draw = op;
+      if (counts && HasStandIn(op)) draws.insert(flat_.PlaceOf(node));
     }
+    for (const std::vector<int>& place : draws)
+      flow_.draws.push_back(flat_.nodes[place.back()].definition->name());
     std::ranges::sort(flow_.data_feeds);
     bool uses_weights = false;
     bool trains = false;

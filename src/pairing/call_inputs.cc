@@ -27,6 +27,12 @@ bool HaveSameRows(const Tensor& a, const Tensor& b) {
          (a.dtype() == b.dtype() || (IsRealNumber(a.dtype()) && IsRealNumber(b.dtype())));
 }
 
+size_t SizeOfAll(const std::vector<const Tensor*>& tensors) {
+  size_t size = 0;
+  for (const Tensor* tensor : tensors) size += tensor->bytes().size();
+  return size;
+}
+
 class Pairer {
  public:
   Pairer(const std::vector<Tensor>& first, const std::vector<Tensor>& second)
@@ -138,6 +144,42 @@ IndexPairs PairInputs(const std::vector<Tensor>& first, const std::vector<Tensor
     });
   }
   return pairer.Take();
+}
+
+std::vector<Tensor> Regrouped(std::vector<Tensor> given, const std::vector<Tensor>& like) {
+  if (given.size() == like.size()) return given;
+  struct Group {
+    std::vector<const Tensor*> given, like;
+  };
+  std::map<std::pair<DType, Shape>, Group> groups;
+  std::vector<Tensor> result;
+  const auto has_rows = [](const Tensor& tensor) {
+    return tensor.has_value() && IsRealNumber(tensor.dtype()) && !tensor.shape().empty();
+  };
+  for (const Tensor& tensor : given) {
+    has_rows(tensor) ? groups[{tensor.dtype(), RowShapeOf(tensor)}].given.push_back(&tensor)
+                     : result.push_back(tensor);
+  }
+  for (const Tensor& tensor : like) {
+    if (has_rows(tensor)) groups[{tensor.dtype(), RowShapeOf(tensor)}].like.push_back(&tensor);
+  }
+  bool has_changed = false;
+  for (const auto& [kind, group] : groups) {
+    if (group.given.size() == group.like.size() ||
+        SizeOfAll(group.given) != SizeOfAll(group.like)) {
+      for (const Tensor* tensor : group.given) result.push_back(*tensor);
+      continue;
+    }
+    has_changed = true;
+    std::string rows;
+    for (const Tensor* tensor : group.given) rows += tensor->bytes();
+    for (size_t start = 0; const Tensor* tensor : group.like) {
+      result.emplace_back(kind.first, tensor->shape(),
+                          Bytes::Own(rows.substr(start, tensor->bytes().size())));
+      start += tensor->bytes().size();
+    }
+  }
+  return has_changed ? result : given;
 }
 
 Tensor FittedTo(const Tensor& other, const Tensor& tensor) {

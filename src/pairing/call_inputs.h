@@ -27,6 +27,9 @@ using IndexPairs = std::vector<std::pair<size_t, size_t>>;
 
 // Pairs those of one type and shape in their order, and then those whose rows have one shape.
 IndexPairs PairInputs(const std::vector<Tensor>& first, const std::vector<Tensor>& second);
+// The same rows as `given`, in tensors of the shapes that `like` has, if they fill those exactly.
+// One Keras joins the batches of `predict` in TensorFlow, and another in NumPy.
+std::vector<Tensor> Regrouped(std::vector<Tensor> given, const std::vector<Tensor>& like);
 // The tensor in the other's type, and in its shape if that has as many elements.
 Tensor FittedTo(const Tensor& other, const Tensor& tensor);
 

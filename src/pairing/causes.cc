@@ -135,7 +135,8 @@ void FindInputChanges(const RunPairs& runs, Recording& first, Recording& second,
           runs.first.draws)
         origin = Origin::kTrained;
       has_run_model |= a.role() >= Role::kInference;
-      tally.Add(a, origin, ours.Of(a), theirs.Of(b));
+      const std::vector<Tensor> given = ours.Of(a);
+      tally.Add(a, origin, given, Regrouped(theirs.Of(b), given));
     }
   }
   if (causes.inputs.empty()) return;

@@ -16,6 +16,8 @@ struct OutlinedVariable {
   bool is_float = false;
   bool is_weight = false;
   bool is_state = false;
+  bool is_sum = false;          // A call that does not train has added its data to it.
+  bool is_only_result = false;  // That call returned nothing, so only this variable shows its work.
   std::shared_ptr<Held> held = std::make_shared<Held>();  // A later snapshot may add its hash.
 };
 
@@ -37,6 +39,7 @@ struct Sketch {
   bool has_failed = false;
   Origin input_origin = Origin::kGiven;
   int64_t rows = 0;  // The first dimension of its first input.
+  int64_t input_elements = 0;
   int64_t duration_ns = 0;
   // Some versions of Keras return a step's results in an Optional, which a later call opens.
   CallId opened_by = CallId::kNone;

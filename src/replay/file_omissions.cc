@@ -40,7 +40,7 @@ void FileOmissions::NoteCall(const CallReader::Call& call, Chosen chosen) {
   const auto state_of = [&](size_t index) { return session.StateOf(effects.influences[index]); };
   const Response& response = call.end->response;
   for (size_t i = 0; i < std::min(effects.outputs.size(), response.outputs.size()); ++i) {
-    if (effects.outputs[i].role != OutputRole::kVariable) continue;
+    if (effects.outputs[i].role != OutputRole::kVariable || chosen == Chosen::kPassedOver) continue;
     const std::vector<int>& sources = effects.outputs[i].influences;
     const auto variable = std::ranges::find_if(
         sources, [&](int one) { return effects.influences[one].is_variable(); });

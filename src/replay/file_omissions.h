@@ -12,8 +12,9 @@ class FileOmissions {
   explicit FileOmissions(const Recording& source) { outline_.Identify(source); }
 
   void Note(const Event& event);
-  // For every call, in the reader's order. Only the chosen ones count.
-  enum class Chosen { kNo, kYes };
+  // For every call, in the reader's order. Only the chosen ones count. One whose results
+  // are passed over counts for its updates alone.
+  enum class Chosen { kNo, kYes, kPassedOver };
   void NoteCall(const CallReader::Call& call, Chosen chosen);
   // Returns the variable or table that a snapshot's entry is about, or null.
   std::shared_ptr<State> StateOf(CallId session, const Snapshot::Entry& entry);

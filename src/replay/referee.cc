@@ -81,6 +81,19 @@ struct Referee::Hearing {
                   dispute.is_within_fixed_tolerance() || ResolutionOf(computed_in).is_half();
   }
 
+  // Whether float64 has shown that one side computes the output accurately, and the other is far
+  // off. Rounding treats sound kernels alike, so only a threshold or a loop can excuse that.
+  [[nodiscard]] bool IsOneSidedAndGross() const {
+    constexpr double kGrossShare = 0.05, kLeastRatio = 1000;
+    constexpr int64_t kFewestElements = 16;
+    if (!truth || is_variable() || ResolutionOf(computed_in).is_half() ||
+        dispute.size().beyond < kFewestElements)
+      return false;
+    const auto [less, more] =
+        std::minmax({ruling.recorded_error.value_or(0), ruling.replayed_error.value_or(0)});
+    return more > kLeastRatio * less && more > kGrossShare * RootMeanSquare(*truth);
+  }
+
   void Decide() {
     ruling.is_rounding =
         MayBeRounding() && dispute.IsRounding() &&
@@ -139,9 +152,9 @@ void Referee::HearControls(Hearing& hearing) {
   const Appeal& appeal = hearing.appeal;
   const DType half =
       ResolutionOf(hearing.computed_in).is_half() ? hearing.computed_in : DType::kInvalid;
-  if ((hearing.controls == Width::kFloat64 || (appeal.is_gross && hearing.truth)) &&
-      !appeal.arithmetic.jumps && !appeal.arithmetic.loops)
-    return;
+  const bool needs_jump = hearing.controls == Width::kFloat64 ||
+                          (appeal.is_gross && hearing.truth) || hearing.IsOneSidedAndGross();
+  if (needs_jump && !appeal.arithmetic.jumps && !appeal.arithmetic.loops) return;
   for (const int ulps : DistancesFor(appeal.arithmetic, hearing.computed_in)) {
     if (hearing.ruling.is_rounding || !hearing.MayBeRounding() ||
         (ulps > kNearUlps && !hearing.MayBeJump()))

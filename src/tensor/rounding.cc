@@ -41,6 +41,12 @@ double RootMeanSquare(const Numbers& a, const Numbers& b) {
   return Root(sum, a.size());
 }
 
+double RootMeanSquare(const Numbers& numbers) {
+  double sum = 0;
+  for (int64_t i = 0; i < numbers.size(); ++i) sum += numbers[i] * numbers[i];
+  return Root(sum, numbers.size());
+}
+
 Dispute::Dispute(const Tensor& actual, const Tensor& expected, Yardstick& yardstick,
                  DType computed_in)
     : actual_(actual),

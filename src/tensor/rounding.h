@@ -13,6 +13,7 @@ namespace tfreplay {
 
 // The root mean square of a - b. It is infinite if a NaN or an infinity has no match.
 double RootMeanSquare(const Numbers& a, const Numbers& b);
+double RootMeanSquare(const Numbers& numbers);
 
 // A difference that has failed the first test, and the rounding that has been shown so far.
 class Dispute {

@@ -154,10 +154,28 @@ class Checker {
     return false;
   }
 
+  // The draws are paired in their order. If the graphs agree once that plays no part, either they
+  // draw in another order, or they differ only in what equal numbers cancel.
+  TransplantResult TransplantInAnyOrder(const ExplainOptions& options) {
+    TransplantResult apart = Transplant(runs_, options);
+    if (!apart.failure || !runs_.seeds.TellsApart(pairs_.first, pairs_.First(apart.failure->pair)))
+      return apart;
+    runs_.seeds = {};
+    TransplantResult alike = Transplant(runs_, options);
+    if (alike.failure) return alike;
+    Finding& finding = added_.emplace_back(
+        MakeFinding(FindingCode::kUnseededOp,
+                    "the two graphs agree only if all their random ops draw the same numbers, so "
+                    "they draw in another order, or treat the draws otherwise",
+                    "turn dropout and noise off while you check, or feed the masks as inputs"));
+    finding.differences = apart.replay.findings.front().differences;
+    return alike;
+  }
+
   bool GraphsAgree() {
     ExplainOptions options = options_;
     if (result_.kernels != Verdict::kIncompatible) options.base = options.replay.setup;
-    TransplantResult transplant = Transplant(runs_, options);
+    TransplantResult transplant = TransplantInAnyOrder(options);
     result_.replay = std::move(transplant.replay);
     result_.replay.refused_folders = refused_folders_;
     result_.paired_calls = result_.replay.total_calls;
@@ -337,7 +355,7 @@ class Checker {
 
   const CheckOptions options_;
   const RunPairs pairs_;
-  const TwoRuns runs_;
+  TwoRuns runs_;
   CheckResult result_;
   std::vector<Finding> added_;  // These and `coverage_` join the result at the end.
   Coverage coverage_;

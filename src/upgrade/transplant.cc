@@ -91,6 +91,12 @@ class OldRunProbe final : public TurnProbe {
   Turns& turns_;
 };
 
+bool AreSameOpsOnOtherTensors(const Sketch& a, const Sketch& b) {
+  return a.role() == Role::kCompute && a.is_stretch && a.flow->arithmetic == b.flow->arithmetic &&
+         a.flow->data_feeds.size() != b.flow->data_feeds.size() &&
+         a.input_elements != b.input_elements;
+}
+
 class NewRunProbe final : public TurnProbe {
  public:
   NewRunProbe(const TwoRuns& runs, const ExplainOptions& options, Turns& turns,
@@ -156,7 +162,7 @@ class NewRunProbe final : public TurnProbe {
       result_.failure = {pair, turns, std::move(failed)};
   }
 
-  // Returns whether both calls succeeded.
+  // Returns whether both calls did their work. One that ran out of data has trained until then.
   bool ReviewEndings(const CallPair& pair, const Both<Turn>& turns, JudgedCall& judged) {
     const auto blame = [&](FindingCode code, const std::string& message,
                            const std::string& remedy = "") {
@@ -172,9 +178,13 @@ class NewRunProbe final : public TurnProbe {
     if (!old_status.ok() && !runs_.First(pair).has_failed)
       return blame(FindingCode::kFailsOnBoth,
                    "with other random numbers, the old graph " + turns.base.outcome.Ending());
-    if (old_status.code == turns.own.outcome.response.status.code) {
+    const auto ending = [](const Status& status, const Sketch& call) {
+      return status.code == Code::kOutOfRange && call.has_failed ? Code::kOk : status.code;
+    };
+    const Code old_ending = ending(old_status, runs_.First(pair));
+    if (old_ending == ending(turns.own.outcome.response.status, runs_.Second(pair))) {
       judge_.CountRun(old_status);
-      return old_status.ok();
+      return old_ending == Code::kOk;
     }
     const bool fits = runs_.First(pair).rows == runs_.Second(pair).rows;
     return blame(fits ? FindingCode::kErrorChanged : FindingCode::kUnpairedCall,
@@ -199,6 +209,11 @@ class NewRunProbe final : public TurnProbe {
     }
     // If only one graph has weights of its own, a layer has come or gone.
     if (!weights.only_first.empty() && !weights.only_second.empty()) return lone;
+    if (AreSameOpsOnOtherTensors(runs_.First(pair), runs_.Second(pair)))
+      return findings_.Add(FindingCode::kUnpairedCall,
+                           "the two runs' eager ops take other tensors, so they cannot be given "
+                           "the same inputs",
+                           "put those ops in a tf.function");
     for (const Sketch* call : {&runs_.First(pair), &runs_.Second(pair)}) {
       if (!call->flow->unmatched_draw.empty())
         return findings_.Add(
@@ -217,23 +232,40 @@ class NewRunProbe final : public TurnProbe {
     return FindingId::kNone;
   }
 
-  // Eager code may bring the same ops together with other tensors, as when one Keras joins the
-  // batches of `predict` in TensorFlow and another in NumPy.
-  [[nodiscard]] bool AreSameOpsOnOtherTensors(const CallPair& pair) const {
+  // Such graphs get one seed for all their draws, which hides whether two layers share a mask.
+  void ReviewDraws(const CallPair& pair, JudgedCall& judged) {
     const Sketch& a = runs_.First(pair);
     const Sketch& b = runs_.Second(pair);
-    return a.role() == Role::kCompute && a.is_stretch && a.flow->arithmetic == b.flow->arithmetic &&
-           a.flow->data_feeds.size() != b.flow->data_feeds.size();
+    // Eager code unrolls the loops that a function keeps.
+    if (a.flow->draws.size() == b.flow->draws.size() || a.is_stretch != b.is_stretch) return;
+    judge_.Blame(
+        judged,
+        findings_.Add(FindingCode::kUnseededOp,
+                      fmt::format("the old graph has {}, and the new one {}, so they "
+                                  "cannot be given the same random numbers",
+                                  Count(a.flow->draws.size(), "random op"), b.flow->draws.size()),
+                      "turn dropout and noise off while you check"));
+  }
+
+  FindingId GuessedPartner(const PairedValue& value) {
+    return findings_.Add(
+        FindingCode::kUnpairedVariable,
+        fmt::format("the new run has no sum called {}, and none that agrees with it", value.name),
+        "give the variable one name in both runs");
   }
 
   std::vector<PairedValue> ReviewValues(const CallPair& pair, const Both<Turn>& turns,
                                         JudgedCall& judged) {
-    if (AreSameOpsOnOtherTensors(pair)) return {};
     const FindingId excuse = ReviewPairing(pair, judged);
     const PairedValues paired = PairValuesOf(runs_, pair, turns);
     if (paired.has_lone_results)
       judge_.Blame(judged, findings_.Add(FindingCode::kUnpairedOutput,
                                          "one graph returns more results than the other"));
+    if (paired.values.empty() && !paired.has_lone_results)
+      judge_.Blame(judged, findings_.Add(FindingCode::kUnpairedOutput,
+                                         "the two graphs leave no value that can be compared",
+                                         "return what the function computes"));
+    ReviewDraws(pair, judged);
     referee_.Open(pair, turns);
     std::vector<PairedValue> failed;
     for (const PairedValue& value : paired.values) {
@@ -251,7 +283,7 @@ class NewRunProbe final : public TurnProbe {
                    value.values.base.value,
                    value.values.own.value,
                    value.is_weight() ? Compared::Role::kVariable : Compared::Role::kOutput,
-                   {.mismatch = excuse},
+                   {.mismatch = value.is_guess ? GuessedPartner(value) : excuse},
                    find_grounds});
       if (agreement > Agreement::kClose) failed.push_back(value);
     }

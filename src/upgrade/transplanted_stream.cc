@@ -21,8 +21,8 @@ class InputDonor {
     for (; !prepared_.contains(call) && next_ < pairs_.calls.size(); ++next_) {
       const CallPair& pair = pairs_.calls[next_];
       if (!pairs_.Second(pair).computes()) continue;
-      const std::vector<Tensor> given = first_inputs_.Of(pairs_.First(pair));
       std::vector<Tensor> own = second_inputs_.Of(pairs_.Second(pair));
+      const std::vector<Tensor> given = Regrouped(first_inputs_.Of(pairs_.First(pair)), own);
       for (const auto& [i, j] : PairInputs(given, own)) own[j] = FittedTo(own[j], given[i]);
       prepared_[pairs_.Second(pair).id] = {own.begin(), own.end()};
     }
@@ -111,12 +111,12 @@ class TransplantedStream final : public Recording {
     const auto initialiser = initialisers_.find(call.id);
     GiveSameDraws(request.graph, [&](const tf::NodeDef& node) -> std::optional<int32_t> {
       if (request.kind == CallKind::kExecute) return std::nullopt;
-      if (!is_stretch)
-        return outline_.initial_draws.contains(node.name()) ? std::nullopt : std::optional(0);
+      const std::optional seed = runs_.seeds.Of(outline_, node.name());
+      if (!is_stretch) return outline_.initial_draws.contains(node.name()) ? std::nullopt : seed;
       if (initialiser != initialisers_.end() &&
           initialiser->second->flow->initial_draws.contains(node.name()))
         return redraws_weights_ ? std::optional(NextSeedOfWeight(node, request)) : std::nullopt;
-      return paired_.contains(call.id) ? std::optional(0) : std::nullopt;
+      return paired_.contains(call.id) ? seed : std::nullopt;
     });
   }
 

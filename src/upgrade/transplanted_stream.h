@@ -2,7 +2,7 @@
 // runs then draw the same random numbers, and the second takes the first one's inputs.
 #pragma once
 
-#include "pairing/run_pairs.h"
+#include "pairing/draw_seeds.h"
 #include "source/source.h"
 
 namespace tfreplay {
@@ -14,6 +14,7 @@ struct TwoRuns {
   SourceOpener first;
   SourceOpener second;
   const RunPairs& pairs;
+  DrawSeeds seeds{pairs};
 
   // Recorded elements stand in for its datasets, and it has no snapshot to compare. It must not
   // outlive this.

@@ -24,6 +24,7 @@ struct PairedValue {
   std::string name;
   Both<NamedValue> values;
   Start start;
+  bool is_guess = false;  // Two sums with other names, which may mean other things.
 
   [[nodiscard]] bool is_weight() const { return values.own.kind == NamedValue::Kind::kVariable; }
 };

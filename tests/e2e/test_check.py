@@ -7,7 +7,7 @@ import sys
 import pytest
 from harness import NEWEST, PROGRAMS, RECORDING, environment, matrix, recorded_once
 
-MODELS = ["mlp", "cnn", "lstm", "attention", "embeddings", "application"]
+MODELS = ["mlp", "cnn", "lstm", "attention", "dropouts", "embeddings", "application"]
 IN_CI = {"mlp", "cnn"}
 
 
@@ -46,6 +46,11 @@ def test_real_changes_in_keras_3(work, model, variable):
     report = check(work, model + " as-usual", model + " as-usual", 1)
     assert report["origin"] == "graph"
     assert report["first_failure"]["tensor"].endswith(variable)
+
+
+@pytest.mark.matrix
+def test_keras_3_drops_the_same_inputs_at_every_step_of_an_lstm(work):
+    assert check(work, "lstm as-usual", "lstm as-usual", 1)["origin"] == "graph"
 
 
 def test_another_momentum_is_no_correction_of_the_variance(work):
@@ -147,6 +152,13 @@ def test_data_that_differs_in_every_run_decides_nothing(work):
     [
         ("printed", "graph"),
         ("summed", "graph"),
+        ("summed_beside_another", "graph"),
+        ("summed_under_another_name", None),
+        ("counted", "graph"),
+        ("joined", "graph"),
+        ("trained_until_the_data_ends", "graph"),
+        ("masked_alike", None),
+        ("masked_twice", None),
         ("reshaped", None),
         ("warmed_up", "inputs"),
         ("flipped", "graph"),

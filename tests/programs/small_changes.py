@@ -3,6 +3,7 @@
 With "second", the run is the new one if it is the second in this folder, as under `check`.
 """
 
+import contextlib
 import sys
 from pathlib import Path
 
@@ -39,6 +40,67 @@ def summed():
     model(x)
     add(x)
     print(total.numpy())
+
+
+def add_up(totals, amount):
+    @tf.function
+    def add(x):
+        for scale, total in enumerate(totals, 1):
+            total.assign_add(tf.cast(amount(x @ weights) * scale, total.dtype))
+
+    model(x)
+    add(x)
+    print(totals[0].numpy())
+
+
+def summed_beside_another():
+    totals = [tf.Variable(0.0, name="total") for _ in range(1 + len(unused))]
+    add_up(totals, lambda y: tf.reduce_sum(y) * (1.5 if is_new else 1))
+
+
+def summed_under_another_name():
+    total = tf.Variable(0.0, name="sum" if unused else "total")
+    add_up([total], lambda y: tf.reduce_sum(y) * factor)
+
+
+def counted():
+    add_up([tf.Variable(0, name="hits")], lambda y: tf.math.count_nonzero(y > 4 * factor))
+
+
+def joined():
+    rows = tf.concat([x[:2], x[2:]], 0) if unused else tf.constant(x)
+    print((tf.sqrt(rows) * factor).numpy())
+
+
+def trained_until_the_data_ends():
+    @tf.function
+    def epoch(batches):
+        for _ in tf.range(100):
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_sum(tf.sin(next(batches) @ weights)) * factor
+            weights.assign_sub(tape.gradient(loss, weights) / 1000)
+
+    with contextlib.suppress(tf.errors.OutOfRangeError):
+        epoch(iter(tf.data.Dataset.from_tensor_slices(x).batch(2)))
+
+
+def masked_alike():
+    @tf.function
+    def both(x):
+        y = x @ weights
+        first = tf.nn.dropout(y, 0.5)
+        return first + (first if is_new else tf.nn.dropout(y, 0.5))
+
+    both(x)
+
+
+def masked_twice():
+    @tf.function
+    def disagreement(x):
+        y = x @ weights
+        return tf.reduce_sum((tf.nn.dropout(y, 0.5) - tf.nn.dropout(y, 0.5)) ** 2) * factor
+
+    disagreement(x)
 
 
 def reshaped():

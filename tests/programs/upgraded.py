@@ -43,7 +43,8 @@ def cnn():
 
 
 def lstm():
-    return floats(5, 3), [layers.LSTM(8, activation=changed("tanh", "softsign"), name="block")]
+    activation, dropout = changed("tanh", "softsign"), changed(0.0, 0.2, "as-usual")
+    return floats(5, 3), [layers.LSTM(8, activation=activation, dropout=dropout, name="block")]
 
 
 def attention():
@@ -53,6 +54,19 @@ def attention():
     )
     mixed = layers.LayerNormalization()(layers.Add()([x, attended]))
     return floats(5, 8), keras.Model(x, layers.Dense(3)(layers.GlobalAveragePooling1D()(mixed)))
+
+
+def dropouts():
+    x = keras.Input((5, 8))
+    noisy = layers.GaussianNoise(0.1)(layers.SpatialDropout1D(0.2)(x))
+    attended = layers.MultiHeadAttention(2, 4, dropout=0.1)(noisy, noisy)
+    branches = [
+        layers.SimpleRNN(8, dropout=0.2)(attended),
+        layers.Dropout(0.3)(layers.Dense(8)(layers.Flatten()(x))),
+        layers.Dropout(0.4)(layers.GlobalAveragePooling1D()(noisy)),
+    ]
+    block = layers.Dense(8, changed("relu", "elu"), name="block")(layers.Add()(branches))
+    return floats(5, 8), keras.Model(x, layers.Dense(3)(layers.Dropout(0.5)(block)))
 
 
 def embeddings():
