@@ -1,6 +1,7 @@
-"""The benchmark's rows for eager code, datasets, `check` and converted models, each at
+"""The benchmark's rows for eager code, datasets, the referee, `check` and converted models, each at
 ten times the usual size."""
 
+import json
 import subprocess
 import sys
 import time
@@ -13,6 +14,7 @@ from measuring import HERE, OURS, RECORD, TFREPLAY, Row, peak_megabytes
 JOBS = {
     "ops": ("eager ops", 200_000, []),
     "datasets": ("datasets with a random function each", 100, []),
+    "noisy_steps": ("training steps that need the referee", 300, ["--set", "grappler=off"]),
     "steps": ("training steps under `check`", 300, []),
     "requests": ("calls held against a LiteRT file", 5000, ["--converted", "model.tflite"]),
 }
@@ -34,6 +36,8 @@ def cost(job: str, size: int) -> tuple[float, float]:
             process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
             peaks.append(peak_megabytes(process)["tfreplay"])
     took = time.perf_counter() - start
+    if job == "noisy_steps" and json.loads(report.read_text())["rounding"]["values"] == 0:
+        raise RuntimeError("the job needed no referee")
     return took, max(peaks)
 
 

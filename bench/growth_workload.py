@@ -1,6 +1,6 @@
 """An eager job that is large in one way.
 
-Usage: growth_workload.py ops|datasets|steps|requests N
+Usage: growth_workload.py ops|datasets|noisy_steps|steps|requests N
 """
 
 import sys
@@ -28,6 +28,24 @@ def datasets(count: int) -> None:
         list(numbers.map(lambda x, scale=scale: x * scale + tf.random.uniform([])).batch(50))
 
 
+def noisy_steps(count: int) -> None:
+    """A bias before batch normalisation moves by rounding alone, which Grappler changes."""
+    bias = tf.Variable(tf.zeros(16))
+
+    @tf.function
+    def step(x: tf.Tensor) -> tf.Tensor:
+        with tf.GradientTape() as tape:
+            hidden = ((x + 3) + -3) @ weights + bias
+            mean, variance = tf.nn.moments(hidden, [0])
+            loss = tf.reduce_mean((tf.tanh((hidden - mean) / tf.sqrt(variance)) - x[:, :1]) ** 2)
+        gradient = tape.gradient(loss, bias)
+        bias.assign_sub(1e-2 * gradient / (tf.abs(gradient) + 1e-5))
+        return loss
+
+    for _ in range(count):
+        step(random.standard_normal((32, 512), np.float32)).numpy()
+
+
 def steps(count: int) -> None:
     model = keras.Sequential(
         [keras.Input([16]), keras.layers.Dense(8, "tanh"), keras.layers.Dense(1)]
@@ -47,5 +65,5 @@ def requests(count: int) -> None:
 
 
 if __name__ == "__main__":
-    jobs: list[Callable[[int], None]] = [ops, datasets, steps, requests]
+    jobs: list[Callable[[int], None]] = [ops, datasets, noisy_steps, steps, requests]
     {job.__name__: job for job in jobs}[sys.argv[1]](int(sys.argv[2]))

@@ -4,16 +4,11 @@
 #include <array>
 #include "calls/held_invocations.h"
 
+#include "core/byte_count.h"
 #include "core/proto_fields.h"
 
 namespace tfreplay {
 namespace {
-
-uint64_t ByteCount(const std::vector<Tensor>& tensors) {
-  uint64_t total = 0;
-  for (const Tensor& tensor : tensors) total += tensor.bytes().size();
-  return total;
-}
 
 // Ranks the kinds by how much of the file they reveal.
 int Disclosure(FileSeen::Kind kind) {

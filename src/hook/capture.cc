@@ -55,6 +55,16 @@ std::vector<Tensor> ReadTensors(const Host& host, CallKind kind, const abi::RawV
   return tensors;
 }
 
+std::vector<Tensor> ReadFeeds(const Host& host, const Arguments& from) {
+  if (from.feeds != nullptr) return ReadTensors(host, from.kind, *from.feeds);
+  std::vector<Tensor> feeds;
+  if (from.named_feeds == nullptr) return feeds;
+  const size_t name_size = host.layout.string_size();
+  for (const char* pair : from.named_feeds->Elements(name_size + abi::kTensorSize))
+    feeds.push_back(host.tensors.Read(pair + name_size));
+  return feeds;
+}
+
 std::string_view TargetOf(const Host& host, const void* session_options) {
   return abi::ReadString(host.layout,
                          static_cast<const char*>(session_options) + abi::kSessionTargetOffset);
@@ -80,13 +90,11 @@ Request ReadRequest(const Host& host, const Arguments& from) {
   if (from.feed_names != nullptr) request.feed_names = ReadStrings(layout, *from.feed_names);
   if (from.fetch_names != nullptr) request.fetch_names = ReadStrings(layout, *from.fetch_names);
   if (from.targets != nullptr) request.targets = ReadStrings(layout, *from.targets);
-  if (from.feeds != nullptr) request.feeds = ReadTensors(host, from.kind, *from.feeds);
   if (from.named_feeds != nullptr) {
-    for (const char* pair : from.named_feeds->Elements(layout.string_size() + abi::kTensorSize)) {
+    for (const char* pair : from.named_feeds->Elements(layout.string_size() + abi::kTensorSize))
       request.feed_names.emplace_back(ReadString(layout, pair));
-      request.feeds.push_back(host.tensors.Read(pair + layout.string_size()));
-    }
   }
+  request.feeds = ReadFeeds(host, from);
   return request;
 }
 
@@ -148,7 +156,7 @@ bool IsOpenToSampling(const Arguments& call) {
 
 void Sample(const Arguments& call, SessionTicket& ticket) {
   if (!IsOpenToSampling(call)) return;
-  if (IsInSample()) ticket.reserved_bytes = ReserveRoom(ReadRequest(*FindHost(), call).feeds);
+  if (IsInSample()) ticket.reserved_bytes = ReserveRoom(ReadFeeds(*FindHost(), call));
   if (ticket.reserved_bytes == 0) ticket.call = EnterLeftOutCall(&call);
 }
 
@@ -156,9 +164,8 @@ void SendEnd(const SessionTicket& ticket, const Arguments& arguments, const void
   std::string order = arguments.session != nullptr ? EndRaceLog(ticket.call.sequence) : "";
   ipc::Ended ended = ReadResult(*FindHost(), arguments, status);
   if (!order.empty() && RunsGraph(arguments.kind)) ended.response.kernel_order = std::move(order);
-  if (!ended.response.status.ok())
-    ended.response.rival_errors =
-        abi::TakeRivalErrors(ended.response.status, ticket.call.earlier_failures);
+  ended.response.rival_errors =
+      abi::TakeRivalErrors(ended.response.status, ticket.call.earlier_failures);
   ended.sequence = ticket.call.sequence;
   const Code outcome = ended.response.status.code;
   Send(ended);

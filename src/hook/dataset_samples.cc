@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "abi/dataset_taps.h"
+#include "core/byte_count.h"
 #include "core/op_names.h"
 #include "core/proto_fields.h"
 #include "hook/connection.h"
@@ -73,12 +74,6 @@ Definition Define(const abi::DatasetFunction& function) {
   return definition;
 }
 
-uint64_t BytesIn(const std::vector<Tensor>& tensors) {
-  uint64_t bytes = 0;
-  for (const Tensor& tensor : tensors) bytes += tensor.bytes().size();
-  return bytes;
-}
-
 class Samples {
  public:
   [[nodiscard]] bool any_is_open() const { return open_count_.load(std::memory_order_relaxed) > 0; }
@@ -103,7 +98,7 @@ class Samples {
     // The file holds a graph only once, but copying one with large constants takes time.
     constexpr size_t kUsualGraphBytes = 256 << 10;
     schedules_[invocation.function].Spend(
-        BytesIn(invocation.arguments) + BytesIn(invocation.captured) +
+        ByteCount(invocation.arguments) + ByteCount(invocation.captured) +
         (invocation.graph.size() > kUsualGraphBytes ? invocation.graph.size() : 0));
     open_.emplace(++last_sample_, std::move(invocation));
     ++open_count_;
@@ -126,7 +121,7 @@ class Samples {
     if (status.ok()) invocation.results = abi::BorrowTensors(results);
     invocation.status = std::move(status);
     lock.lock();
-    schedules_[invocation.function].Spend(BytesIn(invocation.results));
+    schedules_[invocation.function].Spend(ByteCount(invocation.results));
     lock.unlock();
     Send(std::move(invocation));
   }
@@ -146,7 +141,7 @@ class Samples {
     const std::lock_guard lock(mutex_);
     const auto found = open_.find(sample);
     if (found == open_.end()) return;
-    schedules_[found->second.function].Spend(BytesIn(value.inputs) + BytesIn(value.outputs) +
+    schedules_[found->second.function].Spend(ByteCount(value.inputs) + ByteCount(value.outputs) +
                                              sizeof(value));
     if (value.op.starts_with("LookupTable")) use_tables_ = true;
     found->second.values.push_back(std::move(value));
@@ -157,7 +152,7 @@ class Samples {
     if (room_for_turns_ <= 0 || !AnyCallIsOpen()) return;
     OutsideValue turn{OutsideKind::kLoopTurn, function, "ScanDataset"};
     turn.outputs = abi::BorrowTensors(arguments);
-    if ((room_for_turns_ -= static_cast<int64_t>(BytesIn(turn.outputs) + sizeof(turn))) > 0)
+    if ((room_for_turns_ -= static_cast<int64_t>(ByteCount(turn.outputs) + sizeof(turn))) > 0)
       Send(ipc::Took{0, std::move(turn)});
   }
 

@@ -179,7 +179,9 @@ Sampled SampleExecution(Execution& execution) {
   const EagerOp& op = execution.op;
   const EagerFunctions::Traits& traits = op.form->traits;
   // A function that is seldom called must not go unchecked.
-  const bool is_first = IsFirstOfItsName(op.form->name);
+  const std::atomic_ref was_sampled(op.form->was_sampled);
+  const bool is_first =
+      !was_sampled && !was_sampled.exchange(true) && IsFirstOfItsName(op.form->name);
   const bool only_reads = traits.needs == Needs::kNothing ||
                           (traits.needs == Needs::kVariables && !traits.writes_resources);
   if (only_reads && TakesOnlyPlainInputs(op)) {

@@ -19,6 +19,7 @@ struct OpForm {
   std::string attrs;  // NameAttrList.
   EagerFunctions::Traits traits;
   OpHabits habits = HabitsOf(name);
+  mutable bool was_sampled = false;  // Threads share it, so use a std::atomic_ref.
 
   [[nodiscard]] abi::NodeView node() const {
     return {.name = name,

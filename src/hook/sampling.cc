@@ -4,6 +4,7 @@
 #include <mutex>
 #include <unordered_set>
 
+#include "core/byte_count.h"
 #include "hook/per_process.h"
 
 namespace tfreplay::hook {
@@ -38,12 +39,6 @@ bool MayOweSnapshot(const ipc::Control& orders) {
   return sampler.calls_to_send > 0 && sampler.calls_to_send-- > 0;
 }
 
-uint64_t BytesToSend(std::span<const Tensor> tensors) {
-  uint64_t bytes = 0;
-  for (const Tensor& tensor : tensors) bytes += tensor.bytes().size();
-  return bytes;
-}
-
 }  // namespace
 
 // Steps of the golden ratio around a circle hit an arc evenly, and fall in with no period of the
@@ -57,7 +52,7 @@ bool IsInSample() noexcept {
     orders.paused_calls.fetch_add(1, std::memory_order_relaxed);
     return false;
   }
-  if (orders.options.sample == 1) return true;
+  if (!orders.options.samples()) return true;
   const uint64_t position =
       PerProcess<CallSampler>().position.fetch_add(kGoldenStep, std::memory_order_relaxed);
   if (static_cast<double>(position) < orders.options.sample * kCircle) return true;
@@ -77,9 +72,10 @@ uint64_t ReserveRoom(std::span<const Tensor> feeds) noexcept {
   constexpr uint64_t kMargin = 128 << 10;
   CallSampler& sampler = PerProcess<CallSampler>();
   const uint64_t outputs = sampler.output_bytes;
-  const uint64_t bytes = BytesToSend(feeds) + outputs + outputs / 4 + 1024;
+  const uint64_t bytes = ByteCount(feeds) + outputs + outputs / 4 + 1024;
+  // The few calls that a pause sends wait for room, as all do without a sample.
   if (sampler.reserved_bytes.fetch_add(bytes) + bytes + kMargin <= RoomInBuffer() ||
-      Orders().options.sample == 1)
+      !Orders().options.samples())
     return bytes;
   sampler.reserved_bytes -= bytes;
   // Or else one huge result would end the sampling for good.
@@ -92,7 +88,7 @@ void ReleaseRoom(uint64_t reserved, std::span<const Tensor> outputs) noexcept {
   if (reserved == 0) return;
   CallSampler& sampler = PerProcess<CallSampler>();
   const uint64_t earlier = sampler.output_bytes;
-  sampler.output_bytes = std::max(BytesToSend(outputs), earlier - earlier / 16);
+  sampler.output_bytes = std::max(ByteCount(outputs), earlier - earlier / 16);
   sampler.reserved_bytes -= reserved;
 }
 

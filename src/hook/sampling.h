@@ -12,11 +12,11 @@ namespace tfreplay::hook {
 
 // Whether calls may ever be left out, and whether they may now.
 inline bool MaySample() noexcept {
-  return Orders().options.sample < 1 || Orders().options.may_pause;
+  return Orders().options.samples() || Orders().options.may_pause;
 }
 inline bool IsSampling() noexcept {
   const ipc::Control& orders = Orders();
-  return orders.options.sample < 1 || orders.is_paused;
+  return orders.options.samples() || orders.is_paused;
 }
 
 // Call it once for each such call, and count on no system call or lock. It counts the others.

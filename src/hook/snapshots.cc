@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/byte_count.h"
 #include "hook/connection.h"
 
 namespace tfreplay::hook {
@@ -55,7 +56,7 @@ void SnapshotSender::Add(Snapshot::Entry entry) {
   constexpr uint64_t kLargestMessage = 16'000'000;
   if (!std::ranges::all_of(entry.values, &Tensor::has_value)) return;
   if (bytes_ - sent_bytes_ >= kLargestMessage) Finish();
-  for (const Tensor& value : entry.values) bytes_ += value.bytes().size();
+  bytes_ += ByteCount(entry.values);
   message_.snapshot.entries.push_back(std::move(entry));
 }
 

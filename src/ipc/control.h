@@ -24,6 +24,8 @@ struct CaptureOptions {
   double sample = 1;            // The share to keep of the calls that change no state.
   bool may_pause = false;       // See Control::is_paused.
   uint64_t buffer_bytes = uint64_t{64} << 20;  // For each process. A power of two.
+
+  [[nodiscard]] bool samples() const { return sample < 1; }
 };
 
 struct Control {

@@ -30,7 +30,8 @@ constexpr const char* kForkServerFlag = "--fork-server";
 
 // The numbers that the descriptors get in the worker, in the order in which they are sent. The
 // client sends /dev/null for those that the worker is not to have.
-constexpr std::array kForkedDescriptors = {1, 2, kWorkerSocket, kScratchLease, kTapSocket};
+constexpr std::array kForkedDescriptors = {1,          2,        kWorkerSocket, kScratchLease,
+                                           kTapSocket, kBulkLane};
 
 // For a trivially copyable value. A peer that is gone shows in the next receive.
 template <typename Plain>

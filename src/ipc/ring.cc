@@ -17,14 +17,6 @@
 
 namespace tfreplay::ipc {
 
-// Positions count bytes since the start, and never wrap.
-struct RingHeader {
-  alignas(64) std::atomic<uint64_t> published;
-  std::atomic<uint64_t> lost;
-  alignas(64) std::atomic<uint64_t> consumed;
-  alignas(64) Control control;
-};
-
 namespace {
 
 constexpr size_t kCacheLine = 64;
@@ -92,8 +84,6 @@ void RingMemory::Unshare() {
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
-Control& RingMemory::control() const { return header().control; }
-
 char* RingMemory::At(uint64_t position) const {
   return base_ + HeaderSize() + (position & (capacity_ - 1));
 }
@@ -124,7 +114,7 @@ void RingWriter::Leave() {
 void RingWriter::WrapEarly() {
   // The skipped part counts as used until the reader has passed it. A sample would then lose calls,
   // and a buffer that the user has enlarged would not hold what it is for.
-  if (control().options.sample < 1 || memory_.capacity() > CaptureOptions{}.buffer_bytes) return;
+  if (control().options.samples() || memory_.capacity() > CaptureOptions{}.buffer_bytes) return;
   constexpr size_t kLeastInUse = size_t{4} << 20;
   const size_t in_use = std::max(kLeastInUse, 8 * largest_payload_);
   const size_t offset = frame_start_ & (memory_.capacity() - 1);

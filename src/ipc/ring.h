@@ -5,6 +5,7 @@
 // unless it is over half the ring. Neither side is thread-safe.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -16,7 +17,13 @@
 
 namespace tfreplay::ipc {
 
-struct RingHeader;
+// Positions count bytes since the start, and never wrap.
+struct RingHeader {
+  alignas(64) std::atomic<uint64_t> published;
+  std::atomic<uint64_t> lost;
+  alignas(64) std::atomic<uint64_t> consumed;
+  alignas(64) Control control;
+};
 
 // Owns one process's mapping of a ring.
 class RingMemory {
@@ -32,7 +39,7 @@ class RingMemory {
   ~RingMemory();
 
   [[nodiscard]] RingHeader& header() const { return *reinterpret_cast<RingHeader*>(base_); }
-  [[nodiscard]] Control& control() const;
+  [[nodiscard]] Control& control() const { return header().control; }
   [[nodiscard]] size_t capacity() const { return capacity_; }
   [[nodiscard]] char* At(uint64_t position) const;
   // Lets go of the shared memory. Only a blank, private header is left.

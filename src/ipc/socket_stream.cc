@@ -16,10 +16,29 @@ constexpr size_t kBufferSize = size_t{64} << 10;
 
 void SocketWriter::Put(std::string_view bytes) {
   if (buffer_.size() + bytes.size() > kBufferSize) Flush();
-  if (bytes.size() > kBufferSize) {
+  if (lane_ && bytes.size() >= BulkLane::kLeastBytes) {
+    PutInLane(*lane_, bytes);
+  } else if (bytes.size() > kBufferSize) {
     Transmit(bytes);
   } else {
     buffer_ += bytes;
+  }
+}
+
+void SocketWriter::PutInLane(BulkLane& lane, std::string_view bytes) {
+  for (Clock::time_point moved = Clock::now(); !bytes.empty() && result_ == Result::kSent;) {
+    if (!lane.is_full()) {
+      bytes.remove_prefix(lane.Fill(bytes));
+      Transmit("+");
+      moved = Clock::now();
+      continue;
+    }
+    // A worker in a long call is asked less often.
+    const Seconds waited = Clock::now() - moved;
+    const timespec pause{0, waited < Seconds(0.05) ? 200'000 : 5'000'000};
+    pollfd hang_up{socket_, 0, 0};
+    if (ppoll(&hang_up, 1, &pause, nullptr) > 0) result_ = Result::kPeerGone;
+    if (waited > patience_ && lane.is_full()) result_ = Result::kStalled;
   }
 }
 
@@ -65,7 +84,14 @@ void SocketReader::GetBeyondUnread(char* out, size_t count) {
 Bytes SocketReader::Take(size_t count) {
   char* storage = nullptr;
   Bytes bytes = Bytes::Allocate(count, &storage);
-  Get(storage, count);
+  if (!lane_ || count < BulkLane::kLeastBytes) {
+    Get(storage, count);
+    return bytes;
+  }
+  for (std::span rest(storage, count); !rest.empty(); rest = rest.subspan(lane_->Empty(rest))) {
+    char filled = 0;
+    Get(&filled, 1);
+  }
   return bytes;
 }
 

@@ -1,10 +1,11 @@
 // Sends and receives messages on a stream socket. Large tensors go straight between the socket and
-// their own memory. Neither class owns the socket or is thread-safe.
+// their own memory, or through a BulkLane. Neither class owns the socket or is thread-safe.
 #pragma once
 
 #include <vector>
 
 #include "base/clock.h"
+#include "ipc/bulk_lane.h"
 #include "ipc/wire.h"
 
 namespace tfreplay::ipc {
@@ -12,6 +13,9 @@ namespace tfreplay::ipc {
 class SocketWriter : private Sink {
  public:
   explicit SocketWriter(int socket) : socket_(socket) {}
+
+  // The reader must begin to use it at the same message.
+  void UseLane(int descriptor) { lane_.emplace(descriptor); }
 
   enum class Result { kSent, kPeerGone, kStalled };
 
@@ -36,16 +40,20 @@ class SocketWriter : private Sink {
   void Put(std::string_view bytes) override;
   void Flush();
   void Transmit(std::string_view bytes);
+  void PutInLane(BulkLane& lane, std::string_view bytes);
 
   int socket_;
   Seconds patience_{};
   std::string buffer_;
   Result result_ = Result::kSent;
+  std::optional<BulkLane> lane_;
 };
 
 class SocketReader : private Source {
  public:
   explicit SocketReader(int socket);
+
+  void UseLane(int descriptor) { lane_.emplace(descriptor); }
 
   // Blocks until a message is whole. Returns nothing if the peer is gone, or its bytes do not
   // decode.
@@ -65,6 +73,7 @@ class SocketReader : private Source {
 
   int socket_;
   std::vector<char> buffer_;
+  std::optional<BulkLane> lane_;
 };
 
 }  // namespace tfreplay::ipc

@@ -11,6 +11,7 @@ namespace tfreplay::ipc {
 constexpr int kWorkerSocket = 3;
 constexpr int kScratchLease = 4;  // If it is confined; see ScratchFolder::lease.
 constexpr int kTapSocket = 5;     // If it `watches`.
+constexpr int kBulkLane = 6;      // For the messages to it, after its Start.
 
 // With one of these as its argument, a worker loads that model runtime and not TensorFlow.
 constexpr const char* kOnnxRuntimeFlag = "--onnx-runtime";

@@ -4,6 +4,7 @@
 
 #include "base/process.h"
 #include "calls/whole_calls.h"
+#include "core/byte_count.h"
 #include "core/op_names.h"
 #include "core/switch_names.h"
 #include "replay/local_request.h"
@@ -56,7 +57,7 @@ RunningCall CallPreparer::Prepare(CallBegin& begin, ReplayedProcess& process) {
                    .process = &process,
                    .signature = &signatures_.Of(begin)};
   call.session = Find(call.session_id);
-  for (const Tensor& feed : request.feeds) call.feed_bytes += feed.bytes().size();
+  call.feed_bytes += ByteCount(request.feeds);
   if (call.session && RunsGraph(call.kind)) Plan(call, request);
   call.obstacle = ObstacleTo(call, request);
   if (call.obstacle == FindingId::kNone) Adapt(request, call);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "calls/signatures.h"
 #include "core/assertion.h"
+#include "core/byte_count.h"
 #include "replay/call_races.h"
 #include "replay/supply.h"
 
@@ -24,10 +25,7 @@ Seconds RecordedDuration(const RunningCall& call) {
 }
 
 size_t BytesOf(const RunningCall& call) {
-  size_t bytes = call.feed_bytes;
-  if (!call.recorded) return bytes;
-  for (const Tensor& output : call.recorded->response.outputs) bytes += output.bytes().size();
-  return bytes;
+  return call.feed_bytes + (call.recorded ? ByteCount(call.recorded->response.outputs) : 0);
 }
 
 // A call can be sent ahead if no later call needs its reply, and it cannot block on a later call.

@@ -84,8 +84,12 @@ std::vector<std::string> LastLines(const std::string& log) {
 Worker::Worker(const Installation& installation, const Launch& launch,
                const MakeProcess& make_process)
     : product_(installation.product), has_network_(launch.has_network) {
-  StartProcess(launch, make_process);
-  writer_->Send(StartMessage(installation, launch), kLoadLimit);
+  {
+    const Descriptor lane = ipc::BulkLane::Create();
+    StartProcess(launch, lane, make_process);
+    writer_->Send(StartMessage(installation, launch), kLoadLimit);
+    writer_->UseLane(lane.get());
+  }
   reply_thread_ = std::thread([this] { ReadReplies(); });
   log_thread_ = std::thread([this, verbose = launch.verbose] { ReadLog(verbose); });
 
@@ -106,7 +110,8 @@ Worker::Worker(const Installation& installation, const Launch& launch,
       product_ == Product::kTensorFlow ? "--tf" : "--runtime"));
 }
 
-void Worker::StartProcess(const Launch& launch, const MakeProcess& make_process) {
+void Worker::StartProcess(const Launch& launch, const Descriptor& lane,
+                          const MakeProcess& make_process) {
   auto [ours, theirs] = MakeSocketPair();
   // A socket rather than a pipe, so that shutting it down wakes its reader.
   auto [log_ours, log_theirs] = MakeSocketPair();
@@ -115,7 +120,8 @@ void Worker::StartProcess(const Launch& launch, const MakeProcess& make_process)
                      .descriptors = {{0, SpawnOptions::kDevNull},
                                      {1, log_theirs.get()},
                                      {2, log_theirs.get()},
-                                     {ipc::kWorkerSocket, theirs.get()}},
+                                     {ipc::kWorkerSocket, theirs.get()},
+                                     {ipc::kBulkLane, lane.get()}},
                      .own_process_group = true};
   if (product_ != Product::kTensorFlow)
     spawn.command.emplace_back(product_ == Product::kLiteRt ? ipc::kLiteRtFlag

@@ -39,7 +39,7 @@ class Worker final : public Runtime {
   [[nodiscard]] std::optional<Death> death() const override;
 
  private:
-  void StartProcess(const Launch& launch, const MakeProcess& make_process);
+  void StartProcess(const Launch& launch, const Descriptor& lane, const MakeProcess& make_process);
   void Shutdown();
   void ReadReplies();
   void ReadLog(bool verbose);

@@ -75,6 +75,7 @@ int Main(Product product) {
   setenv("TF_FORCE_GPU_ALLOW_GROWTH", "true", 0);
   ExitWithClient();
   try {
+    reader.UseLane(Descriptor(ipc::kBulkLane).get());
     if (product != Product::kTensorFlow) ServeModels(product, *start, reader, writer);
     Engine engine(Load(*start));
     // Custom ops are left out: nothing tells what another type would mean to them.

@@ -21,7 +21,7 @@ SERVER = "PRELOADED_WORKER_SOCKET"
 # They differ from test to test, and TensorFlow reads none of them while it loads.
 UNREAD = {SERVER, "TMPDIR", "PYTEST_CURRENT_TEST", "TFREPLAY_TF", "TFREPLAY_LIBEXEC", "PWD", "_"}
 WORKER_SOCKET = 3
-DESCRIPTORS = (1, 2, WORKER_SOCKET, 4, 5)
+DESCRIPTORS = (1, 2, WORKER_SOCKET, 4, 5, 6)
 # What follows the libraries in an ipc::Start: for a fork server, and for a confined worker.
 REST_OF_START = struct.pack("=?Q?????Q", False, 0, False, False, False, False, False, 0)
 IS_CONFINED = b"\1"
