@@ -14,8 +14,8 @@ from measuring import HERE, OURS, RECORD, TFREPLAY, Row, peak_megabytes
 JOBS = {
     "ops": ("eager ops", 200_000, []),
     "datasets": ("datasets with a random function each", 100, []),
-    "noisy_steps": ("training steps that need the referee", 300, ["--set", "grappler=off"]),
-    "steps": ("training steps under `check`", 300, []),
+    "noisy_steps": ("training steps that need the referee", 1000, ["--set", "grappler=off"]),
+    "steps": ("training steps under `check`", 1000, []),
     "requests": ("calls held against a LiteRT file", 5000, ["--converted", "model.tflite"]),
 }
 

@@ -14,6 +14,7 @@
 #include "hook/handle_ops.h"
 #include "hook/open_calls.h"
 #include "hook/per_process.h"
+#include "hook/session_reader.h"
 
 namespace tfreplay::hook {
 namespace {
@@ -215,7 +216,8 @@ class RacingKernels final : public abi::KernelOrderer {
  public:
   std::unique_ptr<abi::OrderedKernel> Follow(const abi::NodeView& node,
                                              bool is_asynchronous) override {
-    if (open_session_calls == 0 || node.op == "_Retval") return nullptr;
+    // The program's later calls share the kernels that a snapshot makes.
+    if ((open_session_calls == 0 && !IsReadingVariables()) || node.op == "_Retval") return nullptr;
     // A Session makes such a kernel once for all of its signatures, and a later one may race.
     if (!is_asynchronous &&
         (TakesResource(node.op) || WritesCheckpoint(node.op) || node.op.ends_with("Summary")))

@@ -39,6 +39,11 @@ def test_each_run_of_an_inner_loop_takes_its_own_turns(work, kind):
     work.replay("diverged", *planted(50))
 
 
+def test_a_read_takes_its_turn_although_a_snapshot_made_its_kernel(work):
+    work.record("racing.py", "fetched_later", "resource")
+    work.replay("identical")
+
+
 def test_a_long_racing_loop_needs_no_threads(work):
     work.record("racing.py", "threadless_loop", "ref")
     work.replay("identical")

@@ -56,6 +56,17 @@ def monitored():
             session.run([train, loss, step], {x: batch()})
 
 
+def fetched_later():
+    """The first step is not fetched, so the recorder's snapshot is the first to read it."""
+    step = tf.Variable(0, dtype=tf.int64)
+    count = step.assign_add(1).op
+    with tf.Session(config=POOL) as session:
+        session.run(step.initializer)
+        session.run(count)
+        for _ in range(20 * STEPS):
+            session.run([count, step])
+
+
 def adversaries():
     """Each optimiser's gradient reads the weights that the other updates."""
     generator, critic = [weights(16, 64), weights(64, 16)], [weights(16, 64), weights(64, 1)]
