@@ -95,7 +95,8 @@ folder_library(upgrade tfreplay_explain tfreplay_measure)
 folder_library(converted tfreplay_explain tfreplay_measure tfreplay_interchange)
 folder_library(report tfreplay_record tfreplay_watch tfreplay_upgrade tfreplay_converted
   nlohmann_json::nlohmann_json
-  UNOPTIMISED batch_report.cc bench_json.cc compare_json.cc explain_json.cc json.cc page.cc replay_json.cc
+  UNOPTIMISED batch_report.cc bench_json.cc compare_json.cc explain_json.cc page.cc replay_json.cc
+  doctor_json.cc inspection_json.cc run_json.cc
   bench_text.cc compare_text.cc doctor_text.cc explain_text.cc junit.cc replay_text.cc
   check_report.cc converted_json.cc converted_text.cc impact_json.cc impact_text.cc rules_report.cc)
 

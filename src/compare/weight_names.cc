@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "replay/packages.h"
-
 namespace tfreplay {
 namespace {
 
@@ -39,9 +37,7 @@ std::pair<WeightNames, WeightNames> NameWeights(const RunPairs& runs) {
       theirs.try_emplace((*runs.Second(pair).weights)[j].variable, ours[variable]);
     }
   }
-  const Keras keras = KerasVersionIn(runs.first.packages) == KerasVersionIn(runs.second.packages)
-                          ? Keras::kSame
-                          : Keras::kOther;
+  const Keras keras = runs.have_same_keras() ? Keras::kSame : Keras::kOther;
   auto their_rest = UnnamedByLabel(runs.second, theirs, keras);
   for (const auto& [label, group] : UnnamedByLabel(runs.first, ours, keras)) {
     const bool has_partners = their_rest[label].size() == group.size();

@@ -341,12 +341,6 @@ FlatGraph::Edge FlatGraph::Follow(Edge edge) const {
   return edge;
 }
 
-std::vector<int> FlatGraph::PlaceOf(int node) const {
-  std::vector<int> place;
-  for (; node != kNone; node = nodes[node].caller) place.insert(place.begin(), node);
-  return place;
-}
-
 FlatGraph Flatten(const Graph& graph, const OpTable& ops, const Signature& signature,
                   CompiledCalls compiled) {
   return Flattener(graph, ops, compiled).OfSession(signature);

@@ -48,9 +48,6 @@ struct FlatGraph {
   // Follows an edge through kForward nodes, to the node that produces the value.
   [[nodiscard]] Edge Follow(Edge edge) const;
 
-  // The node's callers, from the outermost, and then itself. These sort as the program made them.
-  [[nodiscard]] std::vector<int> PlaceOf(int node) const;
-
   std::deque<Node> nodes;
   std::vector<Edge> outputs;
 };

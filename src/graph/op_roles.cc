@@ -4,6 +4,7 @@
 #include <array>
 #include <initializer_list>
 #include <optional>
+#include <utility>
 
 #include "core/op_names.h"
 #include "core/runtime_values.h"
@@ -246,8 +247,12 @@ const Roles& RoleFinder::OfFunction(const tf::FunctionDef& function, int depth) 
   // The entry is made first, so that a recursive function finds itself and stops.
   auto [entry, is_new] = functions_.try_emplace(&function);
   Roles& roles = entry->second;
-  if (!is_new) return roles;
+  if (!is_new) {
+    has_recursed_ |= open_.contains(&function);
+    return roles;
+  }
   CheckDepthOfCalls(depth);
+  open_.insert(&function);
 
   std::unordered_map<std::string_view, const tf::NodeDef*> nodes;
   for (const tf::NodeDef& node : function.node_def()) nodes[node.name()] = &node;
@@ -261,6 +266,13 @@ const Roles& RoleFinder::OfFunction(const tf::FunctionDef& function, int depth) 
   }
   roles.saved.all_are_unseen |= WritesAfterSaving(savers, writers, lookup);
   if (MustCompile(function.attr())) roles.Compile();
+  open_.erase(&function);
+  // An inner function of a cycle has seen only a part of its caller. The outermost has seen all.
+  if (has_recursed_ && !open_.empty()) provisional_.push_back(&function);
+  if (open_.empty()) {
+    for (const tf::FunctionDef* inner : std::exchange(provisional_, {})) functions_.erase(inner);
+    has_recursed_ = false;
+  }
   return roles;
 }
 

@@ -91,6 +91,9 @@ class RoleFinder {
   const Graph& graph_;
   const OpTable& ops_;
   std::unordered_map<const tf::FunctionDef*, Roles> functions_;
+  std::set<const tf::FunctionDef*> open_;  // Those whose roles are being found.
+  bool has_recursed_ = false;
+  std::vector<const tf::FunctionDef*> provisional_;
   std::unordered_map<const tf::FunctionDef*, std::set<int>> written_arguments_;
 };
 

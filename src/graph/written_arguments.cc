@@ -114,11 +114,13 @@ bool RoleFinder::OnlyRestores(const tf::NodeDef& node) {
 }
 
 const std::set<int>& RoleFinder::WrittenArguments(const tf::FunctionDef& function, int depth) {
-  // The entry is made first, so that a recursive function finds itself and stops.
-  auto [entry, is_new] = written_arguments_.try_emplace(&function);
-  std::set<int>& written = entry->second;
-  if (!is_new) return written;
+  const auto [entry, is_new] = written_arguments_.try_emplace(&function);
+  std::set<int>& known = entry->second;
+  if (!is_new) return known;
   CheckDepthOfCalls(depth);
+  // A recursive function finds this entry, and so may write whatever it passes to itself.
+  for (int i = 0; i < function.signature().input_arg_size(); ++i) known.insert(i);
+  std::set<int> written;
   const Origins origins(*this, function);
   for (const tf::NodeDef& node : function.node_def()) {
     const tf::OpDef* op = DefinitionOf(node);
@@ -129,7 +131,7 @@ const std::set<int>& RoleFinder::WrittenArguments(const tf::FunctionDef& functio
       if (may_be_resource && Writes(node, i, depth)) written.merge(origins.Of(node.input(i)));
     }
   }
-  return written;
+  return known = std::move(written);
 }
 
 }  // namespace tfreplay

@@ -335,7 +335,7 @@ class FlowFinder {
   void Conclude() {
     bool computes = !flow_.results.empty();
     bool only_writes = false;
-    std::set<std::vector<int>> draws;
+    std::vector<int> draws;
     for (const int node : order_) {
       const std::string_view op = OpOf(node);
       const bool counts = reach_[node].result || Updates(node);
@@ -356,10 +356,11 @@ class FlowFinder {
       if (reach_[node].first_value && !counts)
         flow_.initial_draws.insert(flat_.nodes[node].definition->name());
       if (counts && !HasStandIn(op)) flow_.unmatched_draw = op;
-      if (counts && HasStandIn(op)) draws.insert(flat_.PlaceOf(node));
+      if (counts && HasStandIn(op)) draws.push_back(node);
     }
-    for (const std::vector<int>& place : draws)
-      flow_.draws.push_back(flat_.nodes[place.back()].definition->name());
+    flow_.draws = ListDraws(call_.session->model.graph(), flat_, draws, [&](int node) {
+      return (made_[node].from & (kData | kWeight)) != 0 && reach_[node].result;
+    });
     std::ranges::sort(flow_.data_feeds);
     bool uses_weights = false;
     bool trains = false;

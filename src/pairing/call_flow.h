@@ -7,6 +7,7 @@
 #include <set>
 
 #include "calls/call_reader.h"
+#include "pairing/call_draws.h"
 
 namespace tfreplay {
 
@@ -49,7 +50,7 @@ struct CallFlow {
     std::optional<Held> assigned_before;  // The call gave it this value before it first used it.
     std::optional<Held> after;            // Set if the call writes it.
 
-    // Whether the call's data reaches it, as it reaches no counter of steps and no seed.
+    // Whether data has gone into it, which sets a sum apart from a seed or a count of steps.
     [[nodiscard]] bool holds_data() const { return after && after->origin == Origin::kTrained; }
   };
 
@@ -60,8 +61,7 @@ struct CallFlow {
   std::vector<Origin> output_origins;
   size_t arithmetic = 0;                // A hash of the ops that compute, in order.
   std::set<std::string> initial_draws;  // The random nodes behind variables' first values.
-  // The random nodes that its results or updates depend on, in the order in which they were made.
-  std::vector<std::string> draws;
+  CallDraws draws;                      // Those that its results or updates depend on.
   // For each fused batch normalisation that trains, the share that a batch has in its averages.
   std::set<float> fused_average_shares;
   std::string unmatched_draw;  // A random op for which a transplant has no stand-in.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <sstream>
+
 #include "core/dtype.h"
 #include "pairing/alignment.h"
 #include "tensor/distance.h"
@@ -27,10 +29,8 @@ bool HaveSameRows(const Tensor& a, const Tensor& b) {
          (a.dtype() == b.dtype() || (IsRealNumber(a.dtype()) && IsRealNumber(b.dtype())));
 }
 
-size_t SizeOfAll(const std::vector<const Tensor*>& tensors) {
-  size_t size = 0;
-  for (const Tensor* tensor : tensors) size += tensor->bytes().size();
-  return size;
+bool CanBeRegrouped(const Tensor& tensor) {
+  return tensor.has_value() && IsRealNumber(tensor.dtype()) && !tensor.shape().empty();
 }
 
 class Pairer {
@@ -147,39 +147,34 @@ IndexPairs PairInputs(const std::vector<Tensor>& first, const std::vector<Tensor
 }
 
 std::vector<Tensor> Regrouped(std::vector<Tensor> given, const std::vector<Tensor>& like) {
-  if (given.size() == like.size()) return given;
-  struct Group {
-    std::vector<const Tensor*> given, like;
-  };
-  std::map<std::pair<DType, Shape>, Group> groups;
+  if (given.size() == like.size() || HashOfRowCounts(given) != HashOfRowCounts(like)) return given;
   std::vector<Tensor> result;
-  const auto has_rows = [](const Tensor& tensor) {
-    return tensor.has_value() && IsRealNumber(tensor.dtype()) && !tensor.shape().empty();
-  };
+  std::map<std::pair<DType, Shape>, std::stringbuf> rows;
   for (const Tensor& tensor : given) {
-    has_rows(tensor) ? groups[{tensor.dtype(), RowShapeOf(tensor)}].given.push_back(&tensor)
-                     : result.push_back(tensor);
+    if (CanBeRegrouped(tensor)) {
+      rows[{tensor.dtype(), RowShapeOf(tensor)}].sputn(tensor.bytes().data(),
+                                                       std::ssize(tensor.bytes()));
+    } else {
+      result.push_back(tensor);
+    }
   }
   for (const Tensor& tensor : like) {
-    if (has_rows(tensor)) groups[{tensor.dtype(), RowShapeOf(tensor)}].like.push_back(&tensor);
+    if (!CanBeRegrouped(tensor)) continue;
+    std::string part(tensor.bytes().size(), '\0');
+    rows[{tensor.dtype(), RowShapeOf(tensor)}].sgetn(part.data(), std::ssize(part));
+    result.emplace_back(tensor.dtype(), tensor.shape(), Bytes::Own(std::move(part)));
   }
-  bool has_changed = false;
-  for (const auto& [kind, group] : groups) {
-    if (group.given.size() == group.like.size() ||
-        SizeOfAll(group.given) != SizeOfAll(group.like)) {
-      for (const Tensor* tensor : group.given) result.push_back(*tensor);
-      continue;
-    }
-    has_changed = true;
-    std::string rows;
-    for (const Tensor* tensor : group.given) rows += tensor->bytes();
-    for (size_t start = 0; const Tensor* tensor : group.like) {
-      result.emplace_back(kind.first, tensor->shape(),
-                          Bytes::Own(rows.substr(start, tensor->bytes().size())));
-      start += tensor->bytes().size();
-    }
+  return result;
+}
+
+size_t HashOfRowCounts(const std::vector<Tensor>& tensors) {
+  size_t sum = 0;
+  for (const Tensor& tensor : tensors) {
+    const size_t kind = MixHashes(std::hash<std::string>()(ShapeText(RowShapeOf(tensor))),
+                                  static_cast<size_t>(tensor.dtype()));
+    sum += CanBeRegrouped(tensor) ? kind * tensor.shape().front() : 1;
   }
-  return has_changed ? result : given;
+  return sum;
 }
 
 Tensor FittedTo(const Tensor& other, const Tensor& tensor) {

@@ -30,6 +30,8 @@ IndexPairs PairInputs(const std::vector<Tensor>& first, const std::vector<Tensor
 // The same rows as `given`, in tensors of the shapes that `like` has, if they fill those exactly.
 // One Keras joins the batches of `predict` in TensorFlow, and another in NumPy.
 std::vector<Tensor> Regrouped(std::vector<Tensor> given, const std::vector<Tensor>& like);
+// Is the same for two lists of tensors if Regrouped can make the one like the other.
+size_t HashOfRowCounts(const std::vector<Tensor>& tensors);
 // The tensor in the other's type, and in its shape if that has as many elements.
 Tensor FittedTo(const Tensor& other, const Tensor& tensor);
 

@@ -6,8 +6,8 @@ namespace tfreplay {
 
 DrawSeeds::DrawSeeds(const RunPairs& runs) {
   for (const CallPair& pair : runs.calls) {
-    const std::vector<std::string>& first = runs.First(pair).flow->draws;
-    const std::vector<std::string>& second = runs.Second(pair).flow->draws;
+    const std::vector<std::string>& first = runs.First(pair).flow->draws.nodes;
+    const std::vector<std::string>& second = runs.Second(pair).flow->draws.nodes;
     if (first.size() == second.size()) {
       for (size_t i = 0; i < first.size(); ++i)
         Share(NumberOf(runs.first, first[i]), NumberOf(runs.second, second[i]));
@@ -24,7 +24,7 @@ int32_t DrawSeeds::Of(const Outline& run, const std::string& node) const {
 }
 
 bool DrawSeeds::TellsApart(const Outline& run, const Sketch& call) const {
-  const std::vector<std::string>& draws = call.flow->draws;
+  const std::vector<std::string>& draws = call.flow->draws.nodes;
   return std::ranges::any_of(
       draws, [&](const std::string& node) { return Of(run, node) != Of(run, draws.front()); });
 }

@@ -14,7 +14,8 @@ class DrawSeeds {
   DrawSeeds() = default;  // Gives every draw the same seed.
   explicit DrawSeeds(const RunPairs& runs);
 
-  // `run` is one of the two outlines. No seed is above 0, which leaves those to initial weights.
+  // `run` is one of the two outlines, and `node` a DrawName. No seed is above 0, which leaves those
+  // to initial weights.
   [[nodiscard]] int32_t Of(const Outline& run, const std::string& node) const;
   [[nodiscard]] bool TellsApart(const Outline& run, const Sketch& call) const;
 
@@ -23,7 +24,6 @@ class DrawSeeds {
   [[nodiscard]] int32_t GroupOf(int32_t number) const;
   void Share(int32_t a, int32_t b);
 
-  // Nodes of one name share their seed, since a name does not say which function holds it.
   std::map<std::pair<const Outline*, std::string>, int32_t> numbers_;
   std::vector<int32_t> shares_with_ = {0};  // For each number, itself or a lower one.
 };

@@ -24,6 +24,13 @@ bool IsOpenedOptional(const CallReader::Call& call) {
   return call.op && call.op->op() == "OptionalGetValue";
 }
 
+// A loop that takes batches until OutOfRange has done its work by then.
+bool OnlyEndsEpoch(const CallReader::Call& call, const std::vector<OutsideValue>& taken) {
+  return call.end && call.end->response.status.code == Code::kOutOfRange &&
+         std::ranges::all_of(taken,
+                             [](const OutsideValue& value) { return value.outputs.empty(); });
+}
+
 class Outliner {
  public:
   explicit Outliner(Recording& source)
@@ -202,15 +209,6 @@ class Outliner {
     return Origin::kTrained;
   }
 
-  // A loop that takes batches until OutOfRange may be all the training that a program does. It
-  // counts, unless another call has run the same graph to its end.
-  [[nodiscard]] bool OnlyEndsEpoch(const Call& call, const std::vector<OutsideValue>& taken) const {
-    const auto is_empty = [](const OutsideValue& value) { return value.outputs.empty(); };
-    return call.end->response.status.code == Code::kOutOfRange &&
-           (std::ranges::all_of(taken, is_empty) ||
-            completed_.contains({call.begin.request.session, call.signature}));
-  }
-
   void Add(const Call& call) {
     const Request& request = call.begin.request;
     Sketch& sketch = outline_.calls.emplace_back(Sketch{.id = call.begin.id,
@@ -221,7 +219,6 @@ class Outliner {
                                                         .has_failed = call.failed()});
     const std::vector<OutsideValue> taken = inputs_.TakeFor(call.begin.id);
     if (!call.session || !call.end || OnlyEndsEpoch(call, taken)) return;
-    if (!call.failed()) completed_.emplace(request.session, call.signature);
     NoteNewVariables(call);
     // Keras 3 adapts a layer in NumPy. What it has learnt counts as given, and shows in later
     // calls.
@@ -258,7 +255,7 @@ class Outliner {
     const std::vector<Tensor> inputs = InputsOf(request, taken, *sketch.flow);
     if (!inputs.empty() && !inputs.front().shape().empty())
       sketch.rows = inputs.front().shape().front();
-    for (const Tensor& input : inputs) sketch.input_elements += input.element_count();
+    sketch.input_layout = HashOfRowCounts(inputs);
     outline_.draws |= sketch.input_origin == Origin::kDrawn || outline_.datasets_draw ||
                       std::ranges::any_of(*sketch.weights, [](const Weight& one) {
                         return one.held->origin == Origin::kDrawn;
@@ -277,7 +274,6 @@ class Outliner {
   std::map<CallId, size_t> seen_nodes_;
   std::map<std::tuple<CallId, const Signature*, size_t>, std::shared_ptr<const CallFlow>> flows_;
   std::map<Role, std::shared_ptr<const Weights>> latest_weights_;
-  std::set<std::pair<CallId, const Signature*>> completed_;
   // Of the values that calls returned, by their hashes.
   std::unordered_map<size_t, Origin> origins_;
   std::map<std::pair<CallId, HandleId>, Sketch*> optionals_;

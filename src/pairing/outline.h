@@ -38,8 +38,8 @@ struct Sketch {
   bool is_stretch = false;
   bool has_failed = false;
   Origin input_origin = Origin::kGiven;
-  int64_t rows = 0;  // The first dimension of its first input.
-  int64_t input_elements = 0;
+  int64_t rows = 0;         // The first dimension of its first input.
+  size_t input_layout = 0;  // See HashOfRowCounts.
   int64_t duration_ns = 0;
   // Some versions of Keras return a step's results in an Optional, which a later call opens.
   CallId opened_by = CallId::kNone;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "pairing/alignment.h"
+#include "replay/packages.h"
 
 namespace tfreplay {
 namespace {
@@ -121,6 +122,17 @@ RunPairs::RunPairs(Recording& first_source, Recording& second_source)
     if (!weights) weights = std::make_shared<WeightPairs>(WeightPairer(*this, ours, theirs).Pair());
     pair.weights = weights;
   }
+}
+
+bool RunPairs::TakeOtherTensors(const CallPair& pair) const {
+  const Sketch& a = First(pair);
+  const Sketch& b = Second(pair);
+  return a.role() == Role::kCompute && a.is_stretch && a.flow->arithmetic == b.flow->arithmetic &&
+         a.flow->data_feeds.size() != b.flow->data_feeds.size() && a.input_layout != b.input_layout;
+}
+
+bool RunPairs::have_same_keras() const {
+  return KerasVersionIn(first.packages) == KerasVersionIn(second.packages);
 }
 
 }  // namespace tfreplay

@@ -33,6 +33,11 @@ struct RunPairs {
     return second.calls[pair.second];
   }
 
+  // Whether the two calls are the same eager ops, on tensors that are cut up in ways that do not
+  // fit each other.
+  [[nodiscard]] bool TakeOtherTensors(const CallPair& pair) const;
+  [[nodiscard]] bool have_same_keras() const;
+
   const Outline first;
   const Outline second;
   std::vector<CallPair> calls;  // In order. Bookkeeping is never paired.

@@ -50,16 +50,16 @@ void Replace(tf::NodeDef& node, const std::string& seed) {
 }
 
 // The eager ops of a stretch run in the order of the list, so each seed goes before its op.
-void ReplaceAll(NodeList& nodes, const char* output, const ChooseSeed& choose) {
+void ReplaceAll(NodeList& nodes, std::string_view function, const ChooseSeed& choose) {
   NodeList rewritten;
   for (tf::NodeDef& node : nodes) {
     const int fewest_inputs = node.op().find("Int") != std::string::npos ? 3 : 1;
     const bool can_replace = HasStandIn(node.op()) && node.input_size() >= fewest_inputs &&
                              !node.input(fewest_inputs - 1).starts_with('^');
-    if (const auto seed = can_replace ? choose(node) : std::nullopt) {
+    if (const auto seed = can_replace ? choose(function, node) : std::nullopt) {
       const std::string name = node.name() + "/tfreplay_seed";
       *rewritten.Add() = SeedNode(name, *seed);
-      Replace(node, name + output);
+      Replace(node, function.empty() ? name : name + ":output:0");
     }
     *rewritten.Add() = std::move(node);
   }
@@ -77,9 +77,10 @@ void GiveSameDraws(std::string& graph, const ChooseSeed& choose) {
       !parsed.ParseFromString(graph))
     return;
   ReplaceAll(*parsed.mutable_node(), "", choose);
-  for (int i = 0; i < parsed.library().function_size(); ++i)
-    ReplaceAll(*parsed.mutable_library()->mutable_function(i)->mutable_node_def(), ":output:0",
-               choose);
+  for (int i = 0; i < parsed.library().function_size(); ++i) {
+    tf::FunctionDef& function = *parsed.mutable_library()->mutable_function(i);
+    ReplaceAll(*function.mutable_node_def(), function.signature().name(), choose);
+  }
   graph = parsed.SerializeAsString();
 }
 

@@ -15,7 +15,8 @@ namespace tfreplay {
 bool HasStandIn(std::string_view op);
 
 // Returns the seed for a random node, or nothing to leave it as it is.
-using ChooseSeed = std::function<std::optional<int32_t>(const tf::NodeDef&)>;
+using ChooseSeed =
+    std::function<std::optional<int32_t>(std::string_view function, const tf::NodeDef&)>;
 
 // Rewrites the nodes of a serialised GraphDef, and those of its functions.
 void GiveSameDraws(std::string& graph, const ChooseSeed& choose);

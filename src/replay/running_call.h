@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "core/byte_count.h"
 #include "core/environment.h"
 #include "replay/dataset_ledger.h"
 #include "replay/handle_map.h"
@@ -94,9 +95,7 @@ struct RunningCall {
   void AddValue(const ValueTaken& taken) {
     if (!takes_supply()) return;
     const OutsideValue& value = values.emplace_back(Value{taken.value, taken.call == id}).value;
-    for (const auto* tensors : {&value.inputs, &value.outputs}) {
-      for (const Tensor& tensor : *tensors) feed_bytes += tensor.bytes().size();
-    }
+    feed_bytes += ByteCount(value.inputs) + ByteCount(value.outputs);
   }
 
   void End(CallEnd end) {

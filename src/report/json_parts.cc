@@ -71,6 +71,13 @@ Json NumberJson(double value) {
   return value > 0 ? "inf" : "-inf";
 }
 
+Json SlotJson(const TensorSlot& slot) {
+  return {{"name", slot.key},
+          {"tensor", slot.tensor},
+          {"dtype", slot.dtype == DType::kInvalid ? Json() : Json(DTypeName(slot.dtype))},
+          {"shape", OrNull(slot.shape)}};
+}
+
 Json DevicesJson(const std::vector<Device>& devices) {
   Json list = Json::array();
   for (const Device& device : devices) {

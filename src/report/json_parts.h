@@ -53,6 +53,7 @@ Json ByOutsideKind(std::map<OutsideKind, Value> values, OutsideKind last, const 
   return json;
 }
 
+Json SlotJson(const TensorSlot& slot);
 Json DevicesJson(const std::vector<Device>& devices);
 Json CallJson(const ListedCall& call);
 

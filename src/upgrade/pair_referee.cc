@@ -55,8 +55,7 @@ void PairReferee::RunInFloat64() {
   Both<Turn> wide = AtOnce([&] { return run(cut.own, options_.replay.setup, turns_->own); },
                            [&] { return run(cut.base, options_.base, turns_->base); });
   const auto has_run = [](const Turn& turn) {
-    return !turn.outcome.unanswered && turn.outcome.response.status.ok() &&
-           turn.outcome.float64.has_widened;
+    return DidItsWork(turn.outcome) && turn.outcome.float64.has_widened;
   };
   wide_.emplace();
   if (has_run(wide.own) && has_run(wide.base))
@@ -76,7 +75,8 @@ std::optional<Ruling> PairReferee::Rule(const PairedValue& value) {
   Precedents& known = precedents_[runs_.pairs.First(*pair_).role()];
   const double size = SizeOfDifference(value);
   if (!wide_ && static_cast<double>(known.turns) < kReach * static_cast<double>(known.heard_at) &&
-      std::isfinite(size) && size <= kReach * std::max(known.common, known.by_name[value.name]))
+      IsFloating(value.values.base.value.dtype()) && std::isfinite(size) &&
+      size <= kReach * std::max(known.common, known.by_name[value.name]))
     return Ruling{true, "It is no larger than a difference that float64 has shown to be rounding."};
 
   if (!wide_ && static_cast<double>(known.turns) < kReach * static_cast<double>(known.failed_at))

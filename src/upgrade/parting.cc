@@ -65,7 +65,7 @@ class WatchedCall {
     }
   }
 
-  [[nodiscard]] bool has_run() const { return !HasFailed(log_->outcome) && !log_->is_cut_short; }
+  [[nodiscard]] bool has_run() const { return DidItsWork(log_->outcome) && !log_->is_cut_short; }
   [[nodiscard]] Evidence& evidence() { return evidence_; }
   [[nodiscard]] const CallGraph& graph() const { return graph_; }
 

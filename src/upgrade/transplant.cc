@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
 #include "compare/mailbox.h"
 #include "pairing/causes.h"
+#include "upgrade/pair_doubts.h"
 #include "upgrade/pair_referee.h"
 #include "upgrade/variance_correction.h"
 
@@ -91,12 +91,6 @@ class OldRunProbe final : public TurnProbe {
   Turns& turns_;
 };
 
-bool AreSameOpsOnOtherTensors(const Sketch& a, const Sketch& b) {
-  return a.role() == Role::kCompute && a.is_stretch && a.flow->arithmetic == b.flow->arithmetic &&
-         a.flow->data_feeds.size() != b.flow->data_feeds.size() &&
-         a.input_elements != b.input_elements;
-}
-
 class NewRunProbe final : public TurnProbe {
  public:
   NewRunProbe(const TwoRuns& runs, const ExplainOptions& options, Turns& turns,
@@ -162,7 +156,7 @@ class NewRunProbe final : public TurnProbe {
       result_.failure = {pair, turns, std::move(failed)};
   }
 
-  // Returns whether both calls did their work. One that ran out of data has trained until then.
+  // Returns whether both calls did their work.
   bool ReviewEndings(const CallPair& pair, const Both<Turn>& turns, JudgedCall& judged) {
     const auto blame = [&](FindingCode code, const std::string& message,
                            const std::string& remedy = "") {
@@ -178,14 +172,14 @@ class NewRunProbe final : public TurnProbe {
     if (!old_status.ok() && !runs_.First(pair).has_failed)
       return blame(FindingCode::kFailsOnBoth,
                    "with other random numbers, the old graph " + turns.base.outcome.Ending());
-    const auto ending = [](const Status& status, const Sketch& call) {
-      return status.code == Code::kOutOfRange && call.has_failed ? Code::kOk : status.code;
-    };
-    const Code old_ending = ending(old_status, runs_.First(pair));
-    if (old_ending == ending(turns.own.outcome.response.status, runs_.Second(pair))) {
+    if (old_status.code == turns.own.outcome.response.status.code) {
       judge_.CountRun(old_status);
-      return old_ending == Code::kOk;
+      return DidItsWork(turns.base.outcome);
     }
+    // One Keras ends an epoch with OutOfRange, and another without.
+    if (old_status.code == Code::kOutOfRange && DidItsWork(turns.own.outcome))
+      return blame(FindingCode::kUnpairedCall, "only the old run's call ends with OutOfRange",
+                   "give the dataset a known length, as with `assert_cardinality`");
     const bool fits = runs_.First(pair).rows == runs_.Second(pair).rows;
     return blame(fits ? FindingCode::kErrorChanged : FindingCode::kUnpairedCall,
                  fmt::format("on the same weights and inputs, the new graph {}\nthe old one {}",
@@ -193,79 +187,12 @@ class NewRunProbe final : public TurnProbe {
                  fits ? "" : "give both runs one batch size");
   }
 
-  // Returns why the two calls may not have started alike, if there is a reason.
-  FindingId ReviewPairing(const CallPair& pair, JudgedCall& judged) {
-    const WeightPairs& weights = *pair.weights;
-    result_.paired_weights = std::max<uint64_t>(result_.paired_weights, weights.pairs.size());
-    FindingId lone = FindingId::kNone;
-    for (const auto& [names, run] :
-         {std::pair(&weights.only_first, "old"), std::pair(&weights.only_second, "new")}) {
-      if (names->empty()) continue;
-      lone =
-          findings_.Add(FindingCode::kUnpairedVariable,
-                        fmt::format("only the {} run computes with {}", run, JoinSome(*names, 4)),
-                        "give the layers the same names and sizes in both runs");
-      judge_.Blame(judged, lone);
-    }
-    // If only one graph has weights of its own, a layer has come or gone.
-    if (!weights.only_first.empty() && !weights.only_second.empty()) return lone;
-    if (AreSameOpsOnOtherTensors(runs_.First(pair), runs_.Second(pair)))
-      return findings_.Add(FindingCode::kUnpairedCall,
-                           "the two runs' eager ops take other tensors, so they cannot be given "
-                           "the same inputs",
-                           "put those ops in a tf.function");
-    for (const Sketch* call : {&runs_.First(pair), &runs_.Second(pair)}) {
-      if (!call->flow->unmatched_draw.empty())
-        return findings_.Add(
-            FindingCode::kUnseededOp,
-            fmt::format("the two graphs cannot be given the same random numbers for {}",
-                        call->flow->unmatched_draw),
-            "leave that op out while you check");
-      if (std::ranges::any_of(*call->weights, [](const Weight& one) {
-            return one.is_assigned_inside && one.held->origin == Origin::kTrained;
-          }))
-        return findings_.Add(
-            FindingCode::kUnpairedVariable,
-            "eager code sets trained weights and uses them at once, so they cannot be replaced",
-            "call the model in a tf.function, or through `predict`");
-    }
-    return FindingId::kNone;
-  }
-
-  // Such graphs get one seed for all their draws, which hides whether two layers share a mask.
-  void ReviewDraws(const CallPair& pair, JudgedCall& judged) {
-    const Sketch& a = runs_.First(pair);
-    const Sketch& b = runs_.Second(pair);
-    // Eager code unrolls the loops that a function keeps.
-    if (a.flow->draws.size() == b.flow->draws.size() || a.is_stretch != b.is_stretch) return;
-    judge_.Blame(
-        judged,
-        findings_.Add(FindingCode::kUnseededOp,
-                      fmt::format("the old graph has {}, and the new one {}, so they "
-                                  "cannot be given the same random numbers",
-                                  Count(a.flow->draws.size(), "random op"), b.flow->draws.size()),
-                      "turn dropout and noise off while you check"));
-  }
-
-  FindingId GuessedPartner(const PairedValue& value) {
-    return findings_.Add(
-        FindingCode::kUnpairedVariable,
-        fmt::format("the new run has no sum called {}, and none that agrees with it", value.name),
-        "give the variable one name in both runs");
-  }
-
   std::vector<PairedValue> ReviewValues(const CallPair& pair, const Both<Turn>& turns,
                                         JudgedCall& judged) {
-    const FindingId excuse = ReviewPairing(pair, judged);
+    result_.paired_weights = std::max<uint64_t>(result_.paired_weights, pair.weights->pairs.size());
     const PairedValues paired = PairValuesOf(runs_, pair, turns);
-    if (paired.has_lone_results)
-      judge_.Blame(judged, findings_.Add(FindingCode::kUnpairedOutput,
-                                         "one graph returns more results than the other"));
-    if (paired.values.empty() && !paired.has_lone_results)
-      judge_.Blame(judged, findings_.Add(FindingCode::kUnpairedOutput,
-                                         "the two graphs leave no value that can be compared",
-                                         "return what the function computes"));
-    ReviewDraws(pair, judged);
+    const PairDoubts doubts = FindPairDoubts(runs_, pair, paired, findings_);
+    for (const FindingId gap : doubts.gaps) judge_.Blame(judged, gap);
     referee_.Open(pair, turns);
     std::vector<PairedValue> failed;
     for (const PairedValue& value : paired.values) {
@@ -279,12 +206,13 @@ class NewRunProbe final : public TurnProbe {
                                      Yardstick& /*yardstick*/) { return referee_.Rule(value); }};
       };
       const auto agreement = judge_.JudgeValue(
-          judged, {value.name,
-                   value.values.base.value,
-                   value.values.own.value,
-                   value.is_weight() ? Compared::Role::kVariable : Compared::Role::kOutput,
-                   {.mismatch = value.is_guess ? GuessedPartner(value) : excuse},
-                   find_grounds});
+          judged,
+          {value.name,
+           value.values.base.value,
+           value.values.own.value,
+           value.is_weight() ? Compared::Role::kVariable : Compared::Role::kOutput,
+           {.mismatch = value.is_guess ? AddLoneTotal(value.name, findings_) : doubts.excuse},
+           find_grounds});
       if (agreement > Agreement::kClose) failed.push_back(value);
     }
     lock_.PairSlots(pair, turns, referee_);

@@ -21,6 +21,10 @@ class InputDonor {
     for (; !prepared_.contains(call) && next_ < pairs_.calls.size(); ++next_) {
       const CallPair& pair = pairs_.calls[next_];
       if (!pairs_.Second(pair).computes()) continue;
+      if (pairs_.TakeOtherTensors(pair)) {
+        prepared_.try_emplace(pairs_.Second(pair).id);
+        continue;
+      }
       std::vector<Tensor> own = second_inputs_.Of(pairs_.Second(pair));
       const std::vector<Tensor> given = Regrouped(first_inputs_.Of(pairs_.First(pair)), own);
       for (const auto& [i, j] : PairInputs(given, own)) own[j] = FittedTo(own[j], given[i]);
@@ -109,15 +113,18 @@ class TransplantedStream final : public Recording {
     Request& request = call.request;
     const bool is_stretch = request.kind == CallKind::kEagerOps;
     const auto initialiser = initialisers_.find(call.id);
-    GiveSameDraws(request.graph, [&](const tf::NodeDef& node) -> std::optional<int32_t> {
-      if (request.kind == CallKind::kExecute) return std::nullopt;
-      const std::optional seed = runs_.seeds.Of(outline_, node.name());
-      if (!is_stretch) return outline_.initial_draws.contains(node.name()) ? std::nullopt : seed;
-      if (initialiser != initialisers_.end() &&
-          initialiser->second->flow->initial_draws.contains(node.name()))
-        return redraws_weights_ ? std::optional(NextSeedOfWeight(node, request)) : std::nullopt;
-      return paired_.contains(call.id) ? seed : std::nullopt;
-    });
+    GiveSameDraws(
+        request.graph,
+        [&](std::string_view function, const tf::NodeDef& node) -> std::optional<int32_t> {
+          if (request.kind == CallKind::kExecute) return std::nullopt;
+          const std::optional seed = runs_.seeds.Of(outline_, DrawName(function, node));
+          if (!is_stretch)
+            return outline_.initial_draws.contains(node.name()) ? std::nullopt : seed;
+          if (initialiser != initialisers_.end() &&
+              initialiser->second->flow->initial_draws.contains(node.name()))
+            return redraws_weights_ ? std::optional(NextSeedOfWeight(node, request)) : std::nullopt;
+          return paired_.contains(call.id) ? seed : std::nullopt;
+        });
   }
 
   void ChangeFeeds(CallBegin& call) {

@@ -4,6 +4,7 @@
 
 #include "compare/isolation.h"
 #include "core/dtype.h"
+#include "upgrade/totals.h"
 
 namespace tfreplay {
 namespace {
@@ -20,7 +21,8 @@ std::vector<NamedValue> ResultsOf(const Sketch& call, const Outcome& outcome) {
   for (const NamedValue& value : outcome.values) {
     const bool is_computed =
         !call.is_stretch || std::ranges::count(call.flow->results, value.index) > 0;
-    if (value.kind == NamedValue::Kind::kHandedOut ||
+    // Which ops of a loop's last, broken iteration ran is a matter of timing.
+    if ((value.kind == NamedValue::Kind::kHandedOut && outcome.response.status.ok()) ||
         (value.kind == NamedValue::Kind::kOutput && is_computed))
       results.push_back(value);
   }
@@ -48,77 +50,6 @@ void AddResults(const Both<const Sketch*>& calls, const Both<Turn>& turns, Paire
   }
   paired.has_lone_results = HasLoneResults(pairs, {base.size(), calls.base->is_stretch},
                                            {own.size(), calls.own->is_stretch});
-}
-
-using Totals = std::vector<const Variable*>;
-
-constexpr const char* kAverages = "the optimiser's average of a weight";
-constexpr const char* kRenamed = "";
-
-// A training step's larger state is the optimiser's, which shows in the weights that it moves. But
-// the averages of `use_ema` move none until training ends.
-std::map<std::string, Totals> TotalsByName(const Outline& run, const Sketch& call,
-                                           const Turn& turn) {
-  std::map<std::string, Totals> totals;
-  for (const CallFlow::Use& use : call.flow->uses) {
-    const Variable* total = use.is_state ? FindState(turn.outcome.written, use.variable) : nullptr;
-    if (total == nullptr || !total->value.has_value() ||
-        (!IsFloating(total->value.dtype()) && !use.holds_data()))
-      continue;
-    const auto known = std::ranges::find(run.variables, use.variable, &OutlinedVariable::state);
-    if (known == run.variables.end()) continue;
-    if (call.role() != Role::kTraining || total->value.shape().empty()) {
-      totals[known->label].push_back(total);
-    } else if (known->label.starts_with("average/") || known->label.ends_with("_average")) {
-      totals[kAverages].push_back(total);
-    }
-  }
-  for (auto& [name, group] : totals) std::ranges::stable_sort(group, {}, &Variable::handle);
-  return totals;
-}
-
-std::vector<Tensor> TensorsOf(const Totals& totals) {
-  std::vector<Tensor> tensors(totals.size());
-  std::ranges::transform(totals, tensors.begin(), &Variable::value);
-  return tensors;
-}
-
-// Where one run has more of them, each of the other's goes with the nearest.
-void AddTotalsCalled(const std::string& name, const Both<Totals>& totals, PairedValues& paired) {
-  const ResultOrder order = totals.own.size() == totals.base.size() && name != kRenamed
-                                ? ResultOrder::kFixed
-                                : ResultOrder::kNone;
-  for (const auto& [i, j] : PairResults(TensorsOf(totals.base), TensorsOf(totals.own), order)) {
-    const Variable& base = *totals.base[i];
-    const std::string label = name == kRenamed ? base.label() : name;
-    const auto named = [&](const Variable& total, const Tensor& value) {
-      return NamedValue{NamedValue::Kind::kVariable, label, value, total.state.name};
-    };
-    const Variable& own = *totals.own[j];
-    paired.values.push_back(
-        {.name = i == 0 ? label : fmt::format("{} ({})", label, i + 1),
-         .values = {named(own, FittedTo(base.value, own.value)), named(base, base.value)},
-         .is_guess = name == kRenamed});
-  }
-}
-
-// Both runs have added up the same batches, so sums and metrics of one name must agree.
-void AddTotals(const RunPairs& runs, const CallPair& pair, const Both<Turn>& turns,
-               PairedValues& paired) {
-  std::map<std::string, Both<Totals>> groups;
-  for (auto& [name, own] : TotalsByName(runs.second, runs.Second(pair), turns.own))
-    groups[name].own = std::move(own);
-  for (auto& [name, base] : TotalsByName(runs.first, runs.First(pair), turns.base))
-    groups[name].base = std::move(base);
-  paired.has_lone_results |= groups[kAverages].own.size() != groups[kAverages].base.size();
-  Both<Totals> renamed;
-  for (const auto& [name, totals] : groups) {
-    AddTotalsCalled(name, totals, paired);
-    if (totals.base.empty()) std::ranges::copy(totals.own, std::back_inserter(renamed.own));
-    if (totals.own.empty()) std::ranges::copy(totals.base, std::back_inserter(renamed.base));
-  }
-  // Each Keras's optimisers keep scalars of their own, whose effect shows in the weights.
-  if (runs.First(pair).role() != Role::kTraining) AddTotalsCalled(kRenamed, renamed, paired);
 }
 
 }  // namespace

@@ -19,6 +19,12 @@ struct Turn {
   void TakeOutputsOf(Outcome opening);
 };
 
+// A call that runs out of data has trained until then.
+inline bool DidItsWork(const Outcome& outcome) {
+  const Status& status = outcome.response.status;
+  return !outcome.unanswered && (status.ok() || status.code == Code::kOutOfRange);
+}
+
 // A result, or a weight after its update. `own` is the new run's, and `base` the old one's.
 struct PairedValue {
   std::string name;
@@ -32,6 +38,7 @@ struct PairedValue {
 struct PairedValues {
   std::vector<PairedValue> values;  // The results come first.
   bool has_lone_results = false;
+  std::vector<std::string> lone_totals;  // The old run's.
 };
 
 PairedValues PairValuesOf(const RunPairs& runs, const CallPair& pair, const Both<Turn>& turns);

@@ -154,6 +154,9 @@ def test_data_that_differs_in_every_run_decides_nothing(work):
         ("summed", "graph"),
         ("summed_beside_another", "graph"),
         ("summed_under_another_name", None),
+        ("no_longer_summed", None),
+        ("last_batch_before_the_data_ends", "inputs"),
+        ("masked_by_one_function_in_two_layers", "graph"),
         ("counted", "graph"),
         ("joined", "graph"),
         ("trained_until_the_data_ends", "graph"),
@@ -173,6 +176,14 @@ def test_a_change_that_only_one_value_shows(work, case, origin):
     work.json("check", "old", "same")
     assert work.json("check", "old", "new", status=(1, 3))["origin"] == origin
     work.json("diff", "old", "new", status=(1, 3))
+
+
+@pytest.mark.parametrize("case", ["masked_by_one_function", "masked_in_a_loop"])
+def test_what_equal_masks_would_cancel_is_unchecked(work, case):
+    work.record("small_changes.py", case, output="old")
+    work.record("small_changes.py", case, "new", output="new")
+    (unchecked,) = work.json("check", "old", "new", status=3)["coverage"]["unchecked"]
+    assert "several times" in unchecked["message"]
 
 
 @pytest.mark.parametrize(

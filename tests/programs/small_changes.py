@@ -63,6 +63,19 @@ def summed_under_another_name():
     add_up([total], lambda y: tf.reduce_sum(y) * factor)
 
 
+def no_longer_summed():
+    total = tf.Variable(0.0, name="total")
+
+    @tf.function
+    def add(x):
+        y = x @ weights
+        if not is_new:
+            total.assign_add(tf.reduce_sum(y))
+        return y
+
+    add(x)
+
+
 def counted():
     add_up([tf.Variable(0, name="hits")], lambda y: tf.math.count_nonzero(y > 4 * factor))
 
@@ -82,6 +95,40 @@ def trained_until_the_data_ends():
 
     with contextlib.suppress(tf.errors.OutOfRangeError):
         epoch(iter(tf.data.Dataset.from_tensor_slices(x).batch(2)))
+
+
+def last_batch_before_the_data_ends():
+    @tf.function
+    def three_steps(batches):
+        for _ in tf.range(3):
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_sum(tf.sin(next(batches) @ weights))
+            weights.assign_sub(tape.gradient(loss, weights) / 1000)
+
+    batches = iter(tf.data.Dataset.from_tensor_slices(np.vstack([x[:3], x[3:] * factor])).batch(1))
+    with contextlib.suppress(tf.errors.OutOfRangeError):
+        three_steps(batches)
+        three_steps(batches)
+
+
+def masked_by_one_function():
+    drop = tf.function(lambda y: tf.nn.dropout(y, 0.5))
+    tf.function(lambda x: (drop(x @ weights) - drop(x @ weights)) * factor)(x)
+
+
+def masked_by_one_function_in_two_layers():
+    drop = tf.function(lambda y: tf.nn.dropout(y, 0.5))
+    tf.function(lambda x: drop(drop(x) @ weights) * factor)(x)
+
+
+def masked_in_a_loop():
+    @tf.function
+    def spread(x):
+        y = x @ weights
+        samples = tf.map_fn(lambda _: tf.nn.dropout(y, 0.5), tf.zeros(5))
+        return tf.math.reduce_variance(samples, 0) * factor
+
+    spread(x)
 
 
 def masked_alike():

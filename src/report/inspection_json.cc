@@ -1,7 +1,6 @@
-#include "report/json.h"
-
 #include "report/growth_report.h"
 #include "report/holdings.h"
+#include "report/json.h"
 #include "report/json_parts.h"
 #include "runtime/settings.h"
 
@@ -50,13 +49,6 @@ Json FileJson(const std::pair<const std::string, FileSeen>& entry) {
 
 Json DataJson(const Summary::Data& data) { return {{"count", data.count}, {"bytes", data.bytes}}; }
 
-Json SlotJson(const TensorSlot& slot) {
-  return {{"name", slot.key},
-          {"tensor", slot.tensor},
-          {"dtype", slot.dtype == DType::kInvalid ? Json() : Json(DTypeName(slot.dtype))},
-          {"shape", OrNull(slot.shape)}};
-}
-
 Json ModelJson(const ModelDescription& model) {
   const auto signature_json = [](const auto& entry) {
     return Json{{"name", OrNull(entry.first)},
@@ -66,28 +58,6 @@ Json ModelJson(const ModelDescription& model) {
   return {{"kind", model.kind},   {"tensorflow", OrNull(model.tensorflow_version)},
           {"nodes", model.nodes}, {"functions", model.functions},
           {"tags", model.tags},   {"signatures", ListOf(model.signatures, signature_json)}};
-}
-
-Json OutputJson(const RunReport::Output& output) {
-  const Tensor& value = output.value;
-  return {
-      {"name", output.key},     {"tensor", output.tensor},     {"dtype", DTypeName(value.dtype())},
-      {"shape", value.shape()}, {"file", OrNull(output.file)}, {"values", FewValuesJson(value)}};
-}
-
-Json CheckupJson(const Checkup& checkup) {
-  return {{"tf", checkup.installation.name},
-          {"library", checkup.installation.library.native()},
-          {"version", OrNull(checkup.version)},
-          {"devices", DevicesJson(checkup.devices)},
-          {"can_replay", checkup.replay_problem.empty()},
-          {"can_record", checkup.record_problem.empty()},
-          {"can_record_eager", checkup.record_problem.empty() && checkup.has_eager},
-          {"can_substitute", checkup.takes_supplies},
-          {"replay_problem", OrNull(checkup.replay_problem)},
-          {"record_problem", OrNull(checkup.record_problem)},
-          {"landlock", checkup.landlock},
-          {"seccomp", checkup.seccomp}};
 }
 
 }  // namespace
@@ -131,29 +101,6 @@ std::string ToJson(const Inspection& inspection) {
   if (inspection.model) json["model"] = ModelJson(*inspection.model);
   if (inspection.calls) json["list"] = ListOf(*inspection.calls, CallJson);
   return Document(json);
-}
-
-std::string ToJson(const RunReport& report) {
-  return Document({{"status", CodeName(report.status.code)},
-                   {"message", OrNull(report.status.message)},
-                   {"tensorflow", report.tensorflow_version},
-                   {"duration_us", Microseconds(report.duration_ns)},
-                   {"outputs", ListOf(report.outputs, OutputJson)},
-                   {"random_inputs", ListOf(report.random_inputs, SlotJson)}});
-}
-
-std::string ToJson(const std::vector<Checkup>& checkups,
-                   const std::vector<RuntimeCheckup>& runtimes) {
-  const auto runtime_json = [](const RuntimeCheckup& one) {
-    return Json{{"name", ProductName(one.installation.product)},
-                {"runtime", one.installation.name},
-                {"library", one.installation.library.native()},
-                {"version", OrNull(one.version)},
-                {"works", one.problem.empty()},
-                {"problem", OrNull(one.problem)}};
-  };
-  return Document({{"tensorflows", ListOf(checkups, CheckupJson)},
-                   {"runtimes", ListOf(runtimes, runtime_json)}});
 }
 
 }  // namespace tfreplay

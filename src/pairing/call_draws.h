@@ -1,0 +1,29 @@
+// Lists the random ops of a call that a transplant replaces. Each gets one seed, and so draws the
+// same numbers whenever it runs. This also finds where that makes two values equal that the program
+// keeps apart.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "graph/flat_graph.h"
+
+namespace tfreplay {
+
+struct CallDraws {
+  std::vector<std::string> nodes;  // As DrawName gives them, in the order of their making.
+  bool has_loop = false;           // One of them runs in a loop.
+  // An op that applies the same draw to the same data more than once, or nothing.
+  std::string repeated;
+};
+
+// `function` is empty for a node that is in none.
+std::string DrawName(std::string_view function, const tf::NodeDef& node);
+
+// `draws` are the random nodes of `flat`, which was made from `graph`. `has_data` tells whether a
+// node's value comes from the call's data or weights, and goes on to a result.
+CallDraws ListDraws(const Graph& graph, const FlatGraph& flat, const std::vector<int>& draws,
+                    const std::function<bool(int)>& has_data);
+
+}  // namespace tfreplay
