@@ -179,7 +179,7 @@ class Differ {
     const auto [our_places, ours] = results_of(first_.sketch(), a.end->response.outputs);
     const auto [their_places, theirs] = results_of(second_.sketch(), b.end->response.outputs);
     PairReview::Outputs outputs;
-    for (const auto& [i, j] : PairResults(ours, theirs, ResultOrder::kNone))
+    for (const auto& [i, j] : PairResults(ours, theirs, TensorOrder::kNone))
       outputs.pairs.emplace_back(our_places[i], their_places[j]);
     outputs.has_lone = HasLoneResults(outputs.pairs, {ours.size(), a.stretch != nullptr},
                                       {theirs.size(), b.stretch != nullptr});

@@ -45,8 +45,10 @@ void DiffedFile::Advance(FileOmissions::Chosen chosen) {
   if (call && ++calls_read > outline.calls.size()) call.reset();
   if (!call) return;
   written = handed_out.TakeFor(*call);
-  if (weight_names && call->end && sketch().opened_by != CallId::kNone)
-    call->end->response.outputs = sketch().opened;
+  if (!weight_names || !call->end || sketch().opened_by == CallId::kNone) return;
+  std::vector<Tensor>& outputs = call->end->response.outputs;
+  if (!sketch().is_stretch) outputs.clear();
+  outputs.insert(outputs.end(), sketch().opened.begin(), sketch().opened.end());
 }
 
 }  // namespace tfreplay

@@ -15,8 +15,8 @@ std::map<std::string, std::vector<size_t>> UnnamedByLabel(const Outline& run,
   for (size_t i = 0; i < run.variables.size(); ++i) {
     const OutlinedVariable& one = run.variables[i];
     if (!names.contains(i) &&
-        (keras == Keras::kSame ? one.is_float || one.is_sum : one.is_only_result))
-      groups[one.label].push_back(i);
+        (keras == Keras::kSame ? one.is_float || one.is_sum : one.is_unshown_sum))
+      groups[keras == Keras::kSame ? one.label : EndOfName(one.label, 1)].push_back(i);
   }
   return groups;
 }

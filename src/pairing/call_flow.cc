@@ -23,6 +23,8 @@ enum Ingredient : uint8_t {
   kWeight = 4,  // A weight that is no scalar.
   kState = 8,   // Any other variable.
   kArithmetic = 16,
+  kSum = 32,  // A metric's variable, which no function has returned.
+  kSelection = 64,
 };
 struct Made {
   uint8_t from = 0;
@@ -35,6 +37,7 @@ struct Reach {
   bool mixing = false;  // An op that combines different elements, such as a MatMul or a Sum.
   bool arithmetic = false;
   bool result = false;  // An output, or an update.
+  bool output = false;
   bool first_value = false;
   int written = kNoVariable;
 
@@ -44,6 +47,7 @@ struct Reach {
     mixing |= other.mixing;
     arithmetic |= other.arithmetic;
     result |= other.result;
+    output |= other.output;
     first_value |= other.first_value;
     if (other.written != kNoVariable)
       written =
@@ -53,6 +57,15 @@ struct Reach {
 
 bool HasSeedShape(const Tensor& feed) {
   return feed.shape() == Shape{2} && TraitsOf(feed.dtype()).size >= 4 && !IsFloating(feed.dtype());
+}
+
+bool CastsFloatsUnusually(const tf::NodeDef& cast) {
+  const tf::AttrValue* from = FindAttr(cast, "SrcT");
+  const tf::AttrValue* to = FindAttr(cast, "DstT");
+  if (from == nullptr || to == nullptr) return false;
+  const auto target = static_cast<DType>(to->type());
+  return IsFloating(static_cast<DType>(from->type())) &&
+         (!IsFloating(target) || target == DType::kFloat64);
 }
 
 class FlowFinder {
@@ -168,6 +181,20 @@ class FlowFinder {
     return made;
   }
 
+  // Whether an eager op takes a part of each row of the data, or gives it another type than a model
+  // would. Keras's own moves, which differ between its versions, do neither.
+  [[nodiscard]] bool Selects(int node) const {
+    const FlatGraph::Node& own = flat_.nodes[node];
+    if (!call_.stretch || own.inputs.empty() || InputOf(node, 0) == FlatGraph::kNone ||
+        (made_[InputOf(node, 0)].from & (kData | kWeight)) != kData)
+      return false;
+    if (OpOf(node) == "Cast") return CastsFloatsUnusually(*own.definition);
+    if (!IsOneOf(OpOf(node), {"StridedSlice", "Slice"})) return IsOneOf(OpOf(node), {"Gather"});
+    const int begin = own.inputs.size() > 1 ? InputOf(node, 1) : FlatGraph::kNone;
+    const Tensor* indices = begin != FlatGraph::kNone ? FeedAt(begin) : nullptr;
+    return indices != nullptr && indices->element_count() > 1;
+  }
+
   Made MadeBy(int node) {
     if (const Tensor* feed = FeedAt(node)) return MadeByFeed(node, *feed);
     const std::string_view op = OpOf(node);
@@ -187,6 +214,7 @@ class FlowFinder {
       made.held.origin = std::max(made.held.origin, origin);
     };
     if (!OnlyMoves(op)) add(kArithmetic, Origin::kGiven);
+    if (Selects(node)) add(kSelection, Origin::kGiven);
     if (DrawsNumbers(op)) add(kDraw, Origin::kDrawn);
     if (BringsData(op)) add(kData, Origin::kPipeline);
     if (IsOneOf(op, {"Restore"})) add(0, sources_.restored);
@@ -196,6 +224,7 @@ class FlowFinder {
           !variable.view.is_scalar && !variable.view.is_state &&
           (variable.view.is_float || op == "ResourceGather" || variable.view.is_weight);
       add(is_weight ? kWeight : kState, variable.view.held.origin);
+      if (variable.view.is_unshown_sum) add(kSum, Origin::kGiven);
       if (!std::exchange(variable.is_read, true))
         flow_.uses[number].assigned_before = flow_.uses[number].after;
     }
@@ -243,7 +272,11 @@ class FlowFinder {
       variable.is_updated |= Updates(node);
       variable.is_slot |= !is_first;
       flow_.uses[number].after = held;
-      if (call_.stretch) variable.view.held = held;
+      if (!call_.stretch) continue;
+      variable.view.held = held;
+      // An eager metric may be updated and read in one stretch.
+      variable.view.is_unshown_sum |= held.origin == Origin::kTrained && Updates(node) &&
+                                      !variable.view.is_weight && variable.view.is_scalar;
     }
   }
 
@@ -271,17 +304,19 @@ class FlowFinder {
       const int node = flat_.Follow(flat_.outputs[i]).node;
       const Made made = node != FlatGraph::kNone ? made_[node] : Made{};
       flow_.output_origins.push_back(made.held.origin);
-      if ((made.from & kArithmetic) == 0) continue;
+      const bool shows_sum = (made.from & kSum) != 0;
+      if ((made.from & (kArithmetic | kSelection)) == 0 && !shows_sum) continue;
       const bool is_number =
           i < std::ssize(outputs) &&
           (IsFloating(outputs[i].dtype()) || outputs[i].element_count() > kLongestShape);
       const bool is_plain = is_number && (made.from & (kState | kDraw)) == 0;
       const bool is_handle = i < std::ssize(outputs) && IsHandle(outputs[i].dtype());
       if (call_.op && is_handle && !call_.maker.is_function) continue;
-      if (call_.stretch && (made.from & (kData | kWeight)) == 0 && !is_plain) continue;
+      if (call_.stretch && (made.from & (kData | kWeight)) == 0 && !is_plain && !shows_sum)
+        continue;
       if (call_.stretch && ComparesTwoGivenNumbers(node)) continue;
       flow_.results.push_back(i);
-      reach_[node].result = true;
+      reach_[node].result = reach_[node].output = true;
     }
   }
 
@@ -294,7 +329,7 @@ class FlowFinder {
       Reach reach = reach_[node];
       const bool writes = Writes(node);
       reach.data |= !writes && (made_[node].from & (kData | kDraw)) != 0;
-      reach.arithmetic |= !OnlyMoves(op);
+      reach.arithmetic |= !OnlyMoves(op) || Selects(node);
       reach.mixing |= !writes && !OnlyMoves(op) && !IsElementwise(op);
       reach.result |=
           Updates(node) || WritesResult(node) || OutsideKindOf(op) == OutsideKind::kPython;
@@ -327,6 +362,8 @@ class FlowFinder {
         (!variable.view.is_float && !variable.view.is_weight &&
          (variable.is_updated || variable.view.is_scalar));
     use.is_computed_with = (reach.arithmetic && reach.result) || variable.is_updated;
+    // Whether a stretch also reads a metric is a matter of where it ends.
+    use.is_dead_end = (!reach.output || call_.stretch) && !serves_another && !variable.is_slot;
     use.is_state = !variable.view.is_weight && (variable.view.is_state || looks_like_state);
     use.is_weight =
         variable.view.is_weight || (!use.is_state && reach.data && reach.mixing && reach.result);

@@ -24,7 +24,7 @@ struct Held {
 };
 
 enum class Role {
-  kBookkeeping,  // It builds datasets, initialises, counts steps, reads metrics or moves tensors.
+  kBookkeeping,  // It builds datasets, initialises, counts steps or moves tensors.
   kWriting,      // It only prints or writes what other calls computed.
   kCompute,      // It computes, with no weights.
   kInference,
@@ -39,6 +39,7 @@ struct VariableView {
   bool is_weight = false;  // An earlier call has shown it to be one.
   bool is_state = false;   // Likewise: it is an optimiser's slot, a counter or a metric.
   Held held;
+  bool is_unshown_sum = false;  // See OutlinedVariable.
 };
 
 struct CallFlow {
@@ -47,11 +48,13 @@ struct CallFlow {
     bool is_weight = false;
     bool is_state = false;
     bool is_computed_with = false;
+    bool is_dead_end = false;             // It reaches no other variable, and no function's output.
     std::optional<Held> assigned_before;  // The call gave it this value before it first used it.
     std::optional<Held> after;            // Set if the call writes it.
 
     // Whether data has gone into it, which sets a sum apart from a seed or a count of steps.
     [[nodiscard]] bool holds_data() const { return after && after->origin == Origin::kTrained; }
+    [[nodiscard]] bool is_unshown_sum() const { return is_state && is_dead_end && holds_data(); }
   };
 
   Role role = Role::kBookkeeping;

@@ -6,6 +6,7 @@
 
 #include "core/dtype.h"
 #include "pairing/alignment.h"
+#include "tensor/compare.h"
 #include "tensor/distance.h"
 #include "tensor/elements.h"
 #include "tensor/slice.h"
@@ -136,8 +137,12 @@ std::vector<Tensor> InputsOf(const Request& request, const std::vector<OutsideVa
   return inputs;
 }
 
-IndexPairs PairInputs(const std::vector<Tensor>& first, const std::vector<Tensor>& second) {
+IndexPairs PairInputs(const std::vector<Tensor>& first, const std::vector<Tensor>& second,
+                      TensorOrder order) {
   Pairer pairer(first, second);
+  if (order == TensorOrder::kNone)
+    pairer.PairInOrder(
+        [](const Tensor& a, const Tensor& b) { return a.has_value() && AreBitForBit(a, b); });
   for (const auto fits : {HaveSameType, HaveSameRows}) {
     pairer.PairInOrder([&](const Tensor& a, const Tensor& b) {
       return a.has_value() && b.has_value() && !IsHandle(a.dtype()) && fits(a, b);
@@ -212,11 +217,11 @@ Tensor RowsOf(const Tensor& tensor, int64_t from, int64_t to) {
 }
 
 IndexPairs PairResults(const std::vector<Tensor>& first, const std::vector<Tensor>& second,
-                       ResultOrder order) {
+                       TensorOrder order) {
   Pairer pairer(first, second);
-  if (order == ResultOrder::kNone) pairer.PairNearest();
+  if (order == TensorOrder::kNone) pairer.PairNearest();
   pairer.PairInOrder(HaveSameType);
-  if (order == ResultOrder::kFixed || !pairer.has_pairs())
+  if (order == TensorOrder::kFixed || !pairer.has_pairs())
     pairer.PairInOrder([](const Tensor& /*a*/, const Tensor& /*b*/) { return true; });
   return pairer.Take();
 }

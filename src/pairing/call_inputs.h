@@ -25,8 +25,13 @@ std::vector<Tensor> InputsOf(const Request& request, const std::vector<OutsideVa
 
 using IndexPairs = std::vector<std::pair<size_t, size_t>>;
 
-// Pairs those of one type and shape in their order, and then those whose rows have one shape.
-IndexPairs PairInputs(const std::vector<Tensor>& first, const std::vector<Tensor>& second);
+// A function's inputs and results come in a fixed order, and a stretch's in none.
+enum class TensorOrder { kFixed, kNone };
+
+// Pairs those of one type and shape in their order, and then those whose rows have one shape. With
+// no order, equal ones go first.
+IndexPairs PairInputs(const std::vector<Tensor>& first, const std::vector<Tensor>& second,
+                      TensorOrder order);
 // The same rows as `given`, in tensors of the shapes that `like` has, if they fill those exactly.
 // One Keras joins the batches of `predict` in TensorFlow, and another in NumPy.
 std::vector<Tensor> Regrouped(std::vector<Tensor> given, const std::vector<Tensor>& like);
@@ -44,11 +49,10 @@ size_t HashInAnyOrder(const std::vector<size_t>& rows);
 // Rows `from` up to `to` of a tensor that has a value and a first dimension.
 Tensor RowsOf(const Tensor& tensor, int64_t from, int64_t to);
 
-// Pairs the results of two calls that started from the same weights and inputs. A function's come
-// in a fixed order, and a stretch's in none, so there each one goes with the nearest of its shape.
-enum class ResultOrder { kFixed, kNone };
+// Pairs the results of two calls that started from the same weights and inputs. With no order,
+// each one goes with the nearest of its shape.
 IndexPairs PairResults(const std::vector<Tensor>& first, const std::vector<Tensor>& second,
-                       ResultOrder order);
+                       TensorOrder order);
 
 // A stretch may return a value that the other run did not read. But if both calls have results left
 // over, one result may have changed its shape.

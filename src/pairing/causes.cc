@@ -57,8 +57,8 @@ class InputTally {
   explicit InputTally(Causes& causes) : causes_(causes) {}
 
   void Add(const Sketch& call, Origin origin, const std::vector<Tensor>& first,
-           const std::vector<Tensor>& second) {
-    const IndexPairs pairs = PairInputs(first, second);
+           const std::vector<Tensor>& second, TensorOrder order) {
+    const IndexPairs pairs = PairInputs(first, second, order);
     for (const auto& [i, j] : pairs) {
       const std::string name = fmt::format("input {}", i);
       const Tensor theirs = FittedTo(first[i], second[j]);
@@ -136,7 +136,7 @@ void FindInputChanges(const RunPairs& runs, Recording& first, Recording& second,
         origin = Origin::kTrained;
       has_run_model |= a.role() >= Role::kInference;
       const std::vector<Tensor> given = ours.Of(a);
-      tally.Add(a, origin, given, Regrouped(theirs.Of(b), given));
+      tally.Add(a, origin, given, Regrouped(theirs.Of(b), given), runs.OrderIn(pair));
     }
   }
   if (causes.inputs.empty()) return;

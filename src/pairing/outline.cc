@@ -147,8 +147,9 @@ class Outliner {
       if (!influence.is_variable()) continue;
       const size_t number = VariableNamed(call, influence.name);
       const OutlinedVariable& variable = outline_.variables[number];
-      key = MixHashes(key, number * 16 + static_cast<size_t>(variable.held->origin) * 4 +
-                               (variable.is_weight ? 2 : 0) + (variable.is_state ? 1 : 0));
+      key = MixHashes(key, number * 32 + static_cast<size_t>(variable.held->origin) * 8 +
+                               (variable.is_unshown_sum ? 4 : 0) + (variable.is_weight ? 2 : 0) +
+                               (variable.is_state ? 1 : 0));
     }
     if (call.op && !call.maker.is_function)
       return std::make_shared<CallFlow>(FollowCall(call, reader_.ops(), sources));
@@ -186,9 +187,9 @@ class Outliner {
       variable.is_weight |= use.is_weight;
       variable.is_state = use.is_state;
       if (use.after) variable.held = std::make_shared<Held>(*use.after);
-      const bool sums = use.is_state && use.holds_data() && flow.role != Role::kTraining;
-      variable.is_sum |= sums;
-      variable.is_only_result |= sums && flow.results.empty();
+      variable.is_sum |= use.is_unshown_sum() ||
+                         (use.is_state && use.holds_data() && flow.role != Role::kTraining);
+      if (use.holds_data()) variable.is_unshown_sum = use.is_unshown_sum();
     }
     for (size_t i = 0; const Tensor& output : call.end->response.outputs) {
       const Origin origin =
@@ -209,6 +210,24 @@ class Outliner {
     return Origin::kTrained;
   }
 
+  // Makes a stretch that only reads metrics a part of the one before, if that has updated one.
+  bool OpensLatestStretch(const Call& call, const CallFlow& flow) {
+    if (!call.stretch || call.failed() || flow.role != Role::kCompute || !flow.data_feeds.empty() ||
+        flow.uses.empty() || latest_computing_ == nullptr)
+      return false;
+    Sketch& latest = *latest_computing_;
+    if (!latest.is_stretch || latest.opened_by != CallId::kNone ||
+        std::ranges::none_of(latest.flow->uses, &CallFlow::Use::is_unshown_sum))
+      return false;
+    auto both = std::make_shared<CallFlow>(*latest.flow);
+    for (const int result : flow.results)
+      both->results.push_back(static_cast<int>(both->output_origins.size()) + result);
+    latest.flow = std::move(both);
+    latest.opened_by = call.begin.id;
+    latest.opened = call.end->response.outputs;
+    return true;
+  }
+
   void Add(const Call& call) {
     const Request& request = call.begin.request;
     Sketch& sketch = outline_.calls.emplace_back(Sketch{.id = call.begin.id,
@@ -225,7 +244,8 @@ class Outliner {
     if (call.op && call.op->op().starts_with("__inference_adapt_step_")) return;
     FlowSources sources{[&](const std::string& state) {
       const OutlinedVariable& one = outline_.variables[VariableNamed(call, state)];
-      return VariableView{one.shape.empty(), one.is_float, one.is_weight, one.is_state, *one.held};
+      return VariableView{one.shape.empty(), one.is_float, one.is_weight,
+                          one.is_state,      *one.held,    one.is_unshown_sum};
     }};
     sources.restored = own_files_.empty() ? Origin::kGiven : Origin::kTrained;
     for (const Tensor& feed : request.feeds) {
@@ -239,6 +259,8 @@ class Outliner {
     if (flow->role != Role::kBookkeeping || !flow->initial_draws.empty()) sketch.flow = flow;
     if (!call.stretch)
       outline_.initial_draws.insert(flow->initial_draws.begin(), flow->initial_draws.end());
+    if (sketch.computes() && OpensLatestStretch(call, *flow)) sketch.flow = idle_;
+    if (sketch.computes()) latest_computing_ = &sketch;
     if (sketch.computes()) DescribeComputing(call, taken, sources, sketch);
     NoteEffects(call, *flow,
                 IsOpenedOptional(call) && !call.failed() ? NoteOpening(call) : Origin::kGiven);
@@ -249,6 +271,9 @@ class Outliner {
     const Request& request = call.begin.request;
     sketch.weights = WeightsOf(call, *sketch.flow);
     sketch.duration_ns = call.end->time_ns - call.begin.time_ns;
+    sketch.batches = std::ranges::count_if(taken, [](const OutsideValue& value) {
+      return value.kind == OutsideKind::kIterator && !value.outputs.empty();
+    });
     if (!taken.empty()) sketch.input_origin = Origin::kPipeline;
     for (const int feed : sketch.flow->data_feeds)
       sketch.input_origin = std::max(sketch.input_origin, sources.feeds[feed]);
@@ -277,6 +302,7 @@ class Outliner {
   // Of the values that calls returned, by their hashes.
   std::unordered_map<size_t, Origin> origins_;
   std::map<std::pair<CallId, HandleId>, Sketch*> optionals_;
+  Sketch* latest_computing_ = nullptr;
   std::set<std::pair<ProcessId, uint64_t>> functions_;
   std::set<uint64_t> own_files_;  // Those that the program's calls wrote.
 };

@@ -16,8 +16,9 @@ struct OutlinedVariable {
   bool is_float = false;
   bool is_weight = false;
   bool is_state = false;
-  bool is_sum = false;          // A call that does not train has added its data to it.
-  bool is_only_result = false;  // That call returned nothing, so only this variable shows its work.
+  bool is_sum = false;  // Calls add their data to it, and it is not an optimiser's.
+  // The call that did so returned nothing of it, so only this variable shows that work.
+  bool is_unshown_sum = false;
   std::shared_ptr<Held> held = std::make_shared<Held>();  // A later snapshot may add its hash.
 };
 
@@ -39,9 +40,12 @@ struct Sketch {
   bool has_failed = false;
   Origin input_origin = Origin::kGiven;
   int64_t rows = 0;         // The first dimension of its first input.
+  int64_t batches = 0;      // The elements that it took from iterators.
   size_t input_layout = 0;  // See HashOfRowCounts.
   int64_t duration_ns = 0;
-  // Some versions of Keras return a step's results in an Optional, which a later call opens.
+  // Some versions of Keras return a step's results in an Optional, which a later call opens. An
+  // eager metric is likewise read in the stretch that updates it, or in the next. That one's
+  // outputs then follow these.
   CallId opened_by = CallId::kNone;
   std::vector<Tensor> opened;
 

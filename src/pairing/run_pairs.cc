@@ -7,13 +7,6 @@
 namespace tfreplay {
 namespace {
 
-// The last parts of a variable's name: "kernel", or "dense_1/kernel". Keras 3 puts the model's
-// name before them.
-std::string EndOfName(const std::string& label, size_t parts) {
-  const std::vector<std::string> all = Split(label.substr(0, label.rfind(':')), '/');
-  return Join({all.end() - static_cast<ptrdiff_t>(std::min(parts, all.size())), all.end()}, "/");
-}
-
 class WeightPairer {
  public:
   WeightPairer(const RunPairs& runs, const Weights& first, const Weights& second) {
@@ -105,7 +98,22 @@ std::vector<AlignmentKey> KeysByMeaning(const Outline& run, std::vector<size_t>&
   return keys;
 }
 
+// Whether the call at `places[index]` is a stretch, and so is an unpaired one next to it.
+bool HasLoneNeighbour(const Outline& run, const std::vector<size_t>& places,
+                      const std::vector<bool>& is_paired, size_t index) {
+  const auto is_lone_stretch = [&](size_t other) {
+    return other < places.size() && !is_paired[other] && run.calls[places[other]].is_stretch;
+  };
+  return run.calls[places[index]].is_stretch &&
+         (is_lone_stretch(index - 1) || is_lone_stretch(index + 1));
+}
+
 }  // namespace
+
+std::string EndOfName(const std::string& label, size_t parts) {
+  const std::vector<std::string> all = Split(label.substr(0, label.rfind(':')), '/');
+  return Join({all.end() - static_cast<ptrdiff_t>(std::min(parts, all.size())), all.end()}, "/");
+}
 
 RunPairs::RunPairs(Recording& first_source, Recording& second_source)
     : first(OutlineOf(first_source)), second(OutlineOf(second_source)) {
@@ -114,8 +122,14 @@ RunPairs::RunPairs(Recording& first_source, Recording& second_source)
   const std::vector<AlignmentKey> first_keys = KeysByMeaning(first, first_places);
   const std::vector<AlignmentKey> second_keys = KeysByMeaning(second, second_places);
   std::map<std::pair<const Weights*, const Weights*>, std::shared_ptr<const WeightPairs>> known;
-  for (const auto& [i, j] : Align(first_keys, second_keys)) {
+  const IndexPairs aligned = Align(first_keys, second_keys);
+  std::vector<bool> first_paired(first_places.size());
+  std::vector<bool> second_paired(second_places.size());
+  for (const auto& [i, j] : aligned) first_paired[i] = second_paired[j] = true;
+  for (const auto& [i, j] : aligned) {
     CallPair& pair = calls.emplace_back(CallPair{first_places[i], second_places[j]});
+    pair.may_be_cut_otherwise = HasLoneNeighbour(first, first_places, first_paired, i) ||
+                                HasLoneNeighbour(second, second_places, second_paired, j);
     const Weights& ours = *First(pair).weights;
     const Weights& theirs = *Second(pair).weights;
     auto& weights = known[{&ours, &theirs}];
@@ -129,6 +143,13 @@ bool RunPairs::TakeOtherTensors(const CallPair& pair) const {
   const Sketch& b = Second(pair);
   return a.role() == Role::kCompute && a.is_stretch && a.flow->arithmetic == b.flow->arithmetic &&
          a.flow->data_feeds.size() != b.flow->data_feeds.size() && a.input_layout != b.input_layout;
+}
+
+bool RunPairs::TakeOtherBatches(const CallPair& pair) const {
+  const Sketch& a = First(pair);
+  const Sketch& b = Second(pair);
+  return a.batches != b.batches && std::max(a.batches, b.batches) > 1 &&
+         a.input_layout != b.input_layout;
 }
 
 bool RunPairs::have_same_keras() const {

@@ -6,6 +6,10 @@
 
 namespace tfreplay {
 
+// The last parts of a variable's name: "kernel", or "dense_1/kernel". Keras 3 puts the model's
+// name before them.
+std::string EndOfName(const std::string& label, size_t parts);
+
 // The indices are places in the two sketches' lists of weights.
 struct WeightPairs {
   IndexPairs pairs;
@@ -19,6 +23,8 @@ struct CallPair {
   size_t first = 0;  // Places in the outlines.
   size_t second = 0;
   std::shared_ptr<const WeightPairs> weights;
+  // A stretch beside one of the two has no partner, so it may hold a part of the other's work.
+  bool may_be_cut_otherwise = false;
 };
 
 // The members refer to each other, so it is not copied.
@@ -36,6 +42,12 @@ struct RunPairs {
   // Whether the two calls are the same eager ops, on tensors that are cut up in ways that do not
   // fit each other.
   [[nodiscard]] bool TakeOtherTensors(const CallPair& pair) const;
+  // Whether one takes more batches than the other, as with another steps_per_execution.
+  [[nodiscard]] bool TakeOtherBatches(const CallPair& pair) const;
+  [[nodiscard]] TensorOrder OrderIn(const CallPair& pair) const {
+    return First(pair).is_stretch || Second(pair).is_stretch ? TensorOrder::kNone
+                                                             : TensorOrder::kFixed;
+  }
   [[nodiscard]] bool have_same_keras() const;
 
   const Outline first;

@@ -215,6 +215,11 @@ class Checker {
     ReviewWeights(causes);
     for (InputChange& change : causes.inputs) {
       if (result_.cause != Cause::kNone) break;
+      // The transplant has reported such calls as unchecked, and their inputs do not line up.
+      if (std::ranges::any_of(pairs_.calls, [&](const CallPair& pair) {
+            return pairs_.First(pair).role() == change.role && pairs_.TakeOtherBatches(pair);
+          }))
+        continue;
       if (change.how == InputChange::How::kOtherValues) {
         ReviewInputs(causes, change);
       } else {
@@ -303,7 +308,7 @@ class Checker {
     using enum InputChange::How;
     const bool has_other_rows = change.how == kByChance && change.may_be_only_shuffled;
     const bool has_other_order =
-        change.how == kOtherOrder && change.is_reordered && change.role == Role::kInference;
+        change.how == kOtherOrder && change.is_reordered && change.role <= Role::kInference;
     if (!has_other_rows && !has_other_order) return;
     const auto is_alike = [&](const InputChange& own) {
       return own.role == change.role && (has_other_order || own.how != kOtherOrder);

@@ -29,6 +29,10 @@ FindingId ExcuseFor(const RunPairs& runs, const CallPair& pair, Findings& findin
         FindingCode::kUnpairedCall,
         "the two runs' eager ops take other tensors, so they cannot be given the same inputs",
         "put those ops in a tf.function");
+  if (pair.may_be_cut_otherwise)
+    return findings.Add(FindingCode::kUnpairedCall,
+                        "the two runs' eager ops fall into calls at other places",
+                        "put those ops in a tf.function");
   for (const Sketch* call : {&runs.First(pair), &runs.Second(pair)}) {
     if (!call->flow->unmatched_draw.empty())
       return findings.Add(
@@ -76,6 +80,11 @@ PairDoubts FindPairDoubts(const RunPairs& runs, const CallPair& pair, const Pair
                           Findings& findings) {
   PairDoubts doubts;
   AddLoneWeights(*pair.weights, findings, doubts);
+  if (runs.TakeOtherBatches(pair)) {
+    doubts.excuse = doubts.gaps.emplace_back(findings.Add(
+        FindingCode::kUnpairedCall, "one run takes more batches in each call than the other",
+        "give both runs the same steps_per_execution"));
+  }
   if (doubts.excuse == FindingId::kNone) doubts.excuse = ExcuseFor(runs, pair, findings);
   if (paired.has_lone_results) {
     doubts.gaps.push_back(findings.Add(FindingCode::kUnpairedOutput,

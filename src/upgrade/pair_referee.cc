@@ -46,14 +46,16 @@ void PairReferee::RunInFloat64() {
   options_.progress(fmt::format("running call {} of both graphs in float64",
                                 Number(runs_.pairs.First(*pair_).id)));
   const Both<Experiment> cut = IsolateTurns(runs_, *pair_, *turns_, options_.scratch);
-  const auto run = [&](const Experiment& experiment, const Setup& setup, const Turn& narrow) {
+  const auto run = [&](const Experiment& experiment, const Setup& setup, const Turn& narrow,
+                       const Sketch& call) {
     std::vector<Outcome> outcomes = RunTrial(experiment, options_, InFloat64(setup));
     Turn turn{narrow.start, std::move(outcomes.front())};
-    if (outcomes.size() > 1) turn.TakeOutputsOf(std::move(outcomes.back()));
+    if (outcomes.size() > 1) turn.TakeOutputsOf(std::move(outcomes.back()), call);
     return turn;
   };
-  Both<Turn> wide = AtOnce([&] { return run(cut.own, options_.replay.setup, turns_->own); },
-                           [&] { return run(cut.base, options_.base, turns_->base); });
+  Both<Turn> wide = AtOnce(
+      [&] { return run(cut.own, options_.replay.setup, turns_->own, runs_.pairs.Second(*pair_)); },
+      [&] { return run(cut.base, options_.base, turns_->base, runs_.pairs.First(*pair_)); });
   const auto has_run = [](const Turn& turn) {
     return DidItsWork(turn.outcome) && turn.outcome.float64.has_widened;
   };

@@ -12,11 +12,11 @@ constexpr const char* kAverages = "the optimiser's average of a weight";
 struct Total {
   std::string name;
   const Variable* variable;
-  bool holds_data;
+  const CallFlow::Use* use;
 };
 using Totals = std::vector<Total>;
 
-// A training step's larger state is the optimiser's, which shows in the weights that it moves. But
+// An optimiser's slots are left out, since they show in the weights that they move. But
 // the averages of `use_ema` move none until training ends.
 Totals TotalsOf(const Outline& run, const Sketch& call, const Turn& turn) {
   Totals totals;
@@ -27,10 +27,12 @@ Totals TotalsOf(const Outline& run, const Sketch& call, const Turn& turn) {
       continue;
     const auto known = std::ranges::find(run.variables, use.variable, &OutlinedVariable::state);
     if (known == run.variables.end()) continue;
-    if (call.role() != Role::kTraining || total->value.shape().empty()) {
-      totals.push_back({known->label, total, use.holds_data()});
-    } else if (known->label.starts_with("average/") || known->label.ends_with("_average")) {
-      totals.push_back({kAverages, total, use.holds_data()});
+    const bool may_be_optimisers = call.role() == Role::kTraining && !total->value.shape().empty();
+    if (may_be_optimisers &&
+        (known->label.starts_with("average/") || known->label.ends_with("_average"))) {
+      totals.push_back({kAverages, total, &use});
+    } else if (!may_be_optimisers || use.is_unshown_sum()) {
+      totals.push_back({known->label, total, &use});
     }
   }
   std::ranges::stable_sort(totals, {}, [](const Total& total) { return total.variable->handle; });
@@ -48,7 +50,7 @@ enum class Match { kInOrder, kNearest, kGuess };
 
 // Returns those that found no partner.
 Both<Totals> PairTotals(Both<Totals> totals, Match match, PairedValues& paired) {
-  const ResultOrder order = match == Match::kInOrder ? ResultOrder::kFixed : ResultOrder::kNone;
+  const TensorOrder order = match == Match::kInOrder ? TensorOrder::kFixed : TensorOrder::kNone;
   for (const auto& [i, j] : PairResults(ValuesOf(totals.base), ValuesOf(totals.own), order)) {
     const std::string& name = totals.base[i].name;
     const Variable& base = *totals.base[i].variable;
@@ -57,8 +59,9 @@ Both<Totals> PairTotals(Both<Totals> totals, Match match, PairedValues& paired) 
     const auto named = [&](const Variable& total, const Tensor& value) {
       return NamedValue{NamedValue::Kind::kVariable, name, value, total.state.name};
     };
+    const bool is_first = std::ranges::count(paired.values, name, &PairedValue::name) == 0;
     paired.values.push_back(
-        {.name = i == 0 ? name : fmt::format("{} ({})", name, i + 1),
+        {.name = is_first ? name : fmt::format("{} ({})", name, i + 1),
          .values = {named(own, FittedTo(base.value, own.value)), named(base, base.value)},
          .is_guess = match == Match::kGuess});
     totals.base[i].variable = totals.own[j].variable = nullptr;
@@ -68,28 +71,37 @@ Both<Totals> PairTotals(Both<Totals> totals, Match match, PairedValues& paired) 
   return totals;
 }
 
+// Pairs those whose names end in the same `parts`, and returns the others.
+Both<Totals> PairByName(const Both<Totals>& totals, size_t parts, PairedValues& paired) {
+  std::map<std::string, Both<Totals>> by_name;
+  for (const Total& own : totals.own) by_name[EndOfName(own.name, parts)].own.push_back(own);
+  for (const Total& base : totals.base) by_name[EndOfName(base.name, parts)].base.push_back(base);
+  Both<Totals> lone;
+  for (const auto& [name, group] : by_name) {
+    const bool is_alike = parts > 1 && group.own.size() == group.base.size();
+    const Both<Totals> left =
+        PairTotals(group, is_alike ? Match::kInOrder : Match::kNearest, paired);
+    std::ranges::copy(left.own, std::back_inserter(lone.own));
+    std::ranges::copy(left.base, std::back_inserter(lone.base));
+  }
+  return lone;
+}
+
 }  // namespace
 
 void AddTotals(const RunPairs& runs, const CallPair& pair, const Both<Turn>& turns,
                PairedValues& paired) {
-  std::map<std::string, Both<Totals>> by_name;
-  for (const Total& own : TotalsOf(runs.second, runs.Second(pair), turns.own))
-    by_name[own.name].own.push_back(own);
-  for (const Total& base : TotalsOf(runs.first, runs.First(pair), turns.base))
-    by_name[base.name].base.push_back(base);
-  paired.has_lone_results |= by_name[kAverages].own.size() != by_name[kAverages].base.size();
-  Both<Totals> lone;
-  for (const auto& [name, totals] : by_name) {
-    const Match match = totals.own.size() == totals.base.size() ? Match::kInOrder : Match::kNearest;
-    const Both<Totals> left = PairTotals(totals, match, paired);
-    std::ranges::copy_if(left.own, std::back_inserter(lone.own), &Total::holds_data);
-    std::ranges::copy_if(left.base, std::back_inserter(lone.base), &Total::holds_data);
-  }
-  // Each Keras keeps sums of its own, which show in the weights or in the metrics that it returns.
-  const Sketch& call = runs.First(pair);
-  if (!runs.have_same_keras() && (call.role() == Role::kTraining || !call.flow->results.empty()))
-    return;
-  for (const Total& total : PairTotals(lone, Match::kGuess, paired).base)
+  const Both<Totals> all{TotalsOf(runs.second, runs.Second(pair), turns.own),
+                         TotalsOf(runs.first, runs.First(pair), turns.base)};
+  paired.has_lone_results |= std::ranges::count(all.own, kAverages, &Total::name) !=
+                             std::ranges::count(all.base, kAverages, &Total::name);
+  Both<Totals> lone = PairByName(all, SIZE_MAX, paired);
+  // Each Keras keeps sums of its own. Those that reach a weight or a result are checked there.
+  std::erase_if(lone.own, [](const Total& total) { return !total.use->holds_data(); });
+  std::erase_if(lone.base, [&](const Total& total) {
+    return runs.have_same_keras() ? !total.use->holds_data() : !total.use->is_unshown_sum();
+  });
+  for (const Total& total : PairTotals(PairByName(lone, 1, paired), Match::kGuess, paired).base)
     paired.lone_totals.push_back(total.name);
 }
 

@@ -54,7 +54,7 @@ class TurnProbe : public ReplayProbe {
     if (call.ticket == sketch->id) {
       turn.outcome = std::move(outcome);
     } else {
-      turn.TakeOutputsOf(std::move(outcome));
+      turn.TakeOutputsOf(std::move(outcome), *sketch);
     }
     if (call.ticket == sketch->last_call())
       End(*pair, std::move(open_.extract(sketch->id).mapped()));
@@ -191,7 +191,9 @@ class NewRunProbe final : public TurnProbe {
                                         JudgedCall& judged) {
     result_.paired_weights = std::max<uint64_t>(result_.paired_weights, pair.weights->pairs.size());
     const PairedValues paired = PairValuesOf(runs_, pair, turns);
-    const PairDoubts doubts = FindPairDoubts(runs_, pair, paired, findings_);
+    PairDoubts doubts = FindPairDoubts(runs_, pair, paired, findings_);
+    if (doubts.excuse == FindingId::kNone && runs_.First(pair).role() != Role::kInference)
+      doubts.excuse = why_sums_differ_;
     for (const FindingId gap : doubts.gaps) judge_.Blame(judged, gap);
     referee_.Open(pair, turns);
     std::vector<PairedValue> failed;
@@ -215,6 +217,7 @@ class NewRunProbe final : public TurnProbe {
            find_grounds});
       if (agreement > Agreement::kClose) failed.push_back(value);
     }
+    if (!failed.empty() && doubts.excuse != FindingId::kNone) why_sums_differ_ = doubts.excuse;
     lock_.PairSlots(pair, turns, referee_);
     return failed;
   }
@@ -230,6 +233,8 @@ class NewRunProbe final : public TurnProbe {
   std::map<size_t, Turn> old_turns_;  // Of the open pairs.
   std::map<Role, Signature> signatures_;
   uint64_t judged_ = 0;
+  // Metrics are not set before each call, so an excused difference stays in them.
+  FindingId why_sums_differ_ = FindingId::kNone;
 };
 
 // Whichever replay ends first lets the other go.

@@ -27,7 +27,8 @@ class InputDonor {
       }
       std::vector<Tensor> own = second_inputs_.Of(pairs_.Second(pair));
       const std::vector<Tensor> given = Regrouped(first_inputs_.Of(pairs_.First(pair)), own);
-      for (const auto& [i, j] : PairInputs(given, own)) own[j] = FittedTo(own[j], given[i]);
+      for (const auto& [i, j] : PairInputs(given, own, pairs_.OrderIn(pair)))
+        own[j] = FittedTo(own[j], given[i]);
       prepared_[pairs_.Second(pair).id] = {own.begin(), own.end()};
     }
     auto entry = prepared_.extract(call);

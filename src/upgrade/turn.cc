@@ -40,7 +40,7 @@ void AddResults(const Both<const Sketch*>& calls, const Both<Turn>& turns, Paire
   const std::vector<NamedValue> own = ResultsOf(*calls.own, turns.own.outcome);
   const bool has_stretch = calls.base->is_stretch || calls.own->is_stretch;
   const IndexPairs pairs = PairResults(TensorsOf(base), TensorsOf(own),
-                                       has_stretch ? ResultOrder::kNone : ResultOrder::kFixed);
+                                       has_stretch ? TensorOrder::kNone : TensorOrder::kFixed);
   for (const auto& [i, j] : pairs) {
     const bool is_named = !calls.base->is_eager || base[i].kind == NamedValue::Kind::kHandedOut;
     paired.values.push_back({is_named           ? base[i].name
@@ -63,7 +63,9 @@ const Variable* Turn::After(const std::string& state) const {
   return written != nullptr ? written : Before(state);
 }
 
-void Turn::TakeOutputsOf(Outcome opening) {
+void Turn::TakeOutputsOf(Outcome opening, const Sketch& call) {
+  for (NamedValue& value : opening.values)
+    value.index += call.is_stretch ? static_cast<int>(outcome.response.outputs.size()) : 0;
   if (!outcome.unanswered) outcome.unanswered = std::move(opening.unanswered);
   outcome.values.insert(outcome.values.begin(), opening.values.begin(), opening.values.end());
 }

@@ -9,14 +9,14 @@ namespace tfreplay {
 
 struct Turn {
   CallInState start;
-  Outcome outcome;  // If a later call opens its Optional, the outputs are that one's.
+  Outcome outcome;  // If a later call opens it, that one's outputs are here too.
 
   // These return null if the call does not use the variable.
   [[nodiscard]] const Variable* Before(const std::string& state) const;
   [[nodiscard]] const Variable* After(const std::string& state) const;
 
-  // `opening` is the outcome of the later call that opens this one's Optional.
-  void TakeOutputsOf(Outcome opening);
+  // `opening` is the outcome of the later call that `call` is opened by.
+  void TakeOutputsOf(Outcome opening, const Sketch& call);
 };
 
 // A call that runs out of data has trained until then.

@@ -153,7 +153,7 @@ def test_data_that_differs_in_every_run_decides_nothing(work):
         ("printed", "graph"),
         ("summed", "graph"),
         ("summed_beside_another", "graph"),
-        ("summed_under_another_name", None),
+        ("summed_under_another_name", "graph"),
         ("no_longer_summed", None),
         ("last_batch_before_the_data_ends", "inputs"),
         ("masked_by_one_function_in_two_layers", "graph"),
@@ -176,6 +176,34 @@ def test_a_change_that_only_one_value_shows(work, case, origin):
     work.json("check", "old", "same")
     assert work.json("check", "old", "new", status=(1, 3))["origin"] == origin
     work.json("diff", "old", "new", status=(1, 3))
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "metric_in_a_step",
+        "sums_in_a_step",
+        "read_otherwise",
+        "eager_metric",
+        "eager_accuracy",
+        "reversed_predictions",
+        "chosen_column",
+    ],
+)
+def test_metrics_and_predictions_outside_fit(work, case):
+    work.record("custom_loops.py", "2", case, output="old")
+    work.record("custom_loops.py", "own", case, output="same")
+    work.record("custom_loops.py", "own", case, "new", output="new")
+    work.json("check", "old", "same")
+    work.json("check", "old", "new", status=1)
+    work.json("diff", "old", "same")
+    work.json("diff", "old", "new", status=(1, 3))
+
+
+def test_another_steps_per_execution_is_unchecked_and_no_change_of_the_graph(work):
+    work.record("custom_loops.py", "own", "steps_at_once", output="old")
+    work.record("custom_loops.py", "own", "steps_at_once", "new", output="new")
+    assert "steps_per_execution" in str(work.json("check", "old", "new", status=3)["coverage"])
 
 
 @pytest.mark.parametrize("case", ["masked_by_one_function", "masked_in_a_loop"])
