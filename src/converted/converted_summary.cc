@@ -70,13 +70,21 @@ std::string MapFlags(const Links& links, const std::vector<CallPort>& ours,
 // those.
 void ReportPossibleSwaps(const Conversion& conversion, size_t form, Findings& findings) {
   const CallForm& own = conversion.calls().forms[form];
-  if (own.kind != CallKind::kExecute) return;
+  if (!RunsEagerly(own.kind)) return;
   const ModelGraph& graph = conversion.graph();
   const Casting& casting = conversion.castings()[form];
   const Links inputs = JoinedByValue(casting.inputs), outputs = JoinedByValue(casting.outputs);
-  if (inputs.size() > 1 && !casting.takes_any_order &&
-      !AreNumberedInOrder(inputs, graph.inputs,
-                          {"args_", "input_layer", "inputs", "keras_tensor"})) {
+  const bool has_open_inputs = inputs.size() > 1 && !casting.takes_any_order;
+  if (own.kind == CallKind::kEagerOps) {
+    if (!has_open_inputs && outputs.size() <= 1) return;
+    return findings.BlameFile(findings.Add(
+        FindingCode::kUnpairedCall,
+        "eager code has neither names nor an order for the model's inputs and outputs, and several "
+        "have one shape, so it cannot show whether the file has them swapped",
+        "call the model in a tf.function"));
+  }
+  if (has_open_inputs && !AreNumberedInOrder(inputs, graph.inputs,
+                                             {"args_", "input_layer", "inputs", "keras_tensor"})) {
     findings.BlameFile(findings.Add(
         FindingCode::kUnpairedCall,
         "the recording does not name the model's inputs, and several have one shape, so it cannot "

@@ -147,8 +147,11 @@ class CallFinder {
       return Add(call, sketch, batches,
                  {AllOf(request.feeds.size()), AllOf(call.signature->fetches.size())});
     }
-    for (const CallPart& part : SeparateParts(call.Flat(*ops_, CompiledCalls::kWhole),
-                                              {sketch->flow->data_feeds, sketch->flow->results}))
+    CallPart whole{sketch->flow->data_feeds, sketch->flow->results};
+    // Those of a later call that opens this one are metrics.
+    std::erase_if(whole.fetches,
+                  [&](int one) { return one >= std::ssize(call.signature->fetches); });
+    for (const CallPart& part : SeparateParts(call.Flat(*ops_, CompiledCalls::kWhole), whole))
       Add(call, sketch, batches, part);
   }
 

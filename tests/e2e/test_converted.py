@@ -189,6 +189,7 @@ def test_the_table_separates_own_noise_from_inherited(work):
 @pytest.mark.parametrize("file", ["model.onnx", "model.tflite"])
 def test_a_recording_is_checked_with_its_last_weights(work, way, calls, file):
     names = ["--map", "input_0=left", "--map", "input_1=right"] * (way == "predict")
+    names += ["--accept", "unpaired-call"] * (way == "eager")  # It cannot show a swap.
     report = work.json("replay", traffic(way), "--converted", served(file), *names)
     assert (report["calls"]["total"], report["tensors"]["compared"]) == (calls, 2 * calls)
     reasons = {one["reason"] for one in report["converted"]["passed_over"]}
@@ -247,13 +248,16 @@ def test_swapped_outputs_are_no_pass(work):
     work.tfreplay(*words, "swapped.onnx", "--map", f"output_0={second}")
 
 
-def test_swapped_inputs_of_predict_are_no_pass(work):
+def test_swapped_inputs_of_predict_and_of_eager_code_are_no_pass(work):
     import onnx
 
     model = onnx.load(served("model.onnx"))
     for node in model.graph.node:
         node.input[:] = [{"left": "right", "right": "left"}.get(one, one) for one in node.input]
     onnx.save(model, work / "swapped.onnx")
+    eager = work.json("replay", traffic("eager"), "--converted", "swapped.onnx", status=3)
+    (unchecked,) = eager["coverage"]["unchecked"]
+    assert "swapped" in unchecked["message"]
     words = ["replay", traffic("predict"), "--converted", "swapped.onnx"]
     finding = work.json(*words, status=3)["first_failure"]
     assert "swapped" in finding["message"]
