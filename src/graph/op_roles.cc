@@ -278,6 +278,8 @@ const Roles& RoleFinder::OfFunction(const tf::FunctionDef& function, int depth) 
 
 void RoleFinder::Forget() {
   functions_.clear();
+  open_.clear();
+  provisional_.clear();
   written_arguments_.clear();
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/op_names.h"
+#include "graph/op_table.h"
 #include "pairing/alignment.h"
 #include "pairing/op_classes.h"
 #include "proto/graph.pb.h"
@@ -52,12 +53,12 @@ Recipe RecipeOf(const FlatGraph& flat, int node, const std::vector<Recipe>& know
   const FlatGraph::Node& own = flat.nodes[node];
   const bool is_op = own.kind == FlatGraph::Kind::kOp;
   const std::string_view op = is_op ? std::string_view(own.definition->op()) : "";
-  // A variable or a feed is like no other.
-  const bool is_source = own.inputs.empty() && op != "Const";
+  // A variable, a feed or a batch is like no other.
+  const bool is_source = own.inputs.empty() || BringsData(op);
   Recipe recipe{.hash = is_source ? node : std::hash<std::string_view>()(op),
-                .varies = own.kind == FlatGraph::Kind::kLoop || BringsData(op) ||
-                          (op == "ReadVariableOp" && IsInLoop(flat, node))};
-  if (BringsData(op)) recipe.hash = node;
+                .varies = BringsData(op)};
+  if (const tf::AttrValue* value = op == "Const" ? FindAttr(*own.definition, "value") : nullptr)
+    recipe.hash = std::hash<std::string>()(value->SerializeAsString());
   for (const FlatGraph::Edge input : own.inputs) {
     const FlatGraph::Edge source = flat.Follow(input);
     if (source.node == FlatGraph::kNone) continue;
@@ -71,15 +72,22 @@ Recipe RecipeOf(const FlatGraph& flat, int node, const std::vector<Recipe>& know
 }
 
 std::string FindRepeatedUse(const FlatGraph& flat, const std::vector<int>& draws,
-                            const std::function<bool(int)>& has_data) {
+                            const FactsOf& facts_of) {
   const std::set<int> is_draw(draws.begin(), draws.end());
   std::vector<Recipe> recipes(flat.nodes.size());
   std::set<std::pair<const tf::NodeDef*, size_t>> seen;
+  // A loop's body comes before the values that it carries.
+  for (int node = 0; node < std::ssize(recipes); ++node)
+    recipes[node] = {.hash = static_cast<size_t>(node),
+                     .varies = flat.nodes[node].kind == FlatGraph::Kind::kLoop};
   for (const int node : InputsFirst(flat)) {
+    if (flat.nodes[node].kind == FlatGraph::Kind::kLoop) continue;
     Recipe& recipe = recipes[node] = RecipeOf(flat, node, recipes);
+    recipe.varies |= facts_of(node).reads_updated_variable;
     if (is_draw.contains(node)) {
       recipe = {std::hash<std::string>()(DrawNameAt(flat, node)), true, IsInLoop(flat, node)};
-    } else if (recipe.is_drawn && flat.nodes[node].kind == FlatGraph::Kind::kOp && has_data(node)) {
+    } else if (recipe.is_drawn && flat.nodes[node].kind == FlatGraph::Kind::kOp &&
+               facts_of(node).has_data) {
       const bool is_new = seen.emplace(flat.nodes[node].definition, recipe.hash).second;
       if (!is_new || (recipe.is_drawn_in_loop && !recipe.varies)) return flat.nodes[node].path;
     }
@@ -94,7 +102,7 @@ std::string DrawName(std::string_view function, const tf::NodeDef& node) {
 }
 
 CallDraws ListDraws(const Graph& graph, const FlatGraph& flat, const std::vector<int>& draws,
-                    const std::function<bool(int)>& has_data) {
+                    const FactsOf& facts_of) {
   std::map<std::vector<ptrdiff_t>, int> in_order;
   for (const int node : draws) in_order[PlaceOfMaking(graph, flat, node)] = node;
   CallDraws result;
@@ -102,7 +110,7 @@ CallDraws ListDraws(const Graph& graph, const FlatGraph& flat, const std::vector
     result.nodes.push_back(DrawNameAt(flat, node));
     result.has_loop |= IsInLoop(flat, node);
   }
-  if (!draws.empty()) result.repeated = FindRepeatedUse(flat, draws, has_data);
+  if (!draws.empty()) result.repeated = FindRepeatedUse(flat, draws, facts_of);
   return result;
 }
 

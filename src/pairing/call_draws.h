@@ -21,9 +21,15 @@ struct CallDraws {
 // `function` is empty for a node that is in none.
 std::string DrawName(std::string_view function, const tf::NodeDef& node);
 
-// `draws` are the random nodes of `flat`, which was made from `graph`. `has_data` tells whether a
-// node's value comes from the call's data or weights, and goes on to a result.
+struct NodeFacts {
+  bool has_data =
+      false;  // Its value comes from the call's data or weights, and goes on to a result.
+  bool reads_updated_variable = false;
+};
+using FactsOf = std::function<NodeFacts(int node)>;
+
+// `draws` are the random nodes of `flat`, which was made from `graph`.
 CallDraws ListDraws(const Graph& graph, const FlatGraph& flat, const std::vector<int>& draws,
-                    const std::function<bool(int)>& has_data);
+                    const FactsOf& facts_of);
 
 }  // namespace tfreplay

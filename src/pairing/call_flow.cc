@@ -59,15 +59,6 @@ bool HasSeedShape(const Tensor& feed) {
   return feed.shape() == Shape{2} && TraitsOf(feed.dtype()).size >= 4 && !IsFloating(feed.dtype());
 }
 
-bool CastsFloatsUnusually(const tf::NodeDef& cast) {
-  const tf::AttrValue* from = FindAttr(cast, "SrcT");
-  const tf::AttrValue* to = FindAttr(cast, "DstT");
-  if (from == nullptr || to == nullptr) return false;
-  const auto target = static_cast<DType>(to->type());
-  return IsFloating(static_cast<DType>(from->type())) &&
-         (!IsFloating(target) || target == DType::kFloat64);
-}
-
 class FlowFinder {
  public:
   FlowFinder(const CallReader::Call& call, const OpTable& ops, const FlowSources& sources)
@@ -181,18 +172,20 @@ class FlowFinder {
     return made;
   }
 
-  // Whether an eager op takes a part of each row of the data, or gives it another type than a model
-  // would. Keras's own moves, which differ between its versions, do neither.
+  // Whether an eager op takes a column of the data, or gives it another type than a model would.
+  // Keras's own moves, which differ between its versions, do neither, and nor does a shuffle.
   [[nodiscard]] bool Selects(int node) const {
     const FlatGraph::Node& own = flat_.nodes[node];
-    if (!call_.stretch || own.inputs.empty() || InputOf(node, 0) == FlatGraph::kNone ||
-        (made_[InputOf(node, 0)].from & (kData | kWeight)) != kData)
-      return false;
-    if (OpOf(node) == "Cast") return CastsFloatsUnusually(*own.definition);
-    if (!IsOneOf(OpOf(node), {"StridedSlice", "Slice"})) return IsOneOf(OpOf(node), {"Gather"});
-    const int begin = own.inputs.size() > 1 ? InputOf(node, 1) : FlatGraph::kNone;
-    const Tensor* indices = begin != FlatGraph::kNone ? FeedAt(begin) : nullptr;
-    return indices != nullptr && indices->element_count() > 1;
+    if (!call_.stretch || own.kind != FlatKind::kOp) return false;
+    uint8_t from = 0;
+    const Tensor* last_feed = nullptr;
+    for (size_t input = 0; input < own.inputs.size(); ++input) {
+      if (InputOf(node, input) == FlatGraph::kNone) return false;
+      from |= made_[InputOf(node, input)].from;
+      last_feed = FeedAt(InputOf(node, input));
+    }
+    return (from & (kData | kWeight | kDraw)) == kData &&
+           SelectsOrConverts(*own.definition, last_feed);
   }
 
   Made MadeBy(int node) {
@@ -396,7 +389,9 @@ class FlowFinder {
       if (counts && HasStandIn(op)) draws.push_back(node);
     }
     flow_.draws = ListDraws(call_.session->model.graph(), flat_, draws, [&](int node) {
-      return (made_[node].from & (kData | kWeight)) != 0 && reach_[node].result;
+      const auto is_updated = [&](int number) { return variables_[number].is_updated; };
+      return NodeFacts{(made_[node].from & (kData | kWeight)) != 0 && reach_[node].result,
+                       std::ranges::any_of(variables_of_[node], is_updated)};
     });
     std::ranges::sort(flow_.data_feeds);
     bool uses_weights = false;

@@ -141,8 +141,10 @@ IndexPairs PairInputs(const std::vector<Tensor>& first, const std::vector<Tensor
                       TensorOrder order) {
   Pairer pairer(first, second);
   if (order == TensorOrder::kNone)
-    pairer.PairInOrder(
-        [](const Tensor& a, const Tensor& b) { return a.has_value() && AreBitForBit(a, b); });
+    pairer.PairInOrder([](const Tensor& a, const Tensor& b) {
+      return a.has_value() && AreBitForBit(a, b) &&
+             a.bytes().find_first_not_of('\0') != std::string_view::npos;
+    });
   for (const auto fits : {HaveSameType, HaveSameRows}) {
     pairer.PairInOrder([&](const Tensor& a, const Tensor& b) {
       return a.has_value() && b.has_value() && !IsHandle(a.dtype()) && fits(a, b);

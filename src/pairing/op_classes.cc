@@ -1,6 +1,9 @@
 #include "pairing/op_classes.h"
 
+#include "core/dtype.h"
 #include "core/op_names.h"
+#include "proto/graph.pb.h"
+#include "tensor/elements.h"
 
 namespace tfreplay {
 
@@ -42,6 +45,20 @@ bool OnlyMoves(std::string_view op) {
                       "HashTable",
                       "LookupTableImport",
                       "_EagerConst"});
+}
+
+bool SelectsOrConverts(const tf::NodeDef& node, const Tensor* last_input) {
+  if (node.op() == "GatherV2")
+    return last_input != nullptr && last_input->has_value() && last_input->element_count() == 1 &&
+           PartAt(*last_input, 0) != 0;
+  if (const tf::AttrValue* dropped_axes = FindAttr(node, "shrink_axis_mask"))
+    return node.op() == "StridedSlice" && dropped_axes->i() > 1;
+  const tf::AttrValue* from = FindAttr(node, "SrcT");
+  const tf::AttrValue* to = FindAttr(node, "DstT");
+  if (node.op() != "Cast" || from == nullptr || to == nullptr) return false;
+  const auto target = static_cast<DType>(to->type());
+  return IsFloating(static_cast<DType>(from->type())) &&
+         (!IsFloating(target) || target == DType::kFloat64);
 }
 
 bool IsElementwise(std::string_view op) {

@@ -16,6 +16,9 @@ constexpr int64_t kLongestShape = 8;
 bool OnlyMoves(std::string_view op);
 // Its result tells nothing of its inputs' elements.
 bool UsesOnlyShapes(std::string_view op);
+// Of the ops that only move: whether this one takes a column, or casts floats to integers or to
+// float64. `last_input` may be null.
+bool SelectsOrConverts(const tf::NodeDef& node, const Tensor* last_input);
 bool IsElementwise(std::string_view op);
 // With a seed or without one.
 bool DrawsNumbers(std::string_view op);

@@ -187,6 +187,7 @@ class Outliner {
       variable.is_weight |= use.is_weight;
       variable.is_state = use.is_state;
       if (use.after) variable.held = std::make_shared<Held>(*use.after);
+      if (variable.is_average()) continue;
       variable.is_sum |= use.is_unshown_sum() ||
                          (use.is_state && use.holds_data() && flow.role != Role::kTraining);
       if (use.holds_data()) variable.is_unshown_sum = use.is_unshown_sum();

@@ -20,6 +20,11 @@ struct OutlinedVariable {
   // The call that did so returned nothing of it, so only this variable shows that work.
   bool is_unshown_sum = false;
   std::shared_ptr<Held> held = std::make_shared<Held>();  // A later snapshot may add its hash.
+
+  // Whether it is one of the optimiser's averages of the weights, under `use_ema`.
+  [[nodiscard]] bool is_average() const {
+    return label.starts_with("average/") || label.ends_with("_average");
+  }
 };
 
 // A variable that a call computes with, and that is no optimiser's slot, counter or metric.

@@ -45,8 +45,10 @@ struct RunPairs {
   // Whether one takes more batches than the other, as with another steps_per_execution.
   [[nodiscard]] bool TakeOtherBatches(const CallPair& pair) const;
   [[nodiscard]] TensorOrder OrderIn(const CallPair& pair) const {
-    return First(pair).is_stretch || Second(pair).is_stretch ? TensorOrder::kNone
-                                                             : TensorOrder::kFixed;
+    const bool has_stretch = First(pair).is_stretch || Second(pair).is_stretch;
+    return has_stretch && First(pair).flow->arithmetic != Second(pair).flow->arithmetic
+               ? TensorOrder::kNone
+               : TensorOrder::kFixed;
   }
   [[nodiscard]] bool have_same_keras() const;
 

@@ -26,9 +26,15 @@ std::vector<const Variable*> SlotsIn(const Sketch& call, const Turn& turn) {
 
 // A gradient that is all rounding fills its slots with tiny numbers that do not agree.
 bool AreOneSlot(const Tensor& a, const Tensor& b) {
-  if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
+  if (!a.has_value() || !b.has_value() || a.dtype() != b.dtype() || a.shape() != b.shape())
+    return false;
   const Distance distance = DistanceBetween(a, b);
   return distance.relative() < 0.02 || distance.absolute < 1e-7;
+}
+
+bool IsSum(const Outline& run, const std::string& state) {
+  const auto known = std::ranges::find(run.variables, state, &OutlinedVariable::state);
+  return known != run.variables.end() && known->is_sum;
 }
 
 }  // namespace
@@ -80,7 +86,12 @@ std::vector<Variable> StateLock::Changes(const CallPair& pair, const Turn& base,
       CompareWeight(call, donor.label, weights, {*replaced, changes.back().value});
   }
   for (const Variable& variable : own) {
-    if (const auto slot = slots_.find(variable.state.name); slot != slots_.end())
+    const auto slot = slots_.find(variable.state.name);
+    if (slot == slots_.end()) continue;
+    // A sum that has come apart between the calls, as by a lost reset, must show that.
+    const Variable* donor = donors[slot->second];
+    if (donor == nullptr || AreOneSlot(variable.value, donor->value) ||
+        !IsSum(runs_.second, slot->first))
       take(slot->first, slot->second);
   }
   has_trained_ |= call.role() == Role::kTraining;

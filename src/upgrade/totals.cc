@@ -28,8 +28,7 @@ Totals TotalsOf(const Outline& run, const Sketch& call, const Turn& turn) {
     const auto known = std::ranges::find(run.variables, use.variable, &OutlinedVariable::state);
     if (known == run.variables.end()) continue;
     const bool may_be_optimisers = call.role() == Role::kTraining && !total->value.shape().empty();
-    if (may_be_optimisers &&
-        (known->label.starts_with("average/") || known->label.ends_with("_average"))) {
+    if (may_be_optimisers && known->is_average()) {
       totals.push_back({kAverages, total, &use});
     } else if (!may_be_optimisers || use.is_unshown_sum()) {
       totals.push_back({known->label, total, &use});
@@ -63,6 +62,7 @@ Both<Totals> PairTotals(Both<Totals> totals, Match match, PairedValues& paired) 
     paired.values.push_back(
         {.name = is_first ? name : fmt::format("{} ({})", name, i + 1),
          .values = {named(own, FittedTo(base.value, own.value)), named(base, base.value)},
+         .is_total = true,
          .is_guess = match == Match::kGuess});
     totals.base[i].variable = totals.own[j].variable = nullptr;
   }

@@ -191,9 +191,15 @@ class NewRunProbe final : public TurnProbe {
                                         JudgedCall& judged) {
     result_.paired_weights = std::max<uint64_t>(result_.paired_weights, pair.weights->pairs.size());
     const PairedValues paired = PairValuesOf(runs_, pair, turns);
-    PairDoubts doubts = FindPairDoubts(runs_, pair, paired, findings_);
-    if (doubts.excuse == FindingId::kNone && runs_.First(pair).role() != Role::kInference)
-      doubts.excuse = why_sums_differ_;
+    const PairDoubts doubts = FindPairDoubts(runs_, pair, paired, findings_);
+    const bool uses_sums = std::ranges::any_of(
+        runs_.First(pair).flow->uses,
+        [](const CallFlow::Use& use) { return use.is_state && (use.holds_data() || !use.after); });
+    const auto excuse_for = [&](const PairedValue& value) {
+      if (value.is_guess) return AddLoneTotal(value.name, findings_);
+      const bool may_show_sum = uses_sums && (value.is_total || !value.is_weight());
+      return doubts.excuse == FindingId::kNone && may_show_sum ? why_sums_differ_ : doubts.excuse;
+    };
     for (const FindingId gap : doubts.gaps) judge_.Blame(judged, gap);
     referee_.Open(pair, turns);
     std::vector<PairedValue> failed;
@@ -208,16 +214,16 @@ class NewRunProbe final : public TurnProbe {
                                      Yardstick& /*yardstick*/) { return referee_.Rule(value); }};
       };
       const auto agreement = judge_.JudgeValue(
-          judged,
-          {value.name,
-           value.values.base.value,
-           value.values.own.value,
-           value.is_weight() ? Compared::Role::kVariable : Compared::Role::kOutput,
-           {.mismatch = value.is_guess ? AddLoneTotal(value.name, findings_) : doubts.excuse},
-           find_grounds});
+          judged, {value.name,
+                   value.values.base.value,
+                   value.values.own.value,
+                   value.is_weight() ? Compared::Role::kVariable : Compared::Role::kOutput,
+                   {.mismatch = excuse_for(value)},
+                   find_grounds});
       if (agreement > Agreement::kClose) failed.push_back(value);
     }
-    if (!failed.empty() && doubts.excuse != FindingId::kNone) why_sums_differ_ = doubts.excuse;
+    if (uses_sums && !failed.empty() && doubts.excuse != FindingId::kNone)
+      why_sums_differ_ = doubts.excuse;
     lock_.PairSlots(pair, turns, referee_);
     return failed;
   }
@@ -233,7 +239,7 @@ class NewRunProbe final : public TurnProbe {
   std::map<size_t, Turn> old_turns_;  // Of the open pairs.
   std::map<Role, Signature> signatures_;
   uint64_t judged_ = 0;
-  // Metrics are not set before each call, so an excused difference stays in them.
+  // An excused difference stays in the sums that it has reached.
   FindingId why_sums_differ_ = FindingId::kNone;
 };
 

@@ -67,6 +67,9 @@ void Turn::TakeOutputsOf(Outcome opening, const Sketch& call) {
   for (NamedValue& value : opening.values)
     value.index += call.is_stretch ? static_cast<int>(outcome.response.outputs.size()) : 0;
   if (!outcome.unanswered) outcome.unanswered = std::move(opening.unanswered);
+  if (!outcome.doubt) outcome.doubt = std::move(opening.doubt);
+  if (call.is_stretch && outcome.response.status.ok())
+    outcome.response.status = opening.response.status;
   outcome.values.insert(outcome.values.begin(), opening.values.begin(), opening.values.end());
 }
 

@@ -30,6 +30,7 @@ struct PairedValue {
   std::string name;
   Both<NamedValue> values;
   Start start;
+  bool is_total = false;
   bool is_guess = false;  // Two sums with other names, which may mean other things.
 
   [[nodiscard]] bool is_weight() const { return values.own.kind == NamedValue::Kind::kVariable; }

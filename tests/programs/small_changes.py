@@ -121,11 +121,45 @@ def masked_by_one_function_in_two_layers():
     tf.function(lambda x: drop(drop(x) @ weights) * factor)(x)
 
 
+def masked_in_two_halves():
+    encode = tf.function(lambda rows: tf.nn.dropout(rows @ weights, 0.5))
+    tf.function(lambda x: (encode(x[:2]) - encode(x[2:])) * factor)(x)
+
+
+def walked_at_random():
+    @tf.function
+    def walk(x):
+        for _ in tf.range(3):
+            x += tf.random.normal(x.shape) * factor
+        return x
+
+    walk(x @ weights)
+
+
+def shuffled_and_cut():
+    rows = tf.gather(x, tf.random.shuffle(tf.range(4)))
+    start = np.random.randint(2)
+    print(rows.numpy(), tf.constant(x)[start : start + 2, :].numpy())
+    tf.function(lambda x: x @ weights * factor)(x)
+
+
+def not_reset():
+    sums = tf.Variable(tf.zeros(2), name="sums")
+
+    @tf.function
+    def add(x):
+        sums.assign_add(tf.reduce_sum(x @ weights, 0))
+
+    add(x)
+    if not is_new:
+        sums.assign(tf.zeros(2))
+    add(x)
+
+
 def masked_in_a_loop():
     @tf.function
     def spread(x):
-        y = x @ weights
-        samples = tf.map_fn(lambda _: tf.nn.dropout(y, 0.5), tf.zeros(5))
+        samples = tf.map_fn(lambda _: tf.nn.dropout(x @ weights, 0.5), tf.zeros(5))
         return tf.math.reduce_variance(samples, 0) * factor
 
     spread(x)
