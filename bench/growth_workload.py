@@ -32,7 +32,6 @@ def noisy_steps(count: int) -> None:
     """A bias before batch normalisation moves by rounding alone, which Grappler changes."""
     bias = tf.Variable(tf.zeros(16))
 
-    @tf.function
     def step(x: tf.Tensor) -> tf.Tensor:
         with tf.GradientTape() as tape:
             hidden = ((x + 3) + -3) @ weights + bias
@@ -42,8 +41,9 @@ def noisy_steps(count: int) -> None:
         bias.assign_sub(1e-2 * gradient / (tf.abs(gradient) + 1e-5))
         return loss
 
+    train = tf.function(step)
     for _ in range(count):
-        step(random.standard_normal((32, 512), np.float32)).numpy()
+        train(random.standard_normal((32, 512), np.float32)).numpy()
 
 
 def steps(count: int) -> None:
