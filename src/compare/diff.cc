@@ -24,6 +24,7 @@ namespace {
 
 using Call = CallReader::Call;
 using Chosen = FileOmissions::Chosen;
+using Match = PairReview::Match;
 using Step = CallPairs::Step;
 
 std::map<std::string, std::string> SetupOf(const Call& call) {
@@ -93,7 +94,7 @@ class Differ {
         if (const FlatGraph::Node* node = FirstToMixRows(graph))
           row_mixer_ = fmt::format("{} ({})", node->definition->name(), node->definition->op());
       }
-      review_.ReviewPair(a, b, PairReview::Order::kFixed, std::nullopt);
+      review_.ReviewPair(a, b, Match::kSure, std::nullopt);
     }
   }
 
@@ -195,10 +196,9 @@ class Differ {
         !pairs_.is_by_meaning && first_.sketch().flow->initial_draws.empty();
     const bool may_be_another =
         (has_like_feeds && !CompareFeeds(a, b)) || !a.effects.influences.empty();
-    review_.ReviewPair(a, b,
-                       pairs_.has_overlaps && may_be_another ? PairReview::Order::kByChance
-                                                             : PairReview::Order::kFixed,
-                       OutputsByMeaning(a, b));
+    Match match = pairs_.has_overlaps && may_be_another ? Match::kByChance : Match::kSure;
+    if (TakeOtherBatches(first_.sketch(), second_.sketch())) match = Match::kOtherBatches;
+    review_.ReviewPair(a, b, match, OutputsByMeaning(a, b));
     // Which ops of a failed call ran is a matter of timing.
     if (!a.end || !b.end || a.failed() || b.failed()) return;
     for (const OutsideValue& value : first_.written) {

@@ -47,6 +47,12 @@ bool WritesVariables(const Call& call) {
   });
 }
 
+FindingId AddOtherBatches(Findings& findings) {
+  return findings.Add(FindingCode::kUnpairedCall,
+                      "one run takes more batches in each call than the other",
+                      "give both runs the same steps_per_execution");
+}
+
 std::vector<ValuePair> PairValues(const std::vector<std::string>& first_names,
                                   const std::vector<Tensor>& first,
                                   const std::vector<std::string>& second_names,
@@ -82,7 +88,7 @@ void PairReview::Blame(FindingCode code, const std::string& message, const std::
   judge_.Blame(open_, findings_.Add(code, message, "", key));
 }
 
-FindingId PairReview::ExcuseFor(const Call& call, Order order) {
+FindingId PairReview::ExcuseFor(const Call& call, Match match) {
   for (const Influence& influence : call.effects.influences) {
     if (influence.kind != Influence::Kind::kUnseeded && influence.kind != Influence::Kind::kClock)
       continue;
@@ -94,7 +100,8 @@ FindingId PairReview::ExcuseFor(const Call& call, Order order) {
                     influence.name, influence.op),
         "set a seed in the program, or use `tfreplay compare` on one of the recordings", "chance");
   }
-  if (order == Order::kByChance) {
+  if (match == Match::kOtherBatches) return AddOtherBatches(findings_);
+  if (match == Match::kByChance) {
     return findings_.Add(FindingCode::kRace,
                          "calls overlapped, so this one may be paired with another thread's",
                          "use `tfreplay compare` on one of the recordings");
@@ -102,11 +109,11 @@ FindingId PairReview::ExcuseFor(const Call& call, Order order) {
   return UsesVariables(call) ? state_excuse_ : FindingId::kNone;
 }
 
-void PairReview::ReviewPair(const Call& first, const Call& second, Order order,
+void PairReview::ReviewPair(const Call& first, const Call& second, Match match,
                             const std::optional<Outputs>& outputs) {
   Open(first);
-  excuse_ = ExcuseFor(first, order);
-  if (excuse_ == FindingId::kNone) excuse_ = ExcuseFor(second, order);
+  excuse_ = ExcuseFor(first, match);
+  if (excuse_ == FindingId::kNone) excuse_ = ExcuseFor(second, match);
   trains_ = WritesVariables(first);
   // A result may come out of a variant that the call before has made.
   half_ = Coarser(first.effects.arithmetic.half, TakesVariant(first) ? half_ : DType::kInvalid);

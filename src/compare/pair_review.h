@@ -26,6 +26,9 @@ std::vector<ValuePair> PairValues(const std::vector<std::string>& first_names,
 
 bool WritesVariables(const CallReader::Call& call);
 
+// The excuse of two calls for which TakeOtherBatches holds.
+FindingId AddOtherBatches(Findings& findings);
+
 // Calls must come in the order in which they ended. Not thread-safe.
 class PairReview {
  public:
@@ -35,13 +38,14 @@ class PairReview {
   PairReview(const ReplayOptions& options, ReplayResult& result)
       : result_(result), judge_(options, Reference::kFirstFile, findings_, result) {}
 
-  enum class Order { kFixed, kByChance };
+  // Whether the two calls surely do the same part of the program's work.
+  enum class Match { kSure, kByChance, kOtherBatches };
   // The outputs to compare, where the two calls do not name them alike.
   struct Outputs {
     IndexPairs pairs;
     bool has_lone = false;
   };
-  void ReviewPair(const Call& first, const Call& second, Order order,
+  void ReviewPair(const Call& first, const Call& second, Match match,
                   const std::optional<Outputs>& outputs);
   // For what the latest pair of calls passed out of their graphs.
   void ReviewHandedOut(std::vector<OutsideValue> first, std::vector<OutsideValue> second);
@@ -67,7 +71,7 @@ class PairReview {
   void Open(const Call& call);
   void Conclude();
   void Blame(FindingCode code, const std::string& message, const std::string& key = "");
-  FindingId ExcuseFor(const Call& call, Order order);
+  FindingId ExcuseFor(const Call& call, Match match);
   // Returns whether both succeeded.
   bool ReviewEndings(const Call& first, const Call& second);
   void ReviewOutputs(const Call& first, const Call& second, const std::optional<Outputs>& outputs);

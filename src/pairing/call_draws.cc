@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "core/op_names.h"
+#include "graph/loop_finder.h"
 #include "graph/op_table.h"
 #include "pairing/alignment.h"
 #include "pairing/op_classes.h"
@@ -27,73 +27,115 @@ std::vector<ptrdiff_t> PlaceOfMaking(const Graph& graph, const FlatGraph& flat, 
   return place;
 }
 
-bool IsInLoop(const FlatGraph& flat, int node) {
-  for (; node != FlatGraph::kNone; node = flat.nodes[node].caller) {
-    const tf::NodeDef* definition = flat.nodes[node].definition;
-    if (definition != nullptr && IsOneOf(definition->op(), {"While", "StatelessWhile"}))
-      return true;
-  }
-  return false;
-}
-
 std::string DrawNameAt(const FlatGraph& flat, int node) {
   const FlatGraph::Node& own = flat.nodes[node];
   return DrawName(own.function != nullptr ? own.function->signature().name() : "", *own.definition);
 }
 
+using Loops = std::set<LoopFinder::Loop>;
+
 // A hash of the ops that make a value, and what it takes from them.
 struct Recipe {
   size_t hash = 0;
   bool is_drawn = false;
-  bool is_drawn_in_loop = false;
-  bool varies = false;  // From one iteration to the next.
+  Loops drawn_in;   // The loops around its random ops.
+  Loops varies_in;  // Those in which it changes from one iteration to the next, but for the draws.
 };
 
-Recipe RecipeOf(const FlatGraph& flat, int node, const std::vector<Recipe>& known) {
-  const FlatGraph::Node& own = flat.nodes[node];
-  const bool is_op = own.kind == FlatGraph::Kind::kOp;
-  const std::string_view op = is_op ? std::string_view(own.definition->op()) : "";
-  // A variable, a feed or a batch is like no other.
-  const bool is_source = own.inputs.empty() || BringsData(op);
-  Recipe recipe{.hash = is_source ? node : std::hash<std::string_view>()(op),
-                .varies = BringsData(op)};
-  if (const tf::AttrValue* value = op == "Const" ? FindAttr(*own.definition, "value") : nullptr)
-    recipe.hash = std::hash<std::string>()(value->SerializeAsString());
-  for (const FlatGraph::Edge input : own.inputs) {
-    const FlatGraph::Edge source = flat.Follow(input);
-    if (source.node == FlatGraph::kNone) continue;
-    const Recipe& part = known[source.node];
-    recipe.hash = MixHashes(MixHashes(recipe.hash, part.hash), source.slot);
-    recipe.is_drawn |= part.is_drawn;
-    recipe.is_drawn_in_loop |= part.is_drawn_in_loop;
-    recipe.varies |= part.varies;
-  }
-  return recipe;
-}
+class RepeatFinder {
+ public:
+  RepeatFinder(const FlatGraph& flat, const LoopFinder& loops, const std::vector<int>& draws,
+               const FactsOf& facts_of)
+      : flat_(flat),
+        loops_(loops),
+        draws_(draws.begin(), draws.end()),
+        facts_of_(facts_of),
+        order_(InputsFirst(flat, LoopEdges::kSkip)),
+        recipes_(flat.nodes.size()) {}
 
-std::string FindRepeatedUse(const FlatGraph& flat, const std::vector<int>& draws,
-                            const FactsOf& facts_of) {
-  const std::set<int> is_draw(draws.begin(), draws.end());
-  std::vector<Recipe> recipes(flat.nodes.size());
-  std::set<std::pair<const tf::NodeDef*, size_t>> seen;
-  // A loop's body comes before the values that it carries.
-  for (int node = 0; node < std::ssize(recipes); ++node)
-    recipes[node] = {.hash = static_cast<size_t>(node),
-                     .varies = flat.nodes[node].kind == FlatGraph::Kind::kLoop};
-  for (const int node : InputsFirst(flat)) {
-    if (flat.nodes[node].kind == FlatGraph::Kind::kLoop) continue;
-    Recipe& recipe = recipes[node] = RecipeOf(flat, node, recipes);
-    recipe.varies |= facts_of(node).reads_updated_variable;
-    if (is_draw.contains(node)) {
-      recipe = {std::hash<std::string>()(DrawNameAt(flat, node)), true, IsInLoop(flat, node)};
-    } else if (recipe.is_drawn && flat.nodes[node].kind == FlatGraph::Kind::kOp &&
-               facts_of(node).has_data) {
-      const bool is_new = seen.emplace(flat.nodes[node].definition, recipe.hash).second;
-      if (!is_new || (recipe.is_drawn_in_loop && !recipe.varies)) return flat.nodes[node].path;
+  // Returns the path of an op that would give one result twice, or nothing.
+  std::string Find() {
+    do {
+      for (const int node : order_) recipes_[node] = RecipeOf(node);
+    } while (CarryRound());
+    std::set<std::pair<const tf::NodeDef*, size_t>> seen;
+    for (const int node : order_) {
+      const FlatGraph::Node& own = flat_.nodes[node];
+      const Recipe& recipe = recipes_[node];
+      if (!recipe.is_drawn || own.kind != FlatGraph::Kind::kOp || draws_.contains(node) ||
+          !facts_of_(node).has_data)
+        continue;
+      if (!seen.emplace(own.definition, recipe.hash).second ||
+          !std::ranges::includes(recipe.varies_in, recipe.drawn_in))
+        return own.path;
     }
+    return "";
   }
-  return "";
-}
+
+ private:
+  void AddLoopsAround(int node, Loops& loops) const {
+    std::ranges::copy(loops_.LoopsAround(node), std::inserter(loops, loops.end()));
+  }
+
+  [[nodiscard]] Recipe RecipeOf(int node) const {
+    const FlatGraph::Node& own = flat_.nodes[node];
+    Recipe recipe;
+    if (draws_.contains(node)) {
+      recipe = {std::hash<std::string>()(DrawNameAt(flat_, node)), true};
+      AddLoopsAround(node, recipe.drawn_in);
+      return recipe;
+    }
+    const std::string_view op =
+        own.kind == FlatGraph::Kind::kOp ? std::string_view(own.definition->op()) : "";
+    // A variable, a feed or a batch is like no other.
+    recipe.hash = own.inputs.empty() || BringsData(op) ? node : std::hash<std::string_view>()(op);
+    if (const tf::AttrValue* value = op == "Const" ? FindAttr(*own.definition, "value") : nullptr)
+      recipe.hash = std::hash<std::string>()(value->SerializeAsString());
+    if (BringsData(op)) AddLoopsAround(node, recipe.varies_in);
+    for (const int update : facts_of_(node).updates) AddLoopsAround(update, recipe.varies_in);
+    if (const auto carried = carried_.find(node); carried != carried_.end())
+      recipe = carried->second;
+    for (const FlatGraph::Edge input : InputsOf(own, LoopEdges::kSkip)) {
+      const FlatGraph::Edge source = flat_.Follow(input);
+      if (source.node == FlatGraph::kNone) continue;
+      const Recipe& part = recipes_[source.node];
+      recipe.hash = MixHashes(MixHashes(recipe.hash, part.hash), source.slot);
+      recipe.is_drawn |= part.is_drawn;
+      recipe.drawn_in.insert(part.drawn_in.begin(), part.drawn_in.end());
+      recipe.varies_in.insert(part.varies_in.begin(), part.varies_in.end());
+    }
+    return recipe;
+  }
+
+  // Hands what each loop's body makes to the next iteration. Returns whether that told more.
+  bool CarryRound() {
+    bool has_grown = false;
+    for (const int node : order_) {
+      const FlatGraph::Node& own = flat_.nodes[node];
+      if (own.kind != FlatGraph::Kind::kLoop) continue;
+      Recipe& carried = carried_[node];
+      const size_t known = carried.varies_in.size();
+      if (known == 0) {
+        const std::vector<LoopFinder::Loop> around = loops_.LoopsAround(node);
+        if (!around.empty()) carried.varies_in.insert(around.front());
+      }
+      if (const int next = flat_.Follow(own.inputs[1]).node; next != FlatGraph::kNone) {
+        carried.hash = recipes_[next].hash;
+        carried.varies_in.insert(recipes_[next].varies_in.begin(), recipes_[next].varies_in.end());
+      }
+      has_grown |= carried.varies_in.size() > known;
+    }
+    return has_grown;
+  }
+
+  const FlatGraph& flat_;
+  const LoopFinder& loops_;
+  const std::set<int> draws_;
+  const FactsOf& facts_of_;
+  const std::vector<int> order_;
+  std::vector<Recipe> recipes_;
+  std::map<int, Recipe> carried_;  // What each kLoop takes from the iteration before.
+};
 
 }  // namespace
 
@@ -106,11 +148,13 @@ CallDraws ListDraws(const Graph& graph, const FlatGraph& flat, const std::vector
   std::map<std::vector<ptrdiff_t>, int> in_order;
   for (const int node : draws) in_order[PlaceOfMaking(graph, flat, node)] = node;
   CallDraws result;
+  if (draws.empty()) return result;
+  const LoopFinder loops(flat);
   for (const auto& [place, node] : in_order) {
     result.nodes.push_back(DrawNameAt(flat, node));
-    result.has_loop |= IsInLoop(flat, node);
+    result.has_loop |= !loops.LoopsAround(node).empty();
   }
-  if (!draws.empty()) result.repeated = FindRepeatedUse(flat, draws, facts_of);
+  result.repeated = RepeatFinder(flat, loops, draws, facts_of).Find();
   return result;
 }
 

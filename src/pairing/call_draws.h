@@ -22,9 +22,9 @@ struct CallDraws {
 std::string DrawName(std::string_view function, const tf::NodeDef& node);
 
 struct NodeFacts {
-  bool has_data =
-      false;  // Its value comes from the call's data or weights, and goes on to a result.
-  bool reads_updated_variable = false;
+  // Its value comes from the call's data or weights, and goes on to a result.
+  bool has_data = false;
+  std::vector<int> updates;  // The nodes that update the variables that it takes.
 };
 using FactsOf = std::function<NodeFacts(int node)>;
 

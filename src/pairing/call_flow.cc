@@ -87,8 +87,10 @@ class FlowFinder {
     VariableView view;
     Reach reach;  // Of its reads.
     bool is_read = false;
-    bool is_updated = false;
-    bool is_slot = false;  // It is a later input of an op that applies gradients.
+    std::set<int> updates;  // The nodes.
+    bool is_slot = false;   // It is a later input of an op that applies gradients.
+
+    [[nodiscard]] bool is_updated() const { return !updates.empty(); }
   };
 
   [[nodiscard]] std::string_view OpOf(int node) const {
@@ -172,20 +174,19 @@ class FlowFinder {
     return made;
   }
 
-  // Whether an eager op takes a column of the data, or gives it another type than a model would.
+  // Whether an eager op takes columns of the data, or gives it another type than a model would.
   // Keras's own moves, which differ between its versions, do neither, and nor does a shuffle.
   [[nodiscard]] bool Selects(int node) const {
     const FlatGraph::Node& own = flat_.nodes[node];
     if (!call_.stretch || own.kind != FlatKind::kOp) return false;
     uint8_t from = 0;
-    const Tensor* last_feed = nullptr;
+    std::vector<const Tensor*> feeds;
     for (size_t input = 0; input < own.inputs.size(); ++input) {
       if (InputOf(node, input) == FlatGraph::kNone) return false;
       from |= made_[InputOf(node, input)].from;
-      last_feed = FeedAt(InputOf(node, input));
+      feeds.push_back(FeedAt(InputOf(node, input)));
     }
-    return (from & (kData | kWeight | kDraw)) == kData &&
-           SelectsOrConverts(*own.definition, last_feed);
+    return (from & (kData | kWeight | kDraw)) == kData && SelectsOrConverts(*own.definition, feeds);
   }
 
   Made MadeBy(int node) {
@@ -262,7 +263,8 @@ class FlowFinder {
       const bool is_first = number == variables_of_[node].front();
       if (!is_first && !applies) break;
       Variable& variable = variables_[number];
-      variable.is_updated |= Updates(node);
+      if (Updates(node)) variable.updates.insert(node);
+      flow_.uses[number].takes_data |= (made_[node].from & kData) != 0;
       variable.is_slot |= !is_first;
       flow_.uses[number].after = held;
       if (!call_.stretch) continue;
@@ -351,15 +353,23 @@ class FlowFinder {
     const bool serves_another = reach.written != kNoVariable && reach.written != number;
     const bool looks_like_state =
         variable.is_slot ||
-        (variable.is_updated && (!reach.data || (!reach.mixing && serves_another))) ||
+        (variable.is_updated() && (!reach.data || (!reach.mixing && serves_another))) ||
         (!variable.view.is_float && !variable.view.is_weight &&
-         (variable.is_updated || variable.view.is_scalar));
-    use.is_computed_with = (reach.arithmetic && reach.result) || variable.is_updated;
+         (variable.is_updated() || variable.view.is_scalar));
+    use.is_computed_with = (reach.arithmetic && reach.result) || variable.is_updated();
     // Whether a stretch also reads a metric is a matter of where it ends.
-    use.is_dead_end = (!reach.output || call_.stretch) && !serves_another && !variable.is_slot;
+    use.is_returned = reach.output && !call_.stretch;
+    use.serves_another = serves_another || variable.is_slot;
     use.is_state = !variable.view.is_weight && (variable.view.is_state || looks_like_state);
     use.is_weight =
         variable.view.is_weight || (!use.is_state && reach.data && reach.mixing && reach.result);
+  }
+
+  [[nodiscard]] NodeFacts FactsAbout(int node) const {
+    NodeFacts facts{(made_[node].from & (kData | kWeight)) != 0 && reach_[node].result};
+    for (const int number : variables_of_[node])
+      std::ranges::copy(variables_[number].updates, std::back_inserter(facts.updates));
+    return facts;
   }
 
   void Conclude() {
@@ -388,11 +398,8 @@ class FlowFinder {
       if (counts && !HasStandIn(op)) flow_.unmatched_draw = op;
       if (counts && HasStandIn(op)) draws.push_back(node);
     }
-    flow_.draws = ListDraws(call_.session->model.graph(), flat_, draws, [&](int node) {
-      const auto is_updated = [&](int number) { return variables_[number].is_updated; };
-      return NodeFacts{(made_[node].from & (kData | kWeight)) != 0 && reach_[node].result,
-                       std::ranges::any_of(variables_of_[node], is_updated)};
-    });
+    flow_.draws = ListDraws(call_.session->model.graph(), flat_, draws,
+                            [&](int node) { return FactsAbout(node); });
     std::ranges::sort(flow_.data_feeds);
     bool uses_weights = false;
     bool trains = false;
@@ -401,9 +408,9 @@ class FlowFinder {
       Classify(number);
       const CallFlow::Use& use = flow_.uses[number];
       uses_weights |= use.is_computed_with && !use.is_state;
-      trains |= use.is_weight && variables_[number].is_updated;
+      trains |= use.is_weight && variables_[number].is_updated();
       keeps_count |=
-          use.is_state && variables_[number].is_updated && variables_[number].view.is_float;
+          use.is_state && variables_[number].is_updated() && variables_[number].view.is_float;
     }
     flow_.role = !computes       ? (only_writes ? Role::kWriting : Role::kBookkeeping)
                  : trains        ? Role::kTraining

@@ -48,13 +48,16 @@ struct CallFlow {
     bool is_weight = false;
     bool is_state = false;
     bool is_computed_with = false;
-    bool is_dead_end = false;             // It reaches no other variable, and no function's output.
+    bool serves_another = false;          // It reaches another variable.
+    bool is_returned = false;             // It reaches a function's output.
+    bool takes_data = false;              // The call's inputs go into it, and not only weights.
     std::optional<Held> assigned_before;  // The call gave it this value before it first used it.
     std::optional<Held> after;            // Set if the call writes it.
 
     // Whether data has gone into it, which sets a sum apart from a seed or a count of steps.
     [[nodiscard]] bool holds_data() const { return after && after->origin == Origin::kTrained; }
-    [[nodiscard]] bool is_unshown_sum() const { return is_state && is_dead_end && holds_data(); }
+    [[nodiscard]] bool is_plain_sum() const { return is_state && holds_data() && !serves_another; }
+    [[nodiscard]] bool is_unshown_sum() const { return is_plain_sum() && !is_returned; }
   };
 
   Role role = Role::kBookkeeping;

@@ -6,6 +6,33 @@
 #include "tensor/elements.h"
 
 namespace tfreplay {
+namespace {
+
+int64_t CountOf(const Tensor* list) {
+  return list != nullptr && list->has_value() ? list->element_count() : 0;
+}
+
+// `list` has a number for each axis.
+bool HasLaterAxisOtherThan(const Tensor* list, int usual) {
+  for (int64_t axis = 1; axis < CountOf(list); ++axis) {
+    if (PartAt(*list, axis) != usual) return true;
+  }
+  return false;
+}
+
+bool SlicesColumns(const tf::NodeDef& node, const Tensor* strides) {
+  const auto mask = [&](const char* name) {
+    const tf::AttrValue* value = FindAttr(node, name);
+    return value != nullptr ? static_cast<uint64_t>(value->i()) : 0;
+  };
+  const uint64_t whole =
+      (mask("begin_mask") & mask("end_mask")) | mask("ellipsis_mask") | mask("new_axis_mask");
+  const uint64_t axes = (uint64_t{1} << std::min<int64_t>(CountOf(strides), 63)) - 1;
+  // The lowest bit is for the rows.
+  return ((axes & ~whole) | mask("shrink_axis_mask")) > 1 || HasLaterAxisOtherThan(strides, 1);
+}
+
+}  // namespace
 
 bool UsesOnlyShapes(std::string_view op) {
   return IsOneOf(op, {"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike", "VariableShape",
@@ -47,12 +74,12 @@ bool OnlyMoves(std::string_view op) {
                       "_EagerConst"});
 }
 
-bool SelectsOrConverts(const tf::NodeDef& node, const Tensor* last_input) {
-  if (node.op() == "GatherV2")
-    return last_input != nullptr && last_input->has_value() && last_input->element_count() == 1 &&
-           PartAt(*last_input, 0) != 0;
-  if (const tf::AttrValue* dropped_axes = FindAttr(node, "shrink_axis_mask"))
-    return node.op() == "StridedSlice" && dropped_axes->i() > 1;
+bool SelectsOrConverts(const tf::NodeDef& node, std::span<const Tensor* const> inputs) {
+  if (node.op() == "GatherV2" && inputs.size() == 3)
+    return CountOf(inputs[2]) == 1 && PartAt(*inputs[2], 0) != 0;
+  if (node.op() == "Slice" && inputs.size() == 3)
+    return HasLaterAxisOtherThan(inputs[1], 0) || HasLaterAxisOtherThan(inputs[2], -1);
+  if (node.op() == "StridedSlice" && inputs.size() == 4) return SlicesColumns(node, inputs[3]);
   const tf::AttrValue* from = FindAttr(node, "SrcT");
   const tf::AttrValue* to = FindAttr(node, "DstT");
   if (node.op() != "Cast" || from == nullptr || to == nullptr) return false;
@@ -87,7 +114,12 @@ bool BringsData(std::string_view op) {
          kind == OutsideKind::kQueue;
 }
 
-std::vector<int> InputsFirst(const FlatGraph& graph) {
+std::span<const FlatGraph::Edge> InputsOf(const FlatGraph::Node& node, LoopEdges edges) {
+  const bool skips = edges == LoopEdges::kSkip && node.kind == FlatGraph::Kind::kLoop;
+  return std::span(node.inputs).first(skips ? 1 : node.inputs.size());
+}
+
+std::vector<int> InputsFirst(const FlatGraph& graph, LoopEdges edges) {
   std::vector<int> order;
   std::vector<bool> is_entered(graph.nodes.size());
   std::vector<std::pair<int, size_t>> stack;
@@ -99,7 +131,7 @@ std::vector<int> InputsFirst(const FlatGraph& graph) {
   const auto walk_from = [&](int start) {
     for (enter(start); !stack.empty();) {
       const int node = stack.back().first;
-      const std::vector<FlatGraph::Edge>& inputs = graph.nodes[node].inputs;
+      const auto inputs = InputsOf(graph.nodes[node], edges);
       if (const size_t next = stack.back().second++; next < inputs.size()) {
         enter(graph.Follow(inputs[next]).node);
       } else {

@@ -2,6 +2,7 @@
 // their details.
 #pragma once
 
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -16,17 +17,21 @@ constexpr int64_t kLongestShape = 8;
 bool OnlyMoves(std::string_view op);
 // Its result tells nothing of its inputs' elements.
 bool UsesOnlyShapes(std::string_view op);
-// Of the ops that only move: whether this one takes a column, or casts floats to integers or to
-// float64. `last_input` may be null.
-bool SelectsOrConverts(const tf::NodeDef& node, const Tensor* last_input);
+// Of the ops that only move: whether this one picks or reverses columns, or casts floats to
+// integers or to float64. An input is null if its value is not known.
+bool SelectsOrConverts(const tf::NodeDef& node, std::span<const Tensor* const> inputs);
 bool IsElementwise(std::string_view op);
 // With a seed or without one.
 bool DrawsNumbers(std::string_view op);
 // Its results come from a dataset, a queue or Python.
 bool BringsData(std::string_view op);
 
+// Whether what a loop carries over from the iteration before counts as an input.
+enum class LoopEdges { kFollow, kSkip };
+std::span<const FlatGraph::Edge> InputsOf(const FlatGraph::Node& node, LoopEdges edges);
+
 // Each node comes after its inputs, but for the edges that close loops. The nodes behind the first
 // output come first, so two graphs of one structure get the same order whatever their names.
-std::vector<int> InputsFirst(const FlatGraph& graph);
+std::vector<int> InputsFirst(const FlatGraph& graph, LoopEdges edges = LoopEdges::kFollow);
 
 }  // namespace tfreplay

@@ -187,9 +187,9 @@ class Outliner {
       variable.is_weight |= use.is_weight;
       variable.is_state = use.is_state;
       if (use.after) variable.held = std::make_shared<Held>(*use.after);
-      if (variable.is_average()) continue;
-      variable.is_sum |= use.is_unshown_sum() ||
-                         (use.is_state && use.holds_data() && flow.role != Role::kTraining);
+      if (variable.is_average(use)) continue;
+      variable.is_sum |=
+          use.is_plain_sum() || (use.is_state && use.holds_data() && flow.role != Role::kTraining);
       if (use.holds_data()) variable.is_unshown_sum = use.is_unshown_sum();
     }
     for (size_t i = 0; const Tensor& output : call.end->response.outputs) {
@@ -271,6 +271,8 @@ class Outliner {
                          const FlowSources& sources, Sketch& sketch) {
     const Request& request = call.begin.request;
     sketch.weights = WeightsOf(call, *sketch.flow);
+    sketch.session = request.session;
+    sketch.variables_so_far = outline_.variables.size();
     sketch.duration_ns = call.end->time_ns - call.begin.time_ns;
     sketch.batches = std::ranges::count_if(taken, [](const OutsideValue& value) {
       return value.kind == OutsideKind::kIterator && !value.outputs.empty();
@@ -309,6 +311,14 @@ class Outliner {
 };
 
 }  // namespace
+
+const OutlinedVariable* Outline::FindVariable(const Sketch& call, const std::string& state) const {
+  for (size_t place = call.variables_so_far; place > 0; --place) {
+    const OutlinedVariable& one = variables[place - 1];
+    if (one.session == call.session && one.state == state) return &one;
+  }
+  return nullptr;
+}
 
 Outline OutlineOf(Recording& source) { return Outliner(source).Make(); }
 

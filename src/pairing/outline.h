@@ -22,8 +22,8 @@ struct OutlinedVariable {
   std::shared_ptr<Held> held = std::make_shared<Held>();  // A later snapshot may add its hash.
 
   // Whether it is one of the optimiser's averages of the weights, under `use_ema`.
-  [[nodiscard]] bool is_average() const {
-    return label.starts_with("average/") || label.ends_with("_average");
+  [[nodiscard]] bool is_average(const CallFlow::Use& use) const {
+    return !use.takes_data && (label.starts_with("average/") || label.ends_with("_average"));
   }
 };
 
@@ -40,6 +40,8 @@ struct Sketch {
   CallId id = CallId::kNone;
   std::shared_ptr<const CallFlow> flow;
   std::shared_ptr<const Weights> weights;  // In the order in which they were made.
+  CallId session = CallId::kNone;
+  size_t variables_so_far = 0;  // In the outline. A later variable may take an earlier one's name.
   bool is_eager = false;
   bool is_stretch = false;
   bool has_failed = false;
@@ -81,6 +83,10 @@ struct Outline {
   bool datasets_draw = false;
   bool datasets_run_python = false;
   bool draws = false;  // Some weight or input is left to chance.
+
+  // The one that `call`, which computes, knows by that name. Or null.
+  [[nodiscard]] const OutlinedVariable* FindVariable(const Sketch& call,
+                                                     const std::string& state) const;
 };
 
 Outline OutlineOf(Recording& source);

@@ -145,9 +145,7 @@ bool RunPairs::TakeOtherTensors(const CallPair& pair) const {
          a.flow->data_feeds.size() != b.flow->data_feeds.size() && a.input_layout != b.input_layout;
 }
 
-bool RunPairs::TakeOtherBatches(const CallPair& pair) const {
-  const Sketch& a = First(pair);
-  const Sketch& b = Second(pair);
+bool TakeOtherBatches(const Sketch& a, const Sketch& b) {
   return a.batches != b.batches && std::max(a.batches, b.batches) > 1 &&
          a.input_layout != b.input_layout;
 }

@@ -10,6 +10,9 @@ namespace tfreplay {
 // name before them.
 std::string EndOfName(const std::string& label, size_t parts);
 
+// Whether one call takes more batches than the other, as with another steps_per_execution.
+bool TakeOtherBatches(const Sketch& a, const Sketch& b);
+
 // The indices are places in the two sketches' lists of weights.
 struct WeightPairs {
   IndexPairs pairs;
@@ -42,8 +45,6 @@ struct RunPairs {
   // Whether the two calls are the same eager ops, on tensors that are cut up in ways that do not
   // fit each other.
   [[nodiscard]] bool TakeOtherTensors(const CallPair& pair) const;
-  // Whether one takes more batches than the other, as with another steps_per_execution.
-  [[nodiscard]] bool TakeOtherBatches(const CallPair& pair) const;
   [[nodiscard]] TensorOrder OrderIn(const CallPair& pair) const {
     const bool has_stretch = First(pair).is_stretch || Second(pair).is_stretch;
     return has_stretch && First(pair).flow->arithmetic != Second(pair).flow->arithmetic

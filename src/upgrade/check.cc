@@ -217,7 +217,8 @@ class Checker {
       if (result_.cause != Cause::kNone) break;
       // The transplant has reported such calls as unchecked, and their inputs do not line up.
       if (std::ranges::any_of(pairs_.calls, [&](const CallPair& pair) {
-            return pairs_.First(pair).role() == change.role && pairs_.TakeOtherBatches(pair);
+            const Sketch& first = pairs_.First(pair);
+            return first.role() == change.role && TakeOtherBatches(first, pairs_.Second(pair));
           }))
         continue;
       if (change.how == InputChange::How::kOtherValues) {

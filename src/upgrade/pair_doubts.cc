@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "compare/pair_review.h"
 
 namespace tfreplay {
 namespace {
@@ -80,11 +81,8 @@ PairDoubts FindPairDoubts(const RunPairs& runs, const CallPair& pair, const Pair
                           Findings& findings) {
   PairDoubts doubts;
   AddLoneWeights(*pair.weights, findings, doubts);
-  if (runs.TakeOtherBatches(pair)) {
-    doubts.excuse = doubts.gaps.emplace_back(findings.Add(
-        FindingCode::kUnpairedCall, "one run takes more batches in each call than the other",
-        "give both runs the same steps_per_execution"));
-  }
+  if (TakeOtherBatches(runs.First(pair), runs.Second(pair)))
+    doubts.excuse = doubts.gaps.emplace_back(AddOtherBatches(findings));
   if (doubts.excuse == FindingId::kNone) doubts.excuse = ExcuseFor(runs, pair, findings);
   if (paired.has_lone_results) {
     doubts.gaps.push_back(findings.Add(FindingCode::kUnpairedOutput,

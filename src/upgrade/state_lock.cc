@@ -32,9 +32,8 @@ bool AreOneSlot(const Tensor& a, const Tensor& b) {
   return distance.relative() < 0.02 || distance.absolute < 1e-7;
 }
 
-bool IsSum(const Outline& run, const std::string& state) {
-  const auto known = std::ranges::find(run.variables, state, &OutlinedVariable::state);
-  return known != run.variables.end() && known->is_sum;
+std::pair<size_t, size_t> HashesOf(const Variable& own, const Variable& base) {
+  return {HashOfElements(own.value), HashOfElements(base.value)};
 }
 
 }  // namespace
@@ -55,6 +54,24 @@ void StateLock::CompareWeight(const Sketch& call, const std::string& label,
   other_weights_.push_back(
       {DescribeDifference(call.id, label, values.base, values.own, comparison, tolerance), origins,
        has_trained_});
+}
+
+// A sum that has come apart between two calls, as by a lost reset, must show that. One that the
+// last call left so has been judged there: it may be a sum of gradients that are all rounding.
+bool StateLock::HasComeApart(const Variable& own, const Variable& base) const {
+  const auto left = sums_.find(own.state.name);
+  return left != sums_.end() && own.value.has_value() && base.value.has_value() &&
+         !AreOneSlot(own.value, base.value) && left->second != HashesOf(own, base);
+}
+
+void StateLock::NoteSums(const CallPair& pair, const Both<Turn>& turns) {
+  for (const Variable& own : turns.own.outcome.written) {
+    const auto slot = slots_.find(own.state.name);
+    const Variable* base = slot != slots_.end() ? turns.base.After(slot->second) : nullptr;
+    if (base == nullptr || !base->value.has_value() || !own.value.has_value()) continue;
+    const OutlinedVariable* known = runs_.second.FindVariable(runs_.Second(pair), own.state.name);
+    if (known != nullptr && known->is_sum) sums_[own.state.name] = HashesOf(own, *base);
+  }
 }
 
 std::vector<Variable> StateLock::Changes(const CallPair& pair, const Turn& base,
@@ -88,11 +105,8 @@ std::vector<Variable> StateLock::Changes(const CallPair& pair, const Turn& base,
   for (const Variable& variable : own) {
     const auto slot = slots_.find(variable.state.name);
     if (slot == slots_.end()) continue;
-    // A sum that has come apart between the calls, as by a lost reset, must show that.
     const Variable* donor = donors[slot->second];
-    if (donor == nullptr || AreOneSlot(variable.value, donor->value) ||
-        !IsSum(runs_.second, slot->first))
-      take(slot->first, slot->second);
+    if (donor != nullptr && !HasComeApart(variable, *donor)) take(slot->first, slot->second);
   }
   has_trained_ |= call.role() == Role::kTraining;
   return changes;
@@ -123,6 +137,7 @@ void StateLock::PairSlots(const CallPair& pair, const Both<Turn>& turns, PairRef
   }
   for (const auto& [slot, partner] : partners) taken_slots_.insert(partner);
   slots_.merge(partners);
+  NoteSums(pair, turns);
 }
 
 }  // namespace tfreplay

@@ -34,12 +34,16 @@ class StateLock {
   void CompareWeight(const Sketch& call, const std::string& label,
                      const Both<const Weight*>& weights, const Both<Tensor>& values);
 
+  [[nodiscard]] bool HasComeApart(const Variable& own, const Variable& base) const;
+  void NoteSums(const CallPair& pair, const Both<Turn>& turns);
   [[nodiscard]] std::map<std::string, std::string> NewSlots(const CallPair& pair,
                                                             const Both<Turn>& turns) const;
 
   const RunPairs& runs_;
-  std::map<std::string, std::string>
-      slots_;  // The old run's slot for each of the new run's, or "".
+  // The old run's slot for each of the new run's, or "".
+  std::map<std::string, std::string> slots_;
+  // For the slots that are sums, the hashes of both runs' values as the latest call left them.
+  std::map<std::string, std::pair<size_t, size_t>> sums_;
   std::set<std::string> taken_slots_;
   std::vector<OtherWeight> other_weights_;  // The first time for each name.
   std::set<std::string> other_names_;

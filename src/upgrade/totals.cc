@@ -25,10 +25,10 @@ Totals TotalsOf(const Outline& run, const Sketch& call, const Turn& turn) {
     if (total == nullptr || !total->is_written || !total->value.has_value() ||
         (!IsFloating(total->value.dtype()) && !use.holds_data()))
       continue;
-    const auto known = std::ranges::find(run.variables, use.variable, &OutlinedVariable::state);
-    if (known == run.variables.end()) continue;
+    const OutlinedVariable* known = run.FindVariable(call, use.variable);
+    if (known == nullptr) continue;
     const bool may_be_optimisers = call.role() == Role::kTraining && !total->value.shape().empty();
-    if (may_be_optimisers && known->is_average()) {
+    if (may_be_optimisers && known->is_average(use)) {
       totals.push_back({kAverages, total, &use});
     } else if (!may_be_optimisers || use.is_unshown_sum()) {
       totals.push_back({known->label, total, &use});

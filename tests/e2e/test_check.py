@@ -158,9 +158,15 @@ def test_data_that_differs_in_every_run_decides_nothing(work):
         ("last_batch_before_the_data_ends", "inputs"),
         ("masked_by_one_function_in_two_layers", "graph"),
         ("masked_in_two_halves", "graph"),
+        ("masked_after_a_sessions_loop", "graph"),
         ("walked_at_random", "graph"),
         ("shuffled_and_cut", "graph"),
+        ("trained_with_masks_in_a_loop", "graph"),
+        ("recurred_on_other_inputs", "graph"),
+        ("recurred_on_each_input", "graph"),
         ("not_reset", "graph"),
+        ("average_not_reset", "graph"),
+        ("not_reset_while_training", "graph"),
         ("counted", "graph"),
         ("joined", "graph"),
         ("trained_until_the_data_ends", "graph"),
@@ -192,6 +198,8 @@ def test_a_change_that_only_one_value_shows(work, case, origin):
         "eager_accuracy",
         "reversed_predictions",
         "chosen_column",
+        "chosen_columns",
+        "sliced_columns",
     ],
 )
 def test_metrics_and_predictions_outside_fit(work, case):
@@ -204,13 +212,32 @@ def test_metrics_and_predictions_outside_fit(work, case):
     work.json("diff", "old", "new", status=(1, 3))
 
 
+def test_accumulated_gradients_that_are_all_rounding_raise_no_alarm(work):
+    work.record("custom_loops.py", "2", "accumulated_gradients", output="old")
+    work.record("custom_loops.py", "own", "accumulated_gradients", output="same")
+    work.record("custom_loops.py", "own", "accumulated_gradients", "new", output="new")
+    work.json("check", "old", "same")
+    work.json("check", "old", "new", status=1)
+
+
 def test_another_steps_per_execution_is_unchecked_and_no_change_of_the_graph(work):
     work.record("custom_loops.py", "own", "steps_at_once", output="old")
     work.record("custom_loops.py", "own", "steps_at_once", "new", output="new")
     assert "steps_per_execution" in str(work.json("check", "old", "new", status=3)["coverage"])
+    assert "steps_per_execution" in str(work.json("diff", "old", "new", status=3)["coverage"])
 
 
-@pytest.mark.parametrize("case", ["masked_by_one_function", "masked_in_a_loop"])
+@pytest.mark.parametrize(
+    "case",
+    [
+        "masked_by_one_function",
+        "masked_in_a_loop",
+        "masked_in_a_sessions_loop",
+        "masked_in_a_loop_while_training",
+        "recurred_twice",
+        "recurred_in_a_loop",
+    ],
+)
 def test_what_equal_masks_would_cancel_is_unchecked(work, case):
     work.record("small_changes.py", case, output="old")
     work.record("small_changes.py", case, "new", output="new")

@@ -80,6 +80,41 @@ def chosen_column():
     return tf.gather(model.predict(x, 16, verbose=0), [int(factor)], axis=1)
 
 
+def chosen_columns():
+    return tf.constant(model.predict(x, 16, verbose=0))[:, int(is_new) : 2 + is_new]
+
+
+def sliced_columns():
+    return tf.slice(model.predict(x, 16, verbose=0), [0, int(is_new)], [-1, 2])
+
+
+def accumulated_gradients():
+    """The bias has no effect, so its gradient is all rounding, which Adam scales up."""
+    optimizer = keras.optimizers.Adam(0.01 * factor)
+    sums = [tf.Variable(tf.zeros_like(one)) for one in model.weights]
+
+    @tf.function
+    def accumulate(x, y):
+        with tf.GradientTape() as tape:
+            predicted = model(x)
+            if sys.argv[1] == "2":
+                mean = tf.reduce_mean(predicted, 0)
+            else:
+                mean = tf.reduce_sum(predicted[::-1] / 3, 0) * 3 / 8
+            loss = tf.reduce_sum((predicted - mean - y) ** 2)
+        for total, gradient in zip(sums, tape.gradient(loss, model.weights)):
+            total.assign_add(gradient)
+
+    @tf.function
+    def apply():
+        optimizer.apply_gradients(zip([total / 3 for total in sums], model.weights))
+
+    for batch in batches:
+        accumulate(*batch)
+    apply()
+    return model.get_weights()[0]
+
+
 def steps_at_once():
     model.compile("sgd", "mse", steps_per_execution=int(factor))
     return model.fit(batches, epochs=2, verbose=0, shuffle=False).history["loss"]

@@ -143,8 +143,8 @@ def shuffled_and_cut():
     tf.function(lambda x: x @ weights * factor)(x)
 
 
-def not_reset():
-    sums = tf.Variable(tf.zeros(2), name="sums")
+def not_reset(name="sums"):
+    sums = tf.Variable(tf.zeros(2), name=name)
 
     @tf.function
     def add(x):
@@ -156,13 +156,99 @@ def not_reset():
     add(x)
 
 
-def masked_in_a_loop():
+def average_not_reset():
+    not_reset("running_average")
+
+
+def descend(loss_of):
+    with tf.GradientTape() as tape:
+        loss = loss_of()
+    weights.assign_sub(1e-4 * tape.gradient(loss, weights))
+    return loss
+
+
+def not_reset_while_training():
+    sums = tf.Variable(tf.zeros(2), name="sums")
+
     @tf.function
-    def spread(x):
-        samples = tf.map_fn(lambda _: tf.nn.dropout(x @ weights, 0.5), tf.zeros(5))
+    def step(x):
+        sums.assign_add(tf.reduce_sum(x, 0)[:2])
+        descend(lambda: tf.nn.l2_loss(x @ weights))
+        return sums / 4
+
+    step(x)
+    if not is_new:
+        sums.assign(tf.zeros(2))
+    step(x)
+
+
+def variance_of_masks(x):
+    samples = tf.map_fn(lambda _: tf.nn.dropout(x @ weights, 0.5), tf.zeros(5))
+    return tf.reduce_sum(tf.math.reduce_variance(samples, 0)) * factor
+
+
+def masked_in_a_loop_while_training():
+    tf.function(lambda x: descend(lambda: variance_of_masks(x)))(x)
+
+
+def trained_with_masks_in_a_loop():
+    @tf.function
+    def train(x):
+        for _ in tf.range(3):
+            descend(lambda: tf.nn.l2_loss(tf.nn.dropout(x @ weights, 0.5)) * factor)
+
+    train(x)
+
+
+@tf.function
+def recur(x):
+    state = tf.ones([4, 2])
+    for _ in tf.range(3):
+        state = tf.nn.dropout(state + x @ weights, 0.5)
+    return state
+
+
+def recurred_twice():
+    tf.function(lambda x: (recur(x) - recur(x)) * factor)(x)
+
+
+def recurred_in_a_loop():
+    samples = tf.function(lambda x: tf.map_fn(lambda _: recur(x), tf.zeros(5)))
+    tf.function(lambda x: tf.math.reduce_variance(samples(x), 0) * factor)(x)
+
+
+def recurred_on_other_inputs():
+    tf.function(lambda x: (recur(x) - recur(x + 1)) * factor)(x)
+
+
+def recurred_on_each_input():
+    tf.function(lambda x: tf.map_fn(recur, tf.stack([x, x + 1])) * factor)(x)
+
+
+def masked_in_a_loop():
+    tf.function(variance_of_masks)(x)
+
+
+def run_in_a_session(build):
+    """Its loops are TensorFlow 1's, of Enter and Exit nodes."""
+    tf.compat.v1.disable_control_flow_v2()
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        fed = tf.compat.v1.placeholder(tf.float32, x.shape)
+        kernel = tf.Variable(x[:3], name="kernel")
+        session.run(kernel.initializer)
+        session.run(build(fed @ kernel), {fed: x})
+
+
+def masked_in_a_sessions_loop():
+    def spread(y):
+        samples = tf.map_fn(lambda _: tf.nn.dropout(y, 0.5), tf.zeros(5))
         return tf.math.reduce_variance(samples, 0) * factor
 
-    spread(x)
+    run_in_a_session(spread)
+
+
+def masked_after_a_sessions_loop():
+    run_in_a_session(lambda y: tf.nn.dropout(tf.map_fn(tf.sqrt, y), 0.5) * factor)
 
 
 def masked_alike():
