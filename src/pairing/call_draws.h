@@ -1,9 +1,8 @@
-// Lists the random ops of a call that a transplant replaces. Each gets one seed, and so draws the
-// same numbers whenever it runs. This also finds where that makes two values equal that the program
-// keeps apart.
+// Lists the random ops of a call that a transplant replaces.
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,11 +19,13 @@ struct CallDraws {
 
 // `function` is empty for a node that is in none.
 std::string DrawName(std::string_view function, const tf::NodeDef& node);
+std::string DrawName(const FlatGraph::Node& node);
 
 struct NodeFacts {
   // Its value comes from the call's data or weights, and goes on to a result.
   bool has_data = false;
-  std::vector<int> updates;  // The nodes that update the variables that it takes.
+  // For each variable that it takes, the nodes that update it. One variable has one address.
+  std::vector<const std::set<int>*> updates;
 };
 using FactsOf = std::function<NodeFacts(int node)>;
 

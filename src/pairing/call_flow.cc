@@ -368,7 +368,7 @@ class FlowFinder {
   [[nodiscard]] NodeFacts FactsAbout(int node) const {
     NodeFacts facts{(made_[node].from & (kData | kWeight)) != 0 && reach_[node].result};
     for (const int number : variables_of_[node])
-      std::ranges::copy(variables_[number].updates, std::back_inserter(facts.updates));
+      facts.updates.push_back(&variables_[number].updates);
     return facts;
   }
 

@@ -114,12 +114,7 @@ bool BringsData(std::string_view op) {
          kind == OutsideKind::kQueue;
 }
 
-std::span<const FlatGraph::Edge> InputsOf(const FlatGraph::Node& node, LoopEdges edges) {
-  const bool skips = edges == LoopEdges::kSkip && node.kind == FlatGraph::Kind::kLoop;
-  return std::span(node.inputs).first(skips ? 1 : node.inputs.size());
-}
-
-std::vector<int> InputsFirst(const FlatGraph& graph, LoopEdges edges) {
+std::vector<int> InputsFirst(const FlatGraph& graph) {
   std::vector<int> order;
   std::vector<bool> is_entered(graph.nodes.size());
   std::vector<std::pair<int, size_t>> stack;
@@ -131,7 +126,7 @@ std::vector<int> InputsFirst(const FlatGraph& graph, LoopEdges edges) {
   const auto walk_from = [&](int start) {
     for (enter(start); !stack.empty();) {
       const int node = stack.back().first;
-      const auto inputs = InputsOf(graph.nodes[node], edges);
+      const std::vector<FlatGraph::Edge>& inputs = graph.nodes[node].inputs;
       if (const size_t next = stack.back().second++; next < inputs.size()) {
         enter(graph.Follow(inputs[next]).node);
       } else {

@@ -26,12 +26,8 @@ bool DrawsNumbers(std::string_view op);
 // Its results come from a dataset, a queue or Python.
 bool BringsData(std::string_view op);
 
-// Whether what a loop carries over from the iteration before counts as an input.
-enum class LoopEdges { kFollow, kSkip };
-std::span<const FlatGraph::Edge> InputsOf(const FlatGraph::Node& node, LoopEdges edges);
-
 // Each node comes after its inputs, but for the edges that close loops. The nodes behind the first
 // output come first, so two graphs of one structure get the same order whatever their names.
-std::vector<int> InputsFirst(const FlatGraph& graph, LoopEdges edges = LoopEdges::kFollow);
+std::vector<int> InputsFirst(const FlatGraph& graph);
 
 }  // namespace tfreplay

@@ -32,8 +32,13 @@ bool AreOneSlot(const Tensor& a, const Tensor& b) {
   return distance.relative() < 0.02 || distance.absolute < 1e-7;
 }
 
-std::pair<size_t, size_t> HashesOf(const Variable& own, const Variable& base) {
-  return {HashOfElements(own.value), HashOfElements(base.value)};
+std::pair<size_t, size_t> HashesOf(const Tensor& own, const Tensor& base) {
+  return {HashOfElements(own), HashOfElements(base)};
+}
+
+std::string OwnNameOf(const Outline& run, const Sketch& call, const Variable& slot) {
+  const OutlinedVariable* known = run.FindVariable(call, slot.state.name);
+  return known != nullptr ? EndOfName(known->label, 1) : "";
 }
 
 }  // namespace
@@ -56,21 +61,21 @@ void StateLock::CompareWeight(const Sketch& call, const std::string& label,
        has_trained_});
 }
 
-// A sum that has come apart between two calls, as by a lost reset, must show that. One that the
-// last call left so has been judged there: it may be a sum of gradients that are all rounding.
-bool StateLock::HasComeApart(const Variable& own, const Variable& base) const {
-  const auto left = sums_.find(own.state.name);
-  return left != sums_.end() && own.value.has_value() && base.value.has_value() &&
-         !AreOneSlot(own.value, base.value) && left->second != HashesOf(own, base);
+// A sum that has come apart, as by a lost reset, must show that. But these very values may have
+// passed already, as a sum of gradients that are all rounding does.
+bool StateLock::HasComeApart(const CallPair& pair, const Variable& own,
+                             const Variable& base) const {
+  if (AreOneSlot(own.value, base.value)) return false;
+  const OutlinedVariable* known = runs_.second.FindVariable(runs_.Second(pair), own.state.name);
+  if (known == nullptr || !known->is_sum) return false;
+  const auto judged = judged_sums_.find(own.state.name);
+  return judged == judged_sums_.end() || judged->second != HashesOf(own.value, base.value);
 }
 
-void StateLock::NoteSums(const CallPair& pair, const Both<Turn>& turns) {
-  for (const Variable& own : turns.own.outcome.written) {
-    const auto slot = slots_.find(own.state.name);
-    const Variable* base = slot != slots_.end() ? turns.base.After(slot->second) : nullptr;
-    if (base == nullptr || !base->value.has_value() || !own.value.has_value()) continue;
-    const OutlinedVariable* known = runs_.second.FindVariable(runs_.Second(pair), own.state.name);
-    if (known != nullptr && known->is_sum) sums_[own.state.name] = HashesOf(own, *base);
+void StateLock::NoteJudged(const std::vector<PairedValue>& values) {
+  for (const PairedValue& sum : values) {
+    if (sum.is_total)
+      judged_sums_[sum.values.own.owner] = HashesOf(sum.values.own.value, sum.values.base.value);
   }
 }
 
@@ -106,7 +111,7 @@ std::vector<Variable> StateLock::Changes(const CallPair& pair, const Turn& base,
     const auto slot = slots_.find(variable.state.name);
     if (slot == slots_.end()) continue;
     const Variable* donor = donors[slot->second];
-    if (donor != nullptr && !HasComeApart(variable, *donor)) take(slot->first, slot->second);
+    if (donor != nullptr && !HasComeApart(pair, variable, *donor)) take(slot->first, slot->second);
   }
   has_trained_ |= call.role() == Role::kTraining;
   return changes;
@@ -120,10 +125,19 @@ std::map<std::string, std::string> StateLock::NewSlots(const CallPair& pair,
   std::vector<const Variable*> base = SlotsIn(runs_.First(pair), turns.base);
   std::erase_if(base,
                 [&](const Variable* slot) { return taken_slots_.contains(slot->state.name); });
+  std::map<const Variable*, std::string> base_names;
+  for (const Variable* slot : base)
+    base_names[slot] = OwnNameOf(runs_.first, runs_.First(pair), *slot);
   std::map<std::string, std::string> partners;
   for (const Variable* slot : own) {
-    const auto partner = std::ranges::find_if(
-        base, [&](const Variable* other) { return AreOneSlot(slot->value, other->value); });
+    // Two of a metric's counters may be equal at first, and each Keras makes them in its own order.
+    const std::string name = OwnNameOf(runs_.second, runs_.Second(pair), *slot);
+    const auto is_equal = [&](const Variable* other) {
+      return AreOneSlot(slot->value, other->value);
+    };
+    auto partner = std::ranges::find_if(
+        base, [&](const Variable* other) { return base_names[other] == name && is_equal(other); });
+    if (partner == base.end()) partner = std::ranges::find_if(base, is_equal);
     partners[slot->state.name] = partner != base.end() ? (*partner)->state.name : "";
     if (partner != base.end()) base.erase(partner);
   }
@@ -137,7 +151,6 @@ void StateLock::PairSlots(const CallPair& pair, const Both<Turn>& turns, PairRef
   }
   for (const auto& [slot, partner] : partners) taken_slots_.insert(partner);
   slots_.merge(partners);
-  NoteSums(pair, turns);
 }
 
 }  // namespace tfreplay

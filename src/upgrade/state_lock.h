@@ -21,6 +21,8 @@ class StateLock {
   // Rounding can move a deep network's gradients by several percent. If that leaves a slot with no
   // partner, the referee's turns decide.
   void PairSlots(const CallPair& pair, const Both<Turn>& turns, PairReferee& referee);
+  // For the values of each pair of calls, once they have been compared.
+  void NoteJudged(const std::vector<PairedValue>& values);
 
   // A weight that had another value in the new run, although chance had no part in it.
   struct OtherWeight {
@@ -34,16 +36,16 @@ class StateLock {
   void CompareWeight(const Sketch& call, const std::string& label,
                      const Both<const Weight*>& weights, const Both<Tensor>& values);
 
-  [[nodiscard]] bool HasComeApart(const Variable& own, const Variable& base) const;
-  void NoteSums(const CallPair& pair, const Both<Turn>& turns);
+  [[nodiscard]] bool HasComeApart(const CallPair& pair, const Variable& own,
+                                  const Variable& base) const;
   [[nodiscard]] std::map<std::string, std::string> NewSlots(const CallPair& pair,
                                                             const Both<Turn>& turns) const;
 
   const RunPairs& runs_;
   // The old run's slot for each of the new run's, or "".
   std::map<std::string, std::string> slots_;
-  // For the slots that are sums, the hashes of both runs' values as the latest call left them.
-  std::map<std::string, std::pair<size_t, size_t>> sums_;
+  // For each of the new run's sums, the hashes of the two values that were last compared.
+  std::map<std::string, std::pair<size_t, size_t>> judged_sums_;
   std::set<std::string> taken_slots_;
   std::vector<OtherWeight> other_weights_;  // The first time for each name.
   std::set<std::string> other_names_;

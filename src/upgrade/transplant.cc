@@ -225,6 +225,7 @@ class NewRunProbe final : public TurnProbe {
     if (uses_sums && !failed.empty() && doubts.excuse != FindingId::kNone)
       why_sums_differ_ = doubts.excuse;
     lock_.PairSlots(pair, turns, referee_);
+    lock_.NoteJudged(paired.values);
     return failed;
   }
 

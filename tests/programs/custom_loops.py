@@ -59,6 +59,15 @@ def read_otherwise():
     return area.result()
 
 
+def sorted_classes():
+    """The first batch leaves the false positives equal to the true negatives."""
+    area = keras.metrics.AUC(20, from_logits=True)
+    model.compile("sgd", "mse", metrics=[area])
+    labels = np.repeat(np.arange(24)[:, None] < 6 * factor, 3, 1).astype("f")
+    model.fit(x, labels, 6, shuffle=False, verbose=0)
+    return model.evaluate(x, labels, 6, verbose=0)
+
+
 def eager_metric():
     error = keras.metrics.MeanAbsoluteError() if is_new else keras.metrics.MeanSquaredError()
     error.update_state(y, model.predict(x, 16, verbose=0))

@@ -182,6 +182,23 @@ def not_reset_while_training():
     step(x)
 
 
+def half_reset_by_the_update():
+    sums = tf.Variable(tf.zeros([3, 2]), name="sums")
+
+    @tf.function
+    def accumulate(x):
+        sums.assign_add(tf.transpose(x) @ (x @ weights))
+
+    @tf.function
+    def apply():
+        weights.assign_sub(1e-4 * sums)
+        sums.assign(sums * (0.5 if is_new else 0.0))
+
+    for _ in range(2):
+        accumulate(x)
+        apply()
+
+
 def variance_of_masks(x):
     samples = tf.map_fn(lambda _: tf.nn.dropout(x @ weights, 0.5), tf.zeros(5))
     return tf.reduce_sum(tf.math.reduce_variance(samples, 0)) * factor
