@@ -30,6 +30,13 @@ bool HaveSameRows(const Tensor& a, const Tensor& b) {
          (a.dtype() == b.dtype() || (IsRealNumber(a.dtype()) && IsRealNumber(b.dtype())));
 }
 
+// A stretch may begin before a Flatten layer in one run, and after it in the other.
+bool HaveSameTypeIfFlattened(const Tensor& a, const Tensor& b) {
+  if (a.shape().size() == b.shape().size()) return HaveSameType(a, b);
+  return a.dtype() == b.dtype() && !a.shape().empty() && !b.shape().empty() &&
+         a.shape().front() == b.shape().front() && a.element_count() == b.element_count();
+}
+
 bool CanBeRegrouped(const Tensor& tensor) {
   return tensor.has_value() && IsRealNumber(tensor.dtype()) && !tensor.shape().empty();
 }
@@ -142,10 +149,12 @@ IndexPairs PairInputs(const std::vector<Tensor>& first, const std::vector<Tensor
   Pairer pairer(first, second);
   if (order == TensorOrder::kNone)
     pairer.PairInOrder([](const Tensor& a, const Tensor& b) {
-      return a.has_value() && AreBitForBit(a, b) &&
+      return a.has_value() && b.has_value() && HaveSameTypeIfFlattened(a, b) &&
+             AreBitForBit(a, FittedTo(a, b)) &&
              a.bytes().find_first_not_of('\0') != std::string_view::npos;
     });
-  for (const auto fits : {HaveSameType, HaveSameRows}) {
+  const auto closest = order == TensorOrder::kFixed ? HaveSameTypeIfFlattened : HaveSameType;
+  for (const auto fits : {closest, HaveSameRows, HaveSameTypeIfFlattened}) {
     pairer.PairInOrder([&](const Tensor& a, const Tensor& b) {
       return a.has_value() && b.has_value() && !IsHandle(a.dtype()) && fits(a, b);
     });
@@ -186,7 +195,8 @@ size_t HashOfRowCounts(const std::vector<Tensor>& tensors) {
 
 Tensor FittedTo(const Tensor& other, const Tensor& tensor) {
   Tensor fitted = tensor;
-  if (tensor.element_count() == other.element_count() && HaveSameRows(other, tensor))
+  if (tensor.element_count() == other.element_count() &&
+      (HaveSameRows(other, tensor) || HaveSameTypeIfFlattened(other, tensor)))
     fitted = {tensor.dtype(), other.shape(), tensor.storage()};
   try {
     return IsRealNumber(other.dtype()) && IsRealNumber(tensor.dtype()) ? Cast(fitted, other.dtype())

@@ -28,8 +28,9 @@ using IndexPairs = std::vector<std::pair<size_t, size_t>>;
 // A function's inputs and results come in a fixed order, and a stretch's in none.
 enum class TensorOrder { kFixed, kNone };
 
-// Pairs those of one type and shape in their order, and then those whose rows have one shape. With
-// no order, equal ones go first, unless they are all zeros.
+// Pairs those of one type and shape in their order, and then those whose rows have one shape. One
+// of the two may have been flattened. With no order, equal ones go first, unless they are all
+// zeros.
 IndexPairs PairInputs(const std::vector<Tensor>& first, const std::vector<Tensor>& second,
                       TensorOrder order);
 // The same rows as `given`, in tensors of the shapes that `like` has, if they fill those exactly.

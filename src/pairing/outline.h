@@ -23,7 +23,8 @@ struct OutlinedVariable {
 
   // Whether it is one of the optimiser's averages of the weights, under `use_ema`.
   [[nodiscard]] bool is_average(const CallFlow::Use& use) const {
-    return !use.takes_data && (label.starts_with("average/") || label.ends_with("_average"));
+    return !use.takes_data &&
+           (("/" + label).find("/average/") != std::string::npos || label.ends_with("_average"));
   }
 };
 

@@ -174,6 +174,7 @@ def test_data_that_differs_in_every_run_decides_nothing(work):
         ("masked_alike", None),
         ("masked_twice", None),
         ("reshaped", None),
+        ("flattened_before_the_call", "graph"),
         ("warmed_up", "inputs"),
         ("flipped", "graph"),
         ("large_ids", "inputs"),
@@ -220,6 +221,13 @@ def test_accumulated_gradients_that_are_all_rounding_raise_no_alarm(work):
     work.record("custom_loops.py", "own", "accumulated_gradients", "new", output="new")
     work.json("check", "old", "same")
     work.json("check", "old", "new", status=1)
+
+
+def test_keras_3_starts_the_averages_of_weights_elsewhere(work):
+    work.record("custom_loops.py", "2", "averaged", output="old")
+    work.record("custom_loops.py", "own", "averaged", output="new")
+    work.json("check", "old", "old")
+    assert "average of a weight" in str(work.json("check", "old", "new", status=1)["findings"])
 
 
 def test_another_steps_per_execution_is_unchecked_and_no_change_of_the_graph(work):

@@ -93,6 +93,11 @@ def chosen_columns():
     return tf.constant(model.predict(x, 16, verbose=0))[:, int(is_new) : 2 + is_new]
 
 
+def averaged():
+    model.compile(keras.optimizers.Adam(0.01, use_ema=True), "mse")
+    return model.fit(batches, verbose=0, shuffle=False).history["loss"]
+
+
 def sliced_columns():
     return tf.slice(model.predict(x, 16, verbose=0), [0, int(is_new)], [-1, 2])
 

@@ -293,6 +293,15 @@ def reshaped():
     print(y.numpy(), sums.numpy())
 
 
+def flattened_before_the_call():
+    """Eager ops may also fall into calls on either side of a Flatten layer."""
+    batches = [x.reshape(4, 1, 3), x.reshape(4, 1, 3) + 1]
+    if "other" not in sys.argv:
+        batches[0] = x
+    rows = tf.concat([tf.reshape(batch, [4, 3]) for batch in batches], 0)
+    print((rows @ weights * factor).numpy())
+
+
 def warmed_up():
     model(tf.random.normal(x.shape))
     model(tf.constant(x * factor))
