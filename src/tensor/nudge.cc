@@ -12,10 +12,17 @@ namespace {
 // An id that is stored as a float32 is at most this large.
 constexpr double kLargestWhole = 0x1p24;
 
+// A large power of two often lies just at the limit of an integer type. To move it would show an
+// overflow as a jump, which would then excuse a change in how an op overflows.
+bool IsExact(double size) {
+  int exponent = 0;
+  return size <= kLargestWhole ? size * 256 == std::floor(size * 256)
+                               : std::frexp(size, &exponent) == 0.5;
+}
+
 double Moved(double number, double step, int seed) {
   const double size = std::abs(number);
-  if (!std::isfinite(number) || (size <= kLargestWhole && size * 256 == std::floor(size * 256)))
-    return number;
+  if (!std::isfinite(number) || IsExact(size)) return number;
   uint64_t mixed = (std::bit_cast<uint64_t>(size) + seed) * 0x9E3779B97F4A7C15;
   mixed = (mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93;
   constexpr uint64_t kSignAndExponent = 0xFFF0'0000'0000'0000;

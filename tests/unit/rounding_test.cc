@@ -147,14 +147,15 @@ TEST_P(Rounding, AChannelThatCancelsInHalfPrecisionMayHaveTheTensorsUsualError) 
 INSTANTIATE_TEST_SUITE_P(Seeds, Rounding, testing::Range(0, 13));
 
 TEST(Nudge, MovesOppositeWaysAndKeepsTiesAndWholeNumbers) {
-  const std::vector<float> numbers = {0.3F, -0.3F, 7, 0.5F, 0, 1e-20F, INFINITY};
+  const std::vector<float> numbers = {0.3F, -0.3F, 7, 0.5F, 0, 1e-20F, INFINITY, -0x1p30F, 3e9F};
   const auto up = Nudged(Floats(numbers), {1}).Values<float>();
   const auto down = Nudged(Floats(numbers), {-1}).Values<float>();
   for (const size_t i : {0, 5})
     EXPECT_EQ(std::minmax({up[i], down[i]}),
               std::minmax({std::nextafter(numbers[i], 0.0F), std::nextafter(numbers[i], 1.0F)}));
   EXPECT_EQ(up[1], -up[0]);
-  for (const size_t i : {2, 3, 4, 6}) EXPECT_EQ(up[i], numbers[i]);
+  for (const size_t i : {2, 3, 4, 6, 7}) EXPECT_EQ(up[i], numbers[i]);
+  EXPECT_NE(up[8], numbers[8]);
 }
 
 }  // namespace
