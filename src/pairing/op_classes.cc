@@ -75,7 +75,7 @@ bool OnlyMoves(std::string_view op) {
 }
 
 bool SelectsOrConverts(const tf::NodeDef& node, std::span<const Tensor* const> inputs) {
-  if (node.op() == "GatherV2" && inputs.size() == 3)
+  if ((node.op() == "GatherV2" || node.op() == "SplitV") && inputs.size() == 3)
     return CountOf(inputs[2]) == 1 && PartAt(*inputs[2], 0) != 0;
   if (node.op() == "Slice" && inputs.size() == 3)
     return HasLaterAxisOtherThan(inputs[1], 0) || HasLaterAxisOtherThan(inputs[2], -1);

@@ -17,7 +17,7 @@ constexpr int64_t kLongestShape = 8;
 bool OnlyMoves(std::string_view op);
 // Its result tells nothing of its inputs' elements.
 bool UsesOnlyShapes(std::string_view op);
-// Of the ops that only move: whether this one picks or reverses columns, or casts floats to
+// Of the ops that only move: whether this one picks, splits or reverses columns, or casts floats to
 // integers or to float64. An input is null if its value is not known.
 bool SelectsOrConverts(const tf::NodeDef& node, std::span<const Tensor* const> inputs);
 bool IsElementwise(std::string_view op);

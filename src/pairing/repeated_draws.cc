@@ -56,6 +56,7 @@ class RepeatFinder {
       ++rounds;
     } while (CarryRound() || (!carried_.empty() && rounds < kFewestRounds));
     std::set<std::pair<const tf::NodeDef*, size_t>> seen;
+    Loops mixing;  // Those in which a draw meets the data.
     for (const int node : order_) {
       const FlatGraph::Node& own = flat_.nodes[node];
       const Recipe& recipe = recipes_[node];
@@ -65,6 +66,11 @@ class RepeatFinder {
       if (!seen.emplace(own.definition, recipe.hash).second ||
           !std::ranges::includes(recipe.varies_in, recipe.drawn_in))
         return own.path;
+      mixing.insert(recipe.drawn_in.begin(), recipe.drawn_in.end());
+    }
+    // Any other loop hands out equal samples, which meet the data later.
+    for (const int draw : draws_) {
+      if (!std::ranges::includes(mixing, recipes_[draw].drawn_in)) return flat_.nodes[draw].path;
     }
     return "";
   }

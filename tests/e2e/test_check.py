@@ -203,6 +203,7 @@ def test_a_change_that_only_one_value_shows(work, case, origin):
         "chosen_column",
         "chosen_columns",
         "sliced_columns",
+        "split_columns",
     ],
 )
 def test_metrics_and_predictions_outside_fit(work, case):
@@ -244,6 +245,7 @@ def test_another_steps_per_execution_is_unchecked_and_no_change_of_the_graph(wor
         "masked_in_a_loop",
         "masked_in_a_sessions_loop",
         "masked_in_a_loop_while_training",
+        "noise_drawn_in_a_loop",
         "recurred_twice",
         "recurred_in_a_loop",
     ],

@@ -93,6 +93,10 @@ def chosen_columns():
     return tf.constant(model.predict(x, 16, verbose=0))[:, int(is_new) : 2 + is_new]
 
 
+def split_columns():
+    return tf.split(model.predict(x, 16, verbose=0), [2, 1] if is_new else [1, 2], axis=-1)[0]
+
+
 def averaged():
     model.compile(keras.optimizers.Adam(0.01, use_ema=True), "mse")
     return model.fit(batches, verbose=0, shuffle=False).history["loss"]

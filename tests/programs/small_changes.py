@@ -246,6 +246,15 @@ def masked_in_a_loop():
     tf.function(variance_of_masks)(x)
 
 
+def noise_drawn_in_a_loop():
+    @tf.function
+    def spread(x):
+        noise = tf.map_fn(lambda _: tf.random.normal([4, 2]), tf.zeros(5))
+        return tf.math.reduce_variance(x @ weights + noise, 0) * factor
+
+    spread(x)
+
+
 def run_in_a_session(build):
     """Its loops are TensorFlow 1's, of Enter and Exit nodes."""
     tf.compat.v1.disable_control_flow_v2()
